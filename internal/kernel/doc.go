@@ -1,0 +1,13 @@
+// Package kernel holds the inner loops of the arithmetic: vector assembly, and
+// portable Go twins that give the same bits.
+//
+// A path is one set of these loops. The process uses the widest that the CPU
+// has, or the one that LOCKSTEP_KERNEL names. Paths agree on every result but
+// for the sign and payload of a NaN.
+//
+// Nothing here starts a thread or checks a user's input. Slices that are too
+// short are a bug in the caller, and panic before any assembly runs.
+package kernel
+
+// ArithmeticVersion is raised whenever the bits of any result change.
+const ArithmeticVersion = 1

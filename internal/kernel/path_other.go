@@ -1,0 +1,3 @@
+package kernel
+
+func vectorPaths() []*Path { return nil }

@@ -1,0 +1,49 @@
+# `build`, `test`, `lint` and `generate` need only Go. .ci/run installs what the other targets need.
+
+MODULES    = $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './tools/*'))
+SCRIPTS    = $(shell find . -name '*.py' -not -path './.*')
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+
+.PHONY: build test race test-slow test-avx512 lint lint-python cross generate tidy bench clean
+
+build: ## Build the commands into bin/
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+
+test: ## Run the tests
+	go test ./...
+
+race: ## Run the tests under the race detector (needs a C compiler)
+	go test -race -short -timeout 30m ./...
+
+test-slow: ## Train the reference job (needs Debian's dataset-fashion-mnist)
+	go test -tags slow -run '^TestSlow' -count 1 -v ./internal/cli
+
+test-avx512: ## Test the AVX-512 kernels, under an emulator where the CPU lacks them
+	LOCKSTEP_KERNEL=avx512 CGO_ENABLED=0 go test -short -timeout 30m \
+		$$(grep -qsw avx512f /proc/cpuinfo || echo -exec $(CURDIR)/testbeds/avx512-exec.sh) ./internal/kernel
+
+lint: ## Run go vet and golangci-lint on every module
+	lint=$$(go tool -modfile=tools/go.mod -n golangci-lint) && for module in $(MODULES); do \
+		(cd $$module && go vet -tags slow ./... && $$lint run --config $(CURDIR)/.golangci.yml ./...) || exit 1; \
+	done
+
+lint-python: ## Run ruff and mypy on the scripts
+	ruff check --no-cache $(SCRIPTS)
+	for folder in $(sort $(dir $(SCRIPTS))); do mypy --cache-dir /dev/null $$folder*.py || exit 1; done
+
+cross: ## Compile and vet for every supported platform
+	for platform in $(PLATFORMS); do \
+		echo $$platform && CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go vet ./... || exit 1; \
+	done
+
+generate: ## Regenerate the assembly and the gRPC code
+	go generate ./...
+
+tidy: ## Tidy every go.mod
+	for module in $(MODULES) tools; do go -C $$module mod tidy || exit 1; done
+
+bench: ## Compare with NumPy and PyTorch (needs micromamba); BENCHFLAGS=-help lists the options
+	go run ./bench/compare $(BENCHFLAGS)
+
+clean: ## Remove what `build` made
+	rm -rf bin

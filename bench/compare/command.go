@@ -1,0 +1,54 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+)
+
+// A command is a program with its arguments and any further environment.
+type command struct {
+	args, env []string
+}
+
+// output runs c. The peers are noisy, so standard error shows only in a failure.
+func (c command) output() ([]byte, error) {
+	process := exec.Command(c.args[0], c.args[1:]...)
+	process.Env = append(os.Environ(), c.env...)
+	var stderr bytes.Buffer
+	process.Stderr = &stderr
+	stdout, err := process.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w\n%s", strings.Join(c.args, " "), err, &stderr)
+	}
+	return stdout, nil
+}
+
+// A measurement is a line of JSON from any of the contestants.
+type measurement struct {
+	Name             string  `json:"name"`
+	GFLOPS           float64 `json:"gflops"`
+	SamplesPerSecond float64 `json:"samples_per_s"`
+}
+
+// measure runs c and returns the measurements that it prints: at least one.
+func (c command) measure() ([]measurement, error) {
+	stdout, err := c.output()
+	if err != nil {
+		return nil, err
+	}
+	var found []measurement
+	for line := range bytes.Lines(stdout) {
+		var m measurement
+		if json.Unmarshal(line, &m) == nil && (m.GFLOPS > 0 || m.SamplesPerSecond > 0) {
+			found = append(found, m)
+		}
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("%s printed no measurement", strings.Join(c.args, " "))
+	}
+	return found, nil
+}

@@ -1,0 +1,131 @@
+// Command compare times Lockstep beside NumPy, PyTorch and TensorFlow, and prints
+// Markdown tables of ratios. It runs from the root of the checkout, and installs
+// the peers on first use, for which it needs micromamba.
+//
+// The contestants take turns, round after round, so that a drift in the
+// machine's speed falls on all alike. Each figure is the median of its rounds.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// environments names the conda environment that holds each peer.
+var environments = map[string]string{"numpy": "torch", "torch": "torch", "tf": "tf"}
+
+var suites = map[string]func(*bench) ([]table, error){"matmul": matmulSuite, "train": trainSuite}
+
+// bench is what all suites share.
+type bench struct {
+	peers     []string
+	cases     *regexp.Regexp
+	casesFile string
+	rounds    int
+	peersDir  string
+	scratch   string
+}
+
+func main() {
+	log.SetFlags(0)
+	if err := run(); err != nil {
+		log.Fatal("compare: ", err)
+	}
+}
+
+func run() (err error) {
+	var b bench
+	suiteList := flag.String("suites", "matmul,train", "what to time")
+	peerList := flag.String("peers", "numpy,torch,tf", "whom to compare with; the train suite needs torch")
+	cases := flag.String("cases", "", "time only the cases whose names match this `regexp`")
+	flag.StringVar(&b.casesFile, "cases-file", "bench/peers/matmul-cases.json", "the matmul cases")
+	flag.IntVar(&b.rounds, "rounds", 3, "how many turns each contestant gets")
+	flag.Parse()
+
+	if b.rounds < 1 {
+		return errors.New("-rounds must be at least 1")
+	}
+	if b.cases, err = regexp.Compile(*cases); err != nil {
+		return fmt.Errorf("-cases: %w", err)
+	}
+	if b.peers, err = choose("-peers", *peerList, environments); err != nil {
+		return err
+	}
+	chosen, err := choose("-suites", *suiteList, suites)
+	if err != nil {
+		return err
+	}
+	if slices.Contains(chosen, "train") && !slices.Contains(b.peers, "torch") {
+		return errors.New("the train suite needs the peer torch; add it to -peers, or use -suites matmul")
+	}
+	if err := b.installPeers(); err != nil {
+		return err
+	}
+	if b.scratch, err = os.MkdirTemp("", "lockstep-bench-"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(b.scratch)) }()
+
+	printed := 0
+	for _, name := range chosen {
+		tables, err := suites[name](&b)
+		if err != nil {
+			return err
+		}
+		for _, t := range tables {
+			fmt.Println(t.markdown())
+			printed++
+		}
+	}
+	if printed == 0 {
+		return fmt.Errorf("no case matches -cases %q", *cases)
+	}
+	return nil
+}
+
+// choose splits a list of names, all of which must be known.
+func choose[V any](flagName, list string, known map[string]V) ([]string, error) {
+	names := strings.Split(list, ",")
+	for _, name := range names {
+		if _, ok := known[name]; !ok {
+			return nil, fmt.Errorf("%s: unknown name %q", flagName, name)
+		}
+	}
+	return names, nil
+}
+
+func (b *bench) installPeers() error {
+	cache := os.Getenv("XDG_CACHE_HOME")
+	if cache == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return err
+		}
+		cache = filepath.Join(home, ".cache")
+	}
+	b.peersDir = filepath.Join(cache, "lockstep", "peers")
+	install := command{args: []string{"bash", "bench/peers/install.sh", b.peersDir}}
+	for _, peer := range b.peers {
+		install.args = append(install.args, environments[peer])
+	}
+	_, err := install.output()
+	return err
+}
+
+func (b *bench) python(peer string) string {
+	return filepath.Join(b.peersDir, environments[peer], "bin", "python")
+}
+
+// build compiles one of our commands, so that no turn waits for the compiler.
+func (b *bench) build(pkg string) (string, error) {
+	binary := filepath.Join(b.scratch, filepath.Base(pkg))
+	_, err := command{args: []string{"go", "build", "-o", binary, pkg}}.output()
+	return binary, err
+}

@@ -1,0 +1,123 @@
+// Package data reads training files, and says which rows each replica gets at each step.
+//
+// [Load] turns IDX files or tables into a [Dataset], and a [Sampler] picks rows
+// from it. Both give the same bits on every machine. Every error is one line
+// that names the file.
+package data
+
+import (
+	"fmt"
+	"math"
+)
+
+// Config says what to load: tables if Target is set, and otherwise IDX files.
+// Validation and ValidationLabels may be left out.
+type Config struct {
+	Train, TrainLabels           File
+	Validation, ValidationLabels File
+	// Target is the column that holds the classes.
+	Target string
+	// Decimal is a table's decimal mark, "." or ",", or empty to tell from the table.
+	Decimal string
+	// ValidationFraction is the share of Train held out, by Seed, when there is no Validation.
+	ValidationFraction float64
+	Seed               uint64
+}
+
+// A Dataset is ready for a classifier.
+type Dataset struct {
+	// Train has at least one row. Validation may have none.
+	Train, Validation Set
+	// Width is the number of features in a row.
+	Width int
+	// Classes holds each label's spelling.
+	Classes []string
+}
+
+// A Set is a list of rows with their labels.
+type Set struct {
+	features matrix
+	labels   []int32
+	rows     []int32 // which of the above are in the set, as a split shares them
+}
+
+// A matrix is row-major, in whichever of its slices is not nil.
+type matrix struct {
+	width  int
+	bytes  []byte
+	floats []float32
+}
+
+// Load reads and checks the files.
+func Load(config Config) (*Dataset, error) {
+	if config.Target != "" {
+		return loadTables(config)
+	}
+	return loadArrays(config)
+}
+
+// Len returns the number of rows.
+func (s *Set) Len() int { return len(s.rows) }
+
+// Gather writes the given rows of the set into features, row-major, and their classes into labels.
+func (s *Set) Gather(features []float32, labels, rows []int32) {
+	width := s.features.width
+	for i, row := range rows {
+		stored := int(s.rows[row])
+		labels[i] = s.labels[stored]
+		into := features[i*width:][:width]
+		if s.features.bytes != nil {
+			scaleBytes(into, s.features.bytes[stored*width:][:width])
+		} else {
+			copy(into, s.features.floats[stored*width:])
+		}
+	}
+}
+
+// scaledBytes holds b/255: as quick as multiplying by 1/255, and rounded only once.
+var scaledBytes = func() (table [256]float32) {
+	for b := range table {
+		table[b] = float32(b) / 255
+	}
+	return table
+}()
+
+func scaleBytes(into []float32, from []byte) {
+	table := &scaledBytes
+	for len(from) >= 8 && len(into) >= 8 {
+		into[0], into[1], into[2], into[3] = table[from[0]], table[from[1]], table[from[2]], table[from[3]]
+		into[4], into[5], into[6], into[7] = table[from[4]], table[from[5]], table[from[6]], table[from[7]]
+		into, from = into[8:], from[8:]
+	}
+	for i, b := range from {
+		into[i] = table[b]
+	}
+}
+
+// split divides the n rows of the training file. If any are to be held out, at
+// least one is, and at least one always remains to train on.
+func (c Config) split(n int) (train, validation []int32) {
+	rows := sequence(n)
+	if c.Validation.given() || c.ValidationFraction == 0 {
+		return rows, nil
+	}
+	held := min(max(int(math.Round(float64(float64(n)*c.ValidationFraction))), 1), n-1)
+	shuffle(rows, splitStream, c.Seed, 0)
+	return rows[held:], rows[:held]
+}
+
+func sequence(n int) []int32 {
+	rows := make([]int32, n)
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	return rows
+}
+
+// inFile puts a file's name before an error, if there is one.
+func inFile(file File, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", file.Name, err)
+}

@@ -1,0 +1,156 @@
+package data
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+)
+
+const idxUint8 = 0x08
+
+// An idxElement decodes one of IDX's big-endian element types.
+type idxElement struct {
+	size   int
+	decode func([]byte) float64
+}
+
+var idxElements = map[byte]idxElement{
+	idxUint8: {1, func(b []byte) float64 { return float64(b[0]) }},
+	0x09:     {1, func(b []byte) float64 { return float64(int8(b[0])) }},
+	0x0B:     {2, func(b []byte) float64 { return float64(int16(binary.BigEndian.Uint16(b))) }},
+	0x0C:     {4, func(b []byte) float64 { return float64(int32(binary.BigEndian.Uint32(b))) }},
+	0x0D:     {4, func(b []byte) float64 { return float64(math.Float32frombits(binary.BigEndian.Uint32(b))) }},
+	0x0E:     {8, func(b []byte) float64 { return math.Float64frombits(binary.BigEndian.Uint64(b)) }},
+}
+
+// An idxReader stands at the first element of an IDX file. All dimensions after
+// the first are flattened into width.
+type idxReader struct {
+	*stream
+	idxElement
+	isBytes     bool
+	rows, width int
+}
+
+// openIDX reads the header, and refuses one that lies before anything is allocated for it.
+func openIDX(file File) (*idxReader, error) {
+	content, err := file.open()
+	if err != nil {
+		return nil, err
+	}
+	r := &idxReader{stream: content, width: 1}
+	var magic [4]byte
+	if err := r.fill(magic[:]); err != nil {
+		return nil, err
+	}
+	element, known := idxElements[magic[2]]
+	if magic[0] != 0 || magic[1] != 0 || !known || magic[3] == 0 {
+		return nil, errors.New("not an IDX file (a table takes data.target in place of label files)")
+	}
+	r.idxElement, r.isBytes = element, magic[2] == idxUint8
+	dims := make([]byte, 4*int(magic[3]))
+	if err := r.fill(dims); err != nil {
+		return nil, err
+	}
+	held := int64(max(r.size, 4))
+	if r.isBytes {
+		held = 1
+	}
+	for at := 0; at < len(dims); at += 4 {
+		dim := int64(binary.BigEndian.Uint32(dims[at:]))
+		switch {
+		case dim == 0:
+			return nil, errors.New("holds no data: one of its dimensions is 0")
+		case dim > maxFileBytes/held:
+			return nil, fmt.Errorf("its header says that it %w", errTooLarge)
+		case at == 0:
+			r.rows = int(dim)
+		default:
+			r.width *= int(dim)
+		}
+		held *= dim
+	}
+	if r.rows > maxRows {
+		return nil, fmt.Errorf("has %d rows, and the limit is %d", r.rows, maxRows)
+	}
+	if int64(r.rows*r.width*r.size) > r.atMost {
+		return nil, r.cutShort()
+	}
+	return r, nil
+}
+
+func (r *idxReader) fill(p []byte) error {
+	_, err := io.ReadFull(r, p)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return r.cutShort()
+	}
+	return err
+}
+
+func (r *idxReader) cutShort() error {
+	if r.rows == 0 {
+		return errors.New("the IDX file is cut short inside its header")
+	}
+	return fmt.Errorf("the IDX file is cut short: its header promises %d rows in %d bytes", r.rows, r.rows*r.width*r.size)
+}
+
+// finish reads on to the end, which is also where gzip checks its checksum.
+func (r *idxReader) finish() error {
+	_, err := io.ReadFull(r, make([]byte, 1))
+	switch {
+	case err == nil:
+		return fmt.Errorf("holds more than the %d rows that its IDX header promises", r.rows)
+	case errors.Is(err, io.EOF):
+		return nil
+	}
+	return err
+}
+
+func readElements[T float32 | float64](r *idxReader) ([]T, error) {
+	values := make([]T, r.rows*r.width)
+	buffer := make([]byte, 64<<10)
+	for done := 0; done < len(values); {
+		chunk := buffer[:min(len(buffer), (len(values)-done)*r.size)]
+		if err := r.fill(chunk); err != nil {
+			return nil, err
+		}
+		for ; len(chunk) > 0; chunk, done = chunk[r.size:], done+1 {
+			value := r.decode(chunk)
+			if !usable(value) {
+				return nil, fmt.Errorf("row %d holds %v, which is not a finite float32", done/r.width+1, value)
+			}
+			values[done] = T(value)
+		}
+	}
+	return values, r.finish()
+}
+
+func readIDXFeatures(file File) (features matrix, rows int, err error) {
+	r, err := openIDX(file)
+	if err != nil {
+		return matrix{}, 0, err
+	}
+	features.width = r.width
+	if !r.isBytes {
+		features.floats, err = readElements[float32](r)
+		return features, r.rows, err
+	}
+	features.bytes = make([]byte, r.rows*r.width)
+	if err := r.fill(features.bytes); err != nil {
+		return matrix{}, 0, err
+	}
+	return features, r.rows, r.finish()
+}
+
+func readIDXLabels(file File) ([]float64, error) {
+	r, err := openIDX(file)
+	if err != nil {
+		return nil, err
+	}
+	if r.width != 1 {
+		return nil, fmt.Errorf("has %d values in a row, but a label file has one", r.width)
+	}
+	return readElements[float64](r)
+}

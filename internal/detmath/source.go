@@ -1,5 +1,7 @@
 package detmath
 
+import "math"
+
 // Source is a counter-based source of random numbers: its i-th number is a
 // hash of its keys and i, so a stream needs no saved state and can be read in
 // any order. It implements math/rand/v2.Source, and is not cryptographic.
@@ -48,4 +50,15 @@ func mix(x uint64) uint64 {
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
 	x = (x ^ x>>27) * 0x94d049bb133111eb
 	return x ^ x>>31
+}
+
+// Float64 returns a uniform number in [0, 1), using one number of the stream.
+func (s *Source) Float64() float64 { return float64(float64(s.Uint64()>>11) * 0x1p-53) }
+
+// Normal returns a standard normal number by Box and Muller's method, using two
+// numbers of the stream. Use it in place of rand.Rand's NormFloat64, which
+// calls math.Exp and math.Log.
+func (s *Source) Normal() float64 {
+	radius := math.Sqrt(-2 * Log(1-s.Float64()))
+	return float64(radius * Cos(2*math.Pi*s.Float64()))
 }

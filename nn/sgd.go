@@ -1,0 +1,56 @@
+package nn
+
+import (
+	"cmp"
+
+	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/tensor"
+)
+
+// SGDConfig holds the settings of [NewSGD].
+type SGDConfig struct {
+	LR          float64
+	Momentum    float64 // below 1; at 0 the optimiser keeps no moments
+	WeightDecay float64
+}
+
+// NewSGD returns stochastic gradient descent on contiguous float32 weights:
+//
+//	momentum_buffer = Momentum·momentum_buffer + grad + WeightDecay·w
+//	w -= LR·momentum_buffer
+func NewSGD(weights map[string]tensor.Tensor, config SGDConfig) (*Optimizer, error) {
+	const op = "SGD"
+	if err := cmp.Or(
+		checkSetting(op, "LR", config.LR, unlimited),
+		checkSetting(op, "Momentum", config.Momentum, 1),
+		checkSetting(op, "WeightDecay", config.WeightDecay, unlimited),
+	); err != nil {
+		return nil, err
+	}
+	if config.Momentum == 0 {
+		return newOptimizer(op, &sgd{config: config}, weights)
+	}
+	return newOptimizer(op, &sgd{config: config}, weights, "momentum_buffer")
+}
+
+type sgd struct {
+	config    SGDConfig
+	constants kernel.SGD
+}
+
+func (s *sgd) begin(_ int64, gradScale float64) {
+	s.constants = kernel.SGD{
+		GradScale:   float32(gradScale),
+		WeightDecay: float32(s.config.WeightDecay),
+		Momentum:    float32(s.config.Momentum),
+		LR:          float32(s.config.LR),
+	}
+}
+
+func (s *sgd) update(w *trainedWeight, from, to int) {
+	var velocity []float32
+	if len(w.moments) > 0 {
+		velocity = w.moments[0][from:to]
+	}
+	s.constants.Update(w.data[from:to], velocity, w.grad[from:to])
+}

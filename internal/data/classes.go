@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -16,19 +17,23 @@ const manyClasses = 100
 
 // A classSet gives labels provisional IDs as they appear, and sorts them at the end.
 type classSet struct {
-	classes []class
-	ids     map[string]int32 // by spelling, and by key
+	classes    []class
+	byKey      map[string]int32
+	bySpelling map[string]int32 // spares most rows the making of a key
 }
 
 type class struct {
 	spelling string // as first seen
-	key      string // the same for 1 and 1.0, and for accents composed or not
+	key      string // the same for 1 and 1.0, and for "yes", "Yes" and "yes."
 	isNumber bool
 	number   float64
 }
 
 func newClass(label string) class {
-	c := class{spelling: label, key: norm.NFC.String(label)}
+	c := class{spelling: label, key: norm.NFKC.String(label)}
+	if utf8.RuneCountInString(c.key) > 1 { // single letters are classes in their own case
+		c.key = fold(strings.TrimSuffix(c.key, "."))
+	}
 	// Long codes stay words, as float64 would merge neighbours.
 	if number, ok := parseDecimal(strings.Replace(label, ",", ".", 1)); ok && math.Abs(number) < 1<<53 {
 		if number == 0 {
@@ -43,14 +48,14 @@ func (c class) isWhole() bool { return c.isNumber && c.number == math.Trunc(c.nu
 
 // add returns a label's provisional ID. IDs count up from 0.
 func (s *classSet) add(label string) (int32, error) {
-	if id, ok := s.ids[label]; ok {
+	if id, ok := s.bySpelling[label]; ok {
 		return id, nil
 	}
-	if s.ids == nil {
-		s.ids = map[string]int32{}
+	if s.byKey == nil {
+		s.byKey, s.bySpelling = map[string]int32{}, map[string]int32{}
 	}
 	c := newClass(strings.Clone(label)) // or it would keep its whole row alive
-	id, ok := s.ids[c.key]
+	id, ok := s.byKey[c.key]
 	if !ok {
 		if len(s.classes) == maxClasses {
 			return 0, fmt.Errorf("has more than %d different labels, the limit on classes", maxClasses)
@@ -58,7 +63,7 @@ func (s *classSet) add(label string) (int32, error) {
 		id = int32(len(s.classes))
 		s.classes = append(s.classes, c)
 	}
-	s.ids[c.key], s.ids[c.spelling] = id, id
+	s.byKey[c.key], s.bySpelling[c.spelling] = id, id
 	return id, nil
 }
 
@@ -101,7 +106,7 @@ func (s *classSet) sort(labels ...[]int32) ([]string, error) {
 	})
 	spellings, final := make([]string, len(sorted)), make([]int32, len(sorted))
 	for i, c := range sorted {
-		spellings[i], final[s.ids[c.key]] = c.spelling, int32(i)
+		spellings[i], final[s.byKey[c.key]] = c.spelling, int32(i)
 	}
 	for _, list := range labels {
 		for i, id := range list {

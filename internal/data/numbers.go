@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/width"
 )
 
 // usable reports whether a value is finite as a float32.
@@ -25,9 +27,12 @@ func parseDecimal(text string) (float64, bool) {
 
 // grouped matches a number whose thousands are set apart by the mark that is its key.
 var grouped = map[string]*regexp.Regexp{
+	" ": regexp.MustCompile(`^[+-]?[1-9]\d{0,2}( \d{3})+([.,]\d*)?$`),
 	",": regexp.MustCompile(`^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$`),
 	".": regexp.MustCompile(`^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$`),
 }
+
+var otherSpaces = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ")
 
 var otherMark = map[string]string{".": ",", ",": "."}
 
@@ -64,7 +69,10 @@ func (p *numberParser) parse(cell string, line int) (float64, error) {
 
 // parseMarked handles all but plain numbers in a table whose mark is known to be the point.
 func (p *numberParser) parseMarked(cell string, line int) (float64, error) {
-	text := strings.ReplaceAll(cell, "\u2212", "-")
+	text := strings.ReplaceAll(width.Fold.String(otherSpaces.Replace(cell)), "\u2212", "-")
+	if strings.Contains(text, " ") && grouped[" "].MatchString(text) {
+		text = strings.ReplaceAll(text, " ", "")
+	}
 	if thousands := otherMark[p.mark]; p.given && strings.Contains(text, thousands) && grouped[thousands].MatchString(text) {
 		text = strings.ReplaceAll(text, thousands, "")
 	}

@@ -11,6 +11,8 @@ import (
 // blockValues is about how many values a table keeps in one allocation, so that growing copies nothing.
 const blockValues = 1 << 16
 
+var totalLabels = []string{"total", "totals", "grand total", "sum"}
+
 // A table holds the cells of a file as numbers. They stay float64 until they are
 // standardised, as float32 would round a timestamp to minutes.
 type table struct {
@@ -73,11 +75,14 @@ func readTable(file File, config Config, names []string, classes *classSet) (*ta
 		t.names = append(t.names, records.names[column])
 	}
 	numbers := newNumberParser(config.Decimal, records.separator)
+	totalLine := 0 // set while the latest row could be a spreadsheet's sums
 	for {
 		cells, line, err := records.next()
 		switch {
 		case errors.Is(err, io.EOF) && t.labels == nil:
 			return nil, errors.New("has no rows below its header")
+		case errors.Is(err, io.EOF) && totalLine > 0:
+			return nil, fmt.Errorf("line %d: the last row looks like the totals of the others; remove it", totalLine)
 		case errors.Is(err, io.EOF):
 			return t, numbers.finish()
 		case err != nil:
@@ -97,8 +102,13 @@ func readTable(file File, config Config, names []string, classes *classSet) (*ta
 		if cells[target] == "" {
 			return nil, inCell(target, errors.New("the label is missing"))
 		}
+		known := len(classes.classes)
 		if t.labels[len(t.labels)-1], err = classes.add(cells[target]); err != nil {
 			return nil, inCell(target, err)
+		}
+		totalLine = 0
+		if len(classes.classes) > known && slices.Contains(totalLabels, classes.classes[known].key) {
+			totalLine = line
 		}
 	}
 }

@@ -10,7 +10,7 @@
 //
 //	Exp, Pow   0.55, or 1 where the result is subnormal
 //	Log        0.51
-//	Tanh       0.65
+//	Tanh       0.60
 //	Cos        0.60, for arguments of any size
 //	Exp32      0.501
 //

@@ -64,8 +64,6 @@ func (u SGD) Update(w, velocity, grad []float32) {
 	}
 }
 
-const smallestNormal = 0x1p-126
-
 // flush turns subnormals and -0 into +0. Moments decay into subnormals, on which
 // many CPUs are slow.
 func flush(x float32) float32 {

@@ -11,12 +11,13 @@ const pathVariable = "LOCKSTEP_KERNEL"
 
 // A Path is the set of kernels for one instruction set.
 type Path struct {
-	Name string
+	Name    string
+	Float32 *Gemm[float32, float32]
 
 	vector vectorOps
 }
 
-var portable = &Path{Name: "go"}
+var portable = &Path{Name: "go", Float32: &portableFloat32}
 
 var active, errActive = choose(os.Getenv(pathVariable))
 

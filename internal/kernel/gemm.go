@@ -1,0 +1,275 @@
+package kernel
+
+import "unsafe"
+
+// chainLength is the length along k of one chain of fused multiply-adds. It is
+// part of the arithmetic: unlike every other size here, it changes bits.
+const chainLength = 256
+
+const (
+	// groupBytes of B are packed and used at a time, so that they are still in L2.
+	groupBytes = 128 << 10
+	// An operand that spans no more than this stays in L1, or L2, however it is strided.
+	l1Span, l2Span = 16 << 10, 256 << 10
+	// stagedBlocks bounds the rows, in blocks, whose sums are kept in scratch memory.
+	stagedBlocks = 4
+	// Up to this depth a tile is so quick that the order of its stores matters most.
+	shallowDepth = 128
+	cacheLine    = 64
+)
+
+// A Gemm multiplies matrices that are stored as S, computing in T. It is one path's
+// table of kernels and block sizes for that type.
+//
+// An entry of a product is +0 plus, in ascending order, blocks of 256 along k; a
+// block is one chain of fused multiply-adds from +0.
+type Gemm[S, T any] struct {
+	left, right panelShape // their lines are a full tile's rows and columns
+	blockRows   int        // rows of A packed at a time, for L2; whole tiles
+	blockCols   int        // columns of B packed at a time, for L3; whole tiles
+	native      bool       // S is T, so micro-kernels can read and write the matrices in place
+
+	kernel func(rows, cols int) microKernel
+	pack   func(dst []T, lines Matrix[S], shape panelShape)
+	finish func(p *Product[S, T], r Region, entries []T) // for results that micro-kernels cannot write
+}
+
+// A Product describes C = A·B. C must not overlap the others, or itself.
+type Product[S, T any] struct {
+	C, A, B          Matrix[S]
+	PackedA, PackedB []T // optional: the output of Pack
+
+	// What happens to a finished entry, in this order.
+	Accumulate bool // it is added to the entry in C
+	Bias       []S  // nil, or one for each column
+	ReLU       bool
+}
+
+// Scratch is one thread's working memory. The zero value is ready, and grows as needed.
+type Scratch[T any] struct {
+	a, b, sums []T
+	tile       tile // here, as the argument of an indirect call would otherwise be allocated
+}
+
+// grow returns n elements of *buffer that start on a cache line.
+func grow[T any](buffer *[]T, n int) []T {
+	if len(*buffer) < n {
+		fresh := make([]T, n+cacheLine)
+		skip := int(-uintptr(unsafe.Pointer(&fresh[0])) % cacheLine)
+		*buffer = fresh[skip/sizeOf[T]():]
+	}
+	return (*buffer)[:n]
+}
+
+// Split returns cell (i, j) of a grid over a rows×cols result. It may be empty.
+func (g *Gemm[S, T]) Split(rows, cols, i, gridRows, j, gridCols int) (r Region) {
+	r.Row, r.Rows = share(rows, g.left.lines, i, gridRows)
+	r.Col, r.Cols = share(cols, g.right.lines, j, gridCols)
+	return r
+}
+
+// ReadsInPlace reports whether packing an operand of p would not pay, as it is
+// used too few times or sits well in the cache as it is.
+func (g *Gemm[S, T]) ReadsInPlace(side Side, p *Product[S, T]) bool {
+	if !g.native {
+		return false
+	}
+	if side == Right {
+		return p.B.denseRows() && (p.C.Rows <= g.left.lines || p.B.span()*sizeOf[S]() <= l1Span)
+	}
+	if p.A.denseRows() {
+		return p.C.Cols <= 8*g.right.lines || p.A.span()*sizeOf[S]() <= l2Span
+	}
+	return p.C.Cols <= g.right.lines || p.A.span()*sizeOf[S]() <= l1Span
+}
+
+// Multiply computes region r of p.C, which is all of it or comes from Split.
+// Different regions may be computed at the same time, each with its own scratch.
+func (g *Gemm[S, T]) Multiply(p *Product[S, T], r Region, s *Scratch[T]) {
+	g.check(p, r)
+	m := multiplication[S, T]{Gemm: g, Product: p, Scratch: s}
+	m.direct = g.native && p.C.denseRows()
+	m.staged = !m.direct || p.Accumulate && p.A.Cols > chainLength
+	rows := r.Rows
+	if m.staged {
+		rows = stagedBlocks * g.blockRows
+	}
+	for i := 0; i < r.Rows; i += rows {
+		for j := 0; j < r.Cols; j += g.blockCols {
+			m.region = Region{r.Row + i, r.Col + j, min(rows, r.Rows-i), min(g.blockCols, r.Cols-j)}
+			m.run()
+		}
+	}
+}
+
+// check stands between a caller's mistake and assembly that trusts its pointers.
+func (g *Gemm[S, T]) check(p *Product[S, T], r Region) {
+	ok := p.A.valid() && p.B.valid() && p.C.valid() &&
+		p.A.Rows == p.C.Rows && p.A.Cols == p.B.Rows && p.B.Cols == p.C.Cols &&
+		r.Row+r.Rows <= p.C.Rows && r.Col+r.Cols <= p.C.Cols &&
+		(p.Bias == nil || len(p.Bias) == p.C.Cols) &&
+		(p.PackedA == nil || len(p.PackedA) == g.PackedLen(Left, p.A)) &&
+		(p.PackedB == nil || len(p.PackedB) == g.PackedLen(Right, p.B))
+	if !ok {
+		panic("kernel: the parts of a product do not fit together")
+	}
+}
+
+// A multiplication is the state of one call of Multiply.
+type multiplication[S, T any] struct {
+	*Gemm[S, T]
+	*Product[S, T]
+	*Scratch[T]
+	direct bool // micro-kernels can store in C
+	staged bool // unfinished entries are kept in scratch memory, as C cannot take them
+
+	region   Region
+	k, depth int // the chain being computed
+}
+
+// panels locates the lines of an operand, packed or in place. All are in bytes.
+type panels struct {
+	at                      unsafe.Pointer
+	lineStride, depthStride int
+	step                    int // from one panel to the next
+}
+
+func packedPanels[T any](block []T, shape panelShape, depth int) panels {
+	size := sizeOf[T]()
+	return panels{unsafe.Pointer(&block[0]), size, shape.width * size, shape.width * depth * size}
+}
+
+func panelsInPlace[S any](first *S, lineStride, depthStride int, shape panelShape) panels {
+	size := sizeOf[S]()
+	return panels{unsafe.Pointer(first), lineStride * size, depthStride * size, shape.lines * lineStride * size}
+}
+
+// groupLines returns how many lines, in whole panels, fit in groupBytes.
+func groupLines[T any](shape panelShape, depth int) int {
+	return max(1, groupBytes/(shape.width*max(depth, 1)*sizeOf[T]())) * shape.lines
+}
+
+// run computes m.region, one chain after another.
+func (m *multiplication[S, T]) run() {
+	r := m.region
+	if m.staged {
+		grow(&m.sums, r.Rows*r.Cols)
+	}
+	// Where k is empty, one chain of no length still writes the zeros.
+	for m.k = 0; m.k == 0 || m.k < m.A.Cols; m.k += chainLength {
+		m.depth = min(chainLength, m.A.Cols-m.k)
+		group := groupLines[T](m.right, m.depth)
+		for i := 0; i < r.Rows; i += m.blockRows {
+			rows := min(m.blockRows, r.Rows-i)
+			a := m.leftPanels(r.Row+i, rows)
+			for j := 0; j < r.Cols; j += group {
+				block := Region{r.Row + i, r.Col + j, rows, min(group, r.Cols-j)}
+				m.sweep(block, a, m.rightPanels(block))
+			}
+		}
+	}
+	if !m.direct {
+		m.finish(m.Product, r, m.sums)
+	}
+}
+
+func (m *multiplication[S, T]) leftPanels(row, rows int) panels {
+	lines := Region{row, m.k, rows, m.depth}
+	switch {
+	case m.depth == 0:
+		return panels{}
+	case m.PackedA != nil:
+		return packedPanels(m.PackedA[m.left.offset(m.A.Rows, lines):], m.left, m.depth)
+	case m.ReadsInPlace(Left, m.Product):
+		return panelsInPlace(m.A.at(row, m.k), m.A.RowStride, m.A.ColStride, m.left)
+	}
+	block := grow(&m.a, m.left.size(rows, m.depth))
+	m.pack(block, m.A.part(lines), m.left)
+	return packedPanels(block, m.left, m.depth)
+}
+
+// rightPanels packs columns just before their first use, and keeps them only if
+// more blocks of rows follow.
+func (m *multiplication[S, T]) rightPanels(r Region) panels {
+	lines := Region{r.Col, m.k, r.Cols, m.depth}
+	switch {
+	case m.depth == 0:
+		return panels{}
+	case m.PackedB != nil:
+		return packedPanels(m.PackedB[m.right.offset(m.B.Cols, lines):], m.right, m.depth)
+	case m.ReadsInPlace(Right, m.Product):
+		return panelsInPlace(m.B.at(m.k, r.Col), m.B.ColStride, m.B.RowStride, m.right)
+	}
+	var block []T
+	if m.region.Rows > m.blockRows {
+		block = grow(&m.b, m.right.size(m.region.Cols, m.depth))[m.right.size(r.Col-m.region.Col, m.depth):]
+	} else {
+		block = grow(&m.b, m.right.size(r.Cols, m.depth))
+	}
+	if r.Row == m.region.Row {
+		transposed := m.B.Transposed()
+		m.pack(block, transposed.part(lines), m.right)
+	}
+	return packedPanels(block, m.right, m.depth)
+}
+
+// sweep covers r with tiles. Deep tiles run down the columns, which keeps B's
+// panel in L1. Shallow ones run along the rows, which walks C in memory order.
+func (m *multiplication[S, T]) sweep(r Region, a, b panels) {
+	height, width := m.left.lines, m.right.lines
+	tall, wide := r.Rows/height, r.Cols/width // in full tiles
+	across := m.depth <= shallowDepth && wide > 1
+	if across {
+		for i := 0; i*height < r.Rows; i++ {
+			m.tiles(r, a, b, i, 0, wide, across)
+		}
+	}
+	for j := 0; j*width < r.Cols; j++ {
+		if across && j < wide {
+			continue
+		}
+		if tall > 0 {
+			m.tiles(r, a, b, 0, j, tall, false)
+		}
+		if tall*height < r.Rows {
+			m.tiles(r, a, b, tall, j, 1, false)
+		}
+	}
+}
+
+// tiles computes count tiles of one size, across or down from tile (i, j) of r.
+func (m *multiplication[S, T]) tiles(r Region, a, b panels, i, j, count int, across bool) {
+	height, width, size := m.left.lines, m.right.lines, sizeOf[T]()
+	row, col := r.Row+i*height, r.Col+j*width
+	t := &m.tile
+	t.rows, t.cols = min(height, r.Rows-i*height), min(width, r.Cols-j*width)
+	t.depth, t.count, t.aDepthStride = m.depth, count, a.depthStride
+	t.a = cursor{at: unsafe.Add(a.at, i*a.step), stride: a.lineStride}
+	t.b = cursor{at: unsafe.Add(b.at, j*b.step), stride: b.depthStride}
+	rowStep, colStep := 0, 0
+	if across {
+		t.b.step, colStep = b.step, width
+	} else {
+		t.a.step, rowStep = a.step, height
+	}
+	over := func(at unsafe.Pointer, stride int) cursor {
+		return cursor{at, stride * size, (rowStep*stride + colStep) * size}
+	}
+
+	c := over(unsafe.Pointer(m.C.at(row, col)), m.C.RowStride)
+	sums := c
+	if m.staged {
+		sums = over(unsafe.Pointer(&m.sums[(row-m.region.Row)*m.region.Cols+col-m.region.Col]), m.region.Cols)
+	}
+	t.out, t.prior, t.bias, t.accumulate, t.relu = sums, cursor{}, cursor{}, false, false
+	if m.k > 0 {
+		t.prior = sums
+	}
+	if m.direct && m.k+m.depth == m.A.Cols {
+		t.out, t.accumulate, t.relu = c, m.Accumulate, m.ReLU
+		if m.Bias != nil {
+			t.bias = over(unsafe.Pointer(&m.Bias[col]), 0)
+		}
+	}
+	m.kernel(t.rows, t.cols)(t)
+}

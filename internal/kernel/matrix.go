@@ -1,0 +1,47 @@
+package kernel
+
+import "unsafe"
+
+// A Matrix is a strided view of Data. Strides count elements and are not negative.
+type Matrix[E any] struct {
+	Data                 []E
+	Rows, Cols           int
+	RowStride, ColStride int
+}
+
+// Transposed returns the view with rows and columns exchanged.
+func (m Matrix[E]) Transposed() Matrix[E] {
+	return Matrix[E]{m.Data, m.Cols, m.Rows, m.ColStride, m.RowStride}
+}
+
+// A Region is a rectangle within a matrix.
+type Region struct{ Row, Col, Rows, Cols int }
+
+// part returns the view of a region that is not empty.
+func (m *Matrix[E]) part(r Region) Matrix[E] {
+	return Matrix[E]{m.Data[r.Row*m.RowStride+r.Col*m.ColStride:], r.Rows, r.Cols, m.RowStride, m.ColStride}
+}
+
+func (m *Matrix[E]) at(row, col int) *E { return &m.Data[row*m.RowStride+col*m.ColStride] }
+
+// span returns the number of elements from the first entry to the last.
+func (m *Matrix[E]) span() int {
+	if m.Rows == 0 || m.Cols == 0 {
+		return 0
+	}
+	return (m.Rows-1)*m.RowStride + (m.Cols-1)*m.ColStride + 1
+}
+
+func (m *Matrix[E]) valid() bool {
+	return m.RowStride >= 0 && m.ColStride >= 0 && m.span() <= len(m.Data)
+}
+
+// denseRows reports whether a vector can be loaded along a row.
+func (m *Matrix[E]) denseRows() bool { return m.ColStride == 1 || m.Cols == 1 }
+
+func sizeOf[E any]() int {
+	var e E
+	return int(unsafe.Sizeof(e))
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -1,0 +1,86 @@
+package kernel
+
+// Packing copies an operand into the order in which micro-kernels read it. Both
+// operands are seen as lines that run along k: the rows of A, the columns of B.
+// A panel is one tile's lines, interleaved; a block is the panels for one chain's
+// stretch of k, one after another; a packed operand is its blocks, likewise.
+
+// A Side tells the two operands of a product apart.
+type Side uint8
+
+// The operands of A·B.
+const (
+	Left Side = iota
+	Right
+)
+
+// A panelShape says how lines are grouped. Element k of a panel's line i is at
+// k*width + i. Places that belong to no line hold anything, and are never read.
+type panelShape struct {
+	lines int
+	width int // lines, rounded up to what the packer stores at once
+}
+
+// size returns the number of elements in a block.
+func (s panelShape) size(lines, depth int) int { return ceilDiv(lines, s.lines) * s.width * depth }
+
+// offset returns where, in a packed operand, the panel starts that holds the first of r's lines.
+func (s panelShape) offset(lines int, r Region) int {
+	return s.size(lines, r.Col) + s.size(r.Row, r.Cols)
+}
+
+func (g *Gemm[S, T]) linesOf(side Side, m Matrix[S]) (Matrix[S], panelShape) {
+	if side == Left {
+		return m, g.left
+	}
+	return m.Transposed(), g.right
+}
+
+// PackedLen returns the number of elements in the packed form of m.
+func (g *Gemm[S, T]) PackedLen(side Side, m Matrix[S]) int {
+	lines, shape := g.linesOf(side, m)
+	return shape.size(lines.Rows, lines.Cols)
+}
+
+// Pack writes one of several parts of the packed form of m into dst, which has
+// PackedLen elements. Different parts may be written at the same time.
+func (g *Gemm[S, T]) Pack(dst []T, side Side, m Matrix[S], part, parts int) {
+	lines, shape := g.linesOf(side, m)
+	from, count := share(lines.Rows, shape.lines, part, parts)
+	for k := 0; k < lines.Cols; k += chainLength {
+		depth := min(chainLength, lines.Cols-k)
+		group := groupLines[T](shape, depth)
+		for line := from; line < from+count; line += group {
+			r := Region{line, k, min(group, from+count-line), depth}
+			g.pack(dst[shape.offset(lines.Rows, r):], lines.part(r), shape)
+		}
+	}
+}
+
+// share divides n into nearly equal parts that start at multiples of unit.
+func share(n, unit, part, parts int) (from, count int) {
+	units := ceilDiv(n, unit)
+	from = min(n, units*part/parts*unit)
+	return from, min(n, units*(part+1)/parts*unit) - from
+}
+
+// packPortable packs one block.
+func packPortable[E any](dst []E, lines Matrix[E], shape panelShape) {
+	packRest(dst, lines, shape, 0, 0)
+}
+
+// packRest packs the part of a block from the given line and the given k onwards.
+func packRest[E any](dst []E, lines Matrix[E], shape panelShape, fromLine, fromK int) {
+	if fromK == lines.Cols {
+		return
+	}
+	for line := fromLine; line < lines.Rows; line++ {
+		to := (line/shape.lines*lines.Cols+fromK)*shape.width + line%shape.lines
+		from := line*lines.RowStride + fromK*lines.ColStride
+		for range lines.Cols - fromK {
+			dst[to] = lines.Data[from]
+			to += shape.width
+			from += lines.ColStride
+		}
+	}
+}

@@ -1,0 +1,106 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/lockstep/lockstep/tensor"
+)
+
+// keptCheckpoints leaves one to fall back to when the newest is damaged.
+const keptCheckpoints = 2
+
+// Checkpoint is a program's state after a step.
+type Checkpoint struct {
+	Step  int64
+	State map[string]tensor.Tensor
+	// Weights are the names in State that are the model. Nil means all of them.
+	// A loaded checkpoint lists them, sorted.
+	Weights []string
+}
+
+// WeightsSHA256 returns the SHA-256 of the weights' little-endian bytes, in the byte order of their names.
+func (c Checkpoint) WeightsSHA256() string {
+	hash := sha256.New()
+	for _, name := range c.weightNames() {
+		hash.Write(c.State[name].Bytes())
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+func (c Checkpoint) weightNames() []string {
+	names := slices.Clone(c.Weights)
+	if names == nil {
+		for name := range c.State {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// SaveCheckpoint writes c, and lists it in the transaction that holds every point appended before the
+// call. A result marks the run as finished in that same transaction. A checkpoint replaces one of the
+// same step, and the last two are kept. Append does not wait meanwhile.
+func (w *Writer) SaveCheckpoint(c Checkpoint, result *Result) error {
+	w.filesMu.Lock()
+	defer w.filesMu.Unlock()
+	return inRun(w.dir, w.saveCheckpoint(c, result))
+}
+
+func (w *Writer) saveCheckpoint(c Checkpoint, result *Result) error {
+	if err := w.failure(); err != nil {
+		return err
+	}
+	if newest, _ := w.committed().newest(); c.Step < newest.Step {
+		return fmt.Errorf("a checkpoint of step %d cannot follow step %d", c.Step, newest.Step)
+	}
+	entry, err := writeCheckpoint(w.disk, filepath.Join(w.dir, checkpointFolder), c)
+	if err != nil {
+		w.removeUnlistedCheckpoints(w.committed().Checkpoints) // on a full disk, the room is needed
+		return fmt.Errorf("writing the checkpoint of step %d: %w", c.Step, err)
+	}
+	if result != nil {
+		entry.Result = storeResult(*result, w.header.Job.Steps)
+	}
+	err = w.flush(func(_ tables, m *manifest) error {
+		listed := append(slices.DeleteFunc(m.Checkpoints, func(e checkpointEntry) bool { return e.Step == c.Step }), entry)
+		m.Checkpoints = listed[max(0, len(listed)-keptCheckpoints):]
+		return nil
+	})
+	// A failed commit may still have reached the disk, so then it is not known which files are listed.
+	if err == nil {
+		w.removeUnlistedCheckpoints(w.committed().Checkpoints)
+	}
+	return err
+}
+
+// LoadCheckpoint returns the newest checkpoint that is whole, or false if the run has none yet.
+// If all are damaged, the error is [ErrCorrupt].
+func (w *Writer) LoadCheckpoint() (Checkpoint, bool, error) {
+	w.filesMu.Lock()
+	defer w.filesMu.Unlock()
+	if err := w.failure(); err != nil {
+		return Checkpoint{}, false, inRun(w.dir, err)
+	}
+	return loadNewestCheckpoint(w.dir, w.committed())
+}
+
+// removeUnlistedCheckpoints removes files of ours that the manifest does not list. One that stays does
+// no harm and is tried again next time, so failures are ignored. The caller holds filesMu, without
+// which the list does not change.
+func (w *Writer) removeUnlistedCheckpoints(listed []checkpointEntry) {
+	folder := filepath.Join(w.dir, checkpointFolder)
+	files, _ := os.ReadDir(folder)
+	for _, file := range files {
+		name := file.Name()
+		ours := name == newCheckpointFile || checkpointName.MatchString(name)
+		if ours && !slices.ContainsFunc(listed, func(e checkpointEntry) bool { return e.file() == name }) {
+			_ = w.disk.remove(filepath.Join(folder, name))
+		}
+	}
+}

@@ -1,0 +1,151 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+const (
+	// pageSize is fixed, so that blocks fill pages alike on every system.
+	pageSize = 4096
+	// Each growth of the file costs a sync. It starts with room for a short run, and then grows in
+	// steps far below bbolt's 16 MB, which would dwarf most runs.
+	initialSize = 128 << 10
+	growthSize  = 1 << 20
+	// Readers hold the database for milliseconds, and a trainer holds it for good. So a trainer waits
+	// for readers, while a reader soon gives up.
+	trainerPatience = 5 * time.Second
+	readerPatience  = 500 * time.Millisecond
+)
+
+// database is an open run.db.
+type database struct {
+	bolt *bolt.DB
+	file *os.File // bbolt's own, and closed by it
+}
+
+// openDatabase opens a file that exists. Writing to one trusts its list of free pages, so checkPages comes first.
+func openDatabase(path string, options bolt.Options) (*database, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%w: %s is not a file", ErrNotARun, databaseFile)
+	}
+	// bbolt would take an empty file for a new database.
+	if info.Size() == 0 {
+		return nil, damaged("%s is empty", databaseFile)
+	}
+	db := &database{}
+	options.NoStatistics = true
+	options.OpenFile = func(name string, flag int, mode fs.FileMode) (file *os.File, err error) {
+		db.file, err = os.OpenFile(name, flag&^os.O_CREATE, mode)
+		return db.file, err
+	}
+	err = guard(func() (err error) {
+		db.bolt, err = bolt.Open(path, fileMode, &options)
+		return err
+	})
+	if _, fromSystem := errors.AsType[syscall.Errno](err); fromSystem || errors.Is(err, ErrCorrupt) {
+		return nil, err
+	} else if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, fmt.Errorf("%w: another process holds %s", ErrLocked, databaseFile)
+	} else if err != nil {
+		return nil, damaged("%s: %v", databaseFile, err)
+	}
+	db.bolt.AllocSize = growthSize
+	return db, nil
+}
+
+// withDatabase holds the database at path, read-only, while use runs.
+func withDatabase(path string, patience time.Duration, use func(*database) error) error {
+	db, err := openDatabase(path, bolt.Options{ReadOnly: true, Timeout: patience})
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(db), db.bolt.Close())
+}
+
+// guard turns the panics and memory faults that bbolt meets in a damaged file into errors.
+func guard(f func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = damaged("%s: %v", databaseFile, cause)
+		}
+	}()
+	return f()
+}
+
+func (db *database) view(read func(tables) error) error {
+	return guard(func() error {
+		return db.bolt.View(func(tx *bolt.Tx) error {
+			t, err := openTables(tx)
+			if err != nil {
+				return err
+			}
+			return read(t)
+		})
+	})
+}
+
+func (db *database) update(d disk, write func(tables) error) error {
+	return guard(func() error {
+		return commit(d, db.bolt, func(tx *bolt.Tx) error {
+			t, err := openTables(tx)
+			if err != nil {
+				return err
+			}
+			return write(t)
+		})
+	})
+}
+
+func commit(d disk, db *bolt.DB, write func(*bolt.Tx) error) error {
+	tx, err := db.Begin(true)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // fails only where Commit has already ended tx
+	if err := write(tx); err != nil {
+		return err
+	}
+	return d("commit", tx.Commit)
+}
+
+// createDatabase writes a whole new database at path, and syncs it.
+func createDatabase(d disk, path string, run description) error {
+	var db *bolt.DB
+	err := d("create", func() (err error) {
+		db, err = bolt.Open(path, fileMode, &bolt.Options{PageSize: pageSize, NoSync: true, NoGrowSync: true, Timeout: trainerPatience})
+		return err
+	})
+	if db == nil {
+		return err
+	}
+	if err == nil {
+		err = commit(d, db, func(tx *bolt.Tx) error {
+			t, err := createTables(tx)
+			if err != nil {
+				return err
+			}
+			return errors.Join(
+				t.meta.putJSON(versionsKey, run.versions),
+				t.meta.putJSON(headerKey, run.header),
+				t.meta.putJSON(manifestKey, run.manifest))
+		})
+	}
+	if err == nil {
+		err = d("sync", db.Sync)
+	}
+	return errors.Join(err, db.Close())
+}

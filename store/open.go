@@ -1,0 +1,161 @@
+package store
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"reflect"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/lockstep/lockstep/internal/kernel"
+)
+
+// Open takes the run in dir for writing. It makes the run if the folder is missing or empty. Otherwise
+// job must have the stored job's identity, and its length, paths and source replace the stored ones.
+//
+// A refusal leaves the folder as it was. Its error is [ErrLocked], [ErrNotARun], [ErrCorrupt],
+// [ErrNewerFormat] or a [*JobChangedError].
+func Open(dir string, job Job) (*Writer, error) { return open(realDisk, dir, job) }
+
+func open(d disk, dir string, job Job) (*Writer, error) {
+	if dir == "" {
+		return nil, fmt.Errorf("%w: no folder is named", ErrNotARun)
+	}
+	if err := job.validate(); err != nil {
+		return nil, err
+	}
+	w := &Writer{dir: dir, disk: d, header: header{Job: job.clone()}}
+	if err := w.takeFolder(); err != nil {
+		return nil, inRun(dir, err)
+	}
+	if err := w.load(); err != nil {
+		return nil, inRun(dir, errors.Join(err, w.release()))
+	}
+	return w, nil
+}
+
+func (w *Writer) takeFolder() error {
+	hasDatabase, err := checkFolder(w.dir)
+	switch {
+	case err != nil:
+	case hasDatabase && !exists(filepath.Join(w.dir, lockFile)):
+		// It may be someone else's run.db, beside which not even a lock file may appear.
+		_, _, err = inspect(w.dir, w.header.Job)
+	case !exists(w.dir):
+		if err = w.disk.makeFolder(w.dir); err == nil {
+			err = w.disk.syncFolder(filepath.Dir(filepath.Clean(w.dir)))
+		}
+	}
+	if err == nil {
+		w.lock, err = lockFolder(w.dir)
+	}
+	return err
+}
+
+// load makes or checks the run in the locked folder, and opens its database.
+func (w *Writer) load() (err error) {
+	job, path := w.header.Job, filepath.Join(w.dir, databaseFile)
+	run := description{versions: versions{FormatVersion, kernel.ArithmeticVersion}, header: header{rand.Text(), job}}
+	var tags []Tag
+	if exists(path) {
+		run, tags, err = inspect(w.dir, job)
+	} else {
+		err = createRun(w.disk, w.dir, run)
+	}
+	if err != nil {
+		return err
+	}
+	if w.db, err = openDatabase(path, bolt.Options{Timeout: trainerPatience, InitialMmapSize: initialSize}); err != nil {
+		return err
+	}
+	w.header.ID, w.manifest, w.members = run.header.ID, run.manifest, run.manifest.Members
+	w.setEnds(tags)
+
+	// A run that was made longer and now has its old length again must lose the steps beyond its result.
+	if _, finished := run.manifest.result(job.Steps); finished && job.Steps < run.header.Job.Steps {
+		newest, _ := run.manifest.newest()
+		if err := w.rewind(newest.Step); err != nil {
+			return err
+		}
+	}
+	if !reflect.DeepEqual(run.header.Job, job) {
+		if err := w.db.update(w.disk, func(t tables) error { return t.meta.putJSON(headerKey, w.header) }); err != nil {
+			return err
+		}
+	}
+	w.removeUnlistedCheckpoints(w.committed().Checkpoints)
+	return nil
+}
+
+// inspect checks, without writing, that the run in dir is whole and can go on under job.
+func inspect(dir string, job Job) (run description, tags []Tag, err error) {
+	err = withDatabase(filepath.Join(dir, databaseFile), trainerPatience, func(db *database) error {
+		meta, err := db.readMeta()
+		if err != nil {
+			return err
+		}
+		if err := db.checkPages(meta, forWriting); err != nil {
+			return err
+		}
+		return db.view(func(t tables) (err error) {
+			if run, err = t.readDescription(); err != nil {
+				return err
+			}
+			if err := run.accepts(job); err != nil {
+				return err
+			}
+			if err := t.checkContents(run.manifest); err != nil {
+				return err
+			}
+			tags, err = t.readTags()
+			return err
+		})
+	})
+	return run, tags, err
+}
+
+func (run description) accepts(job Job) error {
+	lines := run.header.Job.Differences(job)
+	if was := run.versions.Arithmetic; was != kernel.ArithmeticVersion {
+		lines = append(lines, fmt.Sprintf("arithmetic version: %d, now %d", was, kernel.ArithmeticVersion))
+	}
+	// A job that states no length, as a plain program's may not, has none to shorten.
+	if newest, ok := run.manifest.newest(); ok && job.Steps < newest.Step && job.Steps != run.header.Job.Steps && !job.FixedLength {
+		lines = append(lines, fmt.Sprintf("steps: %d, now %d, but the run has reached step %d", run.header.Job.Steps, job.Steps, newest.Step))
+	}
+	if len(lines) > 0 {
+		return &JobChangedError{Differences: lines}
+	}
+	return nil
+}
+
+// checkContents verifies every point and event, so that no training is spent on a run that cannot be read.
+func (t tables) checkContents(m manifest) error {
+	all, err := t.readAllSeries()
+	if err != nil {
+		return err
+	}
+	for _, s := range all {
+		if err := t.eachBlock(s, 0, func(block) bool { return true }); err != nil {
+			return err
+		}
+	}
+	for index := range m.Events {
+		if _, err := t.events.get(eventKey(index)); err != nil {
+			return err
+		}
+	}
+	// Damage can also add entries, which nothing above looks for.
+	for _, each := range t.all() {
+		err := each.bucket.ForEach(func(key, stored []byte) error {
+			_, err := each.verify(key, stored)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

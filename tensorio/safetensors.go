@@ -1,0 +1,51 @@
+// Package tensorio reads and writes tensors in the safetensors format.
+//
+// Readers trust nothing: a header is checked against the size of its file before any tensor is allocated.
+package tensorio
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/lockstep/lockstep/tensor"
+)
+
+const (
+	// maxHeaderSize is the limit that the safetensors library sets.
+	maxHeaderSize = 100_000_000
+	// prefixSize is the size of the header's length, which starts the file.
+	prefixSize  = 8
+	metadataKey = "__metadata__"
+)
+
+// Safetensors is what a safetensors file holds.
+type Safetensors struct {
+	Tensors  map[string]tensor.Tensor
+	Metadata map[string]string
+}
+
+// headerEntry describes one tensor. Offsets count from the end of the header.
+type headerEntry struct {
+	DType   string  `json:"dtype"`
+	Shape   []int   `json:"shape"`
+	Offsets []int64 `json:"data_offsets"`
+}
+
+// dtypeNames holds the format's names. It has none for complex128, so only Lockstep reads C128.
+var dtypeNames = map[tensor.DType]string{
+	tensor.Float16: "F16", tensor.BFloat16: "BF16", tensor.Float32: "F32", tensor.Float64: "F64",
+	tensor.Int8: "I8", tensor.Int16: "I16", tensor.Int32: "I32", tensor.Int64: "I64",
+	tensor.Uint8: "U8", tensor.Uint16: "U16", tensor.Uint32: "U32", tensor.Uint64: "U64",
+	tensor.Bool: "BOOL", tensor.Complex64: "C64", tensor.Complex128: "C128",
+}
+
+func dtypeNamed(name string) (tensor.DType, bool) {
+	for dtype, candidate := range dtypeNames {
+		if candidate == name {
+			return dtype, true
+		}
+	}
+	return 0, false
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

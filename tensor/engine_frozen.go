@@ -1,0 +1,97 @@
+package tensor
+
+import "github.com/lockstep/lockstep/internal/kernel"
+
+// maxPackedBytes bounds the packed forms kept for frozen tensors, and those of one
+// shared operand. It holds a model of 500 MB both ways round. Beyond it operands
+// are packed a block at a time, with the same results.
+const maxPackedBytes = 1 << 30
+
+// Freeze promises that the tensors do not change until Thaw. The engine then packs
+// each once, for all the products that use it or a view of it.
+func (e *Engine) Freeze(tensors ...Tensor) {
+	for i := range tensors {
+		// A view with gaps says nothing of the memory in them.
+		if t := &tensors[i]; len(t.data) > 0 && len(t.data) == t.distinctLen(t.rank)*t.dtype.Size() && !e.packs.isFrozen(t) {
+			e.packs.frozen = append(e.packs.frozen, t.data)
+		}
+	}
+}
+
+// Thaw ends every promise of Freeze, and drops the packed forms. Their memory is reused.
+func (e *Engine) Thaw() {
+	c := &e.packs
+	clear(c.frozen)
+	clear(c.forms)
+	c.frozen, c.keptBytes = c.frozen[:0], 0
+	c.kept.reset()
+}
+
+// A packCache holds the packed forms of whole operands.
+type packCache struct {
+	frozen    [][]byte
+	forms     map[packKey][]byte
+	kept      arena // forms of frozen tensors, until Thaw
+	keptBytes int
+	passing   arena // forms of operands that one product's batch shares
+}
+
+// A packKey is one view of frozen memory, as one side of a product.
+type packKey struct {
+	first         *byte
+	dims, strides [MaxRank]int
+	dtype         DType
+	side          kernel.Side
+}
+
+func (c *packCache) isFrozen(t *Tensor) bool {
+	for _, span := range c.frozen {
+		if startOf(span) <= startOf(t.data) && startOf(t.data)+uintptr(len(t.data)) <= startOf(span)+uintptr(len(span)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *packCache) touchesFrozen(t *Tensor) bool {
+	for _, span := range c.frozen {
+		if t.sharesMemory(&Tensor{data: span}) {
+			return true
+		}
+	}
+	return false
+}
+
+// formOf returns memory for t's packed form, and whether it is filled already. It
+// returns nil if the form would be used only once.
+func (c *packCache) formOf(t *Tensor, side kernel.Side, size int, shared bool) (form []byte, filled bool) {
+	if c.isFrozen(t) {
+		key := packKey{&t.data[0], t.dims, t.strides, t.dtype, side}
+		if form, filled = c.forms[key]; filled {
+			return form, true
+		}
+		if c.keptBytes+size <= maxPackedBytes {
+			if c.forms == nil {
+				c.forms = map[packKey][]byte{}
+			}
+			c.keptBytes += size
+			c.forms[key] = c.kept.take(size)
+			return c.forms[key], false
+		}
+	}
+	if shared {
+		return c.passing.take(size), false
+	}
+	return nil, false
+}
+
+// distinctLen counts the indices into t's leading axes, leaving out broadcast repeats.
+func (t *Tensor) distinctLen(axes int) int {
+	n := 1
+	for axis := range axes {
+		if t.strides[axis] != 0 {
+			n *= t.dims[axis]
+		}
+	}
+	return n
+}

@@ -1,0 +1,192 @@
+package tensor
+
+import "fmt"
+
+// A MatMulOption changes how a product reads its operands or writes its result.
+type MatMulOption uint32
+
+const (
+	// TransposeA swaps the last two axes of the left operand.
+	TransposeA MatMulOption = 1 << iota
+	// TransposeB swaps the last two axes of the right operand.
+	TransposeB
+	// Accumulate adds each finished entry to dst. It is only for MatMulInto.
+	Accumulate
+
+	knownMatMulOptions = TransposeA | TransposeB | Accumulate
+)
+
+// MatMul returns the matrix product of a [..., m, k] and b [..., k, n], which
+// are float32. Their leading axes broadcast, without being copied.
+//
+// An entry is +0 plus, in ascending order, blocks of 256 along k; a block is one
+// chain of fused multiply-adds from zero. So its bits are the same on every CPU.
+//
+// MatMul runs on one thread and allocates. An [Engine] has more, and reuses memory.
+func MatMul(a, b Tensor, opts ...MatMulOption) (Tensor, error) {
+	e, err := NewEngine(1)
+	if err != nil {
+		return Tensor{}, err
+	}
+	return e.matMul(&product{op: "MatMul", a: a, b: b}, opts, false)
+}
+
+// MatMulInto is [MatMul] into dst, which has the product's shape and any strides.
+// The memory that dst spans must not overlap an operand's.
+func MatMulInto(dst, a, b Tensor, opts ...MatMulOption) error {
+	e, err := NewEngine(1)
+	if err != nil {
+		return err
+	}
+	return e.MatMulInto(dst, a, b, opts...)
+}
+
+// MatMul is [MatMul] on the engine's threads. The result is valid until Reset.
+func (e *Engine) MatMul(a, b Tensor, opts ...MatMulOption) (Tensor, error) {
+	return e.matMul(&product{op: "MatMul", a: a, b: b}, opts, true)
+}
+
+// MatMulInto is [MatMulInto] on the engine's threads. dst must not be frozen.
+func (e *Engine) MatMulInto(dst, a, b Tensor, opts ...MatMulOption) error {
+	p := product{op: "MatMulInto", a: a, b: b}
+	if err := p.resolve(opts); err != nil {
+		return err
+	}
+	if err := dst.checkWritable(p.op); err != nil {
+		return err
+	}
+	switch {
+	case dst.dtype != p.c.dtype || !dst.SameDims(p.c):
+		return fmt.Errorf("tensor: %s: the product of %s and %s is %s, but dst is %s",
+			p.op, a.shapeText(), b.shapeText(), p.c.typeText(), dst.typeText())
+	case dst.sharesMemory(&a) || dst.sharesMemory(&b):
+		return fmt.Errorf("tensor: %s: dst overlaps an operand in the product of %s and %s", p.op, a.shapeText(), b.shapeText())
+	case e.packs.touchesFrozen(&dst):
+		return fmt.Errorf("tensor: %s: dst of shape %s is frozen", p.op, dst.shapeText())
+	}
+	p.c = dst
+	e.multiply(&p)
+	return nil
+}
+
+// Linear returns x·wᵀ for x [..., m, in] and w [out, in], plus bias [out] unless
+// that is the zero Tensor, and then ReLU if asked. It has the bits of doing them
+// one by one, in one pass. The result is valid until Reset.
+func (e *Engine) Linear(x, w, bias Tensor, relu bool) (Tensor, error) {
+	if w.rank >= 2 && bias.Valid() && (bias.dtype != w.dtype || bias.rank != 1 || bias.dims[0] != w.Dim(-2)) {
+		return Tensor{}, fmt.Errorf("tensor: Linear: bias %s does not fit weight %s", bias.typeText(), w.typeText())
+	}
+	return e.matMul(&product{op: "Linear", a: x, b: w, bias: bias.Contiguous(), relu: relu}, []MatMulOption{TransposeB}, true)
+}
+
+func (e *Engine) matMul(p *product, opts []MatMulOption, engineMemory bool) (Tensor, error) {
+	err := p.resolve(opts)
+	switch dims := p.c.dims[:p.c.rank]; {
+	case err != nil:
+	case p.accumulate:
+		err = fmt.Errorf("tensor: %s: Accumulate needs a dst; use MatMulInto", p.op)
+	case engineMemory:
+		p.c, err = e.allocate(p.op, p.c.dtype, dims)
+	default:
+		p.c, err = allocate(p.op, p.c.dtype, dims)
+	}
+	if err != nil {
+		return Tensor{}, err
+	}
+	result := p.c
+	e.multiply(p)
+	return result, nil
+}
+
+func (e *Engine) multiply(p *product) {
+	if p.c.Len() > 0 {
+		p.foldBatch()
+		e.float32.run(e, p)
+	}
+}
+
+// A product is c = a·b, for each index into the batch axes.
+type product struct {
+	op               string
+	c, a, b, bias    Tensor
+	accumulate, relu bool
+}
+
+// resolve checks the operands, turns them into views that are transposed as
+// asked and have the whole batch shape, and gives c its shape.
+func (p *product) resolve(opts []MatMulOption) error {
+	var options MatMulOption
+	for _, option := range opts {
+		options |= option
+	}
+	a, b := p.a, p.b
+	refuse := func(why string) error {
+		return fmt.Errorf("tensor: %s: cannot multiply %s by %s: %s", p.op,
+			operandText(&a, options&TransposeA != 0), operandText(&b, options&TransposeB != 0), why)
+	}
+	switch {
+	case !a.Valid() || !b.Valid():
+		return errNone(p.op)
+	case options&^knownMatMulOptions != 0:
+		return refuse("unknown option")
+	case a.dtype != b.dtype:
+		return refuse("dtypes differ")
+	case a.dtype != Float32:
+		return refuse("only float32 is supported")
+	case a.rank < 2 || b.rank < 2:
+		return refuse("each needs at least two axes")
+	}
+	p.accumulate = options&Accumulate != 0
+	if options&TransposeA != 0 {
+		p.a, _ = a.Transpose() // the rank is checked
+	}
+	if options&TransposeB != 0 {
+		p.b, _ = b.Transpose()
+	}
+	m, k, n := p.a.Dim(-2), p.a.Dim(-1), p.b.Dim(-1)
+	if k != p.b.Dim(-2) {
+		return refuse(fmt.Sprintf("inner dimensions %d and %d differ", k, p.b.Dim(-2)))
+	}
+	dims, axes, ok := jointDims(a.dims[:a.rank-2], b.dims[:b.rank-2])
+	if !ok {
+		return refuse("batch axes do not broadcast")
+	}
+	var err error
+	if p.a, err = p.a.stretch(p.op, append(dims[:axes], m, k)); err != nil {
+		return err
+	}
+	if p.b, err = p.b.stretch(p.op, append(dims[:axes], k, n)); err != nil {
+		return err
+	}
+	p.c, err = rowMajor(p.op, a.dtype, append(dims[:axes], m, n))
+	return err
+}
+
+func operandText(t *Tensor, transposed bool) string {
+	if transposed {
+		return t.typeText() + " transposed"
+	}
+	return t.typeText()
+}
+
+// foldBatch turns batch axes that share b into more rows of one product.
+func (p *product) foldBatch() {
+	rows := p.c.rank - 2
+	for axis := rows - 1; axis >= 0; axis-- {
+		if p.c.dims[axis] == 1 {
+			continue
+		}
+		follows := func(t *Tensor) bool { return t.dims[rows] == 1 || t.strides[axis] == t.dims[rows]*t.strides[rows] }
+		if p.b.strides[axis] != 0 || !follows(&p.a) || !follows(&p.c) {
+			return
+		}
+		for _, t := range [...]*Tensor{&p.a, &p.c} {
+			if t.dims[rows] == 1 {
+				t.strides[rows] = t.strides[axis]
+			}
+			t.dims[rows] *= t.dims[axis]
+			t.dims[axis] = 1
+		}
+		p.b.dims[axis] = 1
+	}
+}

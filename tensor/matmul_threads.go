@@ -1,0 +1,167 @@
+package tensor
+
+import (
+	"unsafe"
+
+	"github.com/lockstep/lockstep/internal/kernel"
+)
+
+const (
+	// minThreadWork is the multiply-adds, some microseconds' worth, that pay for handing over an item.
+	minThreadWork = 1 << 18
+	// Above finerWork for each thread, smaller items are worth the packing that they repeat.
+	finerWork = 1 << 30
+	// minThreadPack is the elements that pay for handing over an item of packing.
+	minThreadPack = 1 << 15
+)
+
+// A multiplier spreads products of one dtype, stored as S and computed in T, over
+// threads. An item of its task is a run of matrices, or one cell of a grid over a matrix.
+type multiplier[S, T Element] struct {
+	gemm    *kernel.Gemm[S, T]
+	threads []multiplierThread[S, T]
+
+	c, a, b            operand[S, T]
+	first              kernel.Product[S, T] // the batch's first
+	batch, perItem     int
+	gridRows, gridCols int
+}
+
+type multiplierThread[S, T Element] struct {
+	product kernel.Product[S, T]
+	scratch kernel.Scratch[T]
+}
+
+func newMultiplier[S, T Element](gemm *kernel.Gemm[S, T], threads int) multiplier[S, T] {
+	return multiplier[S, T]{gemm: gemm, threads: make([]multiplierThread[S, T], threads)}
+}
+
+// run computes a product whose result is not empty.
+func (m *multiplier[S, T]) run(e *Engine, p *product) {
+	m.c.set(&p.c)
+	m.a.set(&p.a)
+	m.b.set(&p.b)
+	m.first = kernel.Product[S, T]{
+		C: m.c.first, A: m.a.first, B: m.b.first,
+		Accumulate: p.accumulate, Bias: storage[S](&p.bias), ReLU: p.relu,
+	}
+	m.batch = p.c.Len() / (m.c.first.Rows * m.c.first.Cols)
+	e.packs.passing.reset()
+	m.packWhole(e, &m.a, kernel.Left)
+	m.packWhole(e, &m.b, kernel.Right)
+	e.pool.Run(m, m.plan())
+}
+
+// plan divides the work, and returns the number of items.
+func (m *multiplier[S, T]) plan() int {
+	rows, cols := m.first.C.Rows, m.first.C.Cols
+	work := float64(m.batch*rows*cols) * float64(m.first.A.Cols)
+	threads := int(max(1, min(float64(len(m.threads)), work/minThreadWork)))
+	m.perItem, m.gridRows, m.gridCols = m.batch, 1, 1
+	if threads == 1 {
+		return 1
+	}
+	m.perItem = max(1, m.batch/(itemsPerThread*threads))
+	if m.batch >= itemsPerThread*threads || m.batch%threads == 0 {
+		return ceilDiv(m.batch, m.perItem)
+	}
+	cells := threads
+	if work > finerWork*float64(threads) {
+		cells *= itemsPerThread
+	}
+	// A cell reads its rows of a and its columns of b, so the squarest reads least.
+	m.gridCols = cells
+	for down := 2; down <= cells; down++ {
+		if cells%down == 0 && rows/down+cols/(cells/down) < rows/m.gridRows+cols/m.gridCols {
+			m.gridRows, m.gridCols = down, cells/down
+		}
+	}
+	return m.batch * cells
+}
+
+// Do computes one item.
+func (m *multiplier[S, T]) Do(thread, item int) {
+	own := &m.threads[thread]
+	cells := m.gridRows * m.gridCols
+	cell, from := item%cells, item/cells*m.perItem
+	p := &own.product
+	*p = m.first
+	region := m.gemm.Split(p.C.Rows, p.C.Cols, cell/m.gridCols, m.gridRows, cell%m.gridCols, m.gridCols)
+	for index := from; index < min(from+m.perItem, m.batch); index++ {
+		p.C.Data, _ = m.c.matrix(index)
+		p.A.Data, p.PackedA = m.a.matrix(index)
+		p.B.Data, p.PackedB = m.b.matrix(index)
+		m.gemm.Multiply(p, region, &own.scratch)
+	}
+}
+
+// packWhole packs an operand beforehand if that serves more than one matrix
+// product: when it is frozen, or shared within the batch.
+func (m *multiplier[S, T]) packWhole(e *Engine, o *operand[S, T], side kernel.Side) {
+	if len(o.data) == 0 || m.gemm.ReadsInPlace(side, &m.first) {
+		return
+	}
+	size := int(unsafe.Sizeof(*new(T)))
+	distinct, each := o.distinctLen(o.rank-2), m.gemm.PackedLen(side, o.first)
+	if each <= 0 || each > maxPackedBytes/size/distinct {
+		return
+	}
+	form, filled := e.packs.formOf(&o.Tensor, side, distinct*each*size, distinct < m.batch)
+	o.packed, o.packedLen = storage[T](&Tensor{data: form}), each
+	if form != nil && !filled {
+		o.gemm, o.side, o.parts = m.gemm, side, max(1, min(len(m.threads), each/minThreadPack))
+		e.pool.Run(o, distinct*o.parts)
+	}
+}
+
+// An operand is a batch of matrices. As a task, it packs the distinct ones.
+type operand[S, T Element] struct {
+	Tensor
+	first     kernel.Matrix[S]
+	packed    []T // the distinct matrices in order, or nil
+	packedLen int // of each
+
+	gemm  *kernel.Gemm[S, T]
+	side  kernel.Side
+	parts int // items for each matrix
+}
+
+func (o *operand[S, T]) set(t *Tensor) {
+	row, col := t.rank-2, t.rank-1
+	o.Tensor, o.packed = *t, nil
+	o.first = kernel.Matrix[S]{
+		Data: storage[S](t), Rows: t.dims[row], Cols: t.dims[col], RowStride: t.strides[row], ColStride: t.strides[col],
+	}
+}
+
+// matrix returns the elements, and any packed form, at a row-major index into the batch.
+func (o *operand[S, T]) matrix(index int) (data []S, packed []T) {
+	if len(o.data) == 0 {
+		return nil, nil
+	}
+	offset, ordinal, inner := 0, 0, 1
+	for axis := o.rank - 3; index > 0; axis-- {
+		if i := index % o.dims[axis]; o.strides[axis] != 0 {
+			offset += i * o.strides[axis]
+			ordinal += i * inner
+			inner *= o.dims[axis]
+		}
+		index /= o.dims[axis]
+	}
+	if o.packed != nil {
+		packed = o.packed[ordinal*o.packedLen:][:o.packedLen]
+	}
+	return o.first.Data[offset:], packed
+}
+
+// Do packs one part of one distinct matrix.
+func (o *operand[S, T]) Do(_, item int) {
+	ordinal, matrix := item/o.parts, o.first
+	for axis, rest := o.rank-3, ordinal; rest > 0; axis-- {
+		if o.strides[axis] != 0 {
+			matrix.Data = matrix.Data[rest%o.dims[axis]*o.strides[axis]:]
+			rest /= o.dims[axis]
+		}
+	}
+	o.gemm.Pack(o.packed[ordinal*o.packedLen:][:o.packedLen], o.side, matrix, item%o.parts, o.parts)
+}

@@ -9,5 +9,7 @@
 // short are a bug in the caller, and panic before any assembly runs.
 package kernel
 
+//go:generate go -C gen run . -out kernels_amd64.s -stubs kernels_amd64.go -pkg kernel
+
 // ArithmeticVersion is raised whenever the bits of any result change.
 const ArithmeticVersion = 1

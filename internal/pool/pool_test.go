@@ -1,0 +1,63 @@
+package pool
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+type taskFunc func(thread, item int)
+
+func (f taskFunc) Do(thread, item int) { f(thread, item) }
+
+func TestEveryItemRunsOnce(t *testing.T) {
+	for _, threads := range []int{1, 2, 3, 16} {
+		p := New(threads)
+		for items := range 200 {
+			runs := make([]int, items)
+			p.Run(taskFunc(func(_, item int) { runs[item]++ }), items)
+			require.Equal(t, slices.Repeat([]int{1}, items), runs)
+		}
+		p.Close()
+	}
+}
+
+func TestIdleThreadsSleepAndWakeForWork(t *testing.T) {
+	p := New(3)
+	defer p.Close()
+	for range 5 {
+		for !p.helpers[0].asleep.Load() || !p.helpers[1].asleep.Load() {
+			runtime.Gosched()
+		}
+		var met sync.WaitGroup
+		met.Add(3)
+		threads := make([]int, 3)
+		p.Run(taskFunc(func(thread, item int) { threads[item] = thread; met.Done(); met.Wait() }), 3)
+		require.ElementsMatch(t, []int{0, 1, 2}, threads)
+	}
+}
+
+func TestAPanicOnAnotherThreadReachesTheCaller(t *testing.T) {
+	p := New(2)
+	var met sync.WaitGroup
+	met.Add(2)
+	require.PanicsWithValue(t, "broken", func() {
+		p.Run(taskFunc(func(thread, _ int) {
+			met.Done()
+			met.Wait()
+			if thread == 1 {
+				panic("broken")
+			}
+		}), 2)
+	})
+	p.Close()
+	runs := 0
+	p.Run(taskFunc(func(_, _ int) { runs++ }), 3)
+	require.Equal(t, 3, runs, "a closed pool still works, on the caller's thread")
+}

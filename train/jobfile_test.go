@@ -1,0 +1,140 @@
+package train
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const dataKeys = "[data]\ntrain = 'rows.csv'\ntarget = 'y'\n"
+
+func write(t testing.TB, folder, name, content string) string {
+	path := filepath.Join(folder, name)
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func TestEveryKeyButTheDataHasADefault(t *testing.T) {
+	folder := t.TempDir()
+	job, err := ReadJob(write(t, folder, "job.toml", "\ufeff"+strings.ReplaceAll(dataKeys, "\n", "\r\n")), nil)
+	require.NoError(t, err)
+	assert.Equal(t, Job{
+		Replicas: 8, Batch: 128, Audit: true,
+		Data:      Data{Train: filepath.Join(folder, "rows.csv"), Target: "y", ValidationFraction: 0.2},
+		Model:     Model{Kind: "mlp", Hidden: []int{128}},
+		Optimizer: Optimizer{Kind: "adamw", LR: 0.001},
+	}, job)
+}
+
+func TestSetsOverrideTheFile(t *testing.T) {
+	path := write(t, t.TempDir(), "job.toml", "epochs = 5\nmodel.hidden = [3]\noptimizer = {kind = 'sgd', momentum = 0.9}\n"+dataKeys)
+	job, err := ReadJob(path, []string{
+		"steps=7", "optimizer.lr = 1", "optimizer.kind=adamw", `model.kind="linear"`,
+		"data.target=2024", "data.train=a=b.csv", "audit=false", "checkpoint_every=90s",
+	})
+	require.NoError(t, err)
+	here, err := filepath.Abs("a=b.csv")
+	require.NoError(t, err)
+	assert.Equal(t, Job{
+		Replicas: 8, Batch: 128, Steps: 7, CheckpointEvery: 90 * time.Second,
+		Data:      Data{Train: here, Target: "2024", ValidationFraction: 0.2},
+		Model:     Model{Kind: "linear"},
+		Optimizer: Optimizer{Kind: "adamw", LR: 1},
+	}, job)
+
+	source, err := job.source()
+	require.NoError(t, err)
+	again, err := ParseJob(source, []string{"epochs=2"})
+	require.NoError(t, err)
+	job.Steps, job.Epochs = 0, 2
+	assert.Equal(t, job, again)
+}
+
+func TestOwnDataWithoutAFileTakesNothingFromTheDigits(t *testing.T) {
+	sets := []string{"data.train=rows.csv", "data.target=y"}
+	job, err := ReadJob("", sets)
+	require.NoError(t, err)
+	want, err := ParseJob("", sets)
+	require.NoError(t, err)
+	assert.Equal(t, want, job)
+}
+
+func TestBadJobFilesNameTheLineAndKey(t *testing.T) {
+	for source, want := range map[string]string{
+		"\nbach = 3":                              `job:2: unknown key "bach"; did you mean batch?`,
+		"[model]\n\nhiden = [1]":                  `job:3: unknown key "model.hiden"; did you mean model.hidden?`,
+		"[optimiser]\nlr = 1":                     `job:2: unknown key "optimiser.lr"; did you mean optimizer.lr?`,
+		"[modle]":                                 `job:1: unknown key "modle"; did you mean model.kind?`,
+		"[model]\nepochs = 1":                     `did you mean epochs?`,
+		"\noptimizer = {learning_rate = 1}":       `job:2: unknown key "optimizer.learning_rate"; did you mean optimizer.lr?`,
+		"model = 'mlp'":                           `job:1: model is a table of keys, not "mlp"; did you mean model.kind?`,
+		"\nbatch = = 3":                           "job:2: toml: ",
+		"batch = 0":                               "job:1: batch must be from 1 to 1073741824, not 0",
+		"batch = '3'":                             `job:1: batch must be a whole number, not "3"`,
+		"batch = 3.0":                             "job:1: batch must be a whole number, not 3.0",
+		"seed = -1":                               "job:1: seed must be a whole number, at least 0, not -1",
+		"replicas = 1_000_000":                    "job:1: replicas must be from 1 to 4096",
+		"epochs = 0":                              "job:1: epochs must be a whole number above 0, not 0",
+		"epochs = 9_000_000_000_000_000_000":      "job:1: epochs must be from 1 to",
+		"epochs = 1\nsteps = 2":                   "job:2: steps and epochs are both set",
+		"audit = 'no'":                            "job:1: audit must be true or false",
+		"checkpoint_every = 30":                   "job:1: checkpoint_every must be a duration",
+		"optimizer.lr = nan":                      "job:1: optimizer.lr must be at least 0 and finite as a float32, not NaN",
+		"optimizer.weight_decay = -1":             "job:1: optimizer.weight_decay must be at least 0",
+		"optimizer.kind = 'adam'":                 `job:1: optimizer.kind must be "adamw" or "sgd", not "adam"`,
+		"optimizer.momentum = 0.9":                `job:1: optimizer.momentum is for optimizer.kind = "sgd"`,
+		"model.hidden = [4, 0]":                   "job:1: model.hidden must be from 1 to",
+		"model.hidden = [4, 'x']":                 `job:1: model.hidden must be a list of whole numbers, such as [512, 512], not [4, "x"]`,
+		"model.kind = 'linear'\nmodel.hidden=[1]": "job:2: model.hidden is for",
+	} {
+		_, err := ParseJob(source+"\n"+dataKeys, nil)
+		require.ErrorContains(t, err, want)
+		assert.NotContains(t, err.Error(), "\n")
+	}
+	_, err := ParseJob("", nil)
+	require.ErrorContains(t, err, "job: data.train is missing")
+}
+
+func TestBadSetsNameThemselves(t *testing.T) {
+	for set, want := range map[string]string{
+		"batch":                      "--set batch: expected KEY=VALUE",
+		"batch=0":                    "--set batch=0: batch must be from 1",
+		"batch=1\nseed=2":            `--set "batch=1\nseed=2": batch must be a whole number`,
+		"lr=1":                       `--set lr=1: unknown key "lr"; did you mean optimizer.lr?`,
+		"data.validation_fraction=1": "data.validation_fraction must be at least 0 and below 1",
+		"data.train_labels=x":        "data.train_labels is for IDX files",
+		"data.target=":               "data.target is missing",
+	} {
+		_, err := ParseJob(dataKeys, []string{set})
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestTheManualHasEveryKey(t *testing.T) {
+	manual, err := os.ReadFile("../docs/job-file.md")
+	require.NoError(t, err)
+	for _, f := range new(Job).fields() {
+		assert.Contains(t, string(manual), "| `"+f.key+"` |")
+	}
+}
+
+func TestTheReferenceJobReads(t *testing.T) {
+	job, err := ReadJob("../examples/fashion-mnist.toml", nil)
+	require.NoError(t, err)
+	assert.Equal(t, []int{512, 512}, job.Model.Hidden)
+}
+
+func FuzzJobFile(f *testing.F) {
+	f.Add(digitsJob, "steps=3")
+	f.Add("model = {hidden = [1]}\n'a.b' = 1\n[[x]]\n"+dataKeys, "model={kind='linear'}")
+	f.Fuzz(func(t *testing.T, source, set string) {
+		if _, err := ParseJob(source, []string{set}); err != nil {
+			require.NotContains(t, err.Error(), "\n")
+		}
+	})
+}

@@ -36,12 +36,25 @@ type packCache struct {
 	passing   arena // forms of operands that one product's batch shares
 }
 
-// A packKey is one view of frozen memory, as one side of a product.
+// A packKey is one view of frozen memory, as one side of a product. It stays
+// within 128 bytes, above which a Go map allocates every key.
 type packKey struct {
-	first         *byte
-	dims, strides [MaxRank]int
-	dtype         DType
-	side          kernel.Side
+	first   *byte
+	strides [MaxRank]int
+	dims    [MaxRank]int32 // bounded by maxPackedBytes
+	dtype   DType
+	side    kernel.Side
+}
+
+func packKeyOf(t *Tensor, side kernel.Side) packKey {
+	key := packKey{first: &t.data[0], strides: t.strides, dtype: t.dtype, side: side}
+	for axis := range t.rank {
+		key.dims[axis] = 1 // a broadcast batch axis is packed once, whatever its length
+		if t.strides[axis] != 0 || axis >= t.rank-2 {
+			key.dims[axis] = int32(t.dims[axis])
+		}
+	}
+	return key
 }
 
 func (c *packCache) isFrozen(t *Tensor) bool {
@@ -66,7 +79,7 @@ func (c *packCache) touchesFrozen(t *Tensor) bool {
 // returns nil if the form would be used only once.
 func (c *packCache) formOf(t *Tensor, side kernel.Side, size int, shared bool) (form []byte, filled bool) {
 	if c.isFrozen(t) {
-		key := packKey{&t.data[0], t.dims, t.strides, t.dtype, side}
+		key := packKeyOf(t, side)
 		if form, filled = c.forms[key]; filled {
 			return form, true
 		}

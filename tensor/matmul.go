@@ -1,6 +1,9 @@
 package tensor
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // A MatMulOption changes how a product reads its operands or writes its result.
 type MatMulOption uint32
@@ -17,7 +20,8 @@ const (
 )
 
 // MatMul returns the matrix product of a [..., m, k] and b [..., k, n], which
-// are float32. Their leading axes broadcast, without being copied.
+// are float32. Their leading axes broadcast, without being copied. The error for
+// another dtype wraps [errors.ErrUnsupported].
 //
 // An entry is +0 plus, in ascending order, blocks of 256 along k; a block is one
 // chain of fused multiply-adds from zero. So its bits are the same on every CPU.
@@ -132,7 +136,7 @@ func (p *product) resolve(opts []MatMulOption) error {
 	case a.dtype != b.dtype:
 		return refuse("dtypes differ")
 	case a.dtype != Float32:
-		return refuse("only float32 is supported")
+		return fmt.Errorf("%w: %w", refuse("only float32 is multiplied"), errors.ErrUnsupported)
 	case a.rank < 2 || b.rank < 2:
 		return refuse("each needs at least two axes")
 	}

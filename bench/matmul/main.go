@@ -1,0 +1,145 @@
+// Command matmul times Lockstep's matrix product, and prints one JSON line a case.
+//
+//	go run ./bench/matmul THREADS CASES.json
+//
+// A case is {"name", "dtype", "a": shape, "b": shape, "ta": bool, "tb": bool}.
+// The shapes are those of the stored operands, before any transpose.
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/lockstep/lockstep/tensor"
+)
+
+// The peers are timed the same way: the fastest of five rounds of at least 50 ms.
+const (
+	rounds    = 5
+	roundTime = 50 * time.Millisecond
+)
+
+type benchCase struct {
+	Name, DType string
+	A, B        []int
+	TA, TB      bool
+}
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "matmul:", err)
+		os.Exit(2)
+	}
+}
+
+func run(args []string) error {
+	if len(args) != 2 {
+		return errors.New("usage: matmul THREADS CASES.json")
+	}
+	threads, err := strconv.Atoi(args[0])
+	if err != nil {
+		return fmt.Errorf("THREADS must be a number, got %q", args[0])
+	}
+	text, err := os.ReadFile(args[1])
+	if err != nil {
+		return err
+	}
+	var cases []benchCase
+	if err := json.Unmarshal(text, &cases); err != nil {
+		return fmt.Errorf("%s: %w", args[1], err)
+	}
+	engine, err := tensor.NewEngine(threads)
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
+	rng := rand.New(rand.NewPCG(0, 0))
+	for _, c := range cases {
+		gflops, err := c.measure(engine, rng)
+		if errors.Is(err, errors.ErrUnsupported) {
+			fmt.Fprintf(os.Stderr, "matmul: passing over %s: %v\n", c.Name, err)
+			continue
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", c.Name, err)
+		}
+		name, err := json.Marshal(c.Name)
+		if err != nil {
+			return err
+		}
+		fmt.Printf(`{"name": %s, "peer": "lockstep", "threads": %d, "gflops": %.1f}`+"\n", name, threads, gflops)
+	}
+	return nil
+}
+
+func (c benchCase) measure(engine *tensor.Engine, rng *rand.Rand) (gflops float64, err error) {
+	dtype, err := tensor.ParseDType(c.DType)
+	if err != nil {
+		return 0, err
+	}
+	a, err := random(rng, dtype, c.A)
+	if err != nil {
+		return 0, err
+	}
+	b, err := random(rng, dtype, c.B)
+	if err != nil {
+		return 0, err
+	}
+	var opts []tensor.MatMulOption
+	k := a.Dim(-1)
+	if c.TA {
+		opts, k = append(opts, tensor.TransposeA), a.Dim(-2)
+	}
+	if c.TB {
+		opts = append(opts, tensor.TransposeB)
+	}
+	engine.Reset()
+	out, err := engine.MatMul(a, b, opts...)
+	if err != nil {
+		return 0, err
+	}
+	flops := 2 * float64(out.Len()) * float64(k)
+	if dtype.IsComplex() {
+		flops *= 4
+	}
+	seconds, err := bestSeconds(func() error { return engine.MatMulInto(out, a, b, opts...) })
+	return flops / seconds / 1e9, err
+}
+
+func random(rng *rand.Rand, dtype tensor.DType, dims []int) (tensor.Tensor, error) {
+	t, err := tensor.Zeros(tensor.Float64, dims...)
+	if err != nil {
+		return t, err
+	}
+	values, err := tensor.Data[float64](t)
+	if err != nil {
+		return t, err
+	}
+	for i := range values {
+		values[i] = rng.NormFloat64() * 3
+	}
+	return tensor.Cast(t, dtype)
+}
+
+func bestSeconds(call func() error) (float64, error) {
+	if err := call(); err != nil {
+		return 0, err
+	}
+	best := math.Inf(1)
+	for range rounds {
+		calls, start, spent := 0, time.Now(), time.Duration(0)
+		for ; spent < roundTime; spent = time.Since(start) {
+			if err := call(); err != nil {
+				return 0, err
+			}
+			calls++
+		}
+		best = min(best, spent.Seconds()/float64(calls))
+	}
+	return best, nil
+}

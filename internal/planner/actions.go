@@ -1,0 +1,112 @@
+package planner
+
+import "github.com/lockstep/lockstep/internal/tree"
+
+// Action is something that the coordinator must do, in the order given.
+type Action interface{ action() }
+
+type (
+	// Restore returns the run to its last checkpoint, which becomes the held state.
+	// The stamp is that of the new incarnation, and of the turn that the checkpoint follows.
+	Restore struct {
+		Stamp
+		Reason string
+	}
+
+	// Load sends a worker the held state.
+	Load struct {
+		Worker WorkerID
+		Stamp
+	}
+
+	// Assign has a worker compute nodes of the turn.
+	Assign struct {
+		Worker WorkerID
+		Stamp
+		Nodes  []tree.Range
+		Reason string // empty for a turn's first, even division
+	}
+
+	// KeepPartial holds the partial being handled, in place of others.
+	KeepPartial struct{ Replaces []tree.Range }
+
+	// Commit adds up the held partials, which cover every replica once.
+	Commit struct {
+		Stamp
+		Workers int // how many computed them
+	}
+
+	// Deliver sends a worker the committed total, with its nodes of the next turn.
+	Deliver struct {
+		Worker WorkerID
+		Stamp
+		Next []tree.Range
+	}
+
+	// Record counts the Applied being handled: it is the turn's first.
+	Record struct{}
+
+	// Audit has a worker compute one replica of the turn for its digest alone.
+	Audit struct {
+		Worker WorkerID
+		Stamp
+		Replica int
+	}
+
+	// RequestState asks for the digest of a worker's state after the turn.
+	RequestState struct {
+		Worker WorkerID
+		Stamp
+		Upload bool // with the tensors
+	}
+
+	// KeepState makes the State being handled the held state.
+	KeepState struct{}
+
+	// Checkpoint saves the held state, and is answered by Saved.
+	Checkpoint struct{ Final bool }
+
+	// DropState lets go of the held state.
+	DropState struct{}
+
+	// Spare tells a worker that every replica has a host already.
+	Spare struct{ Worker WorkerID }
+
+	// Refuse sends a worker away for good. The planner has forgotten it.
+	Refuse struct {
+		Worker WorkerID
+		Reason string
+	}
+
+	// End is the last action.
+	End struct {
+		Outcome Outcome
+		Reason  string
+	}
+)
+
+// Outcome is how a run ended.
+type Outcome int
+
+// The outcomes.
+const (
+	Finished Outcome = iota
+	Interrupted
+	Broken
+)
+
+func (Restore) action()      {}
+func (Load) action()         {}
+func (Assign) action()       {}
+func (KeepPartial) action()  {}
+func (Commit) action()       {}
+func (Deliver) action()      {}
+func (Record) action()       {}
+func (Audit) action()        {}
+func (RequestState) action() {}
+func (KeepState) action()    {}
+func (Checkpoint) action()   {}
+func (DropState) action()    {}
+func (Spare) action()        {}
+func (Refuse) action()       {}
+func (End) action()          {}

@@ -1,0 +1,120 @@
+package planner
+
+import (
+	"slices"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/tree"
+)
+
+// turn is the round being computed.
+type turn struct {
+	started  time.Duration
+	assigned time.Duration // when work last went out
+	longest  time.Duration // the longest that a worker has taken over its first share
+	extended bool          // work went out after the first division
+
+	cover tree.Cover
+	hosts map[tree.Range]WorkerID // of the nodes in cover
+	bytes int                     // of the largest partial
+
+	orphans bool   // some replicas may be neither covered nor owed
+	reason  string // why
+}
+
+func (t *turn) reassign(reason string) { t.orphans, t.reason, t.extended = true, reason, true }
+
+// startTurn opens the turn after the committed one, with nothing assigned.
+func (p *Planner) startTurn() {
+	p.phase = computing
+	p.turn.cover.Clear()
+	p.turn = turn{started: p.now, assigned: p.now, cover: p.turn.cover, hosts: map[tree.Range]WorkerID{}, orphans: true}
+	p.cancelAssignments()
+}
+
+func (p *Planner) cancelAssignments() {
+	for _, w := range p.workers {
+		w.owes, w.duplicates = nil, false
+	}
+}
+
+func (p *Planner) partial(w *worker, e Partial) {
+	owed := slices.Index(w.owes, e.Node)
+	// A worker reports on one turn before it computes the next, so the last test
+	// only stops a stream that lies from committing past unrecorded summaries.
+	if p.phase != computing || e.Turn != p.committed+1 || owed < 0 || w.applied != p.committed {
+		return
+	}
+	w.owes = slices.Concat(w.owes[:owed], w.owes[owed+1:]) // actions share the old slice
+	if len(w.owes) == 0 && !p.turn.extended {
+		p.turn.longest = p.now - p.turn.started
+	}
+	if replaced, added := p.turn.cover.Add(e.Node); added {
+		for _, node := range replaced {
+			delete(p.turn.hosts, node)
+		}
+		p.turn.hosts[e.Node] = w.id
+		p.turn.bytes = max(p.turn.bytes, e.Bytes)
+		p.do(KeepPartial{Replaces: replaced})
+	}
+	p.noteCompletion(e.Node)
+	if p.phase == computing && p.turn.cover.Len() == p.config.Replicas {
+		p.commit()
+	}
+}
+
+// commit sends the total out, with the next assignment unless the run wants to pause.
+func (p *Planner) commit() {
+	hosts := map[WorkerID]bool{}
+	for _, id := range p.turn.hosts {
+		hosts[id] = true
+	}
+	for _, w := range p.workers {
+		w.keepsUp = !w.loading && w.applied == p.committed && (len(w.owes) == 0 || w.duplicates)
+	}
+	p.dropLaggards(p.turn.bytes)
+	p.pace.observe(p.turn)
+	p.committed++
+	p.blame.clearThrough(p.committed)
+	p.do(Commit{Stamp: p.stamp(p.committed), Workers: len(hosts)})
+
+	p.startTurn()
+	if p.wantsPause() {
+		p.phase = holding
+	} else if !p.assignsSingly() {
+		p.deal(p.where((*worker).canHost), p.unowed(), nil)
+	}
+	for _, w := range p.workers {
+		if w.role == member {
+			w.sent = p.committed
+			p.do(Deliver{Worker: w.id, Stamp: p.stamp(p.committed), Next: w.owes})
+		}
+	}
+}
+
+func (p *Planner) applied(w *worker, e Applied) {
+	if w.loading || e.Turn != w.applied+1 || e.Turn > w.sent {
+		return
+	}
+	w.applied = e.Turn
+	p.noteProgress(w)
+	p.record(w, e)
+}
+
+// record takes the first report on the committed turn from a worker whose results count.
+func (p *Planner) record(w *worker, e Applied) {
+	if e.Turn <= p.recorded || !w.isSource() {
+		return
+	}
+	p.recorded = e.Turn
+	p.do(Record{})
+	if e.EndsStep {
+		p.step, p.last = e.Step, e.Last
+	}
+	switch {
+	case p.last || p.phase == holding && e.EndsStep:
+		p.startPause(w)
+	case p.phase == holding:
+		p.startTurn()
+	}
+}

@@ -10,7 +10,7 @@ import (
 
 // Train a linear model on the embedded digits, without a cluster.
 func Example() {
-	job, err := train.ReadJob("", []string{"model.kind=linear", "epochs=10"})
+	job, err := train.ReadJob("", []string{"model.kind=linear", "epochs=20"})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -1,0 +1,12 @@
+// Command coordinator is "lockstep coordinator" as a program of its own.
+package main
+
+import (
+	"os"
+
+	"github.com/lockstep/lockstep/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Run(append([]string{"coordinator"}, os.Args[1:]...), os.Stdout, os.Stderr))
+}

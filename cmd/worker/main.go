@@ -1,0 +1,12 @@
+// Command worker is "lockstep worker" as a program of its own.
+package main
+
+import (
+	"os"
+
+	"github.com/lockstep/lockstep/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Run(append([]string{"worker"}, os.Args[1:]...), os.Stdout, os.Stderr))
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/train"
+)
+
+type coordinatorFlags struct {
+	runFlags
+	listen     string
+	minWorkers count
+}
+
+func coordinatorCommand() *cobra.Command {
+	f := coordinatorFlags{minWorkers: 1}
+	command := &cobra.Command{
+		Use:   "coordinator JOB.toml --run DIR",
+		Short: "Run a job on workers that are started by hand",
+		Long: `Run a job on workers that are started by hand, before or after this command.
+The result is that of "lockstep train" on the same job.`,
+		Example: `  lockstep coordinator job.toml --run runs/first --listen 127.0.0.1:7946 --min-workers 2
+  lockstep worker --join 127.0.0.1:7946    # once for each worker`,
+		Args: arguments(1, 1),
+		RunE: f.run,
+	}
+	f.addTo(command, "keep the run in `DIR`, or resume the one there (required)")
+	flags := command.Flags()
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "the `HOST:PORT` that workers join; port 0 is any free one")
+	flags.Var(&f.minWorkers, "min-workers", "hold the first step back until `N` workers have joined")
+	return command
+}
+
+func (f *coordinatorFlags) run(command *cobra.Command, args []string) error {
+	if f.dir == "" {
+		return badInput(errors.New("--run DIR is required"))
+	}
+	if err := checkAddress("--listen", f.listen); err != nil {
+		return err
+	}
+	job, err := train.ReadJob(args[0], f.sets)
+	if err != nil {
+		return badInput(err)
+	}
+	config, err := configure(job)
+	if err != nil {
+		return err
+	}
+	config.Dir, config.Listen, config.MinWorkers = f.dir, f.listen, int(f.minWorkers)
+	s := newSession(command, config, f.json)
+	s.resume = "run the same command again"
+	return s.run(command.Context())
+}

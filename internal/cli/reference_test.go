@@ -1,0 +1,25 @@
+//go:build slow
+
+package cli_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestSlowTheReferenceJobLearnsFashionMNIST(t *testing.T) {
+	if _, err := os.Stat("/usr/share/datasets/fashion-mnist"); err != nil {
+		require.NotEqual(t, "true", os.Getenv("CI"), "CI must install Debian's dataset-fashion-mnist")
+		t.Skip("install Debian's dataset-fashion-mnist: ", err)
+	}
+	job, err := filepath.Abs("../../examples/fashion-mnist.toml")
+	require.NoError(t, err)
+	done := newFolder(t).run("train", job, "--workers", "2", "--json").done()
+	t.Log(done.Metrics, done.Hash)
+	assert.Equal(t, 5*118, done.Step, "five epochs of 60,000 rows in batches of 512")
+	assert.GreaterOrEqual(t, done.Metrics["validation/accuracy"], 0.865)
+}

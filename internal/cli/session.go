@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/internal/report"
+	"github.com/lockstep/lockstep/train"
+)
+
+// configure checks all of a job's input, before anything is made or started.
+func configure(job train.Job) (coordinator.Config, error) {
+	if err := checkKernel(); err != nil {
+		return coordinator.Config{}, err
+	}
+	prepared, err := train.Prepare(job)
+	if err != nil {
+		return coordinator.Config{}, badInput(err)
+	}
+	return coordinator.Config{
+		Job:             prepared,
+		Secret:          secretFromEnvironment(),
+		CheckpointEvery: job.CheckpointEvery,
+		SkipAudit:       !job.Audit,
+	}, nil
+}
+
+// A session runs a coordinator in the foreground: it reports the events, obeys
+// signals and prints the result.
+type session struct {
+	config coordinator.Config
+	json   bool
+	resume string // how to go on after an interruption
+	// launch, if set, keeps workers running until ctx ends. Its error ends the run.
+	launch func(ctx context.Context, address string) error
+
+	stdout       io.Writer
+	console      *report.Console
+	progress     *report.Progress
+	furthestStep atomic.Int64
+}
+
+func newSession(command *cobra.Command, config coordinator.Config, json bool) *session {
+	return &session{
+		config:   config,
+		json:     json,
+		stdout:   command.OutOrStdout(),
+		console:  report.NewConsole(command.ErrOrStderr()),
+		progress: report.NewProgress(config.Job.Steps),
+	}
+}
+
+func (s *session) run(ctx context.Context) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	signals := catchSignals()
+	defer signals.release()
+
+	var writeErr error
+	s.config.Logger = newLogger(s.console, slog.LevelWarn)
+	s.config.OnEvent = func(e coordinator.Event) {
+		s.show(e)
+		if s.json && writeErr == nil {
+			writeErr = report.WriteEvent(s.stdout, e)
+		}
+	}
+	c, err := coordinator.Open(s.config)
+	if err != nil {
+		return badInput(err)
+	}
+	signals.onFirst(func() {
+		c.Interrupt()
+		s.console.Notef("Stopping at a checkpoint; a second signal stops at once")
+	})
+
+	var launcher sync.WaitGroup
+	if c.Finished() {
+		s.console.Notef("The run in %s is already finished", s.config.Dir)
+	} else if s.launch != nil {
+		launcher.Go(func() {
+			if err := s.launch(ctx, c.Address()); err != nil {
+				stop(err)
+			}
+		})
+	}
+	result, err := c.Run(ctx)
+	launchErr := context.Cause(ctx)
+	stop(nil)
+	launcher.Wait()
+	s.console.Clear()
+
+	switch {
+	case errors.Is(err, coordinator.ErrInterrupted):
+		return exitError{fmt.Errorf("interrupted; to resume: %s", s.resume), signals.status()}
+	case err != nil && launchErr != nil:
+		return launchErr
+	case err != nil:
+		return err
+	case s.json:
+		return writeErr
+	default:
+		return report.WriteResult(s.stdout, result, s.config.Dir)
+	}
+}
+
+// show tells a person about an event.
+func (s *session) show(e coordinator.Event) {
+	// Workers that we start ourselves are news only once the run is under way.
+	starting := s.launch != nil && s.furthestStep.Load() == 0
+	switch e.Kind {
+	case coordinator.Step:
+		s.furthestStep.Store(max(e.Step, s.furthestStep.Load()))
+		if !s.json {
+			s.progress.Add(e)
+			s.console.Show(s.progress)
+		}
+	case coordinator.Resumed:
+		s.console.Notef("Resuming after step %d", e.Step)
+	case coordinator.WorkerLeft:
+		s.console.Notef("%s left: %s", e.Name, e.Reason)
+	case coordinator.Listening:
+		if !starting {
+			s.console.Notef("Listening; start workers with: lockstep worker --join %s", e.Address)
+		}
+	case coordinator.WorkerJoined:
+		if !starting {
+			s.console.Notef("%s joined (pid %d)", e.Name, e.PID)
+		}
+	case coordinator.Waiting:
+		if !starting {
+			s.console.Notef("Waiting: %s", e.Reason)
+		}
+	}
+}

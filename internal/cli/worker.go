@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/replica"
+	"github.com/lockstep/lockstep/train"
+)
+
+// programs holds the factory of each program that a worker can be asked to run.
+var programs = map[string]replica.Factory{
+	"train": train.Program,
+}
+
+func buildProgram(spec replica.Spec) (replica.Program, error) {
+	factory, ok := programs[spec.Program]
+	if !ok {
+		return replica.Program{}, fmt.Errorf("this binary has no program %q", spec.Program)
+	}
+	return factory(spec)
+}
+
+type workerFlags struct {
+	join     []string
+	name     string
+	threads  count
+	patience time.Duration
+	lifeline bool
+}
+
+func workerCommand() *cobra.Command {
+	var f workerFlags
+	command := &cobra.Command{
+		Use:   "worker --join HOST:PORT[,...]",
+		Short: "Compute replicas for a coordinator",
+		Long: `Compute replicas for a coordinator, which supplies the job. A worker may start
+before its coordinator or in the middle of a run, and exits when the run is done.`,
+		Example: "  lockstep worker --join 127.0.0.1:7946 --name left --threads 4",
+		Args:    arguments(0, 0),
+		RunE:    f.run,
+	}
+	flags := command.Flags()
+	flags.StringSliceVar(&f.join, "join", nil, "the `HOST:PORT` of the coordinator or of any other member (required)")
+	flags.StringVar(&f.name, "name", "", "the worker's `NAME` in events and messages (default: from the host's name)")
+	flags.Var(&f.threads, "threads", "compute on `T` threads (default: all the cores)")
+	flags.DurationVar(&f.patience, "patience", 2*time.Minute, "give up after this long without a coordinator")
+	flags.BoolVar(&f.lifeline, lifelineFlag, false, "exit when standard input closes")
+	flags.Lookup(lifelineFlag).Hidden = true
+	return command
+}
+
+func (f *workerFlags) run(command *cobra.Command, _ []string) error {
+	config, err := f.config()
+	if err != nil {
+		return err
+	}
+	config.Logger = newLogger(command.ErrOrStderr(), slog.LevelInfo)
+	if f.lifeline {
+		// The launcher tells the user about joining and leaving.
+		config.Logger = newLogger(command.ErrOrStderr(), slog.LevelWarn)
+		go exitWhenClosed(command.InOrStdin())
+	}
+
+	ctx, stop := context.WithCancel(command.Context())
+	defer stop()
+	signals := catchSignals()
+	defer signals.release()
+	signals.onFirst(stop)
+
+	err = replica.Work(ctx, config, buildProgram)
+	if status := signals.status(); status != 0 {
+		return exitError{errors.New("interrupted"), status}
+	}
+	return err
+}
+
+func (f *workerFlags) config() (replica.WorkerConfig, error) {
+	config := replica.WorkerConfig{
+		Name: f.name, Threads: int(f.threads), Secret: secretFromEnvironment(), Patience: f.patience,
+	}
+	if config.Threads == 0 {
+		config.Threads = runtime.GOMAXPROCS(0)
+	}
+	if len(f.join) == 0 {
+		return config, badInput(errors.New("--join HOST:PORT is required"))
+	}
+	if f.patience <= 0 {
+		return config, badInput(fmt.Errorf("--patience %s: want a time above zero, such as 90s", f.patience))
+	}
+	for _, address := range f.join {
+		address = strings.TrimSpace(address)
+		if err := checkAddress("--join", address); err != nil {
+			return config, err
+		}
+		config.Join = append(config.Join, address)
+	}
+	return config, checkKernel()
+}
+
+// exitWhenClosed ends the process without waiting for a step, which may take
+// minutes. A worker holds nothing that is not also in the run.
+func exitWhenClosed(lifeline io.Reader) {
+	_, _ = io.Copy(io.Discard, lifeline)
+	os.Exit(0)
+}

@@ -1,0 +1,71 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/lockstep/lockstep/coordinator"
+)
+
+// These types are the JSON events. Scripts rely on every name in them.
+type (
+	eventHead struct {
+		Event coordinator.EventKind `json:"event"`
+		Time  float64               `json:"time"`
+	}
+	listeningEvent struct {
+		eventHead
+		Address string `json:"address"`
+	}
+	workerEvent struct {
+		eventHead
+		Name string `json:"name"`
+		PID  int    `json:"pid"`
+	}
+	workerLeftEvent struct {
+		workerEvent
+		Reason string `json:"reason"`
+	}
+	eventAtStep struct {
+		eventHead
+		Step int64 `json:"step"`
+	}
+	stepEvent struct {
+		eventAtStep
+		Workers int `json:"workers"`
+	}
+	doneEvent struct {
+		eventAtStep
+		WeightsSHA256    string            `json:"weights_sha256"`
+		SamplesPerSecond number            `json:"samples_per_s"`
+		Metrics          map[string]number `json:"metrics"`
+	}
+)
+
+// WriteEvent writes e as one line of JSON, unless it is only meant for people.
+func WriteEvent(w io.Writer, e coordinator.Event) error {
+	head := eventHead{e.Kind, float64(e.Time.UnixMicro()) / 1e6}
+	out := json.NewEncoder(w)
+	switch e.Kind {
+	case coordinator.Listening:
+		return out.Encode(listeningEvent{head, e.Address})
+	case coordinator.WorkerJoined:
+		return out.Encode(workerEvent{head, e.Name, e.PID})
+	case coordinator.WorkerLeft:
+		return out.Encode(workerLeftEvent{workerEvent{head, e.Name, e.PID}, e.Reason})
+	case coordinator.Step:
+		return out.Encode(stepEvent{eventAtStep{head, e.Step}, e.Workers})
+	case coordinator.Checkpoint, coordinator.Resumed:
+		return out.Encode(eventAtStep{head, e.Step})
+	case coordinator.Done:
+		metrics := make(map[string]number, len(e.Result.Metrics))
+		for tag, value := range e.Result.Metrics {
+			metrics[tag] = number(value)
+		}
+		return out.Encode(doneEvent{
+			eventAtStep{head, e.Result.Step}, e.Result.WeightsSHA256, number(e.Result.SamplesPerSecond), metrics,
+		})
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,102 @@
+package report
+
+import (
+	"bufio"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/lockstep/lockstep/store"
+	"github.com/lockstep/lockstep/summary"
+)
+
+// A Format is a way to write points. It is also the value of a flag.
+type Format string
+
+// The formats.
+const (
+	Table Format = "table"
+	CSV   Format = "csv"
+	JSON  Format = "json"
+)
+
+// Type names the flag's value in a command's help.
+func (f *Format) Type() string { return "format" }
+
+func (f *Format) String() string { return string(*f) }
+
+// Set reads a format's name.
+func (f *Format) Set(name string) error {
+	switch format := Format(name); format {
+	case Table, CSV, JSON:
+		*f = format
+		return nil
+	}
+	return errors.New("want table, csv or json")
+}
+
+// WriteTags writes a table with a row for each tag.
+func WriteTags(w io.Writer, tags []store.Tag) error {
+	rows := [][]string{{"tag", "kind", "points", "last step", "last value"}}
+	for _, tag := range tags {
+		rows = append(rows, []string{
+			tag.Name, tag.Kind.String(), fmt.Sprint(tag.Count), fmt.Sprint(tag.LastStep), number(tag.Last.Scalar()).String(),
+		})
+	}
+	return writeTable(w, rows)
+}
+
+// WritePoints writes the points of tags as they are read, so that a series of
+// any length takes no memory.
+func WritePoints(w io.Writer, format Format, tags []store.Tag, points iter.Seq2[summary.Point, error]) error {
+	out := bufio.NewWriter(w) // It keeps the first write error for Flush.
+	write := pointWriter(out, format, tags)
+	for point, err := range points {
+		if err == nil {
+			err = write(point.Tag, point.Step, number(point.Value.Scalar()))
+		}
+		if err != nil {
+			_ = out.Flush() // The output ends on a whole line; err is the cause to report.
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+// pointWriter writes the format's header, and returns what writes one point.
+func pointWriter(out *bufio.Writer, format Format, tags []store.Tag) func(tag string, step int64, value number) error {
+	switch format {
+	case JSON:
+		type point struct {
+			Tag   string `json:"tag"`
+			Step  int64  `json:"step"`
+			Value number `json:"value"`
+		}
+		lines := json.NewEncoder(out)
+		return func(tag string, step int64, value number) error {
+			return lines.Encode(point{tag, step, value})
+		}
+	case CSV:
+		_, _ = out.WriteString("tag,step,value\n")
+		rows := csv.NewWriter(out) // It uses out as its buffer, and adds none.
+		return func(tag string, step int64, value number) error {
+			return rows.Write([]string{cell(tag), strconv.FormatInt(step, 10), value.String()})
+		}
+	default:
+		const row = "%-*s  %8v  %v\n"
+		width := len("tag")
+		for _, tag := range tags {
+			width = max(width, utf8.RuneCountInString(Printable(tag.Name)))
+		}
+		_, _ = fmt.Fprintf(out, row, width, "tag", "step", "value")
+		return func(tag string, step int64, value number) error {
+			_, err := fmt.Fprintf(out, row, width, Printable(tag), step, value)
+			return err
+		}
+	}
+}

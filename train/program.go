@@ -64,7 +64,7 @@ func newTrainer(spec replica.Spec, s settings) (*trainer, error) {
 	}
 	t := &trainer{
 		dataset:  dataset,
-		sampler:  data.NewSampler(spec.Seed, dataset.Train.Len(), s.Batch, spec.Replicas),
+		sampler:  data.NewSampler(&dataset.Train, spec.Seed, s.Batch, spec.Replicas),
 		perEpoch: data.StepsPerEpoch(dataset.Train.Len(), s.Batch),
 		lastStep: spec.Steps,
 		chunk:    make([]int32, min(max(chunkActivations/sum(widths), minChunkRows), maxChunkRows)),

@@ -8,6 +8,8 @@ package data
 import (
 	"fmt"
 	"math"
+
+	"github.com/lockstep/lockstep/internal/detmath"
 )
 
 // Config says what to load: tables if Target is set, and otherwise IDX files.
@@ -59,6 +61,8 @@ func Load(config Config) (*Dataset, error) {
 // Len returns the number of rows.
 func (s *Set) Len() int { return len(s.rows) }
 
+func (s *Set) label(row int32) int32 { return s.labels[s.rows[row]] }
+
 // Gather writes the given rows of the set into features, row-major, and their classes into labels.
 func (s *Set) Gather(features []float32, labels, rows []int32) {
 	width := s.features.width
@@ -102,7 +106,7 @@ func (c Config) split(n int) (train, validation []int32) {
 		return rows, nil
 	}
 	held := min(max(int(math.Round(float64(float64(n)*c.ValidationFraction))), 1), n-1)
-	shuffle(rows, splitStream, c.Seed, 0)
+	shuffle(rows, detmath.NewSource(splitStream, c.Seed, 0))
 	return rows[held:], rows[:held]
 }
 

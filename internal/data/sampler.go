@@ -16,16 +16,23 @@ const (
 // arguments alone; the Sampler only remembers one epoch's order, so one
 // goroutine uses it at a time.
 type Sampler struct {
+	set      *Set
 	seed     uint64
 	batch    int
 	replicas int
 	epoch    int64 // whose order is held
 	order    []int32
+
+	shuffled, places, starts []int32 // scratch for arrange
 }
 
-// NewSampler returns a Sampler for a set of rows. All counts must be above zero.
-func NewSampler(seed uint64, rows, batch, replicas int) *Sampler {
-	return &Sampler{seed: seed, batch: batch, replicas: replicas, epoch: -1, order: make([]int32, rows)}
+// NewSampler returns a Sampler for a set that has rows. The counts must be above zero.
+func NewSampler(set *Set, seed uint64, batch, replicas int) *Sampler {
+	n := set.Len()
+	return &Sampler{
+		set: set, seed: seed, batch: batch, replicas: replicas, epoch: -1,
+		order: make([]int32, n), shuffled: make([]int32, n), places: make([]int32, n), starts: make([]int32, n+1),
+	}
 }
 
 // StepsPerEpoch counts the batches that use every row once, the short last one included.
@@ -36,16 +43,46 @@ func StepsPerEpoch(rows, batch int) int64 { return int64((rows + batch - 1) / ba
 func (s *Sampler) Rows(step int64, replica int) []int32 {
 	steps := StepsPerEpoch(len(s.order), s.batch)
 	if epoch := (step - 1) / steps; epoch != s.epoch {
-		s.epoch = epoch
-		for i := range s.order {
-			s.order[i] = int32(i)
-		}
-		shuffle(s.order, epochStream, s.seed, uint64(epoch))
+		s.arrange(epoch)
 	}
 	start := int((step-1)%steps) * s.batch
 	batch := s.order[start:min(start+s.batch, len(s.order))]
 	from, to := Share(len(batch), replica, s.replicas)
 	return batch[from:to]
+}
+
+// arrange shuffles the rows and spreads each class evenly through the epoch, so
+// that every batch has the classes in the set's proportions. That takes the
+// classes' share out of the gradient's noise, most of all in a short last batch.
+func (s *Sampler) arrange(epoch int64) {
+	s.epoch = epoch
+	var sizes []int64
+	for row := range s.shuffled {
+		s.shuffled[row] = int32(row)
+		class := int(s.set.label(int32(row)))
+		sizes = append(sizes, make([]int64, max(class+1-len(sizes), 0))...)
+		sizes[class]++
+	}
+	source := detmath.NewSource(epochStream, s.seed, uint64(epoch))
+	shuffle(s.shuffled, source)
+
+	// The k-th row of a class falls at random within the k-th of its equal stretches of the epoch.
+	n, seen := len(s.order), make([]int64, len(sizes))
+	clear(s.starts)
+	for i, row := range s.shuffled {
+		class := s.set.label(row)
+		s.places[i] = int32((seen[class]*int64(n) + int64(below(n, source))) / sizes[class])
+		seen[class]++
+		s.starts[s.places[i]+1]++
+	}
+	// A counting sort by place.
+	for place := range n {
+		s.starts[place+1] += s.starts[place]
+	}
+	for i, place := range s.places {
+		s.order[s.starts[place]] = s.shuffled[i]
+		s.starts[place]++
+	}
 }
 
 // Share returns a replica's part of n rows. Parts differ by at most one row, and
@@ -55,12 +92,17 @@ func Share(n, replica, replicas int) (from, to int) {
 	return start(replica), start(replica + 1)
 }
 
+// below scales 64 random bits to [0, n), with a bias under 2⁻³⁶.
+func below(n int, source *detmath.Source) int {
+	scaled, _ := bits.Mul64(source.Uint64(), uint64(n))
+	return int(scaled)
+}
+
 // shuffle is Fisher and Yates's, written out so that no release of Go can change
-// a run. Scaling 64 random bits to the range has a bias below 2⁻³⁶.
-func shuffle(rows []int32, stream, seed, epoch uint64) {
-	source := detmath.NewSource(stream, seed, epoch)
+// a run.
+func shuffle(rows []int32, source *detmath.Source) {
 	for i := len(rows) - 1; i > 0; i-- {
-		j, _ := bits.Mul64(source.Uint64(), uint64(i+1))
+		j := below(i+1, source)
 		rows[i], rows[j] = rows[j], rows[i]
 	}
 }

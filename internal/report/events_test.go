@@ -25,6 +25,7 @@ func TestEventsHaveExactlyTheirDocumentedFields(t *testing.T) {
 	} {
 		require.NoError(t, WriteEvent(&out, e))
 	}
+	//nolint:testifylint // These are lines of JSON, not one document.
 	assert.Equal(t, `{"event":"listening","time":1700000000.25,"address":"127.0.0.1:9"}
 {"event":"worker_joined","time":1700000000.25,"name":"a\nb","pid":42}
 {"event":"worker_left","time":1700000000.25,"name":"a\nb","pid":42,"reason":"gone"}

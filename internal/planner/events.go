@@ -39,8 +39,7 @@ type (
 	// Loaded is a worker that holds the state after the turn.
 	Loaded struct {
 		Source
-		Step int64 // the step that the state follows
-		Last bool  // no step is left
+		Last bool // no step is left
 	}
 
 	// Partial is a worker's result for one node of the tree.

@@ -1,0 +1,61 @@
+package coordinator
+
+import (
+	"github.com/lockstep/lockstep/internal/planner"
+	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/internal/wire/pb"
+)
+
+// perform does one of the planner's actions. The packet is the one being handled.
+func (l *loop) perform(action planner.Action, packet wire.Packet) error {
+	switch a := action.(type) {
+	// The life of a step, in order.
+	case planner.Assign:
+		if a.Reason != "" {
+			l.config.Logger.Debug("assigned", "worker", l.peers[a.Worker].name(), "nodes", a.Nodes, "reason", a.Reason)
+		}
+		l.order(a.Worker, a.Stamp, &pb.Message{Body: &pb.Message_Assign{Assign: &pb.Assign{Nodes: wire.Nodes(a.Nodes...)}}})
+	case planner.KeepPartial:
+		l.steps.keep(packet, a.Replaces, l.server.buffers)
+	case planner.Commit:
+		return l.steps.commit(l.config.Job.Replicas, a.Workers)
+	case planner.Deliver:
+		l.peers[a.Worker].send(a.Stamp, wire.Packet{
+			Message: &pb.Message{Body: &pb.Message_Total{Total: &pb.Total{Next: wire.Nodes(a.Next...)}}},
+			Tensors: l.steps.total, Lease: l.steps.totalLease.Retain(),
+		})
+	case planner.Record:
+		return l.record(packet)
+
+	// The state, between steps.
+	case planner.Restore:
+		return l.restore(a.Reason)
+	case planner.RequestState:
+		l.order(a.Worker, a.Stamp, &pb.Message{Body: &pb.Message_RequestState{RequestState: &pb.RequestState{Upload: a.Upload}}})
+	case planner.KeepState:
+		l.held.keep(packet)
+	case planner.Checkpoint:
+		l.checkpoint(a.Final)
+	case planner.Load:
+		l.peers[a.Worker].send(a.Stamp, wire.Packet{
+			Message: &pb.Message{Body: &pb.Message_Load{Load: &pb.Load{Step: l.held.Step}}},
+			Tensors: l.held.State, Lease: l.held.lease.Retain(),
+		})
+	case planner.DropState:
+		l.held.drop()
+
+	case planner.Audit:
+		l.order(a.Worker, a.Stamp, &pb.Message{Body: &pb.Message_Audit{Audit: &pb.Audit{Replica: int64(a.Replica)}}})
+	case planner.Spare:
+		l.order(a.Worker, planner.Stamp{}, &pb.Message{Body: &pb.Message_Spare{Spare: &pb.Spare{}}})
+	case planner.Refuse:
+		return l.refuse(l.peers[a.Worker], a.Reason)
+	case planner.End:
+		return ending(a)
+	}
+	return nil
+}
+
+func (l *loop) order(worker planner.WorkerID, stamp planner.Stamp, message *pb.Message) {
+	l.peers[worker].send(stamp, wire.Packet{Message: message})
+}

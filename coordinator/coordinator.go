@@ -1,0 +1,149 @@
+// Package coordinator serves the steps of one run to its workers.
+//
+// It hands out replicas, adds up their results along the fixed tree, sends the
+// total back, and keeps summaries and checkpoints in the run's folder. It knows
+// nothing of the program. Workers may die, freeze and join, and the coordinator
+// itself may be killed and opened again, without changing a bit of the result.
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/discovery"
+	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/store"
+)
+
+// ErrInterrupted is the error of a run that [Coordinator.Interrupt] stopped. It can be resumed.
+var ErrInterrupted = errors.New("the run was interrupted")
+
+// Config configures a [Coordinator]. Dir and Job are needed.
+type Config struct {
+	// Dir is the run's folder. If it holds a run of the same job, that run resumes.
+	Dir string
+	Job store.Job
+	// Listen is the HOST:PORT that workers join. The default is a free port on loopback.
+	Listen string
+	// Secret, if set, must be that of the workers.
+	Secret []byte
+	// MinWorkers holds the first step back until so many workers are ready.
+	MinWorkers int
+	// CheckpointEvery is the least time between checkpoints. The default is
+	// 5 s, or more where checkpoints would take over 2% of the time.
+	CheckpointEvery time.Duration
+	// SkipAudit turns off the comparison of workers' results and states.
+	SkipAudit bool
+	// OnEvent is called for each event, in order. The run waits for it.
+	OnEvent func(Event)
+	// Logger defaults to slog's.
+	Logger *slog.Logger
+}
+
+// Coordinator holds a run from [Open] until [Coordinator.Run] returns.
+type Coordinator struct {
+	config   Config
+	run      *store.Writer
+	start    store.Checkpoint // the newest whole one, or step 0
+	result   *store.Result    // of a run that was finished already
+	listener net.Listener
+	member   *discovery.Member
+
+	interrupt   func()
+	interrupted chan struct{}
+}
+
+// Open takes the run's folder and listens for workers. Call [Coordinator.Run] next,
+// which releases both. A folder that is refused gives one of package store's errors.
+func Open(config Config) (*Coordinator, error) {
+	if job := config.Job; job.Replicas < 1 || job.Replicas > tree.MaxReplicas || job.Steps < 1 {
+		return nil, fmt.Errorf("a job needs 1 to %d replicas and a step, not %d and %d", tree.MaxReplicas, job.Replicas, job.Steps)
+	}
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	c := &Coordinator{config: config, interrupted: make(chan struct{})}
+	c.interrupt = sync.OnceFunc(func() { close(c.interrupted) })
+	if err := c.open(); err != nil {
+		return nil, errors.Join(err, c.close())
+	}
+	return c, nil
+}
+
+func (c *Coordinator) open() error {
+	listen, err := discovery.Resolve(cmp.Or(c.config.Listen, "127.0.0.1:0"))
+	if err != nil {
+		return fmt.Errorf("cannot listen on %s: %w", c.config.Listen, err)
+	}
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(listen.Addr(), 0)))
+	if err != nil {
+		return err
+	}
+	c.listener = listener
+	if c.run, err = store.Open(c.config.Dir, c.config.Job); err != nil {
+		return err
+	}
+	if c.start, _, err = c.run.LoadCheckpoint(); err != nil {
+		return err
+	}
+	// With a damaged last checkpoint the run is not finished: it is made again from the one before.
+	if result, finished := c.run.Result(); finished && result.Step == c.start.Step {
+		c.result = &result
+		return nil
+	}
+	address, err := netip.ParseAddrPort(listener.Addr().String())
+	if err != nil {
+		return err
+	}
+	c.member, err = discovery.Start(discovery.Config{Listen: listen, Secret: c.config.Secret, Run: c.run.ID(), Port: address.Port()})
+	return err
+}
+
+// Address is the HOST:PORT that workers join. A finished run has none.
+func (c *Coordinator) Address() string {
+	if c.member == nil {
+		return ""
+	}
+	return c.member.Address()
+}
+
+// Finished reports whether the run was finished already. It then needs no
+// workers, and Run returns the stored result.
+func (c *Coordinator) Finished() bool { return c.result != nil }
+
+// Interrupt has Run save a checkpoint after the current step, and return
+// [ErrInterrupted]. Workers go on looking for the run's next coordinator.
+func (c *Coordinator) Interrupt() { c.interrupt() }
+
+// Run serves the run until it ends. Call it once. Cancelling ctx stops it at
+// once, as a kill would, and the run can resume from its last checkpoint.
+func (c *Coordinator) Run(ctx context.Context) (result store.Result, err error) {
+	if c.Finished() {
+		result = *c.result
+	} else {
+		result, err = newLoop(c).serve(ctx)
+	}
+	if err = cmp.Or(err, c.close()); err != nil {
+		return store.Result{}, err
+	}
+	c.announce(Event{Kind: Done, Step: result.Step, Result: result})
+	return result, nil
+}
+
+func (c *Coordinator) close() error {
+	if c.member != nil {
+		_ = c.member.Close() // it only ever logs
+	}
+	if c.listener != nil {
+		_ = c.listener.Close() // gRPC has closed it already, if it served
+	}
+	if c.run == nil {
+		return nil
+	}
+	return c.run.Close()
+}

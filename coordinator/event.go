@@ -1,0 +1,57 @@
+package coordinator
+
+import (
+	"time"
+
+	"github.com/lockstep/lockstep/store"
+	"github.com/lockstep/lockstep/summary"
+)
+
+// EventKind says what happened. Later releases may add kinds.
+type EventKind string
+
+// The kinds of event, each with the fields that it sets.
+const (
+	Listening    EventKind = "listening"     // Address
+	WorkerJoined EventKind = "worker_joined" // Name, PID
+	WorkerLeft   EventKind = "worker_left"   // Name, PID, Reason
+	Step         EventKind = "step"          // Step, Workers, Samples, Points
+	Checkpoint   EventKind = "checkpoint"    // Step, once it is on disk
+	Resumed      EventKind = "resumed"       // Step, after which the steps repeat
+	Waiting      EventKind = "waiting"       // Reason: what the run has been kept waiting for
+	Done         EventKind = "done"          // Step, Result; always the last
+)
+
+// Event is something that has happened in a run.
+type Event struct {
+	Kind EventKind
+	Time time.Time
+	// Step counts from 1.
+	Step int64
+	// Address is the HOST:PORT that workers join.
+	Address string
+	// Name and PID are a worker's, as it gave them.
+	Name   string
+	PID    int
+	Reason string
+	// Workers is how many computed the step.
+	Workers int
+	// Samples is what the program counted in the step.
+	Samples int
+	// Points are the step's summaries. They must not be changed.
+	Points []summary.Point
+	Result store.Result
+}
+
+func (c *Coordinator) announce(e Event) {
+	if c.config.OnEvent != nil {
+		e.Time = time.Now()
+		c.config.OnEvent(e)
+	}
+}
+
+// chronicle announces an event that the run's history keeps too.
+func (c *Coordinator) chronicle(e Event) error {
+	c.announce(e)
+	return c.run.AddEvent(store.Event{Kind: string(e.Kind), Step: e.Step, Worker: e.Name, PID: e.PID, Detail: e.Reason})
+}

@@ -1,0 +1,195 @@
+package coordinator
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/planner"
+	"github.com/lockstep/lockstep/internal/pool"
+	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/internal/wire/pb"
+	"github.com/lockstep/lockstep/store"
+)
+
+const (
+	choreEvery = time.Second
+	// stuckAfter is how long a step takes before people are told what it waits for.
+	stuckAfter = 10 * time.Second
+)
+
+// errFinished is how the planner's End leaves the loop when all is well.
+var errFinished = errors.New("the run is finished")
+
+// loop feeds the planner and does what it says. All but the saver runs on one goroutine.
+type loop struct {
+	*Coordinator
+	planner *planner.Planner
+	epoch   time.Time // of the planner's clock
+	server  *server
+	welcome []byte
+	peers   map[planner.WorkerID]*peer
+
+	steps steps
+	held  heldState
+	saver saver
+
+	reopened   bool      // the run has had workers before
+	restored   bool      // an incarnation has begun
+	waitingFor string    // as last announced
+	progressed time.Time // when a step last ended
+	missing    []string  // members of an earlier coordinator of this run
+}
+
+func newLoop(c *Coordinator) *loop {
+	return &loop{
+		Coordinator: c,
+		planner: planner.New(planner.Config{
+			Replicas: c.config.Job.Replicas, MinWorkers: c.config.MinWorkers, Audit: !c.config.SkipAudit,
+			CheckpointStep: c.start.Step, CheckpointEvery: c.config.CheckpointEvery,
+			Seed: rand.Uint64(), //nolint:gosec // incarnations need only differ
+		}),
+		epoch:      time.Now(),
+		progressed: time.Now(),
+		server:     &server{name: c.member.Name(), buffers: &pool.Buffers{}, arrivals: make(chan arrival, 16), closed: make(chan struct{})},
+		peers:      map[planner.WorkerID]*peer{},
+		saver:      saver{run: c.run, done: make(chan saved, 2), step: c.start.Step},
+		missing:    c.run.Members(),
+		reopened:   len(c.run.Members()) > 0,
+	}
+}
+
+func (l *loop) serve(ctx context.Context) (store.Result, error) {
+	var err error
+	if l.welcome, err = json.Marshal(l.config.Job); err != nil {
+		return store.Result{}, err
+	}
+	grpcServer := wire.NewServer()
+	pb.RegisterCoordinatorServer(grpcServer, l.server)
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = grpcServer.Serve(l.listener) }) // it ends with Stop
+	defer serving.Wait()
+	defer grpcServer.Stop()
+	defer close(l.server.closed)
+	defer l.saver.wait()
+
+	l.announce(Event{Kind: Listening, Address: l.Address()})
+	l.member.Join(l.missing)
+	l.sayWhatIsAwaited()
+	switch err = l.turnUntilEnd(ctx); {
+	case errors.Is(err, errFinished):
+		l.dismissAll(ctx, pb.Farewell_OUTCOME_FINISHED, "")
+		return l.saver.result, nil
+	case ctx.Err() == nil && !errors.Is(err, ErrInterrupted):
+		l.dismissAll(ctx, pb.Farewell_OUTCOME_FAILED, strings.ToValidUTF8(err.Error(), "?"))
+	}
+	return store.Result{}, err
+}
+
+func (l *loop) turnUntilEnd(ctx context.Context) error {
+	chores := time.NewTicker(choreEvery)
+	defer chores.Stop()
+	alarm, alarmAt := time.NewTimer(planner.Never), planner.Never
+	defer alarm.Stop()
+	for interrupted := l.interrupted; ctx.Err() == nil; {
+		var err error
+		select {
+		case <-ctx.Done():
+		case a := <-l.server.arrivals:
+			err = l.arrive(a)
+		case <-alarm.C:
+			alarmAt, err = planner.Never, l.handle(planner.Tick{}, wire.Packet{})
+		case s := <-l.saver.done:
+			err = l.checkpointSaved(s)
+		case <-interrupted:
+			interrupted, err = nil, l.handle(planner.Interrupt{}, wire.Packet{})
+		case <-l.member.Changed():
+			err = l.saveMembers()
+		case <-chores.C:
+			l.member.Join(l.missing)
+			l.sayWhatIsAwaited()
+		}
+		if err != nil {
+			return err
+		}
+		// An alarm that comes early costs one Tick, which is less than setting it at every step.
+		if deadline := l.planner.Deadline(); deadline < alarmAt {
+			alarmAt = deadline
+			alarm.Reset(deadline - time.Since(l.epoch))
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// handle gives the planner an event, with the packet that it came from, if any.
+func (l *loop) handle(event planner.Event, packet wire.Packet) error {
+	for _, action := range l.planner.Handle(time.Since(l.epoch), event) {
+		if err := l.perform(action, packet); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loop) sayWhatIsAwaited() {
+	reason := ""
+	if l.planner.LacksWorkers() || time.Since(l.progressed) > stuckAfter {
+		reason = l.planner.Waiting()
+	}
+	if reason != "" && reason != l.waitingFor {
+		l.announce(Event{Kind: Waiting, Reason: reason})
+	}
+	l.waitingFor = reason
+}
+
+// saveMembers lets the run's next coordinator find its workers, wherever it listens.
+func (l *loop) saveMembers() error {
+	members := l.member.Others()
+	l.missing = slices.DeleteFunc(l.missing, func(address string) bool {
+		return slices.Contains(members, address) || time.Since(l.epoch) > searchTime
+	})
+	return l.run.SetMembers(slices.Concat(members, l.missing))
+}
+
+// searchTime is how long a coordinator looks for the members of the one before it.
+const searchTime = 5 * time.Minute
+
+// dismissAll waits for workers to hang up, so that none misses the news and looks for another coordinator.
+func (l *loop) dismissAll(ctx context.Context, outcome pb.Farewell_Outcome, reason string) {
+	for _, p := range l.peers {
+		p.sayFarewell(outcome, reason)
+	}
+	timeout := time.NewTimer(farewellTime)
+	defer timeout.Stop()
+	for len(l.peers) > 0 {
+		select {
+		case a := <-l.server.arrivals:
+			if a.err != nil {
+				delete(l.peers, a.from.id)
+			} else if a.packet.GetHello() != nil {
+				l.peers[a.from.id] = a.from
+				a.from.sayFarewell(outcome, reason)
+			}
+		case <-timeout.C:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func ending(end planner.End) error {
+	switch end.Outcome {
+	case planner.Finished:
+		return errFinished
+	case planner.Interrupted:
+		return ErrInterrupted
+	default:
+		return errors.New(end.Reason)
+	}
+}

@@ -1,0 +1,108 @@
+package coordinator
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/pool"
+	"github.com/lockstep/lockstep/internal/reduce"
+	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/summary"
+	"github.com/lockstep/lockstep/tensor"
+)
+
+// steps holds the tensors and summaries of the step under way.
+type steps struct {
+	last    int64           // the last step that is over
+	points  []summary.Point // its summaries
+	stopped bool            // its Apply ended the run
+	meter   meter
+
+	partials  map[tree.Range]reduce.Partial // the cover so far
+	summaries map[tree.Range][]summary.Record
+
+	total      map[string]tensor.Tensor // of the committed round
+	totalLease *pool.Lease
+
+	rounds  int              // of this step that are recorded
+	records []summary.Record // of its committed rounds
+	workers int              // that computed its first round
+	samples int
+}
+
+// restart forgets all that came after a step.
+func (s *steps) restart(after int64) {
+	for _, partial := range s.partials {
+		partial.Lease.Release()
+	}
+	s.totalLease.Release()
+	s.meter.start(time.Now())
+	*s = steps{
+		last: after, meter: s.meter,
+		partials: map[tree.Range]reduce.Partial{}, summaries: map[tree.Range][]summary.Record{},
+	}
+}
+
+func (s *steps) keep(packet wire.Packet, replaces []tree.Range, buffers *pool.Buffers) {
+	for _, node := range replaces {
+		s.partials[node].Lease.Release()
+		delete(s.partials, node)
+		delete(s.summaries, node)
+	}
+	partial := reduce.Partial{Tensors: packet.Tensors, Lease: packet.Lease.Retain()}
+	if packet.Lease == nil {
+		partial = reduce.New(buffers)
+	}
+	node := wire.Range(packet.GetPartial().GetNode())
+	s.partials[node], s.summaries[node] = partial, packet.Summaries
+}
+
+// commit adds the cover up along the tree.
+func (s *steps) commit(replicas, workers int) error {
+	s.totalLease.Release()
+	s.totalLease = nil
+	root, err := reduce.Cover(s.partials, tree.Root(replicas))
+	if err == nil {
+		s.totalLease = root.Lease
+		s.total, err = root.Total(replicas)
+	}
+	if err != nil {
+		return fmt.Errorf("step %d: %w", s.last+1, err)
+	}
+	for _, records := range s.summaries {
+		s.records = append(s.records, records...)
+	}
+	clear(s.summaries)
+	if s.rounds == 0 {
+		s.workers = workers
+	}
+	return nil
+}
+
+// record takes the first report of a round's Apply, which may end the step.
+func (l *loop) record(packet wire.Packet) error {
+	s, applied := &l.steps, packet.GetApplied()
+	step := s.last + 1
+	if applied.GetStep() != step {
+		return fmt.Errorf("step %d: a worker reported step %d", step, applied.GetStep())
+	}
+	l.progressed = time.Now()
+	s.records = append(s.records, packet.Summaries...)
+	s.samples += int(applied.GetSamples())
+	s.meter.round(l.progressed, step, s.rounds, applied.GetSamples())
+	if s.rounds++; !applied.GetEndsStep() {
+		return nil
+	}
+	points, err := summary.Combine(s.records)
+	if err == nil {
+		err = l.run.Append(points...)
+	}
+	if err != nil {
+		return fmt.Errorf("step %d: %w", step, err)
+	}
+	l.announce(Event{Kind: Step, Step: step, Workers: s.workers, Samples: s.samples, Points: points})
+	s.last, s.points, s.stopped = step, points, applied.GetStopped()
+	s.rounds, s.records, s.samples = 0, s.records[:0], 0
+	return nil
+}

@@ -1,0 +1,72 @@
+package discovery
+
+import (
+	"encoding/json"
+	"errors"
+	"net"
+	"strconv"
+
+	"github.com/hashicorp/memberlist"
+)
+
+// delegate receives memberlist's callbacks. They come under its lock, so they call nothing of it.
+type delegate struct{ *Member }
+
+func (d delegate) NodeMeta(int) []byte           { return d.meta }
+func (delegate) NotifyMsg([]byte)                {}
+func (delegate) GetBroadcasts(_, _ int) [][]byte { return nil }
+func (delegate) LocalState(bool) []byte          { return nil }
+func (delegate) MergeRemoteState([]byte, bool)   {}
+
+func (d delegate) NotifyUpdate(node *memberlist.Node) { d.NotifyJoin(node) }
+
+func (d delegate) NotifyJoin(node *memberlist.Node) {
+	if node.Name == d.name {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.others[node.Name] = node.Address()
+	if c, ok := coordinatorOf(node); ok {
+		d.coordinators[node.Name] = c
+	}
+	d.signal()
+}
+
+func (d delegate) NotifyLeave(node *memberlist.Node) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.others, node.Name)
+	delete(d.coordinators, node.Name)
+	d.signal()
+}
+
+// NotifyMerge keeps two runs apart when one joins a port that has passed to the other.
+func (d delegate) NotifyMerge(peers []*memberlist.Node) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, peer := range peers {
+		if c, ok := coordinatorOf(peer); ok && d.run != "" && c.Run != d.run {
+			return errors.New("it belongs to another run")
+		}
+	}
+	return nil
+}
+
+func (d delegate) signal() {
+	select {
+	case d.changed <- struct{}{}:
+	default:
+	}
+}
+
+func coordinatorOf(node *memberlist.Node) (Coordinator, bool) {
+	var m meta
+	if json.Unmarshal(node.Meta, &m) != nil || m.Run == "" {
+		return Coordinator{}, false
+	}
+	return Coordinator{
+		Name: node.Name, Run: m.Run, Gossip: node.Address(), started: m.Started,
+		Address: net.JoinHostPort(node.Addr.String(), strconv.Itoa(int(m.Port))),
+	}, true
+}

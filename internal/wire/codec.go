@@ -1,0 +1,61 @@
+package wire
+
+import (
+	"fmt"
+
+	"github.com/lockstep/lockstep/internal/pool"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/proto"
+)
+
+// chunk is a piece of a tensor. It travels as it is: inside protobuf it would
+// be copied twice more and allocated each time, at half the speed.
+type chunk struct {
+	data  []byte
+	lease *pool.Lease // of data, when sending
+}
+
+// codec is protobuf for messages and nothing at all for chunks. Both ends know which comes next.
+type codec struct{}
+
+func (codec) Name() string { return "lockstep" }
+
+func (codec) Marshal(v any) (mem.BufferSlice, error) {
+	switch v := v.(type) {
+	case *chunk:
+		// gRPC writes the bytes after SendMsg has returned, so it holds the lease until then.
+		if mem.IsBelowBufferPoolingThreshold(len(v.data)) {
+			return mem.BufferSlice{mem.Copy(v.data, mem.NopBufferPool{})}, nil
+		}
+		data := v.data
+		return mem.BufferSlice{mem.NewBuffer(&data, loan{v.lease.Retain()})}, nil
+	case proto.Message:
+		data, err := proto.Marshal(v)
+		return mem.BufferSlice{mem.SliceBuffer(data)}, err
+	default:
+		return nil, fmt.Errorf("cannot send a %T", v)
+	}
+}
+
+func (codec) Unmarshal(data mem.BufferSlice, v any) error {
+	switch v := v.(type) {
+	case *chunk:
+		if data.Len() != len(v.data) {
+			return fmt.Errorf("a chunk has %d bytes in place of %d", data.Len(), len(v.data))
+		}
+		data.CopyTo(v.data)
+		return nil
+	case proto.Message:
+		buffer := data.MaterializeToBuffer(mem.DefaultBufferPool())
+		defer buffer.Free()
+		return proto.Unmarshal(buffer.ReadOnlyData(), v)
+	default:
+		return fmt.Errorf("cannot receive a %T", v)
+	}
+}
+
+// loan is the "pool" to which gRPC returns a chunk once it is written.
+type loan struct{ lease *pool.Lease }
+
+func (loan) Get(n int) *[]byte { return mem.NopBufferPool{}.Get(n) }
+func (l loan) Put(*[]byte)     { l.lease.Release() }

@@ -1,0 +1,50 @@
+package wire
+
+import (
+	"context"
+	"net"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+)
+
+const (
+	// A fixed window turns gRPC's adaptation off, which starts too small for a
+	// gradient. The stream's and the connection's must be set together.
+	windowBytes = 16 << 20
+	// socketBufferBytes trades system calls against staying in the CPU's cache.
+	socketBufferBytes = 256 << 10
+)
+
+// DialFunc opens a TCP connection to an address.
+type DialFunc func(ctx context.Context, address string) (net.Conn, error)
+
+// NewServer returns a gRPC server that speaks this package's codec.
+func NewServer() *grpc.Server {
+	return grpc.NewServer(
+		grpc.ForceServerCodecV2(codec{}),
+		grpc.StaticStreamWindowSize(windowBytes),
+		grpc.StaticConnWindowSize(windowBytes),
+		grpc.ReadBufferSize(socketBufferBytes),
+		grpc.WriteBufferSize(socketBufferBytes),
+		grpc.WaitForHandlers(true),
+	)
+}
+
+// NewClient returns a connection to a NewServer, which is made on first use. dial may be nil.
+func NewClient(address string, dial DialFunc) (*grpc.ClientConn, error) {
+	options := []grpc.DialOption{
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithNoProxy(), // HTTPS_PROXY is for the internet, not for a cluster
+		grpc.WithDisableRetry(),
+		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{})),
+		grpc.WithStaticStreamWindowSize(windowBytes),
+		grpc.WithStaticConnWindowSize(windowBytes),
+		grpc.WithReadBufferSize(socketBufferBytes),
+		grpc.WithWriteBufferSize(socketBufferBytes),
+	}
+	if dial != nil {
+		options = append(options, grpc.WithContextDialer(dial))
+	}
+	return grpc.NewClient("passthrough:///"+address, options...)
+}

@@ -1,0 +1,205 @@
+// Package wire carries messages and tensors between a worker and the coordinator, over gRPC.
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/lockstep/lockstep/internal/pool"
+	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/internal/wire/pb"
+	"github.com/lockstep/lockstep/summary"
+	"github.com/lockstep/lockstep/tensor"
+)
+
+// ProtocolVersion changes whenever the two sides of two releases could misread each other.
+const ProtocolVersion = 1
+
+const (
+	chunkBytes = 1 << 20 // well under gRPC's limit of 4 MiB for a message
+	// Small tensors travel inside the message, which saves a gRPC message each.
+	maxInlineTensor = 8 << 10
+	maxInlineTotal  = 256 << 10
+	// A large tensor gets its memory only once this share of it has arrived,
+	// so a peer cannot make us allocate much more than it really sends.
+	earnestShare = 8
+)
+
+// summariesName is the name of the tensor that holds a packet's summaries.
+const summariesName = ""
+
+// Packet is a message with what it carries.
+type Packet struct {
+	*pb.Message
+	Tensors   map[string]tensor.Tensor // contiguous
+	Summaries []summary.Record
+	// Lease is the memory of Tensors. Sending a packet hands over one hold on
+	// it, and whoever receives a packet holds it.
+	Lease *pool.Lease
+}
+
+// Bytes is the size of the packet's tensors.
+func (p Packet) Bytes() int {
+	size := 0
+	for _, t := range p.Tensors {
+		size += t.Len() * t.DType().Size()
+	}
+	return size
+}
+
+// Stream is the part of a gRPC stream, of either side, that packets need.
+type Stream interface {
+	SendMsg(m any) error
+	RecvMsg(m any) error
+}
+
+func write(stream Stream, p Packet) error {
+	defer p.Lease.Release()
+	var large [][]byte
+	inline := 0
+	describe := func(name string, dtype tensor.DType, dims []int, data []byte) {
+		header := &pb.Tensor{Name: name, Dtype: dtype.String()}
+		for _, dim := range dims {
+			header.Dims = append(header.Dims, int64(dim))
+		}
+		if len(data) <= maxInlineTensor && inline+len(data) <= maxInlineTotal {
+			header.Data, inline = data, inline+len(data)
+		} else {
+			large = append(large, data)
+		}
+		p.Message.Tensors = append(p.Message.Tensors, header)
+	}
+	for name, t := range p.Tensors {
+		describe(name, t.DType(), t.Dims(), t.Bytes())
+	}
+	if len(p.Summaries) > 0 {
+		data, err := encodeSummaries(p.Summaries)
+		if err != nil {
+			return err
+		}
+		describe(summariesName, tensor.Uint8, []int{len(data)}, data)
+	}
+	if err := stream.SendMsg(p.Message); err != nil {
+		return err
+	}
+	for _, data := range large {
+		for ; len(data) > 0; data = data[min(len(data), chunkBytes):] {
+			if err := stream.SendMsg(&chunk{data: data[:min(len(data), chunkBytes)], lease: p.Lease}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func read(stream Stream, buffers *pool.Buffers) (Packet, error) {
+	p := Packet{Message: &pb.Message{}}
+	if err := stream.RecvMsg(p.Message); err != nil || len(p.GetTensors()) == 0 {
+		return p, err
+	}
+	p.Tensors, p.Lease = map[string]tensor.Tensor{}, buffers.Lease()
+	for _, header := range p.GetTensors() {
+		t, err := readTensor(stream, header, p.Lease)
+		if err != nil {
+			return Packet{}, err
+		}
+		if header.GetName() != summariesName {
+			p.Tensors[header.GetName()] = t
+		} else if p.Summaries, err = decodeSummaries(t.Bytes()); err != nil {
+			return Packet{}, err
+		}
+	}
+	p.Message.Tensors = nil
+	return p, nil
+}
+
+func readTensor(stream Stream, header *pb.Tensor, lease *pool.Lease) (tensor.Tensor, error) {
+	dtype, err := tensor.ParseDType(header.GetDtype())
+	if err != nil {
+		return tensor.Tensor{}, err
+	}
+	if len(header.GetDims()) > tensor.MaxRank {
+		return tensor.Tensor{}, fmt.Errorf("a tensor has rank %d", len(header.GetDims()))
+	}
+	dims := make([]int, len(header.GetDims()))
+	for i, dim := range header.GetDims() {
+		dims[i] = int(dim)
+	}
+	size, err := tensor.SizeOf(dtype, dims...)
+	if err != nil {
+		return tensor.Tensor{}, err
+	}
+	data := header.GetData()
+	if len(data) == 0 && size > 0 {
+		if data, err = readChunks(stream, size, lease); err != nil {
+			return tensor.Tensor{}, err
+		}
+	}
+	return tensor.FromBytes(dtype, data, dims...)
+}
+
+func readChunks(stream Stream, size int, lease *pool.Lease) ([]byte, error) {
+	data, have := lease.Recycled(size), 0
+	if data == nil {
+		var earnest [][]byte
+		for ; have+chunkBytes < size/earnestShare; have += chunkBytes {
+			piece := &chunk{data: make([]byte, chunkBytes)}
+			if err := stream.RecvMsg(piece); err != nil {
+				return nil, err
+			}
+			earnest = append(earnest, piece.data)
+		}
+		data = lease.Bytes(size)
+		for i, piece := range earnest {
+			copy(data[i*chunkBytes:], piece)
+		}
+	}
+	for ; have < size; have += chunkBytes {
+		if err := stream.RecvMsg(&chunk{data: data[have:min(have+chunkBytes, size)]}); err != nil {
+			return nil, err
+		}
+	}
+	return data, nil
+}
+
+func encodeSummaries(records []summary.Record) (data []byte, err error) {
+	var one []byte
+	for _, record := range records {
+		if one, err = record.AppendBinary(one[:0]); err != nil {
+			return nil, err
+		}
+		data = append(binary.AppendUvarint(data, uint64(len(one))), one...)
+	}
+	return data, nil
+}
+
+func decodeSummaries(data []byte) ([]summary.Record, error) {
+	var records []summary.Record
+	for len(data) > 0 {
+		size, width := binary.Uvarint(data)
+		if width <= 0 || size > uint64(len(data)-width) {
+			return nil, errors.New("a summary is cut")
+		}
+		var record summary.Record
+		if err := record.UnmarshalBinary(data[width:][:size]); err != nil {
+			return nil, err
+		}
+		records, data = append(records, record), data[width:][size:]
+	}
+	return records, nil
+}
+
+// Nodes puts nodes in their form on the wire.
+func Nodes(nodes ...tree.Range) []*pb.Node {
+	encoded := make([]*pb.Node, len(nodes))
+	for i, node := range nodes {
+		encoded[i] = &pb.Node{From: int64(node.From), To: int64(node.To)}
+	}
+	return encoded
+}
+
+// Range is the inverse of Nodes, for one node.
+func Range(node *pb.Node) tree.Range {
+	return tree.Range{From: int(node.GetFrom()), To: int(node.GetTo())}
+}

@@ -1,0 +1,130 @@
+package replica
+
+import (
+	"fmt"
+
+	"github.com/lockstep/lockstep/internal/reduce"
+	"github.com/lockstep/lockstep/summary"
+	"github.com/lockstep/lockstep/tensor"
+)
+
+// Context is one call of Compute or Apply, and is valid until that returns.
+// Its methods are for one goroutine at a time. A wrong use of one is the call's
+// error, and ends the run.
+type Context struct {
+	// ID is the replica, from 0 to Replicas-1. Apply acts as replica 0.
+	ID       int
+	Replicas int
+	// Step counts from 1.
+	Step int64
+	// Round counts from 0 within a step; see [Context.NextRound].
+	Round int
+	// Engine has the worker's threads. Its results are valid until the call returns.
+	Engine *tensor.Engine
+	// Summary keeps what replica 0 writes, and costs nothing on the others.
+	Summary summary.Scope
+
+	seed     uint64
+	random   Rand
+	seeded   bool
+	applying bool
+	err      error
+
+	partial  reduce.Partial  // of the replicas before this one in its subtree
+	returned map[string]bool // by this replica
+
+	verdict verdict
+}
+
+// verdict is what Apply asked for.
+type verdict struct {
+	nextRound, stop bool
+	samples         int
+}
+
+// Sum returns t from Compute, to be added to the other replicas' tensors of
+// that name. It has used t by the time that it returns. Return sums and counts
+// rather than means, and divide in Apply.
+func (c *Context) Sum(name string, t tensor.Tensor) { c.add(reduce.Sum, name, t) }
+
+// Min is like [Context.Sum], for the smallest of each entry.
+func (c *Context) Min(name string, t tensor.Tensor) { c.add(reduce.Min, name, t) }
+
+// Max is like [Context.Sum], for the largest of each entry.
+func (c *Context) Max(name string, t tensor.Tensor) { c.add(reduce.Max, name, t) }
+
+// Concat is like [Context.Sum], but joins the tensors along their first axis,
+// in which they may differ, in replica order.
+func (c *Context) Concat(name string, t tensor.Tensor) { c.add(reduce.Concat, name, t) }
+
+// Accumulator takes the place of [Context.Sum] without its copy, for a result
+// that a kernel can write where it is needed. If add is false, overwrite all of
+// acc with the replica's result. Otherwise add the finished result to it, in
+// one addition for each entry, as [tensor.Accumulate] does.
+func (c *Context) Accumulator(name string, dtype tensor.DType, dims ...int) (acc tensor.Tensor, add bool, err error) {
+	if err = c.claim("Accumulator", name); err == nil {
+		acc, add, err = c.partial.Accumulator(name, dtype, dims)
+	}
+	c.fail(err)
+	return acc, add, err
+}
+
+// NextRound, from Apply, asks for one more round of Compute and Apply in this
+// step, such as to spread validation over the replicas.
+func (c *Context) NextRound() { c.decide("NextRound").nextRound = true }
+
+// Stop, from Apply, makes this round the last of the run.
+func (c *Context) Stop() { c.decide("Stop").stop = true }
+
+// CountSamples, from Apply, adds to the count behind the run's samples a second.
+func (c *Context) CountSamples(n int) { c.decide("CountSamples").samples += n }
+
+// Rand returns the call's random numbers, which depend only on the job's seed,
+// the step, the round and the replica. Those of Apply are its own.
+func (c *Context) Rand() *Rand {
+	if !c.seeded {
+		stream := uint64(c.ID)
+		if c.applying {
+			stream = uint64(c.Replicas)
+		}
+		c.random.source.Seed(c.seed, uint64(c.Step), uint64(c.Round), stream)
+		c.seeded = true
+	}
+	return &c.random
+}
+
+func (c *Context) add(op reduce.Op, name string, t tensor.Tensor) {
+	err := c.claim(op.String(), name)
+	if err == nil {
+		err = c.partial.Add(op, name, c.ID, t)
+	}
+	c.fail(err)
+}
+
+// claim allows a name once a call: a second addition would have no fixed place in the tree.
+func (c *Context) claim(method, name string) error {
+	if c.applying {
+		return fmt.Errorf("%s %q: only Compute returns results", method, name)
+	}
+	if err := reduce.CheckName(name); err != nil {
+		return fmt.Errorf("%s: %w", method, err)
+	}
+	if c.returned[name] {
+		return fmt.Errorf("%s %q: the replica has returned that name already", method, name)
+	}
+	c.returned[name] = true
+	return nil
+}
+
+func (c *Context) decide(method string) *verdict {
+	if !c.applying {
+		c.fail(fmt.Errorf("only Apply may call %s", method))
+	}
+	return &c.verdict
+}
+
+func (c *Context) fail(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+}

@@ -1,0 +1,64 @@
+package replica
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/lockstep/lockstep/internal/reduce"
+	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/internal/wire/pb"
+	"github.com/lockstep/lockstep/summary"
+	"github.com/lockstep/lockstep/tensor"
+)
+
+// digestReplica computes one replica for the audit, and hashes all that it returns.
+func (r *runner) digestReplica(id int) ([]*pb.Hash, error) {
+	res, err := r.compute(tree.Leaf(id))
+	if err != nil {
+		return nil, err
+	}
+	defer res.Lease.Release()
+	var digest []*pb.Hash
+	for key, t := range res.Tensors {
+		digest = append(digest, &pb.Hash{Name: reduce.Describe(key), Sum: hashTensor(t)})
+	}
+	summaries, err := hashSummaries(res.summaries)
+	return sortDigest(append(digest, &pb.Hash{Name: "its summaries", Sum: summaries})), err
+}
+
+func digestTensors(tensors Tensors) []*pb.Hash {
+	digest := make([]*pb.Hash, 0, len(tensors))
+	for name, t := range tensors {
+		digest = append(digest, &pb.Hash{Name: fmt.Sprintf("%q", name), Sum: hashTensor(t)})
+	}
+	return sortDigest(digest)
+}
+
+func sortDigest(digest []*pb.Hash) []*pb.Hash {
+	slices.SortFunc(digest, func(a, b *pb.Hash) int {
+		return cmp.Or(cmp.Compare(a.GetName(), b.GetName()), cmp.Compare(a.GetSum(), b.GetSum()))
+	})
+	return digest
+}
+
+func hashTensor(t tensor.Tensor) uint64 {
+	return xxhash.Sum64(t.Bytes()) ^ xxhash.Sum64String(fmt.Sprint(t.DType(), t.Dims()))
+}
+
+// hashSummaries leaves out timings, which are outside the promise, and does not depend on the records' order.
+func hashSummaries(records []summary.Record) (sum uint64, err error) {
+	var encoded []byte
+	for _, record := range records {
+		if strings.HasPrefix(record.Tag, "system/") {
+			continue
+		}
+		if encoded, err = record.AppendBinary(encoded[:0]); err != nil {
+			return 0, err
+		}
+		sum += xxhash.Sum64(encoded)
+	}
+	return sum, nil
+}

@@ -1,0 +1,76 @@
+package replica
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/lockstep/lockstep/store"
+)
+
+// job is a coordinator's job, with its inputs open.
+type job struct {
+	encoded []byte
+	spec    Spec
+	every   map[string]int64
+	files   []io.Closer
+}
+
+// prepare builds the program for a job, unless the worker has it from an earlier stream.
+func (w *worker) prepare(encoded []byte) error {
+	if w.runner != nil && bytes.Equal(w.job.encoded, encoded) {
+		return nil
+	}
+	var stored store.Job
+	if err := json.Unmarshal(encoded, &stored); err != nil {
+		return fmt.Errorf("the coordinator's job: %w", err)
+	}
+	w.job.close()
+	w.job = &job{encoded: encoded, every: stored.Every, spec: Spec{
+		Program: stored.Program, Seed: stored.Seed, Replicas: stored.Replicas, Steps: stored.Steps,
+		Settings: stored.Settings, Inputs: map[string]Input{},
+	}}
+	for _, input := range stored.Inputs {
+		if err := w.job.open(input); err != nil {
+			return err
+		}
+	}
+	return w.build()
+}
+
+func (w *worker) build() (err error) {
+	w.runner = nil // so that the old program can be collected first
+	w.runner, err = w.newRunner(w.job.spec, w.job.every)
+	return err
+}
+
+func (j *job) open(input store.Input) error {
+	local, err := store.Fingerprint(input.Name, input.Path)
+	if err != nil {
+		return err
+	}
+	if local.SHA256 != input.SHA256 {
+		return fmt.Errorf("%s differs from the coordinator's", input.Path)
+	}
+	file, err := os.Open(input.Path)
+	if err != nil {
+		return err
+	}
+	j.files = append(j.files, file)
+	j.spec.Inputs[input.Name] = Input{
+		SectionReader: io.NewSectionReader(file, 0, input.Size), Name: filepath.Base(input.Path), SHA256: input.SHA256,
+	}
+	return nil
+}
+
+func (j *job) close() {
+	if j == nil {
+		return
+	}
+	for _, file := range j.files {
+		_ = file.Close() // only read
+	}
+}

@@ -1,0 +1,142 @@
+package replica
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/internal/wire/pb"
+)
+
+// maxReason keeps a program's error well inside one message.
+const maxReason = 4096
+
+// obey carries out one order, and tells the coordinator if the program fails.
+func (s *session) obey(order wire.Packet) {
+	err := s.dispatch(order)
+	if err == nil || errors.Is(err, errOvertaken) || s.ctx.Err() != nil {
+		return
+	}
+	s.failure = err
+	reason := err.Error()
+	reason = strings.ToValidUTF8(reason[:min(len(reason), maxReason)], "?")
+	s.reply(order, wire.Packet{Message: &pb.Message{Body: &pb.Message_Failed{Failed: &pb.Failed{Reason: reason}}}})
+}
+
+func (s *session) dispatch(order wire.Packet) error {
+	if welcome := order.GetWelcome(); welcome != nil {
+		return s.getReady(order, welcome)
+	}
+	if s.runner == nil {
+		return errors.New("the coordinator gave an order before the job")
+	}
+	switch body := order.GetBody().(type) {
+	case *pb.Message_Load:
+		return s.load(order, body.Load.GetStep())
+	case *pb.Message_Assign:
+		return s.compute(order, body.Assign.GetNodes())
+	case *pb.Message_Total:
+		return s.step(order, body.Total.GetNext())
+	case *pb.Message_Audit:
+		return s.audit(order, int(body.Audit.GetReplica()))
+	case *pb.Message_RequestState:
+		return s.reportState(order, body.RequestState.GetUpload())
+	case *pb.Message_Spare:
+		s.logger.Info("every replica has a host, so this worker is a spare until one leaves", "worker", s.config.Name)
+	}
+	return nil
+}
+
+// step is a worker's side of a step: apply one total, and compute towards the next.
+func (s *session) step(order wire.Packet, next []*pb.Node) error {
+	done, err := s.runner.apply(order.Tensors)
+	if err != nil {
+		return err
+	}
+	s.reply(order, wire.Packet{Summaries: done.summaries, Message: &pb.Message{Body: &pb.Message_Applied{Applied: &pb.Applied{
+		Step: done.step, EndsStep: done.endsStep, Last: done.last, Stopped: done.stop, Samples: int64(done.samples),
+	}}}})
+	order.Turn++
+	return s.compute(order, next)
+}
+
+func (s *session) compute(order wire.Packet, nodes []*pb.Node) error {
+	if s.runner.over {
+		return nil
+	}
+	s.runner.overtaken = func() bool { return s.later.Load() > 0 || s.ctx.Err() != nil }
+	for _, node := range nodes {
+		if !tree.IsNode(s.runner.spec.Replicas, wire.Range(node)) {
+			return fmt.Errorf("the coordinator assigned %v, which is no subtree", wire.Range(node))
+		}
+		res, err := s.runner.compute(wire.Range(node))
+		if err != nil {
+			return err
+		}
+		s.reply(order, wire.Packet{
+			Message: &pb.Message{Body: &pb.Message_Partial{Partial: &pb.Partial{Node: node}}},
+			Tensors: res.Tensors, Lease: res.Lease, Summaries: res.summaries,
+		})
+	}
+	return nil
+}
+
+func (s *session) getReady(order wire.Packet, welcome *pb.Welcome) error {
+	if err := s.prepare(welcome.GetJob()); err != nil {
+		return err
+	}
+	s.logger.Info("joined", "worker", s.config.Name, "threads", s.engine.Threads(), "kernel", s.engine.Kernel())
+	s.reply(order, wire.Packet{Message: &pb.Message{Body: &pb.Message_Ready{Ready: &pb.Ready{}}}})
+	return nil
+}
+
+func (s *session) load(order wire.Packet, step int64) (err error) {
+	switch {
+	case step > 0:
+		err = s.runner.load(step, order.Tensors)
+	case !s.runner.pristine:
+		err = s.build()
+	}
+	if err != nil {
+		return err
+	}
+	s.reply(order, wire.Packet{Message: &pb.Message{Body: &pb.Message_Loaded{Loaded: &pb.Loaded{Step: step, Last: s.runner.over}}}})
+	return nil
+}
+
+func (s *session) audit(order wire.Packet, id int) error {
+	if s.runner.over {
+		return nil
+	}
+	s.runner.overtaken = nil // the answer is wanted even after the round
+	digest, err := s.runner.digestReplica(id)
+	if err != nil {
+		return err
+	}
+	s.reply(order, wire.Packet{Message: &pb.Message{Body: &pb.Message_Audited{Audited: &pb.Audited{Step: s.runner.step, Digest: digest}}}})
+	return nil
+}
+
+func (s *session) reportState(order wire.Packet, upload bool) (err error) {
+	state := &pb.State{Step: s.runner.step - 1, Digest: digestTensors(s.runner.program.State), Uploaded: upload}
+	report := wire.Packet{Message: &pb.Message{Body: &pb.Message_State{State: state}}}
+	if upload {
+		state.Weights, report.Lease = s.runner.program.weights(), s.buffers.Lease()
+		if report.Tensors, err = s.runner.snapshot(report.Lease); err != nil {
+			return err
+		}
+		if state.Metrics, err = s.runner.metrics(); err != nil {
+			return fmt.Errorf("step %d: Metrics: %w", state.GetStep(), err)
+		}
+	}
+	s.reply(order, report)
+	return nil
+}
+
+// reply sends a report under the stamp of the order that it answers.
+func (s *session) reply(order, report wire.Packet) {
+	report.Incarnation, report.Turn = order.GetIncarnation(), order.GetTurn()
+	s.link.Send(report)
+}

@@ -1,0 +1,72 @@
+// Package replica defines the programs that a cluster runs, and the worker that runs them.
+//
+// A job has a fixed number of replicas. In each step every replica computes its
+// share from the common state, the results are combined in a fixed order, and
+// every worker applies the total to its copy of the state. Workers only host
+// replicas: any worker may compute any replica, more than once, at any time.
+//
+// So a [Program] must keep two rules, and then gives the same bits on any
+// cluster. What Compute returns depends only on State, the [Spec] and the
+// [Context]. All that lasts from step to step is in State, which only Apply changes.
+package replica
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/lockstep/lockstep/tensor"
+)
+
+// Tensors are tensors by name. Sort the names wherever their order could change a result.
+type Tensors map[string]tensor.Tensor
+
+// Factory builds a program. Each worker calls it for itself, so workers in one
+// process share nothing, and again if the run returns to its start.
+type Factory func(Spec) (Program, error)
+
+// Spec is what a job tells its program.
+type Spec struct {
+	// Program is the program's name, for a factory that builds several.
+	Program  string
+	Seed     uint64
+	Replicas int
+	// Steps is the run's length. It may grow when the run resumes.
+	Steps int64
+	// Settings are the program's own.
+	Settings json.RawMessage
+	// Inputs are the job's files by name. They stay readable while the program is in use.
+	Inputs map[string]Input
+}
+
+// Input is one of a job's files.
+type Input struct {
+	*io.SectionReader
+	// Name is the file's base name, for messages.
+	Name   string
+	SHA256 string
+}
+
+// Program is the work of a job. A worker calls its functions one at a time.
+type Program struct {
+	// State is all that lasts from step to step. The tensors must be contiguous,
+	// and start the same on every worker. Change them in place, and keep the map
+	// as it is: a worker that joins or resumes writes into these very tensors.
+	State Tensors
+
+	// Weights are the names in State that make up the model, as opposed to an
+	// optimiser's moments or counters. Nil means all of them.
+	Weights []string
+
+	// Compute does one replica's share of a round, and hands its results to the
+	// context. It must not change State.
+	Compute func(c *Context) error
+
+	// Apply changes State by the total of a round, on every worker. A name that no
+	// replica returned is absent from total. Apply may change total's tensors,
+	// which are valid until it returns. It may be nil.
+	Apply func(c *Context, total Tensors) error
+
+	// Metrics reads a finished run's figures from State. If it is nil they are
+	// the last step's scalar summaries.
+	Metrics func() map[string]float64
+}

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -101,11 +103,7 @@ func parseJob(path, source string, sets []string) (Job, error) {
 func (r *jobReader) readFile(name, folder string, source []byte) error {
 	var document map[string]any
 	if err := toml.Unmarshal(source, &document); err != nil {
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := syntax.Position()
-			name += ":" + strconv.Itoa(line)
-		}
-		return fmt.Errorf("%s: %s", name, printable(err.Error()))
+		return syntaxError(name, source, err)
 	}
 	lines := keyLines(source)
 	err := r.assign("", document, func(key string) origin {
@@ -118,6 +116,25 @@ func (r *jobReader) readFile(name, folder string, source []byte) error {
 		return err
 	}
 	return r.job.checkLength()
+}
+
+// syntaxError says where a file stops being TOML, and why.
+func syntaxError(name string, source []byte, err error) error {
+	syntax, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return fmt.Errorf("%s: %s", name, printable(err.Error()))
+	}
+	line, column := syntax.Position()
+	rest := source
+	for range line - 1 {
+		_, rest, _ = bytes.Cut(rest, []byte{'\n'})
+	}
+	// The parser would name the first byte of a character, which is not in the user's text.
+	if char, size := utf8.DecodeRune(rest[min(column-1, len(rest)):]); size > 1 {
+		return fmt.Errorf("%s:%d: unexpected %#U in column %d; TOML's spaces, quotes and signs are plain ASCII",
+			name, line, char, utf8.RuneCount(rest[:column-1])+1)
+	}
+	return fmt.Errorf("%s:%d: %s", name, line, printable(err.Error()))
 }
 
 // keyLines returns the line on which each key and table of valid TOML first appears.

@@ -74,6 +74,8 @@ func TestBadJobFilesNameTheLineAndKey(t *testing.T) {
 		"\noptimizer = {learning_rate = 1}":       `job:2: unknown key "optimizer.learning_rate"; did you mean optimizer.lr?`,
 		"model = 'mlp'":                           `job:1: model is a table of keys, not "mlp"; did you mean model.kind?`,
 		"\nbatch = = 3":                           "job:2: toml: ",
+		"\nbatch =\u00a03":                        "job:2: unexpected U+00A0 in column 8",
+		"model.kind = “mlp”":                      "job:1: unexpected U+201C '“' in column 14",
 		"batch = 0":                               "job:1: batch must be from 1 to 1073741824, not 0",
 		"batch = '3'":                             `job:1: batch must be a whole number, not "3"`,
 		"batch = 3.0":                             "job:1: batch must be a whole number, not 3.0",

@@ -84,8 +84,11 @@ func readHead(text *bufio.Reader) (head []byte, starts []int, err error) {
 			starts, head = append(starts, len(head)), append(head, line...)
 		}
 	}
-	if bytes.IndexByte(head, 0) >= 0 {
+	switch at := bytes.IndexByte(head, 0); {
+	case at == 0:
 		return nil, nil, errors.New("not a table in UTF-8 text (an IDX file takes data.train_labels in place of data.target)")
+	case at > 0:
+		return nil, nil, fmt.Errorf("line %d: has a NUL byte; save the table as CSV in UTF-8", bytes.Count(head[:at], []byte{'\n'})+1)
 	}
 	if errors.Is(err, io.EOF) {
 		err = nil
@@ -109,7 +112,23 @@ func (h header) lacks(column string) error {
 	if _, isNumber := parseDecimal(nearest); isNumber && numbers >= len(h.names)-1 || least > 2 && numbers > len(h.names)/2 {
 		return fmt.Errorf("has no column %s: line %d holds numbers, where a header should name the columns", quote(column), h.line)
 	}
+	if 2*least > len(short(column)) { // too unlike to be a slip
+		return fmt.Errorf("has no column %s; line %d names %s", quote(column), h.line, h.list())
+	}
 	return fmt.Errorf("has no column %s; did you mean %s?", quote(column), quote(nearest))
+}
+
+// list shows the names, or the first and the last few, where a target usually is.
+func (h header) list() string {
+	const atEachEnd = 4
+	names := make([]string, len(h.names))
+	for i, name := range h.names {
+		names[i] = quote(name)
+	}
+	if len(names) > 2*atEachEnd {
+		names = slices.Replace(names, atEachEnd, len(names)-atEachEnd, "…")
+	}
+	return strings.Join(names, ", ")
 }
 
 // features returns the columns besides the target, in the file's order. An

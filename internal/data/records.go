@@ -71,7 +71,8 @@ func (r *recordReader) next() (cells []string, line int, err error) {
 		line, _ = r.csv.FieldPos(0)
 		line += r.line - 1
 		if len(cells) < len(r.names) || filled > len(r.names) {
-			return nil, 0, fmt.Errorf("line %d: has %d cells, but the header on line %d has %d", line, min(len(cells), max(filled, len(r.names))), r.line, len(r.names))
+			return nil, 0, fmt.Errorf("line %d: the header on line %d has %d cells, but this row has %d",
+				line, r.line, len(r.names), min(len(cells), max(filled, len(r.names))))
 		}
 		return cells[:len(r.names)], line, nil
 	}

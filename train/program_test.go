@@ -254,17 +254,23 @@ func TestTheDigitsAreLearnt(t *testing.T) {
 }
 
 func TestWarmStepsAllocateNoTensors(t *testing.T) {
-	allocated := func(steps string) uint64 {
-		spec := specOf(t, prepare(t, "", "steps="+steps))
+	allocated := func(sets ...string) float64 {
+		spec := specOf(t, prepare(t, "", sets...))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		_, err := replica.Simulate(Program, spec)
 		require.NoError(t, err)
 		runtime.ReadMemStats(&after)
-		return after.TotalAlloc - before.TotalAlloc
+		return float64(after.TotalAlloc - before.TotalAlloc)
 	}
-	// Simulate keeps each step's points. One batch of digits would be 64 KiB.
-	assert.Less(t, allocated("72"), allocated("24")+48*8<<10)
+	perStep := func(batch, hidden string) float64 {
+		return (allocated(batch, hidden, "steps=48") - allocated(batch, hidden, "steps=24")) / 24
+	}
+	// A step's bookkeeping is the same at any size. At the larger one, a single
+	// tensor of 256 biases for each of the eight replicas would add 8 KiB.
+	small := perStep("batch=128", "model.hidden=[2]")
+	assert.Less(t, small, float64(32<<10), "one batch of digits")
+	assert.InDelta(t, small, perStep("batch=256", "model.hidden=[256]"), 2<<10)
 }
 
 func TestIdentityHoldsNeitherPathsNorLength(t *testing.T) {

@@ -19,9 +19,9 @@ func (f folder) files() (names []string) {
 	return names
 }
 
-func TestBadInputExitsWith2AndOneLineAndLeavesNothing(t *testing.T) {
+func TestBadInputExitsWith2AndOneLineBeforeAnyWorkerStarts(t *testing.T) {
 	t.Parallel()
-	f := newSmallJob(t)
+	f := newSmallJob(t).with(leaveTrace + "=1")
 	f.write("typo.toml", "epoks = 1\n"+smallJob)
 	f.write("cut-images", "\x00\x00\x08\x03\x00\x00\x00\x04\x00\x00\x00\x02\x00\x00\x00\x02\x01\x02\x03")
 	f.write("labels", "\x00\x00\x08\x01\x00\x00\x00\x04\x00\x01\x00\x01")
@@ -36,6 +36,7 @@ func TestBadInputExitsWith2AndOneLineAndLeavesNothing(t *testing.T) {
 		lacking = "avx2"
 	}
 	before := f.files()
+	require.Regexp(t, `worker-\d+`, before, "the run that did start a worker shows it")
 
 	for _, c := range []struct{ env, args, names string }{
 		{args: "train absent.toml", names: "absent.toml"},

@@ -53,6 +53,34 @@ func TestProcessesStartedByHandInAnyOrderGiveTheHashOfTrain(t *testing.T) {
 	}
 }
 
+func TestTwoRunsStartedByHandWithNoSecretKeepTheirOwnWorkers(t *testing.T) {
+	t.Parallel()
+	f := newSmallJob(t)
+	seeds := []string{"seed=0", "seed=1"}
+	var coordinators, workers []*process
+	var addresses []string
+	for _, seed := range seeds {
+		c := f.start("coordinator", "job.toml", "--run", seed, "--set", seed, "--min-workers", "2", "--json")
+		coordinators, addresses = append(coordinators, c), append(addresses, c.next("listening").Address)
+	}
+	// Neither run can start before both have a worker, and the workers' names are the same in both.
+	for _, name := range []string{"left", "right"} {
+		for i, c := range coordinators {
+			worker := f.start("worker", "--join", addresses[i], "--name", name, "--threads", "1")
+			assert.Equal(t, worker.cmd.Process.Pid, c.next("worker_joined").PID)
+			workers = append(workers, worker)
+		}
+	}
+	for i, c := range coordinators {
+		o := c.succeed()
+		assert.Len(t, o.events("worker_joined"), 2)
+		assert.Equal(t, f.run("train", "job.toml", "--set", seeds[i], "--json").done().Hash, o.done().Hash)
+	}
+	for _, worker := range workers {
+		worker.succeed()
+	}
+}
+
 func TestAWorkerGivesUpWhenItsPatienceEnds(t *testing.T) {
 	address := freeAddress(t)
 	o := newFolder(t).start("worker", "--join", address, "--patience", "50ms").wait()

@@ -5,9 +5,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,8 +26,16 @@ const asCommand = "LOCKSTEP_TEST_AS_COMMAND"
 // hangLimit only turns a hang into a failure: it is far above any test's needs.
 const hangLimit = 5 * time.Minute
 
+// leaveTrace makes each worker that train starts leave a file in the working folder.
+const leaveTrace = "LOCKSTEP_TEST_LEAVE_TRACE"
+
 func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
+		if os.Getenv(leaveTrace) != "" && slices.Contains(os.Args, "--lifeline") {
+			if err := os.WriteFile(fmt.Sprint("worker-", os.Getpid()), nil, 0o666); err != nil {
+				panic(err)
+			}
+		}
 		os.Exit(cli.Run(os.Args[1:], os.Stdout, os.Stderr))
 	}
 	m.Run()
@@ -43,7 +53,7 @@ func newFolder(t *testing.T) folder {
 }
 
 func (f folder) with(env ...string) folder {
-	f.env = env
+	f.env = slices.Concat(f.env, env)
 	return f
 }
 

@@ -63,7 +63,11 @@ func TestWorkersThreadsAndKernelsDoNotChangeABit(t *testing.T) {
 
 	check := func(f folder, workers, threads int) {
 		run := fmt.Sprint(workers, " workers, ", threads, " threads ", f.env)
-		got := f.run(awkward("--run", run, "--workers", strconv.Itoa(workers), "--threads", strconv.Itoa(threads))...).done()
+		o := f.run(awkward("--run", run, "--workers", strconv.Itoa(workers), "--threads", strconv.Itoa(threads))...)
+		assert.Len(t, o.events("worker_joined"), workers, run)
+		shared := slices.ContainsFunc(o.events("step"), func(e event) bool { return e.Workers > 1 })
+		assert.Equal(t, workers > 1, shared, run)
+		got := o.done()
 		assert.Equal(t, want.Hash, got.Hash, run)
 		assert.Equal(t, want.Metrics, got.Metrics, run)
 		assert.Equal(t, wantSummaries, f.promisedSummaries(run), run)
@@ -188,6 +192,8 @@ func TestAModelOf100MBTrains(t *testing.T) {
 	done := f.run("train", "job.toml", "--json", "--run", "large", "--workers", "2",
 		"--set", "model.hidden=[5000, 5000]", "--set", "replicas=2", "--set", "steps=2", "--set", "optimizer.kind=sgd").done()
 	assert.Equal(t, 2, done.Step)
+	// The job validates on its one batch, so this is the loss before and after the last update.
+	assert.Less(t, done.Metrics["validation/loss"], done.Metrics["train/loss"])
 
 	checkpoints, err := filepath.Glob(filepath.Join(f.path, "large", "checkpoints", "*.safetensors"))
 	require.NoError(t, err)

@@ -77,6 +77,9 @@ func Open(config Config) (*Coordinator, error) {
 
 func (c *Coordinator) open() error {
 	listen, err := discovery.Resolve(cmp.Or(c.config.Listen, "127.0.0.1:0"))
+	if err == nil {
+		err = tryListening(listen)
+	}
 	if err != nil {
 		return fmt.Errorf("cannot listen on %s: %w", c.config.Listen, err)
 	}
@@ -102,6 +105,15 @@ func (c *Coordinator) open() error {
 	}
 	c.member, err = discovery.Start(discovery.Config{Listen: listen, Secret: c.config.Secret, Run: c.run.ID(), Port: address.Port()})
 	return err
+}
+
+// tryListening finds a taken or foreign address before the run's folder is made, which gossip needs for its ID.
+func tryListening(address netip.AddrPort) error {
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address))
+	if err != nil {
+		return err
+	}
+	return listener.Close()
 }
 
 // Address is the HOST:PORT that workers join. A finished run has none.

@@ -69,14 +69,14 @@ func (c *Context) Accumulator(name string, dtype tensor.DType, dims ...int) (acc
 	return acc, add, err
 }
 
-// NextRound, from Apply, asks for one more round of Compute and Apply in this
+// NextRound is how Apply asks for one more round of Compute and Apply in this
 // step, such as to spread validation over the replicas.
 func (c *Context) NextRound() { c.decide("NextRound").nextRound = true }
 
-// Stop, from Apply, makes this round the last of the run.
+// Stop is how Apply makes this round the last of the run.
 func (c *Context) Stop() { c.decide("Stop").stop = true }
 
-// CountSamples, from Apply, adds to the count behind the run's samples a second.
+// CountSamples is how Apply adds to the count behind the run's samples a second.
 func (c *Context) CountSamples(n int) { c.decide("CountSamples").samples += n }
 
 // Rand returns the call's random numbers, which depend only on the job's seed,

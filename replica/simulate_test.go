@@ -103,9 +103,10 @@ func TestRandomNumbersDependOnSeedStepRoundAndReplicaAlone(t *testing.T) {
 		require.NoError(t, err)
 		return drawn
 	}
-	assert.Equal(t, draw(1), draw(1))
+	first := draw(1)
+	assert.Equal(t, first, draw(1))
 	distinct := map[uint64]bool{}
-	for _, n := range append(draw(1), draw(2)...) {
+	for _, n := range append(first, draw(2)...) {
 		distinct[n] = true
 	}
 	assert.Len(t, distinct, 2*2*2*(3+1))

@@ -25,11 +25,12 @@ func exists(path string) bool {
 // checkFolder reports whether dir holds a database, and refuses a folder in which no run may be made.
 func checkFolder(dir string) (hasDatabase bool, err error) {
 	info, err := os.Stat(dir)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return false, nil
-	} else if err != nil {
+	case err != nil:
 		return false, err
-	} else if !info.IsDir() {
+	case !info.IsDir():
 		return false, fmt.Errorf("%w: it is a file, and a run is a folder", ErrNotARun)
 	}
 	entries, err := os.ReadDir(dir)

@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"math"
 	"os"
+	"slices"
 )
 
 // bbolt trusts its pages. A wrong page number can send it round a loop until the stack overflows, which
@@ -143,7 +144,7 @@ func (w *pageWalk) read(number uint64) (page, error) {
 			return nil, err
 		}
 	}
-	p = append(p, make(page, int64(overflow)*w.pageSize)...)
+	p = slices.Concat(p, make(page, int64(overflow)*w.pageSize))
 	_, err := w.file.ReadAt(p[w.pageSize:], int64(number+1)*w.pageSize)
 	return p, err
 }

@@ -22,7 +22,8 @@ def record(make: Callable[[Iterable[torch.Tensor]], torch.optim.Optimizer]) -> d
         loss.backward()
         optimizer.step()
         losses.append(loss.item())
-    return {"x": x.flatten().tolist(), "labels": labels.tolist(), "before": before, "losses": losses, "after": weights(model)}
+    inputs = {"x": x.flatten().tolist(), "labels": labels.tolist()}
+    return {**inputs, "before": before, "losses": losses, "after": weights(model)}
 
 
 runs = {

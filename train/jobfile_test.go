@@ -69,7 +69,7 @@ func TestBadJobFilesNameTheLineAndKey(t *testing.T) {
 		"\nbach = 3":                              `job:2: unknown key "bach"; did you mean batch?`,
 		"[model]\n\nhiden = [1]":                  `job:3: unknown key "model.hiden"; did you mean model.hidden?`,
 		"[optimiser]\nlr = 1":                     `job:2: unknown key "optimiser.lr"; did you mean optimizer.lr?`,
-		"[modle]":                                 `job:1: unknown key "modle"; did you mean model.kind?`,
+		"[mudel]":                                 `job:1: unknown key "mudel"; did you mean model.kind?`,
 		"[model]\nepochs = 1":                     `did you mean epochs?`,
 		"\noptimizer = {learning_rate = 1}":       `job:2: unknown key "optimizer.learning_rate"; did you mean optimizer.lr?`,
 		"model = 'mlp'":                           `job:1: model is a table of keys, not "mlp"; did you mean model.kind?`,

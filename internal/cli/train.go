@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strconv"
 	"time"
@@ -20,6 +21,8 @@ import (
 
 // runsFolder holds the runs that were given no folder.
 const runsFolder = "runs"
+
+var tableName = regexp.MustCompile(`(?i)\.[ct]sv(\.gz)?$`)
 
 type trainFlags struct {
 	runFlags
@@ -49,7 +52,6 @@ With no job, it goes on with the run in --run, or else learns the built-in digit
 	flags.Var(&f.threads, "threads", "give each worker `T` threads (default: its share of the cores)")
 	flags.StringVar(&f.data, "data", "", "train on the table in `FILE`, with no need of a job file")
 	flags.StringVar(&f.target, "target", "", "the `COLUMN` of --data to predict")
-	command.MarkFlagsRequiredTogether("data", "target")
 	return command
 }
 
@@ -95,6 +97,12 @@ func (f *trainFlags) run(command *cobra.Command, args []string) error {
 
 // job returns the job of the file, or of --data, or of the run, or else the digits.
 func (f *trainFlags) job(args []string) (train.Job, error) {
+	if len(args) > 0 && tableName.MatchString(args[0]) {
+		return train.Job{}, fmt.Errorf("%s is a table, not a job file; use: lockstep train --data %s --target COLUMN", args[0], shellWord(args[0]))
+	}
+	if (f.data == "") != (f.target == "") {
+		return train.Job{}, errors.New("--data FILE and --target COLUMN go together: the table, and its column to predict")
+	}
 	var sets []string
 	if f.data != "" {
 		sets = []string{"data.train=" + tomlString(f.data), "data.target=" + tomlString(f.target)}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/cases"
@@ -112,7 +113,7 @@ func (h header) lacks(column string) error {
 	if _, isNumber := parseDecimal(nearest); isNumber && numbers >= len(h.names)-1 || least > 2 && numbers > len(h.names)/2 {
 		return fmt.Errorf("has no column %s: line %d holds numbers, where a header should name the columns", quote(column), h.line)
 	}
-	if 2*least > len(short(column)) { // too unlike to be a slip
+	if 2*least > utf8.RuneCountInString(short(column)) { // too unlike to be a slip
 		return fmt.Errorf("has no column %s; line %d names %s", quote(column), h.line, h.list())
 	}
 	return fmt.Errorf("has no column %s; did you mean %s?", quote(column), quote(nearest))

@@ -57,6 +57,9 @@ func (p *Planner) requestUpload(w *worker) {
 }
 
 func (p *Planner) state(w *worker, e State) {
+	if w.role == member && !w.loading {
+		p.noteProgress(w) // it may have lost its standing by being late with this
+	}
 	if p.phase != uploading || e.Turn != p.committed || w.role != member {
 		return
 	}
@@ -92,7 +95,7 @@ func (p *Planner) awaitState() {
 			delete(p.pause.awaited, w)
 		}
 	}
-	if len(p.pause.awaited) > 0 && !late {
+	if p.config.Audit && len(p.pause.awaited) > 0 && !late {
 		return
 	}
 	for w := range p.pause.awaited {

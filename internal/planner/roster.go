@@ -152,7 +152,7 @@ func (p *Planner) forget(w *worker) {
 	if len(w.owes) > 0 {
 		p.turn.reassign(fmt.Sprintf("%s is gone", w.name))
 	}
-	if w.role != member || slices.ContainsFunc(p.workers, (*worker).isSource) {
+	if w.role != member || slices.ContainsFunc(p.workers, p.canCarryOn) {
 		return
 	}
 	// Joiners hold the committed state too, and nobody is left to audit them against.
@@ -160,9 +160,18 @@ func (p *Planner) forget(w *worker) {
 	for _, heir := range heirs {
 		heir.trusted = true
 	}
-	if len(heirs) == 0 {
-		p.phase = gathering
+	if slices.ContainsFunc(heirs, p.canCarryOn) {
+		return
 	}
+	for _, heir := range heirs {
+		heir.role = spare
+	}
+	p.phase = gathering
+}
+
+// canCarryOn is false for a joiner whose report on the unrecorded turn came before it was trusted: it sends no second one.
+func (p *Planner) canCarryOn(w *worker) bool {
+	return w.isSource() && (p.recorded == p.committed || w.applied < p.committed)
 }
 
 // restore starts an incarnation from the last checkpoint, once there are workers for it.

@@ -40,8 +40,7 @@ func (p *Planner) cancelAssignments() {
 
 func (p *Planner) partial(w *worker, e Partial) {
 	owed := slices.Index(w.owes, e.Node)
-	// A worker reports on one turn before it computes the next, so the last test
-	// only stops a stream that lies from committing past unrecorded summaries.
+	// A worker reports on one turn before it computes the next, so the last test only stops a stream that lies.
 	if p.phase != computing || e.Turn != p.committed+1 || owed < 0 || w.applied != p.committed {
 		return
 	}
@@ -58,7 +57,12 @@ func (p *Planner) partial(w *worker, e Partial) {
 		p.do(KeepPartial{Replaces: replaced})
 	}
 	p.noteCompletion(e.Node)
-	if p.phase == computing && p.turn.cover.Len() == p.config.Replicas {
+	p.commitIfComplete()
+}
+
+// commitIfComplete also waits for the record of the turn before, which a joiner that has just passed its audit can outrun.
+func (p *Planner) commitIfComplete() {
+	if p.phase == computing && p.turn.cover.Len() == p.config.Replicas && p.recorded == p.committed {
 		p.commit()
 	}
 }
@@ -116,5 +120,7 @@ func (p *Planner) record(w *worker, e Applied) {
 		p.startPause(w)
 	case p.phase == holding:
 		p.startTurn()
+	default:
+		p.commitIfComplete()
 	}
 }

@@ -206,7 +206,11 @@ func (p Partial) allocate(key string, dtype tensor.DType, dims []int) (tensor.Te
 	if err != nil {
 		return tensor.Tensor{}, fmt.Errorf("%v %q: %w", Op(key[0]), key[1:], err)
 	}
-	t, err := tensor.FromBytes(dtype, p.Lease.Bytes(size), dims...)
+	data := p.Lease.Bytes(size)
+	if dtype == tensor.Bool {
+		clear(data) // used memory holds bytes that are no bools
+	}
+	t, err := tensor.FromBytes(dtype, data, dims...)
 	p.Tensors[key] = t
 	return t, err
 }

@@ -60,7 +60,7 @@ func rowSplits(pairs tensor.Tensor, replicas int) (tensor.Tensor, error) {
 		if replica < 0 || replica >= int64(replicas) || rows < 0 {
 			return tensor.Tensor{}, fmt.Errorf("%d rows from replica %d", rows, replica)
 		}
-		splits[replica+1] = rows
+		splits[replica+1] += rows
 	}
 	for i := range replicas {
 		splits[i+1] += splits[i]

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/lockstep/lockstep/internal/pool"
 	"github.com/lockstep/lockstep/internal/tree"
@@ -25,6 +26,9 @@ const (
 	// so a peer cannot make us allocate much more than it really sends.
 	earnestShare = 8
 )
+
+// errEncoding is a packet's own fault, and leaves the stream whole.
+var errEncoding = errors.New("cannot encode a packet")
 
 // summariesName is the name of the tensor that holds a packet's summaries.
 const summariesName = ""
@@ -76,7 +80,7 @@ func write(stream Stream, p Packet) error {
 	if len(p.Summaries) > 0 {
 		data, err := encodeSummaries(p.Summaries)
 		if err != nil {
-			return err
+			return fmt.Errorf("%w: %w", errEncoding, err)
 		}
 		describe(summariesName, tensor.Uint8, []int{len(data)}, data)
 	}
@@ -100,7 +104,13 @@ func read(stream Stream, buffers *pool.Buffers) (Packet, error) {
 	}
 	p.Tensors, p.Lease = map[string]tensor.Tensor{}, buffers.Lease()
 	for _, header := range p.GetTensors() {
+		if _, twice := p.Tensors[header.GetName()]; twice {
+			return Packet{}, fmt.Errorf("a packet holds %.40q twice", header.GetName())
+		}
 		t, err := readTensor(stream, header, p.Lease)
+		if errors.Is(err, io.EOF) {
+			err = io.ErrUnexpectedEOF // io.EOF is a peer that left between packets
+		}
 		if err != nil {
 			return Packet{}, err
 		}

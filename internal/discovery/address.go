@@ -1,10 +1,12 @@
 package discovery
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"strings"
 )
 
 // Resolve turns HOST:PORT into an address to listen on. An empty host is every interface.
@@ -42,14 +44,16 @@ func Toward(addresses []string) (netip.Addr, error) {
 // join resolves names itself, so that they mean here what they meant to Toward.
 func (m *Member) join(address string) error {
 	remote, err := Resolve(address)
-	if err == nil {
-		_, err = m.list.Join([]string{remote.String()})
-	}
-	if cause := errors.Unwrap(err); cause != nil {
-		err = cause // memberlist's own wrapper spans several lines
-	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", address, err)
 	}
-	return nil
+	if _, err = m.list.Join([]string{remote.String()}); err == nil {
+		return nil
+	}
+	// memberlist's errors are text alone, in a wrapper that spans several lines.
+	cause := strings.TrimPrefix(cmp.Or(errors.Unwrap(err), err).Error(), fmt.Sprintf("failed to join %s: ", remote))
+	if strings.Contains(cause, "crypt") {
+		cause = "the two sides do not have the same secret"
+	}
+	return fmt.Errorf("%s: %s", address, cause)
 }

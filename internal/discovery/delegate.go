@@ -43,12 +43,20 @@ func (d delegate) NotifyLeave(node *memberlist.Node) {
 
 // NotifyMerge keeps two runs apart when one joins a port that has passed to the other.
 func (d delegate) NotifyMerge(peers []*memberlist.Node) error {
+	for _, peer := range peers {
+		if err := d.NotifyAlive(peer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// NotifyAlive ignores gossip about another run's coordinator. Knowing one would make our own workers refuse to join us.
+func (d delegate) NotifyAlive(peer *memberlist.Node) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, peer := range peers {
-		if c, ok := coordinatorOf(peer); ok && d.run != "" && c.Run != d.run {
-			return errors.New("it belongs to another run")
-		}
+	if c, ok := coordinatorOf(peer); ok && d.run != "" && c.Run != d.run {
+		return errors.New("it belongs to another run")
 	}
 	return nil
 }

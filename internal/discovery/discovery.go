@@ -81,7 +81,7 @@ func Start(config Config) (*Member, error) {
 	c.TCPTimeout = joinTimeout
 	c.EnableCompression = false // the state is tiny, and each compressor is not
 	c.LogOutput = io.Discard
-	c.Delegate, c.Events, c.Merge = delegate{m}, delegate{m}, delegate{m}
+	c.Delegate, c.Events, c.Merge, c.Alive = delegate{m}, delegate{m}, delegate{m}, delegate{m}
 
 	var err error
 	if config.Run != "" {

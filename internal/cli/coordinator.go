@@ -2,8 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"net"
 
 	"github.com/spf13/cobra"
 
@@ -42,9 +40,6 @@ func (f *coordinatorFlags) run(command *cobra.Command, args []string) error {
 	if err := checkAddress("--listen", f.listen); err != nil {
 		return err
 	}
-	if err := tryListening(f.listen); err != nil {
-		return badInput(fmt.Errorf("--listen %s: %w", f.listen, err))
-	}
 	job, err := train.ReadJob(args[0], f.sets)
 	if err != nil {
 		return badInput(err)
@@ -57,13 +52,4 @@ func (f *coordinatorFlags) run(command *cobra.Command, args []string) error {
 	s := newSession(command, config, f.json)
 	s.resume = "run the same command again"
 	return s.run(command.Context())
-}
-
-// tryListening finds a taken or foreign address before the run's folder is made.
-func tryListening(address string) error {
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return err
-	}
-	return listener.Close()
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/jobfile"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/summary"
@@ -30,11 +31,11 @@ func (s settings) widths(dataset *data.Dataset, replicas int) ([]int, error) {
 		parameters += (widths[i] + 1) * out
 	}
 	if parameters > maxParameters {
-		return nil, badKey("model.hidden", "gives %d parameters on this data, and the limit is %d", parameters, maxParameters)
+		return nil, jobfile.BadKey("model.hidden", "gives %d parameters on this data, and the limit is %d", parameters, maxParameters)
 	}
 	_, rows := data.Share(min(s.Batch, dataset.Train.Len()), 0, replicas)
 	if rows > maxActivations/sum(widths) {
-		return nil, badKey("batch", "gives a replica %d rows, and the limit for this model is %d", rows, maxActivations/sum(widths))
+		return nil, jobfile.BadKey("batch", "gives a replica %d rows, and the limit for this model is %d", rows, maxActivations/sum(widths))
 	}
 	return widths, nil
 }

@@ -1,11 +1,10 @@
 package train
 
 import (
-	"fmt"
 	"math"
-	"slices"
-	"strings"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/jobfile"
 )
 
 // Limits on a job. Each is far above real use, and stops a slip of the keyboard
@@ -103,20 +102,11 @@ const (
 	inputInit             = "model.init"
 )
 
-// A keyError blames one key, so that the reader of a job file can say where it was set.
-type keyError struct{ key, problem string }
-
-func (e *keyError) Error() string { return e.key + " " + e.problem }
-
-func badKey(key, format string, args ...any) error {
-	return &keyError{key, fmt.Sprintf(format, args...)}
-}
-
 // check returns the job's first fault that shows without reading its files.
 func (j *Job) check() error {
 	return firstError(
-		within("seed", j.Seed, 0, math.MaxInt64),
-		within("replicas", j.Replicas, 1, maxReplicas),
+		jobfile.Within("seed", j.Seed, 0, math.MaxInt64),
+		jobfile.Within("replicas", j.Replicas, 1, maxReplicas),
 		j.checkLength(),
 		j.settings().check(),
 		j.Data.checkFiles(),
@@ -126,11 +116,11 @@ func (j *Job) check() error {
 func (j *Job) checkLength() error {
 	switch {
 	case j.Epochs != 0 && j.Steps != 0:
-		return badKey("steps", "and epochs are both set: keep one")
+		return jobfile.BadKey("steps", "and epochs are both set: keep one")
 	case j.Epochs != 0:
-		return within("epochs", j.Epochs, 1, maxEpochs)
+		return jobfile.Within("epochs", j.Epochs, 1, maxEpochs)
 	case j.Steps != 0:
-		return within("steps", j.Steps, 1, maxSteps)
+		return jobfile.Within("steps", j.Steps, 1, maxSteps)
 	}
 	return nil
 }
@@ -139,24 +129,24 @@ func (d Data) checkFiles() error {
 	table := d.Target != ""
 	switch {
 	case d.Train == "":
-		return badKey(inputTrain, "is missing: name the file to train on")
+		return jobfile.BadKey(inputTrain, "is missing: name the file to train on")
 	case table && d.TrainLabels != "":
-		return badKey(inputTrainLabels, "is for IDX files and data.target is for tables: keep one")
+		return jobfile.BadKey(inputTrainLabels, "is for IDX files and data.target is for tables: keep one")
 	case table && d.ValidationLabels != "":
-		return badKey(inputValidationLabels, "is for IDX files and data.target is for tables: keep one")
+		return jobfile.BadKey(inputValidationLabels, "is for IDX files and data.target is for tables: keep one")
 	case !table && d.TrainLabels == "":
-		return badKey("data.target", "is missing: name the column to predict, or set data.train_labels for an IDX file")
+		return jobfile.BadKey("data.target", "is missing: name the column to predict, or set data.train_labels for an IDX file")
 	case !table && d.Validation != "" && d.ValidationLabels == "":
-		return badKey(inputValidation, "needs data.validation_labels")
+		return jobfile.BadKey(inputValidation, "needs data.validation_labels")
 	case d.Validation == "" && d.ValidationLabels != "":
-		return badKey(inputValidationLabels, "needs data.validation")
+		return jobfile.BadKey(inputValidationLabels, "needs data.validation")
 	}
 	return nil
 }
 
 func (d Data) check() error {
 	if d.Decimal != "" && d.Decimal != "." && d.Decimal != "," {
-		return badKey("data.decimal", `must be "." or ",", not %q`, d.Decimal)
+		return jobfile.BadKey("data.decimal", `must be "." or ",", not %q`, d.Decimal)
 	}
 	return fraction("data.validation_fraction", d.ValidationFraction)
 }
@@ -164,56 +154,42 @@ func (d Data) check() error {
 func (m Model) check() error {
 	switch {
 	case m.Kind == "linear" && len(m.Hidden) > 0:
-		return badKey("model.hidden", `is for model.kind = "mlp": a linear model has no hidden layers`)
+		return jobfile.BadKey("model.hidden", `is for model.kind = "mlp": a linear model has no hidden layers`)
 	case m.Kind == "mlp" && (len(m.Hidden) == 0 || len(m.Hidden) > maxHiddenLayers):
-		return badKey("model.hidden", "must list from 1 to %d layers, not %d", maxHiddenLayers, len(m.Hidden))
+		return jobfile.BadKey("model.hidden", "must list from 1 to %d layers, not %d", maxHiddenLayers, len(m.Hidden))
 	}
 	for _, units := range m.Hidden {
-		if err := within("model.hidden", units, 1, maxHiddenUnits); err != nil {
+		if err := jobfile.Within("model.hidden", units, 1, maxHiddenUnits); err != nil {
 			return err
 		}
 	}
-	return oneOf("model.kind", m.Kind, "mlp", "linear")
+	return jobfile.OneOf("model.kind", m.Kind, "mlp", "linear")
 }
 
 func (o Optimizer) check() error {
 	if o.Kind == "adamw" && o.Momentum != 0 {
-		return badKey("optimizer.momentum", `is for optimizer.kind = "sgd", not "adamw"`)
+		return jobfile.BadKey("optimizer.momentum", `is for optimizer.kind = "sgd", not "adamw"`)
 	}
 	return firstError(
-		oneOf("optimizer.kind", o.Kind, "adamw", "sgd"),
+		jobfile.OneOf("optimizer.kind", o.Kind, "adamw", "sgd"),
 		rate("optimizer.lr", o.LR),
 		rate("optimizer.weight_decay", o.WeightDecay),
 		fraction("optimizer.momentum", o.Momentum),
 	)
 }
 
-func within[T int | int64 | uint64](key string, value, least, most T) error {
-	if value < least || value > most {
-		return badKey(key, "must be from %d to %d, not %d", least, most, value)
-	}
-	return nil
-}
-
 func rate(key string, value float64) error {
 	if value >= 0 && value <= math.MaxFloat32 {
 		return nil
 	}
-	return badKey(key, "must be at least 0 and finite as a float32, not %v", value)
+	return jobfile.BadKey(key, "must be at least 0 and finite as a float32, not %v", value)
 }
 
 func fraction(key string, value float64) error {
 	if value >= 0 && value < 1 {
 		return nil
 	}
-	return badKey(key, "must be at least 0 and below 1, not %v", value)
-}
-
-func oneOf(key, value string, choices ...string) error {
-	if slices.Contains(choices, value) {
-		return nil
-	}
-	return badKey(key, `must be "%s", not %q`, strings.Join(choices, `" or "`), value)
+	return jobfile.BadKey(key, "must be at least 0 and below 1, not %v", value)
 }
 
 func firstError(errs ...error) error {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep/lockstep/internal/jobfile"
 )
 
 const dataKeys = "[data]\ntrain = 'rows.csv'\ntarget = 'y'\n"
@@ -47,7 +49,7 @@ func TestSetsOverrideTheFile(t *testing.T) {
 		Optimizer: Optimizer{Kind: "adamw", LR: 1},
 	}, job)
 
-	source, err := job.source()
+	source, err := jobfile.Source(&job)
 	require.NoError(t, err)
 	again, err := ParseJob(source, []string{"epochs=2"})
 	require.NoError(t, err)
@@ -120,8 +122,8 @@ func TestBadSetsNameThemselves(t *testing.T) {
 func TestTheManualHasEveryKey(t *testing.T) {
 	manual, err := os.ReadFile("../docs/job-file.md")
 	require.NoError(t, err)
-	for _, f := range new(Job).fields() {
-		assert.Contains(t, string(manual), "| `"+f.key+"` |")
+	for _, key := range jobfile.Keys(new(Job)) {
+		assert.Contains(t, string(manual), "| `"+key+"` |")
 	}
 }
 

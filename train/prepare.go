@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/jobfile"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 )
@@ -46,7 +47,7 @@ func Prepare(job Job) (store.Job, error) {
 		defer func() { _ = file.Close() }()
 		*path = input.Path
 		prepared.Inputs = append(prepared.Inputs, input)
-		inputs[key] = replica.Input{SectionReader: io.NewSectionReader(file, 0, input.Size), Name: printable(input.Path)}
+		inputs[key] = replica.Input{SectionReader: io.NewSectionReader(file, 0, input.Size), Name: jobfile.Printable(input.Path)}
 	}
 
 	dataset, err := s.load(job.Seed, inputs)
@@ -71,7 +72,7 @@ func Prepare(job Job) (store.Job, error) {
 	if prepared.Settings, err = json.Marshal(s); err != nil {
 		return store.Job{}, err
 	}
-	if prepared.Source, err = job.source(); err != nil {
+	if prepared.Source, err = jobfile.Source(&job); err != nil {
 		return store.Job{}, err
 	}
 	return prepared, nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/jobfile"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/tensor"
@@ -24,7 +25,7 @@ func Program(spec replica.Spec) (replica.Program, error) {
 	if err := decoder.Decode(&s); err != nil {
 		return replica.Program{}, fmt.Errorf("the job's settings: %w", err)
 	}
-	if err := firstError(s.check(), within("replicas", spec.Replicas, 1, maxReplicas)); err != nil {
+	if err := firstError(s.check(), jobfile.Within("replicas", spec.Replicas, 1, maxReplicas)); err != nil {
 		return replica.Program{}, err
 	}
 	t, err := newTrainer(spec, s)

@@ -1,5 +1,7 @@
 package train
 
+import "github.com/lockstep/lockstep/internal/jobfile"
+
 // settings is what a worker needs of a job besides its seed, replicas and
 // inputs. It is part of the job's identity, so its JSON holds no path and no
 // length: a run may move, and may be made longer.
@@ -25,5 +27,5 @@ func (j *Job) settings() settings {
 }
 
 func (s settings) check() error {
-	return firstError(within("batch", s.Batch, 1, maxBatch), s.Data.check(), s.Model.check(), s.Optimizer.check())
+	return firstError(jobfile.Within("batch", s.Batch, 1, maxBatch), s.Data.check(), s.Model.check(), s.Optimizer.check())
 }

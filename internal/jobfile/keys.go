@@ -1,4 +1,4 @@
-package train
+package jobfile
 
 import (
 	"fmt"
@@ -11,16 +11,16 @@ import (
 	"github.com/pelletier/go-toml/v2"
 )
 
-// A field is one key of the job file, bound to its place in a Job.
+// A field is one key of the job file, bound to its place in a job.
 type field struct {
 	key      string // with its table, as in "optimizer.lr"
 	value    reflect.Value
 	optional bool // zero means that it is not set
 }
 
-// fields lists the keys in the order of the Job's declaration, which is the
+// keysOf lists the keys in the order of the job's declaration, which is the
 // only place that a new key needs to be named.
-func (j *Job) fields() []field { return fieldsOf("", reflect.ValueOf(j).Elem()) }
+func keysOf[J any](job *J) []field { return fieldsOf("", reflect.ValueOf(job).Elem()) }
 
 func fieldsOf(prefix string, table reflect.Value) []field {
 	var fields []field
@@ -77,7 +77,7 @@ func (f field) set(value any) error {
 		*place, ok = wholes(value)
 	}
 	if !ok {
-		return badKey(f.key, "must be %s, not %s", want, describe(value))
+		return BadKey(f.key, "must be %s, not %s", want, describe(value))
 	}
 	return nil
 }
@@ -120,25 +120,15 @@ func describe(value any) string {
 	return fmt.Sprint(value)
 }
 
-// otherNames are what other trainers call our keys, too far off for spelling to find.
-var otherNames = map[string]string{
-	"learning_rate": "optimizer.lr",
-	"batch_size":    "batch",
-	"label":         "data.target",
-	"test":          inputValidation,
-	"test_labels":   inputValidationLabels,
-	"layers":        "model.hidden",
-}
-
 // nearestKey finds the key that was most likely meant, be it misspelt or in the wrong table.
-func nearestKey(key string, fields []field) string {
+func (r *Reader) nearestKey(key string) string {
 	table, name := split(strings.ToLower(key))
-	if known, ok := otherNames[name]; ok {
+	if known, ok := r.rules.OtherNames[name]; ok {
 		return known
 	}
 	var nearest string
 	var least int
-	for i, f := range fields {
+	for i, f := range r.fields {
 		knownTable, knownName := split(f.key)
 		// The name weighs more: putting a key under the wrong header is the easier slip.
 		distance := 8*levenshtein.ComputeDistance(name, knownName) + levenshtein.ComputeDistance(table, knownTable)
@@ -153,11 +143,11 @@ func nearestKey(key string, fields []field) string {
 	return nearest
 }
 
-// source writes the job as a job file that reads back the same.
-func (j *Job) source() (string, error) {
+// Source writes the job as a job file that reads back the same.
+func Source[J any](job *J) (string, error) {
 	var file strings.Builder
 	var current string
-	for _, f := range j.fields() {
+	for _, f := range keysOf(job) {
 		if f.optional && f.value.IsZero() || f.value.Kind() == reflect.Slice && f.value.Len() == 0 {
 			continue
 		}
@@ -175,4 +165,12 @@ func (j *Job) source() (string, error) {
 		}
 	}
 	return file.String(), nil
+}
+
+// Keys lists the keys of a job, each with its table, as in "optimizer.lr".
+func Keys[J any](job *J) (keys []string) {
+	for _, f := range keysOf(job) {
+		keys = append(keys, f.key)
+	}
+	return keys
 }

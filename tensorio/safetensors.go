@@ -1,6 +1,3 @@
-// Package tensorio reads and writes tensors in the safetensors format.
-//
-// Readers trust nothing: a header is checked against the size of its file before any tensor is allocated.
 package tensorio
 
 import (
@@ -37,15 +34,6 @@ var dtypeNames = map[tensor.DType]string{
 	tensor.Int8: "I8", tensor.Int16: "I16", tensor.Int32: "I32", tensor.Int64: "I64",
 	tensor.Uint8: "U8", tensor.Uint16: "U16", tensor.Uint32: "U32", tensor.Uint64: "U64",
 	tensor.Bool: "BOOL", tensor.Complex64: "C64", tensor.Complex128: "C128",
-}
-
-func dtypeNamed(name string) (tensor.DType, bool) {
-	for dtype, candidate := range dtypeNames {
-		if candidate == name {
-			return dtype, true
-		}
-	}
-	return 0, false
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

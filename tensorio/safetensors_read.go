@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 
 	"github.com/lockstep/lockstep/tensor"
@@ -109,24 +108,19 @@ func decodeSpan(decoder *json.Decoder, name string) (span, error) {
 	if err := decoder.Decode(&entry); err != nil {
 		return span{}, err
 	}
-	dtype, known := dtypeNamed(entry.DType)
+	dtype, known := dtypeIn(dtypeNames, entry.DType)
 	switch {
 	case !known:
 		return span{}, fmt.Errorf("dtype %.20q is not supported", entry.DType)
 	case entry.Shape == nil:
 		return span{}, errors.New("no shape")
-	case len(entry.Shape) > tensor.MaxRank:
-		return span{}, fmt.Errorf("rank %d is over the limit of %d", len(entry.Shape), tensor.MaxRank)
 	case len(entry.Offsets) != 2 || entry.Offsets[0] < 0 || entry.Offsets[1] < entry.Offsets[0]:
 		return span{}, errors.New("data_offsets is not a range")
 	}
 	s := span{name, dtype, entry.Shape, entry.Offsets[0], entry.Offsets[1]}
-	size := dtype.Size()
-	for _, dim := range s.dims {
-		if dim < 0 || dim > 0 && size > math.MaxInt/dim {
-			return span{}, fmt.Errorf("shape %v is not possible", s.dims)
-		}
-		size *= dim
+	size, err := byteSize(dtype, s.dims)
+	if err != nil {
+		return span{}, err
 	}
 	if int64(size) != s.to-s.from {
 		return span{}, fmt.Errorf("%v of shape %v needs %d bytes, but has %d", dtype, s.dims, size, s.to-s.from)
@@ -151,12 +145,12 @@ func checkCover(spans []span, size int64) error {
 }
 
 func (s span) read(r io.Reader) (tensor.Tensor, error) {
-	data := make([]byte, s.to-s.from)
-	if _, err := io.ReadFull(r, data); err != nil {
+	t, err := tensor.Zeros(s.dtype, s.dims...)
+	if err != nil {
 		return tensor.Tensor{}, err
 	}
-	if s.dtype == tensor.Bool && slices.ContainsFunc(data, func(b byte) bool { return b > 1 }) {
-		return tensor.Tensor{}, errors.New("a bool is neither 0 nor 1")
+	if _, err := io.ReadFull(r, t.Bytes()); err != nil {
+		return tensor.Tensor{}, err
 	}
-	return tensor.FromBytes(s.dtype, data, s.dims...)
+	return t, checkBools(s.dtype, t.Bytes())
 }

@@ -25,7 +25,7 @@ func WriteSafetensors(w io.Writer, contents Safetensors) error {
 		return err
 	}
 	for _, name := range names {
-		if _, err := w.Write(contents.Tensors[name].Bytes()); err != nil {
+		if err := writeElements(w, contents.Tensors[name]); err != nil {
 			return err
 		}
 	}

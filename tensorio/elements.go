@@ -1,0 +1,55 @@
+package tensorio
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/lockstep/lockstep/tensor"
+)
+
+// dtypeIn finds a dtype by the name that a format has for it.
+func dtypeIn(names map[tensor.DType]string, name string) (tensor.DType, bool) {
+	for dtype, candidate := range names {
+		if candidate == name {
+			return dtype, true
+		}
+	}
+	return 0, false
+}
+
+// byteSize is the size of an array in a file, which may be more than one tensor can hold.
+func byteSize(dtype tensor.DType, dims []int) (int, error) {
+	if len(dims) > tensor.MaxRank {
+		return 0, fmt.Errorf("rank %d is over the limit of %d", len(dims), tensor.MaxRank)
+	}
+	size := dtype.Size()
+	for _, dim := range dims {
+		if dim < 0 || dim > 0 && size > math.MaxInt/dim {
+			return 0, fmt.Errorf("shape %v is not possible", dims)
+		}
+		size *= dim
+	}
+	return size, nil
+}
+
+// checkBools refuses the bytes that Go cannot take for a bool.
+func checkBools(dtype tensor.DType, data []byte) error {
+	if dtype == tensor.Bool && slices.ContainsFunc(data, func(b byte) bool { return b > 1 }) {
+		return errors.New("a bool is neither 0 nor 1")
+	}
+	return nil
+}
+
+// writeElements writes t in row-major order, copying it only if it is not contiguous.
+func writeElements(w io.Writer, t tensor.Tensor) error {
+	if !t.IsContiguous() {
+		if _, err := tensor.SizeOf(t.DType(), t.Dims()...); err != nil {
+			return err
+		}
+	}
+	_, err := w.Write(t.Bytes())
+	return err
+}

@@ -16,12 +16,13 @@ const MaxThreads = 4096
 // tensors. Once warm, its calls allocate nothing. No result depends on the
 // number of threads. One goroutine uses an Engine at a time.
 type Engine struct {
-	path    *kernel.Path
-	pool    *pool.Pool
-	memory  arena // results, until Reset
-	packs   packCache
-	ranges  rangeTask
-	float32 multiplier[float32, float32]
+	path   *kernel.Path
+	pool   *pool.Pool
+	memory arena // results, until Reset
+	packs  packCache
+	ranges rangeTask
+
+	multipliers [len(dtypes)]productRunner // each made at its first use
 }
 
 // NewEngine starts an engine. It fails if LOCKSTEP_KERNEL names a code path that
@@ -35,7 +36,6 @@ func NewEngine(threads int) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{path: path, pool: pool.New(threads)}
-	e.float32 = newMultiplier(path.Float32, threads)
 	if threads > 1 {
 		runtime.AddCleanup(e, (*pool.Pool).Close, e.pool) // in case Close is forgotten
 	}

@@ -39,15 +39,16 @@ type packCache struct {
 // A packKey is one view of frozen memory, as one side of a product. It stays
 // within 128 bytes, above which a Go map allocates every key.
 type packKey struct {
-	first   *byte
-	strides [MaxRank]int
-	dims    [MaxRank]int32 // bounded by maxPackedBytes
-	dtype   DType
-	side    kernel.Side
+	first     *byte
+	strides   [MaxRank]int
+	dims      [MaxRank]int32 // bounded by maxPackedBytes
+	dtype     DType
+	side      kernel.Side
+	conjugate bool
 }
 
-func packKeyOf(t *Tensor, side kernel.Side) packKey {
-	key := packKey{first: &t.data[0], strides: t.strides, dtype: t.dtype, side: side}
+func packKeyOf(t *Tensor, side kernel.Side, conjugate bool) packKey {
+	key := packKey{first: &t.data[0], strides: t.strides, dtype: t.dtype, side: side, conjugate: conjugate}
 	for axis := range t.rank {
 		key.dims[axis] = 1 // a broadcast batch axis is packed once, whatever its length
 		if t.strides[axis] != 0 || axis >= t.rank-2 {
@@ -77,9 +78,9 @@ func (c *packCache) touchesFrozen(t *Tensor) bool {
 
 // formOf returns memory for t's packed form, and whether it is filled already. It
 // returns nil if the form would be used only once.
-func (c *packCache) formOf(t *Tensor, side kernel.Side, size int, shared bool) (form []byte, filled bool) {
+func (c *packCache) formOf(t *Tensor, side kernel.Side, conjugate bool, size int, shared bool) (form []byte, filled bool) {
 	if c.isFrozen(t) {
-		key := packKeyOf(t, side)
+		key := packKeyOf(t, side, conjugate)
 		if form, filled = c.forms[key]; filled {
 			return form, true
 		}

@@ -13,18 +13,38 @@ const (
 	TransposeA MatMulOption = 1 << iota
 	// TransposeB swaps the last two axes of the right operand.
 	TransposeB
-	// Accumulate adds each finished entry to dst. It is only for MatMulInto.
+	// Accumulate adds each finished entry to dst, before a 16-bit float is rounded.
+	// It is only for MatMulInto.
 	Accumulate
+	// AdjointA transposes and conjugates the left operand. It excludes TransposeA.
+	AdjointA
+	// AdjointB transposes and conjugates the right operand. It excludes TransposeB.
+	AdjointB
+	// SparseA hints that the left operand is mostly zeros, which are then skipped. It
+	// never changes a bit, and is ignored unless both operands are float32 or bfloat16
+	// of rank 2. The dense kernels still compute results with under 16 rows or columns,
+	// blocks with under 80% zeros, and strips that meet a NaN or an infinity.
+	SparseA
+	// SparseB is SparseA for the right operand.
+	SparseB
 
-	knownMatMulOptions = TransposeA | TransposeB | Accumulate
+	knownMatMulOptions = TransposeA | TransposeB | Accumulate | AdjointA | AdjointB | SparseA | SparseB
 )
 
-// MatMul returns the matrix product of a [..., m, k] and b [..., k, n], which
-// are float32. Their leading axes broadcast, without being copied. The error for
-// another dtype wraps [errors.ErrUnsupported].
+// MatMul returns the matrix product of a [..., m, k] and b [..., k, n]. Their
+// leading axes broadcast, without being copied. Both have one dtype: float16,
+// bfloat16, float32, float64, int32, complex64 or complex128. The error for another
+// wraps [errors.ErrUnsupported].
 //
 // An entry is +0 plus, in ascending order, blocks of 256 along k; a block is one
-// chain of fused multiply-adds from zero. So its bits are the same on every CPU.
+// chain of fused multiply-adds from zero. So its bits are the same on every CPU, but
+// for the sign and payload of a NaN. 16-bit floats are computed in float32 and
+// rounded once, at the end. int32 wraps. A complex term a·b joins its chain thus:
+//
+//	re = fma(real(a), real(b), re)
+//	re = fma(imag(a), -imag(b), re)
+//	im = fma(real(a), imag(b), im)
+//	im = fma(imag(a), real(b), im)
 //
 // MatMul runs on one thread and allocates. An [Engine] has more, and reuses memory.
 func MatMul(a, b Tensor, opts ...MatMulOption) (Tensor, error) {
@@ -75,8 +95,11 @@ func (e *Engine) MatMulInto(dst, a, b Tensor, opts ...MatMulOption) error {
 
 // Linear returns x·wᵀ for x [..., m, in] and w [out, in], plus bias [out] unless
 // that is the zero Tensor, and then ReLU if asked. It has the bits of doing them
-// one by one, in one pass. The result is valid until Reset.
+// one by one, in one pass. It is for float32 and float64. The result is valid until Reset.
 func (e *Engine) Linear(x, w, bias Tensor, relu bool) (Tensor, error) {
+	if w.Valid() && w.dtype != Float32 && w.dtype != Float64 {
+		return Tensor{}, fmt.Errorf("tensor: Linear: weight %s is neither float32 nor float64: %w", w.typeText(), errors.ErrUnsupported)
+	}
 	if w.rank >= 2 && bias.Valid() && (bias.dtype != w.dtype || bias.rank != 1 || bias.dims[0] != w.Dim(-2)) {
 		return Tensor{}, fmt.Errorf("tensor: Linear: bias %s does not fit weight %s", bias.typeText(), w.typeText())
 	}
@@ -105,15 +128,17 @@ func (e *Engine) matMul(p *product, opts []MatMulOption, engineMemory bool) (Ten
 func (e *Engine) multiply(p *product) {
 	if p.c.Len() > 0 {
 		p.foldBatch()
-		e.float32.run(e, p)
+		e.multiplierOf(p.c.dtype).run(e, *p)
 	}
 }
 
 // A product is c = a·b, for each index into the batch axes.
 type product struct {
-	op               string
-	c, a, b, bias    Tensor
-	accumulate, relu bool
+	op                     string
+	c, a, b, bias          Tensor
+	accumulate, relu       bool
+	conjugateA, conjugateB bool
+	sparseA, sparseB       bool
 }
 
 // resolve checks the operands, turns them into views that are transposed as
@@ -124,27 +149,38 @@ func (p *product) resolve(opts []MatMulOption) error {
 		options |= option
 	}
 	a, b := p.a, p.b
+	transposeA, transposeB := options&(TransposeA|AdjointA) != 0, options&(TransposeB|AdjointB) != 0
 	refuse := func(why string) error {
 		return fmt.Errorf("tensor: %s: cannot multiply %s by %s: %s", p.op,
-			operandText(&a, options&TransposeA != 0), operandText(&b, options&TransposeB != 0), why)
+			operandText(&a, transposeA), operandText(&b, transposeB), why)
 	}
 	switch {
 	case !a.Valid() || !b.Valid():
 		return errNone(p.op)
 	case options&^knownMatMulOptions != 0:
 		return refuse("unknown option")
+	case options&TransposeA != 0 && options&AdjointA != 0:
+		return refuse("TransposeA and AdjointA exclude each other")
+	case options&TransposeB != 0 && options&AdjointB != 0:
+		return refuse("TransposeB and AdjointB exclude each other")
 	case a.dtype != b.dtype:
 		return refuse("dtypes differ")
-	case a.dtype != Float32:
-		return fmt.Errorf("%w: %w", refuse("only float32 is multiplied"), errors.ErrUnsupported)
+	case !a.dtype.IsFloat() && !a.dtype.IsComplex() && a.dtype != Int32:
+		return fmt.Errorf("%w: %w", refuse("only floats, complex numbers and int32 are multiplied"), errors.ErrUnsupported)
 	case a.rank < 2 || b.rank < 2:
 		return refuse("each needs at least two axes")
 	}
 	p.accumulate = options&Accumulate != 0
-	if options&TransposeA != 0 {
+	if a.dtype.IsComplex() {
+		p.conjugateA, p.conjugateB = options&AdjointA != 0, options&AdjointB != 0
+	}
+	if a.rank == 2 && b.rank == 2 {
+		p.sparseA, p.sparseB = options&SparseA != 0, options&SparseB != 0
+	}
+	if transposeA {
 		p.a, _ = a.Transpose() // the rank is checked
 	}
-	if options&TransposeB != 0 {
+	if transposeB {
 		p.b, _ = b.Transpose()
 	}
 	m, k, n := p.a.Dim(-2), p.a.Dim(-1), p.b.Dim(-1)

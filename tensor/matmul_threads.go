@@ -32,23 +32,53 @@ type multiplierThread[S, T Element] struct {
 	scratch kernel.Scratch[T]
 }
 
-func newMultiplier[S, T Element](gemm *kernel.Gemm[S, T], threads int) multiplier[S, T] {
-	return multiplier[S, T]{gemm: gemm, threads: make([]multiplierThread[S, T], threads)}
+func newMultiplier[S, T Element](gemm *kernel.Gemm[S, T], threads int) *multiplier[S, T] {
+	return &multiplier[S, T]{gemm: gemm, threads: make([]multiplierThread[S, T], threads)}
 }
 
+// multiplierOf returns the engine's multiplier for a dtype that can be multiplied.
+func (e *Engine) multiplierOf(d DType) productRunner {
+	m := &e.multipliers[d]
+	if *m != nil {
+		return *m
+	}
+	switch threads := e.Threads(); d {
+	case Float16:
+		*m = newMultiplier(e.path.Float16, threads)
+	case BFloat16:
+		*m = newMultiplier(e.path.BFloat16, threads)
+	case Float32:
+		*m = newMultiplier(e.path.Float32, threads)
+	case Float64:
+		*m = newMultiplier(e.path.Float64, threads)
+	case Int32:
+		*m = newMultiplier(e.path.Int32, threads)
+	case Complex64:
+		*m = newMultiplier(e.path.Complex64, threads)
+	default:
+		*m = newMultiplier(e.path.Complex128, threads)
+	}
+	return *m
+}
+
+// A productRunner is a multiplier of any dtype. It takes the product by value, as a pointer would escape.
+type productRunner interface{ run(e *Engine, p product) }
+
 // run computes a product whose result is not empty.
-func (m *multiplier[S, T]) run(e *Engine, p *product) {
-	m.c.set(&p.c)
-	m.a.set(&p.a)
-	m.b.set(&p.b)
+func (m *multiplier[S, T]) run(e *Engine, p product) {
+	m.c.set(&p.c, false)
+	m.a.set(&p.a, p.conjugateA)
+	m.b.set(&p.b, p.conjugateB)
 	m.first = kernel.Product[S, T]{
-		C: m.c.first, A: m.a.first, B: m.b.first,
+		C: m.c.first, A: m.a.first, B: m.b.first, SparseA: p.sparseA, SparseB: p.sparseB,
 		Accumulate: p.accumulate, Bias: storage[S](&p.bias), ReLU: p.relu,
 	}
 	m.batch = p.c.Len() / (m.c.first.Rows * m.c.first.Cols)
 	e.packs.passing.reset()
-	m.packWhole(e, &m.a, kernel.Left)
-	m.packWhole(e, &m.b, kernel.Right)
+	if !m.gemm.SkipsZeros(&m.first) {
+		m.packWhole(e, &m.a, kernel.Left)
+		m.packWhole(e, &m.b, kernel.Right)
+	}
 	e.pool.Run(m, m.plan())
 }
 
@@ -106,7 +136,7 @@ func (m *multiplier[S, T]) packWhole(e *Engine, o *operand[S, T], side kernel.Si
 	if each <= 0 || each > maxPackedBytes/size/distinct {
 		return
 	}
-	form, filled := e.packs.formOf(&o.Tensor, side, distinct*each*size, distinct < m.batch)
+	form, filled := e.packs.formOf(&o.Tensor, side, o.first.Conjugate, distinct*each*size, distinct < m.batch)
 	o.packed, o.packedLen = storage[T](&Tensor{data: form}), each
 	if form != nil && !filled {
 		o.gemm, o.side, o.parts = m.gemm, side, max(1, min(len(m.threads), each/minThreadPack))
@@ -126,11 +156,12 @@ type operand[S, T Element] struct {
 	parts int // items for each matrix
 }
 
-func (o *operand[S, T]) set(t *Tensor) {
+func (o *operand[S, T]) set(t *Tensor, conjugate bool) {
 	row, col := t.rank-2, t.rank-1
 	o.Tensor, o.packed = *t, nil
 	o.first = kernel.Matrix[S]{
 		Data: storage[S](t), Rows: t.dims[row], Cols: t.dims[col], RowStride: t.strides[row], ColStride: t.strides[col],
+		Conjugate: conjugate,
 	}
 }
 

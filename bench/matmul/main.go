@@ -62,10 +62,7 @@ func run(args []string) error {
 	rng := rand.New(rand.NewPCG(0, 0))
 	for _, c := range cases {
 		gflops, err := c.measure(engine, rng)
-		if errors.Is(err, errors.ErrUnsupported) {
-			fmt.Fprintf(os.Stderr, "matmul: passing over %s: %v\n", c.Name, err)
-			continue
-		} else if err != nil {
+		if err != nil {
 			return fmt.Errorf("%s: %w", c.Name, err)
 		}
 		name, err := json.Marshal(c.Name)
@@ -112,16 +109,24 @@ func (c benchCase) measure(engine *tensor.Engine, rng *rand.Rand) (gflops float6
 }
 
 func random(rng *rand.Rand, dtype tensor.DType, dims []int) (tensor.Tensor, error) {
-	t, err := tensor.Zeros(tensor.Float64, dims...)
+	normal := func() float64 { return rng.NormFloat64() * 3 }
+	if dtype.IsComplex() {
+		return filled(dtype, dims, func() complex128 { return complex(normal(), normal()) })
+	}
+	return filled(dtype, dims, normal)
+}
+
+func filled[T tensor.Element](dtype tensor.DType, dims []int, next func() T) (tensor.Tensor, error) {
+	t, err := tensor.Zeros(tensor.DTypeOf[T](), dims...)
 	if err != nil {
 		return t, err
 	}
-	values, err := tensor.Data[float64](t)
+	values, err := tensor.Data[T](t)
 	if err != nil {
 		return t, err
 	}
 	for i := range values {
-		values[i] = rng.NormFloat64() * 3
+		values[i] = next()
 	}
 	return tensor.Cast(t, dtype)
 }

@@ -59,7 +59,7 @@ func ReLU(dst, x []float32) {
 	}
 }
 
-func rectify(x float32) float32 {
+func rectify[T number](x T) T {
 	if x < 0 {
 		return 0
 	}

@@ -27,19 +27,31 @@ type Gemm[S, T any] struct {
 	left, right panelShape // their lines are a full tile's rows and columns
 	blockRows   int        // rows of A packed at a time, for L2; whole tiles
 	blockCols   int        // columns of B packed at a time, for L3; whole tiles
-	native      bool       // S is T, so micro-kernels can read and write the matrices in place
+	parts       int        // the Ts that an entry becomes: 2 if it is complex, and otherwise 1
 
 	kernel func(rows, cols int) microKernel
-	pack   func(dst []T, lines Matrix[S], shape panelShape)
-	finish func(p *Product[S, T], r Region, entries []T) // for results that micro-kernels cannot write
+	pack   packer[S, T]
+	finish func(p *Product[S, T], r Region, entries Matrix[T]) // for results that micro-kernels cannot write
+	sparse func(p *Product[S, T], r Region, s *Scratch[T])     // nil, if the type ignores the hints
+}
+
+// widens reports whether entries are converted, so that micro-kernels cannot touch them in place.
+func (g *Gemm[S, T]) widens() bool { return sizeOf[S]() < sizeOf[T]() }
+
+// SkipsZeros reports whether Multiply looks for the zeros that p hints at. It does
+// so only if neither operand is packed.
+func (g *Gemm[S, T]) SkipsZeros(p *Product[S, T]) bool {
+	return (p.SparseA || p.SparseB) && g.sparse != nil && min(p.C.Rows, p.C.Cols) >= minSparseSide && p.A.Cols > 0
 }
 
 // A Product describes C = A·B. C must not overlap the others, or itself.
 type Product[S, T any] struct {
 	C, A, B          Matrix[S]
-	PackedA, PackedB []T // optional: the output of Pack
+	PackedA, PackedB []T  // optional: the output of Pack
+	SparseA, SparseB bool // hints that an operand is mostly zeros; they change no bit
 
-	// What happens to a finished entry, in this order.
+	// What happens to a finished entry, in this order, and before a 16-bit one is
+	// rounded. Bias and ReLU are only for a Gemm whose S is its T.
 	Accumulate bool // it is added to the entry in C
 	Bias       []S  // nil, or one for each column
 	ReLU       bool
@@ -48,6 +60,7 @@ type Product[S, T any] struct {
 // Scratch is one thread's working memory. The zero value is ready, and grows as needed.
 type Scratch[T any] struct {
 	a, b, sums []T
+	nonzeros   nonzeros
 	tile       tile // here, as the argument of an indirect call would otherwise be allocated
 }
 
@@ -71,7 +84,7 @@ func (g *Gemm[S, T]) Split(rows, cols, i, gridRows, j, gridCols int) (r Region) 
 // ReadsInPlace reports whether packing an operand of p would not pay, as it is
 // used too few times or sits well in the cache as it is.
 func (g *Gemm[S, T]) ReadsInPlace(side Side, p *Product[S, T]) bool {
-	if !g.native {
+	if g.widens() || g.parts > 1 && (side == Right || p.A.ColStride != 1 || p.A.Conjugate) {
 		return false
 	}
 	if side == Right {
@@ -87,8 +100,16 @@ func (g *Gemm[S, T]) ReadsInPlace(side Side, p *Product[S, T]) bool {
 // Different regions may be computed at the same time, each with its own scratch.
 func (g *Gemm[S, T]) Multiply(p *Product[S, T], r Region, s *Scratch[T]) {
 	g.check(p, r)
+	if g.SkipsZeros(p) && p.PackedA == nil && p.PackedB == nil {
+		g.sparse(p, r, s)
+	} else {
+		g.multiplyDense(p, r, s)
+	}
+}
+
+func (g *Gemm[S, T]) multiplyDense(p *Product[S, T], r Region, s *Scratch[T]) {
 	m := multiplication[S, T]{Gemm: g, Product: p, Scratch: s}
-	m.direct = g.native && p.C.denseRows()
+	m.direct = !g.widens() && p.C.denseRows()
 	m.staged = !m.direct || p.Accumulate && p.A.Cols > chainLength
 	rows := r.Rows
 	if m.staged {
@@ -107,6 +128,7 @@ func (g *Gemm[S, T]) check(p *Product[S, T], r Region) {
 	ok := p.A.valid() && p.B.valid() && p.C.valid() &&
 		p.A.Rows == p.C.Rows && p.A.Cols == p.B.Rows && p.B.Cols == p.C.Cols &&
 		r.Row+r.Rows <= p.C.Rows && r.Col+r.Cols <= p.C.Cols &&
+		(p.Bias == nil && !p.ReLU || sizeOf[S]() == sizeOf[T]()) &&
 		(p.Bias == nil || len(p.Bias) == p.C.Cols) &&
 		(p.PackedA == nil || len(p.PackedA) == g.PackedLen(Left, p.A)) &&
 		(p.PackedB == nil || len(p.PackedB) == g.PackedLen(Right, p.B))
@@ -134,14 +156,14 @@ type panels struct {
 	step                    int // from one panel to the next
 }
 
-func packedPanels[T any](block []T, shape panelShape, depth int) panels {
+func (m *multiplication[S, T]) packedPanels(block []T, shape panelShape) panels {
 	size := sizeOf[T]()
-	return panels{unsafe.Pointer(&block[0]), size, shape.width * size, shape.width * depth * size}
+	return panels{unsafe.Pointer(&block[0]), size, shape.width * size / m.parts, shape.width * m.depth * size}
 }
 
-func panelsInPlace[S any](first *S, lineStride, depthStride int, shape panelShape) panels {
+func (m *multiplication[S, T]) panelsInPlace(first *S, lineStride, depthStride int, shape panelShape) panels {
 	size := sizeOf[S]()
-	return panels{unsafe.Pointer(first), lineStride * size, depthStride * size, shape.lines * lineStride * size}
+	return panels{unsafe.Pointer(first), lineStride * size, depthStride * sizeOf[T](), shape.lines * lineStride * size}
 }
 
 // groupLines returns how many lines, in whole panels, fit in groupBytes.
@@ -153,7 +175,7 @@ func groupLines[T any](shape panelShape, depth int) int {
 func (m *multiplication[S, T]) run() {
 	r := m.region
 	if m.staged {
-		grow(&m.sums, r.Rows*r.Cols)
+		grow(&m.sums, r.Rows*r.Cols*m.parts)
 	}
 	// Where k is empty, one chain of no length still writes the zeros.
 	for m.k = 0; m.k == 0 || m.k < m.A.Cols; m.k += chainLength {
@@ -169,7 +191,7 @@ func (m *multiplication[S, T]) run() {
 		}
 	}
 	if !m.direct {
-		m.finish(m.Product, r, m.sums)
+		m.finish(m.Product, r, dense(m.sums, r.Rows, r.Cols*m.parts))
 	}
 }
 
@@ -179,13 +201,13 @@ func (m *multiplication[S, T]) leftPanels(row, rows int) panels {
 	case m.depth == 0:
 		return panels{}
 	case m.PackedA != nil:
-		return packedPanels(m.PackedA[m.left.offset(m.A.Rows, lines):], m.left, m.depth)
+		return m.packedPanels(m.PackedA[m.left.offset(m.A.Rows, lines):], m.left)
 	case m.ReadsInPlace(Left, m.Product):
-		return panelsInPlace(m.A.at(row, m.k), m.A.RowStride, m.A.ColStride, m.left)
+		return m.panelsInPlace(m.A.at(row, m.k), m.A.RowStride, m.A.ColStride, m.left)
 	}
 	block := grow(&m.a, m.left.size(rows, m.depth))
 	m.pack(block, m.A.part(lines), m.left)
-	return packedPanels(block, m.left, m.depth)
+	return m.packedPanels(block, m.left)
 }
 
 // rightPanels packs columns just before their first use, and keeps them only if
@@ -196,9 +218,9 @@ func (m *multiplication[S, T]) rightPanels(r Region) panels {
 	case m.depth == 0:
 		return panels{}
 	case m.PackedB != nil:
-		return packedPanels(m.PackedB[m.right.offset(m.B.Cols, lines):], m.right, m.depth)
+		return m.packedPanels(m.PackedB[m.right.offset(m.B.Cols, lines):], m.right)
 	case m.ReadsInPlace(Right, m.Product):
-		return panelsInPlace(m.B.at(m.k, r.Col), m.B.ColStride, m.B.RowStride, m.right)
+		return m.panelsInPlace(m.B.at(m.k, r.Col), m.B.ColStride, m.B.RowStride, m.right)
 	}
 	var block []T
 	if m.region.Rows > m.blockRows {
@@ -210,7 +232,7 @@ func (m *multiplication[S, T]) rightPanels(r Region) panels {
 		transposed := m.B.Transposed()
 		m.pack(block, transposed.part(lines), m.right)
 	}
-	return packedPanels(block, m.right, m.depth)
+	return m.packedPanels(block, m.right)
 }
 
 // sweep covers r with tiles. Deep tiles run down the columns, which keeps B's
@@ -218,7 +240,7 @@ func (m *multiplication[S, T]) rightPanels(r Region) panels {
 func (m *multiplication[S, T]) sweep(r Region, a, b panels) {
 	height, width := m.left.lines, m.right.lines
 	tall, wide := r.Rows/height, r.Cols/width // in full tiles
-	across := m.depth <= shallowDepth && wide > 1
+	across := m.depth*m.parts <= shallowDepth && wide > 1
 	if across {
 		for i := 0; i*height < r.Rows; i++ {
 			m.tiles(r, a, b, i, 0, wide, across)
@@ -239,11 +261,11 @@ func (m *multiplication[S, T]) sweep(r Region, a, b panels) {
 
 // tiles computes count tiles of one size, across or down from tile (i, j) of r.
 func (m *multiplication[S, T]) tiles(r Region, a, b panels, i, j, count int, across bool) {
-	height, width, size := m.left.lines, m.right.lines, sizeOf[T]()
+	height, width, size := m.left.lines, m.right.lines, m.parts*sizeOf[T]()
 	row, col := r.Row+i*height, r.Col+j*width
 	t := &m.tile
-	t.rows, t.cols = min(height, r.Rows-i*height), min(width, r.Cols-j*width)
-	t.depth, t.count, t.aDepthStride = m.depth, count, a.depthStride
+	t.rows, t.cols = min(height, r.Rows-i*height), min(width, r.Cols-j*width)*m.parts
+	t.depth, t.count, t.aDepthStride = m.depth*m.parts, count, a.depthStride
 	t.a = cursor{at: unsafe.Add(a.at, i*a.step), stride: a.lineStride}
 	t.b = cursor{at: unsafe.Add(b.at, j*b.step), stride: b.depthStride}
 	rowStep, colStep := 0, 0
@@ -259,7 +281,7 @@ func (m *multiplication[S, T]) tiles(r Region, a, b panels, i, j, count int, acr
 	c := over(unsafe.Pointer(m.C.at(row, col)), m.C.RowStride)
 	sums := c
 	if m.staged {
-		sums = over(unsafe.Pointer(&m.sums[(row-m.region.Row)*m.region.Cols+col-m.region.Col]), m.region.Cols)
+		sums = over(unsafe.Pointer(&m.sums[((row-m.region.Row)*m.region.Cols+col-m.region.Col)*m.parts]), m.region.Cols)
 	}
 	t.out, t.prior, t.bias, t.accumulate, t.relu = sums, cursor{}, cursor{}, false, false
 	if m.k > 0 {

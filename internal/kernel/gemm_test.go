@@ -96,7 +96,7 @@ const guard = 40
 func randomMatrix(rng *rand.Rand, rows, cols, layout int, special bool) (m Matrix[float32], buffer []float32) {
 	gap := rng.IntN(3)
 	strides := [][2]int{{cols + gap, 1}, {1, rows + gap}, {2*cols + gap, 2}}[layout]
-	m = Matrix[float32]{nil, rows, cols, strides[0], strides[1]}
+	m = Matrix[float32]{Rows: rows, Cols: cols, RowStride: strides[0], ColStride: strides[1]}
 	buffer = randomFloats(rng, m.span()+2*guard, special)
 	m.Data = buffer[guard:][:m.span()]
 	return m, buffer
@@ -170,7 +170,7 @@ func TestProductsLargerThanEachBlockFollowTheWrittenOrder(t *testing.T) {
 
 func TestAChainThatUnderflowsToNegativeZeroGivesPositiveZero(t *testing.T) {
 	eachPath(t, func(t *testing.T, path *Path) {
-		one := func(x float32) Matrix[float32] { return Matrix[float32]{[]float32{x}, 1, 1, 1, 1} }
+		one := func(x float32) Matrix[float32] { return dense([]float32{x}, 1, 1) }
 		p := Product[float32, float32]{C: one(7), A: one(-1e-30), B: one(1e-30)}
 		path.Float32.Multiply(&p, Region{Rows: 1, Cols: 1}, new(Scratch[float32]))
 		require.Zero(t, math.Float32bits(p.C.Data[0]))

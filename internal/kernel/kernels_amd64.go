@@ -129,10 +129,259 @@ func tileFloat32AVX512Masked12x16(t *tile)
 func tileFloat32AVX512Masked12x32(t *tile)
 
 //go:noescape
-func copySquares(dst *float32, dstStride int, dstStep int, src *float32, srcStride int, srcStep int, count int)
+func tileFloat64AVX2Masked1x4(t *tile)
 
 //go:noescape
-func transposeSquares(dst *float32, dstStride int, dstStep int, src *float32, srcStride int, srcStep int, count int)
+func tileFloat64AVX2Masked1x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Full1x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Masked2x4(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Masked2x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Full2x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Masked3x4(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Masked3x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Full3x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Masked4x4(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Masked4x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Full4x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Masked5x4(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Masked5x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Full5x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Masked6x4(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Masked6x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Full6x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked1x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked1x16(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked2x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked2x16(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked3x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked3x16(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked4x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked4x16(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked5x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked5x16(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked6x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked6x16(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked7x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked7x16(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked8x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked8x16(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked9x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked9x16(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked10x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked10x16(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked11x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked11x16(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked12x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX512Masked12x16(t *tile)
+
+//go:noescape
+func tileInt32AVX2Masked1x8(t *tile)
+
+//go:noescape
+func tileInt32AVX2Masked1x16(t *tile)
+
+//go:noescape
+func tileInt32AVX2Full1x16(t *tile)
+
+//go:noescape
+func tileInt32AVX2Masked2x8(t *tile)
+
+//go:noescape
+func tileInt32AVX2Masked2x16(t *tile)
+
+//go:noescape
+func tileInt32AVX2Full2x16(t *tile)
+
+//go:noescape
+func tileInt32AVX2Masked3x8(t *tile)
+
+//go:noescape
+func tileInt32AVX2Masked3x16(t *tile)
+
+//go:noescape
+func tileInt32AVX2Full3x16(t *tile)
+
+//go:noescape
+func tileInt32AVX2Masked4x8(t *tile)
+
+//go:noescape
+func tileInt32AVX2Masked4x16(t *tile)
+
+//go:noescape
+func tileInt32AVX2Full4x16(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked1x16(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked1x32(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked2x16(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked2x32(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked3x16(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked3x32(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked4x16(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked4x32(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked5x16(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked5x32(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked6x16(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked6x32(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked7x16(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked7x32(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked8x16(t *tile)
+
+//go:noescape
+func tileInt32AVX512Masked8x32(t *tile)
+
+//go:noescape
+func copySquaresFloat32(dst *float32, dstStride int, dstStep int, src *float32, srcStride int, srcStep int, count int)
+
+//go:noescape
+func transposeSquaresFloat32(dst *float32, dstStride int, dstStep int, src *float32, srcStride int, srcStep int, count int)
+
+//go:noescape
+func copySquaresInt32(dst *int32, dstStride int, dstStep int, src *int32, srcStride int, srcStep int, count int)
+
+//go:noescape
+func transposeSquaresInt32(dst *int32, dstStride int, dstStep int, src *int32, srcStride int, srcStep int, count int)
+
+//go:noescape
+func copySquaresFloat64(dst *float64, dstStride int, dstStep int, src *float64, srcStride int, srcStep int, count int)
+
+//go:noescape
+func transposeSquaresFloat64(dst *float64, dstStride int, dstStep int, src *float64, srcStride int, srcStep int, count int)
+
+//go:noescape
+func copySquaresFloat16(dst *float32, dstStride int, dstStep int, src *uint16, srcStride int, srcStep int, count int)
+
+//go:noescape
+func transposeSquaresFloat16(dst *float32, dstStride int, dstStep int, src *uint16, srcStride int, srcStep int, count int)
+
+//go:noescape
+func copySquaresBFloat16(dst *float32, dstStride int, dstStep int, src *uint16, srcStride int, srcStep int, count int)
+
+//go:noescape
+func transposeSquaresBFloat16(dst *float32, dstStride int, dstStep int, src *uint16, srcStride int, srcStep int, count int)
+
+//go:noescape
+func narrowFloat16(dst *uint16, src *float32, n int)
+
+//go:noescape
+func narrowBFloat16(dst *uint16, src *float32, n int)
+
+//go:noescape
+func hasF16C() bool
+
+//go:noescape
+func sparseLinesAVX2(sums *float32, panel *float32, terms *term, counts *uint16, lines int)
+
+//go:noescape
+func sparseLinesAVX512(sums *float32, panel *float32, terms *term, counts *uint16, lines int)
 
 //go:noescape
 func addAVX2(dst *float32, a *float32, b *float32, n int)

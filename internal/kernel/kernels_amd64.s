@@ -10542,81 +10542,16520 @@ done:
 	VZEROUPPER
 	RET
 
-// func copySquares(dst *float32, dstStride int, dstStep int, src *float32, srcStride int, srcStep int, count int)
+// func tileFloat64AVX2Masked1x4(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Masked1x4(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x00, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*8), Y3
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	VXORPS     Y0, Y0, Y0
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), CX
+	MOVQ       (AX), DX
+	MOVQ       24(AX), BX
+	MOVQ       32(AX), SI
+	MOVQ       144(AX), DI
+	SUBQ       $0x04, DI
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMASKMOVPD   (BX), Y3, Y1
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMASKMOVPD   (BX), Y3, Y1
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMASKMOVPD   (BX), Y3, Y1
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMASKMOVPD   (BX), Y3, Y1
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	SUBQ         $0x04, DI
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, DI
+	JZ   chained
+
+single:
+	VMASKMOVPD   (BX), Y3, Y1
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	DECQ         DI
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VMASKMOVPD (CX), Y3, Y2
+	VADDPD     Y2, Y0, Y0
+	JMP        accumulate
+
+first:
+	VXORPS Y2, Y2, Y2
+	VADDPD Y0, Y2, Y0
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPD (CX), Y3, Y2
+	VADDPD     Y2, Y0, Y0
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMASKMOVPD (CX), Y3, Y1
+	VADDPD     Y1, Y0, Y0
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y2, Y2, Y2
+	VMAXPD Y0, Y2, Y0
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPD Y0, Y3, (CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Masked1x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Masked1x8(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x04, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*8), Y5
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), CX
+	MOVQ       (AX), DX
+	MOVQ       24(AX), BX
+	MOVQ       32(AX), SI
+	MOVQ       144(AX), DI
+	SUBQ       $0x04, DI
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (BX), Y2
+	VMASKMOVPD   32(BX), Y5, Y3
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPD      (BX), Y2
+	VMASKMOVPD   32(BX), Y5, Y3
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPD      (BX), Y2
+	VMASKMOVPD   32(BX), Y5, Y3
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPD      (BX), Y2
+	VMASKMOVPD   32(BX), Y5, Y3
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	SUBQ         $0x04, DI
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, DI
+	JZ   chained
+
+single:
+	VMOVUPD      (BX), Y2
+	VMASKMOVPD   32(BX), Y5, Y3
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	DECQ         DI
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VADDPD     (CX), Y0, Y0
+	VMASKMOVPD 32(CX), Y5, Y4
+	VADDPD     Y4, Y1, Y1
+	JMP        accumulate
+
+first:
+	VXORPS Y4, Y4, Y4
+	VADDPD Y0, Y4, Y0
+	VADDPD Y1, Y4, Y1
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VADDPD     (CX), Y0, Y0
+	VMASKMOVPD 32(CX), Y5, Y4
+	VADDPD     Y4, Y1, Y1
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMOVUPD    (CX), Y2
+	VMASKMOVPD 32(CX), Y5, Y3
+	VADDPD     Y2, Y0, Y0
+	VADDPD     Y3, Y1, Y1
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y4, Y4, Y4
+	VMAXPD Y0, Y4, Y0
+	VMAXPD Y1, Y4, Y1
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMOVUPD    Y0, (CX)
+	VMASKMOVPD Y1, Y5, 32(CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Full1x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Full1x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), CX
+	MOVQ       (AX), DX
+	MOVQ       24(AX), BX
+	MOVQ       32(AX), SI
+	MOVQ       144(AX), DI
+	SUBQ       $0x04, DI
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (BX), Y2
+	VMOVUPD      32(BX), Y3
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPD      (BX), Y2
+	VMOVUPD      32(BX), Y3
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPD      (BX), Y2
+	VMOVUPD      32(BX), Y3
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPD      (BX), Y2
+	VMOVUPD      32(BX), Y3
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	SUBQ         $0x04, DI
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, DI
+	JZ   chained
+
+single:
+	VMOVUPD      (BX), Y2
+	VMOVUPD      32(BX), Y3
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	DECQ         DI
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	JMP    accumulate
+
+first:
+	VXORPS Y4, Y4, Y4
+	VADDPD Y0, Y4, Y0
+	VADDPD Y1, Y4, Y1
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y2
+	VMOVUPD 32(CX), Y3
+	VADDPD  Y2, Y0, Y0
+	VADDPD  Y3, Y1, Y1
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y4, Y4, Y4
+	VMAXPD Y0, Y4, Y0
+	VMAXPD Y1, Y4, Y1
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Masked2x4(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Masked2x4(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x00, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*8), Y4
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x04, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMASKMOVPD   (SI), Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (BX)(CX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMASKMOVPD   (SI), Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (BX)(CX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMASKMOVPD   (SI), Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (BX)(CX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMASKMOVPD   (SI), Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (BX)(CX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x04, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, R8
+	JZ   chained
+
+single:
+	VMASKMOVPD   (SI), Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (BX)(CX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VMASKMOVPD (CX), Y4, Y3
+	VADDPD     Y3, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y4, Y3
+	VADDPD     Y3, Y1, Y1
+	JMP        accumulate
+
+first:
+	VXORPS Y3, Y3, Y3
+	VADDPD Y0, Y3, Y0
+	VADDPD Y1, Y3, Y1
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPD (CX), Y4, Y3
+	VADDPD     Y3, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y4, Y3
+	VADDPD     Y3, Y1, Y1
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMASKMOVPD (CX), Y4, Y2
+	VADDPD     Y2, Y0, Y0
+	VADDPD     Y2, Y1, Y1
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y3, Y3, Y3
+	VMAXPD Y0, Y3, Y0
+	VMAXPD Y1, Y3, Y1
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPD Y0, Y4, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPD Y1, Y4, (CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Masked2x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Masked2x8(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x04, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*8), Y7
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x04, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (SI), Y4
+	VMASKMOVPD   32(SI), Y7, Y5
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (BX)(CX*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Y4
+	VMASKMOVPD   32(SI), Y7, Y5
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (BX)(CX*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Y4
+	VMASKMOVPD   32(SI), Y7, Y5
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (BX)(CX*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Y4
+	VMASKMOVPD   32(SI), Y7, Y5
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (BX)(CX*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x04, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, R8
+	JZ   chained
+
+single:
+	VMOVUPD      (SI), Y4
+	VMASKMOVPD   32(SI), Y7, Y5
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (BX)(CX*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VADDPD     (CX), Y0, Y0
+	VMASKMOVPD 32(CX), Y7, Y6
+	VADDPD     Y6, Y1, Y1
+	ADDQ       DX, CX
+	VADDPD     (CX), Y2, Y2
+	VMASKMOVPD 32(CX), Y7, Y6
+	VADDPD     Y6, Y3, Y3
+	JMP        accumulate
+
+first:
+	VXORPS Y6, Y6, Y6
+	VADDPD Y0, Y6, Y0
+	VADDPD Y1, Y6, Y1
+	VADDPD Y2, Y6, Y2
+	VADDPD Y3, Y6, Y3
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VADDPD     (CX), Y0, Y0
+	VMASKMOVPD 32(CX), Y7, Y6
+	VADDPD     Y6, Y1, Y1
+	ADDQ       DX, CX
+	VADDPD     (CX), Y2, Y2
+	VMASKMOVPD 32(CX), Y7, Y6
+	VADDPD     Y6, Y3, Y3
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMOVUPD    (CX), Y4
+	VMASKMOVPD 32(CX), Y7, Y5
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y4, Y2, Y2
+	VADDPD     Y5, Y3, Y3
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y6, Y6, Y6
+	VMAXPD Y0, Y6, Y0
+	VMAXPD Y1, Y6, Y1
+	VMAXPD Y2, Y6, Y2
+	VMAXPD Y3, Y6, Y3
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMOVUPD    Y0, (CX)
+	VMASKMOVPD Y1, Y7, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPD    Y2, (CX)
+	VMASKMOVPD Y3, Y7, 32(CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Full2x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Full2x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x04, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (SI), Y4
+	VMOVUPD      32(SI), Y5
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (BX)(CX*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Y4
+	VMOVUPD      32(SI), Y5
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (BX)(CX*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Y4
+	VMOVUPD      32(SI), Y5
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (BX)(CX*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Y4
+	VMOVUPD      32(SI), Y5
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (BX)(CX*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x04, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, R8
+	JZ   chained
+
+single:
+	VMOVUPD      (SI), Y4
+	VMOVUPD      32(SI), Y5
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (BX)(CX*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+	JMP    accumulate
+
+first:
+	VXORPS Y6, Y6, Y6
+	VADDPD Y0, Y6, Y0
+	VADDPD Y1, Y6, Y1
+	VADDPD Y2, Y6, Y2
+	VADDPD Y3, Y6, Y3
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y4
+	VMOVUPD 32(CX), Y5
+	VADDPD  Y4, Y0, Y0
+	VADDPD  Y5, Y1, Y1
+	VADDPD  Y4, Y2, Y2
+	VADDPD  Y5, Y3, Y3
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y6, Y6, Y6
+	VMAXPD Y0, Y6, Y0
+	VMAXPD Y1, Y6, Y1
+	VMAXPD Y2, Y6, Y2
+	VMAXPD Y3, Y6, Y3
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y2, (CX)
+	VMOVUPD Y3, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Masked3x4(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Masked3x4(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x00, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*8), Y5
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x04, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMASKMOVPD   (SI), Y5, Y3
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD (BX)(CX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (BX)(CX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMASKMOVPD   (SI), Y5, Y3
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD (BX)(CX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (BX)(CX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMASKMOVPD   (SI), Y5, Y3
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD (BX)(CX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (BX)(CX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMASKMOVPD   (SI), Y5, Y3
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD (BX)(CX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (BX)(CX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x04, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, R8
+	JZ   chained
+
+single:
+	VMASKMOVPD   (SI), Y5, Y3
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD (BX)(CX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (BX)(CX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VMASKMOVPD (CX), Y5, Y4
+	VADDPD     Y4, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y5, Y4
+	VADDPD     Y4, Y1, Y1
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y5, Y4
+	VADDPD     Y4, Y2, Y2
+	JMP        accumulate
+
+first:
+	VXORPS Y4, Y4, Y4
+	VADDPD Y0, Y4, Y0
+	VADDPD Y1, Y4, Y1
+	VADDPD Y2, Y4, Y2
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPD (CX), Y5, Y4
+	VADDPD     Y4, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y5, Y4
+	VADDPD     Y4, Y1, Y1
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y5, Y4
+	VADDPD     Y4, Y2, Y2
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMASKMOVPD (CX), Y5, Y3
+	VADDPD     Y3, Y0, Y0
+	VADDPD     Y3, Y1, Y1
+	VADDPD     Y3, Y2, Y2
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y4, Y4, Y4
+	VMAXPD Y0, Y4, Y0
+	VMAXPD Y1, Y4, Y1
+	VMAXPD Y2, Y4, Y2
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPD Y0, Y5, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPD Y1, Y5, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPD Y2, Y5, (CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Masked3x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Masked3x8(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x04, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*8), Y9
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x04, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (SI), Y6
+	VMASKMOVPD   32(SI), Y9, Y7
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y8
+	VFMADD231PD  Y6, Y8, Y0
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (BX)(CX*1), Y8
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (BX)(CX*2), Y8
+	VFMADD231PD  Y6, Y8, Y4
+	VFMADD231PD  Y7, Y8, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Y6
+	VMASKMOVPD   32(SI), Y9, Y7
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y8
+	VFMADD231PD  Y6, Y8, Y0
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (BX)(CX*1), Y8
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (BX)(CX*2), Y8
+	VFMADD231PD  Y6, Y8, Y4
+	VFMADD231PD  Y7, Y8, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Y6
+	VMASKMOVPD   32(SI), Y9, Y7
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y8
+	VFMADD231PD  Y6, Y8, Y0
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (BX)(CX*1), Y8
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (BX)(CX*2), Y8
+	VFMADD231PD  Y6, Y8, Y4
+	VFMADD231PD  Y7, Y8, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Y6
+	VMASKMOVPD   32(SI), Y9, Y7
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y8
+	VFMADD231PD  Y6, Y8, Y0
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (BX)(CX*1), Y8
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (BX)(CX*2), Y8
+	VFMADD231PD  Y6, Y8, Y4
+	VFMADD231PD  Y7, Y8, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x04, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, R8
+	JZ   chained
+
+single:
+	VMOVUPD      (SI), Y6
+	VMASKMOVPD   32(SI), Y9, Y7
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y8
+	VFMADD231PD  Y6, Y8, Y0
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (BX)(CX*1), Y8
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (BX)(CX*2), Y8
+	VFMADD231PD  Y6, Y8, Y4
+	VFMADD231PD  Y7, Y8, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VADDPD     (CX), Y0, Y0
+	VMASKMOVPD 32(CX), Y9, Y8
+	VADDPD     Y8, Y1, Y1
+	ADDQ       DX, CX
+	VADDPD     (CX), Y2, Y2
+	VMASKMOVPD 32(CX), Y9, Y8
+	VADDPD     Y8, Y3, Y3
+	ADDQ       DX, CX
+	VADDPD     (CX), Y4, Y4
+	VMASKMOVPD 32(CX), Y9, Y8
+	VADDPD     Y8, Y5, Y5
+	JMP        accumulate
+
+first:
+	VXORPS Y8, Y8, Y8
+	VADDPD Y0, Y8, Y0
+	VADDPD Y1, Y8, Y1
+	VADDPD Y2, Y8, Y2
+	VADDPD Y3, Y8, Y3
+	VADDPD Y4, Y8, Y4
+	VADDPD Y5, Y8, Y5
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VADDPD     (CX), Y0, Y0
+	VMASKMOVPD 32(CX), Y9, Y8
+	VADDPD     Y8, Y1, Y1
+	ADDQ       DX, CX
+	VADDPD     (CX), Y2, Y2
+	VMASKMOVPD 32(CX), Y9, Y8
+	VADDPD     Y8, Y3, Y3
+	ADDQ       DX, CX
+	VADDPD     (CX), Y4, Y4
+	VMASKMOVPD 32(CX), Y9, Y8
+	VADDPD     Y8, Y5, Y5
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMOVUPD    (CX), Y6
+	VMASKMOVPD 32(CX), Y9, Y7
+	VADDPD     Y6, Y0, Y0
+	VADDPD     Y7, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y6, Y4, Y4
+	VADDPD     Y7, Y5, Y5
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y8, Y8, Y8
+	VMAXPD Y0, Y8, Y0
+	VMAXPD Y1, Y8, Y1
+	VMAXPD Y2, Y8, Y2
+	VMAXPD Y3, Y8, Y3
+	VMAXPD Y4, Y8, Y4
+	VMAXPD Y5, Y8, Y5
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMOVUPD    Y0, (CX)
+	VMASKMOVPD Y1, Y9, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPD    Y2, (CX)
+	VMASKMOVPD Y3, Y9, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPD    Y4, (CX)
+	VMASKMOVPD Y5, Y9, 32(CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Full3x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Full3x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x04, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (SI), Y6
+	VMOVUPD      32(SI), Y7
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y8
+	VFMADD231PD  Y6, Y8, Y0
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (BX)(CX*1), Y8
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (BX)(CX*2), Y8
+	VFMADD231PD  Y6, Y8, Y4
+	VFMADD231PD  Y7, Y8, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Y6
+	VMOVUPD      32(SI), Y7
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y8
+	VFMADD231PD  Y6, Y8, Y0
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (BX)(CX*1), Y8
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (BX)(CX*2), Y8
+	VFMADD231PD  Y6, Y8, Y4
+	VFMADD231PD  Y7, Y8, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Y6
+	VMOVUPD      32(SI), Y7
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y8
+	VFMADD231PD  Y6, Y8, Y0
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (BX)(CX*1), Y8
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (BX)(CX*2), Y8
+	VFMADD231PD  Y6, Y8, Y4
+	VFMADD231PD  Y7, Y8, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Y6
+	VMOVUPD      32(SI), Y7
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y8
+	VFMADD231PD  Y6, Y8, Y0
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (BX)(CX*1), Y8
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (BX)(CX*2), Y8
+	VFMADD231PD  Y6, Y8, Y4
+	VFMADD231PD  Y7, Y8, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x04, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, R8
+	JZ   chained
+
+single:
+	VMOVUPD      (SI), Y6
+	VMOVUPD      32(SI), Y7
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Y8
+	VFMADD231PD  Y6, Y8, Y0
+	VFMADD231PD  Y7, Y8, Y1
+	VBROADCASTSD (BX)(CX*1), Y8
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	VBROADCASTSD (BX)(CX*2), Y8
+	VFMADD231PD  Y6, Y8, Y4
+	VFMADD231PD  Y7, Y8, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPD (CX), Y4, Y4
+	VADDPD 32(CX), Y5, Y5
+	JMP    accumulate
+
+first:
+	VXORPS Y8, Y8, Y8
+	VADDPD Y0, Y8, Y0
+	VADDPD Y1, Y8, Y1
+	VADDPD Y2, Y8, Y2
+	VADDPD Y3, Y8, Y3
+	VADDPD Y4, Y8, Y4
+	VADDPD Y5, Y8, Y5
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPD (CX), Y4, Y4
+	VADDPD 32(CX), Y5, Y5
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y6
+	VMOVUPD 32(CX), Y7
+	VADDPD  Y6, Y0, Y0
+	VADDPD  Y7, Y1, Y1
+	VADDPD  Y6, Y2, Y2
+	VADDPD  Y7, Y3, Y3
+	VADDPD  Y6, Y4, Y4
+	VADDPD  Y7, Y5, Y5
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y8, Y8, Y8
+	VMAXPD Y0, Y8, Y0
+	VMAXPD Y1, Y8, Y1
+	VMAXPD Y2, Y8, Y2
+	VMAXPD Y3, Y8, Y3
+	VMAXPD Y4, Y8, Y4
+	VMAXPD Y5, Y8, Y5
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y2, (CX)
+	VMOVUPD Y3, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y4, (CX)
+	VMOVUPD Y5, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Masked4x4(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Masked4x4(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x00, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*8), Y6
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x04, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMASKMOVPD   (DI), Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (BX)(CX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (BX)(CX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMASKMOVPD   (DI), Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (BX)(CX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (BX)(CX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMASKMOVPD   (DI), Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (BX)(CX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (BX)(CX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMASKMOVPD   (DI), Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (BX)(CX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (BX)(CX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x04, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, R9
+	JZ   chained
+
+single:
+	VMASKMOVPD   (DI), Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (BX)(CX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (BX)(CX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VMASKMOVPD (CX), Y6, Y5
+	VADDPD     Y5, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y6, Y5
+	VADDPD     Y5, Y1, Y1
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y6, Y5
+	VADDPD     Y5, Y2, Y2
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y6, Y5
+	VADDPD     Y5, Y3, Y3
+	JMP        accumulate
+
+first:
+	VXORPS Y5, Y5, Y5
+	VADDPD Y0, Y5, Y0
+	VADDPD Y1, Y5, Y1
+	VADDPD Y2, Y5, Y2
+	VADDPD Y3, Y5, Y3
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPD (CX), Y6, Y5
+	VADDPD     Y5, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y6, Y5
+	VADDPD     Y5, Y1, Y1
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y6, Y5
+	VADDPD     Y5, Y2, Y2
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y6, Y5
+	VADDPD     Y5, Y3, Y3
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMASKMOVPD (CX), Y6, Y4
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y4, Y1, Y1
+	VADDPD     Y4, Y2, Y2
+	VADDPD     Y4, Y3, Y3
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y5, Y5, Y5
+	VMAXPD Y0, Y5, Y0
+	VMAXPD Y1, Y5, Y1
+	VMAXPD Y2, Y5, Y2
+	VMAXPD Y3, Y5, Y3
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPD Y0, Y6, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPD Y1, Y6, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPD Y2, Y6, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPD Y3, Y6, (CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Masked4x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Masked4x8(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x04, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*8), Y11
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x04, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (DI), Y8
+	VMASKMOVPD   32(DI), Y11, Y9
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (BX)(CX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (BX)(CX*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y8
+	VMASKMOVPD   32(DI), Y11, Y9
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (BX)(CX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (BX)(CX*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y8
+	VMASKMOVPD   32(DI), Y11, Y9
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (BX)(CX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (BX)(CX*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y8
+	VMASKMOVPD   32(DI), Y11, Y9
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (BX)(CX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (BX)(CX*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x04, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, R9
+	JZ   chained
+
+single:
+	VMOVUPD      (DI), Y8
+	VMASKMOVPD   32(DI), Y11, Y9
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (BX)(CX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (BX)(CX*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VADDPD     (CX), Y0, Y0
+	VMASKMOVPD 32(CX), Y11, Y10
+	VADDPD     Y10, Y1, Y1
+	ADDQ       DX, CX
+	VADDPD     (CX), Y2, Y2
+	VMASKMOVPD 32(CX), Y11, Y10
+	VADDPD     Y10, Y3, Y3
+	ADDQ       DX, CX
+	VADDPD     (CX), Y4, Y4
+	VMASKMOVPD 32(CX), Y11, Y10
+	VADDPD     Y10, Y5, Y5
+	ADDQ       DX, CX
+	VADDPD     (CX), Y6, Y6
+	VMASKMOVPD 32(CX), Y11, Y10
+	VADDPD     Y10, Y7, Y7
+	JMP        accumulate
+
+first:
+	VXORPS Y10, Y10, Y10
+	VADDPD Y0, Y10, Y0
+	VADDPD Y1, Y10, Y1
+	VADDPD Y2, Y10, Y2
+	VADDPD Y3, Y10, Y3
+	VADDPD Y4, Y10, Y4
+	VADDPD Y5, Y10, Y5
+	VADDPD Y6, Y10, Y6
+	VADDPD Y7, Y10, Y7
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VADDPD     (CX), Y0, Y0
+	VMASKMOVPD 32(CX), Y11, Y10
+	VADDPD     Y10, Y1, Y1
+	ADDQ       DX, CX
+	VADDPD     (CX), Y2, Y2
+	VMASKMOVPD 32(CX), Y11, Y10
+	VADDPD     Y10, Y3, Y3
+	ADDQ       DX, CX
+	VADDPD     (CX), Y4, Y4
+	VMASKMOVPD 32(CX), Y11, Y10
+	VADDPD     Y10, Y5, Y5
+	ADDQ       DX, CX
+	VADDPD     (CX), Y6, Y6
+	VMASKMOVPD 32(CX), Y11, Y10
+	VADDPD     Y10, Y7, Y7
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMOVUPD    (CX), Y8
+	VMASKMOVPD 32(CX), Y11, Y9
+	VADDPD     Y8, Y0, Y0
+	VADDPD     Y9, Y1, Y1
+	VADDPD     Y8, Y2, Y2
+	VADDPD     Y9, Y3, Y3
+	VADDPD     Y8, Y4, Y4
+	VADDPD     Y9, Y5, Y5
+	VADDPD     Y8, Y6, Y6
+	VADDPD     Y9, Y7, Y7
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y10, Y10, Y10
+	VMAXPD Y0, Y10, Y0
+	VMAXPD Y1, Y10, Y1
+	VMAXPD Y2, Y10, Y2
+	VMAXPD Y3, Y10, Y3
+	VMAXPD Y4, Y10, Y4
+	VMAXPD Y5, Y10, Y5
+	VMAXPD Y6, Y10, Y6
+	VMAXPD Y7, Y10, Y7
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMOVUPD    Y0, (CX)
+	VMASKMOVPD Y1, Y11, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPD    Y2, (CX)
+	VMASKMOVPD Y3, Y11, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPD    Y4, (CX)
+	VMASKMOVPD Y5, Y11, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPD    Y6, (CX)
+	VMASKMOVPD Y7, Y11, 32(CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Full4x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Full4x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x04, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (DI), Y8
+	VMOVUPD      32(DI), Y9
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (BX)(CX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (BX)(CX*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y8
+	VMOVUPD      32(DI), Y9
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (BX)(CX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (BX)(CX*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y8
+	VMOVUPD      32(DI), Y9
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (BX)(CX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (BX)(CX*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y8
+	VMOVUPD      32(DI), Y9
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (BX)(CX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (BX)(CX*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x04, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, R9
+	JZ   chained
+
+single:
+	VMOVUPD      (DI), Y8
+	VMOVUPD      32(DI), Y9
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (BX)(CX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (BX)(CX*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPD (CX), Y4, Y4
+	VADDPD 32(CX), Y5, Y5
+	ADDQ   DX, CX
+	VADDPD (CX), Y6, Y6
+	VADDPD 32(CX), Y7, Y7
+	JMP    accumulate
+
+first:
+	VXORPS Y10, Y10, Y10
+	VADDPD Y0, Y10, Y0
+	VADDPD Y1, Y10, Y1
+	VADDPD Y2, Y10, Y2
+	VADDPD Y3, Y10, Y3
+	VADDPD Y4, Y10, Y4
+	VADDPD Y5, Y10, Y5
+	VADDPD Y6, Y10, Y6
+	VADDPD Y7, Y10, Y7
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPD (CX), Y4, Y4
+	VADDPD 32(CX), Y5, Y5
+	ADDQ   DX, CX
+	VADDPD (CX), Y6, Y6
+	VADDPD 32(CX), Y7, Y7
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y8
+	VMOVUPD 32(CX), Y9
+	VADDPD  Y8, Y0, Y0
+	VADDPD  Y9, Y1, Y1
+	VADDPD  Y8, Y2, Y2
+	VADDPD  Y9, Y3, Y3
+	VADDPD  Y8, Y4, Y4
+	VADDPD  Y9, Y5, Y5
+	VADDPD  Y8, Y6, Y6
+	VADDPD  Y9, Y7, Y7
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y10, Y10, Y10
+	VMAXPD Y0, Y10, Y0
+	VMAXPD Y1, Y10, Y1
+	VMAXPD Y2, Y10, Y2
+	VMAXPD Y3, Y10, Y3
+	VMAXPD Y4, Y10, Y4
+	VMAXPD Y5, Y10, Y5
+	VMAXPD Y6, Y10, Y6
+	VMAXPD Y7, Y10, Y7
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y2, (CX)
+	VMOVUPD Y3, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y4, (CX)
+	VMOVUPD Y5, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y6, (CX)
+	VMOVUPD Y7, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Masked5x4(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Masked5x4(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x00, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*8), Y7
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x04, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMASKMOVPD   (DI), Y7, Y5
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD (BX)(CX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (BX)(CX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (SI)(CX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMASKMOVPD   (DI), Y7, Y5
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD (BX)(CX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (BX)(CX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (SI)(CX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMASKMOVPD   (DI), Y7, Y5
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD (BX)(CX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (BX)(CX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (SI)(CX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMASKMOVPD   (DI), Y7, Y5
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD (BX)(CX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (BX)(CX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (SI)(CX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x04, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, R9
+	JZ   chained
+
+single:
+	VMASKMOVPD   (DI), Y7, Y5
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD (BX)(CX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (BX)(CX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (SI)(CX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VMASKMOVPD (CX), Y7, Y6
+	VADDPD     Y6, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y7, Y6
+	VADDPD     Y6, Y1, Y1
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y7, Y6
+	VADDPD     Y6, Y2, Y2
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y7, Y6
+	VADDPD     Y6, Y3, Y3
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y7, Y6
+	VADDPD     Y6, Y4, Y4
+	JMP        accumulate
+
+first:
+	VXORPS Y6, Y6, Y6
+	VADDPD Y0, Y6, Y0
+	VADDPD Y1, Y6, Y1
+	VADDPD Y2, Y6, Y2
+	VADDPD Y3, Y6, Y3
+	VADDPD Y4, Y6, Y4
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPD (CX), Y7, Y6
+	VADDPD     Y6, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y7, Y6
+	VADDPD     Y6, Y1, Y1
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y7, Y6
+	VADDPD     Y6, Y2, Y2
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y7, Y6
+	VADDPD     Y6, Y3, Y3
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y7, Y6
+	VADDPD     Y6, Y4, Y4
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMASKMOVPD (CX), Y7, Y5
+	VADDPD     Y5, Y0, Y0
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y5, Y2, Y2
+	VADDPD     Y5, Y3, Y3
+	VADDPD     Y5, Y4, Y4
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y6, Y6, Y6
+	VMAXPD Y0, Y6, Y0
+	VMAXPD Y1, Y6, Y1
+	VMAXPD Y2, Y6, Y2
+	VMAXPD Y3, Y6, Y3
+	VMAXPD Y4, Y6, Y4
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPD Y0, Y7, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPD Y1, Y7, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPD Y2, Y7, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPD Y3, Y7, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPD Y4, Y7, (CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Masked5x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Masked5x8(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x04, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*8), Y13
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x04, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (DI), Y10
+	VMASKMOVPD   32(DI), Y13, Y11
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  Y10, Y12, Y0
+	VFMADD231PD  Y11, Y12, Y1
+	VBROADCASTSD (BX)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (BX)(CX*2), Y12
+	VFMADD231PD  Y10, Y12, Y4
+	VFMADD231PD  Y11, Y12, Y5
+	VBROADCASTSD (SI), Y12
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	VBROADCASTSD (SI)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y8
+	VFMADD231PD  Y11, Y12, Y9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y10
+	VMASKMOVPD   32(DI), Y13, Y11
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  Y10, Y12, Y0
+	VFMADD231PD  Y11, Y12, Y1
+	VBROADCASTSD (BX)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (BX)(CX*2), Y12
+	VFMADD231PD  Y10, Y12, Y4
+	VFMADD231PD  Y11, Y12, Y5
+	VBROADCASTSD (SI), Y12
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	VBROADCASTSD (SI)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y8
+	VFMADD231PD  Y11, Y12, Y9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y10
+	VMASKMOVPD   32(DI), Y13, Y11
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  Y10, Y12, Y0
+	VFMADD231PD  Y11, Y12, Y1
+	VBROADCASTSD (BX)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (BX)(CX*2), Y12
+	VFMADD231PD  Y10, Y12, Y4
+	VFMADD231PD  Y11, Y12, Y5
+	VBROADCASTSD (SI), Y12
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	VBROADCASTSD (SI)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y8
+	VFMADD231PD  Y11, Y12, Y9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y10
+	VMASKMOVPD   32(DI), Y13, Y11
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  Y10, Y12, Y0
+	VFMADD231PD  Y11, Y12, Y1
+	VBROADCASTSD (BX)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (BX)(CX*2), Y12
+	VFMADD231PD  Y10, Y12, Y4
+	VFMADD231PD  Y11, Y12, Y5
+	VBROADCASTSD (SI), Y12
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	VBROADCASTSD (SI)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y8
+	VFMADD231PD  Y11, Y12, Y9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x04, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, R9
+	JZ   chained
+
+single:
+	VMOVUPD      (DI), Y10
+	VMASKMOVPD   32(DI), Y13, Y11
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  Y10, Y12, Y0
+	VFMADD231PD  Y11, Y12, Y1
+	VBROADCASTSD (BX)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (BX)(CX*2), Y12
+	VFMADD231PD  Y10, Y12, Y4
+	VFMADD231PD  Y11, Y12, Y5
+	VBROADCASTSD (SI), Y12
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	VBROADCASTSD (SI)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y8
+	VFMADD231PD  Y11, Y12, Y9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VADDPD     (CX), Y0, Y0
+	VMASKMOVPD 32(CX), Y13, Y12
+	VADDPD     Y12, Y1, Y1
+	ADDQ       DX, CX
+	VADDPD     (CX), Y2, Y2
+	VMASKMOVPD 32(CX), Y13, Y12
+	VADDPD     Y12, Y3, Y3
+	ADDQ       DX, CX
+	VADDPD     (CX), Y4, Y4
+	VMASKMOVPD 32(CX), Y13, Y12
+	VADDPD     Y12, Y5, Y5
+	ADDQ       DX, CX
+	VADDPD     (CX), Y6, Y6
+	VMASKMOVPD 32(CX), Y13, Y12
+	VADDPD     Y12, Y7, Y7
+	ADDQ       DX, CX
+	VADDPD     (CX), Y8, Y8
+	VMASKMOVPD 32(CX), Y13, Y12
+	VADDPD     Y12, Y9, Y9
+	JMP        accumulate
+
+first:
+	VXORPS Y12, Y12, Y12
+	VADDPD Y0, Y12, Y0
+	VADDPD Y1, Y12, Y1
+	VADDPD Y2, Y12, Y2
+	VADDPD Y3, Y12, Y3
+	VADDPD Y4, Y12, Y4
+	VADDPD Y5, Y12, Y5
+	VADDPD Y6, Y12, Y6
+	VADDPD Y7, Y12, Y7
+	VADDPD Y8, Y12, Y8
+	VADDPD Y9, Y12, Y9
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VADDPD     (CX), Y0, Y0
+	VMASKMOVPD 32(CX), Y13, Y12
+	VADDPD     Y12, Y1, Y1
+	ADDQ       DX, CX
+	VADDPD     (CX), Y2, Y2
+	VMASKMOVPD 32(CX), Y13, Y12
+	VADDPD     Y12, Y3, Y3
+	ADDQ       DX, CX
+	VADDPD     (CX), Y4, Y4
+	VMASKMOVPD 32(CX), Y13, Y12
+	VADDPD     Y12, Y5, Y5
+	ADDQ       DX, CX
+	VADDPD     (CX), Y6, Y6
+	VMASKMOVPD 32(CX), Y13, Y12
+	VADDPD     Y12, Y7, Y7
+	ADDQ       DX, CX
+	VADDPD     (CX), Y8, Y8
+	VMASKMOVPD 32(CX), Y13, Y12
+	VADDPD     Y12, Y9, Y9
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMOVUPD    (CX), Y10
+	VMASKMOVPD 32(CX), Y13, Y11
+	VADDPD     Y10, Y0, Y0
+	VADDPD     Y11, Y1, Y1
+	VADDPD     Y10, Y2, Y2
+	VADDPD     Y11, Y3, Y3
+	VADDPD     Y10, Y4, Y4
+	VADDPD     Y11, Y5, Y5
+	VADDPD     Y10, Y6, Y6
+	VADDPD     Y11, Y7, Y7
+	VADDPD     Y10, Y8, Y8
+	VADDPD     Y11, Y9, Y9
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y12, Y12, Y12
+	VMAXPD Y0, Y12, Y0
+	VMAXPD Y1, Y12, Y1
+	VMAXPD Y2, Y12, Y2
+	VMAXPD Y3, Y12, Y3
+	VMAXPD Y4, Y12, Y4
+	VMAXPD Y5, Y12, Y5
+	VMAXPD Y6, Y12, Y6
+	VMAXPD Y7, Y12, Y7
+	VMAXPD Y8, Y12, Y8
+	VMAXPD Y9, Y12, Y9
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMOVUPD    Y0, (CX)
+	VMASKMOVPD Y1, Y13, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPD    Y2, (CX)
+	VMASKMOVPD Y3, Y13, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPD    Y4, (CX)
+	VMASKMOVPD Y5, Y13, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPD    Y6, (CX)
+	VMASKMOVPD Y7, Y13, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPD    Y8, (CX)
+	VMASKMOVPD Y9, Y13, 32(CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Full5x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Full5x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x04, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (DI), Y10
+	VMOVUPD      32(DI), Y11
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  Y10, Y12, Y0
+	VFMADD231PD  Y11, Y12, Y1
+	VBROADCASTSD (BX)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (BX)(CX*2), Y12
+	VFMADD231PD  Y10, Y12, Y4
+	VFMADD231PD  Y11, Y12, Y5
+	VBROADCASTSD (SI), Y12
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	VBROADCASTSD (SI)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y8
+	VFMADD231PD  Y11, Y12, Y9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y10
+	VMOVUPD      32(DI), Y11
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  Y10, Y12, Y0
+	VFMADD231PD  Y11, Y12, Y1
+	VBROADCASTSD (BX)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (BX)(CX*2), Y12
+	VFMADD231PD  Y10, Y12, Y4
+	VFMADD231PD  Y11, Y12, Y5
+	VBROADCASTSD (SI), Y12
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	VBROADCASTSD (SI)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y8
+	VFMADD231PD  Y11, Y12, Y9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y10
+	VMOVUPD      32(DI), Y11
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  Y10, Y12, Y0
+	VFMADD231PD  Y11, Y12, Y1
+	VBROADCASTSD (BX)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (BX)(CX*2), Y12
+	VFMADD231PD  Y10, Y12, Y4
+	VFMADD231PD  Y11, Y12, Y5
+	VBROADCASTSD (SI), Y12
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	VBROADCASTSD (SI)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y8
+	VFMADD231PD  Y11, Y12, Y9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y10
+	VMOVUPD      32(DI), Y11
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  Y10, Y12, Y0
+	VFMADD231PD  Y11, Y12, Y1
+	VBROADCASTSD (BX)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (BX)(CX*2), Y12
+	VFMADD231PD  Y10, Y12, Y4
+	VFMADD231PD  Y11, Y12, Y5
+	VBROADCASTSD (SI), Y12
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	VBROADCASTSD (SI)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y8
+	VFMADD231PD  Y11, Y12, Y9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x04, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, R9
+	JZ   chained
+
+single:
+	VMOVUPD      (DI), Y10
+	VMOVUPD      32(DI), Y11
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  Y10, Y12, Y0
+	VFMADD231PD  Y11, Y12, Y1
+	VBROADCASTSD (BX)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (BX)(CX*2), Y12
+	VFMADD231PD  Y10, Y12, Y4
+	VFMADD231PD  Y11, Y12, Y5
+	VBROADCASTSD (SI), Y12
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	VBROADCASTSD (SI)(CX*1), Y12
+	VFMADD231PD  Y10, Y12, Y8
+	VFMADD231PD  Y11, Y12, Y9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPD (CX), Y4, Y4
+	VADDPD 32(CX), Y5, Y5
+	ADDQ   DX, CX
+	VADDPD (CX), Y6, Y6
+	VADDPD 32(CX), Y7, Y7
+	ADDQ   DX, CX
+	VADDPD (CX), Y8, Y8
+	VADDPD 32(CX), Y9, Y9
+	JMP    accumulate
+
+first:
+	VXORPS Y12, Y12, Y12
+	VADDPD Y0, Y12, Y0
+	VADDPD Y1, Y12, Y1
+	VADDPD Y2, Y12, Y2
+	VADDPD Y3, Y12, Y3
+	VADDPD Y4, Y12, Y4
+	VADDPD Y5, Y12, Y5
+	VADDPD Y6, Y12, Y6
+	VADDPD Y7, Y12, Y7
+	VADDPD Y8, Y12, Y8
+	VADDPD Y9, Y12, Y9
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPD (CX), Y4, Y4
+	VADDPD 32(CX), Y5, Y5
+	ADDQ   DX, CX
+	VADDPD (CX), Y6, Y6
+	VADDPD 32(CX), Y7, Y7
+	ADDQ   DX, CX
+	VADDPD (CX), Y8, Y8
+	VADDPD 32(CX), Y9, Y9
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y10
+	VMOVUPD 32(CX), Y11
+	VADDPD  Y10, Y0, Y0
+	VADDPD  Y11, Y1, Y1
+	VADDPD  Y10, Y2, Y2
+	VADDPD  Y11, Y3, Y3
+	VADDPD  Y10, Y4, Y4
+	VADDPD  Y11, Y5, Y5
+	VADDPD  Y10, Y6, Y6
+	VADDPD  Y11, Y7, Y7
+	VADDPD  Y10, Y8, Y8
+	VADDPD  Y11, Y9, Y9
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y12, Y12, Y12
+	VMAXPD Y0, Y12, Y0
+	VMAXPD Y1, Y12, Y1
+	VMAXPD Y2, Y12, Y2
+	VMAXPD Y3, Y12, Y3
+	VMAXPD Y4, Y12, Y4
+	VMAXPD Y5, Y12, Y5
+	VMAXPD Y6, Y12, Y6
+	VMAXPD Y7, Y12, Y7
+	VMAXPD Y8, Y12, Y8
+	VMAXPD Y9, Y12, Y9
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y2, (CX)
+	VMOVUPD Y3, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y4, (CX)
+	VMOVUPD Y5, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y6, (CX)
+	VMOVUPD Y7, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y8, (CX)
+	VMOVUPD Y9, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Masked6x4(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Masked6x4(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x00, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*8), Y8
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x04, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMASKMOVPD   (DI), Y8, Y6
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD (BX)(CX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD (BX)(CX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (SI), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD (SI)(CX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD (SI)(CX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMASKMOVPD   (DI), Y8, Y6
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD (BX)(CX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD (BX)(CX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (SI), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD (SI)(CX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD (SI)(CX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMASKMOVPD   (DI), Y8, Y6
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD (BX)(CX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD (BX)(CX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (SI), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD (SI)(CX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD (SI)(CX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMASKMOVPD   (DI), Y8, Y6
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD (BX)(CX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD (BX)(CX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (SI), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD (SI)(CX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD (SI)(CX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x04, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, R9
+	JZ   chained
+
+single:
+	VMASKMOVPD   (DI), Y8, Y6
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD (BX)(CX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD (BX)(CX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (SI), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD (SI)(CX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD (SI)(CX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VMASKMOVPD (CX), Y8, Y7
+	VADDPD     Y7, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y8, Y7
+	VADDPD     Y7, Y1, Y1
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y8, Y7
+	VADDPD     Y7, Y2, Y2
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y8, Y7
+	VADDPD     Y7, Y3, Y3
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y8, Y7
+	VADDPD     Y7, Y4, Y4
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y8, Y7
+	VADDPD     Y7, Y5, Y5
+	JMP        accumulate
+
+first:
+	VXORPS Y7, Y7, Y7
+	VADDPD Y0, Y7, Y0
+	VADDPD Y1, Y7, Y1
+	VADDPD Y2, Y7, Y2
+	VADDPD Y3, Y7, Y3
+	VADDPD Y4, Y7, Y4
+	VADDPD Y5, Y7, Y5
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPD (CX), Y8, Y7
+	VADDPD     Y7, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y8, Y7
+	VADDPD     Y7, Y1, Y1
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y8, Y7
+	VADDPD     Y7, Y2, Y2
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y8, Y7
+	VADDPD     Y7, Y3, Y3
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y8, Y7
+	VADDPD     Y7, Y4, Y4
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y8, Y7
+	VADDPD     Y7, Y5, Y5
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMASKMOVPD (CX), Y8, Y6
+	VADDPD     Y6, Y0, Y0
+	VADDPD     Y6, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y6, Y3, Y3
+	VADDPD     Y6, Y4, Y4
+	VADDPD     Y6, Y5, Y5
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y7, Y7, Y7
+	VMAXPD Y0, Y7, Y0
+	VMAXPD Y1, Y7, Y1
+	VMAXPD Y2, Y7, Y2
+	VMAXPD Y3, Y7, Y3
+	VMAXPD Y4, Y7, Y4
+	VMAXPD Y5, Y7, Y5
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPD Y0, Y8, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPD Y1, Y8, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPD Y2, Y8, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPD Y3, Y8, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPD Y4, Y8, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPD Y5, Y8, (CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Masked6x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Masked6x8(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x04, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*8), Y15
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x04, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (DI), Y12
+	VMASKMOVPD   32(DI), Y15, Y13
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (BX)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (BX)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (SI), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (SI)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (SI)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y12
+	VMASKMOVPD   32(DI), Y15, Y13
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (BX)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (BX)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (SI), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (SI)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (SI)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y12
+	VMASKMOVPD   32(DI), Y15, Y13
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (BX)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (BX)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (SI), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (SI)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (SI)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y12
+	VMASKMOVPD   32(DI), Y15, Y13
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (BX)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (BX)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (SI), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (SI)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (SI)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x04, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, R9
+	JZ   chained
+
+single:
+	VMOVUPD      (DI), Y12
+	VMASKMOVPD   32(DI), Y15, Y13
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (BX)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (BX)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (SI), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (SI)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (SI)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VADDPD     (CX), Y0, Y0
+	VMASKMOVPD 32(CX), Y15, Y14
+	VADDPD     Y14, Y1, Y1
+	ADDQ       DX, CX
+	VADDPD     (CX), Y2, Y2
+	VMASKMOVPD 32(CX), Y15, Y14
+	VADDPD     Y14, Y3, Y3
+	ADDQ       DX, CX
+	VADDPD     (CX), Y4, Y4
+	VMASKMOVPD 32(CX), Y15, Y14
+	VADDPD     Y14, Y5, Y5
+	ADDQ       DX, CX
+	VADDPD     (CX), Y6, Y6
+	VMASKMOVPD 32(CX), Y15, Y14
+	VADDPD     Y14, Y7, Y7
+	ADDQ       DX, CX
+	VADDPD     (CX), Y8, Y8
+	VMASKMOVPD 32(CX), Y15, Y14
+	VADDPD     Y14, Y9, Y9
+	ADDQ       DX, CX
+	VADDPD     (CX), Y10, Y10
+	VMASKMOVPD 32(CX), Y15, Y14
+	VADDPD     Y14, Y11, Y11
+	JMP        accumulate
+
+first:
+	VXORPS Y14, Y14, Y14
+	VADDPD Y0, Y14, Y0
+	VADDPD Y1, Y14, Y1
+	VADDPD Y2, Y14, Y2
+	VADDPD Y3, Y14, Y3
+	VADDPD Y4, Y14, Y4
+	VADDPD Y5, Y14, Y5
+	VADDPD Y6, Y14, Y6
+	VADDPD Y7, Y14, Y7
+	VADDPD Y8, Y14, Y8
+	VADDPD Y9, Y14, Y9
+	VADDPD Y10, Y14, Y10
+	VADDPD Y11, Y14, Y11
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VADDPD     (CX), Y0, Y0
+	VMASKMOVPD 32(CX), Y15, Y14
+	VADDPD     Y14, Y1, Y1
+	ADDQ       DX, CX
+	VADDPD     (CX), Y2, Y2
+	VMASKMOVPD 32(CX), Y15, Y14
+	VADDPD     Y14, Y3, Y3
+	ADDQ       DX, CX
+	VADDPD     (CX), Y4, Y4
+	VMASKMOVPD 32(CX), Y15, Y14
+	VADDPD     Y14, Y5, Y5
+	ADDQ       DX, CX
+	VADDPD     (CX), Y6, Y6
+	VMASKMOVPD 32(CX), Y15, Y14
+	VADDPD     Y14, Y7, Y7
+	ADDQ       DX, CX
+	VADDPD     (CX), Y8, Y8
+	VMASKMOVPD 32(CX), Y15, Y14
+	VADDPD     Y14, Y9, Y9
+	ADDQ       DX, CX
+	VADDPD     (CX), Y10, Y10
+	VMASKMOVPD 32(CX), Y15, Y14
+	VADDPD     Y14, Y11, Y11
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMOVUPD    (CX), Y12
+	VMASKMOVPD 32(CX), Y15, Y13
+	VADDPD     Y12, Y0, Y0
+	VADDPD     Y13, Y1, Y1
+	VADDPD     Y12, Y2, Y2
+	VADDPD     Y13, Y3, Y3
+	VADDPD     Y12, Y4, Y4
+	VADDPD     Y13, Y5, Y5
+	VADDPD     Y12, Y6, Y6
+	VADDPD     Y13, Y7, Y7
+	VADDPD     Y12, Y8, Y8
+	VADDPD     Y13, Y9, Y9
+	VADDPD     Y12, Y10, Y10
+	VADDPD     Y13, Y11, Y11
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y14, Y14, Y14
+	VMAXPD Y0, Y14, Y0
+	VMAXPD Y1, Y14, Y1
+	VMAXPD Y2, Y14, Y2
+	VMAXPD Y3, Y14, Y3
+	VMAXPD Y4, Y14, Y4
+	VMAXPD Y5, Y14, Y5
+	VMAXPD Y6, Y14, Y6
+	VMAXPD Y7, Y14, Y7
+	VMAXPD Y8, Y14, Y8
+	VMAXPD Y9, Y14, Y9
+	VMAXPD Y10, Y14, Y10
+	VMAXPD Y11, Y14, Y11
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMOVUPD    Y0, (CX)
+	VMASKMOVPD Y1, Y15, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPD    Y2, (CX)
+	VMASKMOVPD Y3, Y15, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPD    Y4, (CX)
+	VMASKMOVPD Y5, Y15, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPD    Y6, (CX)
+	VMASKMOVPD Y7, Y15, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPD    Y8, (CX)
+	VMASKMOVPD Y9, Y15, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPD    Y10, (CX)
+	VMASKMOVPD Y11, Y15, 32(CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Full6x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Full6x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x04, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (DI), Y12
+	VMOVUPD      32(DI), Y13
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (BX)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (BX)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (SI), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (SI)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (SI)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y12
+	VMOVUPD      32(DI), Y13
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (BX)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (BX)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (SI), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (SI)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (SI)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y12
+	VMOVUPD      32(DI), Y13
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (BX)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (BX)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (SI), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (SI)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (SI)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Y12
+	VMOVUPD      32(DI), Y13
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (BX)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (BX)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (SI), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (SI)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (SI)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x04, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x04, R9
+	JZ   chained
+
+single:
+	VMOVUPD      (DI), Y12
+	VMOVUPD      32(DI), Y13
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (BX)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (BX)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (SI), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (SI)(CX*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (SI)(CX*2), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPD (CX), Y4, Y4
+	VADDPD 32(CX), Y5, Y5
+	ADDQ   DX, CX
+	VADDPD (CX), Y6, Y6
+	VADDPD 32(CX), Y7, Y7
+	ADDQ   DX, CX
+	VADDPD (CX), Y8, Y8
+	VADDPD 32(CX), Y9, Y9
+	ADDQ   DX, CX
+	VADDPD (CX), Y10, Y10
+	VADDPD 32(CX), Y11, Y11
+	JMP    accumulate
+
+first:
+	VXORPS Y14, Y14, Y14
+	VADDPD Y0, Y14, Y0
+	VADDPD Y1, Y14, Y1
+	VADDPD Y2, Y14, Y2
+	VADDPD Y3, Y14, Y3
+	VADDPD Y4, Y14, Y4
+	VADDPD Y5, Y14, Y5
+	VADDPD Y6, Y14, Y6
+	VADDPD Y7, Y14, Y7
+	VADDPD Y8, Y14, Y8
+	VADDPD Y9, Y14, Y9
+	VADDPD Y10, Y14, Y10
+	VADDPD Y11, Y14, Y11
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPD (CX), Y4, Y4
+	VADDPD 32(CX), Y5, Y5
+	ADDQ   DX, CX
+	VADDPD (CX), Y6, Y6
+	VADDPD 32(CX), Y7, Y7
+	ADDQ   DX, CX
+	VADDPD (CX), Y8, Y8
+	VADDPD 32(CX), Y9, Y9
+	ADDQ   DX, CX
+	VADDPD (CX), Y10, Y10
+	VADDPD 32(CX), Y11, Y11
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y12
+	VMOVUPD 32(CX), Y13
+	VADDPD  Y12, Y0, Y0
+	VADDPD  Y13, Y1, Y1
+	VADDPD  Y12, Y2, Y2
+	VADDPD  Y13, Y3, Y3
+	VADDPD  Y12, Y4, Y4
+	VADDPD  Y13, Y5, Y5
+	VADDPD  Y12, Y6, Y6
+	VADDPD  Y13, Y7, Y7
+	VADDPD  Y12, Y8, Y8
+	VADDPD  Y13, Y9, Y9
+	VADDPD  Y12, Y10, Y10
+	VADDPD  Y13, Y11, Y11
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y14, Y14, Y14
+	VMAXPD Y0, Y14, Y0
+	VMAXPD Y1, Y14, Y1
+	VMAXPD Y2, Y14, Y2
+	VMAXPD Y3, Y14, Y3
+	VMAXPD Y4, Y14, Y4
+	VMAXPD Y5, Y14, Y5
+	VMAXPD Y6, Y14, Y6
+	VMAXPD Y7, Y14, Y7
+	VMAXPD Y8, Y14, Y8
+	VMAXPD Y9, Y14, Y9
+	VMAXPD Y10, Y14, Y10
+	VMAXPD Y11, Y14, Y11
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y2, (CX)
+	VMOVUPD Y3, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y4, (CX)
+	VMOVUPD Y5, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y6, (CX)
+	VMOVUPD Y7, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y8, (CX)
+	VMOVUPD Y9, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y10, (CX)
+	VMOVUPD Y11, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked1x8(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked1x8(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), CX
+	MOVQ       (AX), DX
+	MOVQ       24(AX), BX
+	MOVQ       32(AX), SI
+	MOVQ       144(AX), DI
+	SUBQ       $0x02, DI
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD.Z    (BX), K1, Z1
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Z2
+	VFMADD231PD  Z1, Z2, Z0
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPD.Z    (BX), K1, Z1
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Z2
+	VFMADD231PD  Z1, Z2, Z0
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	SUBQ         $0x02, DI
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, DI
+	JZ   chained
+
+single:
+	VMOVUPD.Z    (BX), K1, Z1
+	PREFETCHT0   (BX)(SI*8)
+	VBROADCASTSD (DX), Z2
+	VFMADD231PD  Z1, Z2, Z0
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	DECQ         DI
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPD.Z (CX), K1, Z2
+	VADDPD    Z2, Z0, Z0
+	JMP       accumulate
+
+first:
+	VPXORD Z2, Z2, Z2
+	VADDPD Z0, Z2, Z0
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPD.Z (CX), K1, Z2
+	VADDPD    Z2, Z0, Z0
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD.Z (CX), K1, Z1
+	VADDPD    Z1, Z0, Z0
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z2, Z2, Z2
+	VMAXPD Z0, Z2, Z0
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked1x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked1x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x08, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), CX
+	MOVQ       (AX), DX
+	MOVQ       24(AX), BX
+	MOVQ       32(AX), SI
+	MOVQ       144(AX), DI
+	SUBQ       $0x02, DI
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (BX), Z2
+	VMOVUPD.Z    64(BX), K1, Z3
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	VBROADCASTSD (DX), Z4
+	VFMADD231PD  Z2, Z4, Z0
+	VFMADD231PD  Z3, Z4, Z1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPD      (BX), Z2
+	VMOVUPD.Z    64(BX), K1, Z3
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	VBROADCASTSD (DX), Z4
+	VFMADD231PD  Z2, Z4, Z0
+	VFMADD231PD  Z3, Z4, Z1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	SUBQ         $0x02, DI
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, DI
+	JZ   chained
+
+single:
+	VMOVUPD      (BX), Z2
+	VMOVUPD.Z    64(BX), K1, Z3
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	VBROADCASTSD (DX), Z4
+	VFMADD231PD  Z2, Z4, Z0
+	VFMADD231PD  Z3, Z4, Z1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	DECQ         DI
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z4
+	VADDPD    Z4, Z1, Z1
+	JMP       accumulate
+
+first:
+	VPXORD Z4, Z4, Z4
+	VADDPD Z0, Z4, Z0
+	VADDPD Z1, Z4, Z1
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z4
+	VADDPD    Z4, Z1, Z1
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD   (CX), Z2
+	VMOVUPD.Z 64(CX), K1, Z3
+	VADDPD    Z2, Z0, Z0
+	VADDPD    Z3, Z1, Z1
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z4, Z4, Z4
+	VMAXPD Z0, Z4, Z0
+	VMAXPD Z1, Z4, Z1
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, (CX)
+	VMOVUPD Z1, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked2x8(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked2x8(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x02, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD.Z    (SI), K1, Z2
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Z3
+	VFMADD231PD  Z2, Z3, Z0
+	VBROADCASTSD (BX)(CX*1), Z3
+	VFMADD231PD  Z2, Z3, Z1
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD.Z    (SI), K1, Z2
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Z3
+	VFMADD231PD  Z2, Z3, Z0
+	VBROADCASTSD (BX)(CX*1), Z3
+	VFMADD231PD  Z2, Z3, Z1
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x02, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R8
+	JZ   chained
+
+single:
+	VMOVUPD.Z    (SI), K1, Z2
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Z3
+	VFMADD231PD  Z2, Z3, Z0
+	VBROADCASTSD (BX)(CX*1), Z3
+	VFMADD231PD  Z2, Z3, Z1
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPD.Z (CX), K1, Z3
+	VADDPD    Z3, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z3
+	VADDPD    Z3, Z1, Z1
+	JMP       accumulate
+
+first:
+	VPXORD Z3, Z3, Z3
+	VADDPD Z0, Z3, Z0
+	VADDPD Z1, Z3, Z1
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPD.Z (CX), K1, Z3
+	VADDPD    Z3, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z3
+	VADDPD    Z3, Z1, Z1
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD.Z (CX), K1, Z2
+	VADDPD    Z2, Z0, Z0
+	VADDPD    Z2, Z1, Z1
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z3, Z3, Z3
+	VMAXPD Z0, Z3, Z0
+	VMAXPD Z1, Z3, Z1
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z1, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked2x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked2x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x08, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x02, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (SI), Z4
+	VMOVUPD.Z    64(SI), K1, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	VBROADCASTSD (BX), Z6
+	VFMADD231PD  Z4, Z6, Z0
+	VFMADD231PD  Z5, Z6, Z1
+	VBROADCASTSD (BX)(CX*1), Z6
+	VFMADD231PD  Z4, Z6, Z2
+	VFMADD231PD  Z5, Z6, Z3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Z4
+	VMOVUPD.Z    64(SI), K1, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	VBROADCASTSD (BX), Z6
+	VFMADD231PD  Z4, Z6, Z0
+	VFMADD231PD  Z5, Z6, Z1
+	VBROADCASTSD (BX)(CX*1), Z6
+	VFMADD231PD  Z4, Z6, Z2
+	VFMADD231PD  Z5, Z6, Z3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x02, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R8
+	JZ   chained
+
+single:
+	VMOVUPD      (SI), Z4
+	VMOVUPD.Z    64(SI), K1, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	VBROADCASTSD (BX), Z6
+	VFMADD231PD  Z4, Z6, Z0
+	VFMADD231PD  Z5, Z6, Z1
+	VBROADCASTSD (BX)(CX*1), Z6
+	VFMADD231PD  Z4, Z6, Z2
+	VFMADD231PD  Z5, Z6, Z3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z6
+	VADDPD    Z6, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z6
+	VADDPD    Z6, Z3, Z3
+	JMP       accumulate
+
+first:
+	VPXORD Z6, Z6, Z6
+	VADDPD Z0, Z6, Z0
+	VADDPD Z1, Z6, Z1
+	VADDPD Z2, Z6, Z2
+	VADDPD Z3, Z6, Z3
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z6
+	VADDPD    Z6, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z6
+	VADDPD    Z6, Z3, Z3
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD   (CX), Z4
+	VMOVUPD.Z 64(CX), K1, Z5
+	VADDPD    Z4, Z0, Z0
+	VADDPD    Z5, Z1, Z1
+	VADDPD    Z4, Z2, Z2
+	VADDPD    Z5, Z3, Z3
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z6, Z6, Z6
+	VMAXPD Z0, Z6, Z0
+	VMAXPD Z1, Z6, Z1
+	VMAXPD Z2, Z6, Z2
+	VMAXPD Z3, Z6, Z3
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, (CX)
+	VMOVUPD Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, (CX)
+	VMOVUPD Z3, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked3x8(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked3x8(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x02, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD.Z    (SI), K1, Z3
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Z4
+	VFMADD231PD  Z3, Z4, Z0
+	VBROADCASTSD (BX)(CX*1), Z4
+	VFMADD231PD  Z3, Z4, Z1
+	VBROADCASTSD (BX)(CX*2), Z4
+	VFMADD231PD  Z3, Z4, Z2
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD.Z    (SI), K1, Z3
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Z4
+	VFMADD231PD  Z3, Z4, Z0
+	VBROADCASTSD (BX)(CX*1), Z4
+	VFMADD231PD  Z3, Z4, Z1
+	VBROADCASTSD (BX)(CX*2), Z4
+	VFMADD231PD  Z3, Z4, Z2
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x02, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R8
+	JZ   chained
+
+single:
+	VMOVUPD.Z    (SI), K1, Z3
+	PREFETCHT0   (SI)(DI*8)
+	VBROADCASTSD (BX), Z4
+	VFMADD231PD  Z3, Z4, Z0
+	VBROADCASTSD (BX)(CX*1), Z4
+	VFMADD231PD  Z3, Z4, Z1
+	VBROADCASTSD (BX)(CX*2), Z4
+	VFMADD231PD  Z3, Z4, Z2
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z2, Z2
+	JMP       accumulate
+
+first:
+	VPXORD Z4, Z4, Z4
+	VADDPD Z0, Z4, Z0
+	VADDPD Z1, Z4, Z1
+	VADDPD Z2, Z4, Z2
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z2, Z2
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD.Z (CX), K1, Z3
+	VADDPD    Z3, Z0, Z0
+	VADDPD    Z3, Z1, Z1
+	VADDPD    Z3, Z2, Z2
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z4, Z4, Z4
+	VMAXPD Z0, Z4, Z0
+	VMAXPD Z1, Z4, Z1
+	VMAXPD Z2, Z4, Z2
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked3x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked3x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x08, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x02, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (SI), Z6
+	VMOVUPD.Z    64(SI), K1, Z7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	VBROADCASTSD (BX), Z8
+	VFMADD231PD  Z6, Z8, Z0
+	VFMADD231PD  Z7, Z8, Z1
+	VBROADCASTSD (BX)(CX*1), Z8
+	VFMADD231PD  Z6, Z8, Z2
+	VFMADD231PD  Z7, Z8, Z3
+	VBROADCASTSD (BX)(CX*2), Z8
+	VFMADD231PD  Z6, Z8, Z4
+	VFMADD231PD  Z7, Z8, Z5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Z6
+	VMOVUPD.Z    64(SI), K1, Z7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	VBROADCASTSD (BX), Z8
+	VFMADD231PD  Z6, Z8, Z0
+	VFMADD231PD  Z7, Z8, Z1
+	VBROADCASTSD (BX)(CX*1), Z8
+	VFMADD231PD  Z6, Z8, Z2
+	VFMADD231PD  Z7, Z8, Z3
+	VBROADCASTSD (BX)(CX*2), Z8
+	VFMADD231PD  Z6, Z8, Z4
+	VFMADD231PD  Z7, Z8, Z5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x02, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R8
+	JZ   chained
+
+single:
+	VMOVUPD      (SI), Z6
+	VMOVUPD.Z    64(SI), K1, Z7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	VBROADCASTSD (BX), Z8
+	VFMADD231PD  Z6, Z8, Z0
+	VFMADD231PD  Z7, Z8, Z1
+	VBROADCASTSD (BX)(CX*1), Z8
+	VFMADD231PD  Z6, Z8, Z2
+	VFMADD231PD  Z7, Z8, Z3
+	VBROADCASTSD (BX)(CX*2), Z8
+	VFMADD231PD  Z6, Z8, Z4
+	VFMADD231PD  Z7, Z8, Z5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z5, Z5
+	JMP       accumulate
+
+first:
+	VPXORD Z8, Z8, Z8
+	VADDPD Z0, Z8, Z0
+	VADDPD Z1, Z8, Z1
+	VADDPD Z2, Z8, Z2
+	VADDPD Z3, Z8, Z3
+	VADDPD Z4, Z8, Z4
+	VADDPD Z5, Z8, Z5
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z5, Z5
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD   (CX), Z6
+	VMOVUPD.Z 64(CX), K1, Z7
+	VADDPD    Z6, Z0, Z0
+	VADDPD    Z7, Z1, Z1
+	VADDPD    Z6, Z2, Z2
+	VADDPD    Z7, Z3, Z3
+	VADDPD    Z6, Z4, Z4
+	VADDPD    Z7, Z5, Z5
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z8, Z8, Z8
+	VMAXPD Z0, Z8, Z0
+	VMAXPD Z1, Z8, Z1
+	VMAXPD Z2, Z8, Z2
+	VMAXPD Z3, Z8, Z3
+	VMAXPD Z4, Z8, Z4
+	VMAXPD Z5, Z8, Z5
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, (CX)
+	VMOVUPD Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, (CX)
+	VMOVUPD Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, (CX)
+	VMOVUPD Z5, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked4x8(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked4x8(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x02, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD.Z    (DI), K1, Z4
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Z5
+	VFMADD231PD  Z4, Z5, Z0
+	VBROADCASTSD (BX)(CX*1), Z5
+	VFMADD231PD  Z4, Z5, Z1
+	VBROADCASTSD (BX)(CX*2), Z5
+	VFMADD231PD  Z4, Z5, Z2
+	VBROADCASTSD (SI), Z5
+	VFMADD231PD  Z4, Z5, Z3
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD.Z    (DI), K1, Z4
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Z5
+	VFMADD231PD  Z4, Z5, Z0
+	VBROADCASTSD (BX)(CX*1), Z5
+	VFMADD231PD  Z4, Z5, Z1
+	VBROADCASTSD (BX)(CX*2), Z5
+	VFMADD231PD  Z4, Z5, Z2
+	VBROADCASTSD (SI), Z5
+	VFMADD231PD  Z4, Z5, Z3
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x02, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R9
+	JZ   chained
+
+single:
+	VMOVUPD.Z    (DI), K1, Z4
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Z5
+	VFMADD231PD  Z4, Z5, Z0
+	VBROADCASTSD (BX)(CX*1), Z5
+	VFMADD231PD  Z4, Z5, Z1
+	VBROADCASTSD (BX)(CX*2), Z5
+	VFMADD231PD  Z4, Z5, Z2
+	VBROADCASTSD (SI), Z5
+	VFMADD231PD  Z4, Z5, Z3
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPD.Z (CX), K1, Z5
+	VADDPD    Z5, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z5
+	VADDPD    Z5, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z5
+	VADDPD    Z5, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z5
+	VADDPD    Z5, Z3, Z3
+	JMP       accumulate
+
+first:
+	VPXORD Z5, Z5, Z5
+	VADDPD Z0, Z5, Z0
+	VADDPD Z1, Z5, Z1
+	VADDPD Z2, Z5, Z2
+	VADDPD Z3, Z5, Z3
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPD.Z (CX), K1, Z5
+	VADDPD    Z5, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z5
+	VADDPD    Z5, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z5
+	VADDPD    Z5, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z5
+	VADDPD    Z5, Z3, Z3
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z0, Z0
+	VADDPD    Z4, Z1, Z1
+	VADDPD    Z4, Z2, Z2
+	VADDPD    Z4, Z3, Z3
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z5, Z5, Z5
+	VMAXPD Z0, Z5, Z0
+	VMAXPD Z1, Z5, Z1
+	VMAXPD Z2, Z5, Z2
+	VMAXPD Z3, Z5, Z3
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z3, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked4x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked4x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x08, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x02, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (DI), Z8
+	VMOVUPD.Z    64(DI), K1, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VBROADCASTSD (BX), Z10
+	VFMADD231PD  Z8, Z10, Z0
+	VFMADD231PD  Z9, Z10, Z1
+	VBROADCASTSD (BX)(CX*1), Z10
+	VFMADD231PD  Z8, Z10, Z2
+	VFMADD231PD  Z9, Z10, Z3
+	VBROADCASTSD (BX)(CX*2), Z10
+	VFMADD231PD  Z8, Z10, Z4
+	VFMADD231PD  Z9, Z10, Z5
+	VBROADCASTSD (SI), Z10
+	VFMADD231PD  Z8, Z10, Z6
+	VFMADD231PD  Z9, Z10, Z7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Z8
+	VMOVUPD.Z    64(DI), K1, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VBROADCASTSD (BX), Z10
+	VFMADD231PD  Z8, Z10, Z0
+	VFMADD231PD  Z9, Z10, Z1
+	VBROADCASTSD (BX)(CX*1), Z10
+	VFMADD231PD  Z8, Z10, Z2
+	VFMADD231PD  Z9, Z10, Z3
+	VBROADCASTSD (BX)(CX*2), Z10
+	VFMADD231PD  Z8, Z10, Z4
+	VFMADD231PD  Z9, Z10, Z5
+	VBROADCASTSD (SI), Z10
+	VFMADD231PD  Z8, Z10, Z6
+	VFMADD231PD  Z9, Z10, Z7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x02, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R9
+	JZ   chained
+
+single:
+	VMOVUPD      (DI), Z8
+	VMOVUPD.Z    64(DI), K1, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VBROADCASTSD (BX), Z10
+	VFMADD231PD  Z8, Z10, Z0
+	VFMADD231PD  Z9, Z10, Z1
+	VBROADCASTSD (BX)(CX*1), Z10
+	VFMADD231PD  Z8, Z10, Z2
+	VFMADD231PD  Z9, Z10, Z3
+	VBROADCASTSD (BX)(CX*2), Z10
+	VFMADD231PD  Z8, Z10, Z4
+	VFMADD231PD  Z9, Z10, Z5
+	VBROADCASTSD (SI), Z10
+	VFMADD231PD  Z8, Z10, Z6
+	VFMADD231PD  Z9, Z10, Z7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z10
+	VADDPD    Z10, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z10
+	VADDPD    Z10, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z10
+	VADDPD    Z10, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z10
+	VADDPD    Z10, Z7, Z7
+	JMP       accumulate
+
+first:
+	VPXORD Z10, Z10, Z10
+	VADDPD Z0, Z10, Z0
+	VADDPD Z1, Z10, Z1
+	VADDPD Z2, Z10, Z2
+	VADDPD Z3, Z10, Z3
+	VADDPD Z4, Z10, Z4
+	VADDPD Z5, Z10, Z5
+	VADDPD Z6, Z10, Z6
+	VADDPD Z7, Z10, Z7
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z10
+	VADDPD    Z10, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z10
+	VADDPD    Z10, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z10
+	VADDPD    Z10, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z10
+	VADDPD    Z10, Z7, Z7
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD   (CX), Z8
+	VMOVUPD.Z 64(CX), K1, Z9
+	VADDPD    Z8, Z0, Z0
+	VADDPD    Z9, Z1, Z1
+	VADDPD    Z8, Z2, Z2
+	VADDPD    Z9, Z3, Z3
+	VADDPD    Z8, Z4, Z4
+	VADDPD    Z9, Z5, Z5
+	VADDPD    Z8, Z6, Z6
+	VADDPD    Z9, Z7, Z7
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z10, Z10, Z10
+	VMAXPD Z0, Z10, Z0
+	VMAXPD Z1, Z10, Z1
+	VMAXPD Z2, Z10, Z2
+	VMAXPD Z3, Z10, Z3
+	VMAXPD Z4, Z10, Z4
+	VMAXPD Z5, Z10, Z5
+	VMAXPD Z6, Z10, Z6
+	VMAXPD Z7, Z10, Z7
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, (CX)
+	VMOVUPD Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, (CX)
+	VMOVUPD Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, (CX)
+	VMOVUPD Z5, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z6, (CX)
+	VMOVUPD Z7, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked5x8(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked5x8(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x02, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD.Z    (DI), K1, Z5
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Z6
+	VFMADD231PD  Z5, Z6, Z0
+	VBROADCASTSD (BX)(CX*1), Z6
+	VFMADD231PD  Z5, Z6, Z1
+	VBROADCASTSD (BX)(CX*2), Z6
+	VFMADD231PD  Z5, Z6, Z2
+	VBROADCASTSD (SI), Z6
+	VFMADD231PD  Z5, Z6, Z3
+	VBROADCASTSD (SI)(CX*1), Z6
+	VFMADD231PD  Z5, Z6, Z4
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD.Z    (DI), K1, Z5
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Z6
+	VFMADD231PD  Z5, Z6, Z0
+	VBROADCASTSD (BX)(CX*1), Z6
+	VFMADD231PD  Z5, Z6, Z1
+	VBROADCASTSD (BX)(CX*2), Z6
+	VFMADD231PD  Z5, Z6, Z2
+	VBROADCASTSD (SI), Z6
+	VFMADD231PD  Z5, Z6, Z3
+	VBROADCASTSD (SI)(CX*1), Z6
+	VFMADD231PD  Z5, Z6, Z4
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x02, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R9
+	JZ   chained
+
+single:
+	VMOVUPD.Z    (DI), K1, Z5
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Z6
+	VFMADD231PD  Z5, Z6, Z0
+	VBROADCASTSD (BX)(CX*1), Z6
+	VFMADD231PD  Z5, Z6, Z1
+	VBROADCASTSD (BX)(CX*2), Z6
+	VFMADD231PD  Z5, Z6, Z2
+	VBROADCASTSD (SI), Z6
+	VFMADD231PD  Z5, Z6, Z3
+	VBROADCASTSD (SI)(CX*1), Z6
+	VFMADD231PD  Z5, Z6, Z4
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z4, Z4
+	JMP       accumulate
+
+first:
+	VPXORD Z6, Z6, Z6
+	VADDPD Z0, Z6, Z0
+	VADDPD Z1, Z6, Z1
+	VADDPD Z2, Z6, Z2
+	VADDPD Z3, Z6, Z3
+	VADDPD Z4, Z6, Z4
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z4, Z4
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD.Z (CX), K1, Z5
+	VADDPD    Z5, Z0, Z0
+	VADDPD    Z5, Z1, Z1
+	VADDPD    Z5, Z2, Z2
+	VADDPD    Z5, Z3, Z3
+	VADDPD    Z5, Z4, Z4
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z6, Z6, Z6
+	VMAXPD Z0, Z6, Z0
+	VMAXPD Z1, Z6, Z1
+	VMAXPD Z2, Z6, Z2
+	VMAXPD Z3, Z6, Z3
+	VMAXPD Z4, Z6, Z4
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z3, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked5x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked5x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x08, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x02, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (DI), Z10
+	VMOVUPD.Z    64(DI), K1, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VBROADCASTSD (BX), Z12
+	VFMADD231PD  Z10, Z12, Z0
+	VFMADD231PD  Z11, Z12, Z1
+	VBROADCASTSD (BX)(CX*1), Z12
+	VFMADD231PD  Z10, Z12, Z2
+	VFMADD231PD  Z11, Z12, Z3
+	VBROADCASTSD (BX)(CX*2), Z12
+	VFMADD231PD  Z10, Z12, Z4
+	VFMADD231PD  Z11, Z12, Z5
+	VBROADCASTSD (SI), Z12
+	VFMADD231PD  Z10, Z12, Z6
+	VFMADD231PD  Z11, Z12, Z7
+	VBROADCASTSD (SI)(CX*1), Z12
+	VFMADD231PD  Z10, Z12, Z8
+	VFMADD231PD  Z11, Z12, Z9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Z10
+	VMOVUPD.Z    64(DI), K1, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VBROADCASTSD (BX), Z12
+	VFMADD231PD  Z10, Z12, Z0
+	VFMADD231PD  Z11, Z12, Z1
+	VBROADCASTSD (BX)(CX*1), Z12
+	VFMADD231PD  Z10, Z12, Z2
+	VFMADD231PD  Z11, Z12, Z3
+	VBROADCASTSD (BX)(CX*2), Z12
+	VFMADD231PD  Z10, Z12, Z4
+	VFMADD231PD  Z11, Z12, Z5
+	VBROADCASTSD (SI), Z12
+	VFMADD231PD  Z10, Z12, Z6
+	VFMADD231PD  Z11, Z12, Z7
+	VBROADCASTSD (SI)(CX*1), Z12
+	VFMADD231PD  Z10, Z12, Z8
+	VFMADD231PD  Z11, Z12, Z9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x02, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R9
+	JZ   chained
+
+single:
+	VMOVUPD      (DI), Z10
+	VMOVUPD.Z    64(DI), K1, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VBROADCASTSD (BX), Z12
+	VFMADD231PD  Z10, Z12, Z0
+	VFMADD231PD  Z11, Z12, Z1
+	VBROADCASTSD (BX)(CX*1), Z12
+	VFMADD231PD  Z10, Z12, Z2
+	VFMADD231PD  Z11, Z12, Z3
+	VBROADCASTSD (BX)(CX*2), Z12
+	VFMADD231PD  Z10, Z12, Z4
+	VFMADD231PD  Z11, Z12, Z5
+	VBROADCASTSD (SI), Z12
+	VFMADD231PD  Z10, Z12, Z6
+	VFMADD231PD  Z11, Z12, Z7
+	VBROADCASTSD (SI)(CX*1), Z12
+	VFMADD231PD  Z10, Z12, Z8
+	VFMADD231PD  Z11, Z12, Z9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z9, Z9
+	JMP       accumulate
+
+first:
+	VPXORD Z12, Z12, Z12
+	VADDPD Z0, Z12, Z0
+	VADDPD Z1, Z12, Z1
+	VADDPD Z2, Z12, Z2
+	VADDPD Z3, Z12, Z3
+	VADDPD Z4, Z12, Z4
+	VADDPD Z5, Z12, Z5
+	VADDPD Z6, Z12, Z6
+	VADDPD Z7, Z12, Z7
+	VADDPD Z8, Z12, Z8
+	VADDPD Z9, Z12, Z9
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z9, Z9
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD   (CX), Z10
+	VMOVUPD.Z 64(CX), K1, Z11
+	VADDPD    Z10, Z0, Z0
+	VADDPD    Z11, Z1, Z1
+	VADDPD    Z10, Z2, Z2
+	VADDPD    Z11, Z3, Z3
+	VADDPD    Z10, Z4, Z4
+	VADDPD    Z11, Z5, Z5
+	VADDPD    Z10, Z6, Z6
+	VADDPD    Z11, Z7, Z7
+	VADDPD    Z10, Z8, Z8
+	VADDPD    Z11, Z9, Z9
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z12, Z12, Z12
+	VMAXPD Z0, Z12, Z0
+	VMAXPD Z1, Z12, Z1
+	VMAXPD Z2, Z12, Z2
+	VMAXPD Z3, Z12, Z3
+	VMAXPD Z4, Z12, Z4
+	VMAXPD Z5, Z12, Z5
+	VMAXPD Z6, Z12, Z6
+	VMAXPD Z7, Z12, Z7
+	VMAXPD Z8, Z12, Z8
+	VMAXPD Z9, Z12, Z9
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, (CX)
+	VMOVUPD Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, (CX)
+	VMOVUPD Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, (CX)
+	VMOVUPD Z5, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z6, (CX)
+	VMOVUPD Z7, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z8, (CX)
+	VMOVUPD Z9, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked6x8(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked6x8(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x02, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD.Z    (DI), K1, Z6
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Z7
+	VFMADD231PD  Z6, Z7, Z0
+	VBROADCASTSD (BX)(CX*1), Z7
+	VFMADD231PD  Z6, Z7, Z1
+	VBROADCASTSD (BX)(CX*2), Z7
+	VFMADD231PD  Z6, Z7, Z2
+	VBROADCASTSD (SI), Z7
+	VFMADD231PD  Z6, Z7, Z3
+	VBROADCASTSD (SI)(CX*1), Z7
+	VFMADD231PD  Z6, Z7, Z4
+	VBROADCASTSD (SI)(CX*2), Z7
+	VFMADD231PD  Z6, Z7, Z5
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD.Z    (DI), K1, Z6
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Z7
+	VFMADD231PD  Z6, Z7, Z0
+	VBROADCASTSD (BX)(CX*1), Z7
+	VFMADD231PD  Z6, Z7, Z1
+	VBROADCASTSD (BX)(CX*2), Z7
+	VFMADD231PD  Z6, Z7, Z2
+	VBROADCASTSD (SI), Z7
+	VFMADD231PD  Z6, Z7, Z3
+	VBROADCASTSD (SI)(CX*1), Z7
+	VFMADD231PD  Z6, Z7, Z4
+	VBROADCASTSD (SI)(CX*2), Z7
+	VFMADD231PD  Z6, Z7, Z5
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x02, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R9
+	JZ   chained
+
+single:
+	VMOVUPD.Z    (DI), K1, Z6
+	PREFETCHT0   (DI)(R8*8)
+	VBROADCASTSD (BX), Z7
+	VFMADD231PD  Z6, Z7, Z0
+	VBROADCASTSD (BX)(CX*1), Z7
+	VFMADD231PD  Z6, Z7, Z1
+	VBROADCASTSD (BX)(CX*2), Z7
+	VFMADD231PD  Z6, Z7, Z2
+	VBROADCASTSD (SI), Z7
+	VFMADD231PD  Z6, Z7, Z3
+	VBROADCASTSD (SI)(CX*1), Z7
+	VFMADD231PD  Z6, Z7, Z4
+	VBROADCASTSD (SI)(CX*2), Z7
+	VFMADD231PD  Z6, Z7, Z5
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPD.Z (CX), K1, Z7
+	VADDPD    Z7, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z7
+	VADDPD    Z7, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z7
+	VADDPD    Z7, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z7
+	VADDPD    Z7, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z7
+	VADDPD    Z7, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z7
+	VADDPD    Z7, Z5, Z5
+	JMP       accumulate
+
+first:
+	VPXORD Z7, Z7, Z7
+	VADDPD Z0, Z7, Z0
+	VADDPD Z1, Z7, Z1
+	VADDPD Z2, Z7, Z2
+	VADDPD Z3, Z7, Z3
+	VADDPD Z4, Z7, Z4
+	VADDPD Z5, Z7, Z5
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPD.Z (CX), K1, Z7
+	VADDPD    Z7, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z7
+	VADDPD    Z7, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z7
+	VADDPD    Z7, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z7
+	VADDPD    Z7, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z7
+	VADDPD    Z7, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z7
+	VADDPD    Z7, Z5, Z5
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z0, Z0
+	VADDPD    Z6, Z1, Z1
+	VADDPD    Z6, Z2, Z2
+	VADDPD    Z6, Z3, Z3
+	VADDPD    Z6, Z4, Z4
+	VADDPD    Z6, Z5, Z5
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z7, Z7, Z7
+	VMAXPD Z0, Z7, Z0
+	VMAXPD Z1, Z7, Z1
+	VMAXPD Z2, Z7, Z2
+	VMAXPD Z3, Z7, Z3
+	VMAXPD Z4, Z7, Z4
+	VMAXPD Z5, Z7, Z5
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z3, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z5, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked6x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked6x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x08, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x02, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (DI), Z12
+	VMOVUPD.Z    64(DI), K1, Z13
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VBROADCASTSD (BX), Z14
+	VFMADD231PD  Z12, Z14, Z0
+	VFMADD231PD  Z13, Z14, Z1
+	VBROADCASTSD (BX)(CX*1), Z14
+	VFMADD231PD  Z12, Z14, Z2
+	VFMADD231PD  Z13, Z14, Z3
+	VBROADCASTSD (BX)(CX*2), Z14
+	VFMADD231PD  Z12, Z14, Z4
+	VFMADD231PD  Z13, Z14, Z5
+	VBROADCASTSD (SI), Z14
+	VFMADD231PD  Z12, Z14, Z6
+	VFMADD231PD  Z13, Z14, Z7
+	VBROADCASTSD (SI)(CX*1), Z14
+	VFMADD231PD  Z12, Z14, Z8
+	VFMADD231PD  Z13, Z14, Z9
+	VBROADCASTSD (SI)(CX*2), Z14
+	VFMADD231PD  Z12, Z14, Z10
+	VFMADD231PD  Z13, Z14, Z11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Z12
+	VMOVUPD.Z    64(DI), K1, Z13
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VBROADCASTSD (BX), Z14
+	VFMADD231PD  Z12, Z14, Z0
+	VFMADD231PD  Z13, Z14, Z1
+	VBROADCASTSD (BX)(CX*1), Z14
+	VFMADD231PD  Z12, Z14, Z2
+	VFMADD231PD  Z13, Z14, Z3
+	VBROADCASTSD (BX)(CX*2), Z14
+	VFMADD231PD  Z12, Z14, Z4
+	VFMADD231PD  Z13, Z14, Z5
+	VBROADCASTSD (SI), Z14
+	VFMADD231PD  Z12, Z14, Z6
+	VFMADD231PD  Z13, Z14, Z7
+	VBROADCASTSD (SI)(CX*1), Z14
+	VFMADD231PD  Z12, Z14, Z8
+	VFMADD231PD  Z13, Z14, Z9
+	VBROADCASTSD (SI)(CX*2), Z14
+	VFMADD231PD  Z12, Z14, Z10
+	VFMADD231PD  Z13, Z14, Z11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x02, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R9
+	JZ   chained
+
+single:
+	VMOVUPD      (DI), Z12
+	VMOVUPD.Z    64(DI), K1, Z13
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VBROADCASTSD (BX), Z14
+	VFMADD231PD  Z12, Z14, Z0
+	VFMADD231PD  Z13, Z14, Z1
+	VBROADCASTSD (BX)(CX*1), Z14
+	VFMADD231PD  Z12, Z14, Z2
+	VFMADD231PD  Z13, Z14, Z3
+	VBROADCASTSD (BX)(CX*2), Z14
+	VFMADD231PD  Z12, Z14, Z4
+	VFMADD231PD  Z13, Z14, Z5
+	VBROADCASTSD (SI), Z14
+	VFMADD231PD  Z12, Z14, Z6
+	VFMADD231PD  Z13, Z14, Z7
+	VBROADCASTSD (SI)(CX*1), Z14
+	VFMADD231PD  Z12, Z14, Z8
+	VFMADD231PD  Z13, Z14, Z9
+	VBROADCASTSD (SI)(CX*2), Z14
+	VFMADD231PD  Z12, Z14, Z10
+	VFMADD231PD  Z13, Z14, Z11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z14
+	VADDPD    Z14, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z14
+	VADDPD    Z14, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z14
+	VADDPD    Z14, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z14
+	VADDPD    Z14, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z14
+	VADDPD    Z14, Z9, Z9
+	ADDQ      DX, CX
+	VADDPD    (CX), Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z14
+	VADDPD    Z14, Z11, Z11
+	JMP       accumulate
+
+first:
+	VPXORD Z14, Z14, Z14
+	VADDPD Z0, Z14, Z0
+	VADDPD Z1, Z14, Z1
+	VADDPD Z2, Z14, Z2
+	VADDPD Z3, Z14, Z3
+	VADDPD Z4, Z14, Z4
+	VADDPD Z5, Z14, Z5
+	VADDPD Z6, Z14, Z6
+	VADDPD Z7, Z14, Z7
+	VADDPD Z8, Z14, Z8
+	VADDPD Z9, Z14, Z9
+	VADDPD Z10, Z14, Z10
+	VADDPD Z11, Z14, Z11
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z14
+	VADDPD    Z14, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z14
+	VADDPD    Z14, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z14
+	VADDPD    Z14, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z14
+	VADDPD    Z14, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z14
+	VADDPD    Z14, Z9, Z9
+	ADDQ      DX, CX
+	VADDPD    (CX), Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z14
+	VADDPD    Z14, Z11, Z11
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD   (CX), Z12
+	VMOVUPD.Z 64(CX), K1, Z13
+	VADDPD    Z12, Z0, Z0
+	VADDPD    Z13, Z1, Z1
+	VADDPD    Z12, Z2, Z2
+	VADDPD    Z13, Z3, Z3
+	VADDPD    Z12, Z4, Z4
+	VADDPD    Z13, Z5, Z5
+	VADDPD    Z12, Z6, Z6
+	VADDPD    Z13, Z7, Z7
+	VADDPD    Z12, Z8, Z8
+	VADDPD    Z13, Z9, Z9
+	VADDPD    Z12, Z10, Z10
+	VADDPD    Z13, Z11, Z11
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z14, Z14, Z14
+	VMAXPD Z0, Z14, Z0
+	VMAXPD Z1, Z14, Z1
+	VMAXPD Z2, Z14, Z2
+	VMAXPD Z3, Z14, Z3
+	VMAXPD Z4, Z14, Z4
+	VMAXPD Z5, Z14, Z5
+	VMAXPD Z6, Z14, Z6
+	VMAXPD Z7, Z14, Z7
+	VMAXPD Z8, Z14, Z8
+	VMAXPD Z9, Z14, Z9
+	VMAXPD Z10, Z14, Z10
+	VMAXPD Z11, Z14, Z11
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, (CX)
+	VMOVUPD Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, (CX)
+	VMOVUPD Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, (CX)
+	VMOVUPD Z5, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z6, (CX)
+	VMOVUPD Z7, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z8, (CX)
+	VMOVUPD Z9, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z10, (CX)
+	VMOVUPD Z11, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked7x8(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked7x8(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	MOVQ       24(AX), R8
+	MOVQ       32(AX), R9
+	MOVQ       144(AX), R10
+	SUBQ       $0x02, R10
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD.Z    (R8), K1, Z7
+	PREFETCHT0   (R8)(R9*8)
+	VBROADCASTSD (BX), Z8
+	VFMADD231PD  Z7, Z8, Z0
+	VBROADCASTSD (BX)(CX*1), Z8
+	VFMADD231PD  Z7, Z8, Z1
+	VBROADCASTSD (BX)(CX*2), Z8
+	VFMADD231PD  Z7, Z8, Z2
+	VBROADCASTSD (SI), Z8
+	VFMADD231PD  Z7, Z8, Z3
+	VBROADCASTSD (SI)(CX*1), Z8
+	VFMADD231PD  Z7, Z8, Z4
+	VBROADCASTSD (SI)(CX*2), Z8
+	VFMADD231PD  Z7, Z8, Z5
+	VBROADCASTSD (DI), Z8
+	VFMADD231PD  Z7, Z8, Z6
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPD.Z    (R8), K1, Z7
+	PREFETCHT0   (R8)(R9*8)
+	VBROADCASTSD (BX), Z8
+	VFMADD231PD  Z7, Z8, Z0
+	VBROADCASTSD (BX)(CX*1), Z8
+	VFMADD231PD  Z7, Z8, Z1
+	VBROADCASTSD (BX)(CX*2), Z8
+	VFMADD231PD  Z7, Z8, Z2
+	VBROADCASTSD (SI), Z8
+	VFMADD231PD  Z7, Z8, Z3
+	VBROADCASTSD (SI)(CX*1), Z8
+	VFMADD231PD  Z7, Z8, Z4
+	VBROADCASTSD (SI)(CX*2), Z8
+	VFMADD231PD  Z7, Z8, Z5
+	VBROADCASTSD (DI), Z8
+	VFMADD231PD  Z7, Z8, Z6
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	SUBQ         $0x02, R10
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R10
+	JZ   chained
+
+single:
+	VMOVUPD.Z    (R8), K1, Z7
+	PREFETCHT0   (R8)(R9*8)
+	VBROADCASTSD (BX), Z8
+	VFMADD231PD  Z7, Z8, Z0
+	VBROADCASTSD (BX)(CX*1), Z8
+	VFMADD231PD  Z7, Z8, Z1
+	VBROADCASTSD (BX)(CX*2), Z8
+	VFMADD231PD  Z7, Z8, Z2
+	VBROADCASTSD (SI), Z8
+	VFMADD231PD  Z7, Z8, Z3
+	VBROADCASTSD (SI)(CX*1), Z8
+	VFMADD231PD  Z7, Z8, Z4
+	VBROADCASTSD (SI)(CX*2), Z8
+	VFMADD231PD  Z7, Z8, Z5
+	VBROADCASTSD (DI), Z8
+	VFMADD231PD  Z7, Z8, Z6
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	DECQ         R10
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z6, Z6
+	JMP       accumulate
+
+first:
+	VPXORD Z8, Z8, Z8
+	VADDPD Z0, Z8, Z0
+	VADDPD Z1, Z8, Z1
+	VADDPD Z2, Z8, Z2
+	VADDPD Z3, Z8, Z3
+	VADDPD Z4, Z8, Z4
+	VADDPD Z5, Z8, Z5
+	VADDPD Z6, Z8, Z6
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z6, Z6
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD.Z (CX), K1, Z7
+	VADDPD    Z7, Z0, Z0
+	VADDPD    Z7, Z1, Z1
+	VADDPD    Z7, Z2, Z2
+	VADDPD    Z7, Z3, Z3
+	VADDPD    Z7, Z4, Z4
+	VADDPD    Z7, Z5, Z5
+	VADDPD    Z7, Z6, Z6
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z8, Z8, Z8
+	VMAXPD Z0, Z8, Z0
+	VMAXPD Z1, Z8, Z1
+	VMAXPD Z2, Z8, Z2
+	VMAXPD Z3, Z8, Z3
+	VMAXPD Z4, Z8, Z4
+	VMAXPD Z5, Z8, Z5
+	VMAXPD Z6, Z8, Z6
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z3, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z5, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z6, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked7x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked7x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x08, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	MOVQ       24(AX), R8
+	MOVQ       32(AX), R9
+	MOVQ       144(AX), R10
+	SUBQ       $0x02, R10
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (R8), Z14
+	VMOVUPD.Z    64(R8), K1, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	VBROADCASTSD (BX), Z16
+	VFMADD231PD  Z14, Z16, Z0
+	VFMADD231PD  Z15, Z16, Z1
+	VBROADCASTSD (BX)(CX*1), Z16
+	VFMADD231PD  Z14, Z16, Z2
+	VFMADD231PD  Z15, Z16, Z3
+	VBROADCASTSD (BX)(CX*2), Z16
+	VFMADD231PD  Z14, Z16, Z4
+	VFMADD231PD  Z15, Z16, Z5
+	VBROADCASTSD (SI), Z16
+	VFMADD231PD  Z14, Z16, Z6
+	VFMADD231PD  Z15, Z16, Z7
+	VBROADCASTSD (SI)(CX*1), Z16
+	VFMADD231PD  Z14, Z16, Z8
+	VFMADD231PD  Z15, Z16, Z9
+	VBROADCASTSD (SI)(CX*2), Z16
+	VFMADD231PD  Z14, Z16, Z10
+	VFMADD231PD  Z15, Z16, Z11
+	VBROADCASTSD (DI), Z16
+	VFMADD231PD  Z14, Z16, Z12
+	VFMADD231PD  Z15, Z16, Z13
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPD      (R8), Z14
+	VMOVUPD.Z    64(R8), K1, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	VBROADCASTSD (BX), Z16
+	VFMADD231PD  Z14, Z16, Z0
+	VFMADD231PD  Z15, Z16, Z1
+	VBROADCASTSD (BX)(CX*1), Z16
+	VFMADD231PD  Z14, Z16, Z2
+	VFMADD231PD  Z15, Z16, Z3
+	VBROADCASTSD (BX)(CX*2), Z16
+	VFMADD231PD  Z14, Z16, Z4
+	VFMADD231PD  Z15, Z16, Z5
+	VBROADCASTSD (SI), Z16
+	VFMADD231PD  Z14, Z16, Z6
+	VFMADD231PD  Z15, Z16, Z7
+	VBROADCASTSD (SI)(CX*1), Z16
+	VFMADD231PD  Z14, Z16, Z8
+	VFMADD231PD  Z15, Z16, Z9
+	VBROADCASTSD (SI)(CX*2), Z16
+	VFMADD231PD  Z14, Z16, Z10
+	VFMADD231PD  Z15, Z16, Z11
+	VBROADCASTSD (DI), Z16
+	VFMADD231PD  Z14, Z16, Z12
+	VFMADD231PD  Z15, Z16, Z13
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	SUBQ         $0x02, R10
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R10
+	JZ   chained
+
+single:
+	VMOVUPD      (R8), Z14
+	VMOVUPD.Z    64(R8), K1, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	VBROADCASTSD (BX), Z16
+	VFMADD231PD  Z14, Z16, Z0
+	VFMADD231PD  Z15, Z16, Z1
+	VBROADCASTSD (BX)(CX*1), Z16
+	VFMADD231PD  Z14, Z16, Z2
+	VFMADD231PD  Z15, Z16, Z3
+	VBROADCASTSD (BX)(CX*2), Z16
+	VFMADD231PD  Z14, Z16, Z4
+	VFMADD231PD  Z15, Z16, Z5
+	VBROADCASTSD (SI), Z16
+	VFMADD231PD  Z14, Z16, Z6
+	VFMADD231PD  Z15, Z16, Z7
+	VBROADCASTSD (SI)(CX*1), Z16
+	VFMADD231PD  Z14, Z16, Z8
+	VFMADD231PD  Z15, Z16, Z9
+	VBROADCASTSD (SI)(CX*2), Z16
+	VFMADD231PD  Z14, Z16, Z10
+	VFMADD231PD  Z15, Z16, Z11
+	VBROADCASTSD (DI), Z16
+	VFMADD231PD  Z14, Z16, Z12
+	VFMADD231PD  Z15, Z16, Z13
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	DECQ         R10
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z9, Z9
+	ADDQ      DX, CX
+	VADDPD    (CX), Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z11, Z11
+	ADDQ      DX, CX
+	VADDPD    (CX), Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z13, Z13
+	JMP       accumulate
+
+first:
+	VPXORD Z16, Z16, Z16
+	VADDPD Z0, Z16, Z0
+	VADDPD Z1, Z16, Z1
+	VADDPD Z2, Z16, Z2
+	VADDPD Z3, Z16, Z3
+	VADDPD Z4, Z16, Z4
+	VADDPD Z5, Z16, Z5
+	VADDPD Z6, Z16, Z6
+	VADDPD Z7, Z16, Z7
+	VADDPD Z8, Z16, Z8
+	VADDPD Z9, Z16, Z9
+	VADDPD Z10, Z16, Z10
+	VADDPD Z11, Z16, Z11
+	VADDPD Z12, Z16, Z12
+	VADDPD Z13, Z16, Z13
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z9, Z9
+	ADDQ      DX, CX
+	VADDPD    (CX), Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z11, Z11
+	ADDQ      DX, CX
+	VADDPD    (CX), Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z13, Z13
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD   (CX), Z14
+	VMOVUPD.Z 64(CX), K1, Z15
+	VADDPD    Z14, Z0, Z0
+	VADDPD    Z15, Z1, Z1
+	VADDPD    Z14, Z2, Z2
+	VADDPD    Z15, Z3, Z3
+	VADDPD    Z14, Z4, Z4
+	VADDPD    Z15, Z5, Z5
+	VADDPD    Z14, Z6, Z6
+	VADDPD    Z15, Z7, Z7
+	VADDPD    Z14, Z8, Z8
+	VADDPD    Z15, Z9, Z9
+	VADDPD    Z14, Z10, Z10
+	VADDPD    Z15, Z11, Z11
+	VADDPD    Z14, Z12, Z12
+	VADDPD    Z15, Z13, Z13
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z16, Z16, Z16
+	VMAXPD Z0, Z16, Z0
+	VMAXPD Z1, Z16, Z1
+	VMAXPD Z2, Z16, Z2
+	VMAXPD Z3, Z16, Z3
+	VMAXPD Z4, Z16, Z4
+	VMAXPD Z5, Z16, Z5
+	VMAXPD Z6, Z16, Z6
+	VMAXPD Z7, Z16, Z7
+	VMAXPD Z8, Z16, Z8
+	VMAXPD Z9, Z16, Z9
+	VMAXPD Z10, Z16, Z10
+	VMAXPD Z11, Z16, Z11
+	VMAXPD Z12, Z16, Z12
+	VMAXPD Z13, Z16, Z13
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, (CX)
+	VMOVUPD Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, (CX)
+	VMOVUPD Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, (CX)
+	VMOVUPD Z5, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z6, (CX)
+	VMOVUPD Z7, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z8, (CX)
+	VMOVUPD Z9, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z10, (CX)
+	VMOVUPD Z11, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z12, (CX)
+	VMOVUPD Z13, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked8x8(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked8x8(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	MOVQ       24(AX), R8
+	MOVQ       32(AX), R9
+	MOVQ       144(AX), R10
+	SUBQ       $0x02, R10
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD.Z    (R8), K1, Z8
+	PREFETCHT0   (R8)(R9*8)
+	VBROADCASTSD (BX), Z9
+	VFMADD231PD  Z8, Z9, Z0
+	VBROADCASTSD (BX)(CX*1), Z9
+	VFMADD231PD  Z8, Z9, Z1
+	VBROADCASTSD (BX)(CX*2), Z9
+	VFMADD231PD  Z8, Z9, Z2
+	VBROADCASTSD (SI), Z9
+	VFMADD231PD  Z8, Z9, Z3
+	VBROADCASTSD (SI)(CX*1), Z9
+	VFMADD231PD  Z8, Z9, Z4
+	VBROADCASTSD (SI)(CX*2), Z9
+	VFMADD231PD  Z8, Z9, Z5
+	VBROADCASTSD (DI), Z9
+	VFMADD231PD  Z8, Z9, Z6
+	VBROADCASTSD (DI)(CX*1), Z9
+	VFMADD231PD  Z8, Z9, Z7
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPD.Z    (R8), K1, Z8
+	PREFETCHT0   (R8)(R9*8)
+	VBROADCASTSD (BX), Z9
+	VFMADD231PD  Z8, Z9, Z0
+	VBROADCASTSD (BX)(CX*1), Z9
+	VFMADD231PD  Z8, Z9, Z1
+	VBROADCASTSD (BX)(CX*2), Z9
+	VFMADD231PD  Z8, Z9, Z2
+	VBROADCASTSD (SI), Z9
+	VFMADD231PD  Z8, Z9, Z3
+	VBROADCASTSD (SI)(CX*1), Z9
+	VFMADD231PD  Z8, Z9, Z4
+	VBROADCASTSD (SI)(CX*2), Z9
+	VFMADD231PD  Z8, Z9, Z5
+	VBROADCASTSD (DI), Z9
+	VFMADD231PD  Z8, Z9, Z6
+	VBROADCASTSD (DI)(CX*1), Z9
+	VFMADD231PD  Z8, Z9, Z7
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	SUBQ         $0x02, R10
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R10
+	JZ   chained
+
+single:
+	VMOVUPD.Z    (R8), K1, Z8
+	PREFETCHT0   (R8)(R9*8)
+	VBROADCASTSD (BX), Z9
+	VFMADD231PD  Z8, Z9, Z0
+	VBROADCASTSD (BX)(CX*1), Z9
+	VFMADD231PD  Z8, Z9, Z1
+	VBROADCASTSD (BX)(CX*2), Z9
+	VFMADD231PD  Z8, Z9, Z2
+	VBROADCASTSD (SI), Z9
+	VFMADD231PD  Z8, Z9, Z3
+	VBROADCASTSD (SI)(CX*1), Z9
+	VFMADD231PD  Z8, Z9, Z4
+	VBROADCASTSD (SI)(CX*2), Z9
+	VFMADD231PD  Z8, Z9, Z5
+	VBROADCASTSD (DI), Z9
+	VFMADD231PD  Z8, Z9, Z6
+	VBROADCASTSD (DI)(CX*1), Z9
+	VFMADD231PD  Z8, Z9, Z7
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	DECQ         R10
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z6, Z6
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z7, Z7
+	JMP       accumulate
+
+first:
+	VPXORD Z9, Z9, Z9
+	VADDPD Z0, Z9, Z0
+	VADDPD Z1, Z9, Z1
+	VADDPD Z2, Z9, Z2
+	VADDPD Z3, Z9, Z3
+	VADDPD Z4, Z9, Z4
+	VADDPD Z5, Z9, Z5
+	VADDPD Z6, Z9, Z6
+	VADDPD Z7, Z9, Z7
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z6, Z6
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z7, Z7
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z0, Z0
+	VADDPD    Z8, Z1, Z1
+	VADDPD    Z8, Z2, Z2
+	VADDPD    Z8, Z3, Z3
+	VADDPD    Z8, Z4, Z4
+	VADDPD    Z8, Z5, Z5
+	VADDPD    Z8, Z6, Z6
+	VADDPD    Z8, Z7, Z7
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z9, Z9, Z9
+	VMAXPD Z0, Z9, Z0
+	VMAXPD Z1, Z9, Z1
+	VMAXPD Z2, Z9, Z2
+	VMAXPD Z3, Z9, Z3
+	VMAXPD Z4, Z9, Z4
+	VMAXPD Z5, Z9, Z5
+	VMAXPD Z6, Z9, Z6
+	VMAXPD Z7, Z9, Z7
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z3, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z5, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z6, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z7, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked8x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked8x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x08, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	MOVQ       24(AX), R8
+	MOVQ       32(AX), R9
+	MOVQ       144(AX), R10
+	SUBQ       $0x02, R10
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (R8), Z16
+	VMOVUPD.Z    64(R8), K1, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	VBROADCASTSD (BX), Z18
+	VFMADD231PD  Z16, Z18, Z0
+	VFMADD231PD  Z17, Z18, Z1
+	VBROADCASTSD (BX)(CX*1), Z18
+	VFMADD231PD  Z16, Z18, Z2
+	VFMADD231PD  Z17, Z18, Z3
+	VBROADCASTSD (BX)(CX*2), Z18
+	VFMADD231PD  Z16, Z18, Z4
+	VFMADD231PD  Z17, Z18, Z5
+	VBROADCASTSD (SI), Z18
+	VFMADD231PD  Z16, Z18, Z6
+	VFMADD231PD  Z17, Z18, Z7
+	VBROADCASTSD (SI)(CX*1), Z18
+	VFMADD231PD  Z16, Z18, Z8
+	VFMADD231PD  Z17, Z18, Z9
+	VBROADCASTSD (SI)(CX*2), Z18
+	VFMADD231PD  Z16, Z18, Z10
+	VFMADD231PD  Z17, Z18, Z11
+	VBROADCASTSD (DI), Z18
+	VFMADD231PD  Z16, Z18, Z12
+	VFMADD231PD  Z17, Z18, Z13
+	VBROADCASTSD (DI)(CX*1), Z18
+	VFMADD231PD  Z16, Z18, Z14
+	VFMADD231PD  Z17, Z18, Z15
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPD      (R8), Z16
+	VMOVUPD.Z    64(R8), K1, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	VBROADCASTSD (BX), Z18
+	VFMADD231PD  Z16, Z18, Z0
+	VFMADD231PD  Z17, Z18, Z1
+	VBROADCASTSD (BX)(CX*1), Z18
+	VFMADD231PD  Z16, Z18, Z2
+	VFMADD231PD  Z17, Z18, Z3
+	VBROADCASTSD (BX)(CX*2), Z18
+	VFMADD231PD  Z16, Z18, Z4
+	VFMADD231PD  Z17, Z18, Z5
+	VBROADCASTSD (SI), Z18
+	VFMADD231PD  Z16, Z18, Z6
+	VFMADD231PD  Z17, Z18, Z7
+	VBROADCASTSD (SI)(CX*1), Z18
+	VFMADD231PD  Z16, Z18, Z8
+	VFMADD231PD  Z17, Z18, Z9
+	VBROADCASTSD (SI)(CX*2), Z18
+	VFMADD231PD  Z16, Z18, Z10
+	VFMADD231PD  Z17, Z18, Z11
+	VBROADCASTSD (DI), Z18
+	VFMADD231PD  Z16, Z18, Z12
+	VFMADD231PD  Z17, Z18, Z13
+	VBROADCASTSD (DI)(CX*1), Z18
+	VFMADD231PD  Z16, Z18, Z14
+	VFMADD231PD  Z17, Z18, Z15
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	SUBQ         $0x02, R10
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R10
+	JZ   chained
+
+single:
+	VMOVUPD      (R8), Z16
+	VMOVUPD.Z    64(R8), K1, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	VBROADCASTSD (BX), Z18
+	VFMADD231PD  Z16, Z18, Z0
+	VFMADD231PD  Z17, Z18, Z1
+	VBROADCASTSD (BX)(CX*1), Z18
+	VFMADD231PD  Z16, Z18, Z2
+	VFMADD231PD  Z17, Z18, Z3
+	VBROADCASTSD (BX)(CX*2), Z18
+	VFMADD231PD  Z16, Z18, Z4
+	VFMADD231PD  Z17, Z18, Z5
+	VBROADCASTSD (SI), Z18
+	VFMADD231PD  Z16, Z18, Z6
+	VFMADD231PD  Z17, Z18, Z7
+	VBROADCASTSD (SI)(CX*1), Z18
+	VFMADD231PD  Z16, Z18, Z8
+	VFMADD231PD  Z17, Z18, Z9
+	VBROADCASTSD (SI)(CX*2), Z18
+	VFMADD231PD  Z16, Z18, Z10
+	VFMADD231PD  Z17, Z18, Z11
+	VBROADCASTSD (DI), Z18
+	VFMADD231PD  Z16, Z18, Z12
+	VFMADD231PD  Z17, Z18, Z13
+	VBROADCASTSD (DI)(CX*1), Z18
+	VFMADD231PD  Z16, Z18, Z14
+	VFMADD231PD  Z17, Z18, Z15
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	DECQ         R10
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z9, Z9
+	ADDQ      DX, CX
+	VADDPD    (CX), Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z11, Z11
+	ADDQ      DX, CX
+	VADDPD    (CX), Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z13, Z13
+	ADDQ      DX, CX
+	VADDPD    (CX), Z14, Z14
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z15, Z15
+	JMP       accumulate
+
+first:
+	VPXORD Z18, Z18, Z18
+	VADDPD Z0, Z18, Z0
+	VADDPD Z1, Z18, Z1
+	VADDPD Z2, Z18, Z2
+	VADDPD Z3, Z18, Z3
+	VADDPD Z4, Z18, Z4
+	VADDPD Z5, Z18, Z5
+	VADDPD Z6, Z18, Z6
+	VADDPD Z7, Z18, Z7
+	VADDPD Z8, Z18, Z8
+	VADDPD Z9, Z18, Z9
+	VADDPD Z10, Z18, Z10
+	VADDPD Z11, Z18, Z11
+	VADDPD Z12, Z18, Z12
+	VADDPD Z13, Z18, Z13
+	VADDPD Z14, Z18, Z14
+	VADDPD Z15, Z18, Z15
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z9, Z9
+	ADDQ      DX, CX
+	VADDPD    (CX), Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z11, Z11
+	ADDQ      DX, CX
+	VADDPD    (CX), Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z13, Z13
+	ADDQ      DX, CX
+	VADDPD    (CX), Z14, Z14
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z15, Z15
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD   (CX), Z16
+	VMOVUPD.Z 64(CX), K1, Z17
+	VADDPD    Z16, Z0, Z0
+	VADDPD    Z17, Z1, Z1
+	VADDPD    Z16, Z2, Z2
+	VADDPD    Z17, Z3, Z3
+	VADDPD    Z16, Z4, Z4
+	VADDPD    Z17, Z5, Z5
+	VADDPD    Z16, Z6, Z6
+	VADDPD    Z17, Z7, Z7
+	VADDPD    Z16, Z8, Z8
+	VADDPD    Z17, Z9, Z9
+	VADDPD    Z16, Z10, Z10
+	VADDPD    Z17, Z11, Z11
+	VADDPD    Z16, Z12, Z12
+	VADDPD    Z17, Z13, Z13
+	VADDPD    Z16, Z14, Z14
+	VADDPD    Z17, Z15, Z15
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z18, Z18, Z18
+	VMAXPD Z0, Z18, Z0
+	VMAXPD Z1, Z18, Z1
+	VMAXPD Z2, Z18, Z2
+	VMAXPD Z3, Z18, Z3
+	VMAXPD Z4, Z18, Z4
+	VMAXPD Z5, Z18, Z5
+	VMAXPD Z6, Z18, Z6
+	VMAXPD Z7, Z18, Z7
+	VMAXPD Z8, Z18, Z8
+	VMAXPD Z9, Z18, Z9
+	VMAXPD Z10, Z18, Z10
+	VMAXPD Z11, Z18, Z11
+	VMAXPD Z12, Z18, Z12
+	VMAXPD Z13, Z18, Z13
+	VMAXPD Z14, Z18, Z14
+	VMAXPD Z15, Z18, Z15
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, (CX)
+	VMOVUPD Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, (CX)
+	VMOVUPD Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, (CX)
+	VMOVUPD Z5, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z6, (CX)
+	VMOVUPD Z7, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z8, (CX)
+	VMOVUPD Z9, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z10, (CX)
+	VMOVUPD Z11, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z12, (CX)
+	VMOVUPD Z13, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z14, (CX)
+	VMOVUPD Z15, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked9x8(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked9x8(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	MOVQ       24(AX), R8
+	MOVQ       32(AX), R9
+	MOVQ       144(AX), R10
+	SUBQ       $0x02, R10
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD.Z    (R8), K1, Z9
+	PREFETCHT0   (R8)(R9*8)
+	VBROADCASTSD (BX), Z10
+	VFMADD231PD  Z9, Z10, Z0
+	VBROADCASTSD (BX)(CX*1), Z10
+	VFMADD231PD  Z9, Z10, Z1
+	VBROADCASTSD (BX)(CX*2), Z10
+	VFMADD231PD  Z9, Z10, Z2
+	VBROADCASTSD (SI), Z10
+	VFMADD231PD  Z9, Z10, Z3
+	VBROADCASTSD (SI)(CX*1), Z10
+	VFMADD231PD  Z9, Z10, Z4
+	VBROADCASTSD (SI)(CX*2), Z10
+	VFMADD231PD  Z9, Z10, Z5
+	VBROADCASTSD (DI), Z10
+	VFMADD231PD  Z9, Z10, Z6
+	VBROADCASTSD (DI)(CX*1), Z10
+	VFMADD231PD  Z9, Z10, Z7
+	VBROADCASTSD (DI)(CX*2), Z10
+	VFMADD231PD  Z9, Z10, Z8
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPD.Z    (R8), K1, Z9
+	PREFETCHT0   (R8)(R9*8)
+	VBROADCASTSD (BX), Z10
+	VFMADD231PD  Z9, Z10, Z0
+	VBROADCASTSD (BX)(CX*1), Z10
+	VFMADD231PD  Z9, Z10, Z1
+	VBROADCASTSD (BX)(CX*2), Z10
+	VFMADD231PD  Z9, Z10, Z2
+	VBROADCASTSD (SI), Z10
+	VFMADD231PD  Z9, Z10, Z3
+	VBROADCASTSD (SI)(CX*1), Z10
+	VFMADD231PD  Z9, Z10, Z4
+	VBROADCASTSD (SI)(CX*2), Z10
+	VFMADD231PD  Z9, Z10, Z5
+	VBROADCASTSD (DI), Z10
+	VFMADD231PD  Z9, Z10, Z6
+	VBROADCASTSD (DI)(CX*1), Z10
+	VFMADD231PD  Z9, Z10, Z7
+	VBROADCASTSD (DI)(CX*2), Z10
+	VFMADD231PD  Z9, Z10, Z8
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	SUBQ         $0x02, R10
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R10
+	JZ   chained
+
+single:
+	VMOVUPD.Z    (R8), K1, Z9
+	PREFETCHT0   (R8)(R9*8)
+	VBROADCASTSD (BX), Z10
+	VFMADD231PD  Z9, Z10, Z0
+	VBROADCASTSD (BX)(CX*1), Z10
+	VFMADD231PD  Z9, Z10, Z1
+	VBROADCASTSD (BX)(CX*2), Z10
+	VFMADD231PD  Z9, Z10, Z2
+	VBROADCASTSD (SI), Z10
+	VFMADD231PD  Z9, Z10, Z3
+	VBROADCASTSD (SI)(CX*1), Z10
+	VFMADD231PD  Z9, Z10, Z4
+	VBROADCASTSD (SI)(CX*2), Z10
+	VFMADD231PD  Z9, Z10, Z5
+	VBROADCASTSD (DI), Z10
+	VFMADD231PD  Z9, Z10, Z6
+	VBROADCASTSD (DI)(CX*1), Z10
+	VFMADD231PD  Z9, Z10, Z7
+	VBROADCASTSD (DI)(CX*2), Z10
+	VFMADD231PD  Z9, Z10, Z8
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	DECQ         R10
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z6, Z6
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z7, Z7
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z8, Z8
+	JMP       accumulate
+
+first:
+	VPXORD Z10, Z10, Z10
+	VADDPD Z0, Z10, Z0
+	VADDPD Z1, Z10, Z1
+	VADDPD Z2, Z10, Z2
+	VADDPD Z3, Z10, Z3
+	VADDPD Z4, Z10, Z4
+	VADDPD Z5, Z10, Z5
+	VADDPD Z6, Z10, Z6
+	VADDPD Z7, Z10, Z7
+	VADDPD Z8, Z10, Z8
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z6, Z6
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z7, Z7
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z8, Z8
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z0, Z0
+	VADDPD    Z9, Z1, Z1
+	VADDPD    Z9, Z2, Z2
+	VADDPD    Z9, Z3, Z3
+	VADDPD    Z9, Z4, Z4
+	VADDPD    Z9, Z5, Z5
+	VADDPD    Z9, Z6, Z6
+	VADDPD    Z9, Z7, Z7
+	VADDPD    Z9, Z8, Z8
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z10, Z10, Z10
+	VMAXPD Z0, Z10, Z0
+	VMAXPD Z1, Z10, Z1
+	VMAXPD Z2, Z10, Z2
+	VMAXPD Z3, Z10, Z3
+	VMAXPD Z4, Z10, Z4
+	VMAXPD Z5, Z10, Z5
+	VMAXPD Z6, Z10, Z6
+	VMAXPD Z7, Z10, Z7
+	VMAXPD Z8, Z10, Z8
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z3, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z5, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z6, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z7, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z8, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked9x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked9x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x08, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	VPXORD     Z16, Z16, Z16
+	VPXORD     Z17, Z17, Z17
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	MOVQ       24(AX), R8
+	MOVQ       32(AX), R9
+	MOVQ       144(AX), R10
+	SUBQ       $0x02, R10
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (R8), Z18
+	VMOVUPD.Z    64(R8), K1, Z19
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	VBROADCASTSD (BX), Z20
+	VFMADD231PD  Z18, Z20, Z0
+	VFMADD231PD  Z19, Z20, Z1
+	VBROADCASTSD (BX)(CX*1), Z20
+	VFMADD231PD  Z18, Z20, Z2
+	VFMADD231PD  Z19, Z20, Z3
+	VBROADCASTSD (BX)(CX*2), Z20
+	VFMADD231PD  Z18, Z20, Z4
+	VFMADD231PD  Z19, Z20, Z5
+	VBROADCASTSD (SI), Z20
+	VFMADD231PD  Z18, Z20, Z6
+	VFMADD231PD  Z19, Z20, Z7
+	VBROADCASTSD (SI)(CX*1), Z20
+	VFMADD231PD  Z18, Z20, Z8
+	VFMADD231PD  Z19, Z20, Z9
+	VBROADCASTSD (SI)(CX*2), Z20
+	VFMADD231PD  Z18, Z20, Z10
+	VFMADD231PD  Z19, Z20, Z11
+	VBROADCASTSD (DI), Z20
+	VFMADD231PD  Z18, Z20, Z12
+	VFMADD231PD  Z19, Z20, Z13
+	VBROADCASTSD (DI)(CX*1), Z20
+	VFMADD231PD  Z18, Z20, Z14
+	VFMADD231PD  Z19, Z20, Z15
+	VBROADCASTSD (DI)(CX*2), Z20
+	VFMADD231PD  Z18, Z20, Z16
+	VFMADD231PD  Z19, Z20, Z17
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPD      (R8), Z18
+	VMOVUPD.Z    64(R8), K1, Z19
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	VBROADCASTSD (BX), Z20
+	VFMADD231PD  Z18, Z20, Z0
+	VFMADD231PD  Z19, Z20, Z1
+	VBROADCASTSD (BX)(CX*1), Z20
+	VFMADD231PD  Z18, Z20, Z2
+	VFMADD231PD  Z19, Z20, Z3
+	VBROADCASTSD (BX)(CX*2), Z20
+	VFMADD231PD  Z18, Z20, Z4
+	VFMADD231PD  Z19, Z20, Z5
+	VBROADCASTSD (SI), Z20
+	VFMADD231PD  Z18, Z20, Z6
+	VFMADD231PD  Z19, Z20, Z7
+	VBROADCASTSD (SI)(CX*1), Z20
+	VFMADD231PD  Z18, Z20, Z8
+	VFMADD231PD  Z19, Z20, Z9
+	VBROADCASTSD (SI)(CX*2), Z20
+	VFMADD231PD  Z18, Z20, Z10
+	VFMADD231PD  Z19, Z20, Z11
+	VBROADCASTSD (DI), Z20
+	VFMADD231PD  Z18, Z20, Z12
+	VFMADD231PD  Z19, Z20, Z13
+	VBROADCASTSD (DI)(CX*1), Z20
+	VFMADD231PD  Z18, Z20, Z14
+	VFMADD231PD  Z19, Z20, Z15
+	VBROADCASTSD (DI)(CX*2), Z20
+	VFMADD231PD  Z18, Z20, Z16
+	VFMADD231PD  Z19, Z20, Z17
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	SUBQ         $0x02, R10
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R10
+	JZ   chained
+
+single:
+	VMOVUPD      (R8), Z18
+	VMOVUPD.Z    64(R8), K1, Z19
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	VBROADCASTSD (BX), Z20
+	VFMADD231PD  Z18, Z20, Z0
+	VFMADD231PD  Z19, Z20, Z1
+	VBROADCASTSD (BX)(CX*1), Z20
+	VFMADD231PD  Z18, Z20, Z2
+	VFMADD231PD  Z19, Z20, Z3
+	VBROADCASTSD (BX)(CX*2), Z20
+	VFMADD231PD  Z18, Z20, Z4
+	VFMADD231PD  Z19, Z20, Z5
+	VBROADCASTSD (SI), Z20
+	VFMADD231PD  Z18, Z20, Z6
+	VFMADD231PD  Z19, Z20, Z7
+	VBROADCASTSD (SI)(CX*1), Z20
+	VFMADD231PD  Z18, Z20, Z8
+	VFMADD231PD  Z19, Z20, Z9
+	VBROADCASTSD (SI)(CX*2), Z20
+	VFMADD231PD  Z18, Z20, Z10
+	VFMADD231PD  Z19, Z20, Z11
+	VBROADCASTSD (DI), Z20
+	VFMADD231PD  Z18, Z20, Z12
+	VFMADD231PD  Z19, Z20, Z13
+	VBROADCASTSD (DI)(CX*1), Z20
+	VFMADD231PD  Z18, Z20, Z14
+	VFMADD231PD  Z19, Z20, Z15
+	VBROADCASTSD (DI)(CX*2), Z20
+	VFMADD231PD  Z18, Z20, Z16
+	VFMADD231PD  Z19, Z20, Z17
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	DECQ         R10
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z9, Z9
+	ADDQ      DX, CX
+	VADDPD    (CX), Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z11, Z11
+	ADDQ      DX, CX
+	VADDPD    (CX), Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z13, Z13
+	ADDQ      DX, CX
+	VADDPD    (CX), Z14, Z14
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z15, Z15
+	ADDQ      DX, CX
+	VADDPD    (CX), Z16, Z16
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z17, Z17
+	JMP       accumulate
+
+first:
+	VPXORD Z20, Z20, Z20
+	VADDPD Z0, Z20, Z0
+	VADDPD Z1, Z20, Z1
+	VADDPD Z2, Z20, Z2
+	VADDPD Z3, Z20, Z3
+	VADDPD Z4, Z20, Z4
+	VADDPD Z5, Z20, Z5
+	VADDPD Z6, Z20, Z6
+	VADDPD Z7, Z20, Z7
+	VADDPD Z8, Z20, Z8
+	VADDPD Z9, Z20, Z9
+	VADDPD Z10, Z20, Z10
+	VADDPD Z11, Z20, Z11
+	VADDPD Z12, Z20, Z12
+	VADDPD Z13, Z20, Z13
+	VADDPD Z14, Z20, Z14
+	VADDPD Z15, Z20, Z15
+	VADDPD Z16, Z20, Z16
+	VADDPD Z17, Z20, Z17
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z9, Z9
+	ADDQ      DX, CX
+	VADDPD    (CX), Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z11, Z11
+	ADDQ      DX, CX
+	VADDPD    (CX), Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z13, Z13
+	ADDQ      DX, CX
+	VADDPD    (CX), Z14, Z14
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z15, Z15
+	ADDQ      DX, CX
+	VADDPD    (CX), Z16, Z16
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z17, Z17
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD   (CX), Z18
+	VMOVUPD.Z 64(CX), K1, Z19
+	VADDPD    Z18, Z0, Z0
+	VADDPD    Z19, Z1, Z1
+	VADDPD    Z18, Z2, Z2
+	VADDPD    Z19, Z3, Z3
+	VADDPD    Z18, Z4, Z4
+	VADDPD    Z19, Z5, Z5
+	VADDPD    Z18, Z6, Z6
+	VADDPD    Z19, Z7, Z7
+	VADDPD    Z18, Z8, Z8
+	VADDPD    Z19, Z9, Z9
+	VADDPD    Z18, Z10, Z10
+	VADDPD    Z19, Z11, Z11
+	VADDPD    Z18, Z12, Z12
+	VADDPD    Z19, Z13, Z13
+	VADDPD    Z18, Z14, Z14
+	VADDPD    Z19, Z15, Z15
+	VADDPD    Z18, Z16, Z16
+	VADDPD    Z19, Z17, Z17
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z20, Z20, Z20
+	VMAXPD Z0, Z20, Z0
+	VMAXPD Z1, Z20, Z1
+	VMAXPD Z2, Z20, Z2
+	VMAXPD Z3, Z20, Z3
+	VMAXPD Z4, Z20, Z4
+	VMAXPD Z5, Z20, Z5
+	VMAXPD Z6, Z20, Z6
+	VMAXPD Z7, Z20, Z7
+	VMAXPD Z8, Z20, Z8
+	VMAXPD Z9, Z20, Z9
+	VMAXPD Z10, Z20, Z10
+	VMAXPD Z11, Z20, Z11
+	VMAXPD Z12, Z20, Z12
+	VMAXPD Z13, Z20, Z13
+	VMAXPD Z14, Z20, Z14
+	VMAXPD Z15, Z20, Z15
+	VMAXPD Z16, Z20, Z16
+	VMAXPD Z17, Z20, Z17
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, (CX)
+	VMOVUPD Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, (CX)
+	VMOVUPD Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, (CX)
+	VMOVUPD Z5, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z6, (CX)
+	VMOVUPD Z7, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z8, (CX)
+	VMOVUPD Z9, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z10, (CX)
+	VMOVUPD Z11, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z12, (CX)
+	VMOVUPD Z13, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z14, (CX)
+	VMOVUPD Z15, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z16, (CX)
+	VMOVUPD Z17, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked10x8(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked10x8(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	LEAQ       (DI)(CX*2), R8
+	ADDQ       CX, R8
+	MOVQ       24(AX), R9
+	MOVQ       32(AX), R10
+	MOVQ       144(AX), R11
+	SUBQ       $0x02, R11
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD.Z    (R9), K1, Z10
+	PREFETCHT0   (R9)(R10*8)
+	VBROADCASTSD (BX), Z11
+	VFMADD231PD  Z10, Z11, Z0
+	VBROADCASTSD (BX)(CX*1), Z11
+	VFMADD231PD  Z10, Z11, Z1
+	VBROADCASTSD (BX)(CX*2), Z11
+	VFMADD231PD  Z10, Z11, Z2
+	VBROADCASTSD (SI), Z11
+	VFMADD231PD  Z10, Z11, Z3
+	VBROADCASTSD (SI)(CX*1), Z11
+	VFMADD231PD  Z10, Z11, Z4
+	VBROADCASTSD (SI)(CX*2), Z11
+	VFMADD231PD  Z10, Z11, Z5
+	VBROADCASTSD (DI), Z11
+	VFMADD231PD  Z10, Z11, Z6
+	VBROADCASTSD (DI)(CX*1), Z11
+	VFMADD231PD  Z10, Z11, Z7
+	VBROADCASTSD (DI)(CX*2), Z11
+	VFMADD231PD  Z10, Z11, Z8
+	VBROADCASTSD (R8), Z11
+	VFMADD231PD  Z10, Z11, Z9
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPD.Z    (R9), K1, Z10
+	PREFETCHT0   (R9)(R10*8)
+	VBROADCASTSD (BX), Z11
+	VFMADD231PD  Z10, Z11, Z0
+	VBROADCASTSD (BX)(CX*1), Z11
+	VFMADD231PD  Z10, Z11, Z1
+	VBROADCASTSD (BX)(CX*2), Z11
+	VFMADD231PD  Z10, Z11, Z2
+	VBROADCASTSD (SI), Z11
+	VFMADD231PD  Z10, Z11, Z3
+	VBROADCASTSD (SI)(CX*1), Z11
+	VFMADD231PD  Z10, Z11, Z4
+	VBROADCASTSD (SI)(CX*2), Z11
+	VFMADD231PD  Z10, Z11, Z5
+	VBROADCASTSD (DI), Z11
+	VFMADD231PD  Z10, Z11, Z6
+	VBROADCASTSD (DI)(CX*1), Z11
+	VFMADD231PD  Z10, Z11, Z7
+	VBROADCASTSD (DI)(CX*2), Z11
+	VFMADD231PD  Z10, Z11, Z8
+	VBROADCASTSD (R8), Z11
+	VFMADD231PD  Z10, Z11, Z9
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	SUBQ         $0x02, R11
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R11
+	JZ   chained
+
+single:
+	VMOVUPD.Z    (R9), K1, Z10
+	PREFETCHT0   (R9)(R10*8)
+	VBROADCASTSD (BX), Z11
+	VFMADD231PD  Z10, Z11, Z0
+	VBROADCASTSD (BX)(CX*1), Z11
+	VFMADD231PD  Z10, Z11, Z1
+	VBROADCASTSD (BX)(CX*2), Z11
+	VFMADD231PD  Z10, Z11, Z2
+	VBROADCASTSD (SI), Z11
+	VFMADD231PD  Z10, Z11, Z3
+	VBROADCASTSD (SI)(CX*1), Z11
+	VFMADD231PD  Z10, Z11, Z4
+	VBROADCASTSD (SI)(CX*2), Z11
+	VFMADD231PD  Z10, Z11, Z5
+	VBROADCASTSD (DI), Z11
+	VFMADD231PD  Z10, Z11, Z6
+	VBROADCASTSD (DI)(CX*1), Z11
+	VFMADD231PD  Z10, Z11, Z7
+	VBROADCASTSD (DI)(CX*2), Z11
+	VFMADD231PD  Z10, Z11, Z8
+	VBROADCASTSD (R8), Z11
+	VFMADD231PD  Z10, Z11, Z9
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	DECQ         R11
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z6, Z6
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z7, Z7
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z8, Z8
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z9, Z9
+	JMP       accumulate
+
+first:
+	VPXORD Z11, Z11, Z11
+	VADDPD Z0, Z11, Z0
+	VADDPD Z1, Z11, Z1
+	VADDPD Z2, Z11, Z2
+	VADDPD Z3, Z11, Z3
+	VADDPD Z4, Z11, Z4
+	VADDPD Z5, Z11, Z5
+	VADDPD Z6, Z11, Z6
+	VADDPD Z7, Z11, Z7
+	VADDPD Z8, Z11, Z8
+	VADDPD Z9, Z11, Z9
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z6, Z6
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z7, Z7
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z8, Z8
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z9, Z9
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z0, Z0
+	VADDPD    Z10, Z1, Z1
+	VADDPD    Z10, Z2, Z2
+	VADDPD    Z10, Z3, Z3
+	VADDPD    Z10, Z4, Z4
+	VADDPD    Z10, Z5, Z5
+	VADDPD    Z10, Z6, Z6
+	VADDPD    Z10, Z7, Z7
+	VADDPD    Z10, Z8, Z8
+	VADDPD    Z10, Z9, Z9
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z11, Z11, Z11
+	VMAXPD Z0, Z11, Z0
+	VMAXPD Z1, Z11, Z1
+	VMAXPD Z2, Z11, Z2
+	VMAXPD Z3, Z11, Z3
+	VMAXPD Z4, Z11, Z4
+	VMAXPD Z5, Z11, Z5
+	VMAXPD Z6, Z11, Z6
+	VMAXPD Z7, Z11, Z7
+	VMAXPD Z8, Z11, Z8
+	VMAXPD Z9, Z11, Z9
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z3, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z5, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z6, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z7, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z8, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z9, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked10x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked10x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x08, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	VPXORD     Z16, Z16, Z16
+	VPXORD     Z17, Z17, Z17
+	VPXORD     Z18, Z18, Z18
+	VPXORD     Z19, Z19, Z19
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	LEAQ       (DI)(CX*2), R8
+	ADDQ       CX, R8
+	MOVQ       24(AX), R9
+	MOVQ       32(AX), R10
+	MOVQ       144(AX), R11
+	SUBQ       $0x02, R11
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (R9), Z20
+	VMOVUPD.Z    64(R9), K1, Z21
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	VBROADCASTSD (BX), Z22
+	VFMADD231PD  Z20, Z22, Z0
+	VFMADD231PD  Z21, Z22, Z1
+	VBROADCASTSD (BX)(CX*1), Z22
+	VFMADD231PD  Z20, Z22, Z2
+	VFMADD231PD  Z21, Z22, Z3
+	VBROADCASTSD (BX)(CX*2), Z22
+	VFMADD231PD  Z20, Z22, Z4
+	VFMADD231PD  Z21, Z22, Z5
+	VBROADCASTSD (SI), Z22
+	VFMADD231PD  Z20, Z22, Z6
+	VFMADD231PD  Z21, Z22, Z7
+	VBROADCASTSD (SI)(CX*1), Z22
+	VFMADD231PD  Z20, Z22, Z8
+	VFMADD231PD  Z21, Z22, Z9
+	VBROADCASTSD (SI)(CX*2), Z22
+	VFMADD231PD  Z20, Z22, Z10
+	VFMADD231PD  Z21, Z22, Z11
+	VBROADCASTSD (DI), Z22
+	VFMADD231PD  Z20, Z22, Z12
+	VFMADD231PD  Z21, Z22, Z13
+	VBROADCASTSD (DI)(CX*1), Z22
+	VFMADD231PD  Z20, Z22, Z14
+	VFMADD231PD  Z21, Z22, Z15
+	VBROADCASTSD (DI)(CX*2), Z22
+	VFMADD231PD  Z20, Z22, Z16
+	VFMADD231PD  Z21, Z22, Z17
+	VBROADCASTSD (R8), Z22
+	VFMADD231PD  Z20, Z22, Z18
+	VFMADD231PD  Z21, Z22, Z19
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPD      (R9), Z20
+	VMOVUPD.Z    64(R9), K1, Z21
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	VBROADCASTSD (BX), Z22
+	VFMADD231PD  Z20, Z22, Z0
+	VFMADD231PD  Z21, Z22, Z1
+	VBROADCASTSD (BX)(CX*1), Z22
+	VFMADD231PD  Z20, Z22, Z2
+	VFMADD231PD  Z21, Z22, Z3
+	VBROADCASTSD (BX)(CX*2), Z22
+	VFMADD231PD  Z20, Z22, Z4
+	VFMADD231PD  Z21, Z22, Z5
+	VBROADCASTSD (SI), Z22
+	VFMADD231PD  Z20, Z22, Z6
+	VFMADD231PD  Z21, Z22, Z7
+	VBROADCASTSD (SI)(CX*1), Z22
+	VFMADD231PD  Z20, Z22, Z8
+	VFMADD231PD  Z21, Z22, Z9
+	VBROADCASTSD (SI)(CX*2), Z22
+	VFMADD231PD  Z20, Z22, Z10
+	VFMADD231PD  Z21, Z22, Z11
+	VBROADCASTSD (DI), Z22
+	VFMADD231PD  Z20, Z22, Z12
+	VFMADD231PD  Z21, Z22, Z13
+	VBROADCASTSD (DI)(CX*1), Z22
+	VFMADD231PD  Z20, Z22, Z14
+	VFMADD231PD  Z21, Z22, Z15
+	VBROADCASTSD (DI)(CX*2), Z22
+	VFMADD231PD  Z20, Z22, Z16
+	VFMADD231PD  Z21, Z22, Z17
+	VBROADCASTSD (R8), Z22
+	VFMADD231PD  Z20, Z22, Z18
+	VFMADD231PD  Z21, Z22, Z19
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	SUBQ         $0x02, R11
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R11
+	JZ   chained
+
+single:
+	VMOVUPD      (R9), Z20
+	VMOVUPD.Z    64(R9), K1, Z21
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	VBROADCASTSD (BX), Z22
+	VFMADD231PD  Z20, Z22, Z0
+	VFMADD231PD  Z21, Z22, Z1
+	VBROADCASTSD (BX)(CX*1), Z22
+	VFMADD231PD  Z20, Z22, Z2
+	VFMADD231PD  Z21, Z22, Z3
+	VBROADCASTSD (BX)(CX*2), Z22
+	VFMADD231PD  Z20, Z22, Z4
+	VFMADD231PD  Z21, Z22, Z5
+	VBROADCASTSD (SI), Z22
+	VFMADD231PD  Z20, Z22, Z6
+	VFMADD231PD  Z21, Z22, Z7
+	VBROADCASTSD (SI)(CX*1), Z22
+	VFMADD231PD  Z20, Z22, Z8
+	VFMADD231PD  Z21, Z22, Z9
+	VBROADCASTSD (SI)(CX*2), Z22
+	VFMADD231PD  Z20, Z22, Z10
+	VFMADD231PD  Z21, Z22, Z11
+	VBROADCASTSD (DI), Z22
+	VFMADD231PD  Z20, Z22, Z12
+	VFMADD231PD  Z21, Z22, Z13
+	VBROADCASTSD (DI)(CX*1), Z22
+	VFMADD231PD  Z20, Z22, Z14
+	VFMADD231PD  Z21, Z22, Z15
+	VBROADCASTSD (DI)(CX*2), Z22
+	VFMADD231PD  Z20, Z22, Z16
+	VFMADD231PD  Z21, Z22, Z17
+	VBROADCASTSD (R8), Z22
+	VFMADD231PD  Z20, Z22, Z18
+	VFMADD231PD  Z21, Z22, Z19
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	DECQ         R11
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z9, Z9
+	ADDQ      DX, CX
+	VADDPD    (CX), Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z11, Z11
+	ADDQ      DX, CX
+	VADDPD    (CX), Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z13, Z13
+	ADDQ      DX, CX
+	VADDPD    (CX), Z14, Z14
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z15, Z15
+	ADDQ      DX, CX
+	VADDPD    (CX), Z16, Z16
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z17, Z17
+	ADDQ      DX, CX
+	VADDPD    (CX), Z18, Z18
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z19, Z19
+	JMP       accumulate
+
+first:
+	VPXORD Z22, Z22, Z22
+	VADDPD Z0, Z22, Z0
+	VADDPD Z1, Z22, Z1
+	VADDPD Z2, Z22, Z2
+	VADDPD Z3, Z22, Z3
+	VADDPD Z4, Z22, Z4
+	VADDPD Z5, Z22, Z5
+	VADDPD Z6, Z22, Z6
+	VADDPD Z7, Z22, Z7
+	VADDPD Z8, Z22, Z8
+	VADDPD Z9, Z22, Z9
+	VADDPD Z10, Z22, Z10
+	VADDPD Z11, Z22, Z11
+	VADDPD Z12, Z22, Z12
+	VADDPD Z13, Z22, Z13
+	VADDPD Z14, Z22, Z14
+	VADDPD Z15, Z22, Z15
+	VADDPD Z16, Z22, Z16
+	VADDPD Z17, Z22, Z17
+	VADDPD Z18, Z22, Z18
+	VADDPD Z19, Z22, Z19
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z9, Z9
+	ADDQ      DX, CX
+	VADDPD    (CX), Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z11, Z11
+	ADDQ      DX, CX
+	VADDPD    (CX), Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z13, Z13
+	ADDQ      DX, CX
+	VADDPD    (CX), Z14, Z14
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z15, Z15
+	ADDQ      DX, CX
+	VADDPD    (CX), Z16, Z16
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z17, Z17
+	ADDQ      DX, CX
+	VADDPD    (CX), Z18, Z18
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z19, Z19
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD   (CX), Z20
+	VMOVUPD.Z 64(CX), K1, Z21
+	VADDPD    Z20, Z0, Z0
+	VADDPD    Z21, Z1, Z1
+	VADDPD    Z20, Z2, Z2
+	VADDPD    Z21, Z3, Z3
+	VADDPD    Z20, Z4, Z4
+	VADDPD    Z21, Z5, Z5
+	VADDPD    Z20, Z6, Z6
+	VADDPD    Z21, Z7, Z7
+	VADDPD    Z20, Z8, Z8
+	VADDPD    Z21, Z9, Z9
+	VADDPD    Z20, Z10, Z10
+	VADDPD    Z21, Z11, Z11
+	VADDPD    Z20, Z12, Z12
+	VADDPD    Z21, Z13, Z13
+	VADDPD    Z20, Z14, Z14
+	VADDPD    Z21, Z15, Z15
+	VADDPD    Z20, Z16, Z16
+	VADDPD    Z21, Z17, Z17
+	VADDPD    Z20, Z18, Z18
+	VADDPD    Z21, Z19, Z19
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z22, Z22, Z22
+	VMAXPD Z0, Z22, Z0
+	VMAXPD Z1, Z22, Z1
+	VMAXPD Z2, Z22, Z2
+	VMAXPD Z3, Z22, Z3
+	VMAXPD Z4, Z22, Z4
+	VMAXPD Z5, Z22, Z5
+	VMAXPD Z6, Z22, Z6
+	VMAXPD Z7, Z22, Z7
+	VMAXPD Z8, Z22, Z8
+	VMAXPD Z9, Z22, Z9
+	VMAXPD Z10, Z22, Z10
+	VMAXPD Z11, Z22, Z11
+	VMAXPD Z12, Z22, Z12
+	VMAXPD Z13, Z22, Z13
+	VMAXPD Z14, Z22, Z14
+	VMAXPD Z15, Z22, Z15
+	VMAXPD Z16, Z22, Z16
+	VMAXPD Z17, Z22, Z17
+	VMAXPD Z18, Z22, Z18
+	VMAXPD Z19, Z22, Z19
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, (CX)
+	VMOVUPD Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, (CX)
+	VMOVUPD Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, (CX)
+	VMOVUPD Z5, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z6, (CX)
+	VMOVUPD Z7, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z8, (CX)
+	VMOVUPD Z9, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z10, (CX)
+	VMOVUPD Z11, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z12, (CX)
+	VMOVUPD Z13, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z14, (CX)
+	VMOVUPD Z15, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z16, (CX)
+	VMOVUPD Z17, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z18, (CX)
+	VMOVUPD Z19, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked11x8(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked11x8(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	LEAQ       (DI)(CX*2), R8
+	ADDQ       CX, R8
+	MOVQ       24(AX), R9
+	MOVQ       32(AX), R10
+	MOVQ       144(AX), R11
+	SUBQ       $0x02, R11
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD.Z    (R9), K1, Z11
+	PREFETCHT0   (R9)(R10*8)
+	VBROADCASTSD (BX), Z12
+	VFMADD231PD  Z11, Z12, Z0
+	VBROADCASTSD (BX)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z1
+	VBROADCASTSD (BX)(CX*2), Z12
+	VFMADD231PD  Z11, Z12, Z2
+	VBROADCASTSD (SI), Z12
+	VFMADD231PD  Z11, Z12, Z3
+	VBROADCASTSD (SI)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z4
+	VBROADCASTSD (SI)(CX*2), Z12
+	VFMADD231PD  Z11, Z12, Z5
+	VBROADCASTSD (DI), Z12
+	VFMADD231PD  Z11, Z12, Z6
+	VBROADCASTSD (DI)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z7
+	VBROADCASTSD (DI)(CX*2), Z12
+	VFMADD231PD  Z11, Z12, Z8
+	VBROADCASTSD (R8), Z12
+	VFMADD231PD  Z11, Z12, Z9
+	VBROADCASTSD (R8)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z10
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPD.Z    (R9), K1, Z11
+	PREFETCHT0   (R9)(R10*8)
+	VBROADCASTSD (BX), Z12
+	VFMADD231PD  Z11, Z12, Z0
+	VBROADCASTSD (BX)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z1
+	VBROADCASTSD (BX)(CX*2), Z12
+	VFMADD231PD  Z11, Z12, Z2
+	VBROADCASTSD (SI), Z12
+	VFMADD231PD  Z11, Z12, Z3
+	VBROADCASTSD (SI)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z4
+	VBROADCASTSD (SI)(CX*2), Z12
+	VFMADD231PD  Z11, Z12, Z5
+	VBROADCASTSD (DI), Z12
+	VFMADD231PD  Z11, Z12, Z6
+	VBROADCASTSD (DI)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z7
+	VBROADCASTSD (DI)(CX*2), Z12
+	VFMADD231PD  Z11, Z12, Z8
+	VBROADCASTSD (R8), Z12
+	VFMADD231PD  Z11, Z12, Z9
+	VBROADCASTSD (R8)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z10
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	SUBQ         $0x02, R11
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R11
+	JZ   chained
+
+single:
+	VMOVUPD.Z    (R9), K1, Z11
+	PREFETCHT0   (R9)(R10*8)
+	VBROADCASTSD (BX), Z12
+	VFMADD231PD  Z11, Z12, Z0
+	VBROADCASTSD (BX)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z1
+	VBROADCASTSD (BX)(CX*2), Z12
+	VFMADD231PD  Z11, Z12, Z2
+	VBROADCASTSD (SI), Z12
+	VFMADD231PD  Z11, Z12, Z3
+	VBROADCASTSD (SI)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z4
+	VBROADCASTSD (SI)(CX*2), Z12
+	VFMADD231PD  Z11, Z12, Z5
+	VBROADCASTSD (DI), Z12
+	VFMADD231PD  Z11, Z12, Z6
+	VBROADCASTSD (DI)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z7
+	VBROADCASTSD (DI)(CX*2), Z12
+	VFMADD231PD  Z11, Z12, Z8
+	VBROADCASTSD (R8), Z12
+	VFMADD231PD  Z11, Z12, Z9
+	VBROADCASTSD (R8)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z10
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	DECQ         R11
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z6, Z6
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z7, Z7
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z8, Z8
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z9, Z9
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z10, Z10
+	JMP       accumulate
+
+first:
+	VPXORD Z12, Z12, Z12
+	VADDPD Z0, Z12, Z0
+	VADDPD Z1, Z12, Z1
+	VADDPD Z2, Z12, Z2
+	VADDPD Z3, Z12, Z3
+	VADDPD Z4, Z12, Z4
+	VADDPD Z5, Z12, Z5
+	VADDPD Z6, Z12, Z6
+	VADDPD Z7, Z12, Z7
+	VADDPD Z8, Z12, Z8
+	VADDPD Z9, Z12, Z9
+	VADDPD Z10, Z12, Z10
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z6, Z6
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z7, Z7
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z8, Z8
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z9, Z9
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z10, Z10
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z0, Z0
+	VADDPD    Z11, Z1, Z1
+	VADDPD    Z11, Z2, Z2
+	VADDPD    Z11, Z3, Z3
+	VADDPD    Z11, Z4, Z4
+	VADDPD    Z11, Z5, Z5
+	VADDPD    Z11, Z6, Z6
+	VADDPD    Z11, Z7, Z7
+	VADDPD    Z11, Z8, Z8
+	VADDPD    Z11, Z9, Z9
+	VADDPD    Z11, Z10, Z10
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z12, Z12, Z12
+	VMAXPD Z0, Z12, Z0
+	VMAXPD Z1, Z12, Z1
+	VMAXPD Z2, Z12, Z2
+	VMAXPD Z3, Z12, Z3
+	VMAXPD Z4, Z12, Z4
+	VMAXPD Z5, Z12, Z5
+	VMAXPD Z6, Z12, Z6
+	VMAXPD Z7, Z12, Z7
+	VMAXPD Z8, Z12, Z8
+	VMAXPD Z9, Z12, Z9
+	VMAXPD Z10, Z12, Z10
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z3, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z5, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z6, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z7, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z8, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z9, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z10, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked11x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked11x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x08, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	VPXORD     Z16, Z16, Z16
+	VPXORD     Z17, Z17, Z17
+	VPXORD     Z18, Z18, Z18
+	VPXORD     Z19, Z19, Z19
+	VPXORD     Z20, Z20, Z20
+	VPXORD     Z21, Z21, Z21
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	LEAQ       (DI)(CX*2), R8
+	ADDQ       CX, R8
+	MOVQ       24(AX), R9
+	MOVQ       32(AX), R10
+	MOVQ       144(AX), R11
+	SUBQ       $0x02, R11
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (R9), Z22
+	VMOVUPD.Z    64(R9), K1, Z23
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  Z22, Z24, Z0
+	VFMADD231PD  Z23, Z24, Z1
+	VBROADCASTSD (BX)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z2
+	VFMADD231PD  Z23, Z24, Z3
+	VBROADCASTSD (BX)(CX*2), Z24
+	VFMADD231PD  Z22, Z24, Z4
+	VFMADD231PD  Z23, Z24, Z5
+	VBROADCASTSD (SI), Z24
+	VFMADD231PD  Z22, Z24, Z6
+	VFMADD231PD  Z23, Z24, Z7
+	VBROADCASTSD (SI)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z8
+	VFMADD231PD  Z23, Z24, Z9
+	VBROADCASTSD (SI)(CX*2), Z24
+	VFMADD231PD  Z22, Z24, Z10
+	VFMADD231PD  Z23, Z24, Z11
+	VBROADCASTSD (DI), Z24
+	VFMADD231PD  Z22, Z24, Z12
+	VFMADD231PD  Z23, Z24, Z13
+	VBROADCASTSD (DI)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z14
+	VFMADD231PD  Z23, Z24, Z15
+	VBROADCASTSD (DI)(CX*2), Z24
+	VFMADD231PD  Z22, Z24, Z16
+	VFMADD231PD  Z23, Z24, Z17
+	VBROADCASTSD (R8), Z24
+	VFMADD231PD  Z22, Z24, Z18
+	VFMADD231PD  Z23, Z24, Z19
+	VBROADCASTSD (R8)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z20
+	VFMADD231PD  Z23, Z24, Z21
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPD      (R9), Z22
+	VMOVUPD.Z    64(R9), K1, Z23
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  Z22, Z24, Z0
+	VFMADD231PD  Z23, Z24, Z1
+	VBROADCASTSD (BX)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z2
+	VFMADD231PD  Z23, Z24, Z3
+	VBROADCASTSD (BX)(CX*2), Z24
+	VFMADD231PD  Z22, Z24, Z4
+	VFMADD231PD  Z23, Z24, Z5
+	VBROADCASTSD (SI), Z24
+	VFMADD231PD  Z22, Z24, Z6
+	VFMADD231PD  Z23, Z24, Z7
+	VBROADCASTSD (SI)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z8
+	VFMADD231PD  Z23, Z24, Z9
+	VBROADCASTSD (SI)(CX*2), Z24
+	VFMADD231PD  Z22, Z24, Z10
+	VFMADD231PD  Z23, Z24, Z11
+	VBROADCASTSD (DI), Z24
+	VFMADD231PD  Z22, Z24, Z12
+	VFMADD231PD  Z23, Z24, Z13
+	VBROADCASTSD (DI)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z14
+	VFMADD231PD  Z23, Z24, Z15
+	VBROADCASTSD (DI)(CX*2), Z24
+	VFMADD231PD  Z22, Z24, Z16
+	VFMADD231PD  Z23, Z24, Z17
+	VBROADCASTSD (R8), Z24
+	VFMADD231PD  Z22, Z24, Z18
+	VFMADD231PD  Z23, Z24, Z19
+	VBROADCASTSD (R8)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z20
+	VFMADD231PD  Z23, Z24, Z21
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	SUBQ         $0x02, R11
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R11
+	JZ   chained
+
+single:
+	VMOVUPD      (R9), Z22
+	VMOVUPD.Z    64(R9), K1, Z23
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  Z22, Z24, Z0
+	VFMADD231PD  Z23, Z24, Z1
+	VBROADCASTSD (BX)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z2
+	VFMADD231PD  Z23, Z24, Z3
+	VBROADCASTSD (BX)(CX*2), Z24
+	VFMADD231PD  Z22, Z24, Z4
+	VFMADD231PD  Z23, Z24, Z5
+	VBROADCASTSD (SI), Z24
+	VFMADD231PD  Z22, Z24, Z6
+	VFMADD231PD  Z23, Z24, Z7
+	VBROADCASTSD (SI)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z8
+	VFMADD231PD  Z23, Z24, Z9
+	VBROADCASTSD (SI)(CX*2), Z24
+	VFMADD231PD  Z22, Z24, Z10
+	VFMADD231PD  Z23, Z24, Z11
+	VBROADCASTSD (DI), Z24
+	VFMADD231PD  Z22, Z24, Z12
+	VFMADD231PD  Z23, Z24, Z13
+	VBROADCASTSD (DI)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z14
+	VFMADD231PD  Z23, Z24, Z15
+	VBROADCASTSD (DI)(CX*2), Z24
+	VFMADD231PD  Z22, Z24, Z16
+	VFMADD231PD  Z23, Z24, Z17
+	VBROADCASTSD (R8), Z24
+	VFMADD231PD  Z22, Z24, Z18
+	VFMADD231PD  Z23, Z24, Z19
+	VBROADCASTSD (R8)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z20
+	VFMADD231PD  Z23, Z24, Z21
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	DECQ         R11
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z9, Z9
+	ADDQ      DX, CX
+	VADDPD    (CX), Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z11, Z11
+	ADDQ      DX, CX
+	VADDPD    (CX), Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z13, Z13
+	ADDQ      DX, CX
+	VADDPD    (CX), Z14, Z14
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z15, Z15
+	ADDQ      DX, CX
+	VADDPD    (CX), Z16, Z16
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z17, Z17
+	ADDQ      DX, CX
+	VADDPD    (CX), Z18, Z18
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z19, Z19
+	ADDQ      DX, CX
+	VADDPD    (CX), Z20, Z20
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z21, Z21
+	JMP       accumulate
+
+first:
+	VPXORD Z24, Z24, Z24
+	VADDPD Z0, Z24, Z0
+	VADDPD Z1, Z24, Z1
+	VADDPD Z2, Z24, Z2
+	VADDPD Z3, Z24, Z3
+	VADDPD Z4, Z24, Z4
+	VADDPD Z5, Z24, Z5
+	VADDPD Z6, Z24, Z6
+	VADDPD Z7, Z24, Z7
+	VADDPD Z8, Z24, Z8
+	VADDPD Z9, Z24, Z9
+	VADDPD Z10, Z24, Z10
+	VADDPD Z11, Z24, Z11
+	VADDPD Z12, Z24, Z12
+	VADDPD Z13, Z24, Z13
+	VADDPD Z14, Z24, Z14
+	VADDPD Z15, Z24, Z15
+	VADDPD Z16, Z24, Z16
+	VADDPD Z17, Z24, Z17
+	VADDPD Z18, Z24, Z18
+	VADDPD Z19, Z24, Z19
+	VADDPD Z20, Z24, Z20
+	VADDPD Z21, Z24, Z21
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z9, Z9
+	ADDQ      DX, CX
+	VADDPD    (CX), Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z11, Z11
+	ADDQ      DX, CX
+	VADDPD    (CX), Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z13, Z13
+	ADDQ      DX, CX
+	VADDPD    (CX), Z14, Z14
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z15, Z15
+	ADDQ      DX, CX
+	VADDPD    (CX), Z16, Z16
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z17, Z17
+	ADDQ      DX, CX
+	VADDPD    (CX), Z18, Z18
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z19, Z19
+	ADDQ      DX, CX
+	VADDPD    (CX), Z20, Z20
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z21, Z21
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD   (CX), Z22
+	VMOVUPD.Z 64(CX), K1, Z23
+	VADDPD    Z22, Z0, Z0
+	VADDPD    Z23, Z1, Z1
+	VADDPD    Z22, Z2, Z2
+	VADDPD    Z23, Z3, Z3
+	VADDPD    Z22, Z4, Z4
+	VADDPD    Z23, Z5, Z5
+	VADDPD    Z22, Z6, Z6
+	VADDPD    Z23, Z7, Z7
+	VADDPD    Z22, Z8, Z8
+	VADDPD    Z23, Z9, Z9
+	VADDPD    Z22, Z10, Z10
+	VADDPD    Z23, Z11, Z11
+	VADDPD    Z22, Z12, Z12
+	VADDPD    Z23, Z13, Z13
+	VADDPD    Z22, Z14, Z14
+	VADDPD    Z23, Z15, Z15
+	VADDPD    Z22, Z16, Z16
+	VADDPD    Z23, Z17, Z17
+	VADDPD    Z22, Z18, Z18
+	VADDPD    Z23, Z19, Z19
+	VADDPD    Z22, Z20, Z20
+	VADDPD    Z23, Z21, Z21
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z24, Z24, Z24
+	VMAXPD Z0, Z24, Z0
+	VMAXPD Z1, Z24, Z1
+	VMAXPD Z2, Z24, Z2
+	VMAXPD Z3, Z24, Z3
+	VMAXPD Z4, Z24, Z4
+	VMAXPD Z5, Z24, Z5
+	VMAXPD Z6, Z24, Z6
+	VMAXPD Z7, Z24, Z7
+	VMAXPD Z8, Z24, Z8
+	VMAXPD Z9, Z24, Z9
+	VMAXPD Z10, Z24, Z10
+	VMAXPD Z11, Z24, Z11
+	VMAXPD Z12, Z24, Z12
+	VMAXPD Z13, Z24, Z13
+	VMAXPD Z14, Z24, Z14
+	VMAXPD Z15, Z24, Z15
+	VMAXPD Z16, Z24, Z16
+	VMAXPD Z17, Z24, Z17
+	VMAXPD Z18, Z24, Z18
+	VMAXPD Z19, Z24, Z19
+	VMAXPD Z20, Z24, Z20
+	VMAXPD Z21, Z24, Z21
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, (CX)
+	VMOVUPD Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, (CX)
+	VMOVUPD Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, (CX)
+	VMOVUPD Z5, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z6, (CX)
+	VMOVUPD Z7, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z8, (CX)
+	VMOVUPD Z9, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z10, (CX)
+	VMOVUPD Z11, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z12, (CX)
+	VMOVUPD Z13, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z14, (CX)
+	VMOVUPD Z15, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z16, (CX)
+	VMOVUPD Z17, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z18, (CX)
+	VMOVUPD Z19, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z20, (CX)
+	VMOVUPD Z21, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked12x8(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked12x8(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	LEAQ       (DI)(CX*2), R8
+	ADDQ       CX, R8
+	MOVQ       24(AX), R9
+	MOVQ       32(AX), R10
+	MOVQ       144(AX), R11
+	SUBQ       $0x02, R11
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD.Z    (R9), K1, Z12
+	PREFETCHT0   (R9)(R10*8)
+	VBROADCASTSD (BX), Z13
+	VFMADD231PD  Z12, Z13, Z0
+	VBROADCASTSD (BX)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z1
+	VBROADCASTSD (BX)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z2
+	VBROADCASTSD (SI), Z13
+	VFMADD231PD  Z12, Z13, Z3
+	VBROADCASTSD (SI)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z4
+	VBROADCASTSD (SI)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z5
+	VBROADCASTSD (DI), Z13
+	VFMADD231PD  Z12, Z13, Z6
+	VBROADCASTSD (DI)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z7
+	VBROADCASTSD (DI)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z8
+	VBROADCASTSD (R8), Z13
+	VFMADD231PD  Z12, Z13, Z9
+	VBROADCASTSD (R8)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z10
+	VBROADCASTSD (R8)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z11
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPD.Z    (R9), K1, Z12
+	PREFETCHT0   (R9)(R10*8)
+	VBROADCASTSD (BX), Z13
+	VFMADD231PD  Z12, Z13, Z0
+	VBROADCASTSD (BX)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z1
+	VBROADCASTSD (BX)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z2
+	VBROADCASTSD (SI), Z13
+	VFMADD231PD  Z12, Z13, Z3
+	VBROADCASTSD (SI)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z4
+	VBROADCASTSD (SI)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z5
+	VBROADCASTSD (DI), Z13
+	VFMADD231PD  Z12, Z13, Z6
+	VBROADCASTSD (DI)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z7
+	VBROADCASTSD (DI)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z8
+	VBROADCASTSD (R8), Z13
+	VFMADD231PD  Z12, Z13, Z9
+	VBROADCASTSD (R8)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z10
+	VBROADCASTSD (R8)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z11
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	SUBQ         $0x02, R11
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R11
+	JZ   chained
+
+single:
+	VMOVUPD.Z    (R9), K1, Z12
+	PREFETCHT0   (R9)(R10*8)
+	VBROADCASTSD (BX), Z13
+	VFMADD231PD  Z12, Z13, Z0
+	VBROADCASTSD (BX)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z1
+	VBROADCASTSD (BX)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z2
+	VBROADCASTSD (SI), Z13
+	VFMADD231PD  Z12, Z13, Z3
+	VBROADCASTSD (SI)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z4
+	VBROADCASTSD (SI)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z5
+	VBROADCASTSD (DI), Z13
+	VFMADD231PD  Z12, Z13, Z6
+	VBROADCASTSD (DI)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z7
+	VBROADCASTSD (DI)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z8
+	VBROADCASTSD (R8), Z13
+	VFMADD231PD  Z12, Z13, Z9
+	VBROADCASTSD (R8)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z10
+	VBROADCASTSD (R8)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z11
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	DECQ         R11
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z6, Z6
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z7, Z7
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z8, Z8
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z9, Z9
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z10, Z10
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z11, Z11
+	JMP       accumulate
+
+first:
+	VPXORD Z13, Z13, Z13
+	VADDPD Z0, Z13, Z0
+	VADDPD Z1, Z13, Z1
+	VADDPD Z2, Z13, Z2
+	VADDPD Z3, Z13, Z3
+	VADDPD Z4, Z13, Z4
+	VADDPD Z5, Z13, Z5
+	VADDPD Z6, Z13, Z6
+	VADDPD Z7, Z13, Z7
+	VADDPD Z8, Z13, Z8
+	VADDPD Z9, Z13, Z9
+	VADDPD Z10, Z13, Z10
+	VADDPD Z11, Z13, Z11
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z6, Z6
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z7, Z7
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z8, Z8
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z9, Z9
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z10, Z10
+	ADDQ      DX, CX
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z11, Z11
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z0, Z0
+	VADDPD    Z12, Z1, Z1
+	VADDPD    Z12, Z2, Z2
+	VADDPD    Z12, Z3, Z3
+	VADDPD    Z12, Z4, Z4
+	VADDPD    Z12, Z5, Z5
+	VADDPD    Z12, Z6, Z6
+	VADDPD    Z12, Z7, Z7
+	VADDPD    Z12, Z8, Z8
+	VADDPD    Z12, Z9, Z9
+	VADDPD    Z12, Z10, Z10
+	VADDPD    Z12, Z11, Z11
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z13, Z13, Z13
+	VMAXPD Z0, Z13, Z0
+	VMAXPD Z1, Z13, Z1
+	VMAXPD Z2, Z13, Z2
+	VMAXPD Z3, Z13, Z3
+	VMAXPD Z4, Z13, Z4
+	VMAXPD Z5, Z13, Z5
+	VMAXPD Z6, Z13, Z6
+	VMAXPD Z7, Z13, Z7
+	VMAXPD Z8, Z13, Z8
+	VMAXPD Z9, Z13, Z9
+	VMAXPD Z10, Z13, Z10
+	VMAXPD Z11, Z13, Z11
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z3, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z5, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z6, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z7, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z8, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z9, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z10, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Z11, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX512Masked12x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileFloat64AVX512Masked12x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x08, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	VPXORD     Z16, Z16, Z16
+	VPXORD     Z17, Z17, Z17
+	VPXORD     Z18, Z18, Z18
+	VPXORD     Z19, Z19, Z19
+	VPXORD     Z20, Z20, Z20
+	VPXORD     Z21, Z21, Z21
+	VPXORD     Z22, Z22, Z22
+	VPXORD     Z23, Z23, Z23
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	LEAQ       (DI)(CX*2), R8
+	ADDQ       CX, R8
+	MOVQ       24(AX), R9
+	MOVQ       32(AX), R10
+	MOVQ       144(AX), R11
+	SUBQ       $0x02, R11
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPD      (R9), Z24
+	VMOVUPD.Z    64(R9), K1, Z25
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	VBROADCASTSD (BX), Z26
+	VFMADD231PD  Z24, Z26, Z0
+	VFMADD231PD  Z25, Z26, Z1
+	VBROADCASTSD (BX)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z2
+	VFMADD231PD  Z25, Z26, Z3
+	VBROADCASTSD (BX)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z4
+	VFMADD231PD  Z25, Z26, Z5
+	VBROADCASTSD (SI), Z26
+	VFMADD231PD  Z24, Z26, Z6
+	VFMADD231PD  Z25, Z26, Z7
+	VBROADCASTSD (SI)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z8
+	VFMADD231PD  Z25, Z26, Z9
+	VBROADCASTSD (SI)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z10
+	VFMADD231PD  Z25, Z26, Z11
+	VBROADCASTSD (DI), Z26
+	VFMADD231PD  Z24, Z26, Z12
+	VFMADD231PD  Z25, Z26, Z13
+	VBROADCASTSD (DI)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z14
+	VFMADD231PD  Z25, Z26, Z15
+	VBROADCASTSD (DI)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z16
+	VFMADD231PD  Z25, Z26, Z17
+	VBROADCASTSD (R8), Z26
+	VFMADD231PD  Z24, Z26, Z18
+	VFMADD231PD  Z25, Z26, Z19
+	VBROADCASTSD (R8)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z20
+	VFMADD231PD  Z25, Z26, Z21
+	VBROADCASTSD (R8)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z22
+	VFMADD231PD  Z25, Z26, Z23
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPD      (R9), Z24
+	VMOVUPD.Z    64(R9), K1, Z25
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	VBROADCASTSD (BX), Z26
+	VFMADD231PD  Z24, Z26, Z0
+	VFMADD231PD  Z25, Z26, Z1
+	VBROADCASTSD (BX)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z2
+	VFMADD231PD  Z25, Z26, Z3
+	VBROADCASTSD (BX)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z4
+	VFMADD231PD  Z25, Z26, Z5
+	VBROADCASTSD (SI), Z26
+	VFMADD231PD  Z24, Z26, Z6
+	VFMADD231PD  Z25, Z26, Z7
+	VBROADCASTSD (SI)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z8
+	VFMADD231PD  Z25, Z26, Z9
+	VBROADCASTSD (SI)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z10
+	VFMADD231PD  Z25, Z26, Z11
+	VBROADCASTSD (DI), Z26
+	VFMADD231PD  Z24, Z26, Z12
+	VFMADD231PD  Z25, Z26, Z13
+	VBROADCASTSD (DI)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z14
+	VFMADD231PD  Z25, Z26, Z15
+	VBROADCASTSD (DI)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z16
+	VFMADD231PD  Z25, Z26, Z17
+	VBROADCASTSD (R8), Z26
+	VFMADD231PD  Z24, Z26, Z18
+	VFMADD231PD  Z25, Z26, Z19
+	VBROADCASTSD (R8)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z20
+	VFMADD231PD  Z25, Z26, Z21
+	VBROADCASTSD (R8)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z22
+	VFMADD231PD  Z25, Z26, Z23
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	SUBQ         $0x02, R11
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R11
+	JZ   chained
+
+single:
+	VMOVUPD      (R9), Z24
+	VMOVUPD.Z    64(R9), K1, Z25
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	VBROADCASTSD (BX), Z26
+	VFMADD231PD  Z24, Z26, Z0
+	VFMADD231PD  Z25, Z26, Z1
+	VBROADCASTSD (BX)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z2
+	VFMADD231PD  Z25, Z26, Z3
+	VBROADCASTSD (BX)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z4
+	VFMADD231PD  Z25, Z26, Z5
+	VBROADCASTSD (SI), Z26
+	VFMADD231PD  Z24, Z26, Z6
+	VFMADD231PD  Z25, Z26, Z7
+	VBROADCASTSD (SI)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z8
+	VFMADD231PD  Z25, Z26, Z9
+	VBROADCASTSD (SI)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z10
+	VFMADD231PD  Z25, Z26, Z11
+	VBROADCASTSD (DI), Z26
+	VFMADD231PD  Z24, Z26, Z12
+	VFMADD231PD  Z25, Z26, Z13
+	VBROADCASTSD (DI)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z14
+	VFMADD231PD  Z25, Z26, Z15
+	VBROADCASTSD (DI)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z16
+	VFMADD231PD  Z25, Z26, Z17
+	VBROADCASTSD (R8), Z26
+	VFMADD231PD  Z24, Z26, Z18
+	VFMADD231PD  Z25, Z26, Z19
+	VBROADCASTSD (R8)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z20
+	VFMADD231PD  Z25, Z26, Z21
+	VBROADCASTSD (R8)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z22
+	VFMADD231PD  Z25, Z26, Z23
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	DECQ         R11
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z9, Z9
+	ADDQ      DX, CX
+	VADDPD    (CX), Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z11, Z11
+	ADDQ      DX, CX
+	VADDPD    (CX), Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z13, Z13
+	ADDQ      DX, CX
+	VADDPD    (CX), Z14, Z14
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z15, Z15
+	ADDQ      DX, CX
+	VADDPD    (CX), Z16, Z16
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z17, Z17
+	ADDQ      DX, CX
+	VADDPD    (CX), Z18, Z18
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z19, Z19
+	ADDQ      DX, CX
+	VADDPD    (CX), Z20, Z20
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z21, Z21
+	ADDQ      DX, CX
+	VADDPD    (CX), Z22, Z22
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z23, Z23
+	JMP       accumulate
+
+first:
+	VPXORD Z26, Z26, Z26
+	VADDPD Z0, Z26, Z0
+	VADDPD Z1, Z26, Z1
+	VADDPD Z2, Z26, Z2
+	VADDPD Z3, Z26, Z3
+	VADDPD Z4, Z26, Z4
+	VADDPD Z5, Z26, Z5
+	VADDPD Z6, Z26, Z6
+	VADDPD Z7, Z26, Z7
+	VADDPD Z8, Z26, Z8
+	VADDPD Z9, Z26, Z9
+	VADDPD Z10, Z26, Z10
+	VADDPD Z11, Z26, Z11
+	VADDPD Z12, Z26, Z12
+	VADDPD Z13, Z26, Z13
+	VADDPD Z14, Z26, Z14
+	VADDPD Z15, Z26, Z15
+	VADDPD Z16, Z26, Z16
+	VADDPD Z17, Z26, Z17
+	VADDPD Z18, Z26, Z18
+	VADDPD Z19, Z26, Z19
+	VADDPD Z20, Z26, Z20
+	VADDPD Z21, Z26, Z21
+	VADDPD Z22, Z26, Z22
+	VADDPD Z23, Z26, Z23
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VADDPD    (CX), Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z1, Z1
+	ADDQ      DX, CX
+	VADDPD    (CX), Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z3, Z3
+	ADDQ      DX, CX
+	VADDPD    (CX), Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z5, Z5
+	ADDQ      DX, CX
+	VADDPD    (CX), Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z7, Z7
+	ADDQ      DX, CX
+	VADDPD    (CX), Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z9, Z9
+	ADDQ      DX, CX
+	VADDPD    (CX), Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z11, Z11
+	ADDQ      DX, CX
+	VADDPD    (CX), Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z13, Z13
+	ADDQ      DX, CX
+	VADDPD    (CX), Z14, Z14
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z15, Z15
+	ADDQ      DX, CX
+	VADDPD    (CX), Z16, Z16
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z17, Z17
+	ADDQ      DX, CX
+	VADDPD    (CX), Z18, Z18
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z19, Z19
+	ADDQ      DX, CX
+	VADDPD    (CX), Z20, Z20
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z21, Z21
+	ADDQ      DX, CX
+	VADDPD    (CX), Z22, Z22
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z23, Z23
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPD   (CX), Z24
+	VMOVUPD.Z 64(CX), K1, Z25
+	VADDPD    Z24, Z0, Z0
+	VADDPD    Z25, Z1, Z1
+	VADDPD    Z24, Z2, Z2
+	VADDPD    Z25, Z3, Z3
+	VADDPD    Z24, Z4, Z4
+	VADDPD    Z25, Z5, Z5
+	VADDPD    Z24, Z6, Z6
+	VADDPD    Z25, Z7, Z7
+	VADDPD    Z24, Z8, Z8
+	VADDPD    Z25, Z9, Z9
+	VADDPD    Z24, Z10, Z10
+	VADDPD    Z25, Z11, Z11
+	VADDPD    Z24, Z12, Z12
+	VADDPD    Z25, Z13, Z13
+	VADDPD    Z24, Z14, Z14
+	VADDPD    Z25, Z15, Z15
+	VADDPD    Z24, Z16, Z16
+	VADDPD    Z25, Z17, Z17
+	VADDPD    Z24, Z18, Z18
+	VADDPD    Z25, Z19, Z19
+	VADDPD    Z24, Z20, Z20
+	VADDPD    Z25, Z21, Z21
+	VADDPD    Z24, Z22, Z22
+	VADDPD    Z25, Z23, Z23
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VPXORD Z26, Z26, Z26
+	VMAXPD Z0, Z26, Z0
+	VMAXPD Z1, Z26, Z1
+	VMAXPD Z2, Z26, Z2
+	VMAXPD Z3, Z26, Z3
+	VMAXPD Z4, Z26, Z4
+	VMAXPD Z5, Z26, Z5
+	VMAXPD Z6, Z26, Z6
+	VMAXPD Z7, Z26, Z7
+	VMAXPD Z8, Z26, Z8
+	VMAXPD Z9, Z26, Z9
+	VMAXPD Z10, Z26, Z10
+	VMAXPD Z11, Z26, Z11
+	VMAXPD Z12, Z26, Z12
+	VMAXPD Z13, Z26, Z13
+	VMAXPD Z14, Z26, Z14
+	VMAXPD Z15, Z26, Z15
+	VMAXPD Z16, Z26, Z16
+	VMAXPD Z17, Z26, Z17
+	VMAXPD Z18, Z26, Z18
+	VMAXPD Z19, Z26, Z19
+	VMAXPD Z20, Z26, Z20
+	VMAXPD Z21, Z26, Z21
+	VMAXPD Z22, Z26, Z22
+	VMAXPD Z23, Z26, Z23
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Z0, (CX)
+	VMOVUPD Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z2, (CX)
+	VMOVUPD Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z4, (CX)
+	VMOVUPD Z5, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z6, (CX)
+	VMOVUPD Z7, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z8, (CX)
+	VMOVUPD Z9, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z10, (CX)
+	VMOVUPD Z11, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z12, (CX)
+	VMOVUPD Z13, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z14, (CX)
+	VMOVUPD Z15, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z16, (CX)
+	VMOVUPD Z17, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z18, (CX)
+	VMOVUPD Z19, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z20, (CX)
+	VMOVUPD Z21, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPD Z22, (CX)
+	VMOVUPD Z23, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Masked1x8(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Masked1x8(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x00, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y3
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	VXORPS     Y0, Y0, Y0
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), CX
+	MOVQ       (AX), DX
+	MOVQ       24(AX), BX
+	MOVQ       32(AX), SI
+	MOVQ       144(AX), DI
+	SUBQ       $0x02, DI
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMASKMOVPS   (BX), Y3, Y1
+	PREFETCHT0   (BX)(SI*8)
+	VPBROADCASTD (DX), Y2
+	VPMULLD      Y1, Y2, Y4
+	VPADDD       Y4, Y0, Y0
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMASKMOVPS   (BX), Y3, Y1
+	PREFETCHT0   (BX)(SI*8)
+	VPBROADCASTD (DX), Y2
+	VPMULLD      Y1, Y2, Y4
+	VPADDD       Y4, Y0, Y0
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	SUBQ         $0x02, DI
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, DI
+	JZ   chained
+
+single:
+	VMASKMOVPS   (BX), Y3, Y1
+	PREFETCHT0   (BX)(SI*8)
+	VPBROADCASTD (DX), Y2
+	VPMULLD      Y1, Y2, Y4
+	VPADDD       Y4, Y0, Y0
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	DECQ         DI
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VMASKMOVPS (CX), Y3, Y2
+	VPADDD     Y2, Y0, Y0
+	JMP        accumulate
+
+first:
+	VXORPS Y2, Y2, Y2
+	VPADDD Y0, Y2, Y0
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPS (CX), Y3, Y2
+	VPADDD     Y2, Y0, Y0
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMASKMOVPS (CX), Y3, Y1
+	VPADDD     Y1, Y0, Y0
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y2, Y2, Y2
+	VPMAXSD Y0, Y2, Y0
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPS Y0, Y3, (CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Masked1x16(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Masked1x16(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x08, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y5
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), CX
+	MOVQ       (AX), DX
+	MOVQ       24(AX), BX
+	MOVQ       32(AX), SI
+	MOVQ       144(AX), DI
+	SUBQ       $0x02, DI
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (BX), Y2
+	VMASKMOVPS   32(BX), Y5, Y3
+	PREFETCHT0   (BX)(SI*8)
+	VPBROADCASTD (DX), Y4
+	VPMULLD      Y2, Y4, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y1, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS      (BX), Y2
+	VMASKMOVPS   32(BX), Y5, Y3
+	PREFETCHT0   (BX)(SI*8)
+	VPBROADCASTD (DX), Y4
+	VPMULLD      Y2, Y4, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y1, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	SUBQ         $0x02, DI
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, DI
+	JZ   chained
+
+single:
+	VMOVUPS      (BX), Y2
+	VMASKMOVPS   32(BX), Y5, Y3
+	PREFETCHT0   (BX)(SI*8)
+	VPBROADCASTD (DX), Y4
+	VPMULLD      Y2, Y4, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y1, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	DECQ         DI
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VPADDD     (CX), Y0, Y0
+	VMASKMOVPS 32(CX), Y5, Y4
+	VPADDD     Y4, Y1, Y1
+	JMP        accumulate
+
+first:
+	VXORPS Y4, Y4, Y4
+	VPADDD Y0, Y4, Y0
+	VPADDD Y1, Y4, Y1
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VPADDD     (CX), Y0, Y0
+	VMASKMOVPS 32(CX), Y5, Y4
+	VPADDD     Y4, Y1, Y1
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMOVUPS    (CX), Y2
+	VMASKMOVPS 32(CX), Y5, Y3
+	VPADDD     Y2, Y0, Y0
+	VPADDD     Y3, Y1, Y1
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y4, Y4, Y4
+	VPMAXSD Y0, Y4, Y0
+	VPMAXSD Y1, Y4, Y1
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMOVUPS    Y0, (CX)
+	VMASKMOVPS Y1, Y5, 32(CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Full1x16(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Full1x16(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), CX
+	MOVQ       (AX), DX
+	MOVQ       24(AX), BX
+	MOVQ       32(AX), SI
+	MOVQ       144(AX), DI
+	SUBQ       $0x02, DI
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	PREFETCHT0   (BX)(SI*8)
+	VPBROADCASTD (DX), Y4
+	VPMULLD      Y2, Y4, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y1, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	PREFETCHT0   (BX)(SI*8)
+	VPBROADCASTD (DX), Y4
+	VPMULLD      Y2, Y4, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y1, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	SUBQ         $0x02, DI
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, DI
+	JZ   chained
+
+single:
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	PREFETCHT0   (BX)(SI*8)
+	VPBROADCASTD (DX), Y4
+	VPMULLD      Y2, Y4, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y1, Y1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	DECQ         DI
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	JMP    accumulate
+
+first:
+	VXORPS Y4, Y4, Y4
+	VPADDD Y0, Y4, Y0
+	VPADDD Y1, Y4, Y1
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y2
+	VMOVUPS 32(CX), Y3
+	VPADDD  Y2, Y0, Y0
+	VPADDD  Y3, Y1, Y1
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y4, Y4, Y4
+	VPMAXSD Y0, Y4, Y0
+	VPMAXSD Y1, Y4, Y1
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Masked2x8(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Masked2x8(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x00, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y4
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x02, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMASKMOVPS   (SI), Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y3
+	VPMULLD      Y2, Y3, Y5
+	VPADDD       Y5, Y0, Y0
+	VPBROADCASTD (BX)(CX*1), Y3
+	VPMULLD      Y2, Y3, Y5
+	VPADDD       Y5, Y1, Y1
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMASKMOVPS   (SI), Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y3
+	VPMULLD      Y2, Y3, Y5
+	VPADDD       Y5, Y0, Y0
+	VPBROADCASTD (BX)(CX*1), Y3
+	VPMULLD      Y2, Y3, Y5
+	VPADDD       Y5, Y1, Y1
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x02, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R8
+	JZ   chained
+
+single:
+	VMASKMOVPS   (SI), Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y3
+	VPMULLD      Y2, Y3, Y5
+	VPADDD       Y5, Y0, Y0
+	VPBROADCASTD (BX)(CX*1), Y3
+	VPMULLD      Y2, Y3, Y5
+	VPADDD       Y5, Y1, Y1
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VMASKMOVPS (CX), Y4, Y3
+	VPADDD     Y3, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y4, Y3
+	VPADDD     Y3, Y1, Y1
+	JMP        accumulate
+
+first:
+	VXORPS Y3, Y3, Y3
+	VPADDD Y0, Y3, Y0
+	VPADDD Y1, Y3, Y1
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPS (CX), Y4, Y3
+	VPADDD     Y3, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y4, Y3
+	VPADDD     Y3, Y1, Y1
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMASKMOVPS (CX), Y4, Y2
+	VPADDD     Y2, Y0, Y0
+	VPADDD     Y2, Y1, Y1
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y3, Y3, Y3
+	VPMAXSD Y0, Y3, Y0
+	VPMAXSD Y1, Y3, Y1
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPS Y0, Y4, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPS Y1, Y4, (CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Masked2x16(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Masked2x16(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x08, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y7
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x02, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (SI), Y4
+	VMASKMOVPS   32(SI), Y7, Y5
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y2, Y2
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y3, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Y4
+	VMASKMOVPS   32(SI), Y7, Y5
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y2, Y2
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y3, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x02, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R8
+	JZ   chained
+
+single:
+	VMOVUPS      (SI), Y4
+	VMASKMOVPS   32(SI), Y7, Y5
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y2, Y2
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y3, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VPADDD     (CX), Y0, Y0
+	VMASKMOVPS 32(CX), Y7, Y6
+	VPADDD     Y6, Y1, Y1
+	ADDQ       DX, CX
+	VPADDD     (CX), Y2, Y2
+	VMASKMOVPS 32(CX), Y7, Y6
+	VPADDD     Y6, Y3, Y3
+	JMP        accumulate
+
+first:
+	VXORPS Y6, Y6, Y6
+	VPADDD Y0, Y6, Y0
+	VPADDD Y1, Y6, Y1
+	VPADDD Y2, Y6, Y2
+	VPADDD Y3, Y6, Y3
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VPADDD     (CX), Y0, Y0
+	VMASKMOVPS 32(CX), Y7, Y6
+	VPADDD     Y6, Y1, Y1
+	ADDQ       DX, CX
+	VPADDD     (CX), Y2, Y2
+	VMASKMOVPS 32(CX), Y7, Y6
+	VPADDD     Y6, Y3, Y3
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMOVUPS    (CX), Y4
+	VMASKMOVPS 32(CX), Y7, Y5
+	VPADDD     Y4, Y0, Y0
+	VPADDD     Y5, Y1, Y1
+	VPADDD     Y4, Y2, Y2
+	VPADDD     Y5, Y3, Y3
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y6, Y6, Y6
+	VPMAXSD Y0, Y6, Y0
+	VPMAXSD Y1, Y6, Y1
+	VPMAXSD Y2, Y6, Y2
+	VPMAXSD Y3, Y6, Y3
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMOVUPS    Y0, (CX)
+	VMASKMOVPS Y1, Y7, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPS    Y2, (CX)
+	VMASKMOVPS Y3, Y7, 32(CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Full2x16(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Full2x16(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x02, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y2, Y2
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y3, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y2, Y2
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y3, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x02, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R8
+	JZ   chained
+
+single:
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y2, Y2
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y3, Y3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+	VPADDD 32(CX), Y3, Y3
+	JMP    accumulate
+
+first:
+	VXORPS Y6, Y6, Y6
+	VPADDD Y0, Y6, Y0
+	VPADDD Y1, Y6, Y1
+	VPADDD Y2, Y6, Y2
+	VPADDD Y3, Y6, Y3
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+	VPADDD 32(CX), Y3, Y3
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	VPADDD  Y4, Y0, Y0
+	VPADDD  Y5, Y1, Y1
+	VPADDD  Y4, Y2, Y2
+	VPADDD  Y5, Y3, Y3
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y6, Y6, Y6
+	VPMAXSD Y0, Y6, Y0
+	VPMAXSD Y1, Y6, Y1
+	VPMAXSD Y2, Y6, Y2
+	VPMAXSD Y3, Y6, Y3
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Masked3x8(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Masked3x8(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x00, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y5
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x02, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMASKMOVPS   (SI), Y5, Y3
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y4
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y0, Y0
+	VPBROADCASTD (BX)(CX*1), Y4
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y1, Y1
+	VPBROADCASTD (BX)(CX*2), Y4
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y2, Y2
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMASKMOVPS   (SI), Y5, Y3
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y4
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y0, Y0
+	VPBROADCASTD (BX)(CX*1), Y4
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y1, Y1
+	VPBROADCASTD (BX)(CX*2), Y4
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y2, Y2
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x02, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R8
+	JZ   chained
+
+single:
+	VMASKMOVPS   (SI), Y5, Y3
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y4
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y0, Y0
+	VPBROADCASTD (BX)(CX*1), Y4
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y1, Y1
+	VPBROADCASTD (BX)(CX*2), Y4
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y2, Y2
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VMASKMOVPS (CX), Y5, Y4
+	VPADDD     Y4, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y5, Y4
+	VPADDD     Y4, Y1, Y1
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y5, Y4
+	VPADDD     Y4, Y2, Y2
+	JMP        accumulate
+
+first:
+	VXORPS Y4, Y4, Y4
+	VPADDD Y0, Y4, Y0
+	VPADDD Y1, Y4, Y1
+	VPADDD Y2, Y4, Y2
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPS (CX), Y5, Y4
+	VPADDD     Y4, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y5, Y4
+	VPADDD     Y4, Y1, Y1
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y5, Y4
+	VPADDD     Y4, Y2, Y2
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMASKMOVPS (CX), Y5, Y3
+	VPADDD     Y3, Y0, Y0
+	VPADDD     Y3, Y1, Y1
+	VPADDD     Y3, Y2, Y2
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y4, Y4, Y4
+	VPMAXSD Y0, Y4, Y0
+	VPMAXSD Y1, Y4, Y1
+	VPMAXSD Y2, Y4, Y2
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPS Y0, Y5, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPS Y1, Y5, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPS Y2, Y5, (CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Masked3x16(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Masked3x16(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x08, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y9
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x02, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (SI), Y6
+	VMASKMOVPS   32(SI), Y9, Y7
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y0, Y0
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y5, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Y6
+	VMASKMOVPS   32(SI), Y9, Y7
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y0, Y0
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y5, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x02, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R8
+	JZ   chained
+
+single:
+	VMOVUPS      (SI), Y6
+	VMASKMOVPS   32(SI), Y9, Y7
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y0, Y0
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y5, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VPADDD     (CX), Y0, Y0
+	VMASKMOVPS 32(CX), Y9, Y8
+	VPADDD     Y8, Y1, Y1
+	ADDQ       DX, CX
+	VPADDD     (CX), Y2, Y2
+	VMASKMOVPS 32(CX), Y9, Y8
+	VPADDD     Y8, Y3, Y3
+	ADDQ       DX, CX
+	VPADDD     (CX), Y4, Y4
+	VMASKMOVPS 32(CX), Y9, Y8
+	VPADDD     Y8, Y5, Y5
+	JMP        accumulate
+
+first:
+	VXORPS Y8, Y8, Y8
+	VPADDD Y0, Y8, Y0
+	VPADDD Y1, Y8, Y1
+	VPADDD Y2, Y8, Y2
+	VPADDD Y3, Y8, Y3
+	VPADDD Y4, Y8, Y4
+	VPADDD Y5, Y8, Y5
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VPADDD     (CX), Y0, Y0
+	VMASKMOVPS 32(CX), Y9, Y8
+	VPADDD     Y8, Y1, Y1
+	ADDQ       DX, CX
+	VPADDD     (CX), Y2, Y2
+	VMASKMOVPS 32(CX), Y9, Y8
+	VPADDD     Y8, Y3, Y3
+	ADDQ       DX, CX
+	VPADDD     (CX), Y4, Y4
+	VMASKMOVPS 32(CX), Y9, Y8
+	VPADDD     Y8, Y5, Y5
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMOVUPS    (CX), Y6
+	VMASKMOVPS 32(CX), Y9, Y7
+	VPADDD     Y6, Y0, Y0
+	VPADDD     Y7, Y1, Y1
+	VPADDD     Y6, Y2, Y2
+	VPADDD     Y7, Y3, Y3
+	VPADDD     Y6, Y4, Y4
+	VPADDD     Y7, Y5, Y5
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y8, Y8, Y8
+	VPMAXSD Y0, Y8, Y0
+	VPMAXSD Y1, Y8, Y1
+	VPMAXSD Y2, Y8, Y2
+	VPMAXSD Y3, Y8, Y3
+	VPMAXSD Y4, Y8, Y4
+	VPMAXSD Y5, Y8, Y5
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMOVUPS    Y0, (CX)
+	VMASKMOVPS Y1, Y9, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPS    Y2, (CX)
+	VMASKMOVPS Y3, Y9, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPS    Y4, (CX)
+	VMASKMOVPS Y5, Y9, 32(CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Full3x16(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Full3x16(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x02, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (SI), Y6
+	VMOVUPS      32(SI), Y7
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y0, Y0
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y5, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Y6
+	VMOVUPS      32(SI), Y7
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y0, Y0
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y5, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x02, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R8
+	JZ   chained
+
+single:
+	VMOVUPS      (SI), Y6
+	VMOVUPS      32(SI), Y7
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y0, Y0
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y5, Y5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+	VPADDD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VPADDD (CX), Y4, Y4
+	VPADDD 32(CX), Y5, Y5
+	JMP    accumulate
+
+first:
+	VXORPS Y8, Y8, Y8
+	VPADDD Y0, Y8, Y0
+	VPADDD Y1, Y8, Y1
+	VPADDD Y2, Y8, Y2
+	VPADDD Y3, Y8, Y3
+	VPADDD Y4, Y8, Y4
+	VPADDD Y5, Y8, Y5
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+	VPADDD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VPADDD (CX), Y4, Y4
+	VPADDD 32(CX), Y5, Y5
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y6
+	VMOVUPS 32(CX), Y7
+	VPADDD  Y6, Y0, Y0
+	VPADDD  Y7, Y1, Y1
+	VPADDD  Y6, Y2, Y2
+	VPADDD  Y7, Y3, Y3
+	VPADDD  Y6, Y4, Y4
+	VPADDD  Y7, Y5, Y5
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y8, Y8, Y8
+	VPMAXSD Y0, Y8, Y0
+	VPMAXSD Y1, Y8, Y1
+	VPMAXSD Y2, Y8, Y2
+	VPMAXSD Y3, Y8, Y3
+	VPMAXSD Y4, Y8, Y4
+	VPMAXSD Y5, Y8, Y5
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Masked4x8(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Masked4x8(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x00, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y6
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 31(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x02, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMASKMOVPS   (DI), Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y0, Y0
+	VPBROADCASTD (BX)(CX*1), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y1, Y1
+	VPBROADCASTD (BX)(CX*2), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y2, Y2
+	VPBROADCASTD (SI), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y3, Y3
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMASKMOVPS   (DI), Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y0, Y0
+	VPBROADCASTD (BX)(CX*1), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y1, Y1
+	VPBROADCASTD (BX)(CX*2), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y2, Y2
+	VPBROADCASTD (SI), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y3, Y3
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x02, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R9
+	JZ   chained
+
+single:
+	VMASKMOVPS   (DI), Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y0, Y0
+	VPBROADCASTD (BX)(CX*1), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y1, Y1
+	VPBROADCASTD (BX)(CX*2), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y2, Y2
+	VPBROADCASTD (SI), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y3, Y3
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VMASKMOVPS (CX), Y6, Y5
+	VPADDD     Y5, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y6, Y5
+	VPADDD     Y5, Y1, Y1
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y6, Y5
+	VPADDD     Y5, Y2, Y2
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y6, Y5
+	VPADDD     Y5, Y3, Y3
+	JMP        accumulate
+
+first:
+	VXORPS Y5, Y5, Y5
+	VPADDD Y0, Y5, Y0
+	VPADDD Y1, Y5, Y1
+	VPADDD Y2, Y5, Y2
+	VPADDD Y3, Y5, Y3
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPS (CX), Y6, Y5
+	VPADDD     Y5, Y0, Y0
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y6, Y5
+	VPADDD     Y5, Y1, Y1
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y6, Y5
+	VPADDD     Y5, Y2, Y2
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y6, Y5
+	VPADDD     Y5, Y3, Y3
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMASKMOVPS (CX), Y6, Y4
+	VPADDD     Y4, Y0, Y0
+	VPADDD     Y4, Y1, Y1
+	VPADDD     Y4, Y2, Y2
+	VPADDD     Y4, Y3, Y3
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y5, Y5, Y5
+	VPMAXSD Y0, Y5, Y0
+	VPMAXSD Y1, Y5, Y1
+	VPMAXSD Y2, Y5, Y2
+	VPMAXSD Y3, Y5, Y3
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMASKMOVPS Y0, Y6, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPS Y1, Y6, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPS Y2, Y6, (CX)
+	ADDQ       DX, CX
+	VMASKMOVPS Y3, Y6, (CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Masked4x16(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Masked4x16(SB), NOSPLIT, $0-8
+	MOVQ    t+0(FP), AX
+	MOVQ    136(AX), CX
+	SUBQ    $0x08, CX
+	LEAQ    maskWindow<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y11
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x02, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (DI), Y8
+	VMASKMOVPS   32(DI), Y11, Y9
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (SI), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS      (DI), Y8
+	VMASKMOVPS   32(DI), Y11, Y9
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (SI), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x02, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R9
+	JZ   chained
+
+single:
+	VMOVUPS      (DI), Y8
+	VMASKMOVPS   32(DI), Y11, Y9
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (SI), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ       48(AX), $0x00
+	JE         first
+	MOVQ       48(AX), CX
+	MOVQ       56(AX), DX
+	VPADDD     (CX), Y0, Y0
+	VMASKMOVPS 32(CX), Y11, Y10
+	VPADDD     Y10, Y1, Y1
+	ADDQ       DX, CX
+	VPADDD     (CX), Y2, Y2
+	VMASKMOVPS 32(CX), Y11, Y10
+	VPADDD     Y10, Y3, Y3
+	ADDQ       DX, CX
+	VPADDD     (CX), Y4, Y4
+	VMASKMOVPS 32(CX), Y11, Y10
+	VPADDD     Y10, Y5, Y5
+	ADDQ       DX, CX
+	VPADDD     (CX), Y6, Y6
+	VMASKMOVPS 32(CX), Y11, Y10
+	VPADDD     Y10, Y7, Y7
+	JMP        accumulate
+
+first:
+	VXORPS Y10, Y10, Y10
+	VPADDD Y0, Y10, Y0
+	VPADDD Y1, Y10, Y1
+	VPADDD Y2, Y10, Y2
+	VPADDD Y3, Y10, Y3
+	VPADDD Y4, Y10, Y4
+	VPADDD Y5, Y10, Y5
+	VPADDD Y6, Y10, Y6
+	VPADDD Y7, Y10, Y7
+
+accumulate:
+	CMPB       160(AX), $0x00
+	JE         bias
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VPADDD     (CX), Y0, Y0
+	VMASKMOVPS 32(CX), Y11, Y10
+	VPADDD     Y10, Y1, Y1
+	ADDQ       DX, CX
+	VPADDD     (CX), Y2, Y2
+	VMASKMOVPS 32(CX), Y11, Y10
+	VPADDD     Y10, Y3, Y3
+	ADDQ       DX, CX
+	VPADDD     (CX), Y4, Y4
+	VMASKMOVPS 32(CX), Y11, Y10
+	VPADDD     Y10, Y5, Y5
+	ADDQ       DX, CX
+	VPADDD     (CX), Y6, Y6
+	VMASKMOVPS 32(CX), Y11, Y10
+	VPADDD     Y10, Y7, Y7
+
+bias:
+	MOVQ       96(AX), CX
+	TESTQ      CX, CX
+	JZ         relu
+	VMOVUPS    (CX), Y8
+	VMASKMOVPS 32(CX), Y11, Y9
+	VPADDD     Y8, Y0, Y0
+	VPADDD     Y9, Y1, Y1
+	VPADDD     Y8, Y2, Y2
+	VPADDD     Y9, Y3, Y3
+	VPADDD     Y8, Y4, Y4
+	VPADDD     Y9, Y5, Y5
+	VPADDD     Y8, Y6, Y6
+	VPADDD     Y9, Y7, Y7
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y10, Y10, Y10
+	VPMAXSD Y0, Y10, Y0
+	VPMAXSD Y1, Y10, Y1
+	VPMAXSD Y2, Y10, Y2
+	VPMAXSD Y3, Y10, Y3
+	VPMAXSD Y4, Y10, Y4
+	VPMAXSD Y5, Y10, Y5
+	VPMAXSD Y6, Y10, Y6
+	VPMAXSD Y7, Y10, Y7
+
+store:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	VMOVUPS    Y0, (CX)
+	VMASKMOVPS Y1, Y11, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPS    Y2, (CX)
+	VMASKMOVPS Y3, Y11, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPS    Y4, (CX)
+	VMASKMOVPS Y5, Y11, 32(CX)
+	ADDQ       DX, CX
+	VMOVUPS    Y6, (CX)
+	VMASKMOVPS Y7, Y11, 32(CX)
+	DECQ       152(AX)
+	JZ         done
+	MOVQ       16(AX), CX
+	ADDQ       CX, (AX)
+	MOVQ       40(AX), CX
+	ADDQ       CX, 24(AX)
+	MOVQ       64(AX), CX
+	ADDQ       CX, 48(AX)
+	MOVQ       88(AX), CX
+	ADDQ       CX, 72(AX)
+	MOVQ       112(AX), CX
+	ADDQ       CX, 96(AX)
+	JMP        tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Full4x16(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Full4x16(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x02, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (DI), Y8
+	VMOVUPS      32(DI), Y9
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (SI), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS      (DI), Y8
+	VMOVUPS      32(DI), Y9
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (SI), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x02, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R9
+	JZ   chained
+
+single:
+	VMOVUPS      (DI), Y8
+	VMOVUPS      32(DI), Y9
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (SI), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+	VPADDD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VPADDD (CX), Y4, Y4
+	VPADDD 32(CX), Y5, Y5
+	ADDQ   DX, CX
+	VPADDD (CX), Y6, Y6
+	VPADDD 32(CX), Y7, Y7
+	JMP    accumulate
+
+first:
+	VXORPS Y10, Y10, Y10
+	VPADDD Y0, Y10, Y0
+	VPADDD Y1, Y10, Y1
+	VPADDD Y2, Y10, Y2
+	VPADDD Y3, Y10, Y3
+	VPADDD Y4, Y10, Y4
+	VPADDD Y5, Y10, Y5
+	VPADDD Y6, Y10, Y6
+	VPADDD Y7, Y10, Y7
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+	VPADDD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VPADDD (CX), Y4, Y4
+	VPADDD 32(CX), Y5, Y5
+	ADDQ   DX, CX
+	VPADDD (CX), Y6, Y6
+	VPADDD 32(CX), Y7, Y7
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y8
+	VMOVUPS 32(CX), Y9
+	VPADDD  Y8, Y0, Y0
+	VPADDD  Y9, Y1, Y1
+	VPADDD  Y8, Y2, Y2
+	VPADDD  Y9, Y3, Y3
+	VPADDD  Y8, Y4, Y4
+	VPADDD  Y9, Y5, Y5
+	VPADDD  Y8, Y6, Y6
+	VPADDD  Y9, Y7, Y7
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y10, Y10, Y10
+	VPMAXSD Y0, Y10, Y0
+	VPMAXSD Y1, Y10, Y1
+	VPMAXSD Y2, Y10, Y2
+	VPMAXSD Y3, Y10, Y3
+	VPMAXSD Y4, Y10, Y4
+	VPMAXSD Y5, Y10, Y5
+	VPMAXSD Y6, Y10, Y6
+	VPMAXSD Y7, Y10, Y7
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y6, (CX)
+	VMOVUPS Y7, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked1x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked1x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), CX
+	MOVQ       (AX), DX
+	MOVQ       24(AX), BX
+	MOVQ       32(AX), SI
+	MOVQ       144(AX), DI
+	SUBQ       $0x02, DI
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS.Z    (BX), K1, Z1
+	PREFETCHT0   (BX)(SI*8)
+	VPBROADCASTD (DX), Z2
+	VPMULLD      Z1, Z2, Z4
+	VPADDD       Z4, Z0, Z0
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS.Z    (BX), K1, Z1
+	PREFETCHT0   (BX)(SI*8)
+	VPBROADCASTD (DX), Z2
+	VPMULLD      Z1, Z2, Z4
+	VPADDD       Z4, Z0, Z0
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	SUBQ         $0x02, DI
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, DI
+	JZ   chained
+
+single:
+	VMOVUPS.Z    (BX), K1, Z1
+	PREFETCHT0   (BX)(SI*8)
+	VPBROADCASTD (DX), Z2
+	VPMULLD      Z1, Z2, Z4
+	VPADDD       Z4, Z0, Z0
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	DECQ         DI
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPS.Z (CX), K1, Z2
+	VPADDD    Z2, Z0, Z0
+	JMP       accumulate
+
+first:
+	VPXORD Z2, Z2, Z2
+	VPADDD Z0, Z2, Z0
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPS.Z (CX), K1, Z2
+	VPADDD    Z2, Z0, Z0
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS.Z (CX), K1, Z1
+	VPADDD    Z1, Z0, Z0
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z2, Z2, Z2
+	VPMAXSD Z0, Z2, Z0
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked1x32(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked1x32(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x10, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), CX
+	MOVQ       (AX), DX
+	MOVQ       24(AX), BX
+	MOVQ       32(AX), SI
+	MOVQ       144(AX), DI
+	SUBQ       $0x02, DI
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (BX), Z2
+	VMOVUPS.Z    64(BX), K1, Z3
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	VPBROADCASTD (DX), Z4
+	VPMULLD      Z2, Z4, Z6
+	VPADDD       Z6, Z0, Z0
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z1, Z1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS      (BX), Z2
+	VMOVUPS.Z    64(BX), K1, Z3
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	VPBROADCASTD (DX), Z4
+	VPMULLD      Z2, Z4, Z6
+	VPADDD       Z6, Z0, Z0
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z1, Z1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	SUBQ         $0x02, DI
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, DI
+	JZ   chained
+
+single:
+	VMOVUPS      (BX), Z2
+	VMOVUPS.Z    64(BX), K1, Z3
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	VPBROADCASTD (DX), Z4
+	VPMULLD      Z2, Z4, Z6
+	VPADDD       Z6, Z0, Z0
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z1, Z1
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	DECQ         DI
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z4
+	VPADDD    Z4, Z1, Z1
+	JMP       accumulate
+
+first:
+	VPXORD Z4, Z4, Z4
+	VPADDD Z0, Z4, Z0
+	VPADDD Z1, Z4, Z1
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z4
+	VPADDD    Z4, Z1, Z1
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS   (CX), Z2
+	VMOVUPS.Z 64(CX), K1, Z3
+	VPADDD    Z2, Z0, Z0
+	VPADDD    Z3, Z1, Z1
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z4, Z4, Z4
+	VPMAXSD Z0, Z4, Z0
+	VPMAXSD Z1, Z4, Z1
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked2x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked2x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x02, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS.Z    (SI), K1, Z2
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Z3
+	VPMULLD      Z2, Z3, Z5
+	VPADDD       Z5, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z3
+	VPMULLD      Z2, Z3, Z5
+	VPADDD       Z5, Z1, Z1
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS.Z    (SI), K1, Z2
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Z3
+	VPMULLD      Z2, Z3, Z5
+	VPADDD       Z5, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z3
+	VPMULLD      Z2, Z3, Z5
+	VPADDD       Z5, Z1, Z1
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x02, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R8
+	JZ   chained
+
+single:
+	VMOVUPS.Z    (SI), K1, Z2
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Z3
+	VPMULLD      Z2, Z3, Z5
+	VPADDD       Z5, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z3
+	VPMULLD      Z2, Z3, Z5
+	VPADDD       Z5, Z1, Z1
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPS.Z (CX), K1, Z3
+	VPADDD    Z3, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z3
+	VPADDD    Z3, Z1, Z1
+	JMP       accumulate
+
+first:
+	VPXORD Z3, Z3, Z3
+	VPADDD Z0, Z3, Z0
+	VPADDD Z1, Z3, Z1
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPS.Z (CX), K1, Z3
+	VPADDD    Z3, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z3
+	VPADDD    Z3, Z1, Z1
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS.Z (CX), K1, Z2
+	VPADDD    Z2, Z0, Z0
+	VPADDD    Z2, Z1, Z1
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z3, Z3, Z3
+	VPMAXSD Z0, Z3, Z0
+	VPMAXSD Z1, Z3, Z1
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z1, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked2x32(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked2x32(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x10, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x02, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (SI), Z4
+	VMOVUPS.Z    64(SI), K1, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	VPBROADCASTD (BX), Z6
+	VPMULLD      Z4, Z6, Z8
+	VPADDD       Z8, Z0, Z0
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z6
+	VPMULLD      Z4, Z6, Z8
+	VPADDD       Z8, Z2, Z2
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z3, Z3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Z4
+	VMOVUPS.Z    64(SI), K1, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	VPBROADCASTD (BX), Z6
+	VPMULLD      Z4, Z6, Z8
+	VPADDD       Z8, Z0, Z0
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z6
+	VPMULLD      Z4, Z6, Z8
+	VPADDD       Z8, Z2, Z2
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z3, Z3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x02, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R8
+	JZ   chained
+
+single:
+	VMOVUPS      (SI), Z4
+	VMOVUPS.Z    64(SI), K1, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	VPBROADCASTD (BX), Z6
+	VPMULLD      Z4, Z6, Z8
+	VPADDD       Z8, Z0, Z0
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z6
+	VPMULLD      Z4, Z6, Z8
+	VPADDD       Z8, Z2, Z2
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z3, Z3
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z6
+	VPADDD    Z6, Z1, Z1
+	ADDQ      DX, CX
+	VPADDD    (CX), Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z6
+	VPADDD    Z6, Z3, Z3
+	JMP       accumulate
+
+first:
+	VPXORD Z6, Z6, Z6
+	VPADDD Z0, Z6, Z0
+	VPADDD Z1, Z6, Z1
+	VPADDD Z2, Z6, Z2
+	VPADDD Z3, Z6, Z3
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z6
+	VPADDD    Z6, Z1, Z1
+	ADDQ      DX, CX
+	VPADDD    (CX), Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z6
+	VPADDD    Z6, Z3, Z3
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS   (CX), Z4
+	VMOVUPS.Z 64(CX), K1, Z5
+	VPADDD    Z4, Z0, Z0
+	VPADDD    Z5, Z1, Z1
+	VPADDD    Z4, Z2, Z2
+	VPADDD    Z5, Z3, Z3
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z6, Z6, Z6
+	VPMAXSD Z0, Z6, Z0
+	VPMAXSD Z1, Z6, Z1
+	VPMAXSD Z2, Z6, Z2
+	VPMAXSD Z3, Z6, Z3
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked3x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked3x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x02, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS.Z    (SI), K1, Z3
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Z4
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z4
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z4
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z2, Z2
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS.Z    (SI), K1, Z3
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Z4
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z4
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z4
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z2, Z2
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x02, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R8
+	JZ   chained
+
+single:
+	VMOVUPS.Z    (SI), K1, Z3
+	PREFETCHT0   (SI)(DI*8)
+	VPBROADCASTD (BX), Z4
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z4
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z4
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z2, Z2
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPS.Z (CX), K1, Z4
+	VPADDD    Z4, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z4
+	VPADDD    Z4, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z4
+	VPADDD    Z4, Z2, Z2
+	JMP       accumulate
+
+first:
+	VPXORD Z4, Z4, Z4
+	VPADDD Z0, Z4, Z0
+	VPADDD Z1, Z4, Z1
+	VPADDD Z2, Z4, Z2
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPS.Z (CX), K1, Z4
+	VPADDD    Z4, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z4
+	VPADDD    Z4, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z4
+	VPADDD    Z4, Z2, Z2
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS.Z (CX), K1, Z3
+	VPADDD    Z3, Z0, Z0
+	VPADDD    Z3, Z1, Z1
+	VPADDD    Z3, Z2, Z2
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z4, Z4, Z4
+	VPMAXSD Z0, Z4, Z0
+	VPMAXSD Z1, Z4, Z1
+	VPMAXSD Z2, Z4, Z2
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z2, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked3x32(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked3x32(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x10, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	MOVQ       24(AX), SI
+	MOVQ       32(AX), DI
+	MOVQ       144(AX), R8
+	SUBQ       $0x02, R8
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (SI), Z6
+	VMOVUPS.Z    64(SI), K1, Z7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	VPBROADCASTD (BX), Z8
+	VPMULLD      Z6, Z8, Z10
+	VPADDD       Z10, Z0, Z0
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z8
+	VPMULLD      Z6, Z8, Z10
+	VPADDD       Z10, Z2, Z2
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z8
+	VPMULLD      Z6, Z8, Z10
+	VPADDD       Z10, Z4, Z4
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z5, Z5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Z6
+	VMOVUPS.Z    64(SI), K1, Z7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	VPBROADCASTD (BX), Z8
+	VPMULLD      Z6, Z8, Z10
+	VPADDD       Z10, Z0, Z0
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z8
+	VPMULLD      Z6, Z8, Z10
+	VPADDD       Z10, Z2, Z2
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z8
+	VPMULLD      Z6, Z8, Z10
+	VPADDD       Z10, Z4, Z4
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z5, Z5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	SUBQ         $0x02, R8
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R8
+	JZ   chained
+
+single:
+	VMOVUPS      (SI), Z6
+	VMOVUPS.Z    64(SI), K1, Z7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	VPBROADCASTD (BX), Z8
+	VPMULLD      Z6, Z8, Z10
+	VPADDD       Z10, Z0, Z0
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z8
+	VPMULLD      Z6, Z8, Z10
+	VPADDD       Z10, Z2, Z2
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z8
+	VPMULLD      Z6, Z8, Z10
+	VPADDD       Z10, Z4, Z4
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z5, Z5
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z8
+	VPADDD    Z8, Z1, Z1
+	ADDQ      DX, CX
+	VPADDD    (CX), Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z8
+	VPADDD    Z8, Z3, Z3
+	ADDQ      DX, CX
+	VPADDD    (CX), Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z8
+	VPADDD    Z8, Z5, Z5
+	JMP       accumulate
+
+first:
+	VPXORD Z8, Z8, Z8
+	VPADDD Z0, Z8, Z0
+	VPADDD Z1, Z8, Z1
+	VPADDD Z2, Z8, Z2
+	VPADDD Z3, Z8, Z3
+	VPADDD Z4, Z8, Z4
+	VPADDD Z5, Z8, Z5
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z8
+	VPADDD    Z8, Z1, Z1
+	ADDQ      DX, CX
+	VPADDD    (CX), Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z8
+	VPADDD    Z8, Z3, Z3
+	ADDQ      DX, CX
+	VPADDD    (CX), Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z8
+	VPADDD    Z8, Z5, Z5
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS   (CX), Z6
+	VMOVUPS.Z 64(CX), K1, Z7
+	VPADDD    Z6, Z0, Z0
+	VPADDD    Z7, Z1, Z1
+	VPADDD    Z6, Z2, Z2
+	VPADDD    Z7, Z3, Z3
+	VPADDD    Z6, Z4, Z4
+	VPADDD    Z7, Z5, Z5
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z8, Z8, Z8
+	VPMAXSD Z0, Z8, Z0
+	VPMAXSD Z1, Z8, Z1
+	VPMAXSD Z2, Z8, Z2
+	VPMAXSD Z3, Z8, Z3
+	VPMAXSD Z4, Z8, Z4
+	VPMAXSD Z5, Z8, Z5
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z4, (CX)
+	VMOVUPS Z5, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked4x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked4x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x02, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS.Z    (DI), K1, Z4
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z2, Z2
+	VPBROADCASTD (SI), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z3, Z3
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS.Z    (DI), K1, Z4
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z2, Z2
+	VPBROADCASTD (SI), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z3, Z3
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x02, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R9
+	JZ   chained
+
+single:
+	VMOVUPS.Z    (DI), K1, Z4
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z2, Z2
+	VPBROADCASTD (SI), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z3, Z3
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPS.Z (CX), K1, Z5
+	VPADDD    Z5, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z5
+	VPADDD    Z5, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z5
+	VPADDD    Z5, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z5
+	VPADDD    Z5, Z3, Z3
+	JMP       accumulate
+
+first:
+	VPXORD Z5, Z5, Z5
+	VPADDD Z0, Z5, Z0
+	VPADDD Z1, Z5, Z1
+	VPADDD Z2, Z5, Z2
+	VPADDD Z3, Z5, Z3
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPS.Z (CX), K1, Z5
+	VPADDD    Z5, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z5
+	VPADDD    Z5, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z5
+	VPADDD    Z5, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z5
+	VPADDD    Z5, Z3, Z3
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS.Z (CX), K1, Z4
+	VPADDD    Z4, Z0, Z0
+	VPADDD    Z4, Z1, Z1
+	VPADDD    Z4, Z2, Z2
+	VPADDD    Z4, Z3, Z3
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z5, Z5, Z5
+	VPMAXSD Z0, Z5, Z0
+	VPMAXSD Z1, Z5, Z1
+	VPMAXSD Z2, Z5, Z2
+	VPMAXSD Z3, Z5, Z3
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z3, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked4x32(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked4x32(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x10, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x02, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (DI), Z8
+	VMOVUPS.Z    64(DI), K1, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VPBROADCASTD (BX), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z0, Z0
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z2, Z2
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z4, Z4
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z5, Z5
+	VPBROADCASTD (SI), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z6, Z6
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z7, Z7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS      (DI), Z8
+	VMOVUPS.Z    64(DI), K1, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VPBROADCASTD (BX), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z0, Z0
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z2, Z2
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z4, Z4
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z5, Z5
+	VPBROADCASTD (SI), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z6, Z6
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z7, Z7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x02, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R9
+	JZ   chained
+
+single:
+	VMOVUPS      (DI), Z8
+	VMOVUPS.Z    64(DI), K1, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VPBROADCASTD (BX), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z0, Z0
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z2, Z2
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z4, Z4
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z5, Z5
+	VPBROADCASTD (SI), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z6, Z6
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z7, Z7
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z10
+	VPADDD    Z10, Z1, Z1
+	ADDQ      DX, CX
+	VPADDD    (CX), Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z10
+	VPADDD    Z10, Z3, Z3
+	ADDQ      DX, CX
+	VPADDD    (CX), Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z10
+	VPADDD    Z10, Z5, Z5
+	ADDQ      DX, CX
+	VPADDD    (CX), Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z10
+	VPADDD    Z10, Z7, Z7
+	JMP       accumulate
+
+first:
+	VPXORD Z10, Z10, Z10
+	VPADDD Z0, Z10, Z0
+	VPADDD Z1, Z10, Z1
+	VPADDD Z2, Z10, Z2
+	VPADDD Z3, Z10, Z3
+	VPADDD Z4, Z10, Z4
+	VPADDD Z5, Z10, Z5
+	VPADDD Z6, Z10, Z6
+	VPADDD Z7, Z10, Z7
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z10
+	VPADDD    Z10, Z1, Z1
+	ADDQ      DX, CX
+	VPADDD    (CX), Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z10
+	VPADDD    Z10, Z3, Z3
+	ADDQ      DX, CX
+	VPADDD    (CX), Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z10
+	VPADDD    Z10, Z5, Z5
+	ADDQ      DX, CX
+	VPADDD    (CX), Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z10
+	VPADDD    Z10, Z7, Z7
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS   (CX), Z8
+	VMOVUPS.Z 64(CX), K1, Z9
+	VPADDD    Z8, Z0, Z0
+	VPADDD    Z9, Z1, Z1
+	VPADDD    Z8, Z2, Z2
+	VPADDD    Z9, Z3, Z3
+	VPADDD    Z8, Z4, Z4
+	VPADDD    Z9, Z5, Z5
+	VPADDD    Z8, Z6, Z6
+	VPADDD    Z9, Z7, Z7
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z10, Z10, Z10
+	VPMAXSD Z0, Z10, Z0
+	VPMAXSD Z1, Z10, Z1
+	VPMAXSD Z2, Z10, Z2
+	VPMAXSD Z3, Z10, Z3
+	VPMAXSD Z4, Z10, Z4
+	VPMAXSD Z5, Z10, Z5
+	VPMAXSD Z6, Z10, Z6
+	VPMAXSD Z7, Z10, Z7
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z4, (CX)
+	VMOVUPS Z5, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z6, (CX)
+	VMOVUPS Z7, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked5x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked5x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x02, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS.Z    (DI), K1, Z5
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z2, Z2
+	VPBROADCASTD (SI), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z4, Z4
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS.Z    (DI), K1, Z5
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z2, Z2
+	VPBROADCASTD (SI), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z4, Z4
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x02, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R9
+	JZ   chained
+
+single:
+	VMOVUPS.Z    (DI), K1, Z5
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z2, Z2
+	VPBROADCASTD (SI), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z4, Z4
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPS.Z (CX), K1, Z6
+	VPADDD    Z6, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VPADDD    Z6, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VPADDD    Z6, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VPADDD    Z6, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VPADDD    Z6, Z4, Z4
+	JMP       accumulate
+
+first:
+	VPXORD Z6, Z6, Z6
+	VPADDD Z0, Z6, Z0
+	VPADDD Z1, Z6, Z1
+	VPADDD Z2, Z6, Z2
+	VPADDD Z3, Z6, Z3
+	VPADDD Z4, Z6, Z4
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPS.Z (CX), K1, Z6
+	VPADDD    Z6, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VPADDD    Z6, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VPADDD    Z6, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VPADDD    Z6, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z6
+	VPADDD    Z6, Z4, Z4
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS.Z (CX), K1, Z5
+	VPADDD    Z5, Z0, Z0
+	VPADDD    Z5, Z1, Z1
+	VPADDD    Z5, Z2, Z2
+	VPADDD    Z5, Z3, Z3
+	VPADDD    Z5, Z4, Z4
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z6, Z6, Z6
+	VPMAXSD Z0, Z6, Z0
+	VPMAXSD Z1, Z6, Z1
+	VPMAXSD Z2, Z6, Z2
+	VPMAXSD Z3, Z6, Z3
+	VPMAXSD Z4, Z6, Z4
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z4, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked5x32(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked5x32(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x10, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x02, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (DI), Z10
+	VMOVUPS.Z    64(DI), K1, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VPBROADCASTD (BX), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z0, Z0
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z2, Z2
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z4, Z4
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z5, Z5
+	VPBROADCASTD (SI), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z6, Z6
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z8, Z8
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z9, Z9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS      (DI), Z10
+	VMOVUPS.Z    64(DI), K1, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VPBROADCASTD (BX), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z0, Z0
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z2, Z2
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z4, Z4
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z5, Z5
+	VPBROADCASTD (SI), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z6, Z6
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z8, Z8
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z9, Z9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x02, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R9
+	JZ   chained
+
+single:
+	VMOVUPS      (DI), Z10
+	VMOVUPS.Z    64(DI), K1, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VPBROADCASTD (BX), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z0, Z0
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z2, Z2
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z4, Z4
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z5, Z5
+	VPBROADCASTD (SI), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z6, Z6
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z8, Z8
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z9, Z9
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z12
+	VPADDD    Z12, Z1, Z1
+	ADDQ      DX, CX
+	VPADDD    (CX), Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z12
+	VPADDD    Z12, Z3, Z3
+	ADDQ      DX, CX
+	VPADDD    (CX), Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z12
+	VPADDD    Z12, Z5, Z5
+	ADDQ      DX, CX
+	VPADDD    (CX), Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z12
+	VPADDD    Z12, Z7, Z7
+	ADDQ      DX, CX
+	VPADDD    (CX), Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z12
+	VPADDD    Z12, Z9, Z9
+	JMP       accumulate
+
+first:
+	VPXORD Z12, Z12, Z12
+	VPADDD Z0, Z12, Z0
+	VPADDD Z1, Z12, Z1
+	VPADDD Z2, Z12, Z2
+	VPADDD Z3, Z12, Z3
+	VPADDD Z4, Z12, Z4
+	VPADDD Z5, Z12, Z5
+	VPADDD Z6, Z12, Z6
+	VPADDD Z7, Z12, Z7
+	VPADDD Z8, Z12, Z8
+	VPADDD Z9, Z12, Z9
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z12
+	VPADDD    Z12, Z1, Z1
+	ADDQ      DX, CX
+	VPADDD    (CX), Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z12
+	VPADDD    Z12, Z3, Z3
+	ADDQ      DX, CX
+	VPADDD    (CX), Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z12
+	VPADDD    Z12, Z5, Z5
+	ADDQ      DX, CX
+	VPADDD    (CX), Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z12
+	VPADDD    Z12, Z7, Z7
+	ADDQ      DX, CX
+	VPADDD    (CX), Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z12
+	VPADDD    Z12, Z9, Z9
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS   (CX), Z10
+	VMOVUPS.Z 64(CX), K1, Z11
+	VPADDD    Z10, Z0, Z0
+	VPADDD    Z11, Z1, Z1
+	VPADDD    Z10, Z2, Z2
+	VPADDD    Z11, Z3, Z3
+	VPADDD    Z10, Z4, Z4
+	VPADDD    Z11, Z5, Z5
+	VPADDD    Z10, Z6, Z6
+	VPADDD    Z11, Z7, Z7
+	VPADDD    Z10, Z8, Z8
+	VPADDD    Z11, Z9, Z9
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z12, Z12, Z12
+	VPMAXSD Z0, Z12, Z0
+	VPMAXSD Z1, Z12, Z1
+	VPMAXSD Z2, Z12, Z2
+	VPMAXSD Z3, Z12, Z3
+	VPMAXSD Z4, Z12, Z4
+	VPMAXSD Z5, Z12, Z5
+	VPMAXSD Z6, Z12, Z6
+	VPMAXSD Z7, Z12, Z7
+	VPMAXSD Z8, Z12, Z8
+	VPMAXSD Z9, Z12, Z9
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z4, (CX)
+	VMOVUPS Z5, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z6, (CX)
+	VMOVUPS Z7, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z8, (CX)
+	VMOVUPS Z9, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked6x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked6x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x02, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS.Z    (DI), K1, Z6
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z2, Z2
+	VPBROADCASTD (SI), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z4, Z4
+	VPBROADCASTD (SI)(CX*2), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z5, Z5
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS.Z    (DI), K1, Z6
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z2, Z2
+	VPBROADCASTD (SI), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z4, Z4
+	VPBROADCASTD (SI)(CX*2), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z5, Z5
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x02, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R9
+	JZ   chained
+
+single:
+	VMOVUPS.Z    (DI), K1, Z6
+	PREFETCHT0   (DI)(R8*8)
+	VPBROADCASTD (BX), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z2, Z2
+	VPBROADCASTD (SI), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z4, Z4
+	VPBROADCASTD (SI)(CX*2), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z5, Z5
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPS.Z (CX), K1, Z7
+	VPADDD    Z7, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z7
+	VPADDD    Z7, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z7
+	VPADDD    Z7, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z7
+	VPADDD    Z7, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z7
+	VPADDD    Z7, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z7
+	VPADDD    Z7, Z5, Z5
+	JMP       accumulate
+
+first:
+	VPXORD Z7, Z7, Z7
+	VPADDD Z0, Z7, Z0
+	VPADDD Z1, Z7, Z1
+	VPADDD Z2, Z7, Z2
+	VPADDD Z3, Z7, Z3
+	VPADDD Z4, Z7, Z4
+	VPADDD Z5, Z7, Z5
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPS.Z (CX), K1, Z7
+	VPADDD    Z7, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z7
+	VPADDD    Z7, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z7
+	VPADDD    Z7, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z7
+	VPADDD    Z7, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z7
+	VPADDD    Z7, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z7
+	VPADDD    Z7, Z5, Z5
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS.Z (CX), K1, Z6
+	VPADDD    Z6, Z0, Z0
+	VPADDD    Z6, Z1, Z1
+	VPADDD    Z6, Z2, Z2
+	VPADDD    Z6, Z3, Z3
+	VPADDD    Z6, Z4, Z4
+	VPADDD    Z6, Z5, Z5
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z7, Z7, Z7
+	VPMAXSD Z0, Z7, Z0
+	VPMAXSD Z1, Z7, Z1
+	VPMAXSD Z2, Z7, Z2
+	VPMAXSD Z3, Z7, Z3
+	VPMAXSD Z4, Z7, Z4
+	VPMAXSD Z5, Z7, Z5
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z4, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z5, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked6x32(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked6x32(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x10, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	MOVQ       24(AX), DI
+	MOVQ       32(AX), R8
+	MOVQ       144(AX), R9
+	SUBQ       $0x02, R9
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (DI), Z12
+	VMOVUPS.Z    64(DI), K1, Z13
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VPBROADCASTD (BX), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z0, Z0
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z2, Z2
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z5, Z5
+	VPBROADCASTD (SI), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z8, Z8
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z9, Z9
+	VPBROADCASTD (SI)(CX*2), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z10, Z10
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z11, Z11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS      (DI), Z12
+	VMOVUPS.Z    64(DI), K1, Z13
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VPBROADCASTD (BX), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z0, Z0
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z2, Z2
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z5, Z5
+	VPBROADCASTD (SI), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z8, Z8
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z9, Z9
+	VPBROADCASTD (SI)(CX*2), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z10, Z10
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z11, Z11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	SUBQ         $0x02, R9
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R9
+	JZ   chained
+
+single:
+	VMOVUPS      (DI), Z12
+	VMOVUPS.Z    64(DI), K1, Z13
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	VPBROADCASTD (BX), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z0, Z0
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z2, Z2
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z5, Z5
+	VPBROADCASTD (SI), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z8, Z8
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z9, Z9
+	VPBROADCASTD (SI)(CX*2), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z10, Z10
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z11, Z11
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	DECQ         R9
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z14
+	VPADDD    Z14, Z1, Z1
+	ADDQ      DX, CX
+	VPADDD    (CX), Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z14
+	VPADDD    Z14, Z3, Z3
+	ADDQ      DX, CX
+	VPADDD    (CX), Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z14
+	VPADDD    Z14, Z5, Z5
+	ADDQ      DX, CX
+	VPADDD    (CX), Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z14
+	VPADDD    Z14, Z7, Z7
+	ADDQ      DX, CX
+	VPADDD    (CX), Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z14
+	VPADDD    Z14, Z9, Z9
+	ADDQ      DX, CX
+	VPADDD    (CX), Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z14
+	VPADDD    Z14, Z11, Z11
+	JMP       accumulate
+
+first:
+	VPXORD Z14, Z14, Z14
+	VPADDD Z0, Z14, Z0
+	VPADDD Z1, Z14, Z1
+	VPADDD Z2, Z14, Z2
+	VPADDD Z3, Z14, Z3
+	VPADDD Z4, Z14, Z4
+	VPADDD Z5, Z14, Z5
+	VPADDD Z6, Z14, Z6
+	VPADDD Z7, Z14, Z7
+	VPADDD Z8, Z14, Z8
+	VPADDD Z9, Z14, Z9
+	VPADDD Z10, Z14, Z10
+	VPADDD Z11, Z14, Z11
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z14
+	VPADDD    Z14, Z1, Z1
+	ADDQ      DX, CX
+	VPADDD    (CX), Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z14
+	VPADDD    Z14, Z3, Z3
+	ADDQ      DX, CX
+	VPADDD    (CX), Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z14
+	VPADDD    Z14, Z5, Z5
+	ADDQ      DX, CX
+	VPADDD    (CX), Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z14
+	VPADDD    Z14, Z7, Z7
+	ADDQ      DX, CX
+	VPADDD    (CX), Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z14
+	VPADDD    Z14, Z9, Z9
+	ADDQ      DX, CX
+	VPADDD    (CX), Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z14
+	VPADDD    Z14, Z11, Z11
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS   (CX), Z12
+	VMOVUPS.Z 64(CX), K1, Z13
+	VPADDD    Z12, Z0, Z0
+	VPADDD    Z13, Z1, Z1
+	VPADDD    Z12, Z2, Z2
+	VPADDD    Z13, Z3, Z3
+	VPADDD    Z12, Z4, Z4
+	VPADDD    Z13, Z5, Z5
+	VPADDD    Z12, Z6, Z6
+	VPADDD    Z13, Z7, Z7
+	VPADDD    Z12, Z8, Z8
+	VPADDD    Z13, Z9, Z9
+	VPADDD    Z12, Z10, Z10
+	VPADDD    Z13, Z11, Z11
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z14, Z14, Z14
+	VPMAXSD Z0, Z14, Z0
+	VPMAXSD Z1, Z14, Z1
+	VPMAXSD Z2, Z14, Z2
+	VPMAXSD Z3, Z14, Z3
+	VPMAXSD Z4, Z14, Z4
+	VPMAXSD Z5, Z14, Z5
+	VPMAXSD Z6, Z14, Z6
+	VPMAXSD Z7, Z14, Z7
+	VPMAXSD Z8, Z14, Z8
+	VPMAXSD Z9, Z14, Z9
+	VPMAXSD Z10, Z14, Z10
+	VPMAXSD Z11, Z14, Z11
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z4, (CX)
+	VMOVUPS Z5, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z6, (CX)
+	VMOVUPS Z7, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z8, (CX)
+	VMOVUPS Z9, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z10, (CX)
+	VMOVUPS Z11, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked7x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked7x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	MOVQ       24(AX), R8
+	MOVQ       32(AX), R9
+	MOVQ       144(AX), R10
+	SUBQ       $0x02, R10
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS.Z    (R8), K1, Z7
+	PREFETCHT0   (R8)(R9*8)
+	VPBROADCASTD (BX), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z2, Z2
+	VPBROADCASTD (SI), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z4, Z4
+	VPBROADCASTD (SI)(CX*2), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z5, Z5
+	VPBROADCASTD (DI), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z6, Z6
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPS.Z    (R8), K1, Z7
+	PREFETCHT0   (R8)(R9*8)
+	VPBROADCASTD (BX), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z2, Z2
+	VPBROADCASTD (SI), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z4, Z4
+	VPBROADCASTD (SI)(CX*2), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z5, Z5
+	VPBROADCASTD (DI), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z6, Z6
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	SUBQ         $0x02, R10
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R10
+	JZ   chained
+
+single:
+	VMOVUPS.Z    (R8), K1, Z7
+	PREFETCHT0   (R8)(R9*8)
+	VPBROADCASTD (BX), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z2, Z2
+	VPBROADCASTD (SI), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z4, Z4
+	VPBROADCASTD (SI)(CX*2), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z5, Z5
+	VPBROADCASTD (DI), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z6, Z6
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	DECQ         R10
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z6, Z6
+	JMP       accumulate
+
+first:
+	VPXORD Z8, Z8, Z8
+	VPADDD Z0, Z8, Z0
+	VPADDD Z1, Z8, Z1
+	VPADDD Z2, Z8, Z2
+	VPADDD Z3, Z8, Z3
+	VPADDD Z4, Z8, Z4
+	VPADDD Z5, Z8, Z5
+	VPADDD Z6, Z8, Z6
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z6, Z6
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS.Z (CX), K1, Z7
+	VPADDD    Z7, Z0, Z0
+	VPADDD    Z7, Z1, Z1
+	VPADDD    Z7, Z2, Z2
+	VPADDD    Z7, Z3, Z3
+	VPADDD    Z7, Z4, Z4
+	VPADDD    Z7, Z5, Z5
+	VPADDD    Z7, Z6, Z6
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z8, Z8, Z8
+	VPMAXSD Z0, Z8, Z0
+	VPMAXSD Z1, Z8, Z1
+	VPMAXSD Z2, Z8, Z2
+	VPMAXSD Z3, Z8, Z3
+	VPMAXSD Z4, Z8, Z4
+	VPMAXSD Z5, Z8, Z5
+	VPMAXSD Z6, Z8, Z6
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z4, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z5, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z6, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked7x32(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked7x32(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x10, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	MOVQ       24(AX), R8
+	MOVQ       32(AX), R9
+	MOVQ       144(AX), R10
+	SUBQ       $0x02, R10
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (R8), Z14
+	VMOVUPS.Z    64(R8), K1, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	VPBROADCASTD (BX), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z0, Z0
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z2, Z2
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z4, Z4
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z5, Z5
+	VPBROADCASTD (SI), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z6, Z6
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z8, Z8
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z9, Z9
+	VPBROADCASTD (SI)(CX*2), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z10, Z10
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z11, Z11
+	VPBROADCASTD (DI), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z12, Z12
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z13, Z13
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPS      (R8), Z14
+	VMOVUPS.Z    64(R8), K1, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	VPBROADCASTD (BX), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z0, Z0
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z2, Z2
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z4, Z4
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z5, Z5
+	VPBROADCASTD (SI), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z6, Z6
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z8, Z8
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z9, Z9
+	VPBROADCASTD (SI)(CX*2), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z10, Z10
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z11, Z11
+	VPBROADCASTD (DI), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z12, Z12
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z13, Z13
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	SUBQ         $0x02, R10
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R10
+	JZ   chained
+
+single:
+	VMOVUPS      (R8), Z14
+	VMOVUPS.Z    64(R8), K1, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	VPBROADCASTD (BX), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z0, Z0
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z2, Z2
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z4, Z4
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z5, Z5
+	VPBROADCASTD (SI), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z6, Z6
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z8, Z8
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z9, Z9
+	VPBROADCASTD (SI)(CX*2), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z10, Z10
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z11, Z11
+	VPBROADCASTD (DI), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z12, Z12
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z13, Z13
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	DECQ         R10
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z16
+	VPADDD    Z16, Z1, Z1
+	ADDQ      DX, CX
+	VPADDD    (CX), Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z16
+	VPADDD    Z16, Z3, Z3
+	ADDQ      DX, CX
+	VPADDD    (CX), Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z16
+	VPADDD    Z16, Z5, Z5
+	ADDQ      DX, CX
+	VPADDD    (CX), Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z16
+	VPADDD    Z16, Z7, Z7
+	ADDQ      DX, CX
+	VPADDD    (CX), Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z16
+	VPADDD    Z16, Z9, Z9
+	ADDQ      DX, CX
+	VPADDD    (CX), Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z16
+	VPADDD    Z16, Z11, Z11
+	ADDQ      DX, CX
+	VPADDD    (CX), Z12, Z12
+	VMOVUPS.Z 64(CX), K1, Z16
+	VPADDD    Z16, Z13, Z13
+	JMP       accumulate
+
+first:
+	VPXORD Z16, Z16, Z16
+	VPADDD Z0, Z16, Z0
+	VPADDD Z1, Z16, Z1
+	VPADDD Z2, Z16, Z2
+	VPADDD Z3, Z16, Z3
+	VPADDD Z4, Z16, Z4
+	VPADDD Z5, Z16, Z5
+	VPADDD Z6, Z16, Z6
+	VPADDD Z7, Z16, Z7
+	VPADDD Z8, Z16, Z8
+	VPADDD Z9, Z16, Z9
+	VPADDD Z10, Z16, Z10
+	VPADDD Z11, Z16, Z11
+	VPADDD Z12, Z16, Z12
+	VPADDD Z13, Z16, Z13
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z16
+	VPADDD    Z16, Z1, Z1
+	ADDQ      DX, CX
+	VPADDD    (CX), Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z16
+	VPADDD    Z16, Z3, Z3
+	ADDQ      DX, CX
+	VPADDD    (CX), Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z16
+	VPADDD    Z16, Z5, Z5
+	ADDQ      DX, CX
+	VPADDD    (CX), Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z16
+	VPADDD    Z16, Z7, Z7
+	ADDQ      DX, CX
+	VPADDD    (CX), Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z16
+	VPADDD    Z16, Z9, Z9
+	ADDQ      DX, CX
+	VPADDD    (CX), Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z16
+	VPADDD    Z16, Z11, Z11
+	ADDQ      DX, CX
+	VPADDD    (CX), Z12, Z12
+	VMOVUPS.Z 64(CX), K1, Z16
+	VPADDD    Z16, Z13, Z13
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS   (CX), Z14
+	VMOVUPS.Z 64(CX), K1, Z15
+	VPADDD    Z14, Z0, Z0
+	VPADDD    Z15, Z1, Z1
+	VPADDD    Z14, Z2, Z2
+	VPADDD    Z15, Z3, Z3
+	VPADDD    Z14, Z4, Z4
+	VPADDD    Z15, Z5, Z5
+	VPADDD    Z14, Z6, Z6
+	VPADDD    Z15, Z7, Z7
+	VPADDD    Z14, Z8, Z8
+	VPADDD    Z15, Z9, Z9
+	VPADDD    Z14, Z10, Z10
+	VPADDD    Z15, Z11, Z11
+	VPADDD    Z14, Z12, Z12
+	VPADDD    Z15, Z13, Z13
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z16, Z16, Z16
+	VPMAXSD Z0, Z16, Z0
+	VPMAXSD Z1, Z16, Z1
+	VPMAXSD Z2, Z16, Z2
+	VPMAXSD Z3, Z16, Z3
+	VPMAXSD Z4, Z16, Z4
+	VPMAXSD Z5, Z16, Z5
+	VPMAXSD Z6, Z16, Z6
+	VPMAXSD Z7, Z16, Z7
+	VPMAXSD Z8, Z16, Z8
+	VPMAXSD Z9, Z16, Z9
+	VPMAXSD Z10, Z16, Z10
+	VPMAXSD Z11, Z16, Z11
+	VPMAXSD Z12, Z16, Z12
+	VPMAXSD Z13, Z16, Z13
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z4, (CX)
+	VMOVUPS Z5, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z6, (CX)
+	VMOVUPS Z7, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z8, (CX)
+	VMOVUPS Z9, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z10, (CX)
+	VMOVUPS Z11, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z12, (CX)
+	VMOVUPS Z13, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked8x16(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked8x16(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x00, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	MOVQ       24(AX), R8
+	MOVQ       32(AX), R9
+	MOVQ       144(AX), R10
+	SUBQ       $0x02, R10
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS.Z    (R8), K1, Z8
+	PREFETCHT0   (R8)(R9*8)
+	VPBROADCASTD (BX), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPBROADCASTD (SI), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z4, Z4
+	VPBROADCASTD (SI)(CX*2), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z5, Z5
+	VPBROADCASTD (DI), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z6, Z6
+	VPBROADCASTD (DI)(CX*1), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z7, Z7
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPS.Z    (R8), K1, Z8
+	PREFETCHT0   (R8)(R9*8)
+	VPBROADCASTD (BX), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPBROADCASTD (SI), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z4, Z4
+	VPBROADCASTD (SI)(CX*2), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z5, Z5
+	VPBROADCASTD (DI), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z6, Z6
+	VPBROADCASTD (DI)(CX*1), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z7, Z7
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	SUBQ         $0x02, R10
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R10
+	JZ   chained
+
+single:
+	VMOVUPS.Z    (R8), K1, Z8
+	PREFETCHT0   (R8)(R9*8)
+	VPBROADCASTD (BX), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPBROADCASTD (SI), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z4, Z4
+	VPBROADCASTD (SI)(CX*2), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z5, Z5
+	VPBROADCASTD (DI), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z6, Z6
+	VPBROADCASTD (DI)(CX*1), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z7, Z7
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	DECQ         R10
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z6, Z6
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z7, Z7
+	JMP       accumulate
+
+first:
+	VPXORD Z9, Z9, Z9
+	VPADDD Z0, Z9, Z0
+	VPADDD Z1, Z9, Z1
+	VPADDD Z2, Z9, Z2
+	VPADDD Z3, Z9, Z3
+	VPADDD Z4, Z9, Z4
+	VPADDD Z5, Z9, Z5
+	VPADDD Z6, Z9, Z6
+	VPADDD Z7, Z9, Z7
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z0, Z0
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z1, Z1
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z2, Z2
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z3, Z3
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z4, Z4
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z5, Z5
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z6, Z6
+	ADDQ      DX, CX
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z7, Z7
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z0, Z0
+	VPADDD    Z8, Z1, Z1
+	VPADDD    Z8, Z2, Z2
+	VPADDD    Z8, Z3, Z3
+	VPADDD    Z8, Z4, Z4
+	VPADDD    Z8, Z5, Z5
+	VPADDD    Z8, Z6, Z6
+	VPADDD    Z8, Z7, Z7
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z9, Z9, Z9
+	VPMAXSD Z0, Z9, Z0
+	VPMAXSD Z1, Z9, Z1
+	VPMAXSD Z2, Z9, Z2
+	VPMAXSD Z3, Z9, Z3
+	VPMAXSD Z4, Z9, Z4
+	VPMAXSD Z5, Z9, Z5
+	VPMAXSD Z6, Z9, Z6
+	VPMAXSD Z7, Z9, Z7
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z4, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z5, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z6, K1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Z7, K1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512Masked8x32(t *tile)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·tileInt32AVX512Masked8x32(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  136(AX), CX
+	SUBQ  $0x10, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+
+tile:
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 127(CX)
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	MOVQ       8(AX), CX
+	MOVQ       120(AX), DX
+	MOVQ       (AX), BX
+	LEAQ       (BX)(CX*2), SI
+	ADDQ       CX, SI
+	LEAQ       (SI)(CX*2), DI
+	ADDQ       CX, DI
+	MOVQ       24(AX), R8
+	MOVQ       32(AX), R9
+	MOVQ       144(AX), R10
+	SUBQ       $0x02, R10
+	JL         rest
+	PCALIGN    $0x20
+
+unrolled:
+	VMOVUPS      (R8), Z16
+	VMOVUPS.Z    64(R8), K1, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	VPBROADCASTD (BX), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z0, Z0
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z2, Z2
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z4, Z4
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z5, Z5
+	VPBROADCASTD (SI), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z6, Z6
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z8, Z8
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z9, Z9
+	VPBROADCASTD (SI)(CX*2), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z10, Z10
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z11, Z11
+	VPBROADCASTD (DI), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z12, Z12
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z13, Z13
+	VPBROADCASTD (DI)(CX*1), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z14, Z14
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z15, Z15
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPS      (R8), Z16
+	VMOVUPS.Z    64(R8), K1, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	VPBROADCASTD (BX), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z0, Z0
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z2, Z2
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z4, Z4
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z5, Z5
+	VPBROADCASTD (SI), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z6, Z6
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z8, Z8
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z9, Z9
+	VPBROADCASTD (SI)(CX*2), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z10, Z10
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z11, Z11
+	VPBROADCASTD (DI), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z12, Z12
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z13, Z13
+	VPBROADCASTD (DI)(CX*1), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z14, Z14
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z15, Z15
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	SUBQ         $0x02, R10
+	JGE          unrolled
+
+rest:
+	ADDQ $0x02, R10
+	JZ   chained
+
+single:
+	VMOVUPS      (R8), Z16
+	VMOVUPS.Z    64(R8), K1, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	VPBROADCASTD (BX), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z0, Z0
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z2, Z2
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z4, Z4
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z5, Z5
+	VPBROADCASTD (SI), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z6, Z6
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z8, Z8
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z9, Z9
+	VPBROADCASTD (SI)(CX*2), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z10, Z10
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z11, Z11
+	VPBROADCASTD (DI), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z12, Z12
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z13, Z13
+	VPBROADCASTD (DI)(CX*1), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z14, Z14
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z15, Z15
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	DECQ         R10
+	JNZ          single
+
+chained:
+	CMPQ      48(AX), $0x00
+	JE        first
+	MOVQ      48(AX), CX
+	MOVQ      56(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z1, Z1
+	ADDQ      DX, CX
+	VPADDD    (CX), Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z3, Z3
+	ADDQ      DX, CX
+	VPADDD    (CX), Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z5, Z5
+	ADDQ      DX, CX
+	VPADDD    (CX), Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z7, Z7
+	ADDQ      DX, CX
+	VPADDD    (CX), Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z9, Z9
+	ADDQ      DX, CX
+	VPADDD    (CX), Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z11, Z11
+	ADDQ      DX, CX
+	VPADDD    (CX), Z12, Z12
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z13, Z13
+	ADDQ      DX, CX
+	VPADDD    (CX), Z14, Z14
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z15, Z15
+	JMP       accumulate
+
+first:
+	VPXORD Z18, Z18, Z18
+	VPADDD Z0, Z18, Z0
+	VPADDD Z1, Z18, Z1
+	VPADDD Z2, Z18, Z2
+	VPADDD Z3, Z18, Z3
+	VPADDD Z4, Z18, Z4
+	VPADDD Z5, Z18, Z5
+	VPADDD Z6, Z18, Z6
+	VPADDD Z7, Z18, Z7
+	VPADDD Z8, Z18, Z8
+	VPADDD Z9, Z18, Z9
+	VPADDD Z10, Z18, Z10
+	VPADDD Z11, Z18, Z11
+	VPADDD Z12, Z18, Z12
+	VPADDD Z13, Z18, Z13
+	VPADDD Z14, Z18, Z14
+	VPADDD Z15, Z18, Z15
+
+accumulate:
+	CMPB      160(AX), $0x00
+	JE        bias
+	MOVQ      72(AX), CX
+	MOVQ      80(AX), DX
+	VPADDD    (CX), Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z1, Z1
+	ADDQ      DX, CX
+	VPADDD    (CX), Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z3, Z3
+	ADDQ      DX, CX
+	VPADDD    (CX), Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z5, Z5
+	ADDQ      DX, CX
+	VPADDD    (CX), Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z7, Z7
+	ADDQ      DX, CX
+	VPADDD    (CX), Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z9, Z9
+	ADDQ      DX, CX
+	VPADDD    (CX), Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z11, Z11
+	ADDQ      DX, CX
+	VPADDD    (CX), Z12, Z12
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z13, Z13
+	ADDQ      DX, CX
+	VPADDD    (CX), Z14, Z14
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z15, Z15
+
+bias:
+	MOVQ      96(AX), CX
+	TESTQ     CX, CX
+	JZ        relu
+	VMOVUPS   (CX), Z16
+	VMOVUPS.Z 64(CX), K1, Z17
+	VPADDD    Z16, Z0, Z0
+	VPADDD    Z17, Z1, Z1
+	VPADDD    Z16, Z2, Z2
+	VPADDD    Z17, Z3, Z3
+	VPADDD    Z16, Z4, Z4
+	VPADDD    Z17, Z5, Z5
+	VPADDD    Z16, Z6, Z6
+	VPADDD    Z17, Z7, Z7
+	VPADDD    Z16, Z8, Z8
+	VPADDD    Z17, Z9, Z9
+	VPADDD    Z16, Z10, Z10
+	VPADDD    Z17, Z11, Z11
+	VPADDD    Z16, Z12, Z12
+	VPADDD    Z17, Z13, Z13
+	VPADDD    Z16, Z14, Z14
+	VPADDD    Z17, Z15, Z15
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VPXORD  Z18, Z18, Z18
+	VPMAXSD Z0, Z18, Z0
+	VPMAXSD Z1, Z18, Z1
+	VPMAXSD Z2, Z18, Z2
+	VPMAXSD Z3, Z18, Z3
+	VPMAXSD Z4, Z18, Z4
+	VPMAXSD Z5, Z18, Z5
+	VPMAXSD Z6, Z18, Z6
+	VPMAXSD Z7, Z18, Z7
+	VPMAXSD Z8, Z18, Z8
+	VPMAXSD Z9, Z18, Z9
+	VPMAXSD Z10, Z18, Z10
+	VPMAXSD Z11, Z18, Z11
+	VPMAXSD Z12, Z18, Z12
+	VPMAXSD Z13, Z18, Z13
+	VPMAXSD Z14, Z18, Z14
+	VPMAXSD Z15, Z18, Z15
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z4, (CX)
+	VMOVUPS Z5, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z6, (CX)
+	VMOVUPS Z7, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z8, (CX)
+	VMOVUPS Z9, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z10, (CX)
+	VMOVUPS Z11, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z12, (CX)
+	VMOVUPS Z13, K1, 64(CX)
+	ADDQ    DX, CX
+	VMOVUPS Z14, (CX)
+	VMOVUPS Z15, K1, 64(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func copySquaresFloat32(dst *float32, dstStride int, dstStep int, src *float32, srcStride int, srcStep int, count int)
 // Requires: AVX
-TEXT ·copySquares(SB), NOSPLIT, $0-56
-	MOVQ    dst+0(FP), AX
-	MOVQ    dstStride+8(FP), CX
-	MOVQ    dstStep+16(FP), DX
+TEXT ·copySquaresFloat32(SB), NOSPLIT, $0-56
+	MOVQ    dstStride+8(FP), AX
+	MOVQ    dstStep+16(FP), CX
+	SHLQ    $0x02, AX
 	SHLQ    $0x02, CX
-	SHLQ    $0x02, DX
-	LEAQ    (AX)(CX*4), BX
-	LEAQ    (CX)(CX*2), SI
-	MOVQ    src+24(FP), DI
-	MOVQ    srcStride+32(FP), R8
-	MOVQ    srcStep+40(FP), R9
+	LEAQ    (AX)(AX*2), DX
+	MOVQ    dst+0(FP), BX
+	LEAQ    (BX)(AX*4), SI
+	MOVQ    srcStride+32(FP), DI
+	MOVQ    srcStep+40(FP), R8
+	SHLQ    $0x02, DI
 	SHLQ    $0x02, R8
-	SHLQ    $0x02, R9
-	LEAQ    (DI)(R8*4), R10
-	LEAQ    (R8)(R8*2), R11
+	LEAQ    (DI)(DI*2), R9
+	MOVQ    src+24(FP), R10
+	LEAQ    (R10)(DI*4), R11
 	MOVQ    count+48(FP), R12
 	PCALIGN $0x20
 
 square:
-	VMOVUPS (DI), Y0
-	VMOVUPS (DI)(R8*1), Y1
-	VMOVUPS (DI)(R8*2), Y2
-	VMOVUPS (DI)(R11*1), Y3
-	VMOVUPS (R10), Y4
-	VMOVUPS (R10)(R8*1), Y5
-	VMOVUPS (R10)(R8*2), Y6
-	VMOVUPS (R10)(R11*1), Y7
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, (AX)(CX*1)
-	VMOVUPS Y2, (AX)(CX*2)
-	VMOVUPS Y3, (AX)(SI*1)
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y5, (BX)(CX*1)
-	VMOVUPS Y6, (BX)(CX*2)
-	VMOVUPS Y7, (BX)(SI*1)
-	ADDQ    DX, AX
-	ADDQ    DX, BX
-	ADDQ    R9, DI
-	ADDQ    R9, R10
+	VMOVUPS (R10), Y0
+	VMOVUPS (R10)(DI*1), Y1
+	VMOVUPS (R10)(DI*2), Y2
+	VMOVUPS (R10)(R9*1), Y3
+	VMOVUPS (R11), Y4
+	VMOVUPS (R11)(DI*1), Y5
+	VMOVUPS (R11)(DI*2), Y6
+	VMOVUPS (R11)(R9*1), Y7
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, (BX)(AX*1)
+	VMOVUPS Y2, (BX)(AX*2)
+	VMOVUPS Y3, (BX)(DX*1)
+	VMOVUPS Y4, (SI)
+	VMOVUPS Y5, (SI)(AX*1)
+	VMOVUPS Y6, (SI)(AX*2)
+	VMOVUPS Y7, (SI)(DX*1)
+	ADDQ    CX, BX
+	ADDQ    CX, SI
+	ADDQ    R8, R10
+	ADDQ    R8, R11
 	DECQ    R12
 	JNZ     square
 	VZEROUPPER
 	RET
 
-// func transposeSquares(dst *float32, dstStride int, dstStep int, src *float32, srcStride int, srcStep int, count int)
+// func transposeSquaresFloat32(dst *float32, dstStride int, dstStep int, src *float32, srcStride int, srcStep int, count int)
 // Requires: AVX
-TEXT ·transposeSquares(SB), NOSPLIT, $0-56
-	MOVQ    dst+0(FP), AX
-	MOVQ    dstStride+8(FP), CX
-	MOVQ    dstStep+16(FP), DX
+TEXT ·transposeSquaresFloat32(SB), NOSPLIT, $0-56
+	MOVQ    dstStride+8(FP), AX
+	MOVQ    dstStep+16(FP), CX
+	SHLQ    $0x02, AX
 	SHLQ    $0x02, CX
-	SHLQ    $0x02, DX
-	LEAQ    (AX)(CX*4), BX
-	LEAQ    (CX)(CX*2), SI
-	MOVQ    src+24(FP), DI
-	MOVQ    srcStride+32(FP), R8
-	MOVQ    srcStep+40(FP), R9
+	LEAQ    (AX)(AX*2), DX
+	MOVQ    dst+0(FP), BX
+	LEAQ    (BX)(AX*4), SI
+	MOVQ    srcStride+32(FP), DI
+	MOVQ    srcStep+40(FP), R8
+	SHLQ    $0x02, DI
 	SHLQ    $0x02, R8
-	SHLQ    $0x02, R9
-	LEAQ    (DI)(R8*4), R10
-	LEAQ    (R8)(R8*2), R11
+	LEAQ    (DI)(DI*2), R9
+	MOVQ    src+24(FP), R10
+	LEAQ    (R10)(DI*4), R11
 	MOVQ    count+48(FP), R12
 	PCALIGN $0x20
 
 square:
-	VMOVUPS     (DI), X0
-	VINSERTF128 $0x01, (R10), Y0, Y0
-	VMOVUPS     (DI)(R8*1), X1
-	VINSERTF128 $0x01, (R10)(R8*1), Y1, Y1
-	VMOVUPS     (DI)(R8*2), X2
-	VINSERTF128 $0x01, (R10)(R8*2), Y2, Y2
-	VMOVUPS     (DI)(R11*1), X3
-	VINSERTF128 $0x01, (R10)(R11*1), Y3, Y3
+	VMOVUPS     (R10), X0
+	VINSERTF128 $0x01, (R11), Y0, Y0
+	VMOVUPS     (R10)(DI*1), X1
+	VINSERTF128 $0x01, (R11)(DI*1), Y1, Y1
+	VMOVUPS     (R10)(DI*2), X2
+	VINSERTF128 $0x01, (R11)(DI*2), Y2, Y2
+	VMOVUPS     (R10)(R9*1), X3
+	VINSERTF128 $0x01, (R11)(R9*1), Y3, Y3
 	VUNPCKLPS   Y1, Y0, Y8
 	VUNPCKHPS   Y1, Y0, Y9
 	VUNPCKLPS   Y3, Y2, Y10
@@ -10625,14 +27064,14 @@ square:
 	VUNPCKHPD   Y10, Y8, Y1
 	VUNPCKLPD   Y11, Y9, Y2
 	VUNPCKHPD   Y11, Y9, Y3
-	VMOVUPS     16(DI), X4
-	VINSERTF128 $0x01, 16(R10), Y4, Y4
-	VMOVUPS     16(DI)(R8*1), X5
-	VINSERTF128 $0x01, 16(R10)(R8*1), Y5, Y5
-	VMOVUPS     16(DI)(R8*2), X6
-	VINSERTF128 $0x01, 16(R10)(R8*2), Y6, Y6
-	VMOVUPS     16(DI)(R11*1), X7
-	VINSERTF128 $0x01, 16(R10)(R11*1), Y7, Y7
+	VMOVUPS     16(R10), X4
+	VINSERTF128 $0x01, 16(R11), Y4, Y4
+	VMOVUPS     16(R10)(DI*1), X5
+	VINSERTF128 $0x01, 16(R11)(DI*1), Y5, Y5
+	VMOVUPS     16(R10)(DI*2), X6
+	VINSERTF128 $0x01, 16(R11)(DI*2), Y6, Y6
+	VMOVUPS     16(R10)(R9*1), X7
+	VINSERTF128 $0x01, 16(R11)(R9*1), Y7, Y7
 	VUNPCKLPS   Y5, Y4, Y8
 	VUNPCKHPS   Y5, Y4, Y9
 	VUNPCKLPS   Y7, Y6, Y10
@@ -10641,20 +27080,659 @@ square:
 	VUNPCKHPD   Y10, Y8, Y5
 	VUNPCKLPD   Y11, Y9, Y6
 	VUNPCKHPD   Y11, Y9, Y7
-	VMOVUPS     Y0, (AX)
-	VMOVUPS     Y1, (AX)(CX*1)
-	VMOVUPS     Y2, (AX)(CX*2)
-	VMOVUPS     Y3, (AX)(SI*1)
-	VMOVUPS     Y4, (BX)
-	VMOVUPS     Y5, (BX)(CX*1)
-	VMOVUPS     Y6, (BX)(CX*2)
-	VMOVUPS     Y7, (BX)(SI*1)
-	ADDQ        DX, AX
-	ADDQ        DX, BX
-	ADDQ        R9, DI
-	ADDQ        R9, R10
+	VMOVUPS     Y0, (BX)
+	VMOVUPS     Y1, (BX)(AX*1)
+	VMOVUPS     Y2, (BX)(AX*2)
+	VMOVUPS     Y3, (BX)(DX*1)
+	VMOVUPS     Y4, (SI)
+	VMOVUPS     Y5, (SI)(AX*1)
+	VMOVUPS     Y6, (SI)(AX*2)
+	VMOVUPS     Y7, (SI)(DX*1)
+	ADDQ        CX, BX
+	ADDQ        CX, SI
+	ADDQ        R8, R10
+	ADDQ        R8, R11
 	DECQ        R12
 	JNZ         square
+	VZEROUPPER
+	RET
+
+// func copySquaresInt32(dst *int32, dstStride int, dstStep int, src *int32, srcStride int, srcStep int, count int)
+// Requires: AVX
+TEXT ·copySquaresInt32(SB), NOSPLIT, $0-56
+	MOVQ    dstStride+8(FP), AX
+	MOVQ    dstStep+16(FP), CX
+	SHLQ    $0x02, AX
+	SHLQ    $0x02, CX
+	LEAQ    (AX)(AX*2), DX
+	MOVQ    dst+0(FP), BX
+	LEAQ    (BX)(AX*4), SI
+	MOVQ    srcStride+32(FP), DI
+	MOVQ    srcStep+40(FP), R8
+	SHLQ    $0x02, DI
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(DI*2), R9
+	MOVQ    src+24(FP), R10
+	LEAQ    (R10)(DI*4), R11
+	MOVQ    count+48(FP), R12
+	PCALIGN $0x20
+
+square:
+	VMOVUPS (R10), Y0
+	VMOVUPS (R10)(DI*1), Y1
+	VMOVUPS (R10)(DI*2), Y2
+	VMOVUPS (R10)(R9*1), Y3
+	VMOVUPS (R11), Y4
+	VMOVUPS (R11)(DI*1), Y5
+	VMOVUPS (R11)(DI*2), Y6
+	VMOVUPS (R11)(R9*1), Y7
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, (BX)(AX*1)
+	VMOVUPS Y2, (BX)(AX*2)
+	VMOVUPS Y3, (BX)(DX*1)
+	VMOVUPS Y4, (SI)
+	VMOVUPS Y5, (SI)(AX*1)
+	VMOVUPS Y6, (SI)(AX*2)
+	VMOVUPS Y7, (SI)(DX*1)
+	ADDQ    CX, BX
+	ADDQ    CX, SI
+	ADDQ    R8, R10
+	ADDQ    R8, R11
+	DECQ    R12
+	JNZ     square
+	VZEROUPPER
+	RET
+
+// func transposeSquaresInt32(dst *int32, dstStride int, dstStep int, src *int32, srcStride int, srcStep int, count int)
+// Requires: AVX
+TEXT ·transposeSquaresInt32(SB), NOSPLIT, $0-56
+	MOVQ    dstStride+8(FP), AX
+	MOVQ    dstStep+16(FP), CX
+	SHLQ    $0x02, AX
+	SHLQ    $0x02, CX
+	LEAQ    (AX)(AX*2), DX
+	MOVQ    dst+0(FP), BX
+	LEAQ    (BX)(AX*4), SI
+	MOVQ    srcStride+32(FP), DI
+	MOVQ    srcStep+40(FP), R8
+	SHLQ    $0x02, DI
+	SHLQ    $0x02, R8
+	LEAQ    (DI)(DI*2), R9
+	MOVQ    src+24(FP), R10
+	LEAQ    (R10)(DI*4), R11
+	MOVQ    count+48(FP), R12
+	PCALIGN $0x20
+
+square:
+	VMOVUPS     (R10), X0
+	VINSERTF128 $0x01, (R11), Y0, Y0
+	VMOVUPS     (R10)(DI*1), X1
+	VINSERTF128 $0x01, (R11)(DI*1), Y1, Y1
+	VMOVUPS     (R10)(DI*2), X2
+	VINSERTF128 $0x01, (R11)(DI*2), Y2, Y2
+	VMOVUPS     (R10)(R9*1), X3
+	VINSERTF128 $0x01, (R11)(R9*1), Y3, Y3
+	VUNPCKLPS   Y1, Y0, Y8
+	VUNPCKHPS   Y1, Y0, Y9
+	VUNPCKLPS   Y3, Y2, Y10
+	VUNPCKHPS   Y3, Y2, Y11
+	VUNPCKLPD   Y10, Y8, Y0
+	VUNPCKHPD   Y10, Y8, Y1
+	VUNPCKLPD   Y11, Y9, Y2
+	VUNPCKHPD   Y11, Y9, Y3
+	VMOVUPS     16(R10), X4
+	VINSERTF128 $0x01, 16(R11), Y4, Y4
+	VMOVUPS     16(R10)(DI*1), X5
+	VINSERTF128 $0x01, 16(R11)(DI*1), Y5, Y5
+	VMOVUPS     16(R10)(DI*2), X6
+	VINSERTF128 $0x01, 16(R11)(DI*2), Y6, Y6
+	VMOVUPS     16(R10)(R9*1), X7
+	VINSERTF128 $0x01, 16(R11)(R9*1), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y8
+	VUNPCKHPS   Y5, Y4, Y9
+	VUNPCKLPS   Y7, Y6, Y10
+	VUNPCKHPS   Y7, Y6, Y11
+	VUNPCKLPD   Y10, Y8, Y4
+	VUNPCKHPD   Y10, Y8, Y5
+	VUNPCKLPD   Y11, Y9, Y6
+	VUNPCKHPD   Y11, Y9, Y7
+	VMOVUPS     Y0, (BX)
+	VMOVUPS     Y1, (BX)(AX*1)
+	VMOVUPS     Y2, (BX)(AX*2)
+	VMOVUPS     Y3, (BX)(DX*1)
+	VMOVUPS     Y4, (SI)
+	VMOVUPS     Y5, (SI)(AX*1)
+	VMOVUPS     Y6, (SI)(AX*2)
+	VMOVUPS     Y7, (SI)(DX*1)
+	ADDQ        CX, BX
+	ADDQ        CX, SI
+	ADDQ        R8, R10
+	ADDQ        R8, R11
+	DECQ        R12
+	JNZ         square
+	VZEROUPPER
+	RET
+
+// func copySquaresFloat64(dst *float64, dstStride int, dstStep int, src *float64, srcStride int, srcStep int, count int)
+// Requires: AVX
+TEXT ·copySquaresFloat64(SB), NOSPLIT, $0-56
+	MOVQ    dstStride+8(FP), AX
+	MOVQ    dstStep+16(FP), CX
+	SHLQ    $0x03, AX
+	SHLQ    $0x03, CX
+	LEAQ    (AX)(AX*2), DX
+	MOVQ    dst+0(FP), BX
+	MOVQ    srcStride+32(FP), SI
+	MOVQ    srcStep+40(FP), DI
+	SHLQ    $0x03, SI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(SI*2), R8
+	MOVQ    src+24(FP), R9
+	MOVQ    count+48(FP), R10
+	PCALIGN $0x20
+
+square:
+	VMOVUPS (R9), Y0
+	VMOVUPS (R9)(SI*1), Y1
+	VMOVUPS (R9)(SI*2), Y2
+	VMOVUPS (R9)(R8*1), Y3
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, (BX)(AX*1)
+	VMOVUPS Y2, (BX)(AX*2)
+	VMOVUPS Y3, (BX)(DX*1)
+	ADDQ    CX, BX
+	ADDQ    DI, R9
+	DECQ    R10
+	JNZ     square
+	VZEROUPPER
+	RET
+
+// func transposeSquaresFloat64(dst *float64, dstStride int, dstStep int, src *float64, srcStride int, srcStep int, count int)
+// Requires: AVX
+TEXT ·transposeSquaresFloat64(SB), NOSPLIT, $0-56
+	MOVQ    dstStride+8(FP), AX
+	MOVQ    dstStep+16(FP), CX
+	SHLQ    $0x03, AX
+	SHLQ    $0x03, CX
+	LEAQ    (AX)(AX*2), DX
+	MOVQ    dst+0(FP), BX
+	MOVQ    srcStride+32(FP), SI
+	MOVQ    srcStep+40(FP), DI
+	SHLQ    $0x03, SI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(SI*2), R8
+	MOVQ    src+24(FP), R9
+	MOVQ    count+48(FP), R10
+	PCALIGN $0x20
+
+square:
+	VMOVUPS     (R9), X0
+	VINSERTF128 $0x01, (R9)(SI*2), Y0, Y0
+	VMOVUPS     (R9)(SI*1), X1
+	VINSERTF128 $0x01, (R9)(R8*1), Y1, Y1
+	VUNPCKLPD   Y1, Y0, Y8
+	VUNPCKHPD   Y1, Y0, Y1
+	VMOVUPS     Y8, Y0
+	VMOVUPS     16(R9), X2
+	VINSERTF128 $0x01, 16(R9)(SI*2), Y2, Y2
+	VMOVUPS     16(R9)(SI*1), X3
+	VINSERTF128 $0x01, 16(R9)(R8*1), Y3, Y3
+	VUNPCKLPD   Y3, Y2, Y8
+	VUNPCKHPD   Y3, Y2, Y3
+	VMOVUPS     Y8, Y2
+	VMOVUPS     Y0, (BX)
+	VMOVUPS     Y1, (BX)(AX*1)
+	VMOVUPS     Y2, (BX)(AX*2)
+	VMOVUPS     Y3, (BX)(DX*1)
+	ADDQ        CX, BX
+	ADDQ        DI, R9
+	DECQ        R10
+	JNZ         square
+	VZEROUPPER
+	RET
+
+// func copySquaresFloat16(dst *float32, dstStride int, dstStep int, src *uint16, srcStride int, srcStep int, count int)
+// Requires: AVX, F16C
+TEXT ·copySquaresFloat16(SB), NOSPLIT, $0-56
+	MOVQ    dstStride+8(FP), AX
+	MOVQ    dstStep+16(FP), CX
+	SHLQ    $0x02, AX
+	SHLQ    $0x02, CX
+	LEAQ    (AX)(AX*2), DX
+	MOVQ    dst+0(FP), BX
+	LEAQ    (BX)(AX*4), SI
+	MOVQ    srcStride+32(FP), DI
+	MOVQ    srcStep+40(FP), R8
+	SHLQ    $0x01, DI
+	SHLQ    $0x01, R8
+	LEAQ    (DI)(DI*2), R9
+	MOVQ    src+24(FP), R10
+	LEAQ    (R10)(DI*4), R11
+	MOVQ    count+48(FP), R12
+	PCALIGN $0x20
+
+square:
+	VCVTPH2PS (R10), Y0
+	VCVTPH2PS (R10)(DI*1), Y1
+	VCVTPH2PS (R10)(DI*2), Y2
+	VCVTPH2PS (R10)(R9*1), Y3
+	VCVTPH2PS (R11), Y4
+	VCVTPH2PS (R11)(DI*1), Y5
+	VCVTPH2PS (R11)(DI*2), Y6
+	VCVTPH2PS (R11)(R9*1), Y7
+	VMOVUPS   Y0, (BX)
+	VMOVUPS   Y1, (BX)(AX*1)
+	VMOVUPS   Y2, (BX)(AX*2)
+	VMOVUPS   Y3, (BX)(DX*1)
+	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y5, (SI)(AX*1)
+	VMOVUPS   Y6, (SI)(AX*2)
+	VMOVUPS   Y7, (SI)(DX*1)
+	ADDQ      CX, BX
+	ADDQ      CX, SI
+	ADDQ      R8, R10
+	ADDQ      R8, R11
+	DECQ      R12
+	JNZ       square
+	VZEROUPPER
+	RET
+
+// func transposeSquaresFloat16(dst *float32, dstStride int, dstStep int, src *uint16, srcStride int, srcStep int, count int)
+// Requires: AVX, F16C
+TEXT ·transposeSquaresFloat16(SB), NOSPLIT, $0-56
+	MOVQ    dstStride+8(FP), AX
+	MOVQ    dstStep+16(FP), CX
+	SHLQ    $0x02, AX
+	SHLQ    $0x02, CX
+	LEAQ    (AX)(AX*2), DX
+	MOVQ    dst+0(FP), BX
+	LEAQ    (BX)(AX*4), SI
+	MOVQ    srcStride+32(FP), DI
+	MOVQ    srcStep+40(FP), R8
+	SHLQ    $0x01, DI
+	SHLQ    $0x01, R8
+	LEAQ    (DI)(DI*2), R9
+	MOVQ    src+24(FP), R10
+	LEAQ    (R10)(DI*4), R11
+	MOVQ    count+48(FP), R12
+	PCALIGN $0x20
+
+square:
+	VMOVQ     (R10), X0
+	VMOVHPS   (R11), X0, X0
+	VCVTPH2PS X0, Y0
+	VMOVQ     (R10)(DI*1), X1
+	VMOVHPS   (R11)(DI*1), X1, X1
+	VCVTPH2PS X1, Y1
+	VMOVQ     (R10)(DI*2), X2
+	VMOVHPS   (R11)(DI*2), X2, X2
+	VCVTPH2PS X2, Y2
+	VMOVQ     (R10)(R9*1), X3
+	VMOVHPS   (R11)(R9*1), X3, X3
+	VCVTPH2PS X3, Y3
+	VUNPCKLPS Y1, Y0, Y8
+	VUNPCKHPS Y1, Y0, Y9
+	VUNPCKLPS Y3, Y2, Y10
+	VUNPCKHPS Y3, Y2, Y11
+	VUNPCKLPD Y10, Y8, Y0
+	VUNPCKHPD Y10, Y8, Y1
+	VUNPCKLPD Y11, Y9, Y2
+	VUNPCKHPD Y11, Y9, Y3
+	VMOVQ     8(R10), X4
+	VMOVHPS   8(R11), X4, X4
+	VCVTPH2PS X4, Y4
+	VMOVQ     8(R10)(DI*1), X5
+	VMOVHPS   8(R11)(DI*1), X5, X5
+	VCVTPH2PS X5, Y5
+	VMOVQ     8(R10)(DI*2), X6
+	VMOVHPS   8(R11)(DI*2), X6, X6
+	VCVTPH2PS X6, Y6
+	VMOVQ     8(R10)(R9*1), X7
+	VMOVHPS   8(R11)(R9*1), X7, X7
+	VCVTPH2PS X7, Y7
+	VUNPCKLPS Y5, Y4, Y8
+	VUNPCKHPS Y5, Y4, Y9
+	VUNPCKLPS Y7, Y6, Y10
+	VUNPCKHPS Y7, Y6, Y11
+	VUNPCKLPD Y10, Y8, Y4
+	VUNPCKHPD Y10, Y8, Y5
+	VUNPCKLPD Y11, Y9, Y6
+	VUNPCKHPD Y11, Y9, Y7
+	VMOVUPS   Y0, (BX)
+	VMOVUPS   Y1, (BX)(AX*1)
+	VMOVUPS   Y2, (BX)(AX*2)
+	VMOVUPS   Y3, (BX)(DX*1)
+	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y5, (SI)(AX*1)
+	VMOVUPS   Y6, (SI)(AX*2)
+	VMOVUPS   Y7, (SI)(DX*1)
+	ADDQ      CX, BX
+	ADDQ      CX, SI
+	ADDQ      R8, R10
+	ADDQ      R8, R11
+	DECQ      R12
+	JNZ       square
+	VZEROUPPER
+	RET
+
+// func copySquaresBFloat16(dst *float32, dstStride int, dstStep int, src *uint16, srcStride int, srcStep int, count int)
+// Requires: AVX, AVX2
+TEXT ·copySquaresBFloat16(SB), NOSPLIT, $0-56
+	MOVQ    dstStride+8(FP), AX
+	MOVQ    dstStep+16(FP), CX
+	SHLQ    $0x02, AX
+	SHLQ    $0x02, CX
+	LEAQ    (AX)(AX*2), DX
+	MOVQ    dst+0(FP), BX
+	LEAQ    (BX)(AX*4), SI
+	MOVQ    srcStride+32(FP), DI
+	MOVQ    srcStep+40(FP), R8
+	SHLQ    $0x01, DI
+	SHLQ    $0x01, R8
+	LEAQ    (DI)(DI*2), R9
+	MOVQ    src+24(FP), R10
+	LEAQ    (R10)(DI*4), R11
+	MOVQ    count+48(FP), R12
+	PCALIGN $0x20
+
+square:
+	VPMOVZXWD (R10), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD (R10)(DI*1), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPMOVZXWD (R10)(DI*2), Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPMOVZXWD (R10)(R9*1), Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPMOVZXWD (R11), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VPMOVZXWD (R11)(DI*1), Y5
+	VPSLLD    $0x10, Y5, Y5
+	VPMOVZXWD (R11)(DI*2), Y6
+	VPSLLD    $0x10, Y6, Y6
+	VPMOVZXWD (R11)(R9*1), Y7
+	VPSLLD    $0x10, Y7, Y7
+	VMOVUPS   Y0, (BX)
+	VMOVUPS   Y1, (BX)(AX*1)
+	VMOVUPS   Y2, (BX)(AX*2)
+	VMOVUPS   Y3, (BX)(DX*1)
+	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y5, (SI)(AX*1)
+	VMOVUPS   Y6, (SI)(AX*2)
+	VMOVUPS   Y7, (SI)(DX*1)
+	ADDQ      CX, BX
+	ADDQ      CX, SI
+	ADDQ      R8, R10
+	ADDQ      R8, R11
+	DECQ      R12
+	JNZ       square
+	VZEROUPPER
+	RET
+
+// func transposeSquaresBFloat16(dst *float32, dstStride int, dstStep int, src *uint16, srcStride int, srcStep int, count int)
+// Requires: AVX, AVX2
+TEXT ·transposeSquaresBFloat16(SB), NOSPLIT, $0-56
+	MOVQ    dstStride+8(FP), AX
+	MOVQ    dstStep+16(FP), CX
+	SHLQ    $0x02, AX
+	SHLQ    $0x02, CX
+	LEAQ    (AX)(AX*2), DX
+	MOVQ    dst+0(FP), BX
+	LEAQ    (BX)(AX*4), SI
+	MOVQ    srcStride+32(FP), DI
+	MOVQ    srcStep+40(FP), R8
+	SHLQ    $0x01, DI
+	SHLQ    $0x01, R8
+	LEAQ    (DI)(DI*2), R9
+	MOVQ    src+24(FP), R10
+	LEAQ    (R10)(DI*4), R11
+	MOVQ    count+48(FP), R12
+	PCALIGN $0x20
+
+square:
+	VMOVQ     (R10), X0
+	VMOVHPS   (R11), X0, X0
+	VPMOVZXWD X0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVQ     (R10)(DI*1), X1
+	VMOVHPS   (R11)(DI*1), X1, X1
+	VPMOVZXWD X1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMOVQ     (R10)(DI*2), X2
+	VMOVHPS   (R11)(DI*2), X2, X2
+	VPMOVZXWD X2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VMOVQ     (R10)(R9*1), X3
+	VMOVHPS   (R11)(R9*1), X3, X3
+	VPMOVZXWD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VUNPCKLPS Y1, Y0, Y8
+	VUNPCKHPS Y1, Y0, Y9
+	VUNPCKLPS Y3, Y2, Y10
+	VUNPCKHPS Y3, Y2, Y11
+	VUNPCKLPD Y10, Y8, Y0
+	VUNPCKHPD Y10, Y8, Y1
+	VUNPCKLPD Y11, Y9, Y2
+	VUNPCKHPD Y11, Y9, Y3
+	VMOVQ     8(R10), X4
+	VMOVHPS   8(R11), X4, X4
+	VPMOVZXWD X4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMOVQ     8(R10)(DI*1), X5
+	VMOVHPS   8(R11)(DI*1), X5, X5
+	VPMOVZXWD X5, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VMOVQ     8(R10)(DI*2), X6
+	VMOVHPS   8(R11)(DI*2), X6, X6
+	VPMOVZXWD X6, Y6
+	VPSLLD    $0x10, Y6, Y6
+	VMOVQ     8(R10)(R9*1), X7
+	VMOVHPS   8(R11)(R9*1), X7, X7
+	VPMOVZXWD X7, Y7
+	VPSLLD    $0x10, Y7, Y7
+	VUNPCKLPS Y5, Y4, Y8
+	VUNPCKHPS Y5, Y4, Y9
+	VUNPCKLPS Y7, Y6, Y10
+	VUNPCKHPS Y7, Y6, Y11
+	VUNPCKLPD Y10, Y8, Y4
+	VUNPCKHPD Y10, Y8, Y5
+	VUNPCKLPD Y11, Y9, Y6
+	VUNPCKHPD Y11, Y9, Y7
+	VMOVUPS   Y0, (BX)
+	VMOVUPS   Y1, (BX)(AX*1)
+	VMOVUPS   Y2, (BX)(AX*2)
+	VMOVUPS   Y3, (BX)(DX*1)
+	VMOVUPS   Y4, (SI)
+	VMOVUPS   Y5, (SI)(AX*1)
+	VMOVUPS   Y6, (SI)(AX*2)
+	VMOVUPS   Y7, (SI)(DX*1)
+	ADDQ      CX, BX
+	ADDQ      CX, SI
+	ADDQ      R8, R10
+	ADDQ      R8, R11
+	DECQ      R12
+	JNZ       square
+	VZEROUPPER
+	RET
+
+// func narrowFloat16(dst *uint16, src *float32, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·narrowFloat16(SB), NOSPLIT, $0-24
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVL         $0x7fc00000, BX
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         $0x00007fff, BX
+	VMOVD        BX, X3
+	VPBROADCASTD X3, Y3
+	PCALIGN      $0x20
+
+vector:
+	VMOVUPS   (CX), Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VBLENDVPS Y1, Y2, Y0, Y0
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $0x20, CX
+	ADDQ      $0x10, AX
+	SUBQ      $0x08, DX
+	JNZ       vector
+	VZEROUPPER
+	RET
+
+// func narrowBFloat16(dst *uint16, src *float32, n int)
+// Requires: AVX, AVX2
+TEXT ·narrowBFloat16(SB), NOSPLIT, $0-24
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVL         $0x7fc00000, BX
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         $0x00007fff, BX
+	VMOVD        BX, X3
+	VPBROADCASTD X3, Y3
+	PCALIGN      $0x20
+
+vector:
+	VMOVUPS      (CX), Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VPSLLD       $0x0f, Y0, Y1
+	VPSRLD       $0x1f, Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VPADDD       Y3, Y0, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $0x20, CX
+	ADDQ         $0x10, AX
+	SUBQ         $0x08, DX
+	JNZ          vector
+	VZEROUPPER
+	RET
+
+// func hasF16C() bool
+// Requires: CPUID
+TEXT ·hasF16C(SB), NOSPLIT, $0-1
+	MOVL $0x00000001, AX
+	XORL CX, CX
+	CPUID
+	SHRL $0x1d, CX
+	ANDL $0x01, CX
+	MOVB CL, ret+0(FP)
+	RET
+
+// func sparseLinesAVX2(sums *float32, panel *float32, terms *term, counts *uint16, lines int)
+// Requires: AVX, FMA3
+TEXT ·sparseLinesAVX2(SB), NOSPLIT, $0-40
+	MOVQ sums+0(FP), AX
+	MOVQ panel+8(FP), CX
+	MOVQ terms+16(FP), DX
+	MOVQ counts+24(FP), BX
+	MOVQ lines+32(FP), SI
+
+line:
+	MOVWQZX (BX), DI
+	TESTQ   DI, DI
+	JZ      next
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	PCALIGN $0x20
+
+term:
+	MOVL         (DX), R8
+	ADDQ         CX, R8
+	VBROADCASTSS 4(DX), Y8
+	VFMADD231PS  (R8), Y8, Y0
+	VFMADD231PS  32(R8), Y8, Y1
+	VFMADD231PS  64(R8), Y8, Y2
+	VFMADD231PS  96(R8), Y8, Y3
+	VFMADD231PS  128(R8), Y8, Y4
+	VFMADD231PS  160(R8), Y8, Y5
+	VFMADD231PS  192(R8), Y8, Y6
+	VFMADD231PS  224(R8), Y8, Y7
+	ADDQ         $0x08, DX
+	DECQ         DI
+	JNZ          term
+	VADDPS       (AX), Y0, Y0
+	VMOVUPS      Y0, (AX)
+	VADDPS       32(AX), Y1, Y1
+	VMOVUPS      Y1, 32(AX)
+	VADDPS       64(AX), Y2, Y2
+	VMOVUPS      Y2, 64(AX)
+	VADDPS       96(AX), Y3, Y3
+	VMOVUPS      Y3, 96(AX)
+	VADDPS       128(AX), Y4, Y4
+	VMOVUPS      Y4, 128(AX)
+	VADDPS       160(AX), Y5, Y5
+	VMOVUPS      Y5, 160(AX)
+	VADDPS       192(AX), Y6, Y6
+	VMOVUPS      Y6, 192(AX)
+	VADDPS       224(AX), Y7, Y7
+	VMOVUPS      Y7, 224(AX)
+
+next:
+	ADDQ $0x00000100, AX
+	ADDQ $0x02, BX
+	DECQ SI
+	JNZ  line
+	VZEROUPPER
+	RET
+
+// func sparseLinesAVX512(sums *float32, panel *float32, terms *term, counts *uint16, lines int)
+// Requires: AVX, AVX512F
+TEXT ·sparseLinesAVX512(SB), NOSPLIT, $0-40
+	MOVQ sums+0(FP), AX
+	MOVQ panel+8(FP), CX
+	MOVQ terms+16(FP), DX
+	MOVQ counts+24(FP), BX
+	MOVQ lines+32(FP), SI
+
+line:
+	MOVWQZX (BX), DI
+	TESTQ   DI, DI
+	JZ      next
+	VPXORD  Z0, Z0, Z0
+	VPXORD  Z1, Z1, Z1
+	VPXORD  Z2, Z2, Z2
+	VPXORD  Z3, Z3, Z3
+	PCALIGN $0x20
+
+term:
+	MOVL         (DX), R8
+	ADDQ         CX, R8
+	VBROADCASTSS 4(DX), Z4
+	VFMADD231PS  (R8), Z4, Z0
+	VFMADD231PS  64(R8), Z4, Z1
+	VFMADD231PS  128(R8), Z4, Z2
+	VFMADD231PS  192(R8), Z4, Z3
+	ADDQ         $0x08, DX
+	DECQ         DI
+	JNZ          term
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z1
+	VMOVUPS      Z1, 64(AX)
+	VADDPS       128(AX), Z2, Z2
+	VMOVUPS      Z2, 128(AX)
+	VADDPS       192(AX), Z3, Z3
+	VMOVUPS      Z3, 192(AX)
+
+next:
+	ADDQ $0x00000100, AX
+	ADDQ $0x02, BX
+	DECQ SI
+	JNZ  line
 	VZEROUPPER
 	RET
 

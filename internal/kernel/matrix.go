@@ -7,11 +7,12 @@ type Matrix[E any] struct {
 	Data                 []E
 	Rows, Cols           int
 	RowStride, ColStride int
+	Conjugate            bool // a complex operand is read as its conjugate
 }
 
 // Transposed returns the view with rows and columns exchanged.
 func (m Matrix[E]) Transposed() Matrix[E] {
-	return Matrix[E]{m.Data, m.Cols, m.Rows, m.ColStride, m.RowStride}
+	return Matrix[E]{m.Data, m.Cols, m.Rows, m.ColStride, m.RowStride, m.Conjugate}
 }
 
 // A Region is a rectangle within a matrix.
@@ -19,8 +20,16 @@ type Region struct{ Row, Col, Rows, Cols int }
 
 // part returns the view of a region that is not empty.
 func (m *Matrix[E]) part(r Region) Matrix[E] {
-	return Matrix[E]{m.Data[r.Row*m.RowStride+r.Col*m.ColStride:], r.Rows, r.Cols, m.RowStride, m.ColStride}
+	return Matrix[E]{m.Data[r.Row*m.RowStride+r.Col*m.ColStride:], r.Rows, r.Cols, m.RowStride, m.ColStride, m.Conjugate}
 }
+
+// dense returns the row-major view of data.
+func dense[E any](data []E, rows, cols int) Matrix[E] {
+	return Matrix[E]{Data: data, Rows: rows, Cols: cols, RowStride: cols, ColStride: 1}
+}
+
+// row returns a row of a matrix whose rows are dense.
+func (m *Matrix[E]) row(i int) []E { return m.Data[i*m.RowStride:][:m.Cols] }
 
 func (m *Matrix[E]) at(row, col int) *E { return &m.Data[row*m.RowStride+col*m.ColStride] }
 

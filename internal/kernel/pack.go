@@ -18,7 +18,9 @@ const (
 // k*width + i. Places that belong to no line hold anything, and are never read.
 type panelShape struct {
 	lines int
-	width int // lines, rounded up to what the packer stores at once
+	width int // lines, rounded up to what the packer stores at once; all of one k, if that is complex
+
+	expanded bool // it holds a complex B, each entry as a 2×2 real matrix
 }
 
 // size returns the number of elements in a block.
@@ -64,7 +66,10 @@ func share(n, unit, part, parts int) (from, count int) {
 	return from, min(n, units*(part+1)/parts*unit) - from
 }
 
-// packPortable packs one block.
+// A packer packs one block.
+type packer[S, T any] func(dst []T, lines Matrix[S], shape panelShape)
+
+// packPortable is the packer for any strides.
 func packPortable[E any](dst []E, lines Matrix[E], shape panelShape) {
 	packRest(dst, lines, shape, 0, 0)
 }

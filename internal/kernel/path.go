@@ -11,13 +11,50 @@ const pathVariable = "LOCKSTEP_KERNEL"
 
 // A Path is the set of kernels for one instruction set.
 type Path struct {
-	Name    string
-	Float32 *Gemm[float32, float32]
+	Name string
+
+	Float16, BFloat16 *Gemm[uint16, float32]
+	Float32           *Gemm[float32, float32]
+	Float64           *Gemm[float64, float64]
+	Int32             *Gemm[int32, int32]
+	Complex64         *Gemm[complex64, float32]
+	Complex128        *Gemm[complex128, float64]
 
 	vector vectorOps
 }
 
-var portable = &Path{Name: "go", Float32: &portableFloat32}
+// A kernelSet is what an instruction set supplies. The rest of its path is built on that.
+type kernelSet struct {
+	float32           *Gemm[float32, float32]
+	float64           *Gemm[float64, float64]
+	int32             *Gemm[int32, int32]
+	float16, bfloat16 halfKernels
+	sparse            sparseKernel
+	vector            vectorOps
+}
+
+func newPath(name string, k kernelSet) *Path {
+	return &Path{
+		Name:       name,
+		Float16:    halfGemm(k.float32, k.float16),
+		BFloat16:   withSparse(halfGemm(k.float32, k.bfloat16), k.sparse, k.float32.pack),
+		Float32:    withSparse(k.float32, k.sparse, k.float32.pack),
+		Float64:    k.float64,
+		Int32:      k.int32,
+		Complex64:  complexGemm[complex64](k.float32),
+		Complex128: complexGemm[complex128](k.float64),
+		vector:     k.vector,
+	}
+}
+
+var portable = newPath("go", kernelSet{
+	float32:  portableGemm(fuseRow),
+	float64:  portableGemm(fuseRowFloat64),
+	int32:    portableGemm(fuseRowInt32),
+	float16:  halfKernels{halfFormat: float16Format, pack: float16Format.pack},
+	bfloat16: halfKernels{halfFormat: bfloat16Format, pack: bfloat16Format.pack},
+	sparse:   sparseLinesPortable,
+})
 
 var active, errActive = choose(os.Getenv(pathVariable))
 

@@ -3,7 +3,7 @@ package kernel
 import "golang.org/x/sys/cpu"
 
 func vectorPaths() (paths []*Path) {
-	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
+	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA || !hasF16C() {
 		return nil
 	}
 	if cpu.X86.HasAVX512F {
@@ -12,36 +12,31 @@ func vectorPaths() (paths []*Path) {
 	return append(paths, avx2)
 }
 
-var avx2 = &Path{
-	Name:   "avx2",
-	vector: vectorAVX2,
-	Float32: &Gemm[float32, float32]{
-		left:      panelShape{lines: 6, width: 8},
-		right:     panelShape{lines: 16, width: 16},
-		blockRows: 132,
-		blockCols: 1024,
-		native:    true,
-		kernel:    tilesFloat32AVX2.selector(8),
-		pack:      packSquares,
-		finish:    finishFloat32,
-	},
-}
+var avx2 = newPath("avx2", kernelSet{
+	float32:  realGemm(panelShape{lines: 6, width: 8}, 16, 132, tilesFloat32AVX2.selector(8), moverFloat32.pack),
+	float64:  realGemm(panelShape{lines: 6, width: 8}, 8, 72, tilesFloat64AVX2.selector(4), moverFloat64.pack),
+	int32:    realGemm(panelShape{lines: 4, width: 8}, 16, 96, tilesInt32AVX2.selector(8), moverInt32.pack),
+	float16:  float16AVX2,
+	bfloat16: bfloat16AVX2,
+	sparse:   sparseLinesAVX2,
+	vector:   vectorAVX2,
+})
 
 // Packing and the elementwise loops wait on memory, so this path shares AVX2's.
-var avx512 = &Path{
-	Name:   "avx512",
-	vector: vectorAVX2,
-	Float32: &Gemm[float32, float32]{
-		left:      panelShape{lines: 12, width: 16},
-		right:     panelShape{lines: 32, width: 32},
-		blockRows: 264,
-		blockCols: 1024,
-		native:    true,
-		kernel:    tilesFloat32AVX512.selector(16),
-		pack:      packSquares,
-		finish:    finishFloat32,
-	},
-}
+var avx512 = newPath("avx512", kernelSet{
+	float32:  realGemm(panelShape{lines: 12, width: 16}, 32, 264, tilesFloat32AVX512.selector(16), moverFloat32.pack),
+	float64:  realGemm(panelShape{lines: 12, width: 12}, 16, 168, tilesFloat64AVX512.selector(8), moverFloat64.pack),
+	int32:    realGemm(panelShape{lines: 8, width: 8}, 32, 264, tilesInt32AVX512.selector(16), moverInt32.pack),
+	float16:  float16AVX2,
+	bfloat16: bfloat16AVX2,
+	sparse:   sparseLinesAVX512,
+	vector:   vectorAVX2,
+})
+
+var (
+	float16AVX2  = halfKernels{float16Format, moverFloat16.pack, narrowFloat16}
+	bfloat16AVX2 = halfKernels{bfloat16Format, moverBFloat16.pack, narrowBFloat16}
+)
 
 var vectorAVX2 = vectorOps{
 	lanes:       8,
@@ -66,35 +61,4 @@ func (t tileTable) selector(lanes int) func(rows, cols int) microKernel {
 		}
 		return t[rows-1][(cols-1)/lanes]
 	}
-}
-
-// square is the side of what the vector packers move at once. A panel's width is a multiple of it.
-const square = 8
-
-// packSquares packs a block with vectors if it is dense in either direction. Where
-// a panel is wider than its lines, the next panel's first lines fill it up.
-func packSquares(dst []float32, lines Matrix[float32], shape panelShape) {
-	if lines.Rows < shape.width || lines.Cols < square || lines.RowStride != 1 && lines.ColStride != 1 {
-		packPortable(dst, lines, shape)
-		return
-	}
-	dst = dst[:shape.size(lines.Rows, lines.Cols)]
-	whole, panelLen := (lines.Rows-shape.width)/shape.lines+1, shape.width*lines.Cols
-	depth := lines.Cols / square * square
-	if lines.ColStride == 1 {
-		for panel := range whole {
-			for i := 0; i < shape.width; i += square {
-				transposeSquares(&dst[panel*panelLen+i], shape.width, square*shape.width,
-					lines.at(panel*shape.lines+i, 0), lines.RowStride, square, depth/square)
-			}
-		}
-	} else {
-		for k := 0; k < depth; k += square {
-			for i := 0; i < shape.width; i += square {
-				copySquares(&dst[k*shape.width+i], shape.width, panelLen, lines.at(i, k), lines.ColStride, shape.lines, whole)
-			}
-		}
-	}
-	packRest(dst, lines.part(Region{Rows: whole * shape.lines, Cols: lines.Cols}), shape, 0, depth)
-	packRest(dst, lines, shape, whole*shape.lines, 0)
 }

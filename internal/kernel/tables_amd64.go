@@ -25,3 +25,45 @@ var tilesFloat32AVX512 = tileTable{
 	{tileFloat32AVX512Masked11x16, tileFloat32AVX512Masked11x32, tileFloat32AVX512Masked11x32},
 	{tileFloat32AVX512Masked12x16, tileFloat32AVX512Masked12x32, tileFloat32AVX512Masked12x32},
 }
+
+var tilesFloat64AVX2 = tileTable{
+	{tileFloat64AVX2Masked1x4, tileFloat64AVX2Masked1x8, tileFloat64AVX2Full1x8},
+	{tileFloat64AVX2Masked2x4, tileFloat64AVX2Masked2x8, tileFloat64AVX2Full2x8},
+	{tileFloat64AVX2Masked3x4, tileFloat64AVX2Masked3x8, tileFloat64AVX2Full3x8},
+	{tileFloat64AVX2Masked4x4, tileFloat64AVX2Masked4x8, tileFloat64AVX2Full4x8},
+	{tileFloat64AVX2Masked5x4, tileFloat64AVX2Masked5x8, tileFloat64AVX2Full5x8},
+	{tileFloat64AVX2Masked6x4, tileFloat64AVX2Masked6x8, tileFloat64AVX2Full6x8},
+}
+
+var tilesFloat64AVX512 = tileTable{
+	{tileFloat64AVX512Masked1x8, tileFloat64AVX512Masked1x16, tileFloat64AVX512Masked1x16},
+	{tileFloat64AVX512Masked2x8, tileFloat64AVX512Masked2x16, tileFloat64AVX512Masked2x16},
+	{tileFloat64AVX512Masked3x8, tileFloat64AVX512Masked3x16, tileFloat64AVX512Masked3x16},
+	{tileFloat64AVX512Masked4x8, tileFloat64AVX512Masked4x16, tileFloat64AVX512Masked4x16},
+	{tileFloat64AVX512Masked5x8, tileFloat64AVX512Masked5x16, tileFloat64AVX512Masked5x16},
+	{tileFloat64AVX512Masked6x8, tileFloat64AVX512Masked6x16, tileFloat64AVX512Masked6x16},
+	{tileFloat64AVX512Masked7x8, tileFloat64AVX512Masked7x16, tileFloat64AVX512Masked7x16},
+	{tileFloat64AVX512Masked8x8, tileFloat64AVX512Masked8x16, tileFloat64AVX512Masked8x16},
+	{tileFloat64AVX512Masked9x8, tileFloat64AVX512Masked9x16, tileFloat64AVX512Masked9x16},
+	{tileFloat64AVX512Masked10x8, tileFloat64AVX512Masked10x16, tileFloat64AVX512Masked10x16},
+	{tileFloat64AVX512Masked11x8, tileFloat64AVX512Masked11x16, tileFloat64AVX512Masked11x16},
+	{tileFloat64AVX512Masked12x8, tileFloat64AVX512Masked12x16, tileFloat64AVX512Masked12x16},
+}
+
+var tilesInt32AVX2 = tileTable{
+	{tileInt32AVX2Masked1x8, tileInt32AVX2Masked1x16, tileInt32AVX2Full1x16},
+	{tileInt32AVX2Masked2x8, tileInt32AVX2Masked2x16, tileInt32AVX2Full2x16},
+	{tileInt32AVX2Masked3x8, tileInt32AVX2Masked3x16, tileInt32AVX2Full3x16},
+	{tileInt32AVX2Masked4x8, tileInt32AVX2Masked4x16, tileInt32AVX2Full4x16},
+}
+
+var tilesInt32AVX512 = tileTable{
+	{tileInt32AVX512Masked1x16, tileInt32AVX512Masked1x32, tileInt32AVX512Masked1x32},
+	{tileInt32AVX512Masked2x16, tileInt32AVX512Masked2x32, tileInt32AVX512Masked2x32},
+	{tileInt32AVX512Masked3x16, tileInt32AVX512Masked3x32, tileInt32AVX512Masked3x32},
+	{tileInt32AVX512Masked4x16, tileInt32AVX512Masked4x32, tileInt32AVX512Masked4x32},
+	{tileInt32AVX512Masked5x16, tileInt32AVX512Masked5x32, tileInt32AVX512Masked5x32},
+	{tileInt32AVX512Masked6x16, tileInt32AVX512Masked6x32, tileInt32AVX512Masked6x32},
+	{tileInt32AVX512Masked7x16, tileInt32AVX512Masked7x32, tileInt32AVX512Masked7x32},
+	{tileInt32AVX512Masked8x16, tileInt32AVX512Masked8x32, tileInt32AVX512Masked8x32},
+}

@@ -24,6 +24,8 @@ type tile struct {
 	rows, cols, depth      int
 	count                  int
 	accumulate, relu       bool
+
+	chains [portableCols]uint64 // room for the Go twin, which would otherwise allocate
 }
 
 // A cursor is one operand of a tile.

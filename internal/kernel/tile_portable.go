@@ -8,31 +8,30 @@ import (
 // The portable tile is wide enough to keep many independent chains in flight.
 const portableRows, portableCols = 4, 16
 
-var portableFloat32 = Gemm[float32, float32]{
-	left:      panelShape{lines: portableRows, width: portableRows},
-	right:     panelShape{lines: portableCols, width: portableCols},
-	blockRows: 128,
-	blockCols: 1024,
-	native:    true,
-	kernel:    func(_, _ int) microKernel { return tileFloat32 },
-	pack:      packPortable[float32],
-	finish:    finishFloat32,
+// A fuser sets each chain to a*b[j] + chains[j], rounded once.
+type fuser[T number] func(chains []T, a T, b []T)
+
+func portableGemm[T number](fuse fuser[T]) *Gemm[T, T] {
+	kernel := microKernel(fuse.tile)
+	return realGemm(panelShape{lines: portableRows, width: portableRows}, portableCols, 128,
+		func(_, _ int) microKernel { return kernel }, packPortable[T])
 }
 
-// tileFloat32 is the Go twin of every float32 micro-kernel.
-func tileFloat32(t *tile) {
+// tile is the Go twin of every micro-kernel.
+func (fuse fuser[T]) tile(t *tile) {
+	chains := (*[portableCols]T)(unsafe.Pointer(&t.chains))[:t.cols]
 	for n := range t.count {
-		row := func(c *cursor, i int) []float32 {
-			return unsafe.Slice((*float32)(unsafe.Add(c.at, n*c.step+i*c.stride)), t.cols)
+		row := func(c *cursor, i int) []T {
+			return unsafe.Slice((*T)(unsafe.Add(c.at, n*c.step+i*c.stride)), t.cols)
 		}
 		for i := range t.rows {
-			var chains [portableCols]float32
+			clear(chains)
 			for k := range t.depth {
-				a := *(*float32)(unsafe.Add(t.a.at, n*t.a.step+i*t.a.stride+k*t.aDepthStride))
-				fuseRow(chains[:t.cols], a, row(&t.b, k))
+				a := *(*T)(unsafe.Add(t.a.at, n*t.a.step+i*t.a.stride+k*t.aDepthStride))
+				fuse(chains, a, row(&t.b, k))
 			}
 			out := row(&t.out, i)
-			for j, x := range chains[:t.cols] {
+			for j, x := range chains {
 				if t.prior.at != nil {
 					x = row(&t.prior, i)[j] + x
 				} else if x == 0 {
@@ -53,7 +52,19 @@ func tileFloat32(t *tile) {
 	}
 }
 
-// fuseRow sets each chain to a*b[j] + chains[j], rounded once.
+func fuseRowFloat64(chains []float64, a float64, b []float64) {
+	for j, x := range b[:len(chains)] {
+		chains[j] = math.FMA(a, x, chains[j])
+	}
+}
+
+func fuseRowInt32(chains []int32, a int32, b []int32) {
+	for j, x := range b[:len(chains)] {
+		chains[j] += a * x
+	}
+}
+
+// fuseRow is the fuser of float32.
 //
 // The product is exact in float64. Rounding the sum to float64 and then to float32
 // goes wrong only if the first lands halfway between two float32 values. That is
@@ -91,23 +102,4 @@ func addToOdd(a, b float64) float64 {
 		bits-- // the exact sum is nearer to zero
 	}
 	return math.Float64frombits(bits | 1)
-}
-
-// finishFloat32 stores finished entries in region r of a result of any strides.
-func finishFloat32(p *Product[float32, float32], r Region, entries []float32) {
-	for i := range r.Rows {
-		for j, x := range entries[i*r.Cols:][:r.Cols] {
-			out := p.C.at(r.Row+i, r.Col+j)
-			if p.Accumulate {
-				x = *out + x
-			}
-			if p.Bias != nil {
-				x += p.Bias[r.Col+j]
-			}
-			if p.ReLU {
-				x = rectify(x)
-			}
-			*out = x
-		}
-	}
 }

@@ -20,15 +20,29 @@ var (
 
 // An element is a type's size and instructions.
 type element struct {
-	name                           string
-	size                           int
-	move, broadcast, fma, add, max func(...Op)
-	moveZeroing, moveMasked        func(_, _, _ Op)
+	name                      string
+	size                      int
+	move, broadcast, add, max func(...Op)
+	fma                       func(...Op) // or nil, and then
+	multiply                  func(...Op) // and add stand in for it
+	moveZeroing, moveMasked   func(_, _, _ Op)
 }
 
 var single = element{
 	name: "Float32", size: 4,
 	move: VMOVUPS, broadcast: VBROADCASTSS, fma: VFMADD231PS, add: VADDPS, max: VMAXPS,
+	moveZeroing: VMOVUPS_Z, moveMasked: VMASKMOVPS,
+}
+
+var double = element{
+	name: "Float64", size: 8,
+	move: VMOVUPD, broadcast: VBROADCASTSD, fma: VFMADD231PD, add: VADDPD, max: VMAXPD,
+	moveZeroing: VMOVUPD_Z, moveMasked: VMASKMOVPD,
+}
+
+var integer = element{
+	name: "Int32", size: 4,
+	move: VMOVUPS, broadcast: VPBROADCASTD, multiply: VPMULLD, add: VPADDD, max: VPMAXSD,
 	moveZeroing: VMOVUPS_Z, moveMasked: VMASKMOVPS,
 }
 

@@ -1,48 +1,92 @@
 package main
 
 import (
+	"math/bits"
+
 	. "github.com/mmcloughlin/avo/build"   //nolint:revive // reads as assembly
 	. "github.com/mmcloughlin/avo/operand" //nolint:revive // reads as assembly
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// packers emits the movers of 8×8 squares of 32-bit elements.
-func packers() {
-	y := avx2.vector
-	squares("copySquares", func(src func(int) Mem) {
-		for i := range 8 {
-			VMOVUPS(src(i), y(i))
-		}
-	})
-	squares("transposeSquares", func(src func(int) Mem) {
-		// Loading rows i and i+4 side by side leaves a 4×4 transpose within each half.
-		for half := range 2 {
-			r := func(i int) reg.Register { return y(4*half + i) }
-			for i := range 4 {
-				VMOVUPS(src(i).Offset(16*half), reg.Vector.Lookup(reg.Index(4*half+i), reg.S128))
-				VINSERTF128(U8(1), src(i+4).Offset(16*half), r(i), r(i))
-			}
-			VUNPCKLPS(r(1), r(0), y(8))
-			VUNPCKHPS(r(1), r(0), y(9))
-			VUNPCKLPS(r(3), r(2), y(10))
-			VUNPCKHPS(r(3), r(2), y(11))
-			VUNPCKLPD(y(10), y(8), r(0))
-			VUNPCKHPD(y(10), y(8), r(1))
-			VUNPCKLPD(y(11), y(9), r(2))
-			VUNPCKHPD(y(11), y(9), r(3))
-		}
-	})
+// A mover emits the loops that pack squares of one type, a vector wide.
+type mover struct {
+	name, from, to   string
+	fromSize, toSize int
+	widen            func(from Op, to reg.Register) // nil, if the types are the same
 }
 
-// squares emits a loop that stores the eight vectors that load leaves in the first registers.
-func squares(name string, load func(src func(int) Mem)) {
-	function(name, "func(dst *float32, dstStride, dstStep int, src *float32, srcStride, srcStep, count int)")
-	dst, advanceDst := eightRows("dst")
-	src, advanceSrc := eightRows("src")
+func packers() {
+	for _, m := range []mover{
+		{"Float32", "float32", "float32", 4, 4, nil},
+		{"Int32", "int32", "int32", 4, 4, nil},
+		{"Float64", "float64", "float64", 8, 8, nil},
+		{"Float16", "uint16", "float32", 2, 4, func(from Op, to reg.Register) { VCVTPH2PS(from, to) }},
+		{"BFloat16", "uint16", "float32", 2, 4, func(from Op, to reg.Register) {
+			VPMOVZXWD(from, to)
+			VPSLLD(U8(16), to, to)
+		}},
+	} {
+		m.squares("copySquares", m.load)
+		m.squares("transposeSquares", m.loadTransposed)
+	}
+}
+
+func (m mover) side() int { return avx2.bytes() / m.toSize }
+
+func lowHalf(i int) reg.Register { return reg.Vector.Lookup(reg.Index(i), reg.S128) }
+
+func (m mover) load(src func(int) Mem) {
+	for i := range m.side() {
+		if m.widen != nil {
+			m.widen(src(i), avx2.vector(i))
+		} else {
+			VMOVUPS(src(i), avx2.vector(i))
+		}
+	}
+}
+
+// loadTransposed loads two half rows side by side, which leaves a transpose within each half of the vectors.
+func (m mover) loadTransposed(src func(int) Mem) {
+	y, n := avx2.vector, m.side()/2
+	for half := range 2 {
+		r := func(i int) reg.Register { return y(n*half + i) }
+		for i := range n {
+			low, high, x := src(i).Offset(n*half*m.fromSize), src(i+n).Offset(n*half*m.fromSize), lowHalf(n*half+i)
+			if m.widen != nil {
+				VMOVQ(low, x)
+				VMOVHPS(high, x, x)
+				m.widen(x, r(i))
+			} else {
+				VMOVUPS(low, x)
+				VINSERTF128(U8(1), high, r(i), r(i))
+			}
+		}
+		if n == 2 {
+			VUNPCKLPD(r(1), r(0), y(8))
+			VUNPCKHPD(r(1), r(0), r(1))
+			VMOVUPS(y(8), r(0))
+			continue
+		}
+		VUNPCKLPS(r(1), r(0), y(8))
+		VUNPCKHPS(r(1), r(0), y(9))
+		VUNPCKLPS(r(3), r(2), y(10))
+		VUNPCKHPS(r(3), r(2), y(11))
+		VUNPCKLPD(y(10), y(8), r(0))
+		VUNPCKHPD(y(10), y(8), r(1))
+		VUNPCKLPD(y(11), y(9), r(2))
+		VUNPCKHPD(y(11), y(9), r(3))
+	}
+}
+
+// squares emits a loop that stores the vectors that load leaves in the first registers.
+func (m mover) squares(name string, load func(src func(int) Mem)) {
+	function(name+m.name, "func(dst *"+m.to+", dstStride, dstStep int, src *"+m.from+", srcStride, srcStep, count int)")
+	dst, advanceDst := m.rows("dst", m.toSize)
+	src, advanceSrc := m.rows("src", m.fromSize)
 	count := argument("count")
 	loop("square")
 	load(src)
-	for i := range 8 {
+	for i := range m.side() {
 		VMOVUPS(avx2.vector(i), dst(i))
 	}
 	advanceDst()
@@ -52,20 +96,25 @@ func squares(name string, load func(src func(int) Mem)) {
 	leave()
 }
 
-// eightRows addresses the rows of a square, and moves on to the next.
-func eightRows(name string) (row func(int) Mem, advance func()) {
-	top, stride, step := argument(name), argument(name+"Stride"), argument(name+"Step")
-	SHLQ(U8(2), stride)
-	SHLQ(U8(2), step)
-	bottom, triple := GP64(), GP64()
-	LEAQ(Mem{Base: top, Index: stride, Scale: 4}, bottom)
+// rows addresses the rows of a square, and moves on to the next.
+func (m mover) rows(name string, size int) (row func(int) Mem, advance func()) {
+	stride, step, triple := argument(name+"Stride"), argument(name+"Step"), GP64()
+	shift := U8(bits.TrailingZeros(uint(size)))
+	SHLQ(shift, stride)
+	SHLQ(shift, step)
 	LEAQ(Mem{Base: stride, Index: stride, Scale: 2}, triple)
+	pointers := []reg.Register{argument(name)} // one for four rows
+	if m.side() > 4 {
+		pointers = append(pointers, GP64())
+		LEAQ(Mem{Base: pointers[0], Index: stride, Scale: 4}, pointers[1])
+	}
 	row = func(i int) Mem {
-		m := Mem{Base: []reg.Register{top, bottom}[i/4]}
-		return []Mem{m, m.Idx(stride, 1), m.Idx(stride, 2), m.Idx(triple, 1)}[i%4]
+		at := Mem{Base: pointers[i/4]}
+		return []Mem{at, at.Idx(stride, 1), at.Idx(stride, 2), at.Idx(triple, 1)}[i%4]
 	}
 	return row, func() {
-		ADDQ(step, top)
-		ADDQ(step, bottom)
+		for _, pointer := range pointers {
+			ADDQ(step, pointer)
+		}
 	}
 }

@@ -50,10 +50,12 @@ type tileKernel struct {
 	mask Op
 }
 
-// The registers are the sums, a row of b, one spare, and AVX2's mask.
+// The registers are the sums, a row of b, one spare, AVX2's mask, and an integer product.
 func (k *tileKernel) sum(i, v int) reg.Register { return k.family.isa.vector(i*k.vectors + v) }
 func (k *tileKernel) b(v int) reg.Register      { return k.sum(k.rows, v) }
 func (k *tileKernel) spare() reg.Register       { return k.b(k.vectors) }
+
+func (k *tileKernel) product() reg.Register { return k.b(k.vectors + 2) }
 
 func (k *tileKernel) maskOf(v int) Op {
 	if v == k.vectors-1 {
@@ -152,7 +154,12 @@ func (k *tileKernel) chains() {
 			}
 			e.broadcast(from, k.spare())
 			for v := range k.vectors {
-				e.fma(k.b(v), k.spare(), k.sum(i, v))
+				if e.fma != nil {
+					e.fma(k.b(v), k.spare(), k.sum(i, v))
+				} else {
+					e.multiply(k.b(v), k.spare(), k.product())
+					e.add(k.product(), k.sum(i, v), k.sum(i, v))
+				}
 			}
 		}
 		ADDQ(bStride, b)

@@ -1,0 +1,102 @@
+package kernel
+
+import "unsafe"
+
+// A complex product runs on the real micro-kernels, by the 1m method: packing makes
+// it a real product of twice the depth and twice the columns, whose result is laid
+// out as complex entries are. One k of one entry is
+//
+//	[re im] += [a.re a.im] · ⎡ b.re  b.im⎤
+//	                         ⎣-b.im  b.re⎦
+//
+// so each part takes two fused multiply-adds, the one with a.re first, and a chain
+// of 256 complex terms is 512 real ones. In a panel, one k is two real rows.
+
+type (
+	complexNumber interface{ complex64 | complex128 }
+	float         interface{ float32 | float64 }
+)
+
+// complexGemm returns the table for S, which is a pair of T. g.blockRows is an even number of tiles.
+func complexGemm[S complexNumber, T float](g *Gemm[T, T]) *Gemm[S, T] {
+	right := panelShape{lines: g.right.lines / 2, width: 2 * g.right.width, expanded: true}
+	return &Gemm[S, T]{
+		left:      panelShape{lines: g.left.lines, width: 2 * g.left.width},
+		right:     right,
+		blockRows: g.blockRows / 2,
+		blockCols: g.blockCols / 2,
+		parts:     2,
+		kernel:    g.kernel,
+		pack: func(dst []T, lines Matrix[S], shape panelShape) {
+			if shape.expanded {
+				packComplexRight(dst, lines, shape)
+			} else {
+				packComplexLeft(dst, lines, g)
+			}
+		},
+		finish: finishComplex[S, T],
+	}
+}
+
+// partsOf returns the real and imaginary parts of the entries, in turn.
+func partsOf[T float, S complexNumber](entries []S) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(entries))), 2*len(entries))
+}
+
+// imaginarySign returns the factor of the imaginary parts of m.
+func imaginarySign[T float, S any](m *Matrix[S]) T {
+	if m.Conjugate {
+		return -1
+	}
+	return 1
+}
+
+func packComplexLeft[S complexNumber, T float](dst []T, lines Matrix[S], g *Gemm[T, T]) {
+	src, shape := partsOf[T](lines.Data), g.left
+	if lines.ColStride == 1 && !lines.Conjugate {
+		g.pack(dst, Matrix[T]{Data: src, Rows: lines.Rows, Cols: 2 * lines.Cols, RowStride: 2 * lines.RowStride, ColStride: 1}, shape)
+		return
+	}
+	sign := imaginarySign[T](&lines)
+	for first := 0; first < lines.Rows; first += shape.lines {
+		count := min(shape.lines, lines.Rows-first)
+		for k := range lines.Cols {
+			re, im := dst[:count], dst[shape.width:][:count]
+			from := 2 * (first*lines.RowStride + k*lines.ColStride)
+			for i := range re {
+				re[i], im[i] = src[from], sign*src[from+1]
+				from += 2 * lines.RowStride
+			}
+			dst = dst[2*shape.width:]
+		}
+	}
+}
+
+func packComplexRight[S complexNumber, T float](dst []T, lines Matrix[S], shape panelShape) {
+	src, sign := partsOf[T](lines.Data), imaginarySign[T](&lines)
+	for first := 0; first < lines.Rows; first += shape.lines {
+		count := 2 * min(shape.lines, lines.Rows-first)
+		for k := range lines.Cols {
+			upper, lower := dst[:count], dst[shape.width/2:][:count]
+			from := 2 * (first*lines.RowStride + k*lines.ColStride)
+			for i := 0; i < count-1; i += 2 {
+				re, im := src[from], sign*src[from+1]
+				upper[i], upper[i+1], lower[i], lower[i+1] = re, im, -im, re
+				from += 2 * lines.RowStride
+			}
+			dst = dst[shape.width:]
+		}
+	}
+}
+
+func finishComplex[S complexNumber, T float](p *Product[S, T], r Region, entries Matrix[T]) {
+	c := p.C.part(r)
+	for i := range r.Rows {
+		for j, x := range unsafe.Slice((*S)(unsafe.Pointer(entries.at(i, 0))), r.Cols) {
+			if p.Accumulate {
+				x += *c.at(i, j)
+			}
+			*c.at(i, j) = x
+		}
+	}
+}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"   //nolint:revive // reads as assembly
+	. "github.com/mmcloughlin/avo/operand" //nolint:revive // reads as assembly
+)
+
+// These mirror the kernel's stripLines and its type term.
+const (
+	stripBytes           = 64 * 4
+	termBytes, termValue = 8, 4
+)
+
+// sparseLines emits a sparseKernel.
+func sparseLines(s isa) {
+	function("sparseLines"+s.name, "func(sums, panel *float32, terms *term, counts *uint16, lines int)")
+	sums, panel, terms := argument("sums"), argument("panel"), argument("terms")
+	counts, lines := argument("counts"), argument("lines")
+	vectors, count, row := stripBytes/s.bytes(), GP64(), GP64()
+	value := s.vector(vectors)
+	Label("line")
+	MOVWQZX(Mem{Base: counts}, count)
+	TESTQ(count, count)
+	JZ(LabelRef("next"))
+	for v := range vectors {
+		s.zero(s.vector(v))
+	}
+	loop("term")
+	MOVL(Mem{Base: terms}, row.As32())
+	ADDQ(panel, row)
+	VBROADCASTSS(Mem{Base: terms, Disp: termValue}, value)
+	for v := range vectors {
+		VFMADD231PS(Mem{Base: row, Disp: v * s.bytes()}, value, s.vector(v))
+	}
+	ADDQ(U8(termBytes), terms)
+	DECQ(count)
+	JNZ(LabelRef("term"))
+	for v := range vectors {
+		at := Mem{Base: sums, Disp: v * s.bytes()}
+		VADDPS(at, s.vector(v), s.vector(v))
+		VMOVUPS(s.vector(v), at)
+	}
+	Label("next")
+	ADDQ(U32(stripBytes), sums)
+	ADDQ(U8(2), counts)
+	DECQ(lines)
+	JNZ(LabelRef("line"))
+	leave()
+}

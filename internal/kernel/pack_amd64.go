@@ -1,0 +1,47 @@
+package kernel
+
+// A mover packs squares, a vector wide, from S to T.
+type mover[S, T any] struct {
+	copy, transpose func(dst *T, dstStride, dstStep int, src *S, srcStride, srcStep, count int)
+	rest            func(dst []T, lines Matrix[S], shape panelShape, fromLine, fromK int)
+}
+
+var (
+	moverFloat16  = &mover[uint16, float32]{copySquaresFloat16, transposeSquaresFloat16, float16Format.packRest}
+	moverBFloat16 = &mover[uint16, float32]{copySquaresBFloat16, transposeSquaresBFloat16, bfloat16Format.packRest}
+	moverFloat32  = &mover[float32, float32]{copySquaresFloat32, transposeSquaresFloat32, packRest[float32]}
+	moverFloat64  = &mover[float64, float64]{copySquaresFloat64, transposeSquaresFloat64, packRest[float64]}
+	moverInt32    = &mover[int32, int32]{copySquaresInt32, transposeSquaresInt32, packRest[int32]}
+)
+
+// squareBytes is the side of a packed square. A panel's width is a multiple of it.
+const squareBytes = 32
+
+// pack packs a block with vectors if it is dense in either direction. Where a
+// panel is wider than its lines, the next panel's first lines fill it up.
+func (m *mover[S, T]) pack(dst []T, lines Matrix[S], shape panelShape) {
+	square := squareBytes / sizeOf[T]()
+	if lines.Rows < shape.width || lines.Cols < square || lines.RowStride != 1 && lines.ColStride != 1 {
+		m.rest(dst, lines, shape, 0, 0)
+		return
+	}
+	dst = dst[:shape.size(lines.Rows, lines.Cols)]
+	whole, panelLen := (lines.Rows-shape.width)/shape.lines+1, shape.width*lines.Cols
+	depth := lines.Cols / square * square
+	if lines.ColStride == 1 {
+		for panel := range whole {
+			for i := 0; i < shape.width; i += square {
+				m.transpose(&dst[panel*panelLen+i], shape.width, square*shape.width,
+					lines.at(panel*shape.lines+i, 0), lines.RowStride, square, depth/square)
+			}
+		}
+	} else {
+		for k := 0; k < depth; k += square {
+			for i := 0; i < shape.width; i += square {
+				m.copy(&dst[k*shape.width+i], shape.width, panelLen, lines.at(i, k), lines.ColStride, shape.lines, whole)
+			}
+		}
+	}
+	m.rest(dst, lines.part(Region{Rows: whole * shape.lines, Cols: lines.Cols}), shape, 0, depth)
+	m.rest(dst, lines, shape, whole*shape.lines, 0)
+}

@@ -1,0 +1,199 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+	"unsafe"
+)
+
+// A sparse product lists the entries of one operand that are not zero, and runs
+// those lists against strips of the other operand.
+//
+// That changes no bit. Zero times a finite number can change only the sign of a
+// chain that is zero. The next term that is not zero forgets that sign, and so does
+// the sum of the chains, which starts at +0 and so is never -0. A strip in which an
+// operand or a sum is not finite goes to the dense kernels, NaN's payload and all.
+
+const (
+	stripLines = 64 // of the dense operand; one k of them fills eight AVX2 registers
+	// sparseBlockLines are listed at a time. Their sums for one strip stay in L2.
+	sparseBlockLines = 1024
+	// With more than one entry in maxDensity not zero, the dense kernels are as quick.
+	maxDensity = 5
+	// With fewer rows or columns, looking at the operands costs more than multiplying them.
+	minSparseSide = 16
+)
+
+var (
+	stripShape = panelShape{lines: stripLines, width: stripLines}
+	scanShape  = panelShape{lines: 8, width: 8} // a panel of it stays in L1
+)
+
+// A term is an entry that is not zero.
+type term struct {
+	offset uint32 // in bytes, of the row of a strip's panel that it multiplies
+	value  float32
+}
+
+// A sparseKernel computes one chain for each of several lines, at least one, and
+// adds it to the line's stripLines sums. counts says how many terms each line has.
+type sparseKernel func(sums, panel *float32, terms *term, counts *uint16, lines int)
+
+// nonzeros lists a block of lines, chain after chain, and within a chain line after line.
+type nonzeros struct {
+	terms  []term
+	counts []uint16 // for each chain and line
+	starts []int    // of each chain, in terms
+}
+
+type sparseGemm[S any] struct {
+	*Gemm[S, float32]
+	lines     sparseKernel
+	transpose packer[float32, float32]
+}
+
+// withSparse makes g heed the hints.
+func withSparse[S any](g *Gemm[S, float32], lines sparseKernel, transpose packer[float32, float32]) *Gemm[S, float32] {
+	g.sparse = (&sparseGemm[S]{g, lines, transpose}).multiply
+	return g
+}
+
+func (g *sparseGemm[S]) multiply(p *Product[S, float32], r Region, s *Scratch[float32]) {
+	switch {
+	case r.Rows == 0 || r.Cols == 0:
+	case p.SparseA:
+		g.multiplySide(Left, p, r, s)
+	default:
+		g.multiplySide(Right, p, r, s)
+	}
+}
+
+// multiplySide computes r, taking the operand on the given side to be sparse.
+func (g *sparseGemm[S]) multiplySide(side Side, p *Product[S, float32], r Region, s *Scratch[float32]) {
+	sparse, other := p.A, p.B.Transposed()
+	if side == Right {
+		sparse, other = other, sparse
+	}
+	// From here on rows are lines of the sparse operand, and columns lines of the other.
+	r = r.seenFrom(side)
+	for row := r.Row; row < r.Row+r.Rows; row += sparseBlockLines {
+		// pending is the columns that are left to the dense kernels.
+		pending := Region{row, r.Col, min(sparseBlockLines, r.Row+r.Rows-row), 0}
+		if !g.list(sparse.part(Region{row, 0, pending.Rows, sparse.Cols}), s) {
+			pending.Cols = r.Cols
+			if side == Left && p.SparseB {
+				g.multiplySide(Right, p, pending, s)
+			} else {
+				g.multiplyDense(p, pending.seenFrom(side), s)
+			}
+			continue
+		}
+		for col := r.Col; col < r.Col+r.Cols; col += stripLines {
+			strip := Region{row, col, pending.Rows, min(stripLines, r.Col+r.Cols-col)}
+			sums, finite := g.stripSums(other.part(Region{col, 0, strip.Cols, other.Cols}), strip.Rows, s)
+			if !finite {
+				pending.Cols += strip.Cols
+				continue
+			}
+			g.store(side, p, strip, sums, s)
+			g.multiplyDense(p, pending.seenFrom(side), s)
+			pending.Col, pending.Cols = col+stripLines, 0
+		}
+		g.multiplyDense(p, pending.seenFrom(side), s)
+	}
+}
+
+// seenFrom transposes r for the right side.
+func (r Region) seenFrom(side Side) Region {
+	if side == Right {
+		return Region{r.Col, r.Row, r.Cols, r.Rows}
+	}
+	return r
+}
+
+// list fills s.nonzeros, unless there are too many for it to pay.
+func (g *sparseGemm[S]) list(lines Matrix[S], s *Scratch[float32]) bool {
+	z := &s.nonzeros
+	z.terms, z.counts, z.starts = z.terms[:0], z.counts[:0], z.starts[:0]
+	for k := 0; k < lines.Cols; k += chainLength {
+		depth := min(chainLength, lines.Cols-k)
+		z.starts = append(z.starts, len(z.terms))
+		for first := 0; first < lines.Rows; first += stripLines {
+			count := min(stripLines, lines.Rows-first)
+			block := grow(&s.a, scanShape.size(count, depth))
+			g.pack(block, lines.part(Region{first, k, count, depth}), scanShape)
+			for i := range count {
+				z.addLine(block[i/scanShape.lines*scanShape.width*depth+i%scanShape.lines:], scanShape.width, depth)
+			}
+			if len(z.terms) > lines.Rows*lines.Cols/maxDensity {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// addLine lists one chain of one line. It stores every entry and keeps some, as a branch would be mispredicted.
+func (z *nonzeros) addLine(line []float32, stride, depth int) {
+	z.terms = slices.Grow(z.terms, chainLength)
+	room, n := (*[chainLength]term)(z.terms[len(z.terms):cap(z.terms)]), uint(0)
+	for k := range depth {
+		x := line[k*stride]
+		room[n%chainLength] = term{uint32(k * stripLines * 4), x}
+		n += uint((math.Float32bits(x)&math.MaxInt32 + math.MaxInt32) >> 31) // 1, unless x is ±0
+	}
+	z.terms, z.counts = z.terms[:len(z.terms)+int(n)], append(z.counts, uint16(n))
+}
+
+// stripSums multiplies the listed lines by a strip, if all stays finite.
+func (g *sparseGemm[S]) stripSums(strip Matrix[S], lines int, s *Scratch[float32]) (sums Matrix[float32], finite bool) {
+	z := &s.nonzeros
+	sums = dense(grow(&s.sums, lines*stripLines), lines, stripLines)
+	clear(sums.Data)
+	for chain, start := range z.starts {
+		k := chain * chainLength
+		depth := min(chainLength, strip.Cols-k)
+		panel := grow(&s.b, stripLines*depth)
+		if strip.Rows < stripLines {
+			clear(panel) // the kernel reads whole rows
+		}
+		g.pack(panel, strip.part(Region{0, k, strip.Rows, depth}), stripShape)
+		if !AllFinite(panel) {
+			return sums, false
+		}
+		if start < len(z.terms) {
+			g.lines(&sums.Data[0], &panel[0], &z.terms[start], &z.counts[chain*lines], lines)
+		}
+	}
+	sums.Cols = strip.Rows
+	return sums, AllFinite(sums.Data)
+}
+
+// store finishes a strip. For the right side it transposes the sums, a square at a time.
+func (g *sparseGemm[S]) store(side Side, p *Product[S, float32], strip Region, sums Matrix[float32], s *Scratch[float32]) {
+	if side == Left {
+		g.finish(p, strip, sums)
+		return
+	}
+	square := dense(grow(&s.b, stripLines*stripLines), strip.Cols, stripLines)
+	for i := 0; i < strip.Rows; i += stripLines {
+		square.Cols = min(stripLines, strip.Rows-i)
+		g.transpose(square.Data, sums.part(Region{i, 0, square.Cols, strip.Cols}), stripShape)
+		g.finish(p, Region{strip.Col, strip.Row + i, strip.Cols, square.Cols}, square)
+	}
+}
+
+// sparseLinesPortable is the Go twin of every sparseKernel.
+func sparseLinesPortable(sums, panel *float32, terms *term, counts *uint16, lines int) {
+	out, next := unsafe.Slice(sums, lines*stripLines), 0
+	for i, count := range unsafe.Slice(counts, lines) {
+		var chains [stripLines]float32
+		for _, t := range unsafe.Slice(terms, next+int(count))[next:] {
+			fuseRow(chains[:], t.value, (*[stripLines]float32)(unsafe.Add(unsafe.Pointer(panel), t.offset))[:])
+		}
+		next += int(count)
+		for j, x := range &chains {
+			out[i*stripLines+j] += x
+		}
+	}
+}

@@ -13,9 +13,11 @@ import (
 const (
 	// batchDelay is how long a batch gathers. With the commit, a point is on the disk within a quarter second.
 	batchDelay = 200 * time.Millisecond
-	// maxBatchSize bounds the points and events that wait in memory, at about 12 MB of scalars.
+	// maxBatchSize bounds the points and events that wait in memory, at about 12 MB.
 	// It is more than a second's worth at 300,000 points a second.
 	maxBatchSize = 500_000
+	// pointBytes is about what a scalar takes while it waits. A larger value counts as that many more.
+	pointBytes = 24
 )
 
 // batch is what waits for the next transaction.
@@ -28,26 +30,28 @@ type batch struct {
 
 type pendingSeries struct {
 	isNew       bool
-	collections []string // set if isNew
+	collections []string
 	points      []pendingPoint
+	values      []byte // those of the points, encoded
 }
 
 type pendingPoint struct {
-	step  int64
-	value summary.Value
+	step int64
+	size int // of its value
 }
 
 // seriesEnd is what the next point of a tag must agree with.
 type seriesEnd struct {
-	step int64
-	kind summary.Kind
+	step        int64
+	kind        summary.Kind
+	collections []string
 }
 
 // Append adds points to the run. They reach the disk within a quarter second, and Append waits for
 // that only when very many are pending.
 //
-// A tag keeps one kind, and its steps ascend: to write a step again, call Rewind first. Append stops at
-// the first point that it refuses, and keeps those before it.
+// A tag keeps its kind and collections, and its steps ascend: to write a step again, call Rewind first.
+// Append stops at the first point that it refuses, and keeps those before it.
 func (w *Writer) Append(points ...summary.Point) error {
 	return w.enqueue(func() error {
 		for _, p := range points {
@@ -114,33 +118,39 @@ func (w *Writer) addPoint(p summary.Point) error {
 		if err := p.Validate(); err != nil {
 			return err
 		}
+		end = seriesEnd{kind: p.Value.Kind(), collections: slices.Clone(p.Collections)}
 	case p.Step <= end.step:
 		return fmt.Errorf("summary %s: step %d does not come after step %d, which the run already has", p.Tag, p.Step, end.step)
 	case p.Value.Kind() != end.kind:
 		return fmt.Errorf("summary %s: step %d has a %v, but earlier steps have a %v", p.Tag, p.Step, p.Value.Kind(), end.kind)
+	case !slices.Equal(p.Collections, end.collections):
+		return fmt.Errorf("summary %s: step %d is in the collections %q, but earlier steps are in %q", p.Tag, p.Step, p.Collections, end.collections)
 	}
-	w.ends[p.Tag] = seriesEnd{p.Step, p.Value.Kind()}
+	end.step = p.Step
+	w.ends[p.Tag] = end
 
 	s := w.pending.series[p.Tag]
 	if s == nil {
-		s = &pendingSeries{isNew: !known}
-		if s.isNew {
-			s.collections = slices.Clone(p.Collections)
-		}
+		s = &pendingSeries{isNew: !known, collections: end.collections}
 		if w.pending.series == nil {
 			w.pending.series = map[string]*pendingSeries{}
 		}
 		w.pending.series[p.Tag] = s
 	}
-	s.points = append(s.points, pendingPoint{p.Step, p.Value})
-	w.pending.size++
+	values, err := p.Value.AppendBinary(s.values)
+	if err != nil {
+		return err
+	}
+	size := len(values) - len(s.values)
+	s.points, s.values = append(s.points, pendingPoint{p.Step, size}), values
+	w.pending.size += 1 + size/pointBytes
 	return nil
 }
 
 func (w *Writer) setEnds(tags []Tag) {
 	w.ends = make(map[string]seriesEnd, len(tags))
 	for _, tag := range tags {
-		w.ends[tag.Name] = seriesEnd{tag.LastStep, tag.Kind}
+		w.ends[tag.Name] = seriesEnd{tag.LastStep, tag.Kind, tag.Collections}
 	}
 }
 

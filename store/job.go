@@ -29,7 +29,8 @@ type Job struct {
 	// Settings are the program's own, without paths or the length.
 	Settings json.RawMessage `json:"settings,omitempty"`
 	Inputs   []Input         `json:"inputs,omitempty"`
-	// Every gives the steps between writes of each summary collection.
+	// Every gives the steps between writes of each summary collection: 0 means never, and one that is
+	// not listed is written at every step.
 	Every map[string]int64 `json:"every,omitempty"`
 	// Source is the resolved job file, for people and for resuming from the folder alone.
 	Source string `json:"source,omitempty"`
@@ -194,6 +195,11 @@ func (j Job) validate() error {
 	}
 	if len(j.Settings) > 0 && !json.Valid(j.Settings) {
 		return errors.New("the job's settings are not JSON")
+	}
+	for _, name := range slices.Sorted(maps.Keys(j.Every)) {
+		if j.Every[name] < 0 {
+			return fmt.Errorf("collection %q cannot be written every %d steps", name, j.Every[name])
+		}
 	}
 	seen := map[string]bool{}
 	for _, input := range j.Inputs {

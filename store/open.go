@@ -10,6 +10,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/summary"
 )
 
 // Open takes the run in dir for writing. It makes the run if the folder is missing or empty. Otherwise
@@ -27,6 +28,7 @@ func open(d disk, dir string, job Job) (*Writer, error) {
 		return nil, err
 	}
 	w := &Writer{dir: dir, disk: d, header: header{Job: job.clone()}}
+	w.recorder = summary.NewRecorder(summary.RecorderConfig{Every: job.Every})
 	if err := w.takeFolder(); err != nil {
 		return nil, inRun(dir, err)
 	}

@@ -11,9 +11,8 @@ import (
 
 // Tag describes the points of one tag.
 type Tag struct {
-	Name string
-	Kind summary.Kind
-	// Collections are those of the tag's first point.
+	Name        string
+	Kind        summary.Kind
 	Collections []string
 	Count       int64
 	LastStep    int64
@@ -170,12 +169,10 @@ func (t tables) appendPoints(m *manifest, tag string, pending *pendingSeries) er
 			return err
 		}
 	}
-	var value []byte
+	values := pending.values
 	for _, p := range pending.points {
-		var err error
-		if value, err = p.value.AppendBinary(value[:0]); err != nil {
-			return err
-		}
+		value := values[:p.size]
+		values = values[p.size:]
 		for !s.tail.add(p.step, value) {
 			if err := t.blocks.put(blockKey(tag, s.tail.last), s.tail.appendTo(nil)); err != nil {
 				return err

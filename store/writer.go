@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/lockstep/lockstep/summary"
 )
 
 // Writer holds a run for writing, from [Open] to Close. It is safe for concurrent use.
@@ -21,7 +23,10 @@ type Writer struct {
 	db     *database
 	header header
 
+	recorder *summary.Recorder // for Record
+
 	// The locks are taken in this order.
+	recordMu sync.Mutex // guards recorder
 	filesMu  sync.Mutex // held while checkpoint files are written, read or removed
 	commitMu sync.Mutex // held from taking a batch until it is committed, which keeps batches in order
 	mu       sync.Mutex // guards what follows; held across a write only by Rewind

@@ -31,36 +31,58 @@ type Recorder struct {
 
 	call    uint64 // changes at Begin and End, which retires the scopes handed out before
 	step    int64
-	used    usedTags
+	replica int
+	levels  []level
+	used    [ruleCount]usedTags
 	records []Record
+	keys    []string // what each record's name is counted under
 	err     error
 }
+
+// level is a scope's name and the index of the level around it. Names are joined only for a summary
+// that is kept, so that scopes allocate nothing on the other replicas.
+type level struct {
+	outer int
+	name  string
+}
+
+// outermost is the level of the scope that Begin returns.
+const outermost = -1
 
 // NewRecorder returns a Recorder that is ready for Begin.
 func NewRecorder(config RecorderConfig) *Recorder {
 	config.Replicas = max(config.Replicas, 1)
 	config.Every = maps.Clone(config.Every)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	return &Recorder{config: config, noticed: map[string]bool{}, used: usedTags{}}
+	r := &Recorder{config: config, noticed: map[string]bool{}}
+	for i := range r.used {
+		r.used[i] = usedTags{}
+	}
+	return r
 }
 
 // Begin starts a call for a step and a replica, and returns its outermost scope. It drops whatever an
 // earlier call left without End.
 func (r *Recorder) Begin(step int64, replica int) Scope {
 	r.reset()
-	r.step = step
+	r.step, r.replica = step, replica
 	if replica < 0 || replica >= r.config.Replicas {
 		r.fail(fmt.Errorf("summary: there is no replica %d among %d", replica, r.config.Replicas))
 	}
-	if replica != 0 {
-		return Scope{}
+	if step < 0 {
+		r.fail(fmt.Errorf("summary: step %d is negative", step))
 	}
-	return Scope{recorder: r, call: r.call}
+	return Scope{recorder: r, call: r.call, level: outermost}
 }
 
 // End returns the call's records, which the caller owns, or its first error.
 func (r *Recorder) End() ([]Record, error) {
 	records, err := r.records, r.err
+	for i, record := range records {
+		if record.rule.reduces() {
+			records[i].namesakes = r.used[record.rule][r.keys[i]]
+		}
+	}
 	r.reset()
 	if err != nil {
 		return nil, err
@@ -71,7 +93,29 @@ func (r *Recorder) End() ([]Record, error) {
 func (r *Recorder) reset() {
 	r.call++
 	r.records, r.err = nil, nil
-	clear(r.used)
+	r.levels, r.keys = r.levels[:0], r.keys[:0]
+	for _, used := range r.used {
+		clear(used)
+	}
+}
+
+func (r *Recorder) keeps(chosen rule) bool {
+	return chosen.reduces() || chosen == fromFirst && r.replica == 0 || chosen == fromLast && r.replica == r.config.Replicas-1
+}
+
+func (r *Recorder) nest(outer int, name string) int {
+	r.levels = append(r.levels, level{outer, name})
+	return len(r.levels) - 1
+}
+
+// prefix returns the cleaned names around and at a level, each followed by a slash.
+func (r *Recorder) prefix(at int) (prefix string) {
+	for ; at != outermost; at = r.levels[at].outer {
+		if name := r.clean(r.levels[at].name); name != "" {
+			prefix = name + "/" + prefix
+		}
+	}
+	return prefix
 }
 
 func (r *Recorder) fail(err error) {

@@ -6,18 +6,30 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 )
+
+// MaxTextLength is the most bytes in a text summary.
+const MaxTextLength = 1 << 20
 
 // Kind says what a [Value] holds. Its numbers are stored in runs, and never change.
 type Kind uint8
 
-// KindScalar is one float64. The zero Kind belongs to the zero Value.
-const KindScalar Kind = 1
+// The kinds. The zero Kind belongs to the zero Value.
+const (
+	KindScalar Kind = iota + 1
+	KindHistogram
+	KindText
+	KindTensor
+)
+
+var kindNames = map[Kind]string{KindScalar: "scalar", KindHistogram: "histogram", KindText: "text", KindTensor: "tensor"}
 
 // String returns the kind's name, such as "scalar".
 func (k Kind) String() string {
-	if k == KindScalar {
-		return "scalar"
+	if name, ok := kindNames[k]; ok {
+		return name
 	}
 	return fmt.Sprintf("Kind(%d)", uint8(k))
 }
@@ -25,18 +37,30 @@ func (k Kind) String() string {
 // nanBits stands for every NaN, as CPUs differ in the bits that they give one.
 const nanBits = 0x7ff8000000000000
 
+func portableBits(v float64) uint64 {
+	if math.IsNaN(v) {
+		return nanBits
+	}
+	return math.Float64bits(v)
+}
+
 // Value is what a summary holds at one step. It is immutable, and two Values are == when their bits are.
+// Every NaN in it has one bit pattern.
 type Value struct {
 	kind Kind
-	bits uint64
+	bits uint64 // of a scalar
+	data string // the other kinds, encoded and known to be valid
 }
 
 // ScalarValue returns the Value that holds v.
-func ScalarValue(v float64) Value {
-	if math.IsNaN(v) {
-		return Value{kind: KindScalar, bits: nanBits}
+func ScalarValue(v float64) Value { return Value{kind: KindScalar, bits: portableBits(v)} }
+
+// TextValue returns the Value that holds text, with U+FFFD in place of what is not UTF-8.
+func TextValue(text string) (Value, error) {
+	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) > MaxTextLength {
+		return Value{}, fmt.Errorf("the text has %d bytes, over the limit of %d", len(text), MaxTextLength)
 	}
-	return Value{kind: KindScalar, bits: math.Float64bits(v)}
+	return Value{kind: KindText, data: text}, nil
 }
 
 // Kind returns what v holds.
@@ -50,20 +74,42 @@ func (v Value) Scalar() float64 {
 	return math.Float64frombits(v.bits)
 }
 
-// String returns the shortest text that reads back as exactly the same value.
+// Text returns the text that v holds, or "" if v is not text.
+func (v Value) Text() string {
+	if v.kind != KindText {
+		return ""
+	}
+	return v.data
+}
+
+// String returns one line: a scalar as the shortest text that reads back exactly, text in quotes, and
+// an outline of a histogram or a tensor.
 func (v Value) String() string {
-	if v.kind != KindScalar {
+	switch v.kind {
+	case KindScalar:
+		return strconv.FormatFloat(v.Scalar(), 'g', -1, 64)
+	case KindHistogram:
+		return v.Histogram().String()
+	case KindText:
+		return strconv.Quote(v.data)
+	case KindTensor:
+		t := v.Tensor()
+		return fmt.Sprint(t.DType(), t.Dims())
+	default:
 		return "none"
 	}
-	return strconv.FormatFloat(v.Scalar(), 'g', -1, 64)
 }
 
 // AppendBinary appends v's kind as one byte, then its contents. The caller keeps track of the length.
 func (v Value) AppendBinary(b []byte) ([]byte, error) {
-	if v.kind != KindScalar {
+	switch v.kind {
+	case 0:
 		return b, errors.New("summary: the value is empty")
+	case KindScalar:
+		return binary.LittleEndian.AppendUint64(append(b, byte(v.kind)), v.bits), nil
+	default:
+		return append(append(b, byte(v.kind)), v.data...), nil
 	}
-	return binary.LittleEndian.AppendUint64(append(b, byte(v.kind)), v.bits), nil
 }
 
 // UnmarshalBinary reads exactly what AppendBinary wrote.
@@ -71,13 +117,36 @@ func (v *Value) UnmarshalBinary(data []byte) error {
 	if len(data) == 0 {
 		return errors.New("summary: the value is empty")
 	}
-	kind, contents := Kind(data[0]), data[1:]
-	if kind != KindScalar {
-		return fmt.Errorf("summary: unknown kind %d", uint8(kind))
+	value, err := decodeValue(Kind(data[0]), data[1:])
+	if err != nil {
+		return fmt.Errorf("summary: %w", err)
 	}
-	if len(contents) != 8 {
-		return fmt.Errorf("summary: a scalar has 8 bytes, not %d", len(contents))
-	}
-	*v = ScalarValue(math.Float64frombits(binary.LittleEndian.Uint64(contents)))
+	*v = value
 	return nil
+}
+
+func decodeValue(kind Kind, contents []byte) (Value, error) {
+	switch kind {
+	case KindScalar:
+		if len(contents) != 8 {
+			return Value{}, fmt.Errorf("a scalar has 8 bytes, not %d", len(contents))
+		}
+		return ScalarValue(math.Float64frombits(binary.LittleEndian.Uint64(contents))), nil
+	case KindHistogram:
+		h, err := decodeHistogram(contents)
+		return h.value(), err
+	case KindText:
+		if !utf8.Valid(contents) {
+			return Value{}, errors.New("the text is not UTF-8")
+		}
+		return TextValue(string(contents))
+	case KindTensor:
+		t, err := decodeTensor(contents)
+		if err != nil {
+			return Value{}, err
+		}
+		return TensorValue(t)
+	default:
+		return Value{}, fmt.Errorf("unknown kind %d", uint8(kind))
+	}
 }

@@ -22,7 +22,7 @@ const module = "github.com/lockstep/lockstep"
 var layers = [][]string{
 	{"internal/kernel", "internal/detmath", "internal/pool", "internal/tree", "internal/discovery"},
 	{"tensor", "internal/planner"},
-	{"ragged", "summary", "tensorio"},
+	{"ragged", "summary", "tensorio", "internal/conformance"},
 	{"nn", "store", "internal/data", "internal/reduce", "internal/wire"},
 	{"replica", "coordinator", "runview"},
 	{"cluster", "train", "internal/matmul", "internal/report"},

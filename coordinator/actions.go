@@ -17,7 +17,10 @@ func (l *loop) perform(action planner.Action, packet wire.Packet) error {
 		l.order(a.Worker, a.Stamp, &pb.Message{Body: &pb.Message_Assign{Assign: &pb.Assign{Nodes: wire.Nodes(a.Nodes...)}}})
 	case planner.KeepPartial:
 		l.steps.keep(packet, a.Replaces, l.server.buffers)
+	case planner.KeepOutput:
+		l.outputs.keep(packet)
 	case planner.Commit:
+		l.outputs.commit()
 		return l.steps.commit(l.config.Job.Replicas, a.Workers)
 	case planner.Deliver:
 		l.peers[a.Worker].send(a.Stamp, wire.Packet{

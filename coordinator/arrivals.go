@@ -84,6 +84,8 @@ func report(p *peer, packet wire.Packet) planner.Event {
 		return planner.Loaded{Source: from, Last: body.Loaded.GetLast()}
 	case *pb.Message_Partial:
 		return planner.Partial{Source: from, Node: wire.Range(body.Partial.GetNode()), Bytes: packet.Bytes()}
+	case *pb.Message_Output:
+		return planner.Output{Source: from, Replica: int(body.Output.GetReplica())}
 	case *pb.Message_Applied:
 		return planner.Applied{Source: from, Step: body.Applied.GetStep(), EndsStep: body.Applied.GetEndsStep(), Last: body.Applied.GetLast()}
 	case *pb.Message_Audited:

@@ -43,6 +43,10 @@ type Config struct {
 	SkipAudit bool
 	// OnEvent is called for each event, in order. The run waits for it.
 	OnEvent func(Event)
+	// OnOutput receives what replicas return by Output, each once, in the order
+	// of step, round, replica and name. The run waits for it, and ends on its
+	// error. A coordinator that resumes a run begins after the checkpoint.
+	OnOutput func(Output) error
 	// Logger defaults to slog's.
 	Logger *slog.Logger
 }
@@ -53,6 +57,7 @@ type Coordinator struct {
 	run      *store.Writer
 	start    store.Checkpoint // the newest whole one, or step 0
 	result   *store.Result    // of a run that was finished already
+	inputs   inputs
 	listener net.Listener
 	member   *discovery.Member
 
@@ -98,6 +103,9 @@ func (c *Coordinator) open() error {
 	if result, finished := c.run.Result(); finished && result.Step == c.start.Step {
 		c.result = &result
 		return nil
+	}
+	if c.inputs, err = openInputs(c.config.Job.Inputs); err != nil {
+		return err
 	}
 	address, err := netip.ParseAddrPort(listener.Addr().String())
 	if err != nil {
@@ -154,6 +162,7 @@ func (c *Coordinator) close() error {
 	if c.listener != nil {
 		_ = c.listener.Close() // gRPC has closed it already, if it served
 	}
+	c.inputs.close()
 	if c.run == nil {
 		return nil
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -35,9 +34,10 @@ type loop struct {
 	welcome []byte
 	peers   map[planner.WorkerID]*peer
 
-	steps steps
-	held  heldState
-	saver saver
+	steps   steps
+	outputs outputs
+	held    heldState
+	saver   saver
 
 	reopened   bool      // the run has had workers before
 	restored   bool      // an incarnation has begun
@@ -56,7 +56,7 @@ func newLoop(c *Coordinator) *loop {
 		}),
 		epoch:      time.Now(),
 		progressed: time.Now(),
-		server:     &server{name: c.member.Name(), buffers: &pool.Buffers{}, arrivals: make(chan arrival, 16), closed: make(chan struct{})},
+		server:     &server{name: c.member.Name(), inputs: c.inputs, buffers: &pool.Buffers{}, arrivals: make(chan arrival, 16), closed: make(chan struct{})},
 		peers:      map[planner.WorkerID]*peer{},
 		saver:      saver{run: c.run, done: make(chan saved, 2), step: c.start.Step},
 		missing:    c.run.Members(),
@@ -86,7 +86,7 @@ func (l *loop) serve(ctx context.Context) (store.Result, error) {
 		l.dismissAll(ctx, pb.Farewell_OUTCOME_FINISHED, "")
 		return l.saver.result, nil
 	case ctx.Err() == nil && !errors.Is(err, ErrInterrupted):
-		l.dismissAll(ctx, pb.Farewell_OUTCOME_FAILED, strings.ToValidUTF8(err.Error(), "?"))
+		l.dismissAll(ctx, pb.Farewell_OUTCOME_FAILED, wire.Reason(err))
 	}
 	return store.Result{}, err
 }

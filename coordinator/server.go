@@ -28,6 +28,7 @@ type server struct {
 	pb.UnimplementedCoordinatorServer
 
 	name     string // of the coordinator, as gossip knows it
+	inputs   inputs
 	buffers  *pool.Buffers
 	arrivals chan arrival
 	closed   chan struct{} // nobody takes arrivals any more

@@ -51,6 +51,7 @@ func (l *loop) restore(reason string) error {
 	}
 	l.held.drop()
 	l.held.Checkpoint = checkpoint
+	l.outputs.discard()
 	l.steps.restart(checkpoint.Step)
 	if !again && checkpoint.Step == 0 && !l.reopened {
 		return nil

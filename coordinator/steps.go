@@ -87,6 +87,9 @@ func (l *loop) record(packet wire.Packet) error {
 	if applied.GetStep() != step {
 		return fmt.Errorf("step %d: a worker reported step %d", step, applied.GetStep())
 	}
+	if err := l.outputs.deliver(round{step, s.rounds}, l.config.OnOutput); err != nil {
+		return fmt.Errorf("step %d: %w", step, err)
+	}
 	l.progressed = time.Now()
 	s.records = append(s.records, packet.Summaries...)
 	s.samples += int(applied.GetSamples())

@@ -3,6 +3,7 @@ package replica
 import (
 	"fmt"
 
+	"github.com/lockstep/lockstep/internal/pool"
 	"github.com/lockstep/lockstep/internal/reduce"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
@@ -32,6 +33,8 @@ type Context struct {
 
 	partial  reduce.Partial  // of the replicas before this one in its subtree
 	returned map[string]bool // by this replica
+	outputs  reduce.Partial  // of this replica, if it has any
+	buffers  *pool.Buffers
 
 	verdict verdict
 }
@@ -54,8 +57,24 @@ func (c *Context) Min(name string, t tensor.Tensor) { c.add(reduce.Min, name, t)
 func (c *Context) Max(name string, t tensor.Tensor) { c.add(reduce.Max, name, t) }
 
 // Concat is like [Context.Sum], but joins the tensors along their first axis,
-// in which they may differ, in replica order.
+// in which they may differ, in replica order. [Tensors.Ragged] tells them apart.
 func (c *Context) Concat(name string, t tensor.Tensor) { c.add(reduce.Concat, name, t) }
+
+// Output returns a copy of t from Compute to whoever runs the job, and not to
+// Apply. Outputs arrive in replica order, and may hold NaN. The coordinator
+// holds those of one round at a time, so spread a large result over steps.
+func (c *Context) Output(name string, t tensor.Tensor) {
+	if err := c.claim("Output", name); err != nil {
+		c.fail(err)
+		return
+	}
+	if c.outputs.Lease == nil {
+		c.outputs = reduce.New(c.buffers)
+	}
+	if err := c.outputs.Keep(name, t); err != nil {
+		c.fail(fmt.Errorf("Output %q: %w", name, err))
+	}
+}
 
 // Accumulator takes the place of [Context.Sum] without its copy, for a result
 // that a kernel can write where it is needed. If add is false, overwrite all of

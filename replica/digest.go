@@ -16,12 +16,17 @@ import (
 
 // digestReplica computes one replica for the audit, and hashes all that it returns.
 func (r *runner) digestReplica(id int) ([]*pb.Hash, error) {
-	res, err := r.compute(tree.Leaf(id))
+	var digest []*pb.Hash
+	res, err := r.compute(tree.Leaf(id), errand{output: func(_ int, outputs reduce.Partial) {
+		defer outputs.Lease.Release()
+		for name, t := range outputs.Tensors {
+			digest = append(digest, &pb.Hash{Name: fmt.Sprintf("Output %q", name), Sum: hashTensor(t)})
+		}
+	}})
 	if err != nil {
 		return nil, err
 	}
 	defer res.Lease.Release()
-	var digest []*pb.Hash
 	for key, t := range res.Tensors {
 		digest = append(digest, &pb.Hash{Name: reduce.Describe(key), Sum: hashTensor(t)})
 	}

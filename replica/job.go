@@ -34,8 +34,8 @@ func (w *worker) prepare(encoded []byte) error {
 		Settings: stored.Settings, Inputs: map[string]Input{},
 	}}
 	for _, input := range stored.Inputs {
-		if err := w.job.open(input); err != nil {
-			return err
+		w.job.spec.Inputs[input.Name] = Input{
+			SectionReader: io.NewSectionReader(w.open(input), 0, input.Size), Name: filepath.Base(input.Path), SHA256: input.SHA256,
 		}
 	}
 	return w.build()
@@ -47,23 +47,24 @@ func (w *worker) build() (err error) {
 	return err
 }
 
-func (j *job) open(input store.Input) error {
+// open prefers a file here that has the input's path and contents.
+func (w *worker) open(input store.Input) io.ReaderAt {
+	if !w.config.FetchInputs && isHere(input) {
+		if file, err := os.Open(input.Path); err == nil {
+			w.job.files = append(w.job.files, file)
+			return file
+		}
+	}
+	w.logger.Info("fetching an input from the coordinator", "worker", w.config.Name, "input", input.Path)
+	return &remoteInput{input: input, cache: w.cache, fetch: w.fetch}
+}
+
+func isHere(input store.Input) bool {
+	if info, err := os.Stat(input.Path); err != nil || info.Size() != input.Size {
+		return false
+	}
 	local, err := store.Fingerprint(input.Name, input.Path)
-	if err != nil {
-		return err
-	}
-	if local.SHA256 != input.SHA256 {
-		return fmt.Errorf("%s differs from the coordinator's", input.Path)
-	}
-	file, err := os.Open(input.Path)
-	if err != nil {
-		return err
-	}
-	j.files = append(j.files, file)
-	j.spec.Inputs[input.Name] = Input{
-		SectionReader: io.NewSectionReader(file, 0, input.Size), Name: filepath.Base(input.Path), SHA256: input.SHA256,
-	}
-	return nil
+	return err == nil && local.SHA256 == input.SHA256
 }
 
 func (j *job) close() {

@@ -3,15 +3,12 @@ package replica
 import (
 	"errors"
 	"fmt"
-	"strings"
 
+	"github.com/lockstep/lockstep/internal/reduce"
 	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/internal/wire/pb"
 )
-
-// maxReason keeps a program's error well inside one message.
-const maxReason = 4096
 
 // obey carries out one order, and tells the coordinator if the program fails.
 func (s *session) obey(order wire.Packet) {
@@ -20,9 +17,7 @@ func (s *session) obey(order wire.Packet) {
 		return
 	}
 	s.failure = err
-	reason := err.Error()
-	reason = strings.ToValidUTF8(reason[:min(len(reason), maxReason)], "?")
-	s.reply(order, wire.Packet{Message: &pb.Message{Body: &pb.Message_Failed{Failed: &pb.Failed{Reason: reason}}}})
+	s.reply(order, wire.Packet{Message: &pb.Message{Body: &pb.Message_Failed{Failed: &pb.Failed{Reason: wire.Reason(err)}}}})
 }
 
 func (s *session) dispatch(order wire.Packet) error {
@@ -66,12 +61,20 @@ func (s *session) compute(order wire.Packet, nodes []*pb.Node) error {
 	if s.runner.over {
 		return nil
 	}
-	s.runner.overtaken = func() bool { return s.later.Load() > 0 || s.ctx.Err() != nil }
+	e := errand{
+		overtaken: func() bool { return s.later.Load() > 0 || s.ctx.Err() != nil },
+		output: func(replica int, outputs reduce.Partial) {
+			s.reply(order, wire.Packet{
+				Message: &pb.Message{Body: &pb.Message_Output{Output: &pb.Output{Replica: int64(replica)}}},
+				Tensors: outputs.Tensors, Lease: outputs.Lease,
+			})
+		},
+	}
 	for _, node := range nodes {
 		if !tree.IsNode(s.runner.spec.Replicas, wire.Range(node)) {
 			return fmt.Errorf("the coordinator assigned %v, which is no subtree", wire.Range(node))
 		}
-		res, err := s.runner.compute(wire.Range(node))
+		res, err := s.runner.compute(wire.Range(node), e)
 		if err != nil {
 			return err
 		}
@@ -110,7 +113,6 @@ func (s *session) audit(order wire.Packet, id int) error {
 	if s.runner.over {
 		return nil
 	}
-	s.runner.overtaken = nil // the answer is wanted even after the round
 	digest, err := s.runner.digestReplica(id)
 	if err != nil {
 		return err

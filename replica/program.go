@@ -12,13 +12,25 @@ package replica
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 
+	"github.com/lockstep/lockstep/internal/reduce"
+	"github.com/lockstep/lockstep/ragged"
 	"github.com/lockstep/lockstep/tensor"
 )
 
 // Tensors are tensors by name. Sort the names wherever their order could change a result.
 type Tensors map[string]tensor.Tensor
+
+// Ragged returns a total's Concat with a row for each replica. That of a replica which returned nothing is empty.
+func (t Tensors) Ragged(name string) (ragged.Tensor, error) {
+	splits, ok := t[name+reduce.RowSplitsSuffix]
+	if !ok {
+		return ragged.Tensor{}, fmt.Errorf("no replica returned %q by Concat", name)
+	}
+	return ragged.FromRowSplits(t[name], splits)
+}
 
 // Factory builds a program. Each worker calls it for itself, so workers in one
 // process share nothing, and again if the run returns to its start.
@@ -38,7 +50,7 @@ type Spec struct {
 	Inputs map[string]Input
 }
 
-// Input is one of a job's files.
+// Input is one of a job's files. A worker that lacks it fetches the parts that are read from the coordinator.
 type Input struct {
 	*io.SectionReader
 	// Name is the file's base name, for messages.

@@ -36,8 +36,12 @@ type runner struct {
 	over     bool // no round is left
 	pristine bool // the state is still the factory's
 
-	// overtaken, if set, is asked before each replica.
-	overtaken func() bool
+}
+
+// errand is what the caller of compute wants besides the result. Either function may be nil.
+type errand struct {
+	overtaken func() bool                         // is asked before each replica
+	output    func(replica int, o reduce.Partial) // takes over a replica's outputs
 }
 
 // workshop is what a worker lends to each of its programs in turn.
@@ -80,8 +84,8 @@ type result struct {
 }
 
 // compute does the next round for the replicas of a node.
-func (r *runner) compute(node tree.Range) (result, error) {
-	res, err := r.subtree(node)
+func (r *runner) compute(node tree.Range, e errand) (result, error) {
+	res, err := r.subtree(node, e)
 	if err != nil {
 		return result{}, err
 	}
@@ -92,19 +96,19 @@ func (r *runner) compute(node tree.Range) (result, error) {
 }
 
 // subtree adds a right child that is a leaf straight into its sibling's partial.
-func (r *runner) subtree(node tree.Range) (result, error) {
+func (r *runner) subtree(node tree.Range, e errand) (result, error) {
 	if node.Len() == 1 {
-		return r.replica(node.From, result{Partial: reduce.New(r.buffers)})
+		return r.replica(node.From, result{Partial: reduce.New(r.buffers)}, e)
 	}
 	leftNode, rightNode := node.Children()
-	left, err := r.subtree(leftNode)
+	left, err := r.subtree(leftNode, e)
 	if err != nil {
 		return result{}, err
 	}
 	if rightNode.Len() == 1 {
-		return r.replica(rightNode.From, left)
+		return r.replica(rightNode.From, left, e)
 	}
-	right, err := r.subtree(rightNode)
+	right, err := r.subtree(rightNode, e)
 	if err != nil {
 		left.Lease.Release()
 		return result{}, err
@@ -116,8 +120,8 @@ func (r *runner) subtree(node tree.Range) (result, error) {
 	return left, nil
 }
 
-func (r *runner) replica(id int, into result) (result, error) {
-	if r.overtaken != nil && r.overtaken() {
+func (r *runner) replica(id int, into result, e errand) (result, error) {
+	if e.overtaken != nil && e.overtaken() {
 		into.Lease.Release()
 		return result{}, errOvertaken
 	}
@@ -127,6 +131,9 @@ func (r *runner) replica(id int, into result) (result, error) {
 	if err != nil {
 		return result{}, fmt.Errorf("step %d: replica %d: %w", r.step, id, err)
 	}
+	if c.outputs.Lease != nil && e.output != nil {
+		e.output(id, c.outputs)
+	}
 	into.summaries = append(into.summaries, records...)
 	return into, nil
 }
@@ -134,7 +141,7 @@ func (r *runner) replica(id int, into result) (result, error) {
 // traceNotFinite computes a node's replicas again, one by one, to name the first at fault.
 func (r *runner) traceNotFinite(node tree.Range, name string) error {
 	for id := node.From; id < node.To; id++ {
-		alone, err := r.subtree(tree.Leaf(id))
+		alone, err := r.subtree(tree.Leaf(id), errand{})
 		if err != nil {
 			return err
 		}
@@ -187,7 +194,7 @@ func (r *runner) begin(id int) *Context {
 	clear(r.context.returned)
 	r.context = Context{
 		ID: id, Replicas: r.spec.Replicas, Step: r.step, Round: r.round, Engine: r.engine,
-		Summary: r.recorder.Begin(r.step, id), seed: r.spec.Seed, returned: r.context.returned,
+		Summary: r.recorder.Begin(r.step, id), seed: r.spec.Seed, returned: r.context.returned, buffers: r.buffers,
 	}
 	return &r.context
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"github.com/lockstep/lockstep/internal/pool"
+	"github.com/lockstep/lockstep/internal/reduce"
 	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
@@ -15,6 +16,8 @@ type Outcome struct {
 	State Tensors
 	// Points are all summaries, by step and then by tag.
 	Points []summary.Point
+	// Outputs has an entry for each call of Compute that made any, in order.
+	Outputs []Tensors
 	// Metrics are those of [Program.Metrics].
 	Metrics map[string]float64
 }
@@ -35,8 +38,9 @@ func Simulate(factory Factory, spec Spec) (Outcome, error) {
 		return Outcome{}, err
 	}
 	end := Outcome{State: r.program.State}
+	keep := errand{output: func(_ int, outputs reduce.Partial) { end.Outputs = append(end.Outputs, outputs.Tensors) }}
 	for !r.over {
-		points, err := r.simulateStep()
+		points, err := r.simulateStep(keep)
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -46,10 +50,10 @@ func Simulate(factory Factory, spec Spec) (Outcome, error) {
 	return end, err
 }
 
-func (r *runner) simulateStep() ([]summary.Point, error) {
+func (r *runner) simulateStep(e errand) ([]summary.Point, error) {
 	var records []summary.Record
 	for {
-		root, err := r.compute(tree.Root(r.spec.Replicas))
+		root, err := r.compute(tree.Root(r.spec.Replicas), e)
 		if err != nil {
 			return nil, err
 		}

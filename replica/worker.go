@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/discovery"
@@ -20,6 +21,9 @@ import (
 
 // DefaultPatience is how long a worker goes on looking for a coordinator.
 const DefaultPatience = 2 * time.Minute
+
+// DefaultCacheBytes is how much of fetched inputs is kept on disk.
+const DefaultCacheBytes = 16 << 30
 
 // The pause between searches doubles from the first to the last of these.
 const (
@@ -49,6 +53,12 @@ type WorkerConfig struct {
 	Secret []byte
 	// Patience is how long to look for a coordinator, at first or after losing it. The default is [DefaultPatience].
 	Patience time.Duration
+	// FetchInputs has the worker fetch the job's files from the coordinator even where it has them itself.
+	FetchInputs bool
+	// CacheDir keeps what was fetched, for later workers too. The default is lockstep/inputs in the user's cache folder.
+	CacheDir string
+	// CacheBytes bounds CacheDir, from which the least recently used goes first. The default is [DefaultCacheBytes].
+	CacheBytes int64
 	// Logger defaults to slog's.
 	Logger *slog.Logger
 }
@@ -73,6 +83,7 @@ func Work(ctx context.Context, config WorkerConfig, factory Factory) error {
 		config:   config,
 		workshop: workshop{factory: factory, engine: engine, buffers: &pool.Buffers{}, logger: cmp.Or(config.Logger, slog.Default())},
 	}
+	w.cache = newBlockCache(config.CacheDir, cmp.Or(config.CacheBytes, DefaultCacheBytes), w.logger)
 	defer w.close()
 	return w.run(ctx)
 }
@@ -84,6 +95,9 @@ type worker struct {
 	member *discovery.Member
 	known  []string // gossip addresses beyond config.Join, as of the last stream
 
+	current atomic.Pointer[session] // the latest
+	cache   *blockCache
+
 	job    *job
 	runner *runner
 }
@@ -93,6 +107,7 @@ func (w *worker) run(ctx context.Context) error {
 	for {
 		s, err := w.search(ctx)
 		if s != nil {
+			w.current.Store(s)
 			if err = s.serve(); s.final {
 				return err
 			}

@@ -30,6 +30,9 @@ type (
 	// KeepPartial holds the partial being handled, in place of others.
 	KeepPartial struct{ Replaces []tree.Range }
 
+	// KeepOutput holds the output being handled, in place of any that its replica has in this turn.
+	KeepOutput struct{}
+
 	// Commit adds up the held partials, which cover every replica once.
 	Commit struct {
 		Stamp
@@ -99,6 +102,7 @@ func (Restore) action()      {}
 func (Load) action()         {}
 func (Assign) action()       {}
 func (KeepPartial) action()  {}
+func (KeepOutput) action()   {}
 func (Commit) action()       {}
 func (Deliver) action()      {}
 func (Record) action()       {}

@@ -49,6 +49,12 @@ type (
 		Bytes int
 	}
 
+	// Output is what a replica has for the caller.
+	Output struct {
+		Source
+		Replica int
+	}
+
 	// Applied is a worker that has applied the turn's total.
 	Applied struct {
 		Source
@@ -92,6 +98,7 @@ func (Ready) event()     {}
 func (Lost) event()      {}
 func (Loaded) event()    {}
 func (Partial) event()   {}
+func (Output) event()    {}
 func (Applied) event()   {}
 func (Audited) event()   {}
 func (State) event()     {}

@@ -107,6 +107,8 @@ func (p *Planner) handleReport(w *worker, event Event) {
 		p.loaded(w, e)
 	case Partial:
 		p.partial(w, e)
+	case Output:
+		p.output(w, e)
 	case Applied:
 		p.applied(w, e)
 	case Audited:

@@ -60,6 +60,12 @@ func (p *Planner) partial(w *worker, e Partial) {
 	p.commitIfComplete()
 }
 
+func (p *Planner) output(w *worker, e Output) {
+	if w.trusted && e.Turn == p.committed+1 && tree.IsNode(p.config.Replicas, tree.Leaf(e.Replica)) {
+		p.do(KeepOutput{})
+	}
+}
+
 // commitIfComplete also waits for the record of the turn before, which a joiner that has just passed its audit can outrun.
 func (p *Planner) commitIfComplete() {
 	if p.phase == computing && p.turn.cover.Len() == p.config.Replicas && p.recorded == p.committed {

@@ -100,6 +100,19 @@ func (p Partial) Accumulator(name string, dtype tensor.DType, dims []int) (tenso
 	return held, true, nil
 }
 
+// Keep copies t into p under a name of its own, with one bit pattern for NaN. Such a partial is never merged.
+func (p Partial) Keep(name string, t tensor.Tensor) (err error) {
+	if !t.Valid() {
+		return errors.New("it is the zero Tensor")
+	}
+	if !tensor.AllFinite(t) {
+		if t, err = tensor.Cast(t, t.DType()); err != nil {
+			return err
+		}
+	}
+	return p.adopt(name, t)
+}
+
 // Merge combines the partial of p's right sibling with p, and releases it.
 func (p Partial) Merge(right Partial) error {
 	defer right.Lease.Release()
@@ -204,7 +217,7 @@ func (p Partial) allocate(key string, dtype tensor.DType, dims []int) (tensor.Te
 	}
 	size, err := tensor.SizeOf(dtype, dims...)
 	if err != nil {
-		return tensor.Tensor{}, fmt.Errorf("%v %q: %w", Op(key[0]), key[1:], err)
+		return tensor.Tensor{}, err
 	}
 	data := p.Lease.Bytes(size)
 	if dtype == tensor.Bool {

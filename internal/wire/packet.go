@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/lockstep/lockstep/internal/pool"
 	"github.com/lockstep/lockstep/internal/tree"
@@ -16,6 +17,18 @@ import (
 
 // ProtocolVersion changes whenever the two sides of two releases could misread each other.
 const ProtocolVersion = 1
+
+// BlockBytes of an input are fetched at a time: enough to hide a round trip, and little more than a replica needs.
+const BlockBytes = 256 << 10
+
+// maxReason keeps an error's text well inside one message.
+const maxReason = 4096
+
+// Reason puts an error in a form that a message can always carry.
+func Reason(err error) string {
+	text := err.Error()
+	return strings.ToValidUTF8(text[:min(len(text), maxReason)], "?")
+}
 
 const (
 	chunkBytes = 1 << 20 // well under gRPC's limit of 4 MiB for a message

@@ -70,7 +70,104 @@ func (x Farewell_Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Farewell_Outcome.Descriptor instead.
 func (Farewell_Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{19, 0}
+	return file_lockstep_proto_rawDescGZIP(), []int{22, 0}
+}
+
+type FetchRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Sha256 string                 `protobuf:"bytes,1,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	// Blocks have 256 KiB, but for a file's last.
+	Block         int64 `protobuf:"varint,2,opt,name=block,proto3" json:"block,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FetchRequest) Reset() {
+	*x = FetchRequest{}
+	mi := &file_lockstep_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FetchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FetchRequest) ProtoMessage() {}
+
+func (x *FetchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FetchRequest.ProtoReflect.Descriptor instead.
+func (*FetchRequest) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *FetchRequest) GetSha256() string {
+	if x != nil {
+		return x.Sha256
+	}
+	return ""
+}
+
+func (x *FetchRequest) GetBlock() int64 {
+	if x != nil {
+		return x.Block
+	}
+	return 0
+}
+
+type Block struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Block) Reset() {
+	*x = Block{}
+	mi := &file_lockstep_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Block) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Block) ProtoMessage() {}
+
+func (x *Block) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Block.ProtoReflect.Descriptor instead.
+func (*Block) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Block) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
 }
 
 // Message is everything that either side says. One with no body is a heartbeat.
@@ -92,6 +189,7 @@ type Message struct {
 	//	*Message_Audited
 	//	*Message_State
 	//	*Message_Failed
+	//	*Message_Output
 	//	*Message_Welcome
 	//	*Message_Load
 	//	*Message_Assign
@@ -107,7 +205,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_lockstep_proto_msgTypes[0]
+	mi := &file_lockstep_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -119,7 +217,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[0]
+	mi := &file_lockstep_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -132,7 +230,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{0}
+	return file_lockstep_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Message) GetIncarnation() uint64 {
@@ -230,6 +328,15 @@ func (x *Message) GetFailed() *Failed {
 	if x != nil {
 		if x, ok := x.Body.(*Message_Failed); ok {
 			return x.Failed
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetOutput() *Output {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Output); ok {
+			return x.Output
 		}
 	}
 	return nil
@@ -344,6 +451,10 @@ type Message_Failed struct {
 	Failed *Failed `protobuf:"bytes,17,opt,name=failed,proto3,oneof"`
 }
 
+type Message_Output struct {
+	Output *Output `protobuf:"bytes,18,opt,name=output,proto3,oneof"`
+}
+
 type Message_Welcome struct {
 	// From the coordinator.
 	Welcome *Welcome `protobuf:"bytes,30,opt,name=welcome,proto3,oneof"`
@@ -393,6 +504,8 @@ func (*Message_State) isMessage_Body() {}
 
 func (*Message_Failed) isMessage_Body() {}
 
+func (*Message_Output) isMessage_Body() {}
+
 func (*Message_Welcome) isMessage_Body() {}
 
 func (*Message_Load) isMessage_Body() {}
@@ -423,7 +536,7 @@ type Tensor struct {
 
 func (x *Tensor) Reset() {
 	*x = Tensor{}
-	mi := &file_lockstep_proto_msgTypes[1]
+	mi := &file_lockstep_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -435,7 +548,7 @@ func (x *Tensor) String() string {
 func (*Tensor) ProtoMessage() {}
 
 func (x *Tensor) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[1]
+	mi := &file_lockstep_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -448,7 +561,7 @@ func (x *Tensor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tensor.ProtoReflect.Descriptor instead.
 func (*Tensor) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{1}
+	return file_lockstep_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Tensor) GetName() string {
@@ -490,7 +603,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_lockstep_proto_msgTypes[2]
+	mi := &file_lockstep_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -502,7 +615,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[2]
+	mi := &file_lockstep_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -515,7 +628,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{2}
+	return file_lockstep_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Node) GetFrom() int64 {
@@ -542,7 +655,7 @@ type Hash struct {
 
 func (x *Hash) Reset() {
 	*x = Hash{}
-	mi := &file_lockstep_proto_msgTypes[3]
+	mi := &file_lockstep_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -554,7 +667,7 @@ func (x *Hash) String() string {
 func (*Hash) ProtoMessage() {}
 
 func (x *Hash) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[3]
+	mi := &file_lockstep_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -567,7 +680,7 @@ func (x *Hash) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hash.ProtoReflect.Descriptor instead.
 func (*Hash) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{3}
+	return file_lockstep_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Hash) GetName() string {
@@ -600,7 +713,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_lockstep_proto_msgTypes[4]
+	mi := &file_lockstep_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -612,7 +725,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[4]
+	mi := &file_lockstep_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -625,7 +738,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{4}
+	return file_lockstep_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Hello) GetProtocol() int64 {
@@ -687,7 +800,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_lockstep_proto_msgTypes[5]
+	mi := &file_lockstep_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -699,7 +812,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[5]
+	mi := &file_lockstep_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -712,7 +825,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{5}
+	return file_lockstep_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Welcome) GetJob() []byte {
@@ -731,7 +844,7 @@ type Ready struct {
 
 func (x *Ready) Reset() {
 	*x = Ready{}
-	mi := &file_lockstep_proto_msgTypes[6]
+	mi := &file_lockstep_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +856,7 @@ func (x *Ready) String() string {
 func (*Ready) ProtoMessage() {}
 
 func (x *Ready) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[6]
+	mi := &file_lockstep_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +869,7 @@ func (x *Ready) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ready.ProtoReflect.Descriptor instead.
 func (*Ready) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{6}
+	return file_lockstep_proto_rawDescGZIP(), []int{8}
 }
 
 // Load brings the state after a step. Step 0 has no tensors: it is the program's own.
@@ -769,7 +882,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_lockstep_proto_msgTypes[7]
+	mi := &file_lockstep_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -781,7 +894,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[7]
+	mi := &file_lockstep_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -794,7 +907,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{7}
+	return file_lockstep_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Load) GetStep() int64 {
@@ -814,7 +927,7 @@ type Loaded struct {
 
 func (x *Loaded) Reset() {
 	*x = Loaded{}
-	mi := &file_lockstep_proto_msgTypes[8]
+	mi := &file_lockstep_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -826,7 +939,7 @@ func (x *Loaded) String() string {
 func (*Loaded) ProtoMessage() {}
 
 func (x *Loaded) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[8]
+	mi := &file_lockstep_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -839,7 +952,7 @@ func (x *Loaded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Loaded.ProtoReflect.Descriptor instead.
 func (*Loaded) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{8}
+	return file_lockstep_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Loaded) GetStep() int64 {
@@ -865,7 +978,7 @@ type Assign struct {
 
 func (x *Assign) Reset() {
 	*x = Assign{}
-	mi := &file_lockstep_proto_msgTypes[9]
+	mi := &file_lockstep_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -877,7 +990,7 @@ func (x *Assign) String() string {
 func (*Assign) ProtoMessage() {}
 
 func (x *Assign) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[9]
+	mi := &file_lockstep_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -890,7 +1003,7 @@ func (x *Assign) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assign.ProtoReflect.Descriptor instead.
 func (*Assign) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{9}
+	return file_lockstep_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Assign) GetNodes() []*Node {
@@ -909,7 +1022,7 @@ type Partial struct {
 
 func (x *Partial) Reset() {
 	*x = Partial{}
-	mi := &file_lockstep_proto_msgTypes[10]
+	mi := &file_lockstep_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -921,7 +1034,7 @@ func (x *Partial) String() string {
 func (*Partial) ProtoMessage() {}
 
 func (x *Partial) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[10]
+	mi := &file_lockstep_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -934,7 +1047,7 @@ func (x *Partial) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Partial.ProtoReflect.Descriptor instead.
 func (*Partial) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{10}
+	return file_lockstep_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Partial) GetNode() *Node {
@@ -942,6 +1055,51 @@ func (x *Partial) GetNode() *Node {
 		return x.Node
 	}
 	return nil
+}
+
+// Output has a replica's results for the caller, and comes before the partial that covers it.
+type Output struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Replica       int64                  `protobuf:"varint,1,opt,name=replica,proto3" json:"replica,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Output) Reset() {
+	*x = Output{}
+	mi := &file_lockstep_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Output) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Output) ProtoMessage() {}
+
+func (x *Output) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Output.ProtoReflect.Descriptor instead.
+func (*Output) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Output) GetReplica() int64 {
+	if x != nil {
+		return x.Replica
+	}
+	return 0
 }
 
 type Total struct {
@@ -954,7 +1112,7 @@ type Total struct {
 
 func (x *Total) Reset() {
 	*x = Total{}
-	mi := &file_lockstep_proto_msgTypes[11]
+	mi := &file_lockstep_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -966,7 +1124,7 @@ func (x *Total) String() string {
 func (*Total) ProtoMessage() {}
 
 func (x *Total) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[11]
+	mi := &file_lockstep_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -979,7 +1137,7 @@ func (x *Total) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Total.ProtoReflect.Descriptor instead.
 func (*Total) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{11}
+	return file_lockstep_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Total) GetNext() []*Node {
@@ -1004,7 +1162,7 @@ type Applied struct {
 
 func (x *Applied) Reset() {
 	*x = Applied{}
-	mi := &file_lockstep_proto_msgTypes[12]
+	mi := &file_lockstep_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1016,7 +1174,7 @@ func (x *Applied) String() string {
 func (*Applied) ProtoMessage() {}
 
 func (x *Applied) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[12]
+	mi := &file_lockstep_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1029,7 +1187,7 @@ func (x *Applied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Applied.ProtoReflect.Descriptor instead.
 func (*Applied) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{12}
+	return file_lockstep_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Applied) GetStep() int64 {
@@ -1076,7 +1234,7 @@ type Audit struct {
 
 func (x *Audit) Reset() {
 	*x = Audit{}
-	mi := &file_lockstep_proto_msgTypes[13]
+	mi := &file_lockstep_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1088,7 +1246,7 @@ func (x *Audit) String() string {
 func (*Audit) ProtoMessage() {}
 
 func (x *Audit) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[13]
+	mi := &file_lockstep_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1101,7 +1259,7 @@ func (x *Audit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audit.ProtoReflect.Descriptor instead.
 func (*Audit) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{13}
+	return file_lockstep_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Audit) GetReplica() int64 {
@@ -1121,7 +1279,7 @@ type Audited struct {
 
 func (x *Audited) Reset() {
 	*x = Audited{}
-	mi := &file_lockstep_proto_msgTypes[14]
+	mi := &file_lockstep_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1291,7 @@ func (x *Audited) String() string {
 func (*Audited) ProtoMessage() {}
 
 func (x *Audited) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[14]
+	mi := &file_lockstep_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1304,7 @@ func (x *Audited) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audited.ProtoReflect.Descriptor instead.
 func (*Audited) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{14}
+	return file_lockstep_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Audited) GetStep() int64 {
@@ -1172,7 +1330,7 @@ type RequestState struct {
 
 func (x *RequestState) Reset() {
 	*x = RequestState{}
-	mi := &file_lockstep_proto_msgTypes[15]
+	mi := &file_lockstep_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1184,7 +1342,7 @@ func (x *RequestState) String() string {
 func (*RequestState) ProtoMessage() {}
 
 func (x *RequestState) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[15]
+	mi := &file_lockstep_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1197,7 +1355,7 @@ func (x *RequestState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestState.ProtoReflect.Descriptor instead.
 func (*RequestState) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{15}
+	return file_lockstep_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RequestState) GetUpload() bool {
@@ -1221,7 +1379,7 @@ type State struct {
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_lockstep_proto_msgTypes[16]
+	mi := &file_lockstep_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1233,7 +1391,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[16]
+	mi := &file_lockstep_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1246,7 +1404,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{16}
+	return file_lockstep_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *State) GetStep() int64 {
@@ -1294,7 +1452,7 @@ type Failed struct {
 
 func (x *Failed) Reset() {
 	*x = Failed{}
-	mi := &file_lockstep_proto_msgTypes[17]
+	mi := &file_lockstep_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1306,7 +1464,7 @@ func (x *Failed) String() string {
 func (*Failed) ProtoMessage() {}
 
 func (x *Failed) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[17]
+	mi := &file_lockstep_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1319,7 +1477,7 @@ func (x *Failed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failed.ProtoReflect.Descriptor instead.
 func (*Failed) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{17}
+	return file_lockstep_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Failed) GetReason() string {
@@ -1338,7 +1496,7 @@ type Spare struct {
 
 func (x *Spare) Reset() {
 	*x = Spare{}
-	mi := &file_lockstep_proto_msgTypes[18]
+	mi := &file_lockstep_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1350,7 +1508,7 @@ func (x *Spare) String() string {
 func (*Spare) ProtoMessage() {}
 
 func (x *Spare) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[18]
+	mi := &file_lockstep_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1363,7 +1521,7 @@ func (x *Spare) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spare.ProtoReflect.Descriptor instead.
 func (*Spare) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{18}
+	return file_lockstep_proto_rawDescGZIP(), []int{21}
 }
 
 // Farewell is the stream's last message, and tells the worker not to come back.
@@ -1377,7 +1535,7 @@ type Farewell struct {
 
 func (x *Farewell) Reset() {
 	*x = Farewell{}
-	mi := &file_lockstep_proto_msgTypes[19]
+	mi := &file_lockstep_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1389,7 +1547,7 @@ func (x *Farewell) String() string {
 func (*Farewell) ProtoMessage() {}
 
 func (x *Farewell) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[19]
+	mi := &file_lockstep_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1402,7 +1560,7 @@ func (x *Farewell) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Farewell.ProtoReflect.Descriptor instead.
 func (*Farewell) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{19}
+	return file_lockstep_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Farewell) GetOutcome() Farewell_Outcome {
@@ -1423,7 +1581,12 @@ var File_lockstep_proto protoreflect.FileDescriptor
 
 const file_lockstep_proto_rawDesc = "" +
 	"\n" +
-	"\x0elockstep.proto\x12\vlockstep.v1\"\xf3\x06\n" +
+	"\x0elockstep.proto\x12\vlockstep.v1\"<\n" +
+	"\fFetchRequest\x12\x16\n" +
+	"\x06sha256\x18\x01 \x01(\tR\x06sha256\x12\x14\n" +
+	"\x05block\x18\x02 \x01(\x03R\x05block\"\x1b\n" +
+	"\x05Block\x12\x12\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\xa2\a\n" +
 	"\aMessage\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x06R\vincarnation\x12\x12\n" +
 	"\x04turn\x18\x02 \x01(\x03R\x04turn\x12-\n" +
@@ -1436,7 +1599,8 @@ const file_lockstep_proto_rawDesc = "" +
 	"\aapplied\x18\x0e \x01(\v2\x14.lockstep.v1.AppliedH\x00R\aapplied\x120\n" +
 	"\aaudited\x18\x0f \x01(\v2\x14.lockstep.v1.AuditedH\x00R\aaudited\x12*\n" +
 	"\x05state\x18\x10 \x01(\v2\x12.lockstep.v1.StateH\x00R\x05state\x12-\n" +
-	"\x06failed\x18\x11 \x01(\v2\x13.lockstep.v1.FailedH\x00R\x06failed\x120\n" +
+	"\x06failed\x18\x11 \x01(\v2\x13.lockstep.v1.FailedH\x00R\x06failed\x12-\n" +
+	"\x06output\x18\x12 \x01(\v2\x13.lockstep.v1.OutputH\x00R\x06output\x120\n" +
 	"\awelcome\x18\x1e \x01(\v2\x14.lockstep.v1.WelcomeH\x00R\awelcome\x12'\n" +
 	"\x04load\x18\x1f \x01(\v2\x11.lockstep.v1.LoadH\x00R\x04load\x12-\n" +
 	"\x06assign\x18  \x01(\v2\x13.lockstep.v1.AssignH\x00R\x06assign\x12*\n" +
@@ -1478,7 +1642,9 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x06Assign\x12'\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x11.lockstep.v1.NodeR\x05nodes\"0\n" +
 	"\aPartial\x12%\n" +
-	"\x04node\x18\x01 \x01(\v2\x11.lockstep.v1.NodeR\x04node\".\n" +
+	"\x04node\x18\x01 \x01(\v2\x11.lockstep.v1.NodeR\x04node\"\"\n" +
+	"\x06Output\x12\x18\n" +
+	"\areplica\x18\x01 \x01(\x03R\areplica\".\n" +
 	"\x05Total\x12%\n" +
 	"\x04next\x18\x01 \x03(\v2\x11.lockstep.v1.NodeR\x04next\"\x82\x01\n" +
 	"\aApplied\x12\x12\n" +
@@ -1513,9 +1679,10 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10OUTCOME_FINISHED\x10\x01\x12\x12\n" +
 	"\x0eOUTCOME_FAILED\x10\x02\x12\x13\n" +
-	"\x0fOUTCOME_REFUSED\x10\x032G\n" +
+	"\x0fOUTCOME_REFUSED\x10\x032\x7f\n" +
 	"\vCoordinator\x128\n" +
-	"\x06Attach\x12\x14.lockstep.v1.Message\x1a\x14.lockstep.v1.Message(\x010\x01B4Z2github.com/lockstep/lockstep/internal/wire/pbb\x06proto3"
+	"\x06Attach\x12\x14.lockstep.v1.Message\x1a\x14.lockstep.v1.Message(\x010\x01\x126\n" +
+	"\x05Fetch\x12\x19.lockstep.v1.FetchRequest\x1a\x12.lockstep.v1.BlockB4Z2github.com/lockstep/lockstep/internal/wire/pbb\x06proto3"
 
 var (
 	file_lockstep_proto_rawDescOnce sync.Once
@@ -1530,63 +1697,69 @@ func file_lockstep_proto_rawDescGZIP() []byte {
 }
 
 var file_lockstep_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_lockstep_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_lockstep_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_lockstep_proto_goTypes = []any{
 	(Farewell_Outcome)(0), // 0: lockstep.v1.Farewell.Outcome
-	(*Message)(nil),       // 1: lockstep.v1.Message
-	(*Tensor)(nil),        // 2: lockstep.v1.Tensor
-	(*Node)(nil),          // 3: lockstep.v1.Node
-	(*Hash)(nil),          // 4: lockstep.v1.Hash
-	(*Hello)(nil),         // 5: lockstep.v1.Hello
-	(*Welcome)(nil),       // 6: lockstep.v1.Welcome
-	(*Ready)(nil),         // 7: lockstep.v1.Ready
-	(*Load)(nil),          // 8: lockstep.v1.Load
-	(*Loaded)(nil),        // 9: lockstep.v1.Loaded
-	(*Assign)(nil),        // 10: lockstep.v1.Assign
-	(*Partial)(nil),       // 11: lockstep.v1.Partial
-	(*Total)(nil),         // 12: lockstep.v1.Total
-	(*Applied)(nil),       // 13: lockstep.v1.Applied
-	(*Audit)(nil),         // 14: lockstep.v1.Audit
-	(*Audited)(nil),       // 15: lockstep.v1.Audited
-	(*RequestState)(nil),  // 16: lockstep.v1.RequestState
-	(*State)(nil),         // 17: lockstep.v1.State
-	(*Failed)(nil),        // 18: lockstep.v1.Failed
-	(*Spare)(nil),         // 19: lockstep.v1.Spare
-	(*Farewell)(nil),      // 20: lockstep.v1.Farewell
-	nil,                   // 21: lockstep.v1.State.MetricsEntry
+	(*FetchRequest)(nil),  // 1: lockstep.v1.FetchRequest
+	(*Block)(nil),         // 2: lockstep.v1.Block
+	(*Message)(nil),       // 3: lockstep.v1.Message
+	(*Tensor)(nil),        // 4: lockstep.v1.Tensor
+	(*Node)(nil),          // 5: lockstep.v1.Node
+	(*Hash)(nil),          // 6: lockstep.v1.Hash
+	(*Hello)(nil),         // 7: lockstep.v1.Hello
+	(*Welcome)(nil),       // 8: lockstep.v1.Welcome
+	(*Ready)(nil),         // 9: lockstep.v1.Ready
+	(*Load)(nil),          // 10: lockstep.v1.Load
+	(*Loaded)(nil),        // 11: lockstep.v1.Loaded
+	(*Assign)(nil),        // 12: lockstep.v1.Assign
+	(*Partial)(nil),       // 13: lockstep.v1.Partial
+	(*Output)(nil),        // 14: lockstep.v1.Output
+	(*Total)(nil),         // 15: lockstep.v1.Total
+	(*Applied)(nil),       // 16: lockstep.v1.Applied
+	(*Audit)(nil),         // 17: lockstep.v1.Audit
+	(*Audited)(nil),       // 18: lockstep.v1.Audited
+	(*RequestState)(nil),  // 19: lockstep.v1.RequestState
+	(*State)(nil),         // 20: lockstep.v1.State
+	(*Failed)(nil),        // 21: lockstep.v1.Failed
+	(*Spare)(nil),         // 22: lockstep.v1.Spare
+	(*Farewell)(nil),      // 23: lockstep.v1.Farewell
+	nil,                   // 24: lockstep.v1.State.MetricsEntry
 }
 var file_lockstep_proto_depIdxs = []int32{
-	2,  // 0: lockstep.v1.Message.tensors:type_name -> lockstep.v1.Tensor
-	5,  // 1: lockstep.v1.Message.hello:type_name -> lockstep.v1.Hello
-	7,  // 2: lockstep.v1.Message.ready:type_name -> lockstep.v1.Ready
-	9,  // 3: lockstep.v1.Message.loaded:type_name -> lockstep.v1.Loaded
-	11, // 4: lockstep.v1.Message.partial:type_name -> lockstep.v1.Partial
-	13, // 5: lockstep.v1.Message.applied:type_name -> lockstep.v1.Applied
-	15, // 6: lockstep.v1.Message.audited:type_name -> lockstep.v1.Audited
-	17, // 7: lockstep.v1.Message.state:type_name -> lockstep.v1.State
-	18, // 8: lockstep.v1.Message.failed:type_name -> lockstep.v1.Failed
-	6,  // 9: lockstep.v1.Message.welcome:type_name -> lockstep.v1.Welcome
-	8,  // 10: lockstep.v1.Message.load:type_name -> lockstep.v1.Load
-	10, // 11: lockstep.v1.Message.assign:type_name -> lockstep.v1.Assign
-	12, // 12: lockstep.v1.Message.total:type_name -> lockstep.v1.Total
-	14, // 13: lockstep.v1.Message.audit:type_name -> lockstep.v1.Audit
-	16, // 14: lockstep.v1.Message.request_state:type_name -> lockstep.v1.RequestState
-	19, // 15: lockstep.v1.Message.spare:type_name -> lockstep.v1.Spare
-	20, // 16: lockstep.v1.Message.farewell:type_name -> lockstep.v1.Farewell
-	3,  // 17: lockstep.v1.Assign.nodes:type_name -> lockstep.v1.Node
-	3,  // 18: lockstep.v1.Partial.node:type_name -> lockstep.v1.Node
-	3,  // 19: lockstep.v1.Total.next:type_name -> lockstep.v1.Node
-	4,  // 20: lockstep.v1.Audited.digest:type_name -> lockstep.v1.Hash
-	4,  // 21: lockstep.v1.State.digest:type_name -> lockstep.v1.Hash
-	21, // 22: lockstep.v1.State.metrics:type_name -> lockstep.v1.State.MetricsEntry
-	0,  // 23: lockstep.v1.Farewell.outcome:type_name -> lockstep.v1.Farewell.Outcome
-	1,  // 24: lockstep.v1.Coordinator.Attach:input_type -> lockstep.v1.Message
-	1,  // 25: lockstep.v1.Coordinator.Attach:output_type -> lockstep.v1.Message
-	25, // [25:26] is the sub-list for method output_type
-	24, // [24:25] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	4,  // 0: lockstep.v1.Message.tensors:type_name -> lockstep.v1.Tensor
+	7,  // 1: lockstep.v1.Message.hello:type_name -> lockstep.v1.Hello
+	9,  // 2: lockstep.v1.Message.ready:type_name -> lockstep.v1.Ready
+	11, // 3: lockstep.v1.Message.loaded:type_name -> lockstep.v1.Loaded
+	13, // 4: lockstep.v1.Message.partial:type_name -> lockstep.v1.Partial
+	16, // 5: lockstep.v1.Message.applied:type_name -> lockstep.v1.Applied
+	18, // 6: lockstep.v1.Message.audited:type_name -> lockstep.v1.Audited
+	20, // 7: lockstep.v1.Message.state:type_name -> lockstep.v1.State
+	21, // 8: lockstep.v1.Message.failed:type_name -> lockstep.v1.Failed
+	14, // 9: lockstep.v1.Message.output:type_name -> lockstep.v1.Output
+	8,  // 10: lockstep.v1.Message.welcome:type_name -> lockstep.v1.Welcome
+	10, // 11: lockstep.v1.Message.load:type_name -> lockstep.v1.Load
+	12, // 12: lockstep.v1.Message.assign:type_name -> lockstep.v1.Assign
+	15, // 13: lockstep.v1.Message.total:type_name -> lockstep.v1.Total
+	17, // 14: lockstep.v1.Message.audit:type_name -> lockstep.v1.Audit
+	19, // 15: lockstep.v1.Message.request_state:type_name -> lockstep.v1.RequestState
+	22, // 16: lockstep.v1.Message.spare:type_name -> lockstep.v1.Spare
+	23, // 17: lockstep.v1.Message.farewell:type_name -> lockstep.v1.Farewell
+	5,  // 18: lockstep.v1.Assign.nodes:type_name -> lockstep.v1.Node
+	5,  // 19: lockstep.v1.Partial.node:type_name -> lockstep.v1.Node
+	5,  // 20: lockstep.v1.Total.next:type_name -> lockstep.v1.Node
+	6,  // 21: lockstep.v1.Audited.digest:type_name -> lockstep.v1.Hash
+	6,  // 22: lockstep.v1.State.digest:type_name -> lockstep.v1.Hash
+	24, // 23: lockstep.v1.State.metrics:type_name -> lockstep.v1.State.MetricsEntry
+	0,  // 24: lockstep.v1.Farewell.outcome:type_name -> lockstep.v1.Farewell.Outcome
+	3,  // 25: lockstep.v1.Coordinator.Attach:input_type -> lockstep.v1.Message
+	1,  // 26: lockstep.v1.Coordinator.Fetch:input_type -> lockstep.v1.FetchRequest
+	3,  // 27: lockstep.v1.Coordinator.Attach:output_type -> lockstep.v1.Message
+	2,  // 28: lockstep.v1.Coordinator.Fetch:output_type -> lockstep.v1.Block
+	27, // [27:29] is the sub-list for method output_type
+	25, // [25:27] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_lockstep_proto_init() }
@@ -1594,7 +1767,7 @@ func file_lockstep_proto_init() {
 	if File_lockstep_proto != nil {
 		return
 	}
-	file_lockstep_proto_msgTypes[0].OneofWrappers = []any{
+	file_lockstep_proto_msgTypes[2].OneofWrappers = []any{
 		(*Message_Hello)(nil),
 		(*Message_Ready)(nil),
 		(*Message_Loaded)(nil),
@@ -1603,6 +1776,7 @@ func file_lockstep_proto_init() {
 		(*Message_Audited)(nil),
 		(*Message_State)(nil),
 		(*Message_Failed)(nil),
+		(*Message_Output)(nil),
 		(*Message_Welcome)(nil),
 		(*Message_Load)(nil),
 		(*Message_Assign)(nil),
@@ -1618,7 +1792,7 @@ func file_lockstep_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockstep_proto_rawDesc), len(file_lockstep_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   21,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	Coordinator_Attach_FullMethodName = "/lockstep.v1.Coordinator/Attach"
+	Coordinator_Fetch_FullMethodName  = "/lockstep.v1.Coordinator/Fetch"
 )
 
 // CoordinatorClient is the client API for Coordinator service.
@@ -32,6 +33,8 @@ type CoordinatorClient interface {
 	// each followed by the bytes of its large tensors, in order, as raw chunks
 	// that are not protobuf.
 	Attach(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Message, Message], error)
+	// Fetch returns one block of one of the job's inputs.
+	Fetch(ctx context.Context, in *FetchRequest, opts ...grpc.CallOption) (*Block, error)
 }
 
 type coordinatorClient struct {
@@ -55,6 +58,16 @@ func (c *coordinatorClient) Attach(ctx context.Context, opts ...grpc.CallOption)
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Coordinator_AttachClient = grpc.BidiStreamingClient[Message, Message]
 
+func (c *coordinatorClient) Fetch(ctx context.Context, in *FetchRequest, opts ...grpc.CallOption) (*Block, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Block)
+	err := c.cc.Invoke(ctx, Coordinator_Fetch_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // CoordinatorServer is the server API for Coordinator service.
 // All implementations must embed UnimplementedCoordinatorServer
 // for forward compatibility.
@@ -65,6 +78,8 @@ type CoordinatorServer interface {
 	// each followed by the bytes of its large tensors, in order, as raw chunks
 	// that are not protobuf.
 	Attach(grpc.BidiStreamingServer[Message, Message]) error
+	// Fetch returns one block of one of the job's inputs.
+	Fetch(context.Context, *FetchRequest) (*Block, error)
 	mustEmbedUnimplementedCoordinatorServer()
 }
 
@@ -77,6 +92,9 @@ type UnimplementedCoordinatorServer struct{}
 
 func (UnimplementedCoordinatorServer) Attach(grpc.BidiStreamingServer[Message, Message]) error {
 	return status.Error(codes.Unimplemented, "method Attach not implemented")
+}
+func (UnimplementedCoordinatorServer) Fetch(context.Context, *FetchRequest) (*Block, error) {
+	return nil, status.Error(codes.Unimplemented, "method Fetch not implemented")
 }
 func (UnimplementedCoordinatorServer) mustEmbedUnimplementedCoordinatorServer() {}
 func (UnimplementedCoordinatorServer) testEmbeddedByValue()                     {}
@@ -106,13 +124,36 @@ func _Coordinator_Attach_Handler(srv interface{}, stream grpc.ServerStream) erro
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Coordinator_AttachServer = grpc.BidiStreamingServer[Message, Message]
 
+func _Coordinator_Fetch_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FetchRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CoordinatorServer).Fetch(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Coordinator_Fetch_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CoordinatorServer).Fetch(ctx, req.(*FetchRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Coordinator_ServiceDesc is the grpc.ServiceDesc for Coordinator service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
 var Coordinator_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "lockstep.v1.Coordinator",
 	HandlerType: (*CoordinatorServer)(nil),
-	Methods:     []grpc.MethodDesc{},
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "Fetch",
+			Handler:    _Coordinator_Fetch_Handler,
+		},
+	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "Attach",

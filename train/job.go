@@ -1,7 +1,10 @@
 package train
 
 import (
+	"maps"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/jobfile"
@@ -36,6 +39,14 @@ type Job struct {
 	Data      Data      `toml:"data"`
 	Model     Model     `toml:"model"`
 	Optimizer Optimizer `toml:"optimizer"`
+	Summaries Summaries `toml:"summaries"`
+}
+
+// Summaries says how often summaries are written.
+type Summaries struct {
+	// Every gives the steps between writes of a collection, or 0 for never. One that is not
+	// listed is written at every step at which it has a summary.
+	Every map[string]int64 `toml:"every,omitempty"`
 }
 
 // Data says what a job learns from: tables with a Target, or IDX files with label files.
@@ -109,6 +120,7 @@ func (j *Job) check() error {
 		jobfile.Within("replicas", j.Replicas, 1, maxReplicas),
 		j.checkLength(),
 		j.settings().check(),
+		j.Summaries.check(),
 		j.Data.checkFiles(),
 	)
 }
@@ -176,6 +188,19 @@ func (o Optimizer) check() error {
 		rate("optimizer.weight_decay", o.WeightDecay),
 		fraction("optimizer.momentum", o.Momentum),
 	)
+}
+
+func (s Summaries) check() error {
+	for _, name := range slices.Sorted(maps.Keys(s.Every)) {
+		key := "summaries.every." + name
+		if !slices.Contains(collections, name) {
+			return jobfile.BadKey(key, `is not a collection: name "%s"`, strings.Join(collections, `" or "`))
+		}
+		if err := jobfile.Within(key, s.Every[name], 0, maxSteps); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func rate(key string, value float64) error {

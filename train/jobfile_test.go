@@ -119,6 +119,28 @@ func TestBadSetsNameThemselves(t *testing.T) {
 	}
 }
 
+func TestAJobSaysHowOftenEachCollectionIsWritten(t *testing.T) {
+	job, err := ParseJob(digitsJob+"\n[summaries.every]\ndefault = 5\nvalidation = 3\n", []string{"summaries.every.validation=0"})
+	require.NoError(t, err)
+	prepared, err := Prepare(job)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]int64{"default": 5, "validation": 0}, prepared.Every)
+	again, err := ParseJob(prepared.Source, nil)
+	require.NoError(t, err)
+	assert.Equal(t, job.Summaries, again.Summaries)
+
+	for source, want := range map[string]string{
+		"summaries.every = 10":                "job:1: summaries.every must give a number for each name, such as {default = 10}, not 10",
+		"[summaries]\nevery = {defualt = 10}": `job:2: summaries.every.defualt is not a collection: name "default" or "validation"`,
+		"summaries.every.default = -1":        "job:1: summaries.every.default must be from 0 to",
+		"summaries.every.default = 0.5":       "job:1: summaries.every.default must be a whole number, not 0.5",
+		`summaries.every."a\nb" = 1`:          `"summaries.every.a\nb" is not a collection`,
+	} {
+		_, err := ParseJob(source+"\n"+dataKeys, nil)
+		require.ErrorContains(t, err, want)
+	}
+}
+
 func TestTheManualHasEveryKey(t *testing.T) {
 	manual, err := os.ReadFile("../docs/job-file.md")
 	require.NoError(t, err)

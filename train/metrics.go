@@ -48,6 +48,12 @@ const (
 	validationAccuracy
 )
 
+// validationCollection is apart from the default one, so that thinning that loses no epoch's figures.
+const validationCollection = "validation"
+
+// collections are those that the built-in models write to.
+var collections = []string{summary.DefaultCollection, validationCollection}
+
 // recordTraining also forgets the last validation, which was of other weights.
 func (m *metrics) recordTraining(scope summary.Scope, batch tally) {
 	*m = metrics{trainLoss: batch.loss / batch.rows}
@@ -57,8 +63,8 @@ func (m *metrics) recordTraining(scope summary.Scope, batch tally) {
 func (m *metrics) recordValidation(scope summary.Scope, all tally) {
 	m[validatedRows], m[validationLoss], m[validationAccuracy] = all.rows, all.loss/all.rows, all.correct/all.rows
 	scope = scope.In("validation")
-	scope.Scalar("loss", m[validationLoss])
-	scope.Scalar("accuracy", m[validationAccuracy])
+	scope.Scalar("loss", m[validationLoss], summary.Collections(validationCollection))
+	scope.Scalar("accuracy", m[validationAccuracy], summary.Collections(validationCollection))
 }
 
 func (m *metrics) byTag() map[string]float64 {

@@ -29,7 +29,7 @@ func Prepare(job Job) (store.Job, error) {
 		return store.Job{}, err
 	}
 	s := job.settings()
-	prepared := store.Job{Program: "train", Seed: job.Seed, Replicas: job.Replicas}
+	prepared := store.Job{Program: "train", Seed: job.Seed, Replicas: job.Replicas, Every: maps.Clone(job.Summaries.Every)}
 	inputs, paths := map[string]replica.Input{}, job.paths()
 	for _, key := range slices.Sorted(maps.Keys(paths)) {
 		path := paths[key]

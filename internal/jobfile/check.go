@@ -9,7 +9,7 @@ import (
 // A keyError blames one key, so that the reader of a job file can say where it was set.
 type keyError struct{ key, problem string }
 
-func (e *keyError) Error() string { return e.key + " " + e.problem }
+func (e *keyError) Error() string { return Printable(e.key) + " " + e.problem }
 
 // BadKey returns an error about one key, to which [Parse] adds where that was set.
 func BadKey(key, format string, args ...any) error {

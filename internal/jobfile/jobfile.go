@@ -208,6 +208,11 @@ func (r *Reader) field(key string) (field, bool) {
 
 // assign stores a value under its key, or each value of a table under its own.
 func (r *Reader) assign(key string, value any, originOf func(key string) origin) error {
+	for _, f := range r.fields {
+		if counts, ok := f.value.Addr().Interface().(*map[string]int64); ok && strings.HasPrefix(key+".", f.key+".") {
+			return r.assignCounts(f.key, counts, key, value, originOf)
+		}
+	}
 	if f, ok := r.field(key); ok {
 		r.origins[key] = originOf(key)
 		return f.set(value)
@@ -226,6 +231,31 @@ func (r *Reader) assign(key string, value any, originOf func(key string) origin)
 			return err
 		}
 	}
+	return nil
+}
+
+// assignCounts is assign within a table of whole numbers whose keys are the user's own names.
+func (r *Reader) assignCounts(tableKey string, counts *map[string]int64, key string, value any, originOf func(key string) origin) error {
+	if table, ok := value.(map[string]any); ok {
+		for _, name := range slices.Sorted(maps.Keys(table)) {
+			if err := r.assignCounts(tableKey, counts, join(key, name), table[name], originOf); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	r.origins[key] = originOf(key)
+	name, named := strings.CutPrefix(key, tableKey+".")
+	count, ok := whole[int64](value)
+	switch {
+	case !named:
+		return BadKey(key, "must give a number for each name, such as {default = 10}, not %s", describe(value))
+	case !ok:
+		return BadKey(key, "must be a whole number, not %s", describe(value))
+	case *counts == nil:
+		*counts = map[string]int64{}
+	}
+	(*counts)[name] = count
 	return nil
 }
 

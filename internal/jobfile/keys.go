@@ -160,7 +160,7 @@ func Source[J any](job *J) (string, error) {
 		if duration, ok := value.(time.Duration); ok {
 			value = duration.String()
 		}
-		if err := toml.NewEncoder(&file).Encode(map[string]any{name: value}); err != nil {
+		if err := toml.NewEncoder(&file).SetTablesInline(true).Encode(map[string]any{name: value}); err != nil {
 			return "", fmt.Errorf("%s: %w", f.key, err)
 		}
 	}

@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"errors"
 	"fmt"
 	"os"
 
@@ -9,25 +8,24 @@ import (
 	"github.com/lockstep/lockstep/summary"
 )
 
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
 // A program of one process can write a run, with no cluster.
 func Example() {
-	check := func(err error) {
-		if err != nil {
-			panic(err)
-		}
-	}
 	dir, err := os.MkdirTemp("", "run")
 	check(err)
 	defer func() { check(os.RemoveAll(dir)) }()
 
-	run, err := store.Open(dir, store.Job{Program: "halving", Replicas: 1, Steps: 2})
+	run, err := store.Open(dir, store.Job{Program: "halving"})
 	check(err)
-	recorder := summary.NewRecorder(summary.RecorderConfig{})
 	for step := int64(1); step <= 2; step++ {
-		recorder.Begin(step, 0).In("train").Scalar("loss", 1/float64(step))
-		records, recordErr := recorder.End()
-		points, combineErr := summary.Combine(records)
-		check(errors.Join(recordErr, combineErr, run.Append(points...)))
+		check(run.Record(step, func(s summary.Scope) {
+			s.In("train").Scalar("loss", 1/float64(step))
+		}))
 	}
 	check(run.Close())
 

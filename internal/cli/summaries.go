@@ -11,7 +11,8 @@ import (
 )
 
 type summariesFlags struct {
-	format report.Format
+	format      report.Format
+	collections []string
 }
 
 func summariesCommand() *cobra.Command {
@@ -27,11 +28,12 @@ With no tag, the table lists the tags, while CSV and JSON hold every point.`,
 		RunE: f.run,
 	}
 	command.Flags().Var(&f.format, "format", "the `FORMAT`: table, csv, or json with one object a line")
+	command.Flags().StringSliceVar(&f.collections, "collection", nil, "keep only the tags in the collection `NAME`; can be repeated")
 	return command
 }
 
 func (f *summariesFlags) run(command *cobra.Command, args []string) (err error) {
-	ctx, query := command.Context(), runview.Query{Tags: args[1:]}
+	ctx, query := command.Context(), runview.Query{Tags: args[1:], Collections: f.collections}
 	run, err := runview.Open(ctx, args[0])
 	if err != nil {
 		return badInput(err)

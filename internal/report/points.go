@@ -3,7 +3,6 @@ package report
 import (
 	"bufio"
 	"encoding/csv"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -45,7 +44,7 @@ func WriteTags(w io.Writer, tags []store.Tag) error {
 	rows := [][]string{{"tag", "kind", "points", "last step", "last value"}}
 	for _, tag := range tags {
 		rows = append(rows, []string{
-			tag.Name, tag.Kind.String(), fmt.Sprint(tag.Count), fmt.Sprint(tag.LastStep), number(tag.Last.Scalar()).String(),
+			tag.Name, tag.Kind.String(), fmt.Sprint(tag.Count), fmt.Sprint(tag.LastStep), shorten(forPeople(tag.Last)),
 		})
 	}
 	return writeTable(w, rows)
@@ -58,7 +57,7 @@ func WritePoints(w io.Writer, format Format, tags []store.Tag, points iter.Seq2[
 	write := pointWriter(out, format, tags)
 	for point, err := range points {
 		if err == nil {
-			err = write(point.Tag, point.Step, number(point.Value.Scalar()))
+			err = write(point)
 		}
 		if err != nil {
 			_ = out.Flush() // The output ends on a whole line; err is the cause to report.
@@ -69,23 +68,18 @@ func WritePoints(w io.Writer, format Format, tags []store.Tag, points iter.Seq2[
 }
 
 // pointWriter writes the format's header, and returns what writes one point.
-func pointWriter(out *bufio.Writer, format Format, tags []store.Tag) func(tag string, step int64, value number) error {
+func pointWriter(out *bufio.Writer, format Format, tags []store.Tag) func(summary.Point) error {
 	switch format {
 	case JSON:
-		type point struct {
-			Tag   string `json:"tag"`
-			Step  int64  `json:"step"`
-			Value number `json:"value"`
-		}
-		lines := json.NewEncoder(out)
-		return func(tag string, step int64, value number) error {
-			return lines.Encode(point{tag, step, value})
+		return func(p summary.Point) error {
+			_, err := out.Write(appendPointJSON(out.AvailableBuffer(), p))
+			return err
 		}
 	case CSV:
 		_, _ = out.WriteString("tag,step,value\n")
 		rows := csv.NewWriter(out) // It uses out as its buffer, and adds none.
-		return func(tag string, step int64, value number) error {
-			return rows.Write([]string{cell(tag), strconv.FormatInt(step, 10), value.String()})
+		return func(p summary.Point) error {
+			return rows.Write([]string{cell(p.Tag), strconv.FormatInt(p.Step, 10), forSpreadsheets(p.Value)})
 		}
 	default:
 		const row = "%-*s  %8v  %v\n"
@@ -94,8 +88,8 @@ func pointWriter(out *bufio.Writer, format Format, tags []store.Tag) func(tag st
 			width = max(width, utf8.RuneCountInString(Printable(tag.Name)))
 		}
 		_, _ = fmt.Fprintf(out, row, width, "tag", "step", "value")
-		return func(tag string, step int64, value number) error {
-			_, err := fmt.Fprintf(out, row, width, Printable(tag), step, value)
+		return func(p summary.Point) error {
+			_, err := fmt.Fprintf(out, row, width, Printable(p.Tag), p.Step, forPeople(p.Value))
 			return err
 		}
 	}

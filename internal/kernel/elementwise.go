@@ -5,14 +5,15 @@ import "math"
 // vectorOps are a path's elementwise loops. Each takes a positive multiple of
 // lanes elements, and the Go twin does the rest: all of them, where lanes is 0.
 type vectorOps struct {
-	lanes       int // a power of two
-	add         func(dst, a, b *float32, n int)
-	allFinite   func(x *float32, n int) bool
-	relu        func(dst, x *float32, n int)
-	reluGrad    func(dst, grad, y *float32, n int)
-	adamW       func(u AdamW, w, m, v, grad *float32, n int)
-	sgd         func(u SGD, w, grad *float32, n int)
-	sgdMomentum func(u SGD, w, velocity, grad *float32, n int)
+	lanes        int // a power of two
+	add          func(dst, a, b *float32, n int)
+	allFinite    func(x *float32, n int) bool
+	nonzeroMasks func(masks *uint8, x *float32, n int)
+	relu         func(dst, x *float32, n int)
+	reluGrad     func(dst, grad, y *float32, n int)
+	adamW        func(u AdamW, w, m, v, grad *float32, n int)
+	sgd          func(u SGD, w, grad *float32, n int)
+	sgdMomentum  func(u SGD, w, velocity, grad *float32, n int)
 }
 
 // whole returns how many of n elements fill whole vectors.

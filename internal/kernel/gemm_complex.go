@@ -1,6 +1,9 @@
 package kernel
 
-import "unsafe"
+import (
+	"math"
+	"unsafe"
+)
 
 // A complex product runs on the real micro-kernels, by the 1m method: packing makes
 // it a real product of twice the depth and twice the columns, whose result is laid
@@ -17,8 +20,19 @@ type (
 	float         interface{ float32 | float64 }
 )
 
-// complexGemm returns the table for S, which is a pair of T. g.blockRows is an even number of tiles.
-func complexGemm[S complexNumber, T float](g *Gemm[T, T]) *Gemm[S, T] {
+// An expander packs whole panels of a B whose rows are dense. Each k of a panel is
+// rowBytes of entries with upperSigns flipped, and then those, their parts exchanged,
+// with lowerSigns flipped too. Strides are in bytes.
+type expander[T float] func(dst, src *T, upperSigns, lowerSigns *[8]T, rowBytes, srcStride, panelStride, panels, depth int)
+
+// complexGemm returns the table for S, which is a pair of T. g.blockRows is an even
+// number of tiles. expand may be nil.
+func complexGemm[S complexNumber, T float](g *Gemm[T, T], expand expander[T]) *Gemm[S, T] {
+	packer := &complexPacker[S, T]{real: g, expand: expand}
+	for i := 0; i < len(packer.realSigns); i += 2 {
+		packer.realSigns[i] = T(math.Copysign(0, -1))
+		packer.imaginarySigns[i+1] = packer.realSigns[i]
+	}
 	right := panelShape{lines: g.right.lines / 2, width: 2 * g.right.width, expanded: true}
 	return &Gemm[S, T]{
 		left:      panelShape{lines: g.left.lines, width: 2 * g.left.width},
@@ -27,14 +41,8 @@ func complexGemm[S complexNumber, T float](g *Gemm[T, T]) *Gemm[S, T] {
 		blockCols: g.blockCols / 2,
 		parts:     2,
 		kernel:    g.kernel,
-		pack: func(dst []T, lines Matrix[S], shape panelShape) {
-			if shape.expanded {
-				packComplexRight(dst, lines, shape)
-			} else {
-				packComplexLeft(dst, lines, g)
-			}
-		},
-		finish: finishComplex[S, T],
+		pack:      packer.pack,
+		finish:    finishComplex[S, T],
 	}
 }
 
@@ -51,10 +59,24 @@ func imaginarySign[T float, S any](m *Matrix[S]) T {
 	return 1
 }
 
-func packComplexLeft[S complexNumber, T float](dst []T, lines Matrix[S], g *Gemm[T, T]) {
-	src, shape := partsOf[T](lines.Data), g.left
+type complexPacker[S complexNumber, T float] struct {
+	real                               *Gemm[T, T]
+	expand                             expander[T]
+	noSigns, realSigns, imaginarySigns [8]T // -0 where a sign is flipped
+}
+
+func (c *complexPacker[S, T]) pack(dst []T, lines Matrix[S], shape panelShape) {
+	if shape.expanded {
+		c.packRight(dst, lines, shape)
+	} else {
+		c.packLeft(dst, lines)
+	}
+}
+
+func (c *complexPacker[S, T]) packLeft(dst []T, lines Matrix[S]) {
+	src, shape := partsOf[T](lines.Data), c.real.left
 	if lines.ColStride == 1 && !lines.Conjugate {
-		g.pack(dst, Matrix[T]{Data: src, Rows: lines.Rows, Cols: 2 * lines.Cols, RowStride: 2 * lines.RowStride, ColStride: 1}, shape)
+		c.real.pack(dst, Matrix[T]{Data: src, Rows: lines.Rows, Cols: 2 * lines.Cols, RowStride: 2 * lines.RowStride, ColStride: 1}, shape)
 		return
 	}
 	sign := imaginarySign[T](&lines)
@@ -72,9 +94,19 @@ func packComplexLeft[S complexNumber, T float](dst []T, lines Matrix[S], g *Gemm
 	}
 }
 
-func packComplexRight[S complexNumber, T float](dst []T, lines Matrix[S], shape panelShape) {
+func (c *complexPacker[S, T]) packRight(dst []T, lines Matrix[S], shape panelShape) {
 	src, sign := partsOf[T](lines.Data), imaginarySign[T](&lines)
-	for first := 0; first < lines.Rows; first += shape.lines {
+	first := 0
+	if whole := lines.Rows / shape.lines; whole > 0 && lines.RowStride == 1 && c.expand != nil {
+		upper, size, panelLen := &c.noSigns, sizeOf[S](), shape.width*lines.Cols
+		if lines.Conjugate {
+			upper = &c.imaginarySigns
+		}
+		panels := dst[:whole*panelLen]
+		c.expand(&panels[0], &src[0], upper, &c.realSigns, shape.lines*size, lines.ColStride*size, panelLen*sizeOf[T](), whole, lines.Cols)
+		first, dst = whole*shape.lines, dst[len(panels):]
+	}
+	for ; first < lines.Rows; first += shape.lines {
 		count := 2 * min(shape.lines, lines.Rows-first)
 		for k := range lines.Cols {
 			upper, lower := dst[:count], dst[shape.width/2:][:count]

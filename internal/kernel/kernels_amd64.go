@@ -378,6 +378,15 @@ func narrowBFloat16(dst *uint16, src *float32, n int)
 func hasF16C() bool
 
 //go:noescape
+func expandComplex64(dst *float32, src *float32, upperSigns *[8]float32, lowerSigns *[8]float32, rowBytes int, srcStride int, panelStride int, panels int, depth int)
+
+//go:noescape
+func expandComplex128(dst *float64, src *float64, upperSigns *[8]float64, lowerSigns *[8]float64, rowBytes int, srcStride int, panelStride int, panels int, depth int)
+
+//go:noescape
+func nonzeroMasksAVX2(masks *uint8, x *float32, n int)
+
+//go:noescape
 func sparseLinesAVX2(sums *float32, panel *float32, terms *term, counts *uint16, lines int)
 
 //go:noescape

@@ -27626,6 +27626,114 @@ TEXT ·hasF16C(SB), NOSPLIT, $0-1
 	MOVB CL, ret+0(FP)
 	RET
 
+// func expandComplex64(dst *float32, src *float32, upperSigns *[8]float32, lowerSigns *[8]float32, rowBytes int, srcStride int, panelStride int, panels int, depth int)
+// Requires: AVX
+TEXT ·expandComplex64(SB), NOSPLIT, $0-72
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    rowBytes+32(FP), DX
+	MOVQ    srcStride+40(FP), BX
+	MOVQ    panelStride+48(FP), SI
+	MOVQ    panels+56(FP), DI
+	MOVQ    depth+64(FP), R8
+	MOVQ    upperSigns+16(FP), R9
+	VMOVUPS (R9), Y1
+	MOVQ    lowerSigns+24(FP), R9
+	VMOVUPS (R9), Y2
+
+k:
+	MOVQ CX, R9
+	MOVQ AX, R10
+	MOVQ DI, R11
+
+panel:
+	XORQ R12, R12
+	LEAQ (R10)(DX*1), R13
+
+vector:
+	VXORPS    (R9)(R12*1), Y1, Y0
+	VMOVUPS   Y0, (R10)(R12*1)
+	VPERMILPS $0xb1, Y0, Y0
+	VXORPS    Y2, Y0, Y0
+	VMOVUPS   Y0, (R13)(R12*1)
+	ADDQ      $0x20, R12
+	CMPQ      R12, DX
+	JB        vector
+	ADDQ      DX, R9
+	ADDQ      SI, R10
+	DECQ      R11
+	JNZ       panel
+	ADDQ      BX, CX
+	LEAQ      (AX)(DX*2), AX
+	DECQ      R8
+	JNZ       k
+	VZEROUPPER
+	RET
+
+// func expandComplex128(dst *float64, src *float64, upperSigns *[8]float64, lowerSigns *[8]float64, rowBytes int, srcStride int, panelStride int, panels int, depth int)
+// Requires: AVX
+TEXT ·expandComplex128(SB), NOSPLIT, $0-72
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    rowBytes+32(FP), DX
+	MOVQ    srcStride+40(FP), BX
+	MOVQ    panelStride+48(FP), SI
+	MOVQ    panels+56(FP), DI
+	MOVQ    depth+64(FP), R8
+	MOVQ    upperSigns+16(FP), R9
+	VMOVUPS (R9), Y1
+	MOVQ    lowerSigns+24(FP), R9
+	VMOVUPS (R9), Y2
+
+k:
+	MOVQ CX, R9
+	MOVQ AX, R10
+	MOVQ DI, R11
+
+panel:
+	XORQ R12, R12
+	LEAQ (R10)(DX*1), R13
+
+vector:
+	VXORPS    (R9)(R12*1), Y1, Y0
+	VMOVUPS   Y0, (R10)(R12*1)
+	VPERMILPD $0x05, Y0, Y0
+	VXORPS    Y2, Y0, Y0
+	VMOVUPS   Y0, (R13)(R12*1)
+	ADDQ      $0x20, R12
+	CMPQ      R12, DX
+	JB        vector
+	ADDQ      DX, R9
+	ADDQ      SI, R10
+	DECQ      R11
+	JNZ       panel
+	ADDQ      BX, CX
+	LEAQ      (AX)(DX*2), AX
+	DECQ      R8
+	JNZ       k
+	VZEROUPPER
+	RET
+
+// func nonzeroMasksAVX2(masks *uint8, x *float32, n int)
+// Requires: AVX
+TEXT ·nonzeroMasksAVX2(SB), NOSPLIT, $0-24
+	MOVQ    masks+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+16(FP), DX
+	VXORPS  Y0, Y0, Y0
+	PCALIGN $0x20
+
+vector:
+	VCMPPS    $0x04, (CX), Y0, Y1
+	VMOVMSKPS Y1, BX
+	MOVB      BL, (AX)
+	ADDQ      $0x20, CX
+	INCQ      AX
+	SUBQ      $0x08, DX
+	JNZ       vector
+	VZEROUPPER
+	RET
+
 // func sparseLinesAVX2(sums *float32, panel *float32, terms *term, counts *uint16, lines int)
 // Requires: AVX, FMA3
 TEXT ·sparseLinesAVX2(SB), NOSPLIT, $0-40

@@ -29,6 +29,8 @@ type kernelSet struct {
 	float64           *Gemm[float64, float64]
 	int32             *Gemm[int32, int32]
 	float16, bfloat16 halfKernels
+	complex64         expander[float32]
+	complex128        expander[float64]
 	sparse            sparseKernel
 	vector            vectorOps
 }
@@ -41,8 +43,8 @@ func newPath(name string, k kernelSet) *Path {
 		Float32:    withSparse(k.float32, k.sparse, k.float32.pack),
 		Float64:    k.float64,
 		Int32:      k.int32,
-		Complex64:  complexGemm[complex64](k.float32),
-		Complex128: complexGemm[complex128](k.float64),
+		Complex64:  complexGemm[complex64](k.float32, k.complex64),
+		Complex128: complexGemm[complex128](k.float64, k.complex128),
 		vector:     k.vector,
 	}
 }

@@ -13,24 +13,28 @@ func vectorPaths() (paths []*Path) {
 }
 
 var avx2 = newPath("avx2", kernelSet{
-	float32:  realGemm(panelShape{lines: 6, width: 8}, 16, 132, tilesFloat32AVX2.selector(8), moverFloat32.pack),
-	float64:  realGemm(panelShape{lines: 6, width: 8}, 8, 72, tilesFloat64AVX2.selector(4), moverFloat64.pack),
-	int32:    realGemm(panelShape{lines: 4, width: 8}, 16, 96, tilesInt32AVX2.selector(8), moverInt32.pack),
-	float16:  float16AVX2,
-	bfloat16: bfloat16AVX2,
-	sparse:   sparseLinesAVX2,
-	vector:   vectorAVX2,
+	float32:    realGemm(panelShape{lines: 6, width: 8}, 16, 132, tilesFloat32AVX2.selector(8), moverFloat32.pack),
+	float64:    realGemm(panelShape{lines: 6, width: 8}, 8, 72, tilesFloat64AVX2.selector(4), moverFloat64.pack),
+	int32:      realGemm(panelShape{lines: 4, width: 8}, 16, 96, tilesInt32AVX2.selector(8), moverInt32.pack),
+	float16:    float16AVX2,
+	bfloat16:   bfloat16AVX2,
+	complex64:  expandComplex64,
+	complex128: expandComplex128,
+	sparse:     sparseLinesAVX2,
+	vector:     vectorAVX2,
 })
 
 // Packing and the elementwise loops wait on memory, so this path shares AVX2's.
 var avx512 = newPath("avx512", kernelSet{
-	float32:  realGemm(panelShape{lines: 12, width: 16}, 32, 264, tilesFloat32AVX512.selector(16), moverFloat32.pack),
-	float64:  realGemm(panelShape{lines: 12, width: 12}, 16, 168, tilesFloat64AVX512.selector(8), moverFloat64.pack),
-	int32:    realGemm(panelShape{lines: 8, width: 8}, 32, 264, tilesInt32AVX512.selector(16), moverInt32.pack),
-	float16:  float16AVX2,
-	bfloat16: bfloat16AVX2,
-	sparse:   sparseLinesAVX512,
-	vector:   vectorAVX2,
+	float32:    realGemm(panelShape{lines: 12, width: 16}, 32, 264, tilesFloat32AVX512.selector(16), moverFloat32.pack),
+	float64:    realGemm(panelShape{lines: 12, width: 12}, 16, 168, tilesFloat64AVX512.selector(8), moverFloat64.pack),
+	int32:      realGemm(panelShape{lines: 8, width: 8}, 32, 264, tilesInt32AVX512.selector(16), moverInt32.pack),
+	float16:    float16AVX2,
+	bfloat16:   bfloat16AVX2,
+	complex64:  expandComplex64,
+	complex128: expandComplex128,
+	sparse:     sparseLinesAVX512,
+	vector:     vectorAVX2,
 })
 
 var (
@@ -39,14 +43,15 @@ var (
 )
 
 var vectorAVX2 = vectorOps{
-	lanes:       8,
-	add:         addAVX2,
-	allFinite:   allFiniteAVX2,
-	relu:        reluAVX2,
-	reluGrad:    reluGradAVX2,
-	adamW:       adamWAVX2,
-	sgd:         sgdAVX2,
-	sgdMomentum: sgdMomentumAVX2,
+	lanes:        8,
+	add:          addAVX2,
+	allFinite:    allFiniteAVX2,
+	nonzeroMasks: nonzeroMasksAVX2,
+	relu:         reluAVX2,
+	reluGrad:     reluGradAVX2,
+	adamW:        adamWAVX2,
+	sgd:          sgdAVX2,
+	sgdMomentum:  sgdMomentumAVX2,
 }
 
 // A tileTable has a line for each number of rows: the kernels for one vector, two

@@ -1,8 +1,8 @@
 package kernel
 
 import (
-	"math"
-	"slices"
+	"encoding/binary"
+	"math/bits"
 	"unsafe"
 )
 
@@ -16,6 +16,7 @@ import (
 
 const (
 	stripLines = 64 // of the dense operand; one k of them fills eight AVX2 registers
+	scanLines  = 8  // of the sparse operand are searched at a time, a bit of a byte each
 	// sparseBlockLines are listed at a time. Their sums for one strip stay in L2.
 	sparseBlockLines = 1024
 	// With more than one entry in maxDensity not zero, the dense kernels are as quick.
@@ -26,7 +27,7 @@ const (
 
 var (
 	stripShape = panelShape{lines: stripLines, width: stripLines}
-	scanShape  = panelShape{lines: 8, width: 8} // a panel of it stays in L1
+	scanShape  = panelShape{lines: scanLines, width: scanLines}
 )
 
 // A term is an entry that is not zero.
@@ -44,6 +45,8 @@ type nonzeros struct {
 	terms  []term
 	counts []uint16 // for each chain and line
 	starts []int    // of each chain, in terms
+
+	masks [chainLength]uint8 // for each k of one panel, which lines have a term
 }
 
 type sparseGemm[S any] struct {
@@ -122,8 +125,8 @@ func (g *sparseGemm[S]) list(lines Matrix[S], s *Scratch[float32]) bool {
 			count := min(stripLines, lines.Rows-first)
 			block := grow(&s.a, scanShape.size(count, depth))
 			g.pack(block, lines.part(Region{first, k, count, depth}), scanShape)
-			for i := range count {
-				z.addLine(block[i/scanShape.lines*scanShape.width*depth+i%scanShape.lines:], scanShape.width, depth)
+			for i := 0; i < count; i += scanLines {
+				z.addPanel(block[i*depth:][:scanLines*depth], min(scanLines, count-i))
 			}
 			if len(z.terms) > lines.Rows*lines.Cols/maxDensity {
 				return false
@@ -133,16 +136,49 @@ func (g *sparseGemm[S]) list(lines Matrix[S], s *Scratch[float32]) bool {
 	return true
 }
 
-// addLine lists one chain of one line. It stores every entry and keeps some, as a branch would be mispredicted.
-func (z *nonzeros) addLine(line []float32, stride, depth int) {
-	z.terms = slices.Grow(z.terms, chainLength)
-	room, n := (*[chainLength]term)(z.terms[len(z.terms):cap(z.terms)]), uint(0)
-	for k := range depth {
-		x := line[k*stride]
-		room[n%chainLength] = term{uint32(k * stripLines * 4), x}
-		n += uint((math.Float32bits(x)&math.MaxInt32 + math.MaxInt32) >> 31) // 1, unless x is ±0
+// addPanel lists one chain of the first lines of a panel of scanShape.
+func (z *nonzeros) addPanel(panel []float32, lines int) {
+	depth := len(panel) / scanLines
+	nonzeroMasks(z.masks[:depth], panel)
+	clear(z.masks[depth:])
+	terms := z.terms
+	for i := range lines {
+		before := len(terms)
+		for from := 0; from < depth; from += 64 {
+			for found := z.maskOfLine(i, from); found != 0; found &= found - 1 {
+				k := from + bits.TrailingZeros64(found)
+				terms = append(terms, term{uint32(k * stripLines * 4), panel[k*scanLines+i]})
+			}
+		}
+		z.counts = append(z.counts, uint16(len(terms)-before))
 	}
-	z.terms, z.counts = z.terms[:len(z.terms)+int(n)], append(z.counts, uint16(n))
+	z.terms = terms
+}
+
+// maskOfLine returns one line's bit of 64 masks.
+func (z *nonzeros) maskOfLine(line, from int) (mask uint64) {
+	// Multiplying by gather collects the lowest bit of each byte in the top byte.
+	const lowestBits, gather = 0x0101010101010101, 0x0102040810204080
+	masks := (*[64]uint8)(z.masks[from:])
+	for k := 0; k < len(masks); k += 8 {
+		mask |= (binary.LittleEndian.Uint64(masks[k:]) >> uint(line) & lowestBits) * gather >> 56 << k
+	}
+	return mask
+}
+
+// nonzeroMasks sets a bit for each element of x that is not zero.
+func nonzeroMasks(masks []uint8, x []float32) {
+	x = x[:8*len(masks)]
+	if active.vector.nonzeroMasks != nil {
+		active.vector.nonzeroMasks(&masks[0], &x[0], len(x))
+		return
+	}
+	clear(masks)
+	for i, v := range x {
+		if v != 0 {
+			masks[i/8] |= 1 << (i % 8)
+		}
+	}
 }
 
 // stripSums multiplies the listed lines by a strip, if all stays finite.

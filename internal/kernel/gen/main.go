@@ -34,6 +34,8 @@ func main() {
 	}
 	packers()
 	halves()
+	expanders()
+	nonzeroMasks()
 	sparseLines(avx2)
 	sparseLines(avx512)
 	elementwise()

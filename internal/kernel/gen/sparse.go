@@ -47,3 +47,21 @@ func sparseLines(s isa) {
 	JNZ(LabelRef("line"))
 	leave()
 }
+
+// nonzeroMasks emits the loop that finds the terms.
+func nonzeroMasks() {
+	function("nonzeroMasksAVX2", "func(masks *uint8, x *float32, n int)")
+	masks, x, n, mask := argument("masks"), argument("x"), argument("n"), GP32()
+	zero, unequal := avx2.vector(0), avx2.vector(1)
+	avx2.zero(zero)
+	loop("vector")
+	const notEqual = 4 // which a NaN is too
+	VCMPPS(U8(notEqual), Mem{Base: x}, zero, unequal)
+	VMOVMSKPS(unequal, mask)
+	MOVB(mask.As8(), Mem{Base: masks})
+	ADDQ(U8(32), x)
+	INCQ(masks)
+	SUBQ(U8(8), n)
+	JNZ(LabelRef("vector"))
+	leave()
+}

@@ -252,7 +252,7 @@ const (
 // String returns the rows, each on its own line, and leaves out the middle of many.
 func (t Tensor) String() string {
 	if !t.Valid() {
-		return "<none>"
+		return "none"
 	}
 	var rows []string
 	for i := 0; i < t.NumRows(); i++ {

@@ -3,6 +3,7 @@ package tensor
 import (
 	"math"
 	"math/bits"
+	"sync"
 )
 
 // Cast returns a new tensor with t's elements converted to dtype d. Every case
@@ -23,18 +24,39 @@ func Cast(t Tensor, d DType) (Tensor, error) {
 	if err != nil {
 		return Tensor{}, err
 	}
-	var chunk castChunk
+	for done, chunk := range t.chunks {
+		chunk.store(&dst, done)
+	}
+	return dst, nil
+}
+
+// chunks yields t's elements in row-major order, each chunk with the number of
+// elements before it.
+func (t *Tensor) chunks(yield func(int, *castChunk) bool) {
+	chunk := castChunks.Get().(*castChunk)
+	defer castChunks.Put(chunk)
 	done := 0
-	w := newWalk(&t)
+	w := newWalk(t)
+	chunk.clear(min(castChunkLen, w.n))
 	for w.next() {
 		for i := 0; i < w.n; i += chunk.n {
 			chunk.n = min(castChunkLen, w.n-i)
-			chunk.load(&t, w.at[0]+i*w.step[0], w.step[0])
-			chunk.store(&dst, done)
+			chunk.load(t, w.at[0]+i*w.step[0], w.step[0])
+			if !yield(done, chunk) {
+				return
+			}
 			done += chunk.n
 		}
 	}
-	return dst, nil
+}
+
+// Chunks are pooled because whatever is passed to a function value escapes to the heap.
+var castChunks = sync.Pool{New: func() any { return new(castChunk) }}
+
+func (c *castChunk) clear(n int) {
+	clear(c.ints[:n])
+	clear(c.real[:n])
+	clear(c.imag[:n])
 }
 
 // castChunkLen keeps a chunk within the first-level cache.

@@ -10,9 +10,10 @@
 // Copying a Tensor copies the reference, never the elements. [FromSlice],
 // [FromBytes], [Data] and [Tensor.Bytes] share memory with the caller, and the
 // views ([Tensor.Reshape], [Tensor.Slice], [Tensor.Permute], [Tensor.Transpose],
-// [Tensor.BroadcastTo]) share it with their source: a write through one shows
-// in all. [Tensor.Clone], [Cast] and [ToSlice] always return new memory. What
-// an [Engine] returns is the engine's memory, valid until its next Reset.
+// [Tensor.ExpandDims], [Tensor.BroadcastTo], [Real]) share it with their source:
+// a write through one shows in all. [Tensor.Clone], [Cast], [ToSlice], [Concat],
+// arithmetic and reductions always return new memory. What an [Engine] returns
+// is the engine's memory, valid until its next Reset.
 //
 // A function that takes a dst writes there and nowhere else. A broadcast view
 // cannot be a dst, because several of its entries are one element. In [Copy]
@@ -28,7 +29,14 @@
 // Shapes broadcast as in NumPy: they are aligned at their last axes, and a
 // dimension that is 1 or missing stretches to match. Dtypes never promote:
 // operands must agree, and [Cast] converts. Integers wrap. 16-bit floats are
-// computed in float32 and rounded once.
+// computed in a wider float and rounded once. A [Shape] describes tensors of
+// which some dimensions, or the rank, are not known yet.
+//
+// # Your own loops
+//
+// The functions of package math differ between CPUs, and Go may fuse x*y + z.
+// Package [github.com/lockstep/lockstep/tensor/portable] says what to
+// write in their place.
 //
 // # NaN
 //

@@ -1,28 +1,12 @@
 package tensor
 
-import (
-	"fmt"
-
-	"github.com/lockstep/lockstep/internal/kernel"
-)
-
-// AddInto writes a + b into dst. Both are broadcast to dst's shape, and all
-// three have one dtype, which is not Bool.
-func AddInto(dst, a, b Tensor) error { return addition.into(&dst, &a, &b) }
-
-// MinimumInto writes the smaller of a and b into dst, broadcasting as
-// [AddInto] does. NaN wins over any number, -0 is below +0 and false is below
-// true. Complex numbers have no order, and are an error.
-func MinimumInto(dst, a, b Tensor) error { return minimum.into(&dst, &a, &b) }
-
-// MaximumInto is [MinimumInto] for the larger of a and b.
-func MaximumInto(dst, a, b Tensor) error { return maximum.into(&dst, &a, &b) }
+import "fmt"
 
 // A binaryOp is an elementwise operation: a loop over dense slices for each
 // dtype that it is defined on. Broadcasting and strides are dealt with once,
 // in binaryRuns.
 type binaryOp struct {
-	name       string
+	divides    bool                      // an integer zero in b is an error
 	float32    func(dst, a, b []float32) // serves the 16-bit floats too
 	float64    func(dst, a, b []float64)
 	int8       func(dst, a, b []int8)
@@ -38,70 +22,63 @@ type binaryOp struct {
 	complex128 func(dst, a, b []complex128)
 }
 
-var (
-	addition = binaryOp{
-		name: "AddInto", float32: kernel.Add, float64: addLoop[float64],
-		int8: addLoop[int8], int16: addLoop[int16], int32: addLoop[int32], int64: addLoop[int64],
-		uint8: addLoop[uint8], uint16: addLoop[uint16], uint32: addLoop[uint32], uint64: addLoop[uint64],
-		complex64: addLoop[complex64], complex128: addLoop[complex128],
+// apply returns the result of op in a new tensor of the broadcast shape.
+func (op *binaryOp) apply(name string, a, b *Tensor) (Tensor, error) {
+	dims, rank, err := jointShape(name, a, b)
+	if err != nil {
+		return Tensor{}, err
 	}
-	minimum = binaryOp{
-		name: "MinimumInto", float32: minLoop[float32], float64: minLoop[float64],
-		int8: minLoop[int8], int16: minLoop[int16], int32: minLoop[int32], int64: minLoop[int64],
-		uint8: minLoop[uint8], uint16: minLoop[uint16], uint32: minLoop[uint32], uint64: minLoop[uint64],
-		bool: minLoop[uint8],
+	dst, err := allocate(name, a.dtype, dims[:rank])
+	if err == nil {
+		err = op.into(name, &dst, a, b)
 	}
-	maximum = binaryOp{
-		name: "MaximumInto", float32: maxLoop[float32], float64: maxLoop[float64],
-		int8: maxLoop[int8], int16: maxLoop[int16], int32: maxLoop[int32], int64: maxLoop[int64],
-		uint8: maxLoop[uint8], uint16: maxLoop[uint16], uint32: maxLoop[uint32], uint64: maxLoop[uint64],
-		bool: maxLoop[uint8],
+	if err != nil {
+		return Tensor{}, err
 	}
-)
-
-type ordered interface{ integer | float32 | float64 }
-
-func addLoop[T ordered | complex64 | complex128](dst, a, b []T) {
-	for i := range dst {
-		dst[i] = a[i] + b[i]
-	}
+	return dst, nil
 }
 
-func minLoop[T ordered](dst, a, b []T) {
-	for i := range dst {
-		dst[i] = min(a[i], b[i])
-	}
-}
-
-func maxLoop[T ordered](dst, a, b []T) {
-	for i := range dst {
-		dst[i] = max(a[i], b[i])
-	}
-}
-
-func (op *binaryOp) into(dst, a, b *Tensor) error {
-	if err := dst.checkWritable(op.name); err != nil {
-		return err
-	}
+// jointShape checks that two operands go together, and returns their broadcast shape.
+func jointShape(name string, a, b *Tensor) (dims [MaxRank]int, rank int, err error) {
 	if !a.Valid() || !b.Valid() {
-		return errNone(op.name)
+		return dims, 0, errNone(name)
 	}
 	if a.dtype != b.dtype {
-		return fmt.Errorf("tensor: %s: dtypes differ: %s and %s", op.name, a.typeText(), b.typeText())
+		return dims, 0, fmt.Errorf("tensor: %s: dtypes differ: %s and %s", name, a.typeText(), b.typeText())
 	}
-	if _, _, ok := jointDims(a.dims[:a.rank], b.dims[:b.rank]); !ok {
-		return errNoBroadcast(op.name, a.dims[:a.rank], b.dims[:b.rank])
+	dims, rank, ok := jointDims(a.dims[:a.rank], b.dims[:b.rank])
+	if !ok {
+		return dims, 0, errNoBroadcast(name, a.dims[:a.rank], b.dims[:b.rank])
 	}
-	x, err := a.operandFor(op.name, dst)
+	return dims, rank, nil
+}
+
+func errUndefined(name string, d DType) error {
+	return fmt.Errorf("tensor: %s: not defined for %s", name, d)
+}
+
+func (op *binaryOp) into(name string, dst, a, b *Tensor) error {
+	if err := dst.checkWritable(name); err != nil {
+		return err
+	}
+	if _, _, err := jointShape(name, a, b); err != nil {
+		return err
+	}
+	x, err := a.operandFor(name, dst)
 	if err != nil {
 		return err
 	}
-	y, err := b.operandFor(op.name, dst)
+	y, err := b.operandFor(name, dst)
 	if err != nil {
 		return err
+	}
+	if op.divides && dst.dtype.IsInteger() && dst.Len() > 0 {
+		if index, found := b.find(isZero); found {
+			return fmt.Errorf("tensor: %s: integer division by zero, at index %s of %s", name, dimsText(index), b.typeText())
+		}
 	}
 	if !op.run(dst, &x, &y) {
-		return fmt.Errorf("tensor: %s: not defined for %s", op.name, dst.dtype)
+		return errUndefined(name, dst.dtype)
 	}
 	return nil
 }

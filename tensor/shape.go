@@ -97,11 +97,3 @@ func (t *Tensor) shapeText() string { return dimsText(t.dims[:t.rank]) }
 
 // typeText formats t's dtype and shape as "float32[2 3]".
 func (t *Tensor) typeText() string { return t.dtype.String() + t.shapeText() }
-
-// String describes t by its dtype and shape, as in "float32[2 3]".
-func (t Tensor) String() string {
-	if !t.Valid() {
-		return "none"
-	}
-	return t.typeText()
-}

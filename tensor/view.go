@@ -155,3 +155,24 @@ func (t *Tensor) stretch(op string, dims []int) (Tensor, error) {
 	view.trimData(0)
 	return view, nil
 }
+
+// ExpandDims returns a view with a new axis of length 1, which is that axis of
+// the result. It puts back an axis that a reduction took away.
+func (t Tensor) ExpandDims(axis int) (Tensor, error) {
+	if !t.Valid() {
+		return Tensor{}, errNone("ExpandDims")
+	}
+	if t.rank == MaxRank {
+		return Tensor{}, fmt.Errorf("tensor: ExpandDims: shape %s already has the most axes allowed", t.shapeText())
+	}
+	view := t
+	view.rank++
+	a, ok := view.resolveAxis(axis)
+	if !ok {
+		return Tensor{}, fmt.Errorf("tensor: ExpandDims: shape %s has no place for axis %d", t.shapeText(), axis)
+	}
+	copy(view.dims[a+1:], t.dims[a:])
+	copy(view.strides[a+1:], t.strides[a:])
+	view.dims[a], view.strides[a] = 1, 0
+	return view, nil
+}

@@ -35,7 +35,26 @@ func Cos(x float64) float64 {
 	if x != x || math.IsInf(x, 0) {
 		return math.NaN()
 	}
+	return cosOfTurns(quarterTurns(math.Abs(x)))
+}
+
+// Sin returns the sine of x radians.
+func Sin(x float64) float64 {
+	switch {
+	case x != x || math.IsInf(x, 0):
+		return math.NaN()
+	case math.Abs(x) < 0x1p-28: // x³/6 is lost in rounding
+		return x
+	}
 	quarters, r := quarterTurns(math.Abs(x))
+	if x < 0 {
+		return cosOfTurns((quarters+1)%4, r)
+	}
+	return cosOfTurns((quarters+3)%4, r)
+}
+
+// cosOfTurns returns the cosine of some quarter turns and r radians.
+func cosOfTurns(quarters uint64, r wide) float64 {
 	z := r.mul(r)
 	var result wide
 	if quarters%2 == 0 {

@@ -14,5 +14,5 @@
 //	Cos        0.60, for arguments of any size
 //	Exp32      0.501
 //
-// Special cases are those of package math.
+// Sin is Cos a quarter turn earlier. Special cases are those of package math.
 package detmath

@@ -71,3 +71,12 @@ func Tanh(x float64) float64 {
 	expm1 := fraction.times(scale).add(exactSum(scale, -1))
 	return math.Copysign(expm1.div(expm1.plus(2)).hi, x)
 }
+
+// Sigmoid returns 1 / (1 + e^-x), without overflow on the way.
+func Sigmoid(x float64) float64 {
+	small := Exp(-math.Abs(x))
+	if x < 0 {
+		return small / (1 + small)
+	}
+	return 1 / (1 + small)
+}

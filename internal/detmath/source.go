@@ -1,6 +1,9 @@
 package detmath
 
-import "math"
+import (
+	"math"
+	"math/rand/v2"
+)
 
 // Source is a counter-based source of random numbers: its i-th number is a
 // hash of its keys and i, so a stream needs no saved state and can be read in
@@ -53,12 +56,19 @@ func mix(x uint64) uint64 {
 }
 
 // Float64 returns a uniform number in [0, 1), using one number of the stream.
-func (s *Source) Float64() float64 { return float64(float64(s.Uint64()>>11) * 0x1p-53) }
+func (s *Source) Float64() float64 { return unit(s.Uint64()) }
+
+func unit(bits uint64) float64 { return float64(float64(bits>>11) * 0x1p-53) }
 
 // Normal returns a standard normal number by Box and Muller's method, using two
 // numbers of the stream. Use it in place of rand.Rand's NormFloat64, which
 // calls math.Exp and math.Log.
-func (s *Source) Normal() float64 {
-	radius := math.Sqrt(-2 * Log(1-s.Float64()))
-	return float64(radius * Cos(2*math.Pi*s.Float64()))
+func (s *Source) Normal() float64 { return boxMuller(s.Uint64(), s.Uint64()) }
+
+// Normal is [Source.Normal] for any source.
+func Normal(s rand.Source) float64 { return boxMuller(s.Uint64(), s.Uint64()) }
+
+func boxMuller(first, second uint64) float64 {
+	radius := math.Sqrt(-2 * Log(1-unit(first)))
+	return float64(radius * Cos(2*math.Pi*unit(second)))
 }

@@ -1,5 +1,5 @@
 // Package cli is the lockstep command line: one file for each command, and the
-// supervision of the worker processes that train starts.
+// supervision of the worker processes that train and matmul start.
 package cli
 
 import (
@@ -39,7 +39,7 @@ func Run(args []string, stdout, stderr io.Writer) int {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = build.Main.Version
 	}
-	root.AddCommand(trainCommand(), coordinatorCommand(), workerCommand(), summariesCommand())
+	root.AddCommand(trainCommand(), coordinatorCommand(), workerCommand(), matmulCommand(), summariesCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -4,8 +4,6 @@ import (
 	"errors"
 
 	"github.com/spf13/cobra"
-
-	"github.com/lockstep/lockstep/train"
 )
 
 type coordinatorFlags struct {
@@ -27,6 +25,7 @@ The result is that of "lockstep train" on the same job.`,
 		RunE: f.run,
 	}
 	f.addTo(command, "keep the run in `DIR`, or resume the one there (required)")
+	f.addSetTo(command)
 	flags := command.Flags()
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "the `HOST:PORT` that workers join; port 0 is any free one")
 	flags.Var(&f.minWorkers, "min-workers", "hold the first step back until `N` workers have joined")
@@ -40,16 +39,15 @@ func (f *coordinatorFlags) run(command *cobra.Command, args []string) error {
 	if err := checkAddress("--listen", f.listen); err != nil {
 		return err
 	}
-	job, err := train.ReadJob(args[0], f.sets)
+	t, err := readTask(args[0], f.sets)
 	if err != nil {
 		return badInput(err)
 	}
-	config, err := configure(job)
+	s, err := newSession(command, t, f.runFlags)
 	if err != nil {
 		return err
 	}
-	config.Dir, config.Listen, config.MinWorkers = f.dir, f.listen, int(f.minWorkers)
-	s := newSession(command, config, f.json)
+	s.config.Listen, s.config.MinWorkers = f.listen, int(f.minWorkers)
 	s.resume = "run the same command again"
 	return s.run(command.Context())
 }

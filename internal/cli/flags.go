@@ -53,7 +53,7 @@ func arguments(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// runFlags are the flags that train and coordinator share.
+// runFlags are the flags of every command that runs a job.
 type runFlags struct {
 	dir  string
 	sets []string
@@ -63,6 +63,9 @@ type runFlags struct {
 func (f *runFlags) addTo(command *cobra.Command, dirUsage string) {
 	flags := command.Flags()
 	flags.StringVar(&f.dir, "run", "", dirUsage)
-	flags.StringArrayVar(&f.sets, "set", nil, "change a key of the job, as `KEY=VALUE`; VALUE is TOML, or else a bare string")
 	flags.BoolVar(&f.json, "json", false, "write the run's events to standard output, one JSON object a line")
+}
+
+func (f *runFlags) addSetTo(command *cobra.Command) {
+	command.Flags().StringArrayVar(&f.sets, "set", nil, "change a key of the job, as `KEY=VALUE`; VALUE is TOML, or else a bare string")
 }

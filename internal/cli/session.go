@@ -13,49 +13,33 @@ import (
 
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/report"
-	"github.com/lockstep/lockstep/train"
 )
-
-// configure checks all of a job's input, before anything is made or started.
-func configure(job train.Job) (coordinator.Config, error) {
-	if err := checkKernel(); err != nil {
-		return coordinator.Config{}, err
-	}
-	prepared, err := train.Prepare(job)
-	if err != nil {
-		return coordinator.Config{}, badInput(err)
-	}
-	return coordinator.Config{
-		Job:             prepared,
-		Secret:          secretFromEnvironment(),
-		CheckpointEvery: job.CheckpointEvery,
-		SkipAudit:       !job.Audit,
-	}, nil
-}
 
 // A session runs a coordinator in the foreground: it reports the events, obeys
 // signals and prints the result.
 type session struct {
-	config coordinator.Config
+	task
 	json   bool
 	resume string // how to go on after an interruption
 	// launch, if set, keeps workers running until ctx ends. Its error ends the run.
 	launch func(ctx context.Context, address string) error
 
+	temporaryRun bool // the run's folder is removed at the end
 	stdout       io.Writer
 	console      *report.Console
 	progress     *report.Progress
 	furthestStep atomic.Int64
 }
 
-func newSession(command *cobra.Command, config coordinator.Config, json bool) *session {
+func newSession(command *cobra.Command, t task, flags runFlags) (*session, error) {
+	t.config.Dir, t.config.Secret = flags.dir, secretFromEnvironment()
 	return &session{
-		config:   config,
-		json:     json,
+		task:     t,
+		json:     flags.json,
 		stdout:   command.OutOrStdout(),
 		console:  report.NewConsole(command.ErrOrStderr()),
-		progress: report.NewProgress(config.Job.Steps),
-	}
+		progress: report.NewProgress(t.config.Job.Steps),
+	}, checkKernel()
 }
 
 func (s *session) run(ctx context.Context) error {
@@ -63,12 +47,23 @@ func (s *session) run(ctx context.Context) error {
 	defer stop(nil)
 	signals := catchSignals()
 	defer signals.release()
+	if s.product != nil {
+		defer s.discardProduct()
+		defer outliveClosedPipe()()
+		signals.beforeExit = s.discardProduct
+		if err := s.beginProduct(); err != nil {
+			return badInput(err)
+		}
+	}
 
-	var writeErr error
+	var writeErr, commitErr error
 	s.config.Logger = newLogger(s.console, slog.LevelWarn)
 	s.config.OnEvent = func(e coordinator.Event) {
 		s.show(e)
-		if s.json && writeErr == nil {
+		if e.Kind == coordinator.Done && s.product != nil {
+			commitErr = s.product.Commit() // first, since a script takes the event for a sign that the file is there
+		}
+		if s.json && writeErr == nil && commitErr == nil {
 			writeErr = report.WriteEvent(s.stdout, e)
 		}
 	}
@@ -98,14 +93,21 @@ func (s *session) run(ctx context.Context) error {
 	s.console.Clear()
 
 	switch {
+	case errors.Is(err, coordinator.ErrInterrupted) && s.product != nil:
+		return exitError{fmt.Errorf("interrupted; %s was not written", s.product.Path()), signals.status()}
 	case errors.Is(err, coordinator.ErrInterrupted):
 		return exitError{fmt.Errorf("interrupted; to resume: %s", s.resume), signals.status()}
 	case err != nil && launchErr != nil:
 		return launchErr
 	case err != nil:
 		return err
+	case commitErr != nil:
+		return commitErr
 	case s.json:
 		return writeErr
+	case s.product != nil:
+		_, err := fmt.Fprintf(s.stdout, "%s: %s\n", report.Printable(s.product.Path()), s.product)
+		return err
 	default:
 		return report.WriteResult(s.stdout, result, s.config.Dir)
 	}

@@ -11,10 +11,12 @@ import (
 type signals struct {
 	caught chan os.Signal
 	first  atomic.Int32
+	// beforeExit tidies up at a second signal. Set it before onFirst.
+	beforeExit func()
 }
 
 func catchSignals() *signals {
-	s := &signals{caught: make(chan os.Signal, 2)}
+	s := &signals{caught: make(chan os.Signal, 2), beforeExit: func() {}}
 	signal.Notify(s.caught, syscall.SIGINT, syscall.SIGTERM)
 	return s
 }
@@ -26,6 +28,7 @@ func (s *signals) onFirst(stop func()) {
 			number, _ := caught.(syscall.Signal)
 			if !s.first.CompareAndSwap(0, int32(number)) {
 				// A run survives a crash at any moment, and workers end with their launcher.
+				s.beforeExit()
 				os.Exit(statusSignal + int(number))
 			}
 			go stop()
@@ -44,4 +47,11 @@ func (s *signals) status() int {
 func (s *signals) release() {
 	signal.Stop(s.caught)
 	close(s.caught)
+}
+
+// outliveClosedPipe makes a closed standard output an error of the write, and not the end of the process.
+func outliveClosedPipe() (release func()) {
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGPIPE)
+	return func() { signal.Stop(caught) }
 }

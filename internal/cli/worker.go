@@ -13,13 +13,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/matmul"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/train"
 )
 
 // programs holds the factory of each program that a worker can be asked to run.
 var programs = map[string]replica.Factory{
-	"train": train.Program,
+	"train":     train.Program,
+	matmul.Name: matmul.Program,
 }
 
 func buildProgram(spec replica.Spec) (replica.Program, error) {

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/internal/matmul"
+)
+
+type matmulFlags struct {
+	launchFlags
+	replicas count
+	job      matmul.Job
+}
+
+func matmulCommand() *cobra.Command {
+	f := matmulFlags{job: matmul.DefaultJob()}
+	f.replicas = count(f.job.Replicas)
+	command := &cobra.Command{
+		Use:   "matmul A.npy B.npy -o C.npy",
+		Short: "Multiply two NumPy arrays on this machine",
+		Long: `Multiply two NumPy arrays, whose leading axes broadcast, on worker processes.
+The result may be larger than memory, and does not depend on --workers or --threads.`,
+		Example: `  lockstep matmul a.npy b.npy -o c.npy --workers 3
+  lockstep matmul x.npy x.npy -o gram.npy --transpose-a --reduce mean --run runs/gram`,
+		Args: arguments(2, 2),
+		RunE: f.run,
+	}
+	f.addTo(command, "keep the run, with its summaries, in `DIR` (default: keep none)")
+	flags, product := command.Flags(), &f.job.Product
+	flags.StringVarP(&product.Output, "output", "o", "", "write the result to the NPY `FILE` (required)")
+	flags.Var(&f.replicas, "replicas", "divide the work among `R` replicas")
+	flags.StringVar(&product.Reduce, "reduce", product.Reduce, "`HOW` to join the batch of products: concat, sum or mean")
+	flags.BoolVar(&product.TransposeA, "transpose-a", false, "swap the last two axes of A")
+	flags.BoolVar(&product.TransposeB, "transpose-b", false, "swap the last two axes of B")
+	flags.BoolVar(&product.AdjointA, "adjoint-a", false, "transpose and conjugate A")
+	flags.BoolVar(&product.AdjointB, "adjoint-b", false, "transpose and conjugate B")
+	return command
+}
+
+func (f *matmulFlags) run(command *cobra.Command, args []string) error {
+	f.job.Product.A, f.job.Product.B, f.job.Replicas = args[0], args[1], int(f.replicas)
+	t, err := matmulTask(f.job, f.check())
+	if err != nil {
+		return badInput(err)
+	}
+	return f.launch(command, t)
+}
+
+// check names the flag, where the job's own check would name a key.
+func (f *matmulFlags) check() error {
+	switch p := f.job.Product; {
+	case p.Output == "":
+		return errors.New("-o C.npy is required")
+	case p.TransposeA && p.AdjointA:
+		return errors.New("--adjoint-a already transposes: leave out --transpose-a")
+	case p.TransposeB && p.AdjointB:
+		return errors.New("--adjoint-b already transposes: leave out --transpose-b")
+	case p.Reduce != "concat" && p.Reduce != "sum" && p.Reduce != "mean":
+		return fmt.Errorf("--reduce %q: want concat, sum or mean", p.Reduce)
+	}
+	return nil
+}

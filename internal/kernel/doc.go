@@ -5,6 +5,10 @@
 // has, or the one that LOCKSTEP_KERNEL names. Paths agree on every result but
 // for the sign and payload of a NaN.
 //
+// Matrix products share one driver, [Gemm], and micro-kernels for float32, float64
+// and int32. 16-bit floats and complex numbers become products of those as they are
+// packed. Only a sparse hint has kernels of its own.
+//
 // Nothing here starts a thread or checks a user's input. Slices that are too
 // short are a bug in the caller, and panic before any assembly runs.
 package kernel

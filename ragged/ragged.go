@@ -268,7 +268,7 @@ func describe(t tensor.Tensor) string {
 	if !t.Valid() {
 		return "the zero Tensor"
 	}
-	return fmt.Sprint(t.DType(), t.Dims())
+	return t.String()
 }
 
 func errNone(op string) error { return failed(op, errors.New("got the zero Tensor")) }

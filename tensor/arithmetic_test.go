@@ -176,7 +176,7 @@ func TestEdgeCasesHaveTheStatedValues(t *testing.T) {
 		{"[  0 0.3 0.6]", text(tensor.Range(0, 0.9, 0.3))},
 		{"[-1e+308       0]", text(tensor.Range(-1e308, 1e308, 1e308))},
 		{"[0]", text(tensor.Range(0, 1e-300, 1e300))},
-		{"[ 127   27  -73]", text(tensor.Range[int8](127, -128, -100))},
+		{"[127  27 -73]", text(tensor.Range[int8](127, -128, -100))},
 		{"[0.1]", text(vectorOf(tensor.NewBF16(0.1)), nil)},
 		{"int32[0]", tensor.ShapeTensor().String()},
 		{"int64[2]", tensor.ShapeTensor(2, 1<<31).String()},

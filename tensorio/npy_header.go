@@ -159,4 +159,3 @@ func encodeNPYHeader(dtype tensor.DType, dims []int) []byte {
 	text += strings.Repeat(" ", npyAlignment-1-(len(prefix)+2+len(text))%npyAlignment) + "\n"
 	return append(binary.LittleEndian.AppendUint16(prefix, uint16(len(text))), text...)
 }
-

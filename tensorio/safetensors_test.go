@@ -30,6 +30,15 @@ func TestReadsTheLibrarysFile(t *testing.T) {
 	require.Equal(t, []int{0, 3}, got.Tensors["empty"].Dims())
 }
 
+func TestReadsEveryDTypeOfTheLibrarys(t *testing.T) {
+	got, err := read(fixture(t, "dtypes.safetensors"))
+	require.NoError(t, err)
+	require.Len(t, got.Tensors, 13)
+	for name, array := range got.Tensors {
+		requireSame(t, counting(t, name), array, name)
+	}
+}
+
 func TestCutOrLyingFilesAreRefused(t *testing.T) {
 	for cut := range fromLibrary {
 		_, err := read(fromLibrary[:cut])
@@ -39,11 +48,12 @@ func TestCutOrLyingFilesAreRefused(t *testing.T) {
 	require.ErrorContains(t, err, "needs 108 bytes, but has 24")
 }
 
-func FuzzWhatIsReadIsWrittenBackTheSame(f *testing.F) {
+func FuzzSafetensors(f *testing.F) {
 	f.Add(fromLibrary)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		first, err := read(data)
-		if err != nil {
+		var first Safetensors
+		var err error
+		if requireThrifty(t, len(data), func() { first, err = read(data) }); err != nil {
 			return
 		}
 		var out bytes.Buffer

@@ -214,8 +214,9 @@ func TestSamplesFollowTheirKeysAndStayBelowOne(t *testing.T) {
 		draw := func(keys ...uint64) tensor.Tensor {
 			return orPanic(tensor.Uniform(portable.NewSource(keys...), d, 20000))
 		}
-		assert.Equal(t, draw(1, 2).Bytes(), draw(1, 2).Bytes())
-		assert.NotEqual(t, draw(1, 2).Bytes(), draw(2, 1).Bytes())
+		first := draw(1, 2).Bytes()
+		assert.Equal(t, first, draw(1, 2).Bytes())
+		assert.NotEqual(t, first, draw(2, 1).Bytes())
 		assert.Less(t, slices.Max(castTo[float64](draw(1))), 1.0)
 		assert.InDelta(t, 0.5, castTo[float64](orPanic(tensor.Mean(draw(1))))[0], 0.01)
 	}

@@ -1,5 +1,7 @@
 package tensor
 
+import "math"
+
 // A folder holds the loops of the reductions for one dtype. Each dst is a
 // result, spread over t's shape.
 type folder struct {
@@ -69,9 +71,10 @@ func extremeRuns[T ordered](dst, t Tensor, largest bool) {
 		// Most entries lose a plain comparison, which is quicker than the rules for NaN and -0.
 		for i := range n {
 			switch v, best := from[i*fromStep], &to[i*toStep]; {
-			case largest && !(v < *best):
+			case largest && v < *best, !largest && v > *best:
+			case largest:
 				*best = max(*best, v)
-			case !largest && !(v > *best):
+			default:
 				*best = min(*best, v)
 			}
 		}
@@ -86,8 +89,8 @@ func argExtremeRuns[T ordered](indices []int64, t Tensor, axis int, largest bool
 		for i := range w.n {
 			line := data[w.at[0]+i*w.step[0]:]
 			best, at := line[0], 0
-			for j := 1; j < n && best == best; j++ {
-				if v := line[j*stride]; v != v || largest && v > best || !largest && v < best {
+			for j := 1; j < n && !math.IsNaN(float64(best)); j++ {
+				if v := line[j*stride]; math.IsNaN(float64(v)) || largest && v > best || !largest && v < best {
 					best, at = v, j
 				}
 			}

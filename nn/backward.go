@@ -27,7 +27,7 @@ func (g Gradients) Accumulator(name string, dtype tensor.DType, dims ...int) (ac
 	}
 	if acc, ok := g[name]; ok {
 		if acc.DType() != dtype || !slices.Equal(acc.Dims(), dims) {
-			return tensor.Tensor{}, false, fmt.Errorf("gradient %q is %v, not %v%v", name, acc, dtype, dims)
+			return tensor.Tensor{}, false, fmt.Errorf("gradient %q is %s, not %v%v", name, acc, dtype, dims)
 		}
 		return acc, true, nil
 	}
@@ -49,7 +49,7 @@ func (t *Tape) Backward(loss Value, sink Sink) error {
 	case t.spent:
 		t.fail(op, errors.New("already called in this pass"))
 	case loss.Tensor().Len() != 1:
-		t.fail(op, fmt.Errorf("the loss is %v, want one element", loss.Tensor()))
+		t.fail(op, fmt.Errorf("the loss is %s, want one element", loss.Tensor()))
 	case !loss.needsGrad():
 		t.fail(op, errors.New("the loss depends on no parameter"))
 	default:

@@ -14,7 +14,7 @@ func floats(x tensor.Tensor) []float32 {
 
 func checkWeight(name string, w tensor.Tensor) error {
 	if w.DType() != tensor.Float32 {
-		return fmt.Errorf("weight %q is %v, want float32", name, w)
+		return fmt.Errorf("weight %q is %s, want float32", name, w)
 	}
 	if !w.IsContiguous() {
 		return fmt.Errorf("weight %q is not contiguous", name)

@@ -24,10 +24,10 @@ func (t *Tape) linear(op string, x, weight, bias Value, relu bool) Value {
 	}
 	in, w, b := x.Tensor(), weight.Tensor(), bias.Tensor()
 	if in.Rank() == 0 || w.Rank() != 2 || in.Dim(-1) != w.Dim(1) {
-		return t.fail(op, fmt.Errorf("input %v and weight %v are not […, in] and [out, in]", in, w))
+		return t.fail(op, fmt.Errorf("input %s and weight %s are not […, in] and [out, in]", in, w))
 	}
 	if b.Valid() && (b.Rank() != 1 || b.Dim(0) != w.Dim(0)) {
-		return t.fail(op, fmt.Errorf("weight %v and bias %v are not [out, in] and [out]", w, b))
+		return t.fail(op, fmt.Errorf("weight %s and bias %s are not [out, in] and [out]", w, b))
 	}
 	y, err := t.engine.Linear(asMatrix(in), w, b, relu)
 	if !t.check(op, err) {

@@ -28,7 +28,7 @@ func (t *Tape) SoftmaxCrossEntropy(logits Value, labels []int32) Value {
 	x := logits.Tensor()
 	rows, classes := asMatrix(x).Dim(0), x.Dim(-1)
 	if classes == 0 || rows != len(labels) {
-		return t.fail(op, fmt.Errorf("logits %v are not one row of classes for each of %d labels", x, len(labels)))
+		return t.fail(op, fmt.Errorf("logits %s are not one row of classes for each of %d labels", x, len(labels)))
 	}
 	for row, label := range labels {
 		if label < 0 || int(label) >= classes {

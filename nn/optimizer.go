@@ -84,7 +84,7 @@ func (o *Optimizer) Step(e *tensor.Engine, step int64, grads map[string]tensor.T
 		w.grad = nil
 		if grad, ok := grads[w.name]; ok {
 			if grad.DType() != tensor.Float32 || !grad.SameDims(w.tensor) {
-				return fmt.Errorf("nn: Step: weight %q is %v, but its gradient is %v", w.name, w.tensor, grad)
+				return fmt.Errorf("nn: Step: weight %q is %s, but its gradient is %s", w.name, w.tensor, grad)
 			}
 			w.grad = floats(grad.Contiguous())
 		}

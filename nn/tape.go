@@ -107,7 +107,7 @@ func (t *Tape) Param(name string, w tensor.Tensor) Value {
 
 func (t *Tape) leaf(op, name string, x tensor.Tensor) Value {
 	if x.DType() != tensor.Float32 {
-		return t.fail(op, fmt.Errorf("want a float32 tensor, got %v", x))
+		return t.fail(op, fmt.Errorf("want a float32 tensor, got %s", x))
 	}
 	if !x.IsContiguous() {
 		dense := t.emptyLike(op, x)

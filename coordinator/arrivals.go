@@ -39,6 +39,9 @@ func (l *loop) greet(p *peer) error {
 		return l.refuse(p, reason)
 	}
 	l.peers[p.id] = p
+	if err := l.saveMembers(); err != nil {
+		return err
+	}
 	p.link.Send(wire.Packet{Message: &pb.Message{Body: &pb.Message_Welcome{Welcome: &pb.Welcome{Job: l.welcome}}}})
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
@@ -79,7 +78,7 @@ func (l *loop) serve(ctx context.Context) (store.Result, error) {
 	defer l.saver.wait()
 
 	l.announce(Event{Kind: Listening, Address: l.Address()})
-	l.member.Join(l.missing)
+	l.searchForMembers()
 	l.sayWhatIsAwaited()
 	switch err = l.turnUntilEnd(ctx); {
 	case errors.Is(err, errFinished):
@@ -108,10 +107,8 @@ func (l *loop) turnUntilEnd(ctx context.Context) error {
 			err = l.checkpointSaved(s)
 		case <-interrupted:
 			interrupted, err = nil, l.handle(planner.Interrupt{}, wire.Packet{})
-		case <-l.member.Changed():
-			err = l.saveMembers()
 		case <-chores.C:
-			l.member.Join(l.missing)
+			l.searchForMembers()
 			l.sayWhatIsAwaited()
 		}
 		if err != nil {
@@ -146,18 +143,6 @@ func (l *loop) sayWhatIsAwaited() {
 	}
 	l.waitingFor = reason
 }
-
-// saveMembers lets the run's next coordinator find its workers, wherever it listens.
-func (l *loop) saveMembers() error {
-	members := l.member.Others()
-	l.missing = slices.DeleteFunc(l.missing, func(address string) bool {
-		return slices.Contains(members, address) || time.Since(l.epoch) > searchTime
-	})
-	return l.run.SetMembers(slices.Concat(members, l.missing))
-}
-
-// searchTime is how long a coordinator looks for the members of the one before it.
-const searchTime = 5 * time.Minute
 
 // dismissAll waits for workers to hang up, so that none misses the news and looks for another coordinator.
 func (l *loop) dismissAll(ctx context.Context, outcome pb.Farewell_Outcome, reason string) {

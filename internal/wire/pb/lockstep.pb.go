@@ -702,8 +702,10 @@ type Hello struct {
 	Protocol   int64                  `protobuf:"varint,1,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	Arithmetic int64                  `protobuf:"varint,2,opt,name=arithmetic,proto3" json:"arithmetic,omitempty"`
 	// The member that the worker means to reach; its port may have passed to another.
-	Coordinator   string `protobuf:"bytes,3,opt,name=coordinator,proto3" json:"coordinator,omitempty"`
-	Name          string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	Coordinator string `protobuf:"bytes,3,opt,name=coordinator,proto3" json:"coordinator,omitempty"`
+	Name        string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	// The worker's own gossip address, where the run's next coordinator finds it.
+	Gossip        string `protobuf:"bytes,9,opt,name=gossip,proto3" json:"gossip,omitempty"`
 	Pid           int64  `protobuf:"varint,5,opt,name=pid,proto3" json:"pid,omitempty"`
 	Threads       int64  `protobuf:"varint,6,opt,name=threads,proto3" json:"threads,omitempty"`
 	Kernel        string `protobuf:"bytes,7,opt,name=kernel,proto3" json:"kernel,omitempty"`
@@ -765,6 +767,13 @@ func (x *Hello) GetCoordinator() string {
 func (x *Hello) GetName() string {
 	if x != nil {
 		return x.Name
+	}
+	return ""
+}
+
+func (x *Hello) GetGossip() string {
+	if x != nil {
+		return x.Gossip
 	}
 	return ""
 }
@@ -1620,14 +1629,15 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x02to\x18\x02 \x01(\x03R\x02to\",\n" +
 	"\x04Hash\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
-	"\x03sum\x18\x02 \x01(\x06R\x03sum\"\xbd\x01\n" +
+	"\x03sum\x18\x02 \x01(\x06R\x03sum\"\xd5\x01\n" +
 	"\x05Hello\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\x03R\bprotocol\x12\x1e\n" +
 	"\n" +
 	"arithmetic\x18\x02 \x01(\x03R\n" +
 	"arithmetic\x12 \n" +
 	"\vcoordinator\x18\x03 \x01(\tR\vcoordinator\x12\x12\n" +
-	"\x04name\x18\x04 \x01(\tR\x04name\x12\x10\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\x12\x16\n" +
+	"\x06gossip\x18\t \x01(\tR\x06gossip\x12\x10\n" +
 	"\x03pid\x18\x05 \x01(\x03R\x03pid\x12\x18\n" +
 	"\athreads\x18\x06 \x01(\x03R\athreads\x12\x16\n" +
 	"\x06kernel\x18\a \x01(\tR\x06kernel\"\x1b\n" +

@@ -14,6 +14,9 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
+	"time"
 
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/replica"
@@ -45,10 +48,14 @@ type Config struct {
 	// RemoteInputs has workers fetch the job's inputs from the coordinator, as on other machines.
 	RemoteInputs bool
 
+	// Faults befall the cluster, each once.
+	Faults []Fault
+
 	// These are as in [coordinator.Config].
-	SkipAudit bool
-	OnEvent   func(coordinator.Event)
-	OnOutput  func(coordinator.Output) error
+	CheckpointEvery time.Duration
+	SkipAudit       bool
+	OnEvent         func(coordinator.Event)
+	OnOutput        func(coordinator.Output) error
 	// Logger defaults to one that discards.
 	Logger *slog.Logger
 }
@@ -89,6 +96,9 @@ func (c *Config) resolve() error {
 	return nil
 }
 
+// errRestart is how a fault ends one coordinator of a run.
+var errRestart = errors.New("the coordinator restarts")
+
 // cluster is one call of Run.
 type cluster struct {
 	config  Config
@@ -96,25 +106,74 @@ type cluster struct {
 	scratch string
 	secret  []byte // keeps out other clusters, and other users of the machine
 
-	abort   context.CancelCauseFunc
-	workers []*worker
+	ctx   context.Context //nolint:containedctx // the cluster's lifetime
+	abort context.CancelCauseFunc
+
+	delivered coordinator.Output // the last; only the coordinator of the moment touches it
+
+	mu              sync.Mutex
+	address         string // of the coordinator
+	killCoordinator context.CancelCauseFunc
+	workers         []*worker // the dead too
+	named           int
+	pending         []Fault
 }
 
 func (c *cluster) run(ctx context.Context) (store.Result, error) {
-	ctx, c.abort = context.WithCancelCause(ctx)
-	defer c.abort(nil)
+	c.ctx, c.abort = context.WithCancelCause(ctx)
+	c.pending = slices.Clone(c.config.Faults)
+	result, err := c.coordinate(c.config.Workers)
+	for errors.Is(err, errRestart) {
+		result, err = c.coordinate(0)
+	}
+	if err = c.stopWorkers(err); err == nil && len(c.pending) > 0 {
+		err = fmt.Errorf("the run ended at step %d, and these faults never happened: %v", result.Step, c.pending)
+	}
+	return result, err
+}
+
+// coordinate is the life of one coordinator, which starts so many workers.
+func (c *cluster) coordinate(workers int) (store.Result, error) {
 	leader, err := coordinator.Open(coordinator.Config{
-		Dir: c.config.Dir, Job: c.config.Job, Secret: c.secret, MinWorkers: c.config.Workers, SkipAudit: c.config.SkipAudit,
-		OnEvent: c.config.OnEvent, OnOutput: c.config.OnOutput, Logger: c.config.Logger,
+		Dir: c.config.Dir, Job: c.config.Job, Secret: c.secret, MinWorkers: workers,
+		CheckpointEvery: c.config.CheckpointEvery, SkipAudit: c.config.SkipAudit,
+		OnEvent: c.observe, OnOutput: c.deliver, Logger: c.config.Logger,
 	})
 	if err != nil {
 		return store.Result{}, err
 	}
+	ctx, kill := context.WithCancelCause(c.ctx)
+	defer kill(nil)
 	if !leader.Finished() {
-		for range c.config.Workers {
-			c.startWorker(ctx, leader.Address())
+		c.staff(leader.Address(), kill, workers)
+	}
+	return leader.Run(ctx)
+}
+
+// deliver leaves out the outputs that a restarted coordinator repeats.
+func (c *cluster) deliver(o coordinator.Output) error {
+	last := c.delivered
+	order := cmp.Or(cmp.Compare(o.Step, last.Step), cmp.Compare(o.Round, last.Round), cmp.Compare(o.Replica, last.Replica), cmp.Compare(o.Name, last.Name))
+	if c.config.OnOutput == nil || order <= 0 {
+		return nil
+	}
+	c.delivered = o
+	return c.config.OnOutput(o)
+}
+
+func (c *cluster) staff(address string, killCoordinator context.CancelCauseFunc, workers int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.address, c.killCoordinator = address, killCoordinator
+	for _, w := range c.living() {
+		w.thaw() // or the run could wait for it for ever
+		select {
+		case <-w.joined:
+		default: // it knows only the old address
+			c.replace(w, w.startedIn)
 		}
 	}
-	result, err := leader.Run(ctx)
-	return result, c.stopWorkers(err)
+	for range workers {
+		c.start(c.newName(), 0)
+	}
 }

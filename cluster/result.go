@@ -68,6 +68,7 @@ func (r *Result) countFetched(workers []*worker) error {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
+		r.FetchedBytes[w.name] = 0 // a replacement shares the name and the folder
 		for _, block := range blocks {
 			info, err := block.Info()
 			if err != nil {

@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"path/filepath"
+	"slices"
+	"sync"
 
+	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/replica"
 )
 
@@ -13,38 +17,134 @@ import (
 type worker struct {
 	name     string
 	cacheDir string
+	ctx      context.Context //nolint:containedctx // the process's lifetime
 	kill     context.CancelFunc
 	ended    chan struct{}
 	err      error // once it has ended
+
+	joined     chan struct{} // closed once the coordinator has it, or it has ended
+	markJoined func()
+
+	// These are guarded by the cluster's lock.
+	startedIn    int64 // a step
+	doomed       int64 // the step in whose Apply it dies
+	freezesUntil int64 // if it is to freeze on joining
+	wake         int64 // the step after which it thaws
+
+	mu     sync.Mutex
+	thawed chan struct{} // nil unless it is frozen
 }
 
-func (c *cluster) startWorker(ctx context.Context, address string) {
-	name := fmt.Sprintf("worker-%d", len(c.workers)+1)
-	w := &worker{name: name, cacheDir: filepath.Join(c.scratch, name), ended: make(chan struct{})}
-	ctx, w.kill = context.WithCancel(ctx)
+// These four need the cluster's lock.
+
+func (c *cluster) newName() string {
+	c.named++
+	return fmt.Sprintf("worker-%d", c.named)
+}
+
+func (c *cluster) living() []*worker {
+	return slices.DeleteFunc(slices.Clone(c.workers), func(w *worker) bool { return !w.alive() })
+}
+
+func (c *cluster) replace(w *worker, step int64) {
+	w.kill()
+	c.start(w.name, step)
+}
+
+func (c *cluster) start(name string, step int64) *worker {
+	w := &worker{name: name, cacheDir: filepath.Join(c.scratch, name), startedIn: step, ended: make(chan struct{}), joined: make(chan struct{})}
+	w.markJoined = sync.OnceFunc(func() { close(w.joined) })
+	w.ctx, w.kill = context.WithCancel(c.ctx)
 	c.workers = append(c.workers, w)
 	config := replica.WorkerConfig{
-		Join: []string{address}, Name: name, Threads: c.config.Threads, Secret: c.secret,
+		Join: []string{c.address}, Name: name, Threads: c.config.Threads, Secret: c.secret,
 		FetchInputs: c.config.RemoteInputs, CacheDir: w.cacheDir, Logger: c.config.Logger,
 	}
 	go func() {
 		defer close(w.ended)
-		// The run would wait for ever for a worker that cannot start.
-		if w.err = replica.Work(ctx, config, c.factory); w.err != nil && ctx.Err() == nil && !errors.Is(w.err, replica.ErrRunFailed) {
-			c.abort(w.err)
+		defer w.markJoined()
+		w.err = replica.Work(wire.WithDial(w.ctx, w.dial), config, c.watch(w))
+		if w.err != nil && w.alive() && !errors.Is(w.err, replica.ErrRunFailed) {
+			c.abort(w.err) // or the run could wait for it for ever
 		}
 	}()
+	return w
 }
 
 // stopWorkers returns the run's error, as the program made it if a worker has that.
 func (c *cluster) stopWorkers(runErr error) error {
-	for _, w := range c.workers {
-		w.kill()
-	}
+	c.mu.Lock()
+	c.abort(nil) // no fault strikes a dead worker, so none starts another
+	c.mu.Unlock()
 	for _, w := range c.workers {
 		if <-w.ended; runErr != nil && w.err != nil && w.err.Error() == runErr.Error() {
 			runErr = w.err
 		}
 	}
 	return runErr
+}
+
+func (w *worker) alive() bool { return w.ctx.Err() == nil }
+
+func (w *worker) await(event <-chan struct{}) {
+	select {
+	case <-event:
+	case <-w.ctx.Done():
+	}
+}
+
+func (w *worker) freeze(wake int64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.wake = wake; w.thawed == nil {
+		w.thawed = make(chan struct{})
+	}
+}
+
+func (w *worker) thaw() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.thawed != nil {
+		close(w.thawed)
+		w.thawed = nil
+	}
+}
+
+// proceed waits while the worker is frozen, and fails once it is dead.
+func (w *worker) proceed() error {
+	w.mu.Lock()
+	thawed := w.thawed
+	w.mu.Unlock()
+	if thawed != nil {
+		w.await(thawed)
+	}
+	return w.ctx.Err()
+}
+
+func (w *worker) dial(ctx context.Context, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	return workerConn{conn, w}, nil
+}
+
+// workerConn carries nothing for a worker that is frozen or dead, not even heartbeats or last words.
+type workerConn struct {
+	net.Conn
+	owner *worker
+}
+
+func (c workerConn) Read(p []byte) (int, error) {
+	if err := c.owner.proceed(); err != nil {
+		return 0, err
+	}
+	return c.Conn.Read(p)
+}
+
+func (c workerConn) Write(p []byte) (int, error) {
+	if err := c.owner.proceed(); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(p)
 }

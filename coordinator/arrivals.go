@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -48,6 +49,10 @@ func (l *loop) greet(p *peer) error {
 
 func (l *loop) admit(p *peer) error {
 	p.ready = true
+	// Once people have heard of the worker, a coordinator that takes over must be able to find it.
+	if err := cmp.Or(l.saveMembers(), l.run.Flush()); err != nil {
+		return err
+	}
 	if err := l.chronicle(p.event(WorkerJoined, l.steps.last, "")); err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ type session struct {
 
 // attach opens a stream, and returns once the coordinator has answered the greeting.
 func (w *worker) attach(ctx context.Context, coordinator discovery.Coordinator) (*session, error) {
-	conn, err := wire.NewClient(coordinator.Address, nil)
+	conn, err := wire.NewClient(coordinator.Address, wire.DialOf(ctx))
 	if err != nil {
 		return nil, err
 	}

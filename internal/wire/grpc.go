@@ -19,6 +19,19 @@ const (
 // DialFunc opens a TCP connection to an address.
 type DialFunc func(ctx context.Context, address string) (net.Conn, error)
 
+type dialKey struct{}
+
+// WithDial has a worker that runs under ctx open its connections through dial, which lets a fault freeze or cut them.
+func WithDial(ctx context.Context, dial DialFunc) context.Context {
+	return context.WithValue(ctx, dialKey{}, dial)
+}
+
+// DialOf returns what [WithDial] put in ctx, or nil.
+func DialOf(ctx context.Context) DialFunc {
+	dial, _ := ctx.Value(dialKey{}).(DialFunc)
+	return dial
+}
+
 // NewServer returns a gRPC server that speaks this package's codec.
 func NewServer() *grpc.Server {
 	return grpc.NewServer(

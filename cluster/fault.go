@@ -1,0 +1,81 @@
+package cluster
+
+import "fmt"
+
+// A Fault is something that befalls a cluster at a step. None changes the result of a program that keeps the promise.
+//
+// Faults are keyed to steps, never to time: where one starts a worker, later steps
+// wait until it has joined. One that never happens is an error of [Run].
+type Fault struct {
+	kind    faultKind
+	replica int
+	step    int64
+	wake    int64
+}
+
+type faultKind string
+
+const (
+	killHost           faultKind = "KillHost"
+	killHostInApply    faultKind = "KillHostInApply"
+	killEveryHost      faultKind = "KillEveryHost"
+	removeHost         faultKind = "RemoveHost"
+	freezeHost         faultKind = "FreezeHost"
+	addWorker          faultKind = "AddWorker"
+	freezeJoiner       faultKind = "FreezeJoiner"
+	killAllWorkers     faultKind = "KillAllWorkers"
+	restartCoordinator faultKind = "RestartCoordinator"
+)
+
+// KillHost kills the worker that is the first to compute a replica in a step.
+// As under "lockstep train", a new worker takes its name, on new ports.
+func KillHost(replica int, step int64) Fault {
+	return Fault{kind: killHost, replica: replica, step: step}
+}
+
+// KillHostInApply is like [KillHost], but lets the worker deliver the replica, and kills it as it applies the total.
+func KillHostInApply(replica int, step int64) Fault {
+	return Fault{kind: killHostInApply, replica: replica, step: step}
+}
+
+// KillEveryHost is like [KillHost] for each worker that tries the replica, as when it runs out of memory. The run fails.
+func KillEveryHost(replica int, step int64) Fault {
+	return Fault{kind: killEveryHost, replica: replica, step: step}
+}
+
+// RemoveHost is like [KillHost], but the worker is replaced only if it was the last.
+func RemoveHost(replica int, step int64) Fault {
+	return Fault{kind: removeHost, replica: replica, step: step}
+}
+
+// FreezeHost stops the worker that is the first to compute a replica in a step, with its
+// streams open. It goes on after the step wake, or once the coordinator has given it up.
+func FreezeHost(replica int, step, wake int64) Fault {
+	return Fault{kind: freezeHost, replica: replica, step: step, wake: wake}
+}
+
+// AddWorker starts one more worker after a step.
+func AddWorker(step int64) Fault { return Fault{kind: addWorker, step: step} }
+
+// FreezeJoiner is [AddWorker] with a worker that freezes as the state is copied to it, and wakes as in [FreezeHost].
+func FreezeJoiner(step, wake int64) Fault { return Fault{kind: freezeJoiner, step: step, wake: wake} }
+
+// KillAllWorkers kills and replaces all workers after a step, so that the run returns to its last checkpoint.
+func KillAllWorkers(step int64) Fault { return Fault{kind: killAllWorkers, step: step} }
+
+// RestartCoordinator kills the coordinator after a step, and starts one on another port, which the workers must find.
+func RestartCoordinator(step int64) Fault { return Fault{kind: restartCoordinator, step: step} }
+
+// String returns the call that makes f.
+func (f Fault) String() string {
+	switch f.kind {
+	case killHost, killHostInApply, killEveryHost, removeHost:
+		return fmt.Sprintf("%s(%d, %d)", f.kind, f.replica, f.step)
+	case freezeHost:
+		return fmt.Sprintf("%s(%d, %d, %d)", f.kind, f.replica, f.step, f.wake)
+	case freezeJoiner:
+		return fmt.Sprintf("%s(%d, %d)", f.kind, f.step, f.wake)
+	default:
+		return fmt.Sprintf("%s(%d)", f.kind, f.step)
+	}
+}

@@ -1,0 +1,120 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/replica"
+)
+
+// watch wraps a worker's program, so that faults can strike inside its calls.
+func (c *cluster) watch(w *worker) replica.Factory {
+	return func(spec replica.Spec) (replica.Program, error) {
+		program, err := c.factory(spec)
+		compute, apply := program.Compute, program.Apply
+		if err != nil || compute == nil || len(c.config.Faults) == 0 {
+			return program, err
+		}
+		program.Compute = func(call *replica.Context) error {
+			for _, joined := range c.strikeInCompute(w, call.ID, call.Step) {
+				w.await(joined)
+			}
+			if err := w.proceed(); err != nil {
+				return err
+			}
+			return compute(call)
+		}
+		program.Apply = func(call *replica.Context, total replica.Tensors) error {
+			c.strikeInApply(w, call.Step)
+			if err := w.proceed(); err != nil || apply == nil {
+				return err
+			}
+			return apply(call, total)
+		}
+		return program, nil
+	}
+}
+
+// strikeInCompute returns the joins that the step has to wait for.
+func (c *cluster) strikeInCompute(w *worker, id int, step int64) (joins []chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.pending = slices.DeleteFunc(c.pending, func(f Fault) bool {
+		if f.replica != id || f.step != step || !w.alive() {
+			return false
+		}
+		switch f.kind {
+		case killHost, killEveryHost:
+			c.replace(w, step)
+		case removeHost:
+			if w.kill(); len(c.living()) == 0 {
+				c.start(w.name, step)
+			}
+		case freezeHost:
+			w.freeze(f.wake)
+		case killHostInApply:
+			w.doomed = step
+		default:
+			return false
+		}
+		return f.kind != killEveryHost
+	})
+	for _, other := range c.living() {
+		if other.startedIn < step {
+			joins = append(joins, other.joined)
+		}
+	}
+	return joins
+}
+
+func (c *cluster) strikeInApply(w *worker, step int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if w.doomed == step && w.alive() {
+		c.replace(w, step)
+	}
+}
+
+// observe runs on the coordinator's goroutine, so the run stands still meanwhile.
+func (c *cluster) observe(e coordinator.Event) {
+	if c.config.OnEvent != nil {
+		c.config.OnEvent(e)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, w := range c.living() {
+		switch {
+		case e.Kind == coordinator.WorkerJoined && e.Name == w.name:
+			if w.markJoined(); w.freezesUntil > 0 {
+				w.freeze(w.freezesUntil)
+				w.freezesUntil = 0
+			}
+		case e.Kind == coordinator.WorkerLeft && e.Name == w.name, e.Kind == coordinator.Step && e.Step >= w.wake:
+			w.thaw()
+		}
+	}
+	if e.Kind == coordinator.Step {
+		c.strikeAfter(e.Step)
+	}
+}
+
+func (c *cluster) strikeAfter(step int64) {
+	c.pending = slices.DeleteFunc(c.pending, func(f Fault) bool {
+		if f.step != step {
+			return false
+		}
+		switch f.kind {
+		case addWorker, freezeJoiner:
+			c.start(c.newName(), step).freezesUntil = f.wake
+		case killAllWorkers:
+			for _, w := range c.living() {
+				c.replace(w, step)
+			}
+		case restartCoordinator:
+			c.killCoordinator(errRestart)
+		default:
+			return false
+		}
+		return true
+	})
+}

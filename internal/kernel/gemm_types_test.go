@@ -207,7 +207,12 @@ func TestHalvesRoundToNearestWithTiesToEven(t *testing.T) {
 			n := len(want)
 			p := Product[uint16, float32]{C: dense(make([]uint16, n), 1, n)}
 			g.finish(&p, Region{Rows: 1, Cols: n}, dense(entries, 1, n))
-			require.True(t, slices.Equal(want, p.C.Data))
+			for i, h := range p.C.Data {
+				if h != want[i] {
+					t.Errorf("%x rounds to %#04x, not %#04x, in the format whose infinity is %#04x", entries[i], h, want[i], infinity)
+					break
+				}
+			}
 		}
 	})
 }

@@ -73,7 +73,11 @@ func (s *session) run(ctx context.Context) error {
 	}
 	signals.onFirst(func() {
 		c.Interrupt()
-		s.console.Notef("Stopping at a checkpoint; a second signal stops at once")
+		when := "at a checkpoint"
+		if s.product != nil {
+			when = "after this step"
+		}
+		s.console.Notef("Stopping %s; a second signal stops at once", when)
 	})
 
 	var launcher sync.WaitGroup

@@ -149,7 +149,7 @@ func TestEmptyDimensions(t *testing.T) {
 			job.Product.Reduce = reduce
 			a, b := random(rng, tensor.Float32, dims[0]...), random(rng, tensor.Float32, dims[1]...)
 			got, _ := run(t, job, slabBytes, cluster.Config{}, a, b)
-			require.Equal(t, encoded(written(job, a, b)), encoded(got), dims, reduce)
+			require.Equal(t, encoded(written(job, a, b)), encoded(got), "%v %s", dims, reduce)
 		}
 	}
 }
@@ -228,7 +228,7 @@ func TestAWorkerReadsEachByteOnceAndTheBatchInPieces(t *testing.T) {
 		}
 		must(replica.Simulate(Program, spec))
 		for key, file := range files {
-			assert.EqualValues(t, spec.Inputs[key].Size(), file.total, c, key)
+			assert.EqualValues(t, spec.Inputs[key].Size(), file.total, "%v %s", c, key)
 		}
 		assert.LessOrEqual(t, files[c.pieced].largest, slab/piecesPerSlab, c)
 	}

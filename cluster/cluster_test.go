@@ -20,6 +20,7 @@ import (
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
+	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -220,5 +221,22 @@ func BenchmarkThreeWorkersAndTenSteps(b *testing.B) {
 	for b.Loop() {
 		_, err := cluster.Run(b.Context(), cluster.Config{Workers: 3, Steps: 10}, walk(100))
 		require.NoError(b, err)
+	}
+}
+
+func TestASummaryCanAskForOtherReplicas(t *testing.T) {
+	for _, workers := range []int{1, 3} {
+		result, err := cluster.Run(t.Context(), cluster.Config{Workers: workers, Replicas: 6}, computing(func(c *replica.Context) error {
+			id := float64(c.ID)
+			c.Summary.Scalar("first", id)
+			c.Summary.Scalar("last", id, summary.LastReplica())
+			c.Summary.Scalar("sum", id, summary.Sum())
+			if c.ID%2 == 1 {
+				c.Summary.Scalar("mean", id, summary.Mean())
+			}
+			return nil
+		}))
+		require.NoError(t, err)
+		assert.Equal(t, map[string]float64{"first": 0, "last": 5, "sum": 15, "mean": 3}, result.Metrics)
 	}
 }

@@ -22,7 +22,7 @@ type Context struct {
 	Round int
 	// Engine has the worker's threads. Its results are valid until the call returns.
 	Engine *tensor.Engine
-	// Summary keeps what replica 0 writes, and costs nothing on the others.
+	// Summary keeps what replica 0 writes, and costs nothing on the others unless a summary asks for them.
 	Summary summary.Scope
 
 	seed     uint64

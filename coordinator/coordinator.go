@@ -30,6 +30,8 @@ type Config struct {
 	// Dir is the run's folder. If it holds a run of the same job, that run resumes.
 	Dir string
 	Job store.Job
+	// Restart has such a run forget its steps and begin again, as when its outputs are needed anew.
+	Restart bool
 	// Listen is the HOST:PORT that workers join. The default is a free port on loopback.
 	Listen string
 	// Secret, if set, must be that of the workers.
@@ -95,6 +97,11 @@ func (c *Coordinator) open() error {
 	c.listener = listener
 	if c.run, err = store.Open(c.config.Dir, c.config.Job); err != nil {
 		return err
+	}
+	if c.config.Restart {
+		if err := c.run.Rewind(0); err != nil {
+			return err
+		}
 	}
 	if c.start, _, err = c.run.LoadCheckpoint(); err != nil {
 		return err

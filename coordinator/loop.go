@@ -59,7 +59,7 @@ func newLoop(c *Coordinator) *loop {
 		peers:      map[planner.WorkerID]*peer{},
 		saver:      saver{run: c.run, done: make(chan saved, 2), step: c.start.Step},
 		missing:    c.run.Members(),
-		reopened:   len(c.run.Members()) > 0,
+		reopened:   len(c.run.Members()) > 0 && !c.config.Restart,
 	}
 }
 

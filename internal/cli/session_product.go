@@ -1,13 +1,9 @@
 package cli
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-
-	"github.com/lockstep/lockstep/store"
 )
 
 // beginProduct readies the result's file and the run's folder for a matmul job.
@@ -21,7 +17,8 @@ func (s *session) beginProduct() (err error) {
 		return err
 	}
 	if s.config.Dir != "" {
-		return rewind(s.config.Dir, s.config.Job)
+		s.config.Restart = true // checkpoints do not hold the result
+		return nil
 	}
 	s.config.Dir, err = os.MkdirTemp("", "lockstep-matmul-")
 	s.temporaryRun = err == nil
@@ -34,16 +31,4 @@ func (s *session) discardProduct() {
 	if s.temporaryRun {
 		_ = os.RemoveAll(s.config.Dir)
 	}
-}
-
-// rewind takes any run in dir back to its start: its checkpoints do not hold the result.
-func rewind(dir string, job store.Job) error {
-	if _, err := store.Read(dir); errors.Is(err, store.ErrNotARun) {
-		return nil // The coordinator makes the run, or refuses the folder.
-	}
-	run, err := store.Open(dir, job)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(run.Rewind(0), run.Close())
 }

@@ -4,7 +4,7 @@ MODULES    = $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './too
 SCRIPTS    = $(shell find . -name '*.py' -not -path './.*')
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build test race test-slow test-avx512 lint lint-python cross generate tidy bench clean
+.PHONY: build test race test-slow chaos test-avx512 lint lint-python cross generate tidy bench clean
 
 build: ## Build the commands into bin/
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -15,8 +15,11 @@ test: ## Run the tests
 race: ## Run the tests under the race detector (needs a C compiler)
 	go test -race -short -timeout 30m ./...
 
-test-slow: ## Train the reference job (needs Debian's dataset-fashion-mnist)
-	go test -tags slow -run '^TestSlow' -count 1 -v ./internal/cli
+test-slow: ## Run the slow tests, the reference job among them (needs Debian's dataset-fashion-mnist)
+	go test -tags slow -run '^TestSlow' -count 1 -timeout 30m ./...
+
+chaos: ## Train the reference job with a kill or freeze every second, on Linux; CHAOS_SEED=N repeats a choice of faults
+	go test -tags slow -run '^TestChaos' -count 1 -timeout 30m -v ./internal/cli
 
 test-avx512: ## Test the AVX-512 kernels, under an emulator where the CPU lacks them
 	LOCKSTEP_KERNEL=avx512 CGO_ENABLED=0 go test -short -timeout 30m \

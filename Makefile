@@ -25,6 +25,9 @@ test-avx512: ## Test the AVX-512 kernels, under an emulator where the CPU lacks 
 	LOCKSTEP_KERNEL=avx512 CGO_ENABLED=0 go test -short -timeout 30m \
 		$$(grep -qsw avx512f /proc/cpuinfo || echo -exec $(CURDIR)/testbeds/avx512-exec.sh) ./internal/kernel
 
+simulate: ## Drive the planner through 100,000 seeded runs with faults
+	go test -run '^TestSeeds' -count 1 -timeout 30m -v ./internal/planner/simulator -seeds 100000
+
 lint: ## Run go vet and golangci-lint on every module
 	lint=$$(go tool -modfile=tools/go.mod -n golangci-lint) && for module in $(MODULES); do \
 		(cd $$module && go vet -tags slow ./... && $$lint run --config $(CURDIR)/.golangci.yml ./...) || exit 1; \

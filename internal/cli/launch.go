@@ -66,6 +66,7 @@ func (f *launchFlags) launch(command *cobra.Command, t task) error {
 		console:  s.console,
 		progress: s.furthestStep.Load,
 	}
+	s.observe = workers.absences.observe
 	s.launch = func(ctx context.Context, address string) error {
 		s.console.Notef("%s: %s on %s of %s", doing,
 			plural(config.Job.Replicas, "replica"), plural(workers.workers, "worker"), plural(threads, "thread"))

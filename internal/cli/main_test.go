@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -46,6 +47,8 @@ type folder struct {
 	t    *testing.T
 	path string
 	env  []string
+
+	attributes *syscall.SysProcAttr // of the commands
 }
 
 func newFolder(t *testing.T) folder {
@@ -89,6 +92,7 @@ func (f folder) startProgram(binary string, args ...string) *process {
 	p := &process{t: f.t, cmd: exec.CommandContext(ctx, binary, args...), pipe: read, stdout: bufio.NewScanner(read)}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = f.path, write, &p.stderr
 	p.cmd.Env = append(append(os.Environ(), asCommand+"=1", "LOCKSTEP_SECRET=", "GORACE=atexit_sleep_ms=0 halt_on_error=1"), f.env...)
+	p.cmd.SysProcAttr = f.attributes
 	require.NoError(f.t, p.cmd.Start())
 	require.NoError(f.t, write.Close())
 	f.t.Cleanup(func() {

@@ -3,7 +3,6 @@ package cli_test
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -44,68 +43,6 @@ func TestAWorkerExitsWhenItsLifelineCloses(t *testing.T) {
 	// The test's processes have an empty standard input.
 	o := newFolder(t).start("worker", "--lifeline", "--join", freeAddress(t), "--patience", "1h").wait()
 	assert.Zero(t, o.status, o.stderr)
-}
-
-func TestWorkersAreOutOfReachOfCtrlC(t *testing.T) {
-	t.Parallel()
-	_, workers := startEndless(newSmallJob(t))
-	for _, pid := range workers {
-		group, err := syscall.Getpgid(pid)
-		require.NoError(t, err)
-		assert.Equal(t, pid, group)
-	}
-}
-
-func TestASignalSavesACheckpointThatResumesToTheSameBits(t *testing.T) {
-	t.Parallel()
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
-		f := newSmallJob(t)
-		p, workers := startEndless(f)
-		require.NoError(t, p.cmd.Process.Signal(signal))
-		o := p.wait()
-		assert.Equal(t, 128+int(signal), o.status)
-		assert.Contains(t, o.stderr, "to resume: lockstep train --run 'my run'\n")
-		requireGone(t, workers)
-
-		steps := o.events("step")
-		last := steps[len(steps)-1].Step
-		length := "steps=" + strconv.Itoa(last+5)
-		resumed := f.run("train", "--json", "--run", "my run", "--set", length)
-		assert.Equal(t, last, resumed.events("resumed")[0].Step)
-		assert.Equal(t, f.run("train", "job.toml", "--json", "--set", length).done().Hash, resumed.done().Hash)
-	}
-}
-
-func TestASecondSignalStopsAtOnce(t *testing.T) {
-	t.Parallel()
-	p, workers := startEndless(newSmallJob(t))
-	for _, pid := range workers {
-		require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP)) // so that no checkpoint can be had
-	}
-	// Two of one kind could merge into one.
-	require.NoError(t, p.cmd.Process.Signal(syscall.SIGINT))
-	require.NoError(t, p.cmd.Process.Signal(syscall.SIGTERM))
-	o := p.wait()
-	assert.Contains(t, []int{130, 143}, o.status)
-	assert.NotContains(t, o.stderr, "to resume")
-	requireGone(t, workers)
-}
-
-func TestAKilledWorkerIsReplacedAndTheBitsStay(t *testing.T) {
-	t.Parallel()
-	f := newSmallJob(t)
-	p, workers := startEndless(f)
-	require.NoError(t, syscall.Kill(workers[0], syscall.SIGKILL))
-	assert.Equal(t, workers[0], p.next("worker_left").PID)
-	assert.NotContains(t, workers, p.next("worker_joined").PID)
-	length := "steps=" + strconv.Itoa(p.next("step").Step)
-	require.NoError(t, p.cmd.Process.Signal(syscall.SIGTERM))
-	require.Equal(t, 143, p.wait().status)
-
-	f.run("train", "job.toml", "--run", "calm", "--set", length)
-	losses := func(run string) []string { return f.run("summaries", run, "train/loss", "--format", "csv").lines }
-	calm := losses("calm")
-	assert.Equal(t, calm, losses("my run")[:len(calm)])
 }
 
 func TestASecondTrainerOnOneFolderIsRefused(t *testing.T) {

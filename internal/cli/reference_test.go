@@ -11,14 +11,18 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestSlowTheReferenceJobLearnsFashionMNIST(t *testing.T) {
+func referenceJob(t *testing.T) string {
 	if _, err := os.Stat("/usr/share/datasets/fashion-mnist"); err != nil {
 		require.NotEqual(t, "true", os.Getenv("CI"), "CI must install Debian's dataset-fashion-mnist")
 		t.Skip("install Debian's dataset-fashion-mnist: ", err)
 	}
 	job, err := filepath.Abs("../../examples/fashion-mnist.toml")
 	require.NoError(t, err)
-	done := newFolder(t).run("train", job, "--workers", "2", "--json").done()
+	return job
+}
+
+func TestSlowTheReferenceJobLearnsFashionMNIST(t *testing.T) {
+	done := newFolder(t).run("train", referenceJob(t), "--workers", "2", "--json").done()
 	t.Log(done.Metrics, done.Hash)
 	assert.Equal(t, 5*118, done.Step, "five epochs of 60,000 rows in batches of 512")
 	assert.GreaterOrEqual(t, done.Metrics["validation/accuracy"], 0.865)

@@ -23,6 +23,8 @@ type session struct {
 	resume string // how to go on after an interruption
 	// launch, if set, keeps workers running until ctx ends. Its error ends the run.
 	launch func(ctx context.Context, address string) error
+	// observe, if set, hears of every event.
+	observe func(coordinator.Event)
 
 	temporaryRun bool // the run's folder is removed at the end
 	stdout       io.Writer
@@ -60,6 +62,9 @@ func (s *session) run(ctx context.Context) error {
 	s.config.Logger = newLogger(s.console, slog.LevelWarn)
 	s.config.OnEvent = func(e coordinator.Event) {
 		s.show(e)
+		if s.observe != nil {
+			s.observe(e)
+		}
 		if e.Kind == coordinator.Done && s.product != nil {
 			commitErr = s.product.Commit() // first, since a script takes the event for a sign that the file is there
 		}

@@ -39,6 +39,7 @@ type supervisor struct {
 	secret   []byte
 	console  *report.Console
 	progress func() int64 // the furthest step so far
+	absences absences
 }
 
 // run returns once all workers have exited: because the run is over, or ctx has
@@ -94,6 +95,8 @@ func (s *supervisor) runProcess(ctx context.Context, name, binary string, args [
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
 	process := exec.CommandContext(ctx, binary, args...)
 	process.Env = append(os.Environ(), secretVariable+"="+string(s.secret))
 	process.SysProcAttr = workerAttributes()
@@ -107,12 +110,20 @@ func (s *supervisor) runProcess(ctx context.Context, name, binary string, args [
 	process.Stdout, process.Stderr = sink, sink
 	lastWords := make(chan string)
 	go func() { lastWords <- s.relay(name, output) }()
-	err = process.Run()
-	_ = sink.Close() // Closing a pipe cannot fail.
-	if words := <-lastWords; err != nil && words != "" {
-		return errors.New(words)
+	if err = process.Start(); err == nil {
+		forget := s.absences.watch(process.Process.Pid, name, func() { end(errAbsent) })
+		err = process.Wait()
+		forget()
 	}
-	return err
+	_ = sink.Close() // Closing a pipe cannot fail.
+	switch words := <-lastWords; {
+	case errors.Is(context.Cause(ctx), errAbsent):
+		return errAbsent
+	case err != nil && words != "":
+		return errors.New(words)
+	default:
+		return err
+	}
 }
 
 // relay shows a worker's output. It holds back and returns the error that the

@@ -1,0 +1,109 @@
+//go:build slow
+
+package cli_test
+
+import (
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+const (
+	// The job is run again and again until it has met chaosFaults faults, and each kind.
+	chaosFaults = 20
+	// longestFreeze is enough for some frozen workers to be given up.
+	longestFreeze = 7 * time.Second
+)
+
+type chaos struct {
+	folder
+	random *rand.Rand
+	faults []string
+}
+
+func TestChaosLeavesTheReferenceJobsBitsAlone(t *testing.T) {
+	job, seed := referenceJob(t), rand.Uint64()
+	if text := os.Getenv("CHAOS_SEED"); text != "" {
+		var err error
+		seed, err = strconv.ParseUint(text, 10, 64)
+		require.NoError(t, err)
+	}
+	t.Log("CHAOS_SEED =", seed)
+	c := chaos{folder: newFolder(t), random: rand.New(rand.NewPCG(seed, 0))}
+	want := c.ending("calm", c.run("train", job, "--json", "--run", "calm"))
+
+	for len(c.faults) < chaosFaults || len(slices.Compact(slices.Sorted(slices.Values(c.faults)))) < 3 {
+		run := t.TempDir()
+		for {
+			workers := strconv.Itoa(2 + c.random.IntN(3))
+			p := c.start("train", job, "--json", "--run", run, "--workers", workers, "--set", "checkpoint_every=500ms")
+			if survived := c.harass(p); survived {
+				require.Equal(t, want, c.ending(run, p.succeed()))
+				break
+			}
+		}
+		t.Logf("weights %s and all summaries are a calm run's, after %d faults in all", want.hash, len(c.faults))
+	}
+}
+
+// harass strikes once a second from the first step on. It returns when the launcher has ended.
+func (c *chaos) harass(p *process) (survived bool) {
+	lines := make(chan string)
+	go func() {
+		defer close(lines)
+		for p.stdout.Scan() {
+			lines <- p.stdout.Text()
+		}
+	}()
+	var strikes <-chan time.Time
+	workers, step := map[string]*os.Process{}, 0
+	for {
+		select {
+		case line, open := <-lines:
+			if !open {
+				return true
+			}
+			p.lines = append(p.lines, line)
+			switch e := parseEvent(c.t, line); e.Event {
+			case "worker_joined":
+				// A handle, unlike a PID, cannot come to mean another process.
+				workers[e.Name], _ = os.FindProcess(e.PID)
+			case "step":
+				if step = e.Step; strikes == nil {
+					strikes = time.Tick(time.Second)
+				}
+			}
+		case <-strikes:
+			name := slices.Sorted(maps.Keys(workers))[c.random.IntN(len(workers))]
+			switch worker, roll := workers[name], c.random.IntN(7); {
+			case roll == 0:
+				c.note(step, "kill the launcher", p.cmd.Process.Kill())
+				for line := range lines {
+					p.lines = append(p.lines, line)
+				}
+				p.wait()
+				return false
+			case roll <= 3:
+				c.note(step, "kill a worker", worker.Kill())
+			default:
+				c.note(step, "freeze a worker", worker.Signal(syscall.SIGSTOP))
+				time.AfterFunc(time.Duration(c.random.Int64N(int64(longestFreeze))), func() { _ = worker.Signal(syscall.SIGCONT) })
+			}
+		}
+	}
+}
+
+// note counts a fault, unless its victim was gone already.
+func (c *chaos) note(step int, fault string, err error) {
+	if err == nil {
+		c.faults = append(c.faults, fault)
+		c.t.Logf("step %d: %s", step, fault)
+	}
+}

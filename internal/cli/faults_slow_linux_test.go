@@ -1,0 +1,44 @@
+//go:build slow
+
+package cli_test
+
+import (
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestSlowWorkersThatStayFrozenAreKilledAndReplaced(t *testing.T) {
+	t.Parallel()
+	f := newEpochJob(t)
+	p, workers := startEndless(f)
+	for _, pid := range workers {
+		p.signal(pid, syscall.SIGSTOP)
+	}
+	left, joined := p.next("worker_left"), p.next("worker_joined")
+	assert.GreaterOrEqual(t, joined.Time-left.Time, 30.0)
+	assert.NotContains(t, workers, joined.PID)
+	p.stepOn(2)
+	requireGone(t, workers)
+	f.requireCalmEnding(p)
+	assert.Contains(t, p.stderr.String(), "was not back within 30 s")
+}
+
+func TestSlowARunGoesOnAfterCtrlZAndFg(t *testing.T) {
+	t.Parallel()
+	f := newEpochJob(t)
+	p := f.asJob().start("train", "job.toml", "--json", "--run", "my run", "--workers", "4", "--set", endless)
+	// The second is long enough for the workers to give their coordinator up.
+	for _, suspension := range []time.Duration{time.Second, 8 * time.Second} {
+		p.stepOn(4)
+		p.signal(-p.cmd.Process.Pid, syscall.SIGTSTP)
+		time.Sleep(suspension)
+		p.signal(-p.cmd.Process.Pid, syscall.SIGCONT)
+	}
+	p.next("worker_left")
+	p.stepOn(4)
+	f.requireCalmEnding(p)
+	assert.NotContains(t, p.stderr.String(), "Replacing")
+}

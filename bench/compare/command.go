@@ -32,6 +32,7 @@ type measurement struct {
 	Name             string  `json:"name"`
 	GFLOPS           float64 `json:"gflops"`
 	SamplesPerSecond float64 `json:"samples_per_s"`
+	PauseSeconds     float64 `json:"pause_s"`
 }
 
 // measure runs c and returns the measurements that it prints: at least one.
@@ -43,7 +44,7 @@ func (c command) measure() ([]measurement, error) {
 	var found []measurement
 	for line := range bytes.Lines(stdout) {
 		var m measurement
-		if json.Unmarshal(line, &m) == nil && (m.GFLOPS > 0 || m.SamplesPerSecond > 0) {
+		if json.Unmarshal(line, &m) == nil && (m.GFLOPS > 0 || m.SamplesPerSecond > 0 || m.PauseSeconds > 0) {
 			found = append(found, m)
 		}
 	}

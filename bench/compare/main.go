@@ -21,7 +21,10 @@ import (
 // environments names the conda environment that holds each peer.
 var environments = map[string]string{"numpy": "torch", "torch": "torch", "tf": "tf"}
 
-var suites = map[string]func(*bench) ([]table, error){"matmul": matmulSuite, "train": trainSuite}
+var suites = map[string]func(*bench) ([]section, error){"matmul": matmulSuite, "train": trainSuite, "recovery": recoverySuite}
+
+// A section is one table of the output.
+type section interface{ markdown() string }
 
 // bench is what all suites share.
 type bench struct {
@@ -42,7 +45,7 @@ func main() {
 
 func run() (err error) {
 	var b bench
-	suiteList := flag.String("suites", "matmul,train", "what to time")
+	suiteList := flag.String("suites", "matmul,train,recovery", "what to time")
 	peerList := flag.String("peers", "numpy,torch,tf", "whom to compare with; the train suite needs torch")
 	cases := flag.String("cases", "", "time only the cases whose names match this `regexp`")
 	flag.StringVar(&b.casesFile, "cases-file", "bench/peers/matmul-cases.json", "the matmul cases")

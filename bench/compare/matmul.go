@@ -9,7 +9,7 @@ import (
 	"strconv"
 )
 
-func matmulSuite(b *bench) ([]table, error) {
+func matmulSuite(b *bench) ([]section, error) {
 	names, file, err := b.chosenMatmulCases()
 	if err != nil || len(names) == 0 {
 		return nil, err
@@ -18,7 +18,7 @@ func matmulSuite(b *bench) ([]table, error) {
 	if err != nil {
 		return nil, err
 	}
-	var tables []table
+	var tables []section
 	for _, threads := range []int{1, 2} {
 		t := newTable(fmt.Sprintf("Matmul with threads = %d, in GFLOP/s", threads), names, b.peers)
 		for round := range b.rounds {

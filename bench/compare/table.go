@@ -32,7 +32,11 @@ func (t table) add(name, who string, speed float64) {
 
 // median returns 0 for a case that the contestant cannot do.
 func (t table) median(name, who string) float64 {
-	sorted := slices.Sorted(slices.Values(t.speeds[entry{name, who}]))
+	return median(t.speeds[entry{name, who}])
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
 	if len(sorted) == 0 {
 		return 0
 	}

@@ -19,7 +19,7 @@ var settings = []setting{
 	{"4-workers", 4, 1},
 }
 
-func trainSuite(b *bench) ([]table, error) {
+func trainSuite(b *bench) ([]section, error) {
 	var chosen []setting
 	var names []string
 	for _, s := range settings {
@@ -49,7 +49,7 @@ func trainSuite(b *bench) ([]table, error) {
 			}
 		}
 	}
-	return []table{t}, nil
+	return []section{t}, nil
 }
 
 func (s setting) lockstep(binary, dir string) command {

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+)
+
+// An event is a line of "lockstep train --json".
+type event struct {
+	Event string  `json:"event"`
+	Time  float64 `json:"time"`
+	Step  int     `json:"step"`
+	PID   int     `json:"pid"`
+}
+
+// follow trains in a new folder, and calls observe with each event as it happens.
+func (r *recovery) follow(args []string, observe func(e event, launcher int) error) error {
+	dir, err := os.MkdirTemp(r.scratch, "run-")
+	if err != nil {
+		return err
+	}
+	process := exec.Command(r.binary, append([]string{"train", "--json", "--run", dir}, args...)...)
+	var stderr bytes.Buffer
+	process.Stderr = &stderr
+	stdout, err := process.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := process.Start(); err != nil {
+		return err
+	}
+	events := json.NewDecoder(stdout)
+	for err == nil && events.More() {
+		var e event
+		if err = events.Decode(&e); err == nil {
+			err = observe(e, process.Process.Pid)
+		}
+	}
+	if err != nil {
+		_ = process.Process.Kill() // It may have ended already.
+	}
+	if err := errors.Join(err, process.Wait()); err != nil {
+		return fmt.Errorf("%w\n%s", err, &stderr)
+	}
+	return nil
+}

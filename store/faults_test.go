@@ -2,6 +2,8 @@ package store
 
 import (
 	"errors"
+	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -12,24 +14,80 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// From the failing operation on nothing reaches the disk, as after a kill or on a full disk.
+// leaveStale makes a run whose next trainer must clear up, rewind, and do without its newest checkpoint.
+func leaveStale(t *testing.T, dir string) {
+	t.Helper()
+	require.NoError(t, train(realDisk, dir))
+	files, err := filepath.Glob(filepath.Join(dir, checkpointFolder, "*"))
+	require.NoError(t, err)
+	require.NoError(t, os.Truncate(files[1], 10))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, checkpointFolder, newCheckpointFile), []byte("half"), 0o600))
+}
+
+func leaveHalfMade(t *testing.T, dir string) {
+	t.Helper()
+	require.NoError(t, os.Mkdir(dir, 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, newDatabaseFile), []byte("half"), 0o600))
+}
+
 func TestRunResumesAfterEachOperationFails(t *testing.T) {
+	for name, start := range map[string]struct {
+		prepare    func(*testing.T, string)
+		operations []string
+	}{
+		"new":       {func(*testing.T, string) {}, []string{"commit", "create", "mkdir", "remove", "rename", "sync", "write"}},
+		"half made": {leaveHalfMade, []string{"commit", "create", "mkdir", "remove", "rename", "sync", "write"}},
+		"stale":     {leaveStale, []string{"commit", "create", "remove", "rename", "sync", "write"}},
+	} {
+		for _, f := range []fault{{lasts: true}, {lasts: true, takesEffect: true}, {}} {
+			t.Run(fmt.Sprintf("%s %+v", name, f), func(t *testing.T) {
+				t.Parallel()
+				require.Equal(t, start.operations, failInTurn(t, start.prepare, f))
+			})
+		}
+	}
+}
+
+type fault struct {
+	lasts       bool // nothing later reaches the disk, as after a kill or on a full disk
+	takesEffect bool // the operation is done all the same, as when only its sync fails
+}
+
+// failInTurn returns the kinds of operation that it has failed.
+func failInTurn(t *testing.T, prepare func(*testing.T, string), f fault) []string {
+	t.Helper()
+	injected, kinds := errors.New("injected failure"), map[string]bool{}
 	for failing := int64(1); ; failing++ {
 		var count atomic.Int64
+		var failed string
 		dir := filepath.Join(t.TempDir(), "run")
+		prepare(t, dir)
 		err := train(func(operation string, do func() error) error {
-			if count.Add(1) >= failing {
-				return errors.New("injected failure of " + operation)
+			switch n := count.Add(1); {
+			case n == failing:
+				if failed = operation; f.takesEffect {
+					return errors.Join(injected, do())
+				}
+				return injected
+			case n > failing && f.lasts:
+				return injected
 			}
 			return do()
 		}, dir)
 		if count.Load() < failing {
 			require.NoError(t, err)
-			require.Greater(t, failing, int64(25))
-			return
+			return slices.Sorted(maps.Keys(kinds))
 		}
-		require.NoError(t, train(realDisk, dir), "after %v", err)
+		if kinds[failed] = true; failed != "remove" { // a file that stays does no harm
+			require.ErrorIs(t, err, injected, "operation %d, a %s", failing, failed)
+		}
+		require.NoError(t, train(realDisk, dir), "after operation %d, a %s", failing, failed)
 		require.NoError(t, checkTrained(t, dir))
+		r, err := Read(dir)
+		require.NoError(t, err)
+		c, _, err := r.LoadCheckpoint()
+		require.NoError(t, err)
+		require.Equal(t, checkpointAt(600).WeightsSHA256(), c.WeightsSHA256())
 		files, err := os.ReadDir(filepath.Join(dir, checkpointFolder))
 		require.NoError(t, err)
 		require.Len(t, files, keptCheckpoints)

@@ -161,4 +161,6 @@ func TestNewerFormatIsRefusedByName(t *testing.T) {
 	_, err = Open(w.dir, testJob)
 	require.ErrorIs(t, err, ErrNewerFormat)
 	require.ErrorContains(t, err, "format 2")
+	_, err = Read(w.dir)
+	require.ErrorIs(t, err, ErrNewerFormat)
 }

@@ -48,6 +48,9 @@ func (codec) Unmarshal(data mem.BufferSlice, v any) error {
 	case proto.Message:
 		buffer := data.MaterializeToBuffer(mem.DefaultBufferPool())
 		defer buffer.Free()
+		if err := checkFieldCount(buffer.ReadOnlyData(), v.ProtoReflect().Descriptor()); err != nil {
+			return err
+		}
 		return proto.Unmarshal(buffer.ReadOnlyData(), v)
 	default:
 		return fmt.Errorf("cannot receive a %T", v)

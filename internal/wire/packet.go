@@ -117,7 +117,7 @@ func read(stream Stream, buffers *pool.Buffers) (Packet, error) {
 	}
 	p.Tensors, p.Lease = map[string]tensor.Tensor{}, buffers.Lease()
 	for _, header := range p.GetTensors() {
-		if _, twice := p.Tensors[header.GetName()]; twice {
+		if _, twice := p.Tensors[header.GetName()]; twice || header.GetName() == summariesName && p.Summaries != nil {
 			return Packet{}, fmt.Errorf("a packet holds %.40q twice", header.GetName())
 		}
 		t, err := readTensor(stream, header, p.Lease)

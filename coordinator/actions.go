@@ -1,6 +1,8 @@
 package coordinator
 
 import (
+	"fmt"
+
 	"github.com/lockstep/lockstep/internal/planner"
 	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/internal/wire/pb"
@@ -36,6 +38,9 @@ func (l *loop) perform(action planner.Action, packet wire.Packet) error {
 	case planner.RequestState:
 		l.order(a.Worker, a.Stamp, &pb.Message{Body: &pb.Message_RequestState{RequestState: &pb.RequestState{Upload: a.Upload}}})
 	case planner.KeepState:
+		if step := packet.GetState().GetStep(); step != l.steps.last {
+			return fmt.Errorf("step %d: a worker sent the state after step %d", l.steps.last, step)
+		}
 		l.held.keep(packet)
 	case planner.Checkpoint:
 		l.checkpoint(a.Final)

@@ -41,7 +41,7 @@ func (l *loop) greet(p *peer) error {
 	}
 	l.peers[p.id] = p
 	if err := l.saveMembers(); err != nil {
-		return err
+		return inStep(l.steps.last+1, err)
 	}
 	p.link.Send(wire.Packet{Message: &pb.Message{Body: &pb.Message_Welcome{Welcome: &pb.Welcome{Job: l.welcome}}}})
 	return nil
@@ -51,7 +51,7 @@ func (l *loop) admit(p *peer) error {
 	p.ready = true
 	// Once people have heard of the worker, a coordinator that takes over must be able to find it.
 	if err := cmp.Or(l.saveMembers(), l.run.Flush()); err != nil {
-		return err
+		return inStep(l.steps.last+1, err)
 	}
 	if err := l.chronicle(p.event(WorkerJoined, l.steps.last, "")); err != nil {
 		return err
@@ -74,6 +74,7 @@ func (l *loop) leave(p *peer, reason string) error {
 
 // refuse sends away a worker that the planner does not know, or knows no longer.
 func (l *loop) refuse(p *peer, reason string) error {
+	reason = wire.Reason(errors.New(reason)) // it may quote the worker, at any length
 	delete(l.peers, p.id)
 	p.sayFarewell(pb.Farewell_OUTCOME_REFUSED, reason)
 	time.AfterFunc(farewellTime, func() { p.drop(errors.New(reason)) })

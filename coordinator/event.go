@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/lockstep/lockstep/store"
@@ -53,5 +54,13 @@ func (c *Coordinator) announce(e Event) {
 // chronicle announces an event that the run's history keeps too.
 func (c *Coordinator) chronicle(e Event) error {
 	c.announce(e)
-	return c.run.AddEvent(store.Event{Kind: string(e.Kind), Step: e.Step, Worker: e.Name, PID: e.PID, Detail: e.Reason})
+	return inStep(e.Step, c.run.AddEvent(store.Event{Kind: string(e.Kind), Step: e.Step, Worker: e.Name, PID: e.PID, Detail: e.Reason}))
+}
+
+// inStep names the step in err, if there is one.
+func inStep(step int64, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("step %d: %w", step, err)
 }

@@ -21,9 +21,13 @@ const (
 	// farewellTime is how long a worker has to read its farewell and hang up. A frozen one never does.
 	farewellTime = time.Second
 	maxName      = 128 // runes of a worker's name that are kept
+	maxAddress   = 300 // bytes of a HOST:PORT, which the run stores again with every batch
 )
 
 // server turns each worker's stream into arrivals for the loop.
+//
+// A stream makes the coordinator allocate no more than [wire.AllocationBound] of the bytes that it has
+// brought, but for a Concat's row splits, which take 8 bytes for each of the job's replicas.
 type server struct {
 	pb.UnimplementedCoordinatorServer
 
@@ -98,6 +102,8 @@ func (p *peer) mismatch() string {
 		return fmt.Sprintf("the worker speaks protocol %d, and the coordinator %d", p.hello.GetProtocol(), wire.ProtocolVersion)
 	case p.hello.GetArithmetic() != kernel.ArithmeticVersion:
 		return fmt.Sprintf("the worker has arithmetic version %d, and the coordinator %d", p.hello.GetArithmetic(), kernel.ArithmeticVersion)
+	case len(p.hello.GetGossip()) > maxAddress:
+		return fmt.Sprintf("the worker's address has %d bytes", len(p.hello.GetGossip()))
 	default:
 		return ""
 	}

@@ -47,7 +47,7 @@ func (l *loop) restore(reason string) error {
 		}
 	}
 	if err := l.run.Rewind(checkpoint.Step); err != nil {
-		return err
+		return inStep(checkpoint.Step+1, err)
 	}
 	l.held.drop()
 	l.held.Checkpoint = checkpoint

@@ -97,6 +97,11 @@ func (l *loop) record(packet wire.Packet) error {
 	if s.rounds++; !applied.GetEndsStep() {
 		return nil
 	}
+	for _, record := range s.records {
+		if record.Step != step {
+			return fmt.Errorf("step %d: a worker sent the summary %s of step %d", step, record.Tag, record.Step)
+		}
+	}
 	points, err := summary.Combine(s.records)
 	if err == nil {
 		err = l.run.Append(points...)

@@ -77,13 +77,17 @@ func (p *Planner) startAudit() {
 		return
 	}
 	replica := 0 // the one that always has rows, and the summaries
-	if len(auditors) == 0 {
+	sources := 1
+	switch {
+	case len(auditors) == 0:
 		a.count++
 		a.due, replica = turn+auditEvery, a.count%p.config.Replicas
-	} else if a.due == 0 {
+	case a.due == 0:
 		a.due = turn + auditEvery
+	case turn >= a.due: // or joiners that keep coming would take the blame for an impure program for ever
+		a.due, sources = turn+auditEvery, 2
 	}
-	for i := a.count; len(auditors) < 2 || !slices.ContainsFunc(auditors, (*worker).isSource); i++ {
+	for i := a.count; len(auditors) < 2 || countSources(auditors) < sources; i++ {
 		if host := hosts[i%len(hosts)]; len(hosts) == 1 || !slices.Contains(auditors, host) {
 			auditors = append(auditors, host)
 		}
@@ -92,6 +96,21 @@ func (p *Planner) startAudit() {
 	for _, w := range auditors {
 		p.do(Audit{Worker: w.id, Stamp: p.stamp(turn), Replica: replica})
 	}
+}
+
+// isAuditing reports whether w still has a replica of this turn to compute for the audit.
+func (p *Planner) isAuditing(w *worker) bool {
+	t := p.audit.current
+	return t != nil && t.turn == p.committed+1 && slices.Contains(t.awaited, w)
+}
+
+func countSources(workers []*worker) (n int) {
+	for _, w := range workers {
+		if w.isSource() {
+			n++
+		}
+	}
+	return n
 }
 
 func (p *Planner) audited(w *worker, e Audited) {

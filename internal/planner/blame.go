@@ -56,7 +56,7 @@ func (p *Planner) noteDeath(w *worker) {
 			b.strikes[id]++
 		}
 	}
-	alone := p.assignsSingly() && p.now >= b.settled && len(w.owes) == 1 && w.owes[0].Len() == 1
+	alone := p.assignsSingly() && p.now >= b.settled && len(w.owes) == 1 && w.owes[0].Len() == 1 && !p.isAuditing(w)
 	if id := w.owes[0].From; alone && b.strikes[id] >= strikesToBlame {
 		b.culprit = &culprit{replica: id, host: w.name}
 	}

@@ -139,8 +139,10 @@ func (p *Planner) reject(w *worker, reason string) {
 		p.end(Broken, reason)
 		return
 	}
-	p.do(Refuse{Worker: w.id, Reason: reason})
-	p.forget(w)
+	if p.isPresent(w) { // a digest can wait for its reference longer than its worker lives
+		p.do(Refuse{Worker: w.id, Reason: reason})
+		p.forget(w)
+	}
 }
 
 func (p *Planner) forget(w *worker) {

@@ -1,0 +1,112 @@
+package simulator
+
+import (
+	"slices"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/planner"
+)
+
+const (
+	maxWorkers   = 256
+	silenceLimit = 5 * time.Second // after which a frozen worker's stream is closed
+	byKiller     = -1              // the cause of a death that no fault brought about
+)
+
+type faults struct {
+	count     int // so far; it also names the latest
+	scheduled int // the world's, at the last
+	commits   int // since the last
+}
+
+// tempt follows each event, so that faults fall on every point of the protocol. Some come in bursts.
+func (w *world) tempt() {
+	if w.faults.count < w.faultCount && w.oneIn(w.faultEvery) {
+		w.after(w.upTo(w.latency), w.strike)
+	}
+}
+
+func (w *world) strike() {
+	if w.faults.count == w.faultCount || w.coordinator == nil || len(w.workers) == 0 {
+		return
+	}
+	w.faults = faults{count: w.faults.count + 1, scheduled: w.scheduled}
+	name := pick(w.random, "kill", "kill", "kill", "freeze", "freeze", "delay", "join", "join", "restart", "interrupt")
+	w.tally[name]++
+	w.trace("fault: %s", name)
+	switch name {
+	case "kill":
+		for _, k := range w.victims() {
+			w.kill(k, w.faults.count)
+		}
+	case "freeze":
+		d := w.upTo(pick(w.random, 300*time.Millisecond, silenceLimit, 4*silenceLimit))
+		for _, k := range w.victims() {
+			w.freeze(k, d)
+		}
+	case "delay":
+		k := pick(w.random, w.workers...)
+		s := pick(w.random, &k.up, &k.down)
+		s.lastArrival = max(s.lastArrival, w.now+w.upTo(3*time.Second))
+	case "join":
+		for range min(1+w.random.IntN(3), maxWorkers-len(w.workers)) {
+			w.startWorker()
+		}
+	case "restart":
+		w.restartCoordinator()
+	case "interrupt":
+		w.coordinator.interrupted = true
+		w.coordinator.handle(report{event: planner.Interrupt{}})
+	}
+	if w.oneIn(3) {
+		w.after(w.upTo(pick(w.random, 4*w.latency, time.Second)), w.strike)
+	}
+}
+
+// victims are one worker, or some, or all.
+func (w *world) victims() []*worker {
+	all := slices.Clone(w.workers)
+	w.random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	return all[:pick(w.random, 1, 1, 1, 1+w.random.IntN(len(all)), len(all))]
+}
+
+func (w *world) kill(k *worker, cause int) {
+	w.disconnect(k, cause)
+	if cause == byKiller || len(w.workers) < max(w.config.MinWorkers, 1) || !w.oneIn(3) {
+		w.after(w.upTo(pick(w.random, 10*time.Millisecond, 2*time.Second)), w.startWorker)
+	}
+}
+
+func (w *world) freeze(k *worker, d time.Duration) {
+	w.trace("%s freezes for %v", k.name(), d)
+	k.frozenUntil = max(k.frozenUntil, w.now+d)
+	if cause := w.faults.count; d > silenceLimit {
+		w.after(silenceLimit, func() {
+			if !k.dead {
+				w.disconnect(k, cause)
+				w.after(k.frozenUntil-w.now, w.startWorker)
+			}
+		})
+	}
+}
+
+// disconnect ends a worker's stream. The news does not wait behind reports that are held up.
+func (w *world) disconnect(k *worker, cause int) {
+	w.trace("%s is cut off", k.name())
+	k.dead, k.cause, k.unsentLost = true, cause, w.oneIn(2)
+	w.workers = slices.DeleteFunc(w.workers, func(other *worker) bool { return other == k })
+	w.after(w.latency+w.upTo(w.latency), func() { k.boss.leave(k) })
+}
+
+// restartCoordinator ends the coordinator at once. Its workers find the next one.
+func (w *world) restartCoordinator() {
+	w.disk.crash(w.oneIn(2))
+	w.coordinator = nil
+	downtime := w.upTo(time.Second)
+	w.after(downtime, w.startCoordinator)
+	for _, k := range w.workers {
+		k.dead = true
+		w.after(max(downtime, k.frozenUntil-w.now)+w.upTo(w.startSpread), w.startWorker)
+	}
+	w.workers = nil
+}

@@ -30,7 +30,7 @@ type worker struct {
 	id       planner.WorkerID
 	boss     *coordinator
 	up, down stream
-	slowness time.Duration // a factor
+	slowness int // a factor
 
 	inbox []order
 	later int // totals and states in the inbox, which overtake the work in hand
@@ -53,7 +53,7 @@ func (w *world) startWorker() {
 	w.lastID++
 	k := &worker{
 		world: w, id: w.lastID, boss: w.coordinator,
-		slowness: pick[time.Duration](w.random, 1, 1, 1, 1, 2, 5), backlog: map[uint64]int{},
+		slowness: pick(w.random, 1, 1, 1, 1, 2, 5), backlog: map[uint64]int{},
 	}
 	w.workers = append(w.workers, k)
 	k.boss.peers[k.id] = k
@@ -199,7 +199,7 @@ func (k *worker) handOver(stamp planner.Stamp, node tree.Range, sum uint64) {
 }
 
 func (k *worker) computeReplica(replica int, then func(result uint64)) {
-	k.spend(k.duration(k.state)*k.slowness+k.upTo(k.replicaTime/4)+1, func() {
+	k.spend(k.duration(k.state)*time.Duration(k.slowness)+k.upTo(k.replicaTime/4)+1, func() {
 		if k.kills(k.state, replica) {
 			k.kill(k, byKiller)
 			return

@@ -37,7 +37,7 @@ func TestChaosLeavesTheReferenceJobsBitsAlone(t *testing.T) {
 	}
 	t.Log("CHAOS_SEED =", seed)
 	c := chaos{folder: newFolder(t), random: rand.New(rand.NewPCG(seed, 0))}
-	want := c.ending("calm", c.run("train", job, "--json", "--run", "calm"))
+	want := c.ending("calm", c.run("train", job, "--json", "--run", "calm", "--threads", "1"))
 
 	for len(c.faults) < chaosFaults || len(slices.Compact(slices.Sorted(slices.Values(c.faults)))) < 3 {
 		run := t.TempDir()

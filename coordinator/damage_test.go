@@ -49,7 +49,7 @@ func finish(t *testing.T, config coordinator.Config, workers int, factory replic
 	}
 	result, err := c.Run(t.Context())
 	for range workers {
-		<-ended
+		err = errors.Join(err, <-ended)
 	}
 	require.NoError(t, err)
 	r, err := store.Read(config.Dir)

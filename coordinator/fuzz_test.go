@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"bytes"
-	"errors"
 	"math"
 	"runtime"
 	"strings"
@@ -231,6 +230,6 @@ func FuzzWorkers(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, at, extra uint8, first, second []byte) {
 		err := tell(t, lie{at: at % nowhere, extra: extra, patches: [2][]byte{bytes.Clone(first), bytes.Clone(second)}})
-		require.False(t, errors.Is(err, store.ErrCorrupt), err)
+		require.NotErrorIs(t, err, store.ErrCorrupt)
 	})
 }

@@ -130,11 +130,11 @@ func TestAJobSaysHowOftenEachCollectionIsWritten(t *testing.T) {
 	assert.Equal(t, job.Summaries, again.Summaries)
 
 	for source, want := range map[string]string{
-		"summaries.every = 10":                "job:1: summaries.every must give a number for each name, such as {default = 10}, not 10",
+		"summaries.every = 10":                 "job:1: summaries.every must give a number for each name, such as {default = 10}, not 10",
 		"[summaries]\nevery = {defaults = 10}": `job:2: summaries.every.defaults is not a collection: name "default" or "validation"`,
-		"summaries.every.default = -1":        "job:1: summaries.every.default must be from 0 to",
-		"summaries.every.default = 0.5":       "job:1: summaries.every.default must be a whole number, not 0.5",
-		`summaries.every."a\nb" = 1`:          `"summaries.every.a\nb" is not a collection`,
+		"summaries.every.default = -1":         "job:1: summaries.every.default must be from 0 to",
+		"summaries.every.default = 0.5":        "job:1: summaries.every.default must be a whole number, not 0.5",
+		`summaries.every."a\nb" = 1`:           `"summaries.every.a\nb" is not a collection`,
 	} {
 		_, err := ParseJob(source+"\n"+dataKeys, nil)
 		require.ErrorContains(t, err, want)

@@ -16,17 +16,23 @@ func (l *loop) perform(action planner.Action, packet wire.Packet) error {
 		if a.Reason != "" {
 			l.config.Logger.Debug("assigned", "worker", l.peers[a.Worker].name(), "nodes", a.Nodes, "reason", a.Reason)
 		}
-		l.order(a.Worker, a.Stamp, &pb.Message{Body: &pb.Message_Assign{Assign: &pb.Assign{Nodes: wire.Nodes(a.Nodes...)}}})
+		assign := &pb.Assign{Nodes: wire.Nodes(a.Nodes...), Circle: l.describe(a.Circle, l.peers[a.Worker])}
+		l.order(a.Worker, a.Stamp, &pb.Message{Body: &pb.Message_Assign{Assign: assign}})
 	case planner.KeepPartial:
 		l.steps.keep(packet, a.Replaces, l.server.buffers)
+	case planner.KeepSummaries:
+		l.steps.exchanged = append(l.steps.exchanged, packet.Summaries...)
+	case planner.Relay:
+		l.relay(a)
 	case planner.KeepOutput:
 		l.outputs.keep(packet)
 	case planner.Commit:
 		l.outputs.commit()
-		return l.steps.commit(l.config.Job.Replicas, a.Workers)
+		return l.steps.commit(l.config.Job.Replicas, a)
 	case planner.Deliver:
+		total := &pb.Total{Exchanged: a.Direct, Next: wire.Nodes(a.Next...), Circle: l.describe(a.Circle, l.peers[a.Worker])}
 		l.peers[a.Worker].send(a.Stamp, wire.Packet{
-			Message: &pb.Message{Body: &pb.Message_Total{Total: &pb.Total{Next: wire.Nodes(a.Next...)}}},
+			Message: &pb.Message{Body: &pb.Message_Total{Total: total}},
 			Tensors: l.steps.total, Lease: l.steps.totalLease.Retain(),
 		})
 	case planner.Record:

@@ -27,7 +27,7 @@ func (l *loop) arrive(a arrival) error {
 			return l.handle(event, packet)
 		}
 	case packet.GetReady() != nil:
-		return l.admit(p)
+		return l.admit(p, packet.GetReady())
 	case packet.GetFailed() != nil:
 		return l.refuse(p, packet.GetFailed().GetReason())
 	}
@@ -47,7 +47,7 @@ func (l *loop) greet(p *peer) error {
 	return nil
 }
 
-func (l *loop) admit(p *peer) error {
+func (l *loop) admit(p *peer, ready *pb.Ready) error {
 	p.ready = true
 	// Once people have heard of the worker, a coordinator that takes over must be able to find it.
 	if err := cmp.Or(l.saveMembers(), l.run.Flush()); err != nil {
@@ -57,7 +57,7 @@ func (l *loop) admit(p *peer) error {
 		return err
 	}
 	defer l.sayWhatIsAwaited()
-	return l.handle(planner.Ready{Worker: p.id, Name: p.name()}, wire.Packet{})
+	return l.handle(planner.Ready{Worker: p.id, Name: p.name(), Bytes: int(ready.GetStateBytes())}, wire.Packet{})
 }
 
 func (l *loop) leave(p *peer, reason string) error {
@@ -93,6 +93,12 @@ func report(p *peer, packet wire.Packet) planner.Event {
 		return planner.Loaded{Source: from, Last: body.Loaded.GetLast()}
 	case *pb.Message_Partial:
 		return planner.Partial{Source: from, Node: wire.Range(body.Partial.GetNode()), Bytes: packet.Bytes()}
+	case *pb.Message_Computed:
+		return planner.Computed{Source: from}
+	case *pb.Message_Exchanged:
+		return planner.Exchanged{Source: from, Bytes: int(body.Exchanged.GetBytes())}
+	case *pb.Message_Trouble:
+		return planner.Trouble{Source: from, Reason: body.Trouble.GetReason()}
 	case *pb.Message_Output:
 		return planner.Output{Source: from, Replica: int(body.Output.GetReplica())}
 	case *pb.Message_Applied:

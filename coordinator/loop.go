@@ -38,11 +38,12 @@ type loop struct {
 	held    heldState
 	saver   saver
 
-	reopened   bool      // the run has had workers before
-	restored   bool      // an incarnation has begun
-	waitingFor string    // as last announced
-	progressed time.Time // when a step last ended
-	missing    []string  // members of an earlier coordinator of this run
+	troublesTold int       // as of the last warning about the direct exchange
+	reopened     bool      // the run has had workers before
+	restored     bool      // an incarnation has begun
+	waitingFor   string    // as last announced
+	progressed   time.Time // when a step last ended
+	missing      []string  // members of an earlier coordinator of this run
 }
 
 func newLoop(c *Coordinator) *loop {

@@ -46,6 +46,7 @@ type peer struct {
 	link  *wire.Link
 	drop  context.CancelCauseFunc
 
+	circle  *planner.Circle // the last that it was told of
 	greeted bool
 	ready   bool // it has built its program, and the planner knows of it
 }

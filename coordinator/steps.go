@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/planner"
 	"github.com/lockstep/lockstep/internal/pool"
 	"github.com/lockstep/lockstep/internal/reduce"
 	"github.com/lockstep/lockstep/internal/tree"
@@ -21,6 +22,7 @@ type steps struct {
 
 	partials  map[tree.Range]reduce.Partial // the cover so far
 	summaries map[tree.Range][]summary.Record
+	exchanged []summary.Record // of the workers that hold a direct exchange's total
 
 	total      map[string]tensor.Tensor // of the committed round
 	totalLease *pool.Lease
@@ -58,10 +60,22 @@ func (s *steps) keep(packet wire.Packet, replaces []tree.Range, buffers *pool.Bu
 	s.partials[node], s.summaries[node] = partial, packet.Summaries
 }
 
-// commit adds the cover up along the tree.
-func (s *steps) commit(replicas, workers int) error {
+func (s *steps) commit(replicas int, c planner.Commit) error {
 	s.totalLease.Release()
-	s.totalLease = nil
+	s.total, s.totalLease = nil, nil
+	if s.rounds == 0 {
+		s.workers = c.Workers
+	}
+	exchanged := s.exchanged
+	if s.exchanged = s.exchanged[:0]; c.Direct {
+		s.records = append(s.records, exchanged...)
+		return nil
+	}
+	return s.addUp(replicas)
+}
+
+// addUp makes the total of the cover, along the tree.
+func (s *steps) addUp(replicas int) error {
 	root, err := reduce.Cover(s.partials, tree.Root(replicas))
 	if err == nil {
 		s.totalLease = root.Lease
@@ -74,9 +88,6 @@ func (s *steps) commit(replicas, workers int) error {
 		s.records = append(s.records, records...)
 	}
 	clear(s.summaries)
-	if s.rounds == 0 {
-		s.workers = workers
-	}
 	return nil
 }
 

@@ -31,9 +31,11 @@ func (s *session) dispatch(order wire.Packet) error {
 	case *pb.Message_Load:
 		return s.load(order, body.Load.GetStep())
 	case *pb.Message_Assign:
-		return s.compute(order, body.Assign.GetNodes())
+		return s.compute(order, body.Assign.GetNodes(), body.Assign.GetCircle())
 	case *pb.Message_Total:
-		return s.step(order, body.Total.GetNext())
+		return s.step(order, body.Total)
+	case *pb.Message_Relay:
+		return s.relay(order)
 	case *pb.Message_Audit:
 		return s.audit(order, int(body.Audit.GetReplica()))
 	case *pb.Message_RequestState:
@@ -45,23 +47,51 @@ func (s *session) dispatch(order wire.Packet) error {
 }
 
 // step is a worker's side of a step: apply one total, and compute towards the next.
-func (s *session) step(order wire.Packet, next []*pb.Node) error {
-	done, err := s.runner.apply(order.Tensors)
+func (s *session) step(order wire.Packet, next *pb.Total) error {
+	total, err := s.totalOf(order)
 	if err != nil {
 		return err
 	}
+	done, err := s.runner.apply(total)
+	if err != nil {
+		return err
+	}
+	s.endExchange()
 	s.reply(order, wire.Packet{Summaries: done.summaries, Message: &pb.Message{Body: &pb.Message_Applied{Applied: &pb.Applied{
 		Step: done.step, EndsStep: done.endsStep, Last: done.last, Stopped: done.stop, Samples: int64(done.samples),
 	}}}})
 	order.Turn++
-	return s.compute(order, next)
+	return s.compute(order, next.GetNext(), next.GetCircle())
 }
 
-func (s *session) compute(order wire.Packet, nodes []*pb.Node) error {
-	if s.runner.over {
+func (s *session) compute(order wire.Packet, assigned []*pb.Node, circle *pb.Circle) error {
+	if len(circle.GetPeers()) > 0 {
+		s.circle = circle
+	}
+	if s.dropLateMail(order); s.runner.over || len(assigned) == 0 {
 		return nil
 	}
-	e := errand{
+	nodes := make([]tree.Range, len(assigned))
+	for i, node := range assigned {
+		if nodes[i] = wire.Range(node); !tree.IsNode(s.runner.spec.Replicas, nodes[i]) {
+			return fmt.Errorf("the coordinator assigned %v, which is no subtree", nodes[i])
+		}
+	}
+	if circle != nil {
+		return s.exchangeNodes(order, nodes, s.errand(order))
+	}
+	for _, node := range nodes {
+		res, err := s.runner.compute(node, s.errand(order))
+		if err != nil {
+			return err
+		}
+		s.sendPartial(order, node, res)
+	}
+	return nil
+}
+
+func (s *session) errand(order wire.Packet) errand {
+	return errand{
 		overtaken: func() bool { return s.later.Load() > 0 || s.ctx.Err() != nil },
 		output: func(replica int, outputs reduce.Partial) {
 			s.reply(order, wire.Packet{
@@ -70,20 +100,13 @@ func (s *session) compute(order wire.Packet, nodes []*pb.Node) error {
 			})
 		},
 	}
-	for _, node := range nodes {
-		if !tree.IsNode(s.runner.spec.Replicas, wire.Range(node)) {
-			return fmt.Errorf("the coordinator assigned %v, which is no subtree", wire.Range(node))
-		}
-		res, err := s.runner.compute(wire.Range(node), e)
-		if err != nil {
-			return err
-		}
-		s.reply(order, wire.Packet{
-			Message: &pb.Message{Body: &pb.Message_Partial{Partial: &pb.Partial{Node: node}}},
-			Tensors: res.Tensors, Lease: res.Lease, Summaries: res.summaries,
-		})
-	}
-	return nil
+}
+
+func (s *session) sendPartial(order wire.Packet, node tree.Range, res result) {
+	s.reply(order, wire.Packet{
+		Message: &pb.Message{Body: &pb.Message_Partial{Partial: &pb.Partial{Node: wire.Nodes(node)[0]}}},
+		Tensors: res.Tensors, Lease: res.Lease, Summaries: res.summaries,
+	})
 }
 
 func (s *session) getReady(order wire.Packet, welcome *pb.Welcome) error {
@@ -91,11 +114,13 @@ func (s *session) getReady(order wire.Packet, welcome *pb.Welcome) error {
 		return err
 	}
 	s.logger.Info("joined", "worker", s.config.Name, "threads", s.engine.Threads(), "kernel", s.engine.Kernel())
-	s.reply(order, wire.Packet{Message: &pb.Message{Body: &pb.Message_Ready{Ready: &pb.Ready{}}}})
+	ready := &pb.Ready{StateBytes: int64(wire.Packet{Tensors: s.runner.program.State}.Bytes())}
+	s.reply(order, wire.Packet{Message: &pb.Message{Body: &pb.Message_Ready{Ready: ready}}})
 	return nil
 }
 
 func (s *session) load(order wire.Packet, step int64) (err error) {
+	s.endExchange()
 	switch {
 	case step > 0:
 		err = s.runner.load(step, order.Tensors)

@@ -89,10 +89,7 @@ func (r *runner) compute(node tree.Range, e errand) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	if name, found := res.NotFinite(); found {
-		return result{}, r.traceNotFinite(node, name)
-	}
-	return res, nil
+	return res, r.checkFinite(node, res)
 }
 
 // subtree adds a right child that is a leaf straight into its sibling's partial.
@@ -138,8 +135,12 @@ func (r *runner) replica(id int, into result, e errand) (result, error) {
 	return into, nil
 }
 
-// traceNotFinite computes a node's replicas again, one by one, to name the first at fault.
-func (r *runner) traceNotFinite(node tree.Range, name string) error {
+// checkFinite computes the replicas of a result that is not finite again, one by one, to name the first at fault.
+func (r *runner) checkFinite(node tree.Range, res result) error {
+	name, found := res.NotFinite()
+	if !found {
+		return nil
+	}
 	for id := node.From; id < node.To; id++ {
 		alone, err := r.subtree(tree.Leaf(id), errand{})
 		if err != nil {

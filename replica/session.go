@@ -38,7 +38,12 @@ type session struct {
 	later    atomic.Int32
 	farewell *pb.Farewell // set by receive
 	failure  error        // of the program; nothing is computed after it
-	final    bool         // the worker is not to attach again
+
+	circle   *pb.Circle    // the last that the coordinator described
+	exchange *exchange     // under way, if any
+	early    []wire.Packet // from peers, for another turn than the exchange's
+
+	final bool // the worker is not to attach again
 }
 
 // attach opens a stream, and returns once the coordinator has answered the greeting.
@@ -68,6 +73,7 @@ func (s *session) greet(coordinator string) error {
 	s.link.Send(wire.Packet{Message: &pb.Message{Body: &pb.Message_Hello{Hello: &pb.Hello{
 		Protocol: wire.ProtocolVersion, Arithmetic: kernel.ArithmeticVersion, Coordinator: coordinator, Gossip: s.member.Address(),
 		Name: s.config.Name, Pid: int64(os.Getpid()), Threads: int64(s.engine.Threads()), Kernel: s.engine.Kernel(),
+		Peer: s.peers.address,
 	}}}})
 	answer, err := s.link.Receive()
 	if err == nil {
@@ -82,16 +88,23 @@ func (s *session) serve() error {
 	receiver.Go(s.receive)
 	defer receiver.Wait()
 	defer s.hangUp()
-	for order := range s.inbox {
-		if overtakes(order) {
-			s.later.Add(-1)
+	for {
+		select {
+		case m := <-s.peers.mailbox:
+			s.open(m)
+		case order, more := <-s.inbox:
+			if !more {
+				return s.ending()
+			}
+			if overtakes(order) {
+				s.later.Add(-1)
+			}
+			if s.ctx.Err() == nil && s.failure == nil {
+				s.obey(order)
+			}
+			order.Lease.Release()
 		}
-		if s.ctx.Err() == nil && s.failure == nil {
-			s.obey(order)
-		}
-		order.Lease.Release()
 	}
-	return s.ending()
 }
 
 // receive runs apart from the program, so that the stream is read during a long Compute.

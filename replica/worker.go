@@ -93,6 +93,7 @@ type worker struct {
 	workshop
 	config WorkerConfig
 	member *discovery.Member
+	peers  *peers
 	known  []string // gossip addresses beyond config.Join, as of the last stream
 
 	current atomic.Pointer[session] // the latest
@@ -143,6 +144,11 @@ func (w *worker) search(ctx context.Context) (*session, error) {
 		if err != nil {
 			return nil, err
 		}
+		if w.peers == nil {
+			if w.peers, err = listenForPeers(ctx, netip.AddrPortFrom(local, 0), w.buffers); err != nil {
+				return nil, err
+			}
+		}
 		if w.member, err = discovery.Start(discovery.Config{Listen: netip.AddrPortFrom(local, 0), Secret: w.config.Secret}); err != nil {
 			return nil, err
 		}
@@ -163,6 +169,9 @@ func (w *worker) search(ctx context.Context) (*session, error) {
 func (w *worker) close() {
 	if w.member != nil {
 		_ = w.member.Close() // it only ever logs
+	}
+	if w.peers != nil {
+		w.peers.close()
 	}
 	w.job.close()
 }

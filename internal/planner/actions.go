@@ -24,11 +24,23 @@ type (
 		Worker WorkerID
 		Stamp
 		Nodes  []tree.Range
-		Reason string // empty for a turn's first, even division
+		Circle *Circle // if the turn is a direct exchange
+		Reason string  // empty for a turn's first, even division
 	}
 
 	// KeepPartial holds the partial being handled, in place of others.
 	KeepPartial struct{ Replaces []tree.Range }
+
+	// KeepSummaries holds those of the Exchanged being handled, which count only if the turn commits as direct.
+	KeepSummaries struct{}
+
+	// Relay gives up a direct exchange, and has its workers send their partials.
+	Relay struct {
+		Workers []WorkerID
+		Stamp
+		Reason   string
+		Troubles int // exchanges that have failed lately
+	}
 
 	// KeepOutput holds the output being handled, in place of any that its replica has in this turn.
 	KeepOutput struct{}
@@ -36,14 +48,17 @@ type (
 	// Commit adds up the held partials, which cover every replica once.
 	Commit struct {
 		Stamp
-		Workers int // how many computed them
+		Workers int  // how many computed them
+		Direct  bool // there are none: every member holds the total
 	}
 
 	// Deliver sends a worker the committed total, with its nodes of the next turn.
 	Deliver struct {
 		Worker WorkerID
 		Stamp
-		Next []tree.Range
+		Direct bool // as in Commit
+		Next   []tree.Range
+		Circle *Circle // if the next turn is a direct exchange
 	}
 
 	// Record counts the Applied being handled: it is the turn's first.
@@ -98,19 +113,21 @@ const (
 	Broken
 )
 
-func (Restore) action()      {}
-func (Load) action()         {}
-func (Assign) action()       {}
-func (KeepPartial) action()  {}
-func (KeepOutput) action()   {}
-func (Commit) action()       {}
-func (Deliver) action()      {}
-func (Record) action()       {}
-func (Audit) action()        {}
-func (RequestState) action() {}
-func (KeepState) action()    {}
-func (Checkpoint) action()   {}
-func (DropState) action()    {}
-func (Spare) action()        {}
-func (Refuse) action()       {}
-func (End) action()          {}
+func (Restore) action()       {}
+func (Load) action()          {}
+func (Assign) action()        {}
+func (KeepPartial) action()   {}
+func (KeepSummaries) action() {}
+func (Relay) action()         {}
+func (KeepOutput) action()    {}
+func (Commit) action()        {}
+func (Deliver) action()       {}
+func (Record) action()        {}
+func (Audit) action()         {}
+func (RequestState) action()  {}
+func (KeepState) action()     {}
+func (Checkpoint) action()    {}
+func (DropState) action()     {}
+func (Spare) action()         {}
+func (Refuse) action()        {}
+func (End) action()           {}

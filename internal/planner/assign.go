@@ -39,6 +39,9 @@ func (p *Planner) patience() time.Duration {
 }
 
 func (p *Planner) assignmentDeadline() time.Duration {
+	if p.turn.circle != nil {
+		return p.exchangeDeadline()
+	}
 	if p.assignsSingly() && p.blame.settled > p.now {
 		return p.blame.settled
 	}
@@ -54,6 +57,15 @@ func (p *Planner) assignMissing() {
 	if p.assignsSingly() {
 		p.assignSingly()
 		return
+	}
+	if p.turn.orphans && !p.turn.extended {
+		p.divide()
+		for _, w := range p.where(func(w *worker) bool { return len(w.owes) > 0 }) {
+			p.assign(w, w.owes, "")
+		}
+	}
+	if p.turn.circle != nil && p.now >= p.exchangeDeadline() {
+		p.backOff("it has waited too long for " + p.waitingForExchange())
 	}
 	if p.turn.orphans {
 		p.deal(p.where((*worker).canHost), p.unowed(), func(w *worker, nodes []tree.Range) {
@@ -88,7 +100,7 @@ func (p *Planner) deal(hosts []*worker, ranges []tree.Range, send func(*worker, 
 
 func (p *Planner) assign(w *worker, nodes []tree.Range, reason string) {
 	p.turn.assigned = p.now
-	p.do(Assign{Worker: w.id, Stamp: p.stamp(p.committed + 1), Nodes: nodes, Reason: reason})
+	p.do(Assign{Worker: w.id, Stamp: p.stamp(p.committed + 1), Nodes: nodes, Circle: p.turn.circle, Reason: reason})
 }
 
 // gaps are the replicas that the turn still lacks.

@@ -31,6 +31,7 @@ type (
 	Ready struct {
 		Worker WorkerID
 		Name   string
+		Bytes  int // of the program's state
 	}
 
 	// Lost is a worker whose stream has closed or fallen silent.
@@ -47,6 +48,21 @@ type (
 		Source
 		Node  tree.Range
 		Bytes int
+	}
+
+	// Computed is a worker that has sent its shares in a direct exchange.
+	Computed struct{ Source }
+
+	// Exchanged is a worker that holds the whole, finite total of a direct exchange.
+	Exchanged struct {
+		Source
+		Bytes int
+	}
+
+	// Trouble is a worker that cannot finish a direct exchange.
+	Trouble struct {
+		Source
+		Reason string
 	}
 
 	// Output is what a replica has for the caller.
@@ -98,6 +114,9 @@ func (Ready) event()     {}
 func (Lost) event()      {}
 func (Loaded) event()    {}
 func (Partial) event()   {}
+func (Computed) event()  {}
+func (Exchanged) event() {}
+func (Trouble) event()   {}
 func (Output) event()    {}
 func (Applied) event()   {}
 func (Audited) event()   {}

@@ -31,8 +31,10 @@ func (p *Planner) wantsPause() bool {
 	return p.interrupted || p.checkpointDue() || len(p.joiners()) > 0
 }
 
-func (p *Planner) copyTime() time.Duration {
-	return minCopyTime + time.Duration(p.pause.bytes/slowCopyRate)*time.Microsecond
+func (p *Planner) copyTime() time.Duration { return minCopyTime + transferTime(p.pause.bytes) }
+
+func transferTime(bytes int) time.Duration {
+	return time.Duration(bytes/slowCopyRate) * time.Microsecond
 }
 
 // startPause asks the uploader for its state, and the other members for their digests.

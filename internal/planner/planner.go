@@ -53,6 +53,7 @@ type Planner struct {
 
 	roster
 	turn        turn
+	direct      direct
 	pace        pace
 	pause       pause
 	checkpoints checkpoints
@@ -107,6 +108,12 @@ func (p *Planner) handleReport(w *worker, event Event) {
 		p.loaded(w, e)
 	case Partial:
 		p.partial(w, e)
+	case Computed:
+		p.computed(w, e)
+	case Exchanged:
+		p.exchanged(w, e)
+	case Trouble:
+		p.troubled(w, e)
 	case Output:
 		p.output(w, e)
 	case Applied:

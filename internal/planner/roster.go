@@ -39,6 +39,7 @@ type worker struct {
 
 	owes       []tree.Range // nodes of this turn that it has not delivered
 	duplicates bool         // others owe them too
+	exchange   exchangeStage
 }
 
 type roster struct {
@@ -68,6 +69,9 @@ func (p *Planner) admit(e Ready) {
 	}
 	w := &worker{id: e.Worker, name: e.Name, trusted: !p.config.Audit}
 	p.workers, p.byID[w.id] = append(p.workers, w), w
+	if p.incarnation == 0 {
+		p.direct.bytes = e.Bytes
+	}
 	if len(p.workers) > p.config.Replicas {
 		p.do(Spare{Worker: w.id})
 	}
@@ -153,6 +157,7 @@ func (p *Planner) forget(w *worker) {
 	}
 	if len(w.owes) > 0 {
 		p.turn.reassign(fmt.Sprintf("%s is gone", w.name))
+		p.relay(p.turn.reason)
 	}
 	if w.role != member || slices.ContainsFunc(p.workers, p.canCarryOn) {
 		return

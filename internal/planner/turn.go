@@ -18,6 +18,9 @@ type turn struct {
 	hosts map[tree.Range]WorkerID // of the nodes in cover
 	bytes int                     // of the largest partial
 
+	circle  *Circle // while the turn is a direct exchange; cover is empty then
+	holders int     // of its total
+
 	orphans bool   // some replicas may be neither covered nor owed
 	reason  string // why
 }
@@ -33,15 +36,16 @@ func (p *Planner) startTurn() {
 }
 
 func (p *Planner) cancelAssignments() {
+	p.turn.circle = nil
 	for _, w := range p.workers {
-		w.owes, w.duplicates = nil, false
+		w.owes, w.duplicates, w.exchange = nil, false, nothingSent
 	}
 }
 
 func (p *Planner) partial(w *worker, e Partial) {
 	owed := slices.Index(w.owes, e.Node)
 	// A worker reports on one turn before it computes the next, so the last test only stops a stream that lies.
-	if p.phase != computing || e.Turn != p.committed+1 || owed < 0 || w.applied != p.committed {
+	if p.phase != computing || p.turn.circle != nil || e.Turn != p.committed+1 || owed < 0 || w.applied != p.committed {
 		return
 	}
 	w.owes = slices.Concat(w.owes[:owed], w.owes[owed+1:]) // actions share the old slice
@@ -68,7 +72,8 @@ func (p *Planner) output(w *worker, e Output) {
 
 // commitIfComplete also waits for the record of the turn before, which a joiner that has just passed its audit can outrun.
 func (p *Planner) commitIfComplete() {
-	if p.phase == computing && p.turn.cover.Len() == p.config.Replicas && p.recorded == p.committed {
+	complete := p.turn.cover.Len() == p.config.Replicas || p.turn.circle != nil && p.turn.holders == len(p.turn.circle.Workers)
+	if p.phase == computing && complete && p.recorded == p.committed {
 		p.commit()
 	}
 }
@@ -79,25 +84,30 @@ func (p *Planner) commit() {
 	for _, id := range p.turn.hosts {
 		hosts[id] = true
 	}
+	workers, direct := len(hosts), p.turn.circle != nil
+	if direct {
+		workers = p.turn.holders
+	}
 	for _, w := range p.workers {
-		w.keepsUp = !w.loading && w.applied == p.committed && (len(w.owes) == 0 || w.duplicates)
+		w.keepsUp = !w.loading && w.applied == p.committed && (len(w.owes) == 0 || w.duplicates || direct)
 	}
 	p.dropLaggards(p.turn.bytes)
 	p.pace.observe(p.turn)
+	p.direct.observe(p.turn)
 	p.committed++
 	p.blame.clearThrough(p.committed)
-	p.do(Commit{Stamp: p.stamp(p.committed), Workers: len(hosts)})
+	p.do(Commit{Stamp: p.stamp(p.committed), Workers: workers, Direct: direct})
 
 	p.startTurn()
 	if p.wantsPause() {
 		p.phase = holding
 	} else if !p.assignsSingly() {
-		p.deal(p.where((*worker).canHost), p.unowed(), nil)
+		p.divide()
 	}
 	for _, w := range p.workers {
 		if w.role == member {
 			w.sent = p.committed
-			p.do(Deliver{Worker: w.id, Stamp: p.stamp(p.committed), Next: w.owes})
+			p.do(Deliver{Worker: w.id, Stamp: p.stamp(p.committed), Direct: direct, Next: w.owes, Circle: p.turn.circle})
 		}
 	}
 }

@@ -14,18 +14,10 @@ func (p *Planner) Waiting() string {
 	case gathering:
 		return p.waitingForWorkers()
 	case computing:
-		var owed []string
-		for _, w := range p.workers {
-			for _, node := range w.owes {
-				if len(p.turn.cover.Gaps(node)) > 0 {
-					owed = append(owed, fmt.Sprintf("%v from %s", node, w.name))
-				}
-			}
+		if p.turn.circle != nil {
+			return p.waitingForExchange()
 		}
-		if len(owed) == 0 {
-			return "a worker to catch up"
-		}
-		return list(owed)
+		return p.waitingForNodes(p.workers)
 	case holding:
 		return "a worker to apply the total"
 	case uploading:
@@ -37,6 +29,21 @@ func (p *Planner) Waiting() string {
 	default:
 		return "nothing"
 	}
+}
+
+func (p *Planner) waitingForNodes(from []*worker) string {
+	var owed []string
+	for _, w := range from {
+		for _, node := range w.owes {
+			if len(p.turn.cover.Gaps(node)) > 0 {
+				owed = append(owed, fmt.Sprintf("%v from %s", node, w.name))
+			}
+		}
+	}
+	if len(owed) == 0 {
+		return "a worker to catch up"
+	}
+	return list(owed)
 }
 
 // LacksWorkers reports whether the run cannot go on until a worker comes.

@@ -44,6 +44,20 @@ func (op Op) String() string {
 	}
 }
 
+func (op Op) into(dst, left, right tensor.Tensor) error {
+	switch op {
+	case Min:
+		return tensor.MinimumInto(dst, left, right)
+	case Max:
+		return tensor.MaximumInto(dst, left, right)
+	default:
+		return tensor.AddInto(dst, left, right)
+	}
+}
+
+// joins reports whether a key's tensors are put end to end, as opposed to combined entry by entry.
+func joins(key string) bool { return key != "" && (Op(key[0]) == Concat || Op(key[0]) == lengths) }
+
 // These keep the list of a message's tensors within one gRPC message.
 const (
 	MaxTensors    = 8192
@@ -153,7 +167,7 @@ func (p Partial) combine(key string, t tensor.Tensor) error {
 		return errors.New("a result needs a name and a tensor")
 	}
 	op := Op(key[0])
-	if op == Concat || op == lengths {
+	if joins(key) {
 		return p.concat(key, t)
 	}
 	held, ok := p.Tensors[key]
@@ -163,16 +177,7 @@ func (p Partial) combine(key string, t tensor.Tensor) error {
 	if held.DType() != t.DType() || !held.SameDims(t) {
 		return mismatch(key, held, t.DType(), t.Dims())
 	}
-	var err error
-	switch op {
-	case Min:
-		err = tensor.MinimumInto(held, held, t)
-	case Max:
-		err = tensor.MaximumInto(held, held, t)
-	default:
-		err = tensor.AddInto(held, held, t)
-	}
-	if err != nil {
+	if err := op.into(held, held, t); err != nil {
 		return fmt.Errorf("%v %q: %w", op, key[1:], err)
 	}
 	return nil
@@ -215,6 +220,14 @@ func (p Partial) allocate(key string, dtype tensor.DType, dims []int) (tensor.Te
 	if _, replaces := p.Tensors[key]; !replaces && len(p.Tensors) >= MaxTensors {
 		return tensor.Tensor{}, fmt.Errorf("a step may return %d tensors at most", MaxTensors)
 	}
+	t, err := p.empty(dtype, dims)
+	if err == nil {
+		p.Tensors[key] = t
+	}
+	return t, err
+}
+
+func (p Partial) empty(dtype tensor.DType, dims []int) (tensor.Tensor, error) {
 	size, err := tensor.SizeOf(dtype, dims...)
 	if err != nil {
 		return tensor.Tensor{}, err
@@ -223,9 +236,7 @@ func (p Partial) allocate(key string, dtype tensor.DType, dims []int) (tensor.Te
 	if dtype == tensor.Bool {
 		clear(data) // used memory holds bytes that are no bools
 	}
-	t, err := tensor.FromBytes(dtype, data, dims...)
-	p.Tensors[key] = t
-	return t, err
+	return tensor.FromBytes(dtype, data, dims...)
 }
 
 func mismatch(key string, held tensor.Tensor, dtype tensor.DType, dims []int) error {

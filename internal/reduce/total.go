@@ -14,6 +14,19 @@ const RowSplitsSuffix = "/row_splits"
 // Total names the tensors of the root's partial as Apply receives them. It
 // fails if one is not finite, or if replicas combined one name in two ways.
 func (p Partial) Total(replicas int) (map[string]tensor.Tensor, error) {
+	total, err := p.named(replicas)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.Tensors)) {
+		if !tensor.AllFinite(p.Tensors[key]) {
+			return nil, fmt.Errorf("the %v of %q over all replicas is not finite", Op(key[0]), key[1:])
+		}
+	}
+	return total, nil
+}
+
+func (p Partial) named(replicas int) (map[string]tensor.Tensor, error) {
 	total := make(map[string]tensor.Tensor, len(p.Tensors))
 	for _, key := range slices.Sorted(maps.Keys(p.Tensors)) {
 		if err := p.checkKey(key); err != nil {
@@ -29,9 +42,6 @@ func (p Partial) Total(replicas int) (map[string]tensor.Tensor, error) {
 		}
 		if _, taken := total[name]; taken {
 			return nil, fmt.Errorf("replicas return %q by %v and in another way too", name, op)
-		}
-		if !tensor.AllFinite(t) {
-			return nil, fmt.Errorf("the %v of %q over all replicas is not finite", op, name)
 		}
 		total[name] = t
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/pool"
-	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/internal/wire/pb"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
@@ -76,10 +75,7 @@ func write(stream Stream, p Packet) error {
 	var large [][]byte
 	inline := 0
 	describe := func(name string, dtype tensor.DType, dims []int, data []byte) {
-		header := &pb.Tensor{Name: name, Dtype: dtype.String()}
-		for _, dim := range dims {
-			header.Dims = append(header.Dims, int64(dim))
-		}
+		header := &pb.Tensor{Name: name, Dtype: dtype.String(), Dims: convert[int64](dims)}
 		if len(data) <= maxInlineTensor && inline+len(data) <= maxInlineTotal {
 			header.Data, inline = data, inline+len(data)
 		} else {
@@ -145,10 +141,7 @@ func readTensor(stream Stream, header *pb.Tensor, lease *pool.Lease) (tensor.Ten
 	if len(header.GetDims()) > tensor.MaxRank {
 		return tensor.Tensor{}, fmt.Errorf("a tensor has rank %d", len(header.GetDims()))
 	}
-	dims := make([]int, len(header.GetDims()))
-	for i, dim := range header.GetDims() {
-		dims[i] = int(dim)
-	}
+	dims := convert[int](header.GetDims())
 	size, err := tensor.SizeOf(dtype, dims...)
 	if err != nil {
 		return tensor.Tensor{}, err
@@ -211,18 +204,4 @@ func decodeSummaries(data []byte) ([]summary.Record, error) {
 		records, data = append(records, record), data[width:][size:]
 	}
 	return records, nil
-}
-
-// Nodes puts nodes in their form on the wire.
-func Nodes(nodes ...tree.Range) []*pb.Node {
-	encoded := make([]*pb.Node, len(nodes))
-	for i, node := range nodes {
-		encoded[i] = &pb.Node{From: int64(node.From), To: int64(node.To)}
-	}
-	return encoded
-}
-
-// Range is the inverse of Nodes, for one node.
-func Range(node *pb.Node) tree.Range {
-	return tree.Range{From: int(node.GetFrom()), To: int(node.GetTo())}
 }

@@ -70,7 +70,7 @@ func (x Farewell_Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Farewell_Outcome.Descriptor instead.
 func (Farewell_Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{22, 0}
+	return file_lockstep_proto_rawDescGZIP(), []int{28, 0}
 }
 
 type FetchRequest struct {
@@ -190,6 +190,9 @@ type Message struct {
 	//	*Message_State
 	//	*Message_Failed
 	//	*Message_Output
+	//	*Message_Computed
+	//	*Message_Exchanged
+	//	*Message_Trouble
 	//	*Message_Welcome
 	//	*Message_Load
 	//	*Message_Assign
@@ -198,6 +201,8 @@ type Message struct {
 	//	*Message_RequestState
 	//	*Message_Spare
 	//	*Message_Farewell
+	//	*Message_Relay
+	//	*Message_Share
 	Body          isMessage_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -342,6 +347,33 @@ func (x *Message) GetOutput() *Output {
 	return nil
 }
 
+func (x *Message) GetComputed() *Computed {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Computed); ok {
+			return x.Computed
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetExchanged() *Exchanged {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Exchanged); ok {
+			return x.Exchanged
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetTrouble() *Trouble {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Trouble); ok {
+			return x.Trouble
+		}
+	}
+	return nil
+}
+
 func (x *Message) GetWelcome() *Welcome {
 	if x != nil {
 		if x, ok := x.Body.(*Message_Welcome); ok {
@@ -414,6 +446,24 @@ func (x *Message) GetFarewell() *Farewell {
 	return nil
 }
 
+func (x *Message) GetRelay() *Relay {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Relay); ok {
+			return x.Relay
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetShare() *Share {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Share); ok {
+			return x.Share
+		}
+	}
+	return nil
+}
+
 type isMessage_Body interface {
 	isMessage_Body()
 }
@@ -455,6 +505,18 @@ type Message_Output struct {
 	Output *Output `protobuf:"bytes,18,opt,name=output,proto3,oneof"`
 }
 
+type Message_Computed struct {
+	Computed *Computed `protobuf:"bytes,19,opt,name=computed,proto3,oneof"`
+}
+
+type Message_Exchanged struct {
+	Exchanged *Exchanged `protobuf:"bytes,20,opt,name=exchanged,proto3,oneof"`
+}
+
+type Message_Trouble struct {
+	Trouble *Trouble `protobuf:"bytes,21,opt,name=trouble,proto3,oneof"`
+}
+
 type Message_Welcome struct {
 	// From the coordinator.
 	Welcome *Welcome `protobuf:"bytes,30,opt,name=welcome,proto3,oneof"`
@@ -488,6 +550,15 @@ type Message_Farewell struct {
 	Farewell *Farewell `protobuf:"bytes,37,opt,name=farewell,proto3,oneof"`
 }
 
+type Message_Relay struct {
+	Relay *Relay `protobuf:"bytes,38,opt,name=relay,proto3,oneof"`
+}
+
+type Message_Share struct {
+	// From one worker to another.
+	Share *Share `protobuf:"bytes,50,opt,name=share,proto3,oneof"`
+}
+
 func (*Message_Hello) isMessage_Body() {}
 
 func (*Message_Ready) isMessage_Body() {}
@@ -506,6 +577,12 @@ func (*Message_Failed) isMessage_Body() {}
 
 func (*Message_Output) isMessage_Body() {}
 
+func (*Message_Computed) isMessage_Body() {}
+
+func (*Message_Exchanged) isMessage_Body() {}
+
+func (*Message_Trouble) isMessage_Body() {}
+
 func (*Message_Welcome) isMessage_Body() {}
 
 func (*Message_Load) isMessage_Body() {}
@@ -521,6 +598,10 @@ func (*Message_RequestState) isMessage_Body() {}
 func (*Message_Spare) isMessage_Body() {}
 
 func (*Message_Farewell) isMessage_Body() {}
+
+func (*Message_Relay) isMessage_Body() {}
+
+func (*Message_Share) isMessage_Body() {}
 
 // Tensor is row-major and little-endian.
 type Tensor struct {
@@ -705,10 +786,12 @@ type Hello struct {
 	Coordinator string `protobuf:"bytes,3,opt,name=coordinator,proto3" json:"coordinator,omitempty"`
 	Name        string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
 	// The worker's own gossip address, where the run's next coordinator finds it.
-	Gossip        string `protobuf:"bytes,9,opt,name=gossip,proto3" json:"gossip,omitempty"`
-	Pid           int64  `protobuf:"varint,5,opt,name=pid,proto3" json:"pid,omitempty"`
-	Threads       int64  `protobuf:"varint,6,opt,name=threads,proto3" json:"threads,omitempty"`
-	Kernel        string `protobuf:"bytes,7,opt,name=kernel,proto3" json:"kernel,omitempty"`
+	Gossip  string `protobuf:"bytes,9,opt,name=gossip,proto3" json:"gossip,omitempty"`
+	Pid     int64  `protobuf:"varint,5,opt,name=pid,proto3" json:"pid,omitempty"`
+	Threads int64  `protobuf:"varint,6,opt,name=threads,proto3" json:"threads,omitempty"`
+	Kernel  string `protobuf:"bytes,7,opt,name=kernel,proto3" json:"kernel,omitempty"`
+	// Where other workers reach this one.
+	Peer          string `protobuf:"bytes,8,opt,name=peer,proto3" json:"peer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -799,6 +882,13 @@ func (x *Hello) GetKernel() string {
 	return ""
 }
 
+func (x *Hello) GetPeer() string {
+	if x != nil {
+		return x.Peer
+	}
+	return ""
+}
+
 type Welcome struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As JSON, the way the run stores it.
@@ -847,6 +937,7 @@ func (x *Welcome) GetJob() []byte {
 // Ready follows Welcome, once the program is built.
 type Ready struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	StateBytes    int64                  `protobuf:"varint,1,opt,name=state_bytes,json=stateBytes,proto3" json:"state_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -879,6 +970,13 @@ func (x *Ready) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Ready.ProtoReflect.Descriptor instead.
 func (*Ready) Descriptor() ([]byte, []int) {
 	return file_lockstep_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Ready) GetStateBytes() int64 {
+	if x != nil {
+		return x.StateBytes
+	}
+	return 0
 }
 
 // Load brings the state after a step. Step 0 has no tensors: it is the program's own.
@@ -981,6 +1079,7 @@ func (x *Loaded) GetLast() bool {
 type Assign struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Nodes         []*Node                `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Circle        *Circle                `protobuf:"bytes,2,opt,name=circle,proto3" json:"circle,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1022,6 +1121,293 @@ func (x *Assign) GetNodes() []*Node {
 	return nil
 }
 
+func (x *Assign) GetCircle() *Circle {
+	if x != nil {
+		return x.Circle
+	}
+	return nil
+}
+
+// Circle makes an assignment a direct exchange. An empty one means the last that was sent.
+type Circle struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Addresses, in the order of their slices.
+	Peers         []string `protobuf:"bytes,1,rep,name=peers,proto3" json:"peers,omitempty"`
+	Self          int64    `protobuf:"varint,2,opt,name=self,proto3" json:"self,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Circle) Reset() {
+	*x = Circle{}
+	mi := &file_lockstep_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Circle) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Circle) ProtoMessage() {}
+
+func (x *Circle) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Circle.ProtoReflect.Descriptor instead.
+func (*Circle) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Circle) GetPeers() []string {
+	if x != nil {
+		return x.Peers
+	}
+	return nil
+}
+
+func (x *Circle) GetSelf() int64 {
+	if x != nil {
+		return x.Self
+	}
+	return 0
+}
+
+// Share is the receiver's slices of a node's partial or, with no node, an owner's slices of the total.
+type Share struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Node  *Node                  `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Owner int64                  `protobuf:"varint,2,opt,name=owner,proto3" json:"owner,omitempty"`
+	// The name and dimensions of each tensor that a slice is cut from.
+	Wholes        []*Tensor `protobuf:"bytes,3,rep,name=wholes,proto3" json:"wholes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Share) Reset() {
+	*x = Share{}
+	mi := &file_lockstep_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Share) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Share) ProtoMessage() {}
+
+func (x *Share) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Share.ProtoReflect.Descriptor instead.
+func (*Share) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Share) GetNode() *Node {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
+func (x *Share) GetOwner() int64 {
+	if x != nil {
+		return x.Owner
+	}
+	return 0
+}
+
+func (x *Share) GetWholes() []*Tensor {
+	if x != nil {
+		return x.Wholes
+	}
+	return nil
+}
+
+// Computed says that all of a worker's shares are on their way.
+type Computed struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Computed) Reset() {
+	*x = Computed{}
+	mi := &file_lockstep_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Computed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Computed) ProtoMessage() {}
+
+func (x *Computed) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Computed.ProtoReflect.Descriptor instead.
+func (*Computed) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{14}
+}
+
+// Exchanged says that the worker holds the whole, finite total. It has the summaries of the worker's nodes.
+type Exchanged struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Bytes         int64                  `protobuf:"varint,1,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Exchanged) Reset() {
+	*x = Exchanged{}
+	mi := &file_lockstep_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Exchanged) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Exchanged) ProtoMessage() {}
+
+func (x *Exchanged) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Exchanged.ProtoReflect.Descriptor instead.
+func (*Exchanged) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Exchanged) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+// Trouble says that the exchange cannot be finished.
+type Trouble struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Trouble) Reset() {
+	*x = Trouble{}
+	mi := &file_lockstep_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Trouble) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Trouble) ProtoMessage() {}
+
+func (x *Trouble) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Trouble.ProtoReflect.Descriptor instead.
+func (*Trouble) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Trouble) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// Relay gives up the exchange, and asks for its Partials.
+type Relay struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Relay) Reset() {
+	*x = Relay{}
+	mi := &file_lockstep_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Relay) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Relay) ProtoMessage() {}
+
+func (x *Relay) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Relay.ProtoReflect.Descriptor instead.
+func (*Relay) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{17}
+}
+
 type Partial struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Node          *Node                  `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
@@ -1031,7 +1417,7 @@ type Partial struct {
 
 func (x *Partial) Reset() {
 	*x = Partial{}
-	mi := &file_lockstep_proto_msgTypes[12]
+	mi := &file_lockstep_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1043,7 +1429,7 @@ func (x *Partial) String() string {
 func (*Partial) ProtoMessage() {}
 
 func (x *Partial) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[12]
+	mi := &file_lockstep_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1056,7 +1442,7 @@ func (x *Partial) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Partial.ProtoReflect.Descriptor instead.
 func (*Partial) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{12}
+	return file_lockstep_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Partial) GetNode() *Node {
@@ -1076,7 +1462,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_lockstep_proto_msgTypes[13]
+	mi := &file_lockstep_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1088,7 +1474,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[13]
+	mi := &file_lockstep_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1101,7 +1487,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{13}
+	return file_lockstep_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Output) GetReplica() int64 {
@@ -1114,14 +1500,17 @@ func (x *Output) GetReplica() int64 {
 type Total struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// To compute in the next turn, if the run goes on.
-	Next          []*Node `protobuf:"bytes,1,rep,name=next,proto3" json:"next,omitempty"`
+	Next   []*Node `protobuf:"bytes,1,rep,name=next,proto3" json:"next,omitempty"`
+	Circle *Circle `protobuf:"bytes,2,opt,name=circle,proto3" json:"circle,omitempty"`
+	// No tensors come: the total is the one that the worker holds.
+	Exchanged     bool `protobuf:"varint,3,opt,name=exchanged,proto3" json:"exchanged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Total) Reset() {
 	*x = Total{}
-	mi := &file_lockstep_proto_msgTypes[14]
+	mi := &file_lockstep_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1522,7 @@ func (x *Total) String() string {
 func (*Total) ProtoMessage() {}
 
 func (x *Total) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[14]
+	mi := &file_lockstep_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1535,7 @@ func (x *Total) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Total.ProtoReflect.Descriptor instead.
 func (*Total) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{14}
+	return file_lockstep_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Total) GetNext() []*Node {
@@ -1154,6 +1543,20 @@ func (x *Total) GetNext() []*Node {
 		return x.Next
 	}
 	return nil
+}
+
+func (x *Total) GetCircle() *Circle {
+	if x != nil {
+		return x.Circle
+	}
+	return nil
+}
+
+func (x *Total) GetExchanged() bool {
+	if x != nil {
+		return x.Exchanged
+	}
+	return false
 }
 
 type Applied struct {
@@ -1171,7 +1574,7 @@ type Applied struct {
 
 func (x *Applied) Reset() {
 	*x = Applied{}
-	mi := &file_lockstep_proto_msgTypes[15]
+	mi := &file_lockstep_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1183,7 +1586,7 @@ func (x *Applied) String() string {
 func (*Applied) ProtoMessage() {}
 
 func (x *Applied) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[15]
+	mi := &file_lockstep_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1196,7 +1599,7 @@ func (x *Applied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Applied.ProtoReflect.Descriptor instead.
 func (*Applied) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{15}
+	return file_lockstep_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Applied) GetStep() int64 {
@@ -1243,7 +1646,7 @@ type Audit struct {
 
 func (x *Audit) Reset() {
 	*x = Audit{}
-	mi := &file_lockstep_proto_msgTypes[16]
+	mi := &file_lockstep_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1255,7 +1658,7 @@ func (x *Audit) String() string {
 func (*Audit) ProtoMessage() {}
 
 func (x *Audit) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[16]
+	mi := &file_lockstep_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1268,7 +1671,7 @@ func (x *Audit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audit.ProtoReflect.Descriptor instead.
 func (*Audit) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{16}
+	return file_lockstep_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Audit) GetReplica() int64 {
@@ -1288,7 +1691,7 @@ type Audited struct {
 
 func (x *Audited) Reset() {
 	*x = Audited{}
-	mi := &file_lockstep_proto_msgTypes[17]
+	mi := &file_lockstep_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1300,7 +1703,7 @@ func (x *Audited) String() string {
 func (*Audited) ProtoMessage() {}
 
 func (x *Audited) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[17]
+	mi := &file_lockstep_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1313,7 +1716,7 @@ func (x *Audited) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audited.ProtoReflect.Descriptor instead.
 func (*Audited) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{17}
+	return file_lockstep_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Audited) GetStep() int64 {
@@ -1339,7 +1742,7 @@ type RequestState struct {
 
 func (x *RequestState) Reset() {
 	*x = RequestState{}
-	mi := &file_lockstep_proto_msgTypes[18]
+	mi := &file_lockstep_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1351,7 +1754,7 @@ func (x *RequestState) String() string {
 func (*RequestState) ProtoMessage() {}
 
 func (x *RequestState) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[18]
+	mi := &file_lockstep_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1364,7 +1767,7 @@ func (x *RequestState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestState.ProtoReflect.Descriptor instead.
 func (*RequestState) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{18}
+	return file_lockstep_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RequestState) GetUpload() bool {
@@ -1388,7 +1791,7 @@ type State struct {
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_lockstep_proto_msgTypes[19]
+	mi := &file_lockstep_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1400,7 +1803,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[19]
+	mi := &file_lockstep_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1413,7 +1816,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{19}
+	return file_lockstep_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *State) GetStep() int64 {
@@ -1461,7 +1864,7 @@ type Failed struct {
 
 func (x *Failed) Reset() {
 	*x = Failed{}
-	mi := &file_lockstep_proto_msgTypes[20]
+	mi := &file_lockstep_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1473,7 +1876,7 @@ func (x *Failed) String() string {
 func (*Failed) ProtoMessage() {}
 
 func (x *Failed) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[20]
+	mi := &file_lockstep_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1486,7 +1889,7 @@ func (x *Failed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failed.ProtoReflect.Descriptor instead.
 func (*Failed) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{20}
+	return file_lockstep_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Failed) GetReason() string {
@@ -1505,7 +1908,7 @@ type Spare struct {
 
 func (x *Spare) Reset() {
 	*x = Spare{}
-	mi := &file_lockstep_proto_msgTypes[21]
+	mi := &file_lockstep_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1517,7 +1920,7 @@ func (x *Spare) String() string {
 func (*Spare) ProtoMessage() {}
 
 func (x *Spare) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[21]
+	mi := &file_lockstep_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1530,7 +1933,7 @@ func (x *Spare) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spare.ProtoReflect.Descriptor instead.
 func (*Spare) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{21}
+	return file_lockstep_proto_rawDescGZIP(), []int{27}
 }
 
 // Farewell is the stream's last message, and tells the worker not to come back.
@@ -1544,7 +1947,7 @@ type Farewell struct {
 
 func (x *Farewell) Reset() {
 	*x = Farewell{}
-	mi := &file_lockstep_proto_msgTypes[22]
+	mi := &file_lockstep_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1556,7 +1959,7 @@ func (x *Farewell) String() string {
 func (*Farewell) ProtoMessage() {}
 
 func (x *Farewell) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[22]
+	mi := &file_lockstep_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1569,7 +1972,7 @@ func (x *Farewell) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Farewell.ProtoReflect.Descriptor instead.
 func (*Farewell) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{22}
+	return file_lockstep_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Farewell) GetOutcome() Farewell_Outcome {
@@ -1595,7 +1998,7 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x06sha256\x18\x01 \x01(\tR\x06sha256\x12\x14\n" +
 	"\x05block\x18\x02 \x01(\x03R\x05block\"\x1b\n" +
 	"\x05Block\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"\xa2\a\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\x99\t\n" +
 	"\aMessage\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x06R\vincarnation\x12\x12\n" +
 	"\x04turn\x18\x02 \x01(\x03R\x04turn\x12-\n" +
@@ -1609,7 +2012,10 @@ const file_lockstep_proto_rawDesc = "" +
 	"\aaudited\x18\x0f \x01(\v2\x14.lockstep.v1.AuditedH\x00R\aaudited\x12*\n" +
 	"\x05state\x18\x10 \x01(\v2\x12.lockstep.v1.StateH\x00R\x05state\x12-\n" +
 	"\x06failed\x18\x11 \x01(\v2\x13.lockstep.v1.FailedH\x00R\x06failed\x12-\n" +
-	"\x06output\x18\x12 \x01(\v2\x13.lockstep.v1.OutputH\x00R\x06output\x120\n" +
+	"\x06output\x18\x12 \x01(\v2\x13.lockstep.v1.OutputH\x00R\x06output\x123\n" +
+	"\bcomputed\x18\x13 \x01(\v2\x15.lockstep.v1.ComputedH\x00R\bcomputed\x126\n" +
+	"\texchanged\x18\x14 \x01(\v2\x16.lockstep.v1.ExchangedH\x00R\texchanged\x120\n" +
+	"\atrouble\x18\x15 \x01(\v2\x14.lockstep.v1.TroubleH\x00R\atrouble\x120\n" +
 	"\awelcome\x18\x1e \x01(\v2\x14.lockstep.v1.WelcomeH\x00R\awelcome\x12'\n" +
 	"\x04load\x18\x1f \x01(\v2\x11.lockstep.v1.LoadH\x00R\x04load\x12-\n" +
 	"\x06assign\x18  \x01(\v2\x13.lockstep.v1.AssignH\x00R\x06assign\x12*\n" +
@@ -1617,7 +2023,9 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x05audit\x18\" \x01(\v2\x12.lockstep.v1.AuditH\x00R\x05audit\x12@\n" +
 	"\rrequest_state\x18# \x01(\v2\x19.lockstep.v1.RequestStateH\x00R\frequestState\x12*\n" +
 	"\x05spare\x18$ \x01(\v2\x12.lockstep.v1.SpareH\x00R\x05spare\x123\n" +
-	"\bfarewell\x18% \x01(\v2\x15.lockstep.v1.FarewellH\x00R\bfarewellB\x06\n" +
+	"\bfarewell\x18% \x01(\v2\x15.lockstep.v1.FarewellH\x00R\bfarewell\x12*\n" +
+	"\x05relay\x18& \x01(\v2\x12.lockstep.v1.RelayH\x00R\x05relay\x12*\n" +
+	"\x05share\x182 \x01(\v2\x12.lockstep.v1.ShareH\x00R\x05shareB\x06\n" +
 	"\x04body\"Z\n" +
 	"\x06Tensor\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
@@ -1629,7 +2037,7 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x02to\x18\x02 \x01(\x03R\x02to\",\n" +
 	"\x04Hash\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
-	"\x03sum\x18\x02 \x01(\x06R\x03sum\"\xd5\x01\n" +
+	"\x03sum\x18\x02 \x01(\x06R\x03sum\"\xe9\x01\n" +
 	"\x05Hello\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\x03R\bprotocol\x12\x1e\n" +
 	"\n" +
@@ -1640,23 +2048,43 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x06gossip\x18\t \x01(\tR\x06gossip\x12\x10\n" +
 	"\x03pid\x18\x05 \x01(\x03R\x03pid\x12\x18\n" +
 	"\athreads\x18\x06 \x01(\x03R\athreads\x12\x16\n" +
-	"\x06kernel\x18\a \x01(\tR\x06kernel\"\x1b\n" +
+	"\x06kernel\x18\a \x01(\tR\x06kernel\x12\x12\n" +
+	"\x04peer\x18\b \x01(\tR\x04peer\"\x1b\n" +
 	"\aWelcome\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\fR\x03job\"\a\n" +
-	"\x05Ready\"\x1a\n" +
+	"\x03job\x18\x01 \x01(\fR\x03job\"(\n" +
+	"\x05Ready\x12\x1f\n" +
+	"\vstate_bytes\x18\x01 \x01(\x03R\n" +
+	"stateBytes\"\x1a\n" +
 	"\x04Load\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x03R\x04step\"0\n" +
 	"\x06Loaded\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x03R\x04step\x12\x12\n" +
-	"\x04last\x18\x02 \x01(\bR\x04last\"1\n" +
+	"\x04last\x18\x02 \x01(\bR\x04last\"^\n" +
 	"\x06Assign\x12'\n" +
-	"\x05nodes\x18\x01 \x03(\v2\x11.lockstep.v1.NodeR\x05nodes\"0\n" +
+	"\x05nodes\x18\x01 \x03(\v2\x11.lockstep.v1.NodeR\x05nodes\x12+\n" +
+	"\x06circle\x18\x02 \x01(\v2\x13.lockstep.v1.CircleR\x06circle\"2\n" +
+	"\x06Circle\x12\x14\n" +
+	"\x05peers\x18\x01 \x03(\tR\x05peers\x12\x12\n" +
+	"\x04self\x18\x02 \x01(\x03R\x04self\"q\n" +
+	"\x05Share\x12%\n" +
+	"\x04node\x18\x01 \x01(\v2\x11.lockstep.v1.NodeR\x04node\x12\x14\n" +
+	"\x05owner\x18\x02 \x01(\x03R\x05owner\x12+\n" +
+	"\x06wholes\x18\x03 \x03(\v2\x13.lockstep.v1.TensorR\x06wholes\"\n" +
+	"\n" +
+	"\bComputed\"!\n" +
+	"\tExchanged\x12\x14\n" +
+	"\x05bytes\x18\x01 \x01(\x03R\x05bytes\"!\n" +
+	"\aTrouble\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\"\a\n" +
+	"\x05Relay\"0\n" +
 	"\aPartial\x12%\n" +
 	"\x04node\x18\x01 \x01(\v2\x11.lockstep.v1.NodeR\x04node\"\"\n" +
 	"\x06Output\x12\x18\n" +
-	"\areplica\x18\x01 \x01(\x03R\areplica\".\n" +
+	"\areplica\x18\x01 \x01(\x03R\areplica\"y\n" +
 	"\x05Total\x12%\n" +
-	"\x04next\x18\x01 \x03(\v2\x11.lockstep.v1.NodeR\x04next\"\x82\x01\n" +
+	"\x04next\x18\x01 \x03(\v2\x11.lockstep.v1.NodeR\x04next\x12+\n" +
+	"\x06circle\x18\x02 \x01(\v2\x13.lockstep.v1.CircleR\x06circle\x12\x1c\n" +
+	"\texchanged\x18\x03 \x01(\bR\texchanged\"\x82\x01\n" +
 	"\aApplied\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x03R\x04step\x12\x1b\n" +
 	"\tends_step\x18\x02 \x01(\bR\bendsStep\x12\x12\n" +
@@ -1692,7 +2120,9 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x0fOUTCOME_REFUSED\x10\x032\x7f\n" +
 	"\vCoordinator\x128\n" +
 	"\x06Attach\x12\x14.lockstep.v1.Message\x1a\x14.lockstep.v1.Message(\x010\x01\x126\n" +
-	"\x05Fetch\x12\x19.lockstep.v1.FetchRequest\x1a\x12.lockstep.v1.BlockB4Z2github.com/lockstep/lockstep/internal/wire/pbb\x06proto3"
+	"\x05Fetch\x12\x19.lockstep.v1.FetchRequest\x1a\x12.lockstep.v1.Block2B\n" +
+	"\x04Peer\x12:\n" +
+	"\bExchange\x12\x14.lockstep.v1.Message\x1a\x14.lockstep.v1.Message(\x010\x01B4Z2github.com/lockstep/lockstep/internal/wire/pbb\x06proto3"
 
 var (
 	file_lockstep_proto_rawDescOnce sync.Once
@@ -1707,7 +2137,7 @@ func file_lockstep_proto_rawDescGZIP() []byte {
 }
 
 var file_lockstep_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_lockstep_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_lockstep_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_lockstep_proto_goTypes = []any{
 	(Farewell_Outcome)(0), // 0: lockstep.v1.Farewell.Outcome
 	(*FetchRequest)(nil),  // 1: lockstep.v1.FetchRequest
@@ -1722,54 +2152,71 @@ var file_lockstep_proto_goTypes = []any{
 	(*Load)(nil),          // 10: lockstep.v1.Load
 	(*Loaded)(nil),        // 11: lockstep.v1.Loaded
 	(*Assign)(nil),        // 12: lockstep.v1.Assign
-	(*Partial)(nil),       // 13: lockstep.v1.Partial
-	(*Output)(nil),        // 14: lockstep.v1.Output
-	(*Total)(nil),         // 15: lockstep.v1.Total
-	(*Applied)(nil),       // 16: lockstep.v1.Applied
-	(*Audit)(nil),         // 17: lockstep.v1.Audit
-	(*Audited)(nil),       // 18: lockstep.v1.Audited
-	(*RequestState)(nil),  // 19: lockstep.v1.RequestState
-	(*State)(nil),         // 20: lockstep.v1.State
-	(*Failed)(nil),        // 21: lockstep.v1.Failed
-	(*Spare)(nil),         // 22: lockstep.v1.Spare
-	(*Farewell)(nil),      // 23: lockstep.v1.Farewell
-	nil,                   // 24: lockstep.v1.State.MetricsEntry
+	(*Circle)(nil),        // 13: lockstep.v1.Circle
+	(*Share)(nil),         // 14: lockstep.v1.Share
+	(*Computed)(nil),      // 15: lockstep.v1.Computed
+	(*Exchanged)(nil),     // 16: lockstep.v1.Exchanged
+	(*Trouble)(nil),       // 17: lockstep.v1.Trouble
+	(*Relay)(nil),         // 18: lockstep.v1.Relay
+	(*Partial)(nil),       // 19: lockstep.v1.Partial
+	(*Output)(nil),        // 20: lockstep.v1.Output
+	(*Total)(nil),         // 21: lockstep.v1.Total
+	(*Applied)(nil),       // 22: lockstep.v1.Applied
+	(*Audit)(nil),         // 23: lockstep.v1.Audit
+	(*Audited)(nil),       // 24: lockstep.v1.Audited
+	(*RequestState)(nil),  // 25: lockstep.v1.RequestState
+	(*State)(nil),         // 26: lockstep.v1.State
+	(*Failed)(nil),        // 27: lockstep.v1.Failed
+	(*Spare)(nil),         // 28: lockstep.v1.Spare
+	(*Farewell)(nil),      // 29: lockstep.v1.Farewell
+	nil,                   // 30: lockstep.v1.State.MetricsEntry
 }
 var file_lockstep_proto_depIdxs = []int32{
 	4,  // 0: lockstep.v1.Message.tensors:type_name -> lockstep.v1.Tensor
 	7,  // 1: lockstep.v1.Message.hello:type_name -> lockstep.v1.Hello
 	9,  // 2: lockstep.v1.Message.ready:type_name -> lockstep.v1.Ready
 	11, // 3: lockstep.v1.Message.loaded:type_name -> lockstep.v1.Loaded
-	13, // 4: lockstep.v1.Message.partial:type_name -> lockstep.v1.Partial
-	16, // 5: lockstep.v1.Message.applied:type_name -> lockstep.v1.Applied
-	18, // 6: lockstep.v1.Message.audited:type_name -> lockstep.v1.Audited
-	20, // 7: lockstep.v1.Message.state:type_name -> lockstep.v1.State
-	21, // 8: lockstep.v1.Message.failed:type_name -> lockstep.v1.Failed
-	14, // 9: lockstep.v1.Message.output:type_name -> lockstep.v1.Output
-	8,  // 10: lockstep.v1.Message.welcome:type_name -> lockstep.v1.Welcome
-	10, // 11: lockstep.v1.Message.load:type_name -> lockstep.v1.Load
-	12, // 12: lockstep.v1.Message.assign:type_name -> lockstep.v1.Assign
-	15, // 13: lockstep.v1.Message.total:type_name -> lockstep.v1.Total
-	17, // 14: lockstep.v1.Message.audit:type_name -> lockstep.v1.Audit
-	19, // 15: lockstep.v1.Message.request_state:type_name -> lockstep.v1.RequestState
-	22, // 16: lockstep.v1.Message.spare:type_name -> lockstep.v1.Spare
-	23, // 17: lockstep.v1.Message.farewell:type_name -> lockstep.v1.Farewell
-	5,  // 18: lockstep.v1.Assign.nodes:type_name -> lockstep.v1.Node
-	5,  // 19: lockstep.v1.Partial.node:type_name -> lockstep.v1.Node
-	5,  // 20: lockstep.v1.Total.next:type_name -> lockstep.v1.Node
-	6,  // 21: lockstep.v1.Audited.digest:type_name -> lockstep.v1.Hash
-	6,  // 22: lockstep.v1.State.digest:type_name -> lockstep.v1.Hash
-	24, // 23: lockstep.v1.State.metrics:type_name -> lockstep.v1.State.MetricsEntry
-	0,  // 24: lockstep.v1.Farewell.outcome:type_name -> lockstep.v1.Farewell.Outcome
-	3,  // 25: lockstep.v1.Coordinator.Attach:input_type -> lockstep.v1.Message
-	1,  // 26: lockstep.v1.Coordinator.Fetch:input_type -> lockstep.v1.FetchRequest
-	3,  // 27: lockstep.v1.Coordinator.Attach:output_type -> lockstep.v1.Message
-	2,  // 28: lockstep.v1.Coordinator.Fetch:output_type -> lockstep.v1.Block
-	27, // [27:29] is the sub-list for method output_type
-	25, // [25:27] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	19, // 4: lockstep.v1.Message.partial:type_name -> lockstep.v1.Partial
+	22, // 5: lockstep.v1.Message.applied:type_name -> lockstep.v1.Applied
+	24, // 6: lockstep.v1.Message.audited:type_name -> lockstep.v1.Audited
+	26, // 7: lockstep.v1.Message.state:type_name -> lockstep.v1.State
+	27, // 8: lockstep.v1.Message.failed:type_name -> lockstep.v1.Failed
+	20, // 9: lockstep.v1.Message.output:type_name -> lockstep.v1.Output
+	15, // 10: lockstep.v1.Message.computed:type_name -> lockstep.v1.Computed
+	16, // 11: lockstep.v1.Message.exchanged:type_name -> lockstep.v1.Exchanged
+	17, // 12: lockstep.v1.Message.trouble:type_name -> lockstep.v1.Trouble
+	8,  // 13: lockstep.v1.Message.welcome:type_name -> lockstep.v1.Welcome
+	10, // 14: lockstep.v1.Message.load:type_name -> lockstep.v1.Load
+	12, // 15: lockstep.v1.Message.assign:type_name -> lockstep.v1.Assign
+	21, // 16: lockstep.v1.Message.total:type_name -> lockstep.v1.Total
+	23, // 17: lockstep.v1.Message.audit:type_name -> lockstep.v1.Audit
+	25, // 18: lockstep.v1.Message.request_state:type_name -> lockstep.v1.RequestState
+	28, // 19: lockstep.v1.Message.spare:type_name -> lockstep.v1.Spare
+	29, // 20: lockstep.v1.Message.farewell:type_name -> lockstep.v1.Farewell
+	18, // 21: lockstep.v1.Message.relay:type_name -> lockstep.v1.Relay
+	14, // 22: lockstep.v1.Message.share:type_name -> lockstep.v1.Share
+	5,  // 23: lockstep.v1.Assign.nodes:type_name -> lockstep.v1.Node
+	13, // 24: lockstep.v1.Assign.circle:type_name -> lockstep.v1.Circle
+	5,  // 25: lockstep.v1.Share.node:type_name -> lockstep.v1.Node
+	4,  // 26: lockstep.v1.Share.wholes:type_name -> lockstep.v1.Tensor
+	5,  // 27: lockstep.v1.Partial.node:type_name -> lockstep.v1.Node
+	5,  // 28: lockstep.v1.Total.next:type_name -> lockstep.v1.Node
+	13, // 29: lockstep.v1.Total.circle:type_name -> lockstep.v1.Circle
+	6,  // 30: lockstep.v1.Audited.digest:type_name -> lockstep.v1.Hash
+	6,  // 31: lockstep.v1.State.digest:type_name -> lockstep.v1.Hash
+	30, // 32: lockstep.v1.State.metrics:type_name -> lockstep.v1.State.MetricsEntry
+	0,  // 33: lockstep.v1.Farewell.outcome:type_name -> lockstep.v1.Farewell.Outcome
+	3,  // 34: lockstep.v1.Coordinator.Attach:input_type -> lockstep.v1.Message
+	1,  // 35: lockstep.v1.Coordinator.Fetch:input_type -> lockstep.v1.FetchRequest
+	3,  // 36: lockstep.v1.Peer.Exchange:input_type -> lockstep.v1.Message
+	3,  // 37: lockstep.v1.Coordinator.Attach:output_type -> lockstep.v1.Message
+	2,  // 38: lockstep.v1.Coordinator.Fetch:output_type -> lockstep.v1.Block
+	3,  // 39: lockstep.v1.Peer.Exchange:output_type -> lockstep.v1.Message
+	37, // [37:40] is the sub-list for method output_type
+	34, // [34:37] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_lockstep_proto_init() }
@@ -1787,6 +2234,9 @@ func file_lockstep_proto_init() {
 		(*Message_State)(nil),
 		(*Message_Failed)(nil),
 		(*Message_Output)(nil),
+		(*Message_Computed)(nil),
+		(*Message_Exchanged)(nil),
+		(*Message_Trouble)(nil),
 		(*Message_Welcome)(nil),
 		(*Message_Load)(nil),
 		(*Message_Assign)(nil),
@@ -1795,6 +2245,8 @@ func file_lockstep_proto_init() {
 		(*Message_RequestState)(nil),
 		(*Message_Spare)(nil),
 		(*Message_Farewell)(nil),
+		(*Message_Relay)(nil),
+		(*Message_Share)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1802,9 +2254,9 @@ func file_lockstep_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockstep_proto_rawDesc), len(file_lockstep_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   24,
+			NumMessages:   30,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   2,
 		},
 		GoTypes:           file_lockstep_proto_goTypes,
 		DependencyIndexes: file_lockstep_proto_depIdxs,

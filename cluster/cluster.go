@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/coordinator"
@@ -109,6 +110,7 @@ type cluster struct {
 	ctx   context.Context //nolint:containedctx // the cluster's lifetime
 	abort context.CancelCauseFunc
 
+	separated atomic.Bool        // workers cannot reach one another
 	delivered coordinator.Output // the last; only the coordinator of the moment touches it
 
 	mu              sync.Mutex

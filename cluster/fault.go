@@ -23,6 +23,7 @@ const (
 	freezeHost         faultKind = "FreezeHost"
 	addWorker          faultKind = "AddWorker"
 	freezeJoiner       faultKind = "FreezeJoiner"
+	separateWorkers    faultKind = "SeparateWorkers"
 	killAllWorkers     faultKind = "KillAllWorkers"
 	restartCoordinator faultKind = "RestartCoordinator"
 )
@@ -59,6 +60,9 @@ func AddWorker(step int64) Fault { return Fault{kind: addWorker, step: step} }
 
 // FreezeJoiner is [AddWorker] with a worker that freezes as the state is copied to it, and wakes as in [FreezeHost].
 func FreezeJoiner(step, wake int64) Fault { return Fault{kind: freezeJoiner, step: step, wake: wake} }
+
+// SeparateWorkers leaves workers unable to reach one another after a step, as behind a firewall. They still reach the coordinator.
+func SeparateWorkers(step int64) Fault { return Fault{kind: separateWorkers, step: step} }
 
 // KillAllWorkers kills and replaces all workers after a step, so that the run returns to its last checkpoint.
 func KillAllWorkers(step int64) Fault { return Fault{kind: killAllWorkers, step: step} }

@@ -1,8 +1,10 @@
 package cluster_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -21,10 +23,10 @@ import (
 	"github.com/lockstep/lockstep/tensor"
 )
 
-// A vector of one length travels inside its message, and of the other in chunks.
+// A vector of one length goes through the coordinator, and of the other by direct exchange.
 const (
 	short = 10
-	long  = 40_000
+	long  = 60_000
 )
 
 // history is a run's events.
@@ -138,6 +140,16 @@ func TestWorkersFindACoordinatorThatRestartsOnAnotherPort(t *testing.T) {
 	})
 }
 
+func TestWorkersThatCannotReachEachOtherGoThroughTheCoordinator(t *testing.T) {
+	t.Parallel()
+	var log bytes.Buffer
+	logger := slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	events := survive(t, cluster.Config{Workers: 3, Logger: logger, Faults: []cluster.Fault{cluster.SeparateWorkers(1)}}, long)
+	assert.Len(t, events.of(coordinator.Step), 12)
+	assert.Empty(t, events.of(coordinator.WorkerLeft))
+	assert.Regexp(t, `direct exchange keeps failing.*cannot reach 127\.0\.0\.1:\d+`, log.String())
+}
+
 func TestRandomFaultsChangeNothing(t *testing.T) {
 	eachLength(t, func(t *testing.T, length int) {
 		for seed := range uint64(12) {
@@ -147,8 +159,8 @@ func TestRandomFaultsChangeNothing(t *testing.T) {
 				id, step := random.IntN(7), 1+random.Int64N(12)
 				config.Faults = append(config.Faults, []cluster.Fault{
 					cluster.KillHost(id, step), cluster.KillHostInApply(id, step), cluster.RemoveHost(id, step),
-					cluster.AddWorker(step), cluster.KillAllWorkers(step), cluster.RestartCoordinator(step),
-				}[random.IntN(6)])
+					cluster.AddWorker(step), cluster.KillAllWorkers(step), cluster.RestartCoordinator(step), cluster.SeparateWorkers(step),
+				}[random.IntN(7)])
 			}
 			survive(t, config, length)
 		}

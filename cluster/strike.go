@@ -106,6 +106,8 @@ func (c *cluster) strikeAfter(step int64) {
 		switch f.kind {
 		case addWorker, freezeJoiner:
 			c.start(c.newName(), step).freezesUntil = f.wake
+		case separateWorkers:
+			c.separated.Store(true)
 		case killAllWorkers:
 			for _, w := range c.living() {
 				c.replace(w, step)

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"path/filepath"
 	"slices"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/replica"
 )
 
@@ -63,7 +61,7 @@ func (c *cluster) start(name string, step int64) *worker {
 	go func() {
 		defer close(w.ended)
 		defer w.markJoined()
-		w.err = replica.Work(wire.WithDial(w.ctx, w.dial), config, c.watch(w))
+		w.err = replica.Work(c.network(w), config, c.watch(w))
 		if w.err != nil && w.alive() && !errors.Is(w.err, replica.ErrRunFailed) {
 			c.abort(w.err) // or the run could wait for it for ever
 		}
@@ -119,32 +117,4 @@ func (w *worker) proceed() error {
 		w.await(thawed)
 	}
 	return w.ctx.Err()
-}
-
-func (w *worker) dial(ctx context.Context, address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	return workerConn{conn, w}, nil
-}
-
-// workerConn carries nothing for a worker that is frozen or dead, not even heartbeats or last words.
-type workerConn struct {
-	net.Conn
-	owner *worker
-}
-
-func (c workerConn) Read(p []byte) (int, error) {
-	if err := c.owner.proceed(); err != nil {
-		return 0, err
-	}
-	return c.Conn.Read(p)
-}
-
-func (c workerConn) Write(p []byte) (int, error) {
-	if err := c.owner.proceed(); err != nil {
-		return 0, err
-	}
-	return c.Conn.Write(p)
 }

@@ -86,7 +86,7 @@ func (p *peers) send(address string, packet wire.Packet) {
 
 func (p *peers) connect(address string) *wire.Link {
 	ctx, cancel := context.WithCancelCause(p.ctx)
-	conn, err := wire.NewClient(address, wire.DialOf(ctx))
+	conn, err := wire.NewClient(address, wire.DialersOf(ctx).Peer)
 	link := wire.NewLink(ctx, cancel, lateStream(sync.OnceValues(func() (wire.Stream, error) {
 		if err != nil {
 			return nil, err

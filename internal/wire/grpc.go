@@ -19,17 +19,20 @@ const (
 // DialFunc opens a TCP connection to an address.
 type DialFunc func(ctx context.Context, address string) (net.Conn, error)
 
-type dialKey struct{}
+// Dialers open a worker's connections, so that a fault can freeze or cut them. Nil is the usual way.
+type Dialers struct{ Coordinator, Peer DialFunc }
 
-// WithDial has a worker that runs under ctx open its connections through dial, which lets a fault freeze or cut them.
-func WithDial(ctx context.Context, dial DialFunc) context.Context {
-	return context.WithValue(ctx, dialKey{}, dial)
+type dialersKey struct{}
+
+// WithDialers has a worker that runs under ctx use d.
+func WithDialers(ctx context.Context, d Dialers) context.Context {
+	return context.WithValue(ctx, dialersKey{}, d)
 }
 
-// DialOf returns what [WithDial] put in ctx, or nil.
-func DialOf(ctx context.Context) DialFunc {
-	dial, _ := ctx.Value(dialKey{}).(DialFunc)
-	return dial
+// DialersOf returns what [WithDialers] put in ctx, if anything.
+func DialersOf(ctx context.Context) Dialers {
+	d, _ := ctx.Value(dialersKey{}).(Dialers)
+	return d
 }
 
 // NewServer returns a gRPC server that speaks this package's codec.

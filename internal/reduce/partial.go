@@ -61,7 +61,7 @@ func joins(key string) bool { return key != "" && (Op(key[0]) == Concat || Op(ke
 // These keep the list of a message's tensors within one gRPC message.
 const (
 	MaxTensors    = 8192
-	MaxNameLength = 256
+	MaxNameLength = 128
 )
 
 // CheckName reports why a tensor cannot have this name.

@@ -33,6 +33,10 @@ type measurement struct {
 	GFLOPS           float64 `json:"gflops"`
 	SamplesPerSecond float64 `json:"samples_per_s"`
 	PauseSeconds     float64 `json:"pause_s"`
+	Bytes            int     `json:"bytes"`
+	MedianMS         float64 `json:"median_ms"`
+	StepsPerSecond   float64 `json:"steps_per_s"`
+	PeakMiB          float64 `json:"peak_rss_mib"`
 }
 
 // measure runs c and returns the measurements that it prints: at least one.
@@ -44,7 +48,7 @@ func (c command) measure() ([]measurement, error) {
 	var found []measurement
 	for line := range bytes.Lines(stdout) {
 		var m measurement
-		if json.Unmarshal(line, &m) == nil && (m.GFLOPS > 0 || m.SamplesPerSecond > 0 || m.PauseSeconds > 0) {
+		if json.Unmarshal(line, &m) == nil && max(m.GFLOPS, m.SamplesPerSecond, m.PauseSeconds, m.MedianMS) > 0 {
 			found = append(found, m)
 		}
 	}

@@ -15,15 +15,21 @@ type event struct {
 	Time  float64 `json:"time"`
 	Step  int     `json:"step"`
 	PID   int     `json:"pid"`
+
+	SamplesPerSecond float64 `json:"samples_per_s"`
 }
 
 // follow trains in a new folder, and calls observe with each event as it happens.
-func (r *recovery) follow(args []string, observe func(e event, launcher int) error) error {
-	dir, err := os.MkdirTemp(r.scratch, "run-")
+func (b *bench) follow(args []string, observe func(e event, launcher int) error) error {
+	binary, err := b.build("./cmd/lockstep")
 	if err != nil {
 		return err
 	}
-	process := exec.Command(r.binary, append([]string{"train", "--json", "--run", dir}, args...)...)
+	dir, err := os.MkdirTemp(b.scratch, "run-")
+	if err != nil {
+		return err
+	}
+	process := exec.Command(binary, append([]string{"train", "--json", "--run", dir}, args...)...)
 	var stderr bytes.Buffer
 	process.Stderr = &stderr
 	stdout, err := process.StdoutPipe()

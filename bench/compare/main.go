@@ -21,7 +21,10 @@ import (
 // environments names the conda environment that holds each peer.
 var environments = map[string]string{"numpy": "torch", "torch": "torch", "tf": "tf"}
 
-var suites = map[string]func(*bench) ([]section, error){"matmul": matmulSuite, "train": trainSuite, "recovery": recoverySuite}
+var suites = map[string]func(*bench) error{
+	"matmul": matmulSuite, "shapes": shapesSuite, "train": trainSuite, "exchange": exchangeSuite,
+	"footprint": footprintSuite, "growth": growthSuite, "recovery": recoverySuite,
+}
 
 // A section is one table of the output.
 type section interface{ markdown() string }
@@ -34,6 +37,9 @@ type bench struct {
 	rounds    int
 	peersDir  string
 	scratch   string
+	printed   int
+	// workerMiB keeps the peak memory of the train suite's runs for the footprint suite.
+	workerMiB map[entry][]float64
 }
 
 func main() {
@@ -44,11 +50,11 @@ func main() {
 }
 
 func run() (err error) {
-	var b bench
-	suiteList := flag.String("suites", "matmul,train,recovery", "what to time")
-	peerList := flag.String("peers", "numpy,torch,tf", "whom to compare with; the train suite needs torch")
+	b := bench{workerMiB: map[entry][]float64{}}
+	suiteList := flag.String("suites", "matmul,shapes,train,exchange,footprint,growth,recovery", "what to time")
+	peerList := flag.String("peers", "numpy,torch,tf", "whom to compare with; train, exchange and footprint need torch")
 	cases := flag.String("cases", "", "time only the cases whose names match this `regexp`")
-	flag.StringVar(&b.casesFile, "cases-file", "bench/peers/matmul-cases.json", "the matmul cases")
+	flag.StringVar(&b.casesFile, "cases-file", "bench/peers/matmul-cases.json", "the cases of the matmul suite")
 	flag.IntVar(&b.rounds, "rounds", 3, "how many turns each contestant gets")
 	flag.Parse()
 
@@ -65,8 +71,10 @@ func run() (err error) {
 	if err != nil {
 		return err
 	}
-	if slices.Contains(chosen, "train") && !slices.Contains(b.peers, "torch") {
-		return errors.New("the train suite needs the peer torch; add it to -peers, or use -suites matmul")
+	for _, name := range []string{"train", "exchange", "footprint"} {
+		if slices.Contains(chosen, name) && !slices.Contains(b.peers, "torch") {
+			return fmt.Errorf("the %s suite needs the peer torch; add it to -peers, or use -suites matmul", name)
+		}
 	}
 	if err := b.installPeers(); err != nil {
 		return err
@@ -76,21 +84,20 @@ func run() (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.scratch)) }()
 
-	printed := 0
 	for _, name := range chosen {
-		tables, err := suites[name](&b)
-		if err != nil {
-			return err
-		}
-		for _, t := range tables {
-			fmt.Println(t.markdown())
-			printed++
+		if err := suites[name](&b); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	if printed == 0 {
+	if b.printed == 0 {
 		return fmt.Errorf("no case matches -cases %q", *cases)
 	}
 	return nil
+}
+
+func (b *bench) print(s section) {
+	fmt.Println(s.markdown())
+	b.printed++
 }
 
 // choose splits a list of names, all of which must be known.
@@ -129,6 +136,9 @@ func (b *bench) python(peer string) string {
 // build compiles one of our commands, so that no turn waits for the compiler.
 func (b *bench) build(pkg string) (string, error) {
 	binary := filepath.Join(b.scratch, filepath.Base(pkg))
+	if _, err := os.Stat(binary); err == nil {
+		return binary, nil
+	}
 	_, err := command{args: []string{"go", "build", "-o", binary, pkg}}.output()
 	return binary, err
 }

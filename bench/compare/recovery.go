@@ -22,12 +22,11 @@ var referenceOnThree = []string{"examples/fashion-mnist.toml", "--workers", "3",
 // recovery measures what faults cost, and what it costs to be ready for them. It needs Linux.
 type recovery struct {
 	*bench
-	binary  string
 	names   []string
 	figures map[string][]float64
 }
 
-func recoverySuite(b *bench) ([]section, error) {
+func recoverySuite(b *bench) error {
 	r := &recovery{bench: b, figures: map[string][]float64{}}
 	cases := []struct {
 		name    string
@@ -39,10 +38,6 @@ func recoverySuite(b *bench) ([]section, error) {
 		{"safeguards", r.safeguards},
 		{"memory", r.memory},
 	}
-	var err error
-	if r.binary, err = b.build("./cmd/lockstep"); err != nil {
-		return nil, err
-	}
 	for round := range b.rounds {
 		for _, c := range cases {
 			if !b.cases.MatchString(c.name) {
@@ -50,14 +45,14 @@ func recoverySuite(b *bench) ([]section, error) {
 			}
 			log.Printf("recovery, %s, round %d", c.name, round+1)
 			if err := c.measure(); err != nil {
-				return nil, fmt.Errorf("recovery, %s: %w", c.name, err)
+				return fmt.Errorf("%s: %w", c.name, err)
 			}
 		}
 	}
-	if len(r.names) == 0 {
-		return nil, nil
+	if len(r.names) > 0 {
+		b.print(r)
 	}
-	return []section{r}, nil
+	return nil
 }
 
 func (r *recovery) add(name string, value float64) {

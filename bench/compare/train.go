@@ -1,9 +1,8 @@
 package main
 
 import (
-	"fmt"
 	"log"
-	"path/filepath"
+	"slices"
 	"strconv"
 )
 
@@ -11,59 +10,60 @@ import (
 type setting struct {
 	name             string
 	workers, threads int
+	must, aim        float64
 }
 
 var settings = []setting{
-	{"1-worker-2-threads", 1, 2},
-	{"2-workers", 2, 1},
-	{"4-workers", 4, 1},
+	{"1-worker-2-threads", 1, 2, 1.5, 2},
+	{"2-workers", 2, 1, 1.75, 3},
+	{"4-workers", 4, 1, 2, 3},
 }
 
-func trainSuite(b *bench) ([]section, error) {
-	var chosen []setting
-	var names []string
-	for _, s := range settings {
-		if b.cases.MatchString(s.name) {
-			chosen, names = append(chosen, s), append(names, s.name)
+func (b *bench) chosenSettings() []setting {
+	return slices.DeleteFunc(slices.Clone(settings), func(s setting) bool { return !b.cases.MatchString(s.name) })
+}
+
+func trainSuite(b *bench) error {
+	g := &grid{title: "The reference job, in samples a second", head: []string{"Case", us, "torch", "Ratio", "Must reach", "Aim"}}
+	for _, s := range b.chosenSettings() {
+		ours, theirs, err := s.run(b)
+		if err != nil {
+			return err
 		}
+		g.add(s.name, figure(ours), figure(theirs), times(ours/theirs), times(s.must), times(s.aim))
 	}
-	if len(chosen) == 0 {
-		return nil, nil
+	if len(g.rows) > 0 {
+		b.print(g)
 	}
-	binary, err := b.build("./cmd/lockstep")
-	if err != nil {
-		return nil, err
-	}
-	t := newTable("The reference job, in samples a second", names, []string{"torch"})
+	return nil
+}
+
+// run returns both sides' samples a second, and notes their memory in b.
+func (s setting) run(b *bench) (ours, theirs float64, err error) {
+	var ourSpeeds, theirSpeeds []float64
+	ourMiB, theirMiB := entry{s.name, us}, entry{s.name, "torch"}
 	for round := range b.rounds {
-		for _, s := range chosen {
-			dir := filepath.Join(b.scratch, fmt.Sprintf("%s-round-%d", s.name, round))
-			commands := map[string]command{us: s.lockstep(binary, dir), "torch": s.torch(b.python("torch"))}
-			for _, who := range t.contestants() {
-				log.Printf("train, %s, round %d: %s", s.name, round+1, who)
-				found, err := commands[who].measure()
-				if err != nil {
-					return nil, err
-				}
-				t.add(s.name, who, found[0].SamplesPerSecond)
-			}
+		log.Printf("train, %s, round %d", s.name, round+1)
+		used, err := b.usage("examples/fashion-mnist.toml", "--workers", strconv.Itoa(s.workers), "--threads", strconv.Itoa(s.threads))
+		if err != nil {
+			return 0, 0, err
 		}
+		found, err := b.torch("bench/peers/ddp.py", s.workers, s.threads).measure()
+		if err != nil {
+			return 0, 0, err
+		}
+		ourSpeeds, theirSpeeds = append(ourSpeeds, used.samplesPerSecond), append(theirSpeeds, found[0].SamplesPerSecond)
+		b.workerMiB[ourMiB] = append(b.workerMiB[ourMiB], used.workerMiB)
+		b.workerMiB[theirMiB] = append(b.workerMiB[theirMiB], found[0].PeakMiB)
 	}
-	return []section{t}, nil
+	return median(ourSpeeds), median(theirSpeeds), nil
 }
 
-func (s setting) lockstep(binary, dir string) command {
-	return command{args: []string{
-		binary, "train", "examples/fashion-mnist.toml", "--json", "--run", dir,
-		"--workers", strconv.Itoa(s.workers), "--threads", strconv.Itoa(s.threads),
-	}}
-}
-
-// torch is plain PyTorch for one worker, and DDP for more.
-func (s setting) torch(python string) command {
-	args := []string{python}
-	if s.workers > 1 {
-		args = append(args, "-m", "torch.distributed.run", "--master-addr", "127.0.0.1", "--nproc-per-node", strconv.Itoa(s.workers))
+// torch runs a script plainly for one worker, and under torchrun for more.
+func (b *bench) torch(script string, workers, threads int) command {
+	args := []string{b.python("torch")}
+	if workers > 1 {
+		args = append(args, "-m", "torch.distributed.run", "--master-addr", "127.0.0.1", "--nproc-per-node", strconv.Itoa(workers))
 	}
-	return command{args: append(args, "bench/peers/ddp.py"), env: []string{"OMP_NUM_THREADS=" + strconv.Itoa(s.threads)}}
+	return command{args: append(args, script), env: []string{"OMP_NUM_THREADS=" + strconv.Itoa(threads)}}
 }

@@ -1,25 +1,32 @@
 """Time a peer's matmul. Prints one JSON line a case.
 
-usage: matmul.py {numpy|torch|tf} THREADS [CASES.json]
+usage: matmul.py [--haswell] {numpy|torch|tf} THREADS [CASES.json]
 
 A case is {"name", "dtype", "a": shape, "b": shape, "ta": bool, "tb": bool};
 the shapes are those of the stored operands, before any transpose.
 """
 
+import argparse
 import json
 import os
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-peer, threads = sys.argv[1], int(sys.argv[2])
-cases = Path(sys.argv[3]) if len(sys.argv) > 3 else Path(__file__).with_name("matmul-cases.json")
+parser = argparse.ArgumentParser()
+parser.add_argument("--haswell", action="store_true", help="hold OpenBLAS to its AVX2 kernel")
+parser.add_argument("peer", choices=["numpy", "torch", "tf"])
+parser.add_argument("threads", type=int)
+parser.add_argument("cases", type=Path, nargs="?", default=Path(__file__).with_name("matmul-cases.json"))
+args = parser.parse_args()
+peer, threads, cases = args.peer, args.threads, args.cases
 # These two, where set, hold OpenBLAS to an old kernel.
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
+if args.haswell:
+    os.environ["OPENBLAS_CORETYPE"] = "Haswell"
 for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ[name] = str(threads)
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
@@ -73,5 +80,5 @@ for case in json.loads(cases.read_text()):
     batch = int(np.prod(np.broadcast_shapes(a.shape[:-2], b.shape[:-2])))
     flops = (8 if dtype.startswith("complex") else 2) * batch * m * n * k
     seconds = best_seconds(product(a, b, ta, tb))
-    row = {"name": case["name"], "peer": peer, "threads": threads, "gflops": round(flops / seconds / 1e9, 1)}
+    row = {"name": case["name"], "peer": peer, "threads": threads, "gflops": round(flops / seconds / 1e9, 3)}
     print(json.dumps(row), flush=True)

@@ -29,6 +29,10 @@ const (
 	atPartial
 	atApplied
 	atState
+	// These stand in for atPartial in a direct exchange.
+	atComputed
+	atExchanged
+	atTrouble
 	nowhere
 )
 
@@ -38,6 +42,24 @@ type lie struct {
 	patches [2][]byte // for each worker: appended to its message, which protobuf takes as a merge
 	// extra, unless 0, sends the patch so many times as a message of its own, before the honest one.
 	extra uint8
+	path  path
+}
+
+// path is the way that the step's total takes.
+type path uint8
+
+const (
+	throughCoordinator path = iota
+	direct
+	relayed // direct, until the second worker reports trouble
+	paths
+)
+
+func (l lie) stateBytes() int64 {
+	if l.path == throughCoordinator {
+		return 0
+	}
+	return 1 << 20
 }
 
 // mocks are two workers. From the lie on they wait for no answer, as none need come.
@@ -86,7 +108,7 @@ func (m *mocks) work(t *testing.T, coordinator string) {
 	for w := range m.streams {
 		hello := &pb.Hello{Protocol: wire.ProtocolVersion, Arithmetic: kernel.ArithmeticVersion, Coordinator: coordinator, Name: "mock"}
 		m.say(w, atHello, 0, &pb.Message{Body: &pb.Message_Hello{Hello: hello}})
-		m.say(w, atReady, 0, &pb.Message{Body: &pb.Message_Ready{Ready: &pb.Ready{}}})
+		m.say(w, atReady, 0, &pb.Message{Body: &pb.Message_Ready{Ready: &pb.Ready{StateBytes: m.stateBytes()}}})
 	}
 	var nodes [2]*pb.Node
 	for w := range m.streams {
@@ -98,8 +120,8 @@ func (m *mocks) work(t *testing.T, coordinator string) {
 		m.say(w, atLoaded, 0, &pb.Message{Body: &pb.Message_Loaded{Loaded: &pb.Loaded{}}})
 		m.say(w, atAudited, 1, &pb.Message{Body: &pb.Message_Audited{Audited: &pb.Audited{Step: 1}}})
 		m.say(w, atOutput, 1, &pb.Message{Tensors: ones("out"), Body: &pb.Message_Output{Output: &pb.Output{Replica: node.GetFrom()}}})
-		m.say(w, atPartial, 1, &pb.Message{Tensors: ones("+x"), Body: &pb.Message_Partial{Partial: &pb.Partial{Node: node}}})
 	}
+	m.handOver(t, nodes)
 	for w := range m.streams {
 		await[*pb.Message_Total](t, m, w)
 		m.say(w, atApplied, 1, &pb.Message{Body: &pb.Message_Applied{Applied: &pb.Applied{Step: 1, EndsStep: true, Last: true}}})
@@ -114,6 +136,29 @@ func (m *mocks) work(t *testing.T, coordinator string) {
 	for _, stream := range m.streams {
 		for stream.RecvMsg(&pb.Message{}) == nil {
 		}
+	}
+}
+
+func (m *mocks) handOver(t *testing.T, nodes [2]*pb.Node) {
+	t.Helper()
+	for w := range nodes {
+		switch {
+		case m.path == throughCoordinator:
+		case m.path == relayed && w == 1:
+			m.say(w, atTrouble, 1, &pb.Message{Body: &pb.Message_Trouble{Trouble: &pb.Trouble{Reason: "no route"}}})
+		default:
+			m.say(w, atComputed, 1, &pb.Message{Body: &pb.Message_Computed{Computed: &pb.Computed{}}})
+			m.say(w, atExchanged, 1, &pb.Message{Body: &pb.Message_Exchanged{Exchanged: &pb.Exchanged{Bytes: m.stateBytes()}}})
+		}
+	}
+	if m.path == direct {
+		return
+	}
+	for w, node := range nodes {
+		if m.path == relayed {
+			await[*pb.Message_Relay](t, m, w)
+		}
+		m.say(w, atPartial, 1, &pb.Message{Tensors: ones("+x"), Body: &pb.Message_Partial{Partial: &pb.Partial{Node: node}}})
 	}
 }
 
@@ -189,7 +234,24 @@ func knownLies(tb testing.TB) map[string]knownLie {
 	early.extra = 3
 	unready := early
 	unready.at = atReady
+	on := func(p path, known knownLie) knownLie {
+		known.path = p
+		return known
+	}
+	exchanged := func(size int64) *pb.Message {
+		return &pb.Message{Body: &pb.Message_Exchanged{Exchanged: &pb.Exchanged{Bytes: size}}}
+	}
+	trouble := &pb.Message{Body: &pb.Message_Trouble{Trouble: &pb.Trouble{Reason: strings.Repeat("\x1b", 2000)}}}
 	return map[string]knownLie{
+		"huge state":        both(atReady, "", &pb.Message{Body: &pb.Message_Ready{Ready: &pb.Ready{StateBytes: math.MaxInt64}}}),
+		"no exchange":       both(atPartial, "", exchanged(1)),
+		"huge total":        on(direct, both(atExchanged, "", exchanged(math.MaxInt64))),
+		"negative total":    on(direct, both(atComputed, "", exchanged(-1))),
+		"exchanged summary": on(direct, both(atExchanged, "", &pb.Message{Tensors: []*pb.Tensor{{Dtype: "uint8", Dims: []int64{int64(len(record))}, Data: record}}})),
+		"total and trouble": on(direct, both(atComputed, "", trouble)),
+		"long trouble":      on(relayed, both(atTrouble, "", trouble)),
+		"total after relay": on(relayed, both(atPartial, "", exchanged(1))),
+		"a peer's share":    on(direct, both(atComputed, "", &pb.Message{Body: &pb.Message_Share{Share: &pb.Share{Owner: -1}}})),
 		"before Hello":      early,
 		"before Ready":      unready,
 		"long address":      both(atHello, "", &pb.Message{Body: &pb.Message_Hello{Hello: &pb.Hello{Gossip: strings.Repeat(" ", 2000)}}}),
@@ -214,7 +276,11 @@ func knownLies(tb testing.TB) map[string]knownLie {
 	}
 }
 
-func TestHonestMocksFinishTheRun(t *testing.T) { require.NoError(t, tell(t, lie{at: nowhere})) }
+func TestHonestMocksFinishTheRun(t *testing.T) {
+	for p := range paths {
+		require.NoError(t, tell(t, lie{at: nowhere, path: p}))
+	}
+}
 
 func TestLiesThatWouldSpoilTheResultEndTheRun(t *testing.T) {
 	for name, known := range knownLies(t) {
@@ -226,10 +292,10 @@ func TestLiesThatWouldSpoilTheResultEndTheRun(t *testing.T) {
 
 func FuzzWorkers(f *testing.F) {
 	for _, known := range knownLies(f) {
-		f.Add(known.at, known.extra, known.patches[0], known.patches[1])
+		f.Add(known.at, known.extra, uint8(known.path), known.patches[0], known.patches[1])
 	}
-	f.Fuzz(func(t *testing.T, at, extra uint8, first, second []byte) {
-		err := tell(t, lie{at: at % nowhere, extra: extra, patches: [2][]byte{bytes.Clone(first), bytes.Clone(second)}})
+	f.Fuzz(func(t *testing.T, at, extra, way uint8, first, second []byte) {
+		err := tell(t, lie{at: at % nowhere, extra: extra, path: path(way) % paths, patches: [2][]byte{bytes.Clone(first), bytes.Clone(second)}})
 		require.NotErrorIs(t, err, store.ErrCorrupt)
 	})
 }

@@ -18,6 +18,13 @@ import (
 
 const endless = "steps=1000000000"
 
+// newDirectJob has a gradient of 150 KiB, enough for up to four workers to exchange it directly.
+func newDirectJob(t *testing.T) folder {
+	f := newEpochJob(t)
+	f.write("job.toml", strings.NewReplacer("batch = 3", "batch = 10", "hidden = [4]", "hidden = [192, 192]").Replace(smallJob))
+	return f
+}
+
 func (p *process) signal(pid int, signal syscall.Signal) {
 	p.t.Helper()
 	require.NoError(p.t, syscall.Kill(pid, signal))
@@ -88,7 +95,7 @@ func (o outcome) furthestStep() (step int) {
 // Each of the first workers is killed in turn, so replica 0's host is among them.
 func TestKilledWorkersAreReplacedAndTheBitsStay(t *testing.T) {
 	t.Parallel()
-	f := newEpochJob(t)
+	f := newDirectJob(t)
 	p, workers := startEndless(f)
 	for _, pid := range workers {
 		p.signal(pid, syscall.SIGKILL)
@@ -103,7 +110,7 @@ func TestKilledWorkersAreReplacedAndTheBitsStay(t *testing.T) {
 
 func TestTheRunGoesOnWithoutAFrozenWorkerAndTakesItBack(t *testing.T) {
 	t.Parallel()
-	f := newEpochJob(t)
+	f := newDirectJob(t)
 	p, workers := startEndless(f)
 	for _, pid := range workers {
 		p.signal(pid, syscall.SIGSTOP)
@@ -118,7 +125,7 @@ func TestTheRunGoesOnWithoutAFrozenWorkerAndTakesItBack(t *testing.T) {
 
 func TestWorkersThatWereGivenUpJoinAgainWhenTheyWake(t *testing.T) {
 	t.Parallel()
-	f := newEpochJob(t)
+	f := newDirectJob(t)
 	p, workers := startEndless(f)
 	for _, pid := range workers {
 		p.signal(pid, syscall.SIGSTOP)
@@ -137,7 +144,7 @@ func TestWorkersThatWereGivenUpJoinAgainWhenTheyWake(t *testing.T) {
 
 func TestAJoinerThatFreezesHoldsNobodyUp(t *testing.T) {
 	t.Parallel()
-	f := newEpochJob(t)
+	f := newDirectJob(t)
 	// A state of megabytes, so that the copy outlasts the signal's way.
 	large := []string{"--set", "model.hidden=[600, 600]", "--set", "replicas=2"}
 	p := f.start(append([]string{"coordinator", "job.toml", "--json", "--run", "my run", "--set", endless}, large...)...)
@@ -157,7 +164,7 @@ func TestAJoinerThatFreezesHoldsNobodyUp(t *testing.T) {
 
 // Not parallel, so that no other test takes the port while the coordinator is away.
 func TestWorkersFindARestartedCoordinatorOnAnyPort(t *testing.T) {
-	f := newEpochJob(t)
+	f := newDirectJob(t)
 	start := func(listen, length string) *process {
 		return f.start("coordinator", "job.toml", "--json", "--run", "run", "--min-workers", "2",
 			"--listen", listen, "--set", length, "--set", "checkpoint_every=10ms")
@@ -186,7 +193,7 @@ func TestWorkersFindARestartedCoordinatorOnAnyPort(t *testing.T) {
 
 func TestAWorkerGivesUpOnAKilledCoordinatorAndTheRunResumesWithoutIt(t *testing.T) {
 	t.Parallel()
-	f := newEpochJob(t).with("LOCKSTEP_SECRET=so that it joins no other test's run")
+	f := newDirectJob(t).with("LOCKSTEP_SECRET=so that it joins no other test's run")
 	p := f.start("coordinator", "job.toml", "--json", "--run", "my run", "--set", endless)
 	worker := f.start("worker", "--join", p.next("listening").Address, "--patience", "2s")
 	p.next("step")
@@ -215,7 +222,7 @@ func (p *process) freezeInCheckpoint(run string) {
 
 func TestAKilledLauncherResumesOnAnyNumberOfWorkers(t *testing.T) {
 	t.Parallel()
-	f := newEpochJob(t)
+	f := newEpochJob(t) // thousands of steps in all, so a small one
 	const length = "steps=400"
 	want := f.calm("--set", length)
 	for _, moment := range []struct {
@@ -255,7 +262,7 @@ func TestAKilledLauncherResumesOnAnyNumberOfWorkers(t *testing.T) {
 func TestASignalToTheWholeGroupSavesACheckpointAndSaysHowToResume(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
-		f := newEpochJob(t)
+		f := newDirectJob(t)
 		p, workers := startEndless(f.asJob())
 		p.signal(-p.cmd.Process.Pid, signal)
 		o := p.wait()
@@ -269,7 +276,7 @@ func TestASignalToTheWholeGroupSavesACheckpointAndSaysHowToResume(t *testing.T) 
 
 func TestASecondSignalStopsAtOnce(t *testing.T) {
 	t.Parallel()
-	f := newEpochJob(t)
+	f := newDirectJob(t)
 	p, workers := startEndless(f)
 	for _, pid := range workers {
 		p.signal(pid, syscall.SIGSTOP) // so that no checkpoint can be had

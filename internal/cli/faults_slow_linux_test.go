@@ -12,7 +12,7 @@ import (
 
 func TestSlowWorkersThatStayFrozenAreKilledAndReplaced(t *testing.T) {
 	t.Parallel()
-	f := newEpochJob(t)
+	f := newDirectJob(t)
 	p, workers := startEndless(f)
 	for _, pid := range workers {
 		p.signal(pid, syscall.SIGSTOP)
@@ -28,7 +28,7 @@ func TestSlowWorkersThatStayFrozenAreKilledAndReplaced(t *testing.T) {
 
 func TestSlowARunGoesOnAfterCtrlZAndFg(t *testing.T) {
 	t.Parallel()
-	f := newEpochJob(t)
+	f := newDirectJob(t)
 	p := f.asJob().start("train", "job.toml", "--json", "--run", "my run", "--workers", "4", "--set", endless)
 	// The second is long enough for the workers to give their coordinator up.
 	for _, suspension := range []time.Duration{time.Second, 8 * time.Second} {

@@ -21,6 +21,8 @@ const (
 // planner hands out the same one for as long as they stay the same.
 type Circle struct{ Workers []WorkerID }
 
+func (c *Circle) String() string { return fmt.Sprint(c.Workers) }
+
 // direct decides which turns' totals the workers make among themselves.
 type direct struct {
 	circle   *Circle // the last

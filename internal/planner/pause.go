@@ -20,6 +20,7 @@ type pause struct {
 	deadline time.Duration
 
 	awaited   map[*worker]bool // asked for a digest
+	answered  map[*worker]bool // each is a witness once
 	uploaders []*worker        // asked for the tensors too
 	witnesses []witness        // digests that came before the tensors
 	reference *witness         // of the held state
@@ -41,7 +42,7 @@ func transferTime(bytes int) time.Duration {
 func (p *Planner) startPause(uploader *worker) {
 	p.phase = uploading
 	p.cancelAssignments()
-	p.pause = pause{started: p.now, awaited: map[*worker]bool{}, bytes: p.pause.bytes}
+	p.pause = pause{started: p.now, awaited: map[*worker]bool{}, answered: map[*worker]bool{}, bytes: p.pause.bytes}
 	p.requestUpload(uploader)
 	for _, w := range p.workers {
 		if p.config.Audit && w != uploader && w.isPrompt() {
@@ -65,11 +66,16 @@ func (p *Planner) state(w *worker, e State) {
 	if p.phase != uploading || e.Turn != p.committed || w.role != member {
 		return
 	}
+	repeated := p.pause.answered[w]
+	if repeated && !e.Uploaded { // an upload may follow a digest
+		return
+	}
+	p.pause.answered[w] = true
 	delete(p.pause.awaited, w)
 	if e.Uploaded && w.trusted && p.pause.reference == nil {
 		p.pause.reference, p.pause.bytes = &witness{w, e.Digest}, e.Bytes
 		p.do(KeepState{})
-	} else if p.config.Audit {
+	} else if p.config.Audit && !repeated {
 		p.pause.witnesses = append(p.pause.witnesses, witness{w, e.Digest})
 	}
 	if p.pause.reference == nil {
@@ -91,11 +97,6 @@ func (p *Planner) awaitState() {
 			p.requestAnotherUpload()
 		}
 		return
-	}
-	for w := range p.pause.awaited {
-		if !p.isPresent(w) {
-			delete(p.pause.awaited, w)
-		}
 	}
 	if p.config.Audit && len(p.pause.awaited) > 0 && !late {
 		return

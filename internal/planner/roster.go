@@ -151,6 +151,7 @@ func (p *Planner) reject(w *worker, reason string) {
 
 func (p *Planner) forget(w *worker) {
 	delete(p.byID, w.id)
+	delete(p.pause.awaited, w)
 	p.workers = slices.DeleteFunc(p.workers, func(other *worker) bool { return other == w })
 	if p.phase == ended {
 		return

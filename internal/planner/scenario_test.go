@@ -22,7 +22,8 @@ var update = flag.Bool("update", false, "rewrite the actions in testdata")
 // and the indented lines under an event are the actions that it must cause:
 //
 //	start replicas=N [min-workers=N] [checkpoint-step=N] [checkpoint-every=1s] [audit]
-//	WORKER ready | lost | failed
+//	WORKER ready [bytes=N] | lost | failed
+//	WORKER shared | exchanged | troubled turn=N [bytes=N]
 //	WORKER loaded turn=N [last]
 //	WORKER computed turn=N replicas=0-3 [bytes=N]
 //	WORKER applied turn=N [step=N] [again | last]
@@ -136,7 +137,13 @@ func (s *story) workerEvent(name, verb string) planner.Event {
 	digest := planner.Digest{{Name: "bias"}, {Name: "weights", Sum: uint64(s.number("weights", 0))}}
 	switch verb {
 	case "ready":
-		return planner.Ready{Worker: id, Name: name}
+		return planner.Ready{Worker: id, Name: name, Bytes: s.number("bytes", 0)}
+	case "shared":
+		return planner.Computed{Source: from}
+	case "exchanged":
+		return planner.Exchanged{Source: from, Bytes: s.number("bytes", 0)}
+	case "troubled":
+		return planner.Trouble{Source: from, Reason: "cannot reach a peer"}
 	case "lost":
 		return planner.Lost{Worker: id}
 	case "failed":
@@ -167,13 +174,17 @@ func (s *story) describe(action planner.Action) string {
 	case planner.Load:
 		return fmt.Sprintf("%s: load %s", s.names[a.Worker], s.turn(a.Stamp))
 	case planner.Assign:
-		return fmt.Sprintf("%s: compute %v of %s", s.names[a.Worker], a.Nodes, s.turn(a.Stamp)) + when(a.Reason != "", ": "+a.Reason)
+		return fmt.Sprintf("%s: compute %v of %s", s.names[a.Worker], a.Nodes, s.turn(a.Stamp)) + s.circle(a.Circle) + when(a.Reason != "", ": "+a.Reason)
 	case planner.KeepPartial:
 		return "keep the partial" + when(len(a.Replaces) > 0, fmt.Sprint(" in place of ", a.Replaces))
 	case planner.Commit:
-		return fmt.Sprintf("commit %s, computed by %d", s.turn(a.Stamp), a.Workers)
+		return fmt.Sprintf("commit %s, computed by %d", s.turn(a.Stamp), a.Workers) + when(a.Direct, ", direct")
+	case planner.KeepSummaries:
+		return "keep the summaries"
+	case planner.Relay:
+		return fmt.Sprintf("%s: relay %s: %s", s.list(a.Workers), s.turn(a.Stamp), a.Reason)
 	case planner.Deliver:
-		return fmt.Sprintf("%s: apply %s", s.names[a.Worker], s.turn(a.Stamp)) + when(len(a.Next) > 0, fmt.Sprint(", then compute ", a.Next))
+		return fmt.Sprintf("%s: apply %s", s.names[a.Worker], s.turn(a.Stamp)) + when(len(a.Next) > 0, fmt.Sprint(", then compute ", a.Next)) + s.circle(a.Circle)
 	case planner.Record:
 		return "record the summaries"
 	case planner.Audit:
@@ -201,6 +212,21 @@ func (s *story) describe(action planner.Action) string {
 func (s *story) turn(stamp planner.Stamp) string {
 	require.Equal(s.t, s.incarnation, stamp.Incarnation, "actions carry the last Restore's incarnation")
 	return fmt.Sprint("turn ", stamp.Turn)
+}
+
+func (s *story) circle(circle *planner.Circle) string {
+	if circle == nil {
+		return ""
+	}
+	return " in the circle " + s.list(circle.Workers)
+}
+
+func (s *story) list(ids []planner.WorkerID) string {
+	var names []string
+	for _, id := range ids {
+		names = append(names, s.names[id])
+	}
+	return strings.Join(names, ", ")
 }
 
 func when(condition bool, text string) string {

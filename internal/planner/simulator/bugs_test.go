@@ -61,14 +61,23 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 		bug  bug
 		want string
 	}{
-		"partials are dropped":  {omit[planner.KeepPartial](), "does not cover"},
-		"outputs are dropped":   {omit[planner.KeepOutput](), "not held at its commit"},
-		"nothing is recorded":   {omit[planner.Record](), "summaries are lost"},
-		"records are doubled":   {repeat[planner.Record](), "counted twice"},
-		"totals go out twice":   {repeat[planner.Deliver](), "computed from the wrong state"},
-		"uploads are not kept":  {omit[planner.KeepState](), "a checkpoint has the wrong state"},
-		"deaths go unheard":     {onEvent(func(planner.Lost) planner.Event { return planner.Tick{} }), "still gets orders"},
-		"the disk goes unheard": {onEvent(func(planner.Saved) planner.Event { return planner.Tick{} }), "does not end"},
+		"partials are dropped":         {omit[planner.KeepPartial](), "does not cover"},
+		"outputs are dropped":          {omit[planner.KeepOutput](), "not held at its commit"},
+		"nothing is recorded":          {omit[planner.Record](), "summaries are lost"},
+		"records are doubled":          {repeat[planner.Record](), "counted twice"},
+		"totals go out twice":          {repeat[planner.Deliver](), "computed from the wrong state"},
+		"uploads are not kept":         {omit[planner.KeepState](), "a checkpoint has the wrong state"},
+		"deaths go unheard":            {onEvent(func(planner.Lost) planner.Event { return planner.Tick{} }), "still gets orders"},
+		"the disk goes unheard":        {onEvent(func(planner.Saved) planner.Event { return planner.Tick{} }), "does not end"},
+		"direct summaries are doubled": {repeat[planner.KeepSummaries](), "replica 0 2 times"},
+		"relays are not sent":          {omit[planner.Relay](), "does not end"},
+		"shares pass for the total": {onEvent(func(e planner.Computed) planner.Event {
+			return planner.Exchanged{Source: e.Source}
+		}), "a direct commit"},
+		"large totals seem small": {onEvent(func(e planner.Exchanged) planner.Event {
+			e.Bytes = 0
+			return e
+		}), "does not go direct"},
 		"replaced partials stay": {onAction(func(planner.KeepPartial) []planner.Action {
 			return []planner.Action{planner.KeepPartial{}}
 		}), "covers some replicas twice"},

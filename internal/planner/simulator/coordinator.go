@@ -32,6 +32,10 @@ type coordinator struct {
 	outputs    map[int]state
 	held       *state
 	losses     []loss
+
+	holders   []report // of the turn's direct total
+	relays    int
+	calmTurns int
 }
 
 func (w *world) startCoordinator() {
@@ -58,6 +62,7 @@ func (c *coordinator) arrive(from *worker, r report) {
 
 func (c *coordinator) leave(k *worker) {
 	delete(c.peers, k.id)
+	c.calmTurns = 0
 	c.losses = append(c.losses, loss{k, c.truth.step + 1})
 	c.handle(report{event: planner.Lost{Worker: k.id}})
 }
@@ -97,7 +102,15 @@ func (c *coordinator) perform(action planner.Action, r report) {
 		output, _ := r.event.(planner.Output)
 		c.outputs[output.Replica] = r.state
 	case planner.Commit:
-		c.commit()
+		c.commit(a)
+	case planner.KeepSummaries:
+		c.holders = append(c.holders, r)
+	case planner.Relay:
+		c.relays++
+		c.tally["relay"]++
+		for _, id := range a.Workers {
+			c.order(id, order{action: a})
+		}
 	case planner.Deliver:
 		c.deliver(a)
 	case planner.Record:
@@ -115,6 +128,7 @@ func (c *coordinator) perform(action planner.Action, r report) {
 	case planner.Checkpoint:
 		c.checkpoint(a.Final)
 	case planner.Load:
+		c.calmTurns = 0 // a joiner is sent totals until it can host
 		c.order(a.Worker, order{action: a, state: c.heldState("a worker's copy")})
 	case planner.DropState:
 		c.held = nil
@@ -146,6 +160,9 @@ func (c *coordinator) order(id planner.WorkerID, o order) {
 
 func (c *coordinator) deliver(a planner.Deliver) {
 	k := c.peer(a.Worker)
+	if a.Direct && !k.holdsTotal(a.Stamp) {
+		fail("%s does not hold the total of a direct commit", k.name())
+	}
 	k.backlog[a.Incarnation]++
 	if n := k.backlog[a.Incarnation]; n > min(max(maxLagBytes/c.bytes, minLagTotals), maxLagTotals) {
 		fail("the queue to %s is unbounded: it holds %d totals of %d bytes", k.name(), n, c.bytes)
@@ -180,11 +197,18 @@ func (c *coordinator) sum(node tree.Range) uint64 {
 	return c.sum(left) + c.sum(right)
 }
 
-func (c *coordinator) commit() {
+func (c *coordinator) commit(a planner.Commit) {
 	if c.unrecorded != nil {
 		fail("summaries are lost: the round before this one, in step %d, was never recorded", c.unrecorded.step+1)
 	}
-	if c.total = c.sum(tree.Root(c.replicas)); len(c.partials) > 0 {
+	if a.Direct {
+		c.total = c.directTotal()
+	} else {
+		c.total = c.sum(tree.Root(c.replicas))
+	}
+	c.holders = nil
+	c.judgePath(a)
+	if len(c.partials) > 0 {
 		fail("a total covers some replicas twice")
 	}
 	if !c.isImpure(c.truth) && c.total != c.calmTotal(c.truth) {
@@ -223,6 +247,7 @@ func (c *coordinator) restore() {
 	}
 	c.disk.rewind()
 	c.truth, c.held, c.unrecorded = c.disk.checkpoint, new(c.disk.checkpoint), nil
+	c.holders = nil
 	clear(c.partials)
 	clear(c.outputs)
 }

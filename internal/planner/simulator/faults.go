@@ -31,8 +31,10 @@ func (w *world) strike() {
 		return
 	}
 	w.faults = faults{count: w.faults.count + 1, scheduled: w.scheduled}
-	name := pick(w.random, "kill", "kill", "kill", "freeze", "freeze", "delay", "join", "join", "restart", "interrupt")
+	name := pick(w.random, "kill", "kill", "kill", "freeze", "freeze", "delay", "join", "join", "restart", "interrupt", "slow link", "cut", "black hole")
+	w.disturb(2 * w.latency)
 	w.tally[name]++
+	w.coordinator.calmTurns = 0
 	w.trace("fault: %s", name)
 	switch name {
 	case "kill":
@@ -48,6 +50,9 @@ func (w *world) strike() {
 		k := pick(w.random, w.workers...)
 		s := pick(w.random, &k.up, &k.down)
 		s.lastArrival = max(s.lastArrival, w.now+w.upTo(3*time.Second))
+		w.disturb(s.lastArrival - w.now)
+	case "slow link", "cut", "black hole":
+		w.spoilLinks(name)
 	case "join":
 		for range min(1+w.random.IntN(3), maxWorkers-len(w.workers)) {
 			w.startWorker()
@@ -60,6 +65,22 @@ func (w *world) strike() {
 	}
 	if w.oneIn(3) {
 		w.after(w.upTo(pick(w.random, 4*w.latency, time.Second)), w.strike)
+	}
+}
+
+// disturb notes that a fault will be felt for so long.
+func (w *world) disturb(d time.Duration) { w.disturbedUntil = max(w.disturbedUntil, w.now+d+w.latency) }
+
+// spoilLinks hits the links between workers, and spares those to the coordinator.
+func (w *world) spoilLinks(how string) {
+	d := w.upTo(pick(w.random, 100*time.Millisecond, time.Second, 4*silenceLimit))
+	w.disturb(d)
+	for _, k := range w.victims() {
+		if how == "slow link" {
+			k.slowUntil = w.now + d
+		} else {
+			k.cutUntil, k.blackholed = w.now+d, how == "black hole"
+		}
 	}
 }
 
@@ -79,6 +100,7 @@ func (w *world) kill(k *worker, cause int) {
 
 func (w *world) freeze(k *worker, d time.Duration) {
 	w.trace("%s freezes for %v", k.name(), d)
+	w.disturb(d)
 	k.frozenUntil = max(k.frozenUntil, w.now+d)
 	if cause := w.faults.count; d > silenceLimit {
 		w.after(silenceLimit, func() {

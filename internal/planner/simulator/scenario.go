@@ -19,6 +19,8 @@ type scenario struct {
 	latency     time.Duration
 	diskTime    time.Duration
 	doubles     bool // some reports arrive twice
+	partitioned bool // workers never reach each other
+	steady      bool // a large job on even workers, which must go direct
 	faultCount  int
 	faultEvery  int // events, on average
 }
@@ -51,13 +53,24 @@ func newScenario(random *rand.Rand) scenario {
 		latency: pick(random, ms/20, ms, 20*ms), diskTime: pick(random, ms, 100*ms, 10*time.Second),
 		doubles: random.IntN(3) == 0, faultCount: pick(random, 0, 2, 6, 12, 25),
 	}
+	switch kind := random.IntN(16); {
+	case crew > 16: // a large circle's mail takes too long to simulate
+		s.bytes = min(s.bytes, 256<<10)
+	case kind == 0:
+		s.partitioned = true
+	case kind == 1 && crew <= 5:
+		steps = 60
+		s.steady, s.steps, s.longStep, s.bytes = true, int64(steps), 0, 8<<20
+		s.replicaTime, s.latency, s.faultCount = 5*ms, ms, min(s.faultCount, 2)
+	}
 	s.faultEvery = 1 + 3*steps*(crew+replicas)/(s.faultCount+1)
 	switch flawed := 1 + random.Int64N(int64(steps)); random.IntN(16) {
 	case 0, 1:
-		s.killerStep, s.killer = flawed, random.IntN(replicas)
+		s.killerStep, s.killer, s.steady = flawed, random.IntN(replicas), false
 	case 2:
 		// The audit takes samples, so this run lasts until one finds it out.
 		s.impureFrom, s.steps, s.config.Audit = flawed, math.MaxInt64, true
+		s.steady = false
 		if crew > 8 {
 			s.impureFrom = 1
 		}

@@ -49,11 +49,13 @@ type world struct {
 	scheduled int
 	over      bool
 
-	coordinator *coordinator // nil while none is running
-	disk        disk
-	workers     []*worker // the living
-	lastID      planner.WorkerID
-	faults      faults
+	coordinator    *coordinator // nil while none is running
+	disk           disk
+	workers        []*worker // the living
+	everyone       []*worker // by ID, from 1
+	disturbedUntil time.Duration
+	lastID         planner.WorkerID
+	faults         faults
 }
 
 // Run simulates the run of one seed. Its error is the first promise that was broken.

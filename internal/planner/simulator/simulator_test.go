@@ -72,6 +72,7 @@ func TestSeedsKeepEveryPromise(t *testing.T) {
 	for _, name := range []string{
 		"kill", "freeze", "delay", "join", "restart", "interrupt", "doubled report", "overtaken work",
 		"extra round", "spare", "finished", "killer blamed", "impurity found",
+		"slow link", "cut", "black hole", "trouble", "relay", "direct commit", "lone commit", "direct again", "finished apart",
 	} {
 		assert.Positive(t, all[name], "no seed has a case of %q", name)
 	}

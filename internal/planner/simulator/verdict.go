@@ -39,7 +39,9 @@ func (c *coordinator) end(a planner.End) {
 		if saved := c.disk.checkpoint; saved != c.truth || !c.isOver(saved) || c.disk.summaries != c.steps {
 			fail("the run finished with a checkpoint of step %d and summaries to step %d, of %d", saved.step, c.disk.summaries, c.steps)
 		}
-		c.tally["finished"]++
+		if c.tally["finished"]++; c.partitioned && c.relays > 0 {
+			c.tally["finished apart"]++
+		}
 	case planner.Interrupted:
 		if !c.interrupted {
 			fail("the run ended as interrupted, unasked")

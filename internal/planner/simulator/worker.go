@@ -20,6 +20,8 @@ type report struct {
 	event planner.Event
 	state state // that the worker computed from, applied to, or uploads
 	sum   uint64
+
+	summaries []report // of an Exchanged: the partials that they came with
 }
 
 // worker is the model of one session of package replica. It takes one order at
@@ -37,6 +39,13 @@ type worker struct {
 	busy  bool
 	state state
 
+	exchange       *exchange
+	mailbox, early []mail
+	links          map[planner.WorkerID]*stream
+	slowUntil      time.Duration // its mail is held up
+	cutUntil       time.Duration // no mail comes or goes
+	blackholed     bool          // and no error says so
+
 	dead        bool
 	unsentLost  bool // it took the reports that were under way with it
 	frozenUntil time.Duration
@@ -53,11 +62,15 @@ func (w *world) startWorker() {
 	w.lastID++
 	k := &worker{
 		world: w, id: w.lastID, boss: w.coordinator,
-		slowness: pick(w.random, 1, 1, 1, 1, 2, 5), backlog: map[uint64]int{},
+		slowness: pick(w.random, 1, 1, 1, 1, 2, 5), backlog: map[uint64]int{}, links: map[planner.WorkerID]*stream{},
 	}
-	w.workers = append(w.workers, k)
+	if w.steady {
+		k.slowness = 1
+	}
+	w.disturb(2 * w.latency)
+	w.workers, w.everyone = append(w.workers, k), append(w.everyone, k)
 	k.boss.peers[k.id] = k
-	k.report(report{event: planner.Ready{Worker: k.id, Name: k.name()}})
+	k.report(report{event: planner.Ready{Worker: k.id, Name: k.name(), Bytes: k.bytes}})
 }
 
 func (k *worker) name() string { return fmt.Sprint("w", k.id) }
@@ -113,7 +126,11 @@ func (k *worker) receive(o order) {
 }
 
 func (k *worker) next() {
-	if k.busy = len(k.inbox) > 0; !k.busy {
+	if k.busy = len(k.inbox)+len(k.mailbox) > 0; !k.busy {
+		return
+	}
+	if len(k.mailbox) > 0 && (len(k.inbox) == 0 || k.oneIn(2)) {
+		k.spend(0, k.readMail)
 		return
 	}
 	k.spend(k.upTo(k.replicaTime/10), func() {
@@ -132,14 +149,20 @@ func (k *worker) source(stamp planner.Stamp) planner.Source {
 func (k *worker) obey(o order) {
 	switch a := o.action.(type) {
 	case planner.Load:
-		k.state = o.state
+		k.state, k.exchange = o.state, nil
 		k.report(report{event: planner.Loaded{Source: k.source(a.Stamp), Last: k.isOver(k.state)}})
 		k.next()
 	case planner.Assign:
-		k.computeNodes(a.Stamp, a.Nodes)
+		k.startTurn(a.Stamp, a.Nodes, a.Circle)
+	case planner.Relay:
+		k.relay()
 	case planner.Deliver:
 		k.backlog[a.Incarnation]--
-		k.applyTotal(a.Stamp, o.total, a.Next)
+		if a.Direct {
+			o.total = k.exchange.sum
+		}
+		k.exchange = nil
+		k.applyTotal(a, o.total)
 	case planner.Audit:
 		k.audit(a)
 	case planner.RequestState:
@@ -155,18 +178,21 @@ func (k *worker) obey(o order) {
 func digest(bits uint64) planner.Digest { return planner.Digest{{Name: "weights", Sum: bits}} }
 
 // applyTotal is a worker's side of a step, wherever the total came from.
-func (k *worker) applyTotal(stamp planner.Stamp, total uint64, next []tree.Range) {
-	before := k.state
+func (k *worker) applyTotal(a planner.Deliver, total uint64) {
+	stamp, before := a.Stamp, k.state
 	k.state = k.apply(before, total)
 	k.report(report{state: before, event: planner.Applied{
 		Source: k.source(stamp), Step: before.step + 1, EndsStep: k.state.round == 0, Last: k.isOver(k.state),
 	}})
 	stamp.Turn++
-	k.computeNodes(stamp, next)
+	k.startTurn(stamp, a.Next, a.Circle)
 }
 
 func (k *worker) computeNodes(stamp planner.Stamp, nodes []tree.Range) {
 	if len(nodes) == 0 || k.isOver(k.state) {
+		if k.exchange != nil {
+			k.finishSharing()
+		}
 		k.next()
 		return
 	}
@@ -195,7 +221,12 @@ func (k *worker) computeRest(stamp planner.Stamp, nodes []tree.Range, replica in
 
 // handOver is the one place where a finished partial leaves its worker.
 func (k *worker) handOver(stamp planner.Stamp, node tree.Range, sum uint64) {
-	k.report(report{state: k.state, sum: sum, event: planner.Partial{Source: k.source(stamp), Node: node, Bytes: k.bytes}})
+	partial := report{state: k.state, sum: sum, event: planner.Partial{Source: k.source(stamp), Node: node, Bytes: k.bytes}}
+	if k.exchange != nil {
+		k.share(node, partial)
+	} else {
+		k.report(partial)
+	}
 }
 
 func (k *worker) computeReplica(replica int, then func(result uint64)) {

@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"strings"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/planner"
@@ -95,6 +96,9 @@ func (c *coordinator) handle(r report) {
 func (c *coordinator) perform(action planner.Action, r report) {
 	switch a := action.(type) {
 	case planner.Assign:
+		if strings.HasSuffix(a.Reason, "singly") { // deaths before a rollback are still felt in their turn
+			c.calmTurns = 0
+		}
 		c.order(a.Worker, order{action: a})
 	case planner.KeepPartial:
 		c.keepPartial(r, a.Replaces)

@@ -4,7 +4,7 @@ MODULES    = $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './too
 SCRIPTS    = $(shell find . -name '*.py' -not -path './.*')
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build test race test-slow chaos test-avx512 lint lint-python cross generate tidy bench clean
+.PHONY: build test race test-slow chaos test-avx512 test-portable lint lint-python cross generate tidy bench clean
 
 build: ## Build the commands into bin/
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -24,6 +24,14 @@ chaos: ## Train the reference job with a kill or freeze every second, on Linux; 
 test-avx512: ## Test the AVX-512 kernels, under an emulator where the CPU lacks them
 	LOCKSTEP_KERNEL=avx512 CGO_ENABLED=0 go test -short -timeout 30m \
 		$$(grep -qsw avx512f /proc/cpuinfo || echo -exec $(CURDIR)/testbeds/avx512-exec.sh) ./internal/kernel
+
+test-portable: export CGO_ENABLED = 0
+test-portable: ## Check that arm64 and other x86 CPUs give the same bits, on x86 Linux (needs Debian's qemu-user)
+	GOARCH=arm64 go test -short -exec qemu-aarch64 ./internal/kernel ./internal/detmath ./tensor ./nn ./summary
+	go test -short -exec 'qemu-x86_64 -cpu Haswell' ./internal/kernel
+	go test -short -exec 'qemu-x86_64 -cpu Nehalem' ./internal/kernel
+	GOAMD64=v3 go test -short ./internal/kernel ./internal/detmath
+	go test -tags slow -run '^TestPortable' -count 1 . ./internal/cli
 
 simulate: ## Drive the planner through 100,000 seeded runs with faults
 	go test -run '^TestSeeds' -count 1 -timeout 30m -v ./internal/planner/simulator -seeds 100000

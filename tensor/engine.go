@@ -22,6 +22,8 @@ type Engine struct {
 	packs  packCache
 	ranges rangeTask
 
+	product product // being computed; here, as the argument of an indirect call would otherwise be allocated
+
 	multipliers [len(dtypes)]productRunner // each made at its first use
 }
 

@@ -1,5 +1,7 @@
 package tensor
 
+import "github.com/lockstep/lockstep/internal/kernel"
+
 const (
 	// arenaAlignment is a cache line, so that no vector load straddles two.
 	arenaAlignment = 64
@@ -25,8 +27,7 @@ func (a *arena) take(n int) []byte {
 			a.chunks = append(a.chunks, nil)
 		}
 		if size > len(a.chunks[a.next]) {
-			// Go starts an allocation of this size on a page.
-			a.chunks[a.next] = alignedBytes(max(size, arenaChunkBytes))
+			a.chunks[a.next] = kernel.Allocate[byte](max(size, arenaChunkBytes))
 		}
 		a.free = a.chunks[a.next]
 		a.next++

@@ -128,7 +128,9 @@ func (e *Engine) matMul(p *product, opts []MatMulOption, engineMemory bool) (Ten
 func (e *Engine) multiply(p *product) {
 	if p.c.Len() > 0 {
 		p.foldBatch()
-		e.multiplierOf(p.c.dtype).run(e, *p)
+		p.mergeBatch()
+		e.product = *p
+		e.multiplierOf(p.c.dtype).run(e, &e.product)
 	}
 }
 
@@ -148,14 +150,14 @@ func (p *product) resolve(opts []MatMulOption) error {
 	for _, option := range opts {
 		options |= option
 	}
-	a, b := p.a, p.b
+	a, b := &p.a, &p.b // as they were given, until all is checked
 	transposeA, transposeB := options&(TransposeA|AdjointA) != 0, options&(TransposeB|AdjointB) != 0
 	refuse := func(why string) error {
 		return fmt.Errorf("tensor: %s: cannot multiply %s by %s: %s", p.op,
-			operandText(&a, transposeA), operandText(&b, transposeB), why)
+			operandText(a, transposeA), operandText(b, transposeB), why)
 	}
 	switch {
-	case !a.Valid() || !b.Valid():
+	case a.dtype == 0 || b.dtype == 0:
 		return errNone(p.op)
 	case options&^knownMatMulOptions != 0:
 		return refuse("unknown option")
@@ -177,29 +179,39 @@ func (p *product) resolve(opts []MatMulOption) error {
 	if a.rank == 2 && b.rank == 2 {
 		p.sparseA, p.sparseB = options&SparseA != 0, options&SparseB != 0
 	}
-	if transposeA {
-		p.a, _ = a.Transpose() // the rank is checked
-	}
-	if transposeB {
-		p.b, _ = b.Transpose()
-	}
-	m, k, n := p.a.Dim(-2), p.a.Dim(-1), p.b.Dim(-1)
-	if k != p.b.Dim(-2) {
-		return refuse(fmt.Sprintf("inner dimensions %d and %d differ", k, p.b.Dim(-2)))
+	m, k := a.matrixDims(transposeA)
+	inner, n := b.matrixDims(transposeB)
+	if k != inner {
+		return refuse(fmt.Sprintf("inner dimensions %d and %d differ", k, inner))
 	}
 	dims, axes, ok := jointDims(a.dims[:a.rank-2], b.dims[:b.rank-2])
 	if !ok {
 		return refuse("batch axes do not broadcast")
 	}
-	var err error
-	if p.a, err = p.a.stretch(p.op, append(dims[:axes], m, k)); err != nil {
-		return err
+	if transposeA {
+		*a, _ = a.Transpose() // the rank is checked
 	}
-	if p.b, err = p.b.stretch(p.op, append(dims[:axes], k, n)); err != nil {
-		return err
+	if transposeB {
+		*b, _ = b.Transpose()
+	}
+	var err error
+	if axes > 0 {
+		if *a, err = a.stretch(p.op, append(dims[:axes], m, k)); err != nil {
+			return err
+		}
+		if *b, err = b.stretch(p.op, append(dims[:axes], k, n)); err != nil {
+			return err
+		}
 	}
 	p.c, err = rowMajor(p.op, a.dtype, append(dims[:axes], m, n))
 	return err
+}
+
+func (t *Tensor) matrixDims(transposed bool) (rows, cols int) {
+	if transposed {
+		return t.dims[t.rank-1], t.dims[t.rank-2]
+	}
+	return t.dims[t.rank-2], t.dims[t.rank-1]
 }
 
 func operandText(t *Tensor, transposed bool) string {
@@ -216,17 +228,41 @@ func (p *product) foldBatch() {
 		if p.c.dims[axis] == 1 {
 			continue
 		}
-		follows := func(t *Tensor) bool { return t.dims[rows] == 1 || t.strides[axis] == t.dims[rows]*t.strides[rows] }
-		if p.b.strides[axis] != 0 || !follows(&p.a) || !follows(&p.c) {
+		if p.b.strides[axis] != 0 || !p.a.follows(axis, rows) || !p.c.follows(axis, rows) {
 			return
 		}
-		for _, t := range [...]*Tensor{&p.a, &p.c} {
-			if t.dims[rows] == 1 {
-				t.strides[rows] = t.strides[axis]
-			}
-			t.dims[rows] *= t.dims[axis]
-			t.dims[axis] = 1
-		}
+		p.a.merge(axis, rows)
+		p.c.merge(axis, rows)
 		p.b.dims[axis] = 1
 	}
+}
+
+// mergeBatch makes the last batch axis as long as it can be, as kernels run along it.
+func (p *product) mergeBatch() {
+	last := p.c.rank - 3
+	for axis := last - 1; axis >= 0; axis-- {
+		if p.c.dims[axis] == 1 {
+			continue
+		}
+		if !p.a.follows(axis, last) || !p.b.follows(axis, last) || !p.c.follows(axis, last) {
+			return
+		}
+		p.a.merge(axis, last)
+		p.b.merge(axis, last)
+		p.c.merge(axis, last)
+	}
+}
+
+// follows reports whether a step along outer goes on from the end of inner.
+func (t *Tensor) follows(outer, inner int) bool {
+	return t.dims[inner] == 1 || t.strides[outer] == t.dims[inner]*t.strides[inner]
+}
+
+// merge moves all of outer, which follows inner, into inner.
+func (t *Tensor) merge(outer, inner int) {
+	if t.dims[inner] == 1 {
+		t.strides[inner] = t.strides[outer]
+	}
+	t.dims[inner] *= t.dims[outer]
+	t.dims[outer] = 1
 }

@@ -9,6 +9,8 @@ import (
 const (
 	// minThreadWork is the multiply-adds, some microseconds' worth, that pay for handing over an item.
 	minThreadWork = 1 << 18
+	// A product with a shorter side than minWorkSide takes about as long as one with that.
+	minWorkSide = 6
 	// Above finerWork for each thread, smaller items are worth the packing that they repeat.
 	finerWork = 1 << 30
 	// minThreadPack is the elements that pay for handing over an item of packing.
@@ -30,6 +32,7 @@ type multiplier[S, T Element] struct {
 type multiplierThread[S, T Element] struct {
 	product kernel.Product[S, T]
 	scratch kernel.Scratch[T]
+	_       [128]byte // keeps the next thread's off these cache lines
 }
 
 func newMultiplier[S, T Element](gemm *kernel.Gemm[S, T], threads int) *multiplier[S, T] {
@@ -61,11 +64,11 @@ func (e *Engine) multiplierOf(d DType) productRunner {
 	return *m
 }
 
-// A productRunner is a multiplier of any dtype. It takes the product by value, as a pointer would escape.
-type productRunner interface{ run(e *Engine, p product) }
+// A productRunner is a multiplier of any dtype.
+type productRunner interface{ run(e *Engine, p *product) }
 
 // run computes a product whose result is not empty.
-func (m *multiplier[S, T]) run(e *Engine, p product) {
+func (m *multiplier[S, T]) run(e *Engine, p *product) {
 	m.c.set(&p.c, false)
 	m.a.set(&p.a, p.conjugateA)
 	m.b.set(&p.b, p.conjugateB)
@@ -85,7 +88,7 @@ func (m *multiplier[S, T]) run(e *Engine, p product) {
 // plan divides the work, and returns the number of items.
 func (m *multiplier[S, T]) plan() int {
 	rows, cols := m.first.C.Rows, m.first.C.Cols
-	work := float64(m.batch*rows*cols) * float64(m.first.A.Cols)
+	work := float64(m.batch) * float64(max(rows, minWorkSide)) * float64(max(cols, minWorkSide)) * float64(max(m.first.A.Cols, minWorkSide))
 	threads := int(max(1, min(float64(len(m.threads)), work/minThreadWork)))
 	m.perItem, m.gridRows, m.gridCols = m.batch, 1, 1
 	if threads == 1 {
@@ -115,13 +118,23 @@ func (m *multiplier[S, T]) Do(thread, item int) {
 	cells := m.gridRows * m.gridCols
 	cell, from := item%cells, item/cells*m.perItem
 	p := &own.product
-	*p = m.first
-	region := m.gemm.Split(p.C.Rows, p.C.Cols, cell/m.gridCols, m.gridRows, cell%m.gridCols, m.gridCols)
-	for index := from; index < min(from+m.perItem, m.batch); index++ {
+	for index, end := from, min(from+m.perItem, m.batch); index < end; {
+		*p = m.first
 		p.C.Data, _ = m.c.matrix(index)
 		p.A.Data, p.PackedA = m.a.matrix(index)
 		p.B.Data, p.PackedB = m.b.matrix(index)
-		m.gemm.Multiply(p, region, &own.scratch)
+		if cells > 1 || m.batch == 1 {
+			m.gemm.Multiply(p, m.gemm.Split(p.C.Rows, p.C.Cols, cell/m.gridCols, m.gridRows, cell%m.gridCols, m.gridCols), &own.scratch)
+			index++
+			continue
+		}
+		inner := m.c.dims[m.c.rank-3]
+		run := kernel.Batch{Count: min(end-index, inner-index%inner)}
+		run.C, _ = m.c.steps()
+		run.A, run.PackedA = m.a.steps()
+		run.B, run.PackedB = m.b.steps()
+		m.gemm.MultiplyBatch(p, run, &own.scratch)
+		index += run.Count
 	}
 }
 
@@ -165,7 +178,7 @@ func (o *operand[S, T]) set(t *Tensor, conjugate bool) {
 	}
 }
 
-// matrix returns the elements, and any packed form, at a row-major index into the batch.
+// matrix returns the elements, and any packed forms, from a row-major index into the batch on.
 func (o *operand[S, T]) matrix(index int) (data []S, packed []T) {
 	if len(o.data) == 0 {
 		return nil, nil
@@ -180,9 +193,20 @@ func (o *operand[S, T]) matrix(index int) (data []S, packed []T) {
 		index /= o.dims[axis]
 	}
 	if o.packed != nil {
-		packed = o.packed[ordinal*o.packedLen:][:o.packedLen]
+		packed = o.packed[ordinal*o.packedLen:]
 	}
 	return o.first.Data[offset:], packed
+}
+
+// steps returns how far the elements, and any packed form, move along the last batch axis.
+func (o *operand[S, T]) steps() (data, packed int) {
+	if len(o.data) > 0 {
+		data = o.strides[o.rank-3]
+	}
+	if data != 0 && o.packed != nil {
+		packed = o.packedLen
+	}
+	return data, packed
 }
 
 // Do packs one part of one distinct matrix.

@@ -79,11 +79,12 @@ func (c benchCase) measure(engine *tensor.Engine, rng *rand.Rand) (gflops float6
 	if err != nil {
 		return 0, err
 	}
-	a, err := random(rng, dtype, c.A)
+	engine.Reset()
+	a, err := random(engine, rng, dtype, c.A)
 	if err != nil {
 		return 0, err
 	}
-	b, err := random(rng, dtype, c.B)
+	b, err := random(engine, rng, dtype, c.B)
 	if err != nil {
 		return 0, err
 	}
@@ -95,7 +96,6 @@ func (c benchCase) measure(engine *tensor.Engine, rng *rand.Rand) (gflops float6
 	if c.TB {
 		opts = append(opts, tensor.TransposeB)
 	}
-	engine.Reset()
 	out, err := engine.MatMul(a, b, opts...)
 	if err != nil {
 		return 0, err
@@ -108,12 +108,22 @@ func (c benchCase) measure(engine *tensor.Engine, rng *rand.Rand) (gflops float6
 	return flops / seconds / 1e9, err
 }
 
-func random(rng *rand.Rand, dtype tensor.DType, dims []int) (tensor.Tensor, error) {
+// random returns engine memory, which like NumPy's has huge pages if it is large.
+func random(engine *tensor.Engine, rng *rand.Rand, dtype tensor.DType, dims []int) (values tensor.Tensor, err error) {
 	normal := func() float64 { return rng.NormFloat64() * 3 }
 	if dtype.IsComplex() {
-		return filled(dtype, dims, func() complex128 { return complex(normal(), normal()) })
+		values, err = filled(dtype, dims, func() complex128 { return complex(normal(), normal()) })
+	} else {
+		values, err = filled(dtype, dims, normal)
 	}
-	return filled(dtype, dims, normal)
+	if err != nil {
+		return values, err
+	}
+	t, err := engine.Empty(dtype, dims...)
+	if err != nil {
+		return t, err
+	}
+	return t, tensor.Copy(t, values)
 }
 
 func filled[T tensor.Element](dtype tensor.DType, dims []int, next func() T) (tensor.Tensor, error) {

@@ -33,6 +33,7 @@ type Gemm[S, T any] struct {
 	pack   packer[S, T]
 	finish func(p *Product[S, T], r Region, entries Matrix[T]) // for results that micro-kernels cannot write
 	sparse func(p *Product[S, T], r Region, s *Scratch[T])     // nil, if the type ignores the hints
+	thin   thinMultiplier[S, T]                                // optional
 }
 
 // widens reports whether entries are converted, so that micro-kernels cannot touch them in place.
@@ -64,16 +65,6 @@ type Scratch[T any] struct {
 	tile       tile // here, as the argument of an indirect call would otherwise be allocated
 }
 
-// grow returns n elements of *buffer that start on a cache line.
-func grow[T any](buffer *[]T, n int) []T {
-	if len(*buffer) < n {
-		fresh := make([]T, n+cacheLine)
-		skip := int(-uintptr(unsafe.Pointer(&fresh[0])) % cacheLine)
-		*buffer = fresh[skip/sizeOf[T]():]
-	}
-	return (*buffer)[:n]
-}
-
 // Split returns cell (i, j) of a grid over a rows×cols result. It may be empty.
 func (g *Gemm[S, T]) Split(rows, cols, i, gridRows, j, gridCols int) (r Region) {
 	r.Row, r.Rows = share(rows, g.left.lines, i, gridRows)
@@ -86,6 +77,9 @@ func (g *Gemm[S, T]) Split(rows, cols, i, gridRows, j, gridCols int) (r Region) 
 func (g *Gemm[S, T]) ReadsInPlace(side Side, p *Product[S, T]) bool {
 	if g.widens() || g.parts > 1 && (side == Right || p.A.ColStride != 1 || p.A.Conjugate) {
 		return false
+	}
+	if g.isThin(p) {
+		return true
 	}
 	if side == Right {
 		return p.B.denseRows() && (p.C.Rows <= g.left.lines || p.B.span()*sizeOf[S]() <= l1Span)
@@ -100,9 +94,14 @@ func (g *Gemm[S, T]) ReadsInPlace(side Side, p *Product[S, T]) bool {
 // Different regions may be computed at the same time, each with its own scratch.
 func (g *Gemm[S, T]) Multiply(p *Product[S, T], r Region, s *Scratch[T]) {
 	g.check(p, r)
-	if g.SkipsZeros(p) && p.PackedA == nil && p.PackedB == nil {
+	s.tile.rest()
+	switch {
+	case r.Rows == 0 || r.Cols == 0:
+	case g.SkipsZeros(p) && p.PackedA == nil && p.PackedB == nil:
 		g.sparse(p, r, s)
-	} else {
+	case g.isThin(p):
+		g.thin.multiply(p, r, s)
+	default:
 		g.multiplyDense(p, r, s)
 	}
 }
@@ -110,6 +109,7 @@ func (g *Gemm[S, T]) Multiply(p *Product[S, T], r Region, s *Scratch[T]) {
 func (g *Gemm[S, T]) multiplyDense(p *Product[S, T], r Region, s *Scratch[T]) {
 	m := multiplication[S, T]{Gemm: g, Product: p, Scratch: s}
 	m.direct = !g.widens() && p.C.denseRows()
+	m.inPlaceA, m.inPlaceB = g.ReadsInPlace(Left, p), g.ReadsInPlace(Right, p)
 	m.staged = !m.direct || p.Accumulate && p.A.Cols > chainLength
 	rows := r.Rows
 	if m.staged {
@@ -130,8 +130,8 @@ func (g *Gemm[S, T]) check(p *Product[S, T], r Region) {
 		r.Row+r.Rows <= p.C.Rows && r.Col+r.Cols <= p.C.Cols &&
 		(p.Bias == nil && !p.ReLU || sizeOf[S]() == sizeOf[T]()) &&
 		(p.Bias == nil || len(p.Bias) == p.C.Cols) &&
-		(p.PackedA == nil || len(p.PackedA) == g.PackedLen(Left, p.A)) &&
-		(p.PackedB == nil || len(p.PackedB) == g.PackedLen(Right, p.B))
+		(p.PackedA == nil || len(p.PackedA) >= g.PackedLen(Left, p.A)) &&
+		(p.PackedB == nil || len(p.PackedB) >= g.PackedLen(Right, p.B))
 	if !ok {
 		panic("kernel: the parts of a product do not fit together")
 	}
@@ -144,6 +144,8 @@ type multiplication[S, T any] struct {
 	*Scratch[T]
 	direct bool // micro-kernels can store in C
 	staged bool // unfinished entries are kept in scratch memory, as C cannot take them
+
+	inPlaceA, inPlaceB bool // unless it comes packed
 
 	region   Region
 	k, depth int // the chain being computed
@@ -202,7 +204,7 @@ func (m *multiplication[S, T]) leftPanels(row, rows int) panels {
 		return panels{}
 	case m.PackedA != nil:
 		return m.packedPanels(m.PackedA[m.left.offset(m.A.Rows, lines):], m.left)
-	case m.ReadsInPlace(Left, m.Product):
+	case m.inPlaceA:
 		return m.panelsInPlace(m.A.at(row, m.k), m.A.RowStride, m.A.ColStride, m.left)
 	}
 	block := grow(&m.a, m.left.size(rows, m.depth))
@@ -219,7 +221,7 @@ func (m *multiplication[S, T]) rightPanels(r Region) panels {
 		return panels{}
 	case m.PackedB != nil:
 		return m.packedPanels(m.PackedB[m.right.offset(m.B.Cols, lines):], m.right)
-	case m.ReadsInPlace(Right, m.Product):
+	case m.inPlaceB:
 		return m.panelsInPlace(m.B.at(m.k, r.Col), m.B.ColStride, m.B.RowStride, m.right)
 	}
 	var block []T
@@ -251,11 +253,21 @@ func (m *multiplication[S, T]) sweep(r Region, a, b panels) {
 			continue
 		}
 		if tall > 0 {
+			m.lookAhead(b, j, tall)
 			m.tiles(r, a, b, 0, j, tall, false)
 		}
 		if tall*height < r.Rows {
 			m.tiles(r, a, b, tall, j, 1, false)
 		}
+	}
+}
+
+// lookAhead has the next count tiles fetch the panel after j, if B came packed: it is
+// then in L3 at best, and the first tile to need it would wait.
+func (m *multiplication[S, T]) lookAhead(b panels, j, count int) {
+	if m.PackedB != nil {
+		m.tile.ahead = uintptr(b.at) + uintptr((j+1)*b.step)
+		m.tile.aheadStride = min(cacheLine, ceilDiv(b.step, count*max(1, m.depth*m.parts/aheadDepth)))
 	}
 }
 
@@ -294,4 +306,5 @@ func (m *multiplication[S, T]) tiles(r Region, a, b panels, i, j, count int, acr
 		}
 	}
 	m.kernel(t.rows, t.cols)(t)
+	t.rest()
 }

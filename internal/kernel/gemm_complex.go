@@ -25,10 +25,19 @@ type (
 // with lowerSigns flipped too. Strides are in bytes.
 type expander[T float] func(dst, src *T, upperSigns, lowerSigns *[8]T, rowBytes, srcStride, panelStride, panels, depth int)
 
+// A gatherer packs one panel of lines of any strides, which are in bytes, taking
+// gatherBytes of entries at a time. The signs are an expander's.
+type gatherer[T float] func(dst, src *T, upperSigns, lowerSigns *[8]T, rowBytes, lineStride, depthStride, vectors, depth int)
+
+const gatherBytes = 32
+
+// gatherers are optional.
+type gatherers[T float] struct{ left, right gatherer[T] }
+
 // complexGemm returns the table for S, which is a pair of T. g.blockRows is an even
 // number of tiles. expand may be nil.
-func complexGemm[S complexNumber, T float](g *Gemm[T, T], expand expander[T]) *Gemm[S, T] {
-	packer := &complexPacker[S, T]{real: g, expand: expand}
+func complexGemm[S complexNumber, T float](g *Gemm[T, T], expand expander[T], gather gatherers[T]) *Gemm[S, T] {
+	packer := &complexPacker[S, T]{real: g, expand: expand, gather: gather}
 	for i := 0; i < len(packer.realSigns); i += 2 {
 		packer.realSigns[i] = T(math.Copysign(0, -1))
 		packer.imaginarySigns[i+1] = packer.realSigns[i]
@@ -62,6 +71,7 @@ func imaginarySign[T float, S any](m *Matrix[S]) T {
 type complexPacker[S complexNumber, T float] struct {
 	real                               *Gemm[T, T]
 	expand                             expander[T]
+	gather                             gatherers[T]
 	noSigns, realSigns, imaginarySigns [8]T // -0 where a sign is flipped
 }
 
@@ -80,7 +90,8 @@ func (c *complexPacker[S, T]) packLeft(dst []T, lines Matrix[S]) {
 		return
 	}
 	sign := imaginarySign[T](&lines)
-	for first := 0; first < lines.Rows; first += shape.lines {
+	first, dst := c.gatherPanels(c.gather.left, dst, &lines, shape.lines, shape.width)
+	for ; first < lines.Rows; first += shape.lines {
 		count := min(shape.lines, lines.Rows-first)
 		for k := range lines.Cols {
 			re, im := dst[:count], dst[shape.width:][:count]
@@ -98,13 +109,12 @@ func (c *complexPacker[S, T]) packRight(dst []T, lines Matrix[S], shape panelSha
 	src, sign := partsOf[T](lines.Data), imaginarySign[T](&lines)
 	first := 0
 	if whole := lines.Rows / shape.lines; whole > 0 && lines.RowStride == 1 && c.expand != nil {
-		upper, size, panelLen := &c.noSigns, sizeOf[S](), shape.width*lines.Cols
-		if lines.Conjugate {
-			upper = &c.imaginarySigns
-		}
+		upper, size, panelLen := c.signsOf(&lines), sizeOf[S](), shape.width*lines.Cols
 		panels := dst[:whole*panelLen]
 		c.expand(&panels[0], &src[0], upper, &c.realSigns, shape.lines*size, lines.ColStride*size, panelLen*sizeOf[T](), whole, lines.Cols)
 		first, dst = whole*shape.lines, dst[len(panels):]
+	} else {
+		first, dst = c.gatherPanels(c.gather.right, dst, &lines, shape.lines, shape.width/2)
 	}
 	for ; first < lines.Rows; first += shape.lines {
 		count := 2 * min(shape.lines, lines.Rows-first)
@@ -119,6 +129,27 @@ func (c *complexPacker[S, T]) packRight(dst []T, lines Matrix[S], shape panelSha
 			dst = dst[shape.width:]
 		}
 	}
+}
+
+func (c *complexPacker[S, T]) signsOf(lines *Matrix[S]) *[8]T {
+	if lines.Conjugate {
+		return &c.imaginarySigns
+	}
+	return &c.noSigns
+}
+
+// gatherPanels packs the panels that have lines enough, each k as two rows of rowLen.
+// It returns the first line that is left, and its place.
+func (c *complexPacker[S, T]) gatherPanels(gather gatherer[T], dst []T, lines *Matrix[S], panelLines, rowLen int) (first int, rest []T) {
+	size := sizeOf[S]()
+	vectors := ceilDiv(panelLines*size, gatherBytes)
+	for ; gather != nil && first+vectors*gatherBytes/size <= lines.Rows; first += panelLines {
+		panel := dst[:2*rowLen*lines.Cols]
+		gather(&panel[0], (*T)(unsafe.Pointer(lines.at(first, 0))), c.signsOf(lines), &c.realSigns,
+			rowLen*sizeOf[T](), lines.RowStride*size, lines.ColStride*size, vectors, lines.Cols)
+		dst = dst[len(panel):]
+	}
+	return first, dst
 }
 
 func finishComplex[S complexNumber, T float](p *Product[S, T], r Region, entries Matrix[T]) {

@@ -20,14 +20,14 @@ func realGemm[T number](left panelShape, tileCols, blockRows int, kernel func(ro
 // finishReal stores finished entries in region r of a result of any strides.
 func finishReal[T number](p *Product[T, T], r Region, entries Matrix[T]) {
 	c := p.C.part(r)
-	plain := c.denseRows() && !p.Accumulate && p.Bias == nil && !p.ReLU
+	plain := c.denseRows() && entries.denseRows() && !p.Accumulate && p.Bias == nil && !p.ReLU
 	for i := range r.Rows {
 		if plain {
 			copy(c.row(i), entries.row(i))
 			continue
 		}
-		for j, x := range entries.row(i) {
-			out := c.at(i, j)
+		for j := range r.Cols {
+			x, out := *entries.at(i, j), c.at(i, j)
 			if p.Accumulate {
 				x = *out + x
 			}

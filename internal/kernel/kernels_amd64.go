@@ -57,6 +57,39 @@ func tileFloat32AVX2Masked6x16(t *tile)
 func tileFloat32AVX2Full6x16(t *tile)
 
 //go:noescape
+func tileFloat32AVX2Wide1x64(t *tile)
+
+//go:noescape
+func tileFloat32AVX2Wide2x32(t *tile)
+
+//go:noescape
+func tileFloat32AVX2Transposed1x8(t *tile)
+
+//go:noescape
+func tileFloat32AVX2Transposed1x16(t *tile)
+
+//go:noescape
+func tileFloat32AVX2Transposed2x8(t *tile)
+
+//go:noescape
+func tileFloat32AVX2Transposed2x16(t *tile)
+
+//go:noescape
+func tileFloat32AVX2Transposed3x8(t *tile)
+
+//go:noescape
+func tileFloat32AVX2Transposed3x16(t *tile)
+
+//go:noescape
+func tileFloat32AVX2Transposed4x8(t *tile)
+
+//go:noescape
+func tileFloat32AVX2Transposed4x16(t *tile)
+
+//go:noescape
+func dotsFloat32(chains *float32, a *float32, b *float32, second int)
+
+//go:noescape
 func tileFloat32AVX512Masked1x16(t *tile)
 
 //go:noescape
@@ -183,6 +216,39 @@ func tileFloat64AVX2Masked6x8(t *tile)
 func tileFloat64AVX2Full6x8(t *tile)
 
 //go:noescape
+func tileFloat64AVX2Wide1x32(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Wide2x16(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Transposed1x4(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Transposed1x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Transposed2x4(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Transposed2x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Transposed3x4(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Transposed3x8(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Transposed4x4(t *tile)
+
+//go:noescape
+func tileFloat64AVX2Transposed4x8(t *tile)
+
+//go:noescape
+func dotsFloat64(chains *float64, a *float64, b *float64, second int)
+
+//go:noescape
 func tileFloat64AVX512Masked1x8(t *tile)
 
 //go:noescape
@@ -291,6 +357,39 @@ func tileInt32AVX2Masked4x16(t *tile)
 func tileInt32AVX2Full4x16(t *tile)
 
 //go:noescape
+func tileInt32AVX2Wide1x64(t *tile)
+
+//go:noescape
+func tileInt32AVX2Wide2x32(t *tile)
+
+//go:noescape
+func tileInt32AVX2Transposed1x8(t *tile)
+
+//go:noescape
+func tileInt32AVX2Transposed1x16(t *tile)
+
+//go:noescape
+func tileInt32AVX2Transposed2x8(t *tile)
+
+//go:noescape
+func tileInt32AVX2Transposed2x16(t *tile)
+
+//go:noescape
+func tileInt32AVX2Transposed3x8(t *tile)
+
+//go:noescape
+func tileInt32AVX2Transposed3x16(t *tile)
+
+//go:noescape
+func tileInt32AVX2Transposed4x8(t *tile)
+
+//go:noescape
+func tileInt32AVX2Transposed4x16(t *tile)
+
+//go:noescape
+func dotsInt32(chains *int32, a *int32, b *int32, second int)
+
+//go:noescape
 func tileInt32AVX512Masked1x16(t *tile)
 
 //go:noescape
@@ -382,6 +481,18 @@ func expandComplex64(dst *float32, src *float32, upperSigns *[8]float32, lowerSi
 
 //go:noescape
 func expandComplex128(dst *float64, src *float64, upperSigns *[8]float64, lowerSigns *[8]float64, rowBytes int, srcStride int, panelStride int, panels int, depth int)
+
+//go:noescape
+func gatherLeftComplex64(dst *float32, src *float32, upperSigns *[8]float32, lowerSigns *[8]float32, rowBytes int, lineStride int, depthStride int, vectors int, depth int)
+
+//go:noescape
+func gatherRightComplex64(dst *float32, src *float32, upperSigns *[8]float32, lowerSigns *[8]float32, rowBytes int, lineStride int, depthStride int, vectors int, depth int)
+
+//go:noescape
+func gatherLeftComplex128(dst *float64, src *float64, upperSigns *[8]float64, lowerSigns *[8]float64, rowBytes int, lineStride int, depthStride int, vectors int, depth int)
+
+//go:noescape
+func gatherRightComplex128(dst *float64, src *float64, upperSigns *[8]float64, lowerSigns *[8]float64, rowBytes int, lineStride int, depthStride int, vectors int, depth int)
 
 //go:noescape
 func nonzeroMasksAVX2(masks *uint8, x *float32, n int)

@@ -23,48 +23,65 @@ TEXT ·tileFloat32AVX2Masked1x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y3
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPS (CX), Y3, Y0
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), CX
-	MOVQ       (AX), DX
-	MOVQ       24(AX), BX
-	MOVQ       32(AX), SI
-	MOVQ       144(AX), DI
-	SUBQ       $0x04, DI
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPS   (BX), Y3, Y1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Y2
 	VFMADD231PS  Y1, Y2, Y0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMASKMOVPS   (BX), Y3, Y1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Y2
 	VFMADD231PS  Y1, Y2, Y0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMASKMOVPS   (BX), Y3, Y1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Y2
 	VFMADD231PS  Y1, Y2, Y0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMASKMOVPS   (BX), Y3, Y1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Y2
 	VFMADD231PS  Y1, Y2, Y0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
 	SUBQ         $0x04, DI
 	JGE          unrolled
+	MOVQ         R8, 168(AX)
 
 rest:
 	ADDQ $0x04, DI
@@ -72,9 +89,9 @@ rest:
 
 single:
 	VMASKMOVPS   (BX), Y3, Y1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Y2
 	VFMADD231PS  Y1, Y2, Y0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	DECQ         DI
@@ -105,8 +122,8 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPS (CX), Y3, Y1
-	VADDPS     Y1, Y0, Y0
+	VMASKMOVPS (CX), Y3, Y2
+	VADDPS     Y2, Y0, Y0
 
 relu:
 	CMPB   161(AX), $0x00
@@ -115,22 +132,54 @@ relu:
 	VMAXPS Y0, Y2, Y0
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPS Y0, Y3, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), DX
+	TESTB   $0x08, DL
+	JZ      stored32
+	MOVQ    CX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, DL
+	JZ           stored16
+	MOVQ         CX, BX
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, DL
+	JZ        stored8
+	MOVQ      CX, BX
+	VMOVLPS   X0, (BX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, DL
+	JZ     stored4
+	MOVQ   CX, DX
+	VMOVSS X0, (DX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -147,57 +196,75 @@ TEXT ·tileFloat32AVX2Masked1x16(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y5
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPS    (CX), Y0
+	VMASKMOVPS 32(CX), Y5, Y1
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), CX
-	MOVQ       (AX), DX
-	MOVQ       24(AX), BX
-	MOVQ       32(AX), SI
-	MOVQ       144(AX), DI
-	SUBQ       $0x04, DI
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (BX), Y2
 	VMASKMOVPS   32(BX), Y5, Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPS      (BX), Y2
 	VMASKMOVPS   32(BX), Y5, Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPS      (BX), Y2
 	VMASKMOVPS   32(BX), Y5, Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPS      (BX), Y2
 	VMASKMOVPS   32(BX), Y5, Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
 	SUBQ         $0x04, DI
 	JGE          unrolled
+	MOVQ         R8, 168(AX)
 
 rest:
 	ADDQ $0x04, DI
@@ -206,10 +273,10 @@ rest:
 single:
 	VMOVUPS      (BX), Y2
 	VMASKMOVPS   32(BX), Y5, Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	DECQ         DI
@@ -243,10 +310,10 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPS    (CX), Y2
-	VMASKMOVPS 32(CX), Y5, Y3
-	VADDPS     Y2, Y0, Y0
-	VADDPS     Y3, Y1, Y1
+	VMOVUPS    (CX), Y4
+	VADDPS     Y4, Y0, Y0
+	VMASKMOVPS 32(CX), Y5, Y4
+	VADDPS     Y4, Y1, Y1
 
 relu:
 	CMPB   161(AX), $0x00
@@ -256,23 +323,59 @@ relu:
 	VMAXPS Y1, Y4, Y1
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPS    Y0, (CX)
-	VMASKMOVPS Y1, Y5, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), DX
+	ADDQ    $0x20, CX
+	SUBQ    $0x08, DX
+	TESTB   $0x08, DL
+	JZ      stored32
+	MOVQ    CX, BX
+	VMOVUPS Y1, (BX)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, DL
+	JZ           stored16
+	MOVQ         CX, BX
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, DL
+	JZ        stored8
+	MOVQ      CX, BX
+	VMOVLPS   X1, (BX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, DL
+	JZ     stored4
+	MOVQ   CX, DX
+	VMOVSS X1, (DX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -284,57 +387,75 @@ TEXT ·tileFloat32AVX2Full1x16(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	JMP     started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), CX
-	MOVQ       (AX), DX
-	MOVQ       24(AX), BX
-	MOVQ       32(AX), SI
-	MOVQ       144(AX), DI
-	SUBQ       $0x04, DI
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
 	SUBQ         $0x04, DI
 	JGE          unrolled
+	MOVQ         R8, 168(AX)
 
 rest:
 	ADDQ $0x04, DI
@@ -343,10 +464,10 @@ rest:
 single:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	DECQ         DI
@@ -378,10 +499,10 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
-	VADDPS  Y2, Y0, Y0
-	VADDPS  Y3, Y1, Y1
+	VMOVUPS (CX), Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVUPS 32(CX), Y4
+	VADDPS  Y4, Y1, Y1
 
 relu:
 	CMPB   161(AX), $0x00
@@ -407,6 +528,8 @@ store:
 	ADDQ    CX, 72(AX)
 	MOVQ    112(AX), CX
 	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
 	JMP     tile
 
 done:
@@ -424,6 +547,20 @@ TEXT ·tileFloat32AVX2Masked2x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y4
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPS (CX), Y4, Y0
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y4, Y1
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -431,53 +568,58 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x04, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPS   (SI), Y4, Y2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y2, Y3, Y0
 	VBROADCASTSS (BX)(CX*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMASKMOVPS   (SI), Y4, Y2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y2, Y3, Y0
 	VBROADCASTSS (BX)(CX*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMASKMOVPS   (SI), Y4, Y2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y2, Y3, Y0
 	VBROADCASTSS (BX)(CX*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMASKMOVPS   (SI), Y4, Y2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y2, Y3, Y0
 	VBROADCASTSS (BX)(CX*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
 	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
 	ADDQ $0x04, R8
@@ -485,11 +627,11 @@ rest:
 
 single:
 	VMASKMOVPS   (SI), Y4, Y2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y2, Y3, Y0
 	VBROADCASTSS (BX)(CX*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -527,9 +669,9 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPS (CX), Y4, Y2
-	VADDPS     Y2, Y0, Y0
-	VADDPS     Y2, Y1, Y1
+	VMASKMOVPS (CX), Y4, Y3
+	VADDPS     Y3, Y0, Y0
+	VADDPS     Y3, Y1, Y1
 
 relu:
 	CMPB   161(AX), $0x00
@@ -539,24 +681,64 @@ relu:
 	VMAXPS Y1, Y3, Y1
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPS Y0, Y4, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y1, Y4, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y0, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         DX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X0, (SI)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      DX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X0, (BX)
+	ADDQ   DX, BX
+	VMOVSS X1, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -573,6 +755,24 @@ TEXT ·tileFloat32AVX2Masked2x16(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y7
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPS    (CX), Y0
+	VMASKMOVPS 32(CX), Y7, Y1
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y2
+	VMASKMOVPS 32(CX), Y7, Y3
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -580,67 +780,70 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x04, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (SI), Y4
 	VMASKMOVPS   32(SI), Y7, Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
 	VBROADCASTSS (BX)(CX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y4
 	VMASKMOVPS   32(SI), Y7, Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
 	VBROADCASTSS (BX)(CX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y4
 	VMASKMOVPS   32(SI), Y7, Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
 	VBROADCASTSS (BX)(CX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y4
 	VMASKMOVPS   32(SI), Y7, Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
 	VBROADCASTSS (BX)(CX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
 	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
 	ADDQ $0x04, R8
@@ -649,13 +852,13 @@ rest:
 single:
 	VMOVUPS      (SI), Y4
 	VMASKMOVPS   32(SI), Y7, Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
 	VBROADCASTSS (BX)(CX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -699,12 +902,12 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPS    (CX), Y4
-	VMASKMOVPS 32(CX), Y7, Y5
-	VADDPS     Y4, Y0, Y0
-	VADDPS     Y5, Y1, Y1
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y5, Y3, Y3
+	VMOVUPS    (CX), Y6
+	VADDPS     Y6, Y0, Y0
+	VADDPS     Y6, Y2, Y2
+	VMASKMOVPS 32(CX), Y7, Y6
+	VADDPS     Y6, Y1, Y1
+	VADDPS     Y6, Y3, Y3
 
 relu:
 	CMPB   161(AX), $0x00
@@ -716,26 +919,71 @@ relu:
 	VMAXPS Y3, Y6, Y3
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPS    Y0, (CX)
-	VMASKMOVPS Y1, Y7, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y2, (CX)
-	VMASKMOVPS Y3, Y7, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	ADDQ    $0x20, CX
+	SUBQ    $0x08, BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, SI
+	VMOVLPS   X3, (SI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X1, (BX)
+	ADDQ   DX, BX
+	VMOVSS X3, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -747,6 +995,24 @@ TEXT ·tileFloat32AVX2Full2x16(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y2
+	VMOVUPS 32(CX), Y3
+	JMP     started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -754,67 +1020,70 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x04, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (SI), Y4
 	VMOVUPS      32(SI), Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
 	VBROADCASTSS (BX)(CX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y4
 	VMOVUPS      32(SI), Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
 	VBROADCASTSS (BX)(CX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y4
 	VMOVUPS      32(SI), Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
 	VBROADCASTSS (BX)(CX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y4
 	VMOVUPS      32(SI), Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
 	VBROADCASTSS (BX)(CX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
 	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
 	ADDQ $0x04, R8
@@ -823,13 +1092,13 @@ rest:
 single:
 	VMOVUPS      (SI), Y4
 	VMOVUPS      32(SI), Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
 	VBROADCASTSS (BX)(CX*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -869,12 +1138,12 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
-	VMOVUPS (CX), Y4
-	VMOVUPS 32(CX), Y5
-	VADDPS  Y4, Y0, Y0
-	VADDPS  Y5, Y1, Y1
-	VADDPS  Y4, Y2, Y2
-	VADDPS  Y5, Y3, Y3
+	VMOVUPS (CX), Y6
+	VADDPS  Y6, Y0, Y0
+	VADDPS  Y6, Y2, Y2
+	VMOVUPS 32(CX), Y6
+	VADDPS  Y6, Y1, Y1
+	VADDPS  Y6, Y3, Y3
 
 relu:
 	CMPB   161(AX), $0x00
@@ -905,6 +1174,8 @@ store:
 	ADDQ    CX, 72(AX)
 	MOVQ    112(AX), CX
 	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
 	JMP     tile
 
 done:
@@ -922,6 +1193,23 @@ TEXT ·tileFloat32AVX2Masked3x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y5
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPS (CX), Y5, Y0
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y5, Y1
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y5, Y2
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -932,62 +1220,66 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x04, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPS   (SI), Y5, Y3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y4
 	VFMADD231PS  Y3, Y4, Y0
 	VBROADCASTSS (BX)(CX*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
 	VBROADCASTSS (BX)(CX*2), Y4
 	VFMADD231PS  Y3, Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMASKMOVPS   (SI), Y5, Y3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y4
 	VFMADD231PS  Y3, Y4, Y0
 	VBROADCASTSS (BX)(CX*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
 	VBROADCASTSS (BX)(CX*2), Y4
 	VFMADD231PS  Y3, Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMASKMOVPS   (SI), Y5, Y3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y4
 	VFMADD231PS  Y3, Y4, Y0
 	VBROADCASTSS (BX)(CX*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
 	VBROADCASTSS (BX)(CX*2), Y4
 	VFMADD231PS  Y3, Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMASKMOVPS   (SI), Y5, Y3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y4
 	VFMADD231PS  Y3, Y4, Y0
 	VBROADCASTSS (BX)(CX*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
 	VBROADCASTSS (BX)(CX*2), Y4
 	VFMADD231PS  Y3, Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
 	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
 	ADDQ $0x04, R8
@@ -995,13 +1287,13 @@ rest:
 
 single:
 	VMASKMOVPS   (SI), Y5, Y3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y4
 	VFMADD231PS  Y3, Y4, Y0
 	VBROADCASTSS (BX)(CX*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
 	VBROADCASTSS (BX)(CX*2), Y4
 	VFMADD231PS  Y3, Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -1046,10 +1338,10 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPS (CX), Y5, Y3
-	VADDPS     Y3, Y0, Y0
-	VADDPS     Y3, Y1, Y1
-	VADDPS     Y3, Y2, Y2
+	VMASKMOVPS (CX), Y5, Y4
+	VADDPS     Y4, Y0, Y0
+	VADDPS     Y4, Y1, Y1
+	VADDPS     Y4, Y2, Y2
 
 relu:
 	CMPB   161(AX), $0x00
@@ -1060,26 +1352,74 @@ relu:
 	VMAXPS Y2, Y4, Y2
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPS Y0, Y5, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y1, Y5, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y2, Y5, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y0, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y2, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         DX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X0, (SI)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      DX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, SI
+	VMOVLPS   X2, (SI)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X0, (BX)
+	ADDQ   DX, BX
+	VMOVSS X1, (BX)
+	ADDQ   DX, BX
+	VMOVSS X2, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -1096,6 +1436,29 @@ TEXT ·tileFloat32AVX2Masked3x16(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y9
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPS    (CX), Y0
+	VMASKMOVPS 32(CX), Y9, Y1
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y2
+	VMASKMOVPS 32(CX), Y9, Y3
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y4
+	VMASKMOVPS 32(CX), Y9, Y5
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -1106,26 +1469,23 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x04, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (SI), Y6
 	VMASKMOVPS   32(SI), Y9, Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
@@ -1135,11 +1495,11 @@ unrolled:
 	VBROADCASTSS (BX)(CX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y6
 	VMASKMOVPS   32(SI), Y9, Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
@@ -1149,11 +1509,11 @@ unrolled:
 	VBROADCASTSS (BX)(CX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y6
 	VMASKMOVPS   32(SI), Y9, Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
@@ -1163,11 +1523,11 @@ unrolled:
 	VBROADCASTSS (BX)(CX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y6
 	VMASKMOVPS   32(SI), Y9, Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
@@ -1177,10 +1537,14 @@ unrolled:
 	VBROADCASTSS (BX)(CX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
 	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
 	ADDQ $0x04, R8
@@ -1189,7 +1553,6 @@ rest:
 single:
 	VMOVUPS      (SI), Y6
 	VMASKMOVPS   32(SI), Y9, Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
@@ -1199,6 +1562,7 @@ single:
 	VBROADCASTSS (BX)(CX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -1252,14 +1616,14 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPS    (CX), Y6
-	VMASKMOVPS 32(CX), Y9, Y7
-	VADDPS     Y6, Y0, Y0
-	VADDPS     Y7, Y1, Y1
-	VADDPS     Y6, Y2, Y2
-	VADDPS     Y7, Y3, Y3
-	VADDPS     Y6, Y4, Y4
-	VADDPS     Y7, Y5, Y5
+	VMOVUPS    (CX), Y8
+	VADDPS     Y8, Y0, Y0
+	VADDPS     Y8, Y2, Y2
+	VADDPS     Y8, Y4, Y4
+	VMASKMOVPS 32(CX), Y9, Y8
+	VADDPS     Y8, Y1, Y1
+	VADDPS     Y8, Y3, Y3
+	VADDPS     Y8, Y5, Y5
 
 relu:
 	CMPB   161(AX), $0x00
@@ -1273,29 +1637,83 @@ relu:
 	VMAXPS Y5, Y8, Y5
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPS    Y0, (CX)
-	VMASKMOVPS Y1, Y9, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y2, (CX)
-	VMASKMOVPS Y3, Y9, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y4, (CX)
-	VMASKMOVPS Y5, Y9, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y4, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	ADDQ    $0x20, CX
+	SUBQ    $0x08, BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y5, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         DX, SI
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, SI
+	VMOVLPS   X3, (SI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      DX, SI
+	VMOVLPS   X5, (SI)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X1, (BX)
+	ADDQ   DX, BX
+	VMOVSS X3, (BX)
+	ADDQ   DX, BX
+	VMOVSS X5, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -1307,6 +1725,29 @@ TEXT ·tileFloat32AVX2Full3x16(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y2
+	VMOVUPS 32(CX), Y3
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	JMP     started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -1317,26 +1758,23 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x04, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
@@ -1346,11 +1784,11 @@ unrolled:
 	VBROADCASTSS (BX)(CX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
@@ -1360,11 +1798,11 @@ unrolled:
 	VBROADCASTSS (BX)(CX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
@@ -1374,11 +1812,11 @@ unrolled:
 	VBROADCASTSS (BX)(CX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
@@ -1388,10 +1826,14 @@ unrolled:
 	VBROADCASTSS (BX)(CX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
 	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
 	ADDQ $0x04, R8
@@ -1400,7 +1842,6 @@ rest:
 single:
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VFMADD231PS  Y7, Y8, Y1
@@ -1410,6 +1851,7 @@ single:
 	VBROADCASTSS (BX)(CX*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -1457,14 +1899,14 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
-	VMOVUPS (CX), Y6
-	VMOVUPS 32(CX), Y7
-	VADDPS  Y6, Y0, Y0
-	VADDPS  Y7, Y1, Y1
-	VADDPS  Y6, Y2, Y2
-	VADDPS  Y7, Y3, Y3
-	VADDPS  Y6, Y4, Y4
-	VADDPS  Y7, Y5, Y5
+	VMOVUPS (CX), Y8
+	VADDPS  Y8, Y0, Y0
+	VADDPS  Y8, Y2, Y2
+	VADDPS  Y8, Y4, Y4
+	VMOVUPS 32(CX), Y8
+	VADDPS  Y8, Y1, Y1
+	VADDPS  Y8, Y3, Y3
+	VADDPS  Y8, Y5, Y5
 
 relu:
 	CMPB   161(AX), $0x00
@@ -1500,6 +1942,8 @@ store:
 	ADDQ    CX, 72(AX)
 	MOVQ    112(AX), CX
 	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
 	JMP     tile
 
 done:
@@ -1517,6 +1961,26 @@ TEXT ·tileFloat32AVX2Masked4x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y6
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPS (CX), Y6, Y0
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y6, Y1
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y6, Y2
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y6, Y3
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -1530,25 +1994,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPS   (DI), Y6, Y4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y5
 	VFMADD231PS  Y4, Y5, Y0
 	VBROADCASTSS (BX)(CX*1), Y5
@@ -1557,11 +2020,11 @@ unrolled:
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y4, Y5, Y3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPS   (DI), Y6, Y4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y5
 	VFMADD231PS  Y4, Y5, Y0
 	VBROADCASTSS (BX)(CX*1), Y5
@@ -1570,11 +2033,11 @@ unrolled:
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y4, Y5, Y3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPS   (DI), Y6, Y4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y5
 	VFMADD231PS  Y4, Y5, Y0
 	VBROADCASTSS (BX)(CX*1), Y5
@@ -1583,11 +2046,11 @@ unrolled:
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y4, Y5, Y3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPS   (DI), Y6, Y4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y5
 	VFMADD231PS  Y4, Y5, Y0
 	VBROADCASTSS (BX)(CX*1), Y5
@@ -1596,11 +2059,15 @@ unrolled:
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y4, Y5, Y3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -1608,7 +2075,6 @@ rest:
 
 single:
 	VMASKMOVPS   (DI), Y6, Y4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y5
 	VFMADD231PS  Y4, Y5, Y0
 	VBROADCASTSS (BX)(CX*1), Y5
@@ -1617,6 +2083,7 @@ single:
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y4, Y5, Y3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -1669,11 +2136,11 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPS (CX), Y6, Y4
-	VADDPS     Y4, Y0, Y0
-	VADDPS     Y4, Y1, Y1
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y4, Y3, Y3
+	VMASKMOVPS (CX), Y6, Y5
+	VADDPS     Y5, Y0, Y0
+	VADDPS     Y5, Y1, Y1
+	VADDPS     Y5, Y2, Y2
+	VADDPS     Y5, Y3, Y3
 
 relu:
 	CMPB   161(AX), $0x00
@@ -1685,28 +2152,84 @@ relu:
 	VMAXPS Y3, Y5, Y3
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPS Y0, Y6, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y1, Y6, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y2, Y6, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y3, Y6, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y0, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y2, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         DX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X0, (SI)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      DX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, SI
+	VMOVLPS   X2, (SI)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      DX, SI
+	VMOVLPS   X3, (SI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X0, (BX)
+	ADDQ   DX, BX
+	VMOVSS X1, (BX)
+	ADDQ   DX, BX
+	VMOVSS X2, (BX)
+	ADDQ   DX, BX
+	VMOVSS X3, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -1723,6 +2246,34 @@ TEXT ·tileFloat32AVX2Masked4x16(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y11
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPS    (CX), Y0
+	VMASKMOVPS 32(CX), Y11, Y1
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y2
+	VMASKMOVPS 32(CX), Y11, Y3
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y4
+	VMASKMOVPS 32(CX), Y11, Y5
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y6
+	VMASKMOVPS 32(CX), Y11, Y7
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -1736,30 +2287,25 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (DI), Y8
 	VMASKMOVPS   32(DI), Y11, Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
@@ -1772,12 +2318,12 @@ unrolled:
 	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y8
 	VMASKMOVPS   32(DI), Y11, Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
@@ -1790,12 +2336,12 @@ unrolled:
 	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y8
 	VMASKMOVPS   32(DI), Y11, Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
@@ -1808,12 +2354,12 @@ unrolled:
 	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y8
 	VMASKMOVPS   32(DI), Y11, Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
@@ -1826,11 +2372,15 @@ unrolled:
 	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -1839,7 +2389,6 @@ rest:
 single:
 	VMOVUPS      (DI), Y8
 	VMASKMOVPS   32(DI), Y11, Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
@@ -1852,6 +2401,7 @@ single:
 	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -1916,16 +2466,16 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPS    (CX), Y8
-	VMASKMOVPS 32(CX), Y11, Y9
-	VADDPS     Y8, Y0, Y0
-	VADDPS     Y9, Y1, Y1
-	VADDPS     Y8, Y2, Y2
-	VADDPS     Y9, Y3, Y3
-	VADDPS     Y8, Y4, Y4
-	VADDPS     Y9, Y5, Y5
-	VADDPS     Y8, Y6, Y6
-	VADDPS     Y9, Y7, Y7
+	VMOVUPS    (CX), Y10
+	VADDPS     Y10, Y0, Y0
+	VADDPS     Y10, Y2, Y2
+	VADDPS     Y10, Y4, Y4
+	VADDPS     Y10, Y6, Y6
+	VMASKMOVPS 32(CX), Y11, Y10
+	VADDPS     Y10, Y1, Y1
+	VADDPS     Y10, Y3, Y3
+	VADDPS     Y10, Y5, Y5
+	VADDPS     Y10, Y7, Y7
 
 relu:
 	CMPB   161(AX), $0x00
@@ -1941,32 +2491,95 @@ relu:
 	VMAXPS Y7, Y10, Y7
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPS    Y0, (CX)
-	VMASKMOVPS Y1, Y11, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y2, (CX)
-	VMASKMOVPS Y3, Y11, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y4, (CX)
-	VMASKMOVPS Y5, Y11, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y6, (CX)
-	VMASKMOVPS Y7, Y11, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y4, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y6, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	ADDQ    $0x20, CX
+	SUBQ    $0x08, BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y5, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y7, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         DX, SI
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         DX, SI
+	VMOVUPS      X7, (SI)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, SI
+	VMOVLPS   X3, (SI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      DX, SI
+	VMOVLPS   X5, (SI)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      DX, SI
+	VMOVLPS   X7, (SI)
+	VUNPCKHPD X7, X7, X7
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X1, (BX)
+	ADDQ   DX, BX
+	VMOVSS X3, (BX)
+	ADDQ   DX, BX
+	VMOVSS X5, (BX)
+	ADDQ   DX, BX
+	VMOVSS X7, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -1978,6 +2591,34 @@ TEXT ·tileFloat32AVX2Full4x16(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y2
+	VMOVUPS 32(CX), Y3
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y6
+	VMOVUPS 32(CX), Y7
+	JMP     started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -1991,30 +2632,25 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
@@ -2027,12 +2663,12 @@ unrolled:
 	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
@@ -2045,12 +2681,12 @@ unrolled:
 	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
@@ -2063,12 +2699,12 @@ unrolled:
 	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
@@ -2081,11 +2717,15 @@ unrolled:
 	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -2094,7 +2734,6 @@ rest:
 single:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
@@ -2107,6 +2746,7 @@ single:
 	VBROADCASTSS (SI), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -2163,16 +2803,16 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
-	VMOVUPS (CX), Y8
-	VMOVUPS 32(CX), Y9
-	VADDPS  Y8, Y0, Y0
-	VADDPS  Y9, Y1, Y1
-	VADDPS  Y8, Y2, Y2
-	VADDPS  Y9, Y3, Y3
-	VADDPS  Y8, Y4, Y4
-	VADDPS  Y9, Y5, Y5
-	VADDPS  Y8, Y6, Y6
-	VADDPS  Y9, Y7, Y7
+	VMOVUPS (CX), Y10
+	VADDPS  Y10, Y0, Y0
+	VADDPS  Y10, Y2, Y2
+	VADDPS  Y10, Y4, Y4
+	VADDPS  Y10, Y6, Y6
+	VMOVUPS 32(CX), Y10
+	VADDPS  Y10, Y1, Y1
+	VADDPS  Y10, Y3, Y3
+	VADDPS  Y10, Y5, Y5
+	VADDPS  Y10, Y7, Y7
 
 relu:
 	CMPB   161(AX), $0x00
@@ -2213,6 +2853,8 @@ store:
 	ADDQ    CX, 72(AX)
 	MOVQ    112(AX), CX
 	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
 	JMP     tile
 
 done:
@@ -2230,6 +2872,29 @@ TEXT ·tileFloat32AVX2Masked5x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y7
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPS (CX), Y7, Y0
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y7, Y1
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y7, Y2
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y7, Y3
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y7, Y4
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -2246,26 +2911,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPS   (DI), Y7, Y5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y5, Y6, Y0
 	VBROADCASTSS (BX)(CX*1), Y6
@@ -2276,11 +2939,11 @@ unrolled:
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS (SI)(CX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPS   (DI), Y7, Y5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y5, Y6, Y0
 	VBROADCASTSS (BX)(CX*1), Y6
@@ -2291,11 +2954,11 @@ unrolled:
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS (SI)(CX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPS   (DI), Y7, Y5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y5, Y6, Y0
 	VBROADCASTSS (BX)(CX*1), Y6
@@ -2306,11 +2969,11 @@ unrolled:
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS (SI)(CX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPS   (DI), Y7, Y5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y5, Y6, Y0
 	VBROADCASTSS (BX)(CX*1), Y6
@@ -2321,11 +2984,15 @@ unrolled:
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS (SI)(CX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -2333,7 +3000,6 @@ rest:
 
 single:
 	VMASKMOVPS   (DI), Y7, Y5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y5, Y6, Y0
 	VBROADCASTSS (BX)(CX*1), Y6
@@ -2344,6 +3010,7 @@ single:
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS (SI)(CX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -2403,12 +3070,12 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPS (CX), Y7, Y5
-	VADDPS     Y5, Y0, Y0
-	VADDPS     Y5, Y1, Y1
-	VADDPS     Y5, Y2, Y2
-	VADDPS     Y5, Y3, Y3
-	VADDPS     Y5, Y4, Y4
+	VMASKMOVPS (CX), Y7, Y6
+	VADDPS     Y6, Y0, Y0
+	VADDPS     Y6, Y1, Y1
+	VADDPS     Y6, Y2, Y2
+	VADDPS     Y6, Y3, Y3
+	VADDPS     Y6, Y4, Y4
 
 relu:
 	CMPB   161(AX), $0x00
@@ -2421,30 +3088,94 @@ relu:
 	VMAXPS Y4, Y6, Y4
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPS Y0, Y7, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y1, Y7, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y2, Y7, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y3, Y7, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y4, Y7, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y0, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y2, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y4, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         DX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         DX, SI
+	VMOVUPS      X4, (SI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X0, (SI)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      DX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, SI
+	VMOVLPS   X2, (SI)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      DX, SI
+	VMOVLPS   X3, (SI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      DX, SI
+	VMOVLPS   X4, (SI)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X0, (BX)
+	ADDQ   DX, BX
+	VMOVSS X1, (BX)
+	ADDQ   DX, BX
+	VMOVSS X2, (BX)
+	ADDQ   DX, BX
+	VMOVSS X3, (BX)
+	ADDQ   DX, BX
+	VMOVSS X4, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -2461,6 +3192,39 @@ TEXT ·tileFloat32AVX2Masked5x16(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y13
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPS    (CX), Y0
+	VMASKMOVPS 32(CX), Y13, Y1
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y2
+	VMASKMOVPS 32(CX), Y13, Y3
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y4
+	VMASKMOVPS 32(CX), Y13, Y5
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y6
+	VMASKMOVPS 32(CX), Y13, Y7
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y8
+	VMASKMOVPS 32(CX), Y13, Y9
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -2477,32 +3241,25 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	VXORPS     Y8, Y8, Y8
-	VXORPS     Y9, Y9, Y9
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (DI), Y10
 	VMASKMOVPS   32(DI), Y13, Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
@@ -2518,12 +3275,12 @@ unrolled:
 	VBROADCASTSS (SI)(CX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y10
 	VMASKMOVPS   32(DI), Y13, Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
@@ -2539,12 +3296,12 @@ unrolled:
 	VBROADCASTSS (SI)(CX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y10
 	VMASKMOVPS   32(DI), Y13, Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
@@ -2560,12 +3317,12 @@ unrolled:
 	VBROADCASTSS (SI)(CX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y10
 	VMASKMOVPS   32(DI), Y13, Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
@@ -2581,11 +3338,15 @@ unrolled:
 	VBROADCASTSS (SI)(CX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -2594,7 +3355,6 @@ rest:
 single:
 	VMOVUPS      (DI), Y10
 	VMASKMOVPS   32(DI), Y13, Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
@@ -2610,6 +3370,7 @@ single:
 	VBROADCASTSS (SI)(CX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -2684,18 +3445,18 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPS    (CX), Y10
-	VMASKMOVPS 32(CX), Y13, Y11
-	VADDPS     Y10, Y0, Y0
-	VADDPS     Y11, Y1, Y1
-	VADDPS     Y10, Y2, Y2
-	VADDPS     Y11, Y3, Y3
-	VADDPS     Y10, Y4, Y4
-	VADDPS     Y11, Y5, Y5
-	VADDPS     Y10, Y6, Y6
-	VADDPS     Y11, Y7, Y7
-	VADDPS     Y10, Y8, Y8
-	VADDPS     Y11, Y9, Y9
+	VMOVUPS    (CX), Y12
+	VADDPS     Y12, Y0, Y0
+	VADDPS     Y12, Y2, Y2
+	VADDPS     Y12, Y4, Y4
+	VADDPS     Y12, Y6, Y6
+	VADDPS     Y12, Y8, Y8
+	VMASKMOVPS 32(CX), Y13, Y12
+	VADDPS     Y12, Y1, Y1
+	VADDPS     Y12, Y3, Y3
+	VADDPS     Y12, Y5, Y5
+	VADDPS     Y12, Y7, Y7
+	VADDPS     Y12, Y9, Y9
 
 relu:
 	CMPB   161(AX), $0x00
@@ -2713,35 +3474,107 @@ relu:
 	VMAXPS Y9, Y12, Y9
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPS    Y0, (CX)
-	VMASKMOVPS Y1, Y13, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y2, (CX)
-	VMASKMOVPS Y3, Y13, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y4, (CX)
-	VMASKMOVPS Y5, Y13, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y6, (CX)
-	VMASKMOVPS Y7, Y13, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y8, (CX)
-	VMASKMOVPS Y9, Y13, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y4, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y6, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y8, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	ADDQ    $0x20, CX
+	SUBQ    $0x08, BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y5, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y7, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y9, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         DX, SI
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         DX, SI
+	VMOVUPS      X7, (SI)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         DX, SI
+	VMOVUPS      X9, (SI)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, SI
+	VMOVLPS   X3, (SI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      DX, SI
+	VMOVLPS   X5, (SI)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      DX, SI
+	VMOVLPS   X7, (SI)
+	VUNPCKHPD X7, X7, X7
+	ADDQ      DX, SI
+	VMOVLPS   X9, (SI)
+	VUNPCKHPD X9, X9, X9
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X1, (BX)
+	ADDQ   DX, BX
+	VMOVSS X3, (BX)
+	ADDQ   DX, BX
+	VMOVSS X5, (BX)
+	ADDQ   DX, BX
+	VMOVSS X7, (BX)
+	ADDQ   DX, BX
+	VMOVSS X9, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -2753,6 +3586,39 @@ TEXT ·tileFloat32AVX2Full5x16(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y2
+	VMOVUPS 32(CX), Y3
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y6
+	VMOVUPS 32(CX), Y7
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y8
+	VMOVUPS 32(CX), Y9
+	JMP     started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -2769,32 +3635,25 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	VXORPS     Y8, Y8, Y8
-	VXORPS     Y9, Y9, Y9
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (DI), Y10
 	VMOVUPS      32(DI), Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
@@ -2810,12 +3669,12 @@ unrolled:
 	VBROADCASTSS (SI)(CX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y10
 	VMOVUPS      32(DI), Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
@@ -2831,12 +3690,12 @@ unrolled:
 	VBROADCASTSS (SI)(CX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y10
 	VMOVUPS      32(DI), Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
@@ -2852,12 +3711,12 @@ unrolled:
 	VBROADCASTSS (SI)(CX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y10
 	VMOVUPS      32(DI), Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
@@ -2873,11 +3732,15 @@ unrolled:
 	VBROADCASTSS (SI)(CX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -2886,7 +3749,6 @@ rest:
 single:
 	VMOVUPS      (DI), Y10
 	VMOVUPS      32(DI), Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  Y10, Y12, Y0
 	VFMADD231PS  Y11, Y12, Y1
@@ -2902,6 +3764,7 @@ single:
 	VBROADCASTSS (SI)(CX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -2966,18 +3829,18 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
-	VMOVUPS (CX), Y10
-	VMOVUPS 32(CX), Y11
-	VADDPS  Y10, Y0, Y0
-	VADDPS  Y11, Y1, Y1
-	VADDPS  Y10, Y2, Y2
-	VADDPS  Y11, Y3, Y3
-	VADDPS  Y10, Y4, Y4
-	VADDPS  Y11, Y5, Y5
-	VADDPS  Y10, Y6, Y6
-	VADDPS  Y11, Y7, Y7
-	VADDPS  Y10, Y8, Y8
-	VADDPS  Y11, Y9, Y9
+	VMOVUPS (CX), Y12
+	VADDPS  Y12, Y0, Y0
+	VADDPS  Y12, Y2, Y2
+	VADDPS  Y12, Y4, Y4
+	VADDPS  Y12, Y6, Y6
+	VADDPS  Y12, Y8, Y8
+	VMOVUPS 32(CX), Y12
+	VADDPS  Y12, Y1, Y1
+	VADDPS  Y12, Y3, Y3
+	VADDPS  Y12, Y5, Y5
+	VADDPS  Y12, Y7, Y7
+	VADDPS  Y12, Y9, Y9
 
 relu:
 	CMPB   161(AX), $0x00
@@ -3023,6 +3886,8 @@ store:
 	ADDQ    CX, 72(AX)
 	MOVQ    112(AX), CX
 	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
 	JMP     tile
 
 done:
@@ -3040,6 +3905,32 @@ TEXT ·tileFloat32AVX2Masked6x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y8
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPS (CX), Y8, Y0
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y8, Y1
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y8, Y2
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y8, Y3
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y8, Y4
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y8, Y5
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -3059,27 +3950,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPS   (DI), Y8, Y6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y7
 	VFMADD231PS  Y6, Y7, Y0
 	VBROADCASTSS (BX)(CX*1), Y7
@@ -3092,11 +3980,11 @@ unrolled:
 	VFMADD231PS  Y6, Y7, Y4
 	VBROADCASTSS (SI)(CX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPS   (DI), Y8, Y6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y7
 	VFMADD231PS  Y6, Y7, Y0
 	VBROADCASTSS (BX)(CX*1), Y7
@@ -3109,11 +3997,11 @@ unrolled:
 	VFMADD231PS  Y6, Y7, Y4
 	VBROADCASTSS (SI)(CX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPS   (DI), Y8, Y6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y7
 	VFMADD231PS  Y6, Y7, Y0
 	VBROADCASTSS (BX)(CX*1), Y7
@@ -3126,11 +4014,11 @@ unrolled:
 	VFMADD231PS  Y6, Y7, Y4
 	VBROADCASTSS (SI)(CX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPS   (DI), Y8, Y6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y7
 	VFMADD231PS  Y6, Y7, Y0
 	VBROADCASTSS (BX)(CX*1), Y7
@@ -3143,11 +4031,15 @@ unrolled:
 	VFMADD231PS  Y6, Y7, Y4
 	VBROADCASTSS (SI)(CX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -3155,7 +4047,6 @@ rest:
 
 single:
 	VMASKMOVPS   (DI), Y8, Y6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y7
 	VFMADD231PS  Y6, Y7, Y0
 	VBROADCASTSS (BX)(CX*1), Y7
@@ -3168,6 +4059,7 @@ single:
 	VFMADD231PS  Y6, Y7, Y4
 	VBROADCASTSS (SI)(CX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -3234,13 +4126,13 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPS (CX), Y8, Y6
-	VADDPS     Y6, Y0, Y0
-	VADDPS     Y6, Y1, Y1
-	VADDPS     Y6, Y2, Y2
-	VADDPS     Y6, Y3, Y3
-	VADDPS     Y6, Y4, Y4
-	VADDPS     Y6, Y5, Y5
+	VMASKMOVPS (CX), Y8, Y7
+	VADDPS     Y7, Y0, Y0
+	VADDPS     Y7, Y1, Y1
+	VADDPS     Y7, Y2, Y2
+	VADDPS     Y7, Y3, Y3
+	VADDPS     Y7, Y4, Y4
+	VADDPS     Y7, Y5, Y5
 
 relu:
 	CMPB   161(AX), $0x00
@@ -3254,32 +4146,104 @@ relu:
 	VMAXPS Y5, Y7, Y5
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPS Y0, Y8, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y1, Y8, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y2, Y8, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y3, Y8, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y4, Y8, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y5, Y8, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y0, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y2, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y4, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y5, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         DX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         DX, SI
+	VMOVUPS      X4, (SI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         DX, SI
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X0, (SI)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      DX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, SI
+	VMOVLPS   X2, (SI)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      DX, SI
+	VMOVLPS   X3, (SI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      DX, SI
+	VMOVLPS   X4, (SI)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      DX, SI
+	VMOVLPS   X5, (SI)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X0, (BX)
+	ADDQ   DX, BX
+	VMOVSS X1, (BX)
+	ADDQ   DX, BX
+	VMOVSS X2, (BX)
+	ADDQ   DX, BX
+	VMOVSS X3, (BX)
+	ADDQ   DX, BX
+	VMOVSS X4, (BX)
+	ADDQ   DX, BX
+	VMOVSS X5, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -3296,6 +4260,44 @@ TEXT ·tileFloat32AVX2Masked6x16(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y15
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPS    (CX), Y0
+	VMASKMOVPS 32(CX), Y15, Y1
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y2
+	VMASKMOVPS 32(CX), Y15, Y3
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y4
+	VMASKMOVPS 32(CX), Y15, Y5
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y6
+	VMASKMOVPS 32(CX), Y15, Y7
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y8
+	VMASKMOVPS 32(CX), Y15, Y9
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y10
+	VMASKMOVPS 32(CX), Y15, Y11
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -3315,34 +4317,25 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	VXORPS     Y8, Y8, Y8
-	VXORPS     Y9, Y9, Y9
-	VXORPS     Y10, Y10, Y10
-	VXORPS     Y11, Y11, Y11
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (DI), Y12
 	VMASKMOVPS   32(DI), Y15, Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
@@ -3361,12 +4354,12 @@ unrolled:
 	VBROADCASTSS (SI)(CX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y12
 	VMASKMOVPS   32(DI), Y15, Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
@@ -3385,12 +4378,12 @@ unrolled:
 	VBROADCASTSS (SI)(CX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y12
 	VMASKMOVPS   32(DI), Y15, Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
@@ -3409,12 +4402,12 @@ unrolled:
 	VBROADCASTSS (SI)(CX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y12
 	VMASKMOVPS   32(DI), Y15, Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
@@ -3433,11 +4426,15 @@ unrolled:
 	VBROADCASTSS (SI)(CX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -3446,7 +4443,6 @@ rest:
 single:
 	VMOVUPS      (DI), Y12
 	VMASKMOVPS   32(DI), Y15, Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
@@ -3465,6 +4461,7 @@ single:
 	VBROADCASTSS (SI)(CX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -3549,20 +4546,20 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPS    (CX), Y12
-	VMASKMOVPS 32(CX), Y15, Y13
-	VADDPS     Y12, Y0, Y0
-	VADDPS     Y13, Y1, Y1
-	VADDPS     Y12, Y2, Y2
-	VADDPS     Y13, Y3, Y3
-	VADDPS     Y12, Y4, Y4
-	VADDPS     Y13, Y5, Y5
-	VADDPS     Y12, Y6, Y6
-	VADDPS     Y13, Y7, Y7
-	VADDPS     Y12, Y8, Y8
-	VADDPS     Y13, Y9, Y9
-	VADDPS     Y12, Y10, Y10
-	VADDPS     Y13, Y11, Y11
+	VMOVUPS    (CX), Y14
+	VADDPS     Y14, Y0, Y0
+	VADDPS     Y14, Y2, Y2
+	VADDPS     Y14, Y4, Y4
+	VADDPS     Y14, Y6, Y6
+	VADDPS     Y14, Y8, Y8
+	VADDPS     Y14, Y10, Y10
+	VMASKMOVPS 32(CX), Y15, Y14
+	VADDPS     Y14, Y1, Y1
+	VADDPS     Y14, Y3, Y3
+	VADDPS     Y14, Y5, Y5
+	VADDPS     Y14, Y7, Y7
+	VADDPS     Y14, Y9, Y9
+	VADDPS     Y14, Y11, Y11
 
 relu:
 	CMPB   161(AX), $0x00
@@ -3582,38 +4579,119 @@ relu:
 	VMAXPS Y11, Y14, Y11
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPS    Y0, (CX)
-	VMASKMOVPS Y1, Y15, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y2, (CX)
-	VMASKMOVPS Y3, Y15, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y4, (CX)
-	VMASKMOVPS Y5, Y15, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y6, (CX)
-	VMASKMOVPS Y7, Y15, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y8, (CX)
-	VMASKMOVPS Y9, Y15, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y10, (CX)
-	VMASKMOVPS Y11, Y15, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y4, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y6, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y8, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y10, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	ADDQ    $0x20, CX
+	SUBQ    $0x08, BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y5, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y7, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y9, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y11, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         DX, SI
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         DX, SI
+	VMOVUPS      X7, (SI)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         DX, SI
+	VMOVUPS      X9, (SI)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         DX, SI
+	VMOVUPS      X11, (SI)
+	VEXTRACTF128 $0x01, Y11, X11
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, SI
+	VMOVLPS   X3, (SI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      DX, SI
+	VMOVLPS   X5, (SI)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      DX, SI
+	VMOVLPS   X7, (SI)
+	VUNPCKHPD X7, X7, X7
+	ADDQ      DX, SI
+	VMOVLPS   X9, (SI)
+	VUNPCKHPD X9, X9, X9
+	ADDQ      DX, SI
+	VMOVLPS   X11, (SI)
+	VUNPCKHPD X11, X11, X11
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X1, (BX)
+	ADDQ   DX, BX
+	VMOVSS X3, (BX)
+	ADDQ   DX, BX
+	VMOVSS X5, (BX)
+	ADDQ   DX, BX
+	VMOVSS X7, (BX)
+	ADDQ   DX, BX
+	VMOVSS X9, (BX)
+	ADDQ   DX, BX
+	VMOVSS X11, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -3625,25 +4703,30 @@ TEXT ·tileFloat32AVX2Full6x16(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	PREFETCHT0 (CX)
-	PREFETCHT0 63(CX)
-	ADDQ       DX, CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 63(CX)
-	ADDQ       DX, CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 63(CX)
-	ADDQ       DX, CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 63(CX)
-	ADDQ       DX, CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 63(CX)
-	ADDQ       DX, CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 63(CX)
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y2
+	VMOVUPS 32(CX), Y3
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y6
+	VMOVUPS 32(CX), Y7
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y8
+	VMOVUPS 32(CX), Y9
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y10
+	VMOVUPS 32(CX), Y11
+	JMP     started
+
+fresh:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
@@ -3656,22 +4739,46 @@ tile:
 	VXORPS     Y9, Y9, Y9
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+	CMPQ       144(AX), $0x0c
+	JL         started
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (DI), Y12
 	VMOVUPS      32(DI), Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
@@ -3690,12 +4797,12 @@ unrolled:
 	VBROADCASTSS (SI)(CX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y12
 	VMOVUPS      32(DI), Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
@@ -3714,12 +4821,12 @@ unrolled:
 	VBROADCASTSS (SI)(CX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y12
 	VMOVUPS      32(DI), Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
@@ -3738,12 +4845,12 @@ unrolled:
 	VBROADCASTSS (SI)(CX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y12
 	VMOVUPS      32(DI), Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
@@ -3762,11 +4869,15 @@ unrolled:
 	VBROADCASTSS (SI)(CX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -3775,7 +4886,6 @@ rest:
 single:
 	VMOVUPS      (DI), Y12
 	VMOVUPS      32(DI), Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
@@ -3794,6 +4904,7 @@ single:
 	VBROADCASTSS (SI)(CX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -3866,20 +4977,20 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
-	VMOVUPS (CX), Y12
-	VMOVUPS 32(CX), Y13
-	VADDPS  Y12, Y0, Y0
-	VADDPS  Y13, Y1, Y1
-	VADDPS  Y12, Y2, Y2
-	VADDPS  Y13, Y3, Y3
-	VADDPS  Y12, Y4, Y4
-	VADDPS  Y13, Y5, Y5
-	VADDPS  Y12, Y6, Y6
-	VADDPS  Y13, Y7, Y7
-	VADDPS  Y12, Y8, Y8
-	VADDPS  Y13, Y9, Y9
-	VADDPS  Y12, Y10, Y10
-	VADDPS  Y13, Y11, Y11
+	VMOVUPS (CX), Y14
+	VADDPS  Y14, Y0, Y0
+	VADDPS  Y14, Y2, Y2
+	VADDPS  Y14, Y4, Y4
+	VADDPS  Y14, Y6, Y6
+	VADDPS  Y14, Y8, Y8
+	VADDPS  Y14, Y10, Y10
+	VMOVUPS 32(CX), Y14
+	VADDPS  Y14, Y1, Y1
+	VADDPS  Y14, Y3, Y3
+	VADDPS  Y14, Y5, Y5
+	VADDPS  Y14, Y7, Y7
+	VADDPS  Y14, Y9, Y9
+	VADDPS  Y14, Y11, Y11
 
 relu:
 	CMPB   161(AX), $0x00
@@ -3930,9 +5041,4568 @@ store:
 	ADDQ    CX, 72(AX)
 	MOVQ    112(AX), CX
 	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
 	JMP     tile
 
 done:
+	VZEROUPPER
+	RET
+
+// func tileFloat32AVX2Wide1x64(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat32AVX2Wide1x64(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VMOVUPS 128(CX), Y4
+	VMOVUPS 160(CX), Y5
+	VMOVUPS 192(CX), Y6
+	VMOVUPS 224(CX), Y7
+	JMP     started
+
+fresh:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
+
+unrolled:
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VMOVUPS      64(BX), Y10
+	VMOVUPS      96(BX), Y11
+	VBROADCASTSS (DX), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VFMADD231PS  Y9, Y12, Y1
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VMOVUPS      128(BX), Y8
+	VMOVUPS      160(BX), Y9
+	VMOVUPS      192(BX), Y10
+	VMOVUPS      224(BX), Y11
+	VFMADD231PS  Y8, Y12, Y4
+	VFMADD231PS  Y9, Y12, Y5
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	PREFETCHT0   128(BX)(SI*8)
+	PREFETCHT0   192(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VMOVUPS      64(BX), Y10
+	VMOVUPS      96(BX), Y11
+	VBROADCASTSS (DX), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VFMADD231PS  Y9, Y12, Y1
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VMOVUPS      128(BX), Y8
+	VMOVUPS      160(BX), Y9
+	VMOVUPS      192(BX), Y10
+	VMOVUPS      224(BX), Y11
+	VFMADD231PS  Y8, Y12, Y4
+	VFMADD231PS  Y9, Y12, Y5
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	PREFETCHT0   128(BX)(SI*8)
+	PREFETCHT0   192(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VMOVUPS      64(BX), Y10
+	VMOVUPS      96(BX), Y11
+	VBROADCASTSS (DX), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VFMADD231PS  Y9, Y12, Y1
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VMOVUPS      128(BX), Y8
+	VMOVUPS      160(BX), Y9
+	VMOVUPS      192(BX), Y10
+	VMOVUPS      224(BX), Y11
+	VFMADD231PS  Y8, Y12, Y4
+	VFMADD231PS  Y9, Y12, Y5
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	PREFETCHT0   128(BX)(SI*8)
+	PREFETCHT0   192(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VMOVUPS      64(BX), Y10
+	VMOVUPS      96(BX), Y11
+	VBROADCASTSS (DX), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VFMADD231PS  Y9, Y12, Y1
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VMOVUPS      128(BX), Y8
+	VMOVUPS      160(BX), Y9
+	VMOVUPS      192(BX), Y10
+	VMOVUPS      224(BX), Y11
+	VFMADD231PS  Y8, Y12, Y4
+	VFMADD231PS  Y9, Y12, Y5
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	PREFETCHT0   128(BX)(SI*8)
+	PREFETCHT0   192(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	SUBQ         $0x04, DI
+	JGE          unrolled
+	MOVQ         R8, 168(AX)
+
+rest:
+	ADDQ $0x04, DI
+	JZ   chained
+
+single:
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VMOVUPS      64(BX), Y10
+	VMOVUPS      96(BX), Y11
+	VBROADCASTSS (DX), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VFMADD231PS  Y9, Y12, Y1
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VMOVUPS      128(BX), Y8
+	VMOVUPS      160(BX), Y9
+	VMOVUPS      192(BX), Y10
+	VMOVUPS      224(BX), Y11
+	VFMADD231PS  Y8, Y12, Y4
+	VFMADD231PS  Y9, Y12, Y5
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	PREFETCHT0   128(BX)(SI*8)
+	PREFETCHT0   192(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	DECQ         DI
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	VADDPS 128(CX), Y4, Y4
+	VADDPS 160(CX), Y5, Y5
+	VADDPS 192(CX), Y6, Y6
+	VADDPS 224(CX), Y7, Y7
+	JMP    accumulate
+
+first:
+	VXORPS Y12, Y12, Y12
+	VADDPS Y0, Y12, Y0
+	VADDPS Y1, Y12, Y1
+	VADDPS Y2, Y12, Y2
+	VADDPS Y3, Y12, Y3
+	VADDPS Y4, Y12, Y4
+	VADDPS Y5, Y12, Y5
+	VADDPS Y6, Y12, Y6
+	VADDPS Y7, Y12, Y7
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	VADDPS 128(CX), Y4, Y4
+	VADDPS 160(CX), Y5, Y5
+	VADDPS 192(CX), Y6, Y6
+	VADDPS 224(CX), Y7, Y7
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y12
+	VADDPS  Y12, Y0, Y0
+	VMOVUPS 32(CX), Y12
+	VADDPS  Y12, Y1, Y1
+	VMOVUPS 64(CX), Y12
+	VADDPS  Y12, Y2, Y2
+	VMOVUPS 96(CX), Y12
+	VADDPS  Y12, Y3, Y3
+	VMOVUPS 128(CX), Y12
+	VADDPS  Y12, Y4, Y4
+	VMOVUPS 160(CX), Y12
+	VADDPS  Y12, Y5, Y5
+	VMOVUPS 192(CX), Y12
+	VADDPS  Y12, Y6, Y6
+	VMOVUPS 224(CX), Y12
+	VADDPS  Y12, Y7, Y7
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y12, Y12, Y12
+	VMAXPS Y0, Y12, Y0
+	VMAXPS Y1, Y12, Y1
+	VMAXPS Y2, Y12, Y2
+	VMAXPS Y3, Y12, Y3
+	VMAXPS Y4, Y12, Y4
+	VMAXPS Y5, Y12, Y5
+	VMAXPS Y6, Y12, Y6
+	VMAXPS Y7, Y12, Y7
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	VMOVUPS Y3, 96(CX)
+	VMOVUPS Y4, 128(CX)
+	VMOVUPS Y5, 160(CX)
+	VMOVUPS Y6, 192(CX)
+	VMOVUPS Y7, 224(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat32AVX2Wide2x32(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat32AVX2Wide2x32(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	VMOVUPS 64(CX), Y6
+	VMOVUPS 96(CX), Y7
+	JMP     started
+
+fresh:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
+
+unrolled:
+	VMOVUPS      (SI), Y8
+	VMOVUPS      32(SI), Y9
+	VMOVUPS      64(SI), Y10
+	VMOVUPS      96(SI), Y11
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VFMADD231PS  Y9, Y12, Y1
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (BX)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	VFMADD231PS  Y9, Y12, Y5
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Y8
+	VMOVUPS      32(SI), Y9
+	VMOVUPS      64(SI), Y10
+	VMOVUPS      96(SI), Y11
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VFMADD231PS  Y9, Y12, Y1
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (BX)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	VFMADD231PS  Y9, Y12, Y5
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Y8
+	VMOVUPS      32(SI), Y9
+	VMOVUPS      64(SI), Y10
+	VMOVUPS      96(SI), Y11
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VFMADD231PS  Y9, Y12, Y1
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (BX)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	VFMADD231PS  Y9, Y12, Y5
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Y8
+	VMOVUPS      32(SI), Y9
+	VMOVUPS      64(SI), Y10
+	VMOVUPS      96(SI), Y11
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VFMADD231PS  Y9, Y12, Y1
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (BX)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	VFMADD231PS  Y9, Y12, Y5
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
+	JGE          unrolled
+	MOVQ         R9, 168(AX)
+
+rest:
+	ADDQ $0x04, R8
+	JZ   chained
+
+single:
+	VMOVUPS      (SI), Y8
+	VMOVUPS      32(SI), Y9
+	VMOVUPS      64(SI), Y10
+	VMOVUPS      96(SI), Y11
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VFMADD231PS  Y9, Y12, Y1
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (BX)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	VFMADD231PS  Y9, Y12, Y5
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	VADDPS 64(CX), Y6, Y6
+	VADDPS 96(CX), Y7, Y7
+	JMP    accumulate
+
+first:
+	VXORPS Y12, Y12, Y12
+	VADDPS Y0, Y12, Y0
+	VADDPS Y1, Y12, Y1
+	VADDPS Y2, Y12, Y2
+	VADDPS Y3, Y12, Y3
+	VADDPS Y4, Y12, Y4
+	VADDPS Y5, Y12, Y5
+	VADDPS Y6, Y12, Y6
+	VADDPS Y7, Y12, Y7
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	VADDPS 64(CX), Y6, Y6
+	VADDPS 96(CX), Y7, Y7
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y12
+	VADDPS  Y12, Y0, Y0
+	VADDPS  Y12, Y4, Y4
+	VMOVUPS 32(CX), Y12
+	VADDPS  Y12, Y1, Y1
+	VADDPS  Y12, Y5, Y5
+	VMOVUPS 64(CX), Y12
+	VADDPS  Y12, Y2, Y2
+	VADDPS  Y12, Y6, Y6
+	VMOVUPS 96(CX), Y12
+	VADDPS  Y12, Y3, Y3
+	VADDPS  Y12, Y7, Y7
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y12, Y12, Y12
+	VMAXPS Y0, Y12, Y0
+	VMAXPS Y1, Y12, Y1
+	VMAXPS Y2, Y12, Y2
+	VMAXPS Y3, Y12, Y3
+	VMAXPS Y4, Y12, Y4
+	VMAXPS Y5, Y12, Y5
+	VMAXPS Y6, Y12, Y6
+	VMAXPS Y7, Y12, Y7
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	VMOVUPS Y3, 96(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 32(CX)
+	VMOVUPS Y6, 64(CX)
+	VMOVUPS Y7, 96(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat32AVX2Transposed1x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat32AVX2Transposed1x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), CX
+	LEAQ   (BX)(BX*2), CX
+	MOVQ   144(AX), SI
+	MOVQ   (AX), DI
+	MOVQ   24(AX), R8
+	LEAQ   (R8)(BX*4), R9
+
+take64:
+	CMPQ         SI, $0x10
+	JL           took64
+	VMOVUPS      (R8), X8
+	VINSERTF128  $0x01, (R9), Y8, Y8
+	VMOVUPS      (R8)(BX*1), X9
+	VINSERTF128  $0x01, (R9)(BX*1), Y9, Y9
+	VMOVUPS      (R8)(BX*2), X10
+	VINSERTF128  $0x01, (R9)(BX*2), Y10, Y10
+	VMOVUPS      (R8)(CX*1), X11
+	VINSERTF128  $0x01, (R9)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	ADDQ         DX, DI
+	VMOVUPS      16(R8), X8
+	VINSERTF128  $0x01, 16(R9), Y8, Y8
+	VMOVUPS      16(R8)(BX*1), X9
+	VINSERTF128  $0x01, 16(R9)(BX*1), Y9, Y9
+	VMOVUPS      16(R8)(BX*2), X10
+	VINSERTF128  $0x01, 16(R9)(BX*2), Y10, Y10
+	VMOVUPS      16(R8)(CX*1), X11
+	VINSERTF128  $0x01, 16(R9)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	ADDQ         DX, DI
+	VMOVUPS      32(R8), X8
+	VINSERTF128  $0x01, 32(R9), Y8, Y8
+	VMOVUPS      32(R8)(BX*1), X9
+	VINSERTF128  $0x01, 32(R9)(BX*1), Y9, Y9
+	VMOVUPS      32(R8)(BX*2), X10
+	VINSERTF128  $0x01, 32(R9)(BX*2), Y10, Y10
+	VMOVUPS      32(R8)(CX*1), X11
+	VINSERTF128  $0x01, 32(R9)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	ADDQ         DX, DI
+	VMOVUPS      48(R8), X8
+	VINSERTF128  $0x01, 48(R9), Y8, Y8
+	VMOVUPS      48(R8)(BX*1), X9
+	VINSERTF128  $0x01, 48(R9)(BX*1), Y9, Y9
+	VMOVUPS      48(R8)(BX*2), X10
+	VINSERTF128  $0x01, 48(R9)(BX*2), Y10, Y10
+	VMOVUPS      48(R8)(CX*1), X11
+	VINSERTF128  $0x01, 48(R9)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	ADDQ         DX, DI
+	PREFETCHT0   256(R8)
+	PREFETCHT0   256(R8)(BX*1)
+	PREFETCHT0   256(R8)(BX*2)
+	PREFETCHT0   256(R8)(CX*1)
+	PREFETCHT0   256(R9)
+	PREFETCHT0   256(R9)(BX*1)
+	PREFETCHT0   256(R9)(BX*2)
+	PREFETCHT0   256(R9)(CX*1)
+	ADDQ         $0x40, R8
+	ADDQ         $0x40, R9
+	SUBQ         $0x10, SI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         SI, $0x04
+	JL           took16
+	VMOVUPS      (R8), X8
+	VINSERTF128  $0x01, (R9), Y8, Y8
+	VMOVUPS      (R8)(BX*1), X9
+	VINSERTF128  $0x01, (R9)(BX*1), Y9, Y9
+	VMOVUPS      (R8)(BX*2), X10
+	VINSERTF128  $0x01, (R9)(BX*2), Y10, Y10
+	VMOVUPS      (R8)(CX*1), X11
+	VINSERTF128  $0x01, (R9)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	ADDQ         DX, DI
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, SI
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         SI, $0x01
+	JL           took4
+	VMOVSS       (R8), X8
+	VINSERTPS    $0x10, (R8)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R8)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R8)(CX*1), X8, X8
+	VMOVSS       (R9), X9
+	VINSERTPS    $0x10, (R9)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R9)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R9)(CX*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	ADDQ         DX, DI
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, SI
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPS (CX), Y0, Y0
+	JMP    accumulate
+
+first:
+	VXORPS Y2, Y2, Y2
+	VADDPS Y0, Y2, Y0
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPS (CX), Y0, Y0
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y2
+	VADDPS  Y2, Y0, Y0
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y2, Y2, Y2
+	VMAXPS Y0, Y2, Y0
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat32AVX2Transposed1x16(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat32AVX2Transposed1x16(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), CX
+	LEAQ   (BX)(BX*2), CX
+	MOVQ   144(AX), SI
+	MOVQ   (AX), DI
+	MOVQ   (AX), R8
+	MOVQ   24(AX), R9
+	LEAQ   (R9)(BX*4), R10
+	LEAQ   (R10)(BX*4), R11
+	LEAQ   (R11)(BX*4), R12
+
+take64:
+	CMPQ         SI, $0x10
+	JL           took64
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R10), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(BX*1), Y9, Y9
+	VMOVUPS      (R9)(BX*2), X10
+	VINSERTF128  $0x01, (R10)(BX*2), Y10, Y10
+	VMOVUPS      (R9)(CX*1), X11
+	VINSERTF128  $0x01, (R10)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	ADDQ         DX, DI
+	VMOVUPS      16(R9), X8
+	VINSERTF128  $0x01, 16(R10), Y8, Y8
+	VMOVUPS      16(R9)(BX*1), X9
+	VINSERTF128  $0x01, 16(R10)(BX*1), Y9, Y9
+	VMOVUPS      16(R9)(BX*2), X10
+	VINSERTF128  $0x01, 16(R10)(BX*2), Y10, Y10
+	VMOVUPS      16(R9)(CX*1), X11
+	VINSERTF128  $0x01, 16(R10)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	ADDQ         DX, DI
+	VMOVUPS      32(R9), X8
+	VINSERTF128  $0x01, 32(R10), Y8, Y8
+	VMOVUPS      32(R9)(BX*1), X9
+	VINSERTF128  $0x01, 32(R10)(BX*1), Y9, Y9
+	VMOVUPS      32(R9)(BX*2), X10
+	VINSERTF128  $0x01, 32(R10)(BX*2), Y10, Y10
+	VMOVUPS      32(R9)(CX*1), X11
+	VINSERTF128  $0x01, 32(R10)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	ADDQ         DX, DI
+	VMOVUPS      48(R9), X8
+	VINSERTF128  $0x01, 48(R10), Y8, Y8
+	VMOVUPS      48(R9)(BX*1), X9
+	VINSERTF128  $0x01, 48(R10)(BX*1), Y9, Y9
+	VMOVUPS      48(R9)(BX*2), X10
+	VINSERTF128  $0x01, 48(R10)(BX*2), Y10, Y10
+	VMOVUPS      48(R9)(CX*1), X11
+	VINSERTF128  $0x01, 48(R10)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	ADDQ         DX, DI
+	PREFETCHT0   256(R9)
+	PREFETCHT0   256(R9)(BX*1)
+	PREFETCHT0   256(R9)(BX*2)
+	PREFETCHT0   256(R9)(CX*1)
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(CX*1)
+	VMOVUPS      (R11), X8
+	VINSERTF128  $0x01, (R12), Y8, Y8
+	VMOVUPS      (R11)(BX*1), X9
+	VINSERTF128  $0x01, (R12)(BX*1), Y9, Y9
+	VMOVUPS      (R11)(BX*2), X10
+	VINSERTF128  $0x01, (R12)(BX*2), Y10, Y10
+	VMOVUPS      (R11)(CX*1), X11
+	VINSERTF128  $0x01, (R12)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	ADDQ         DX, R8
+	VMOVUPS      16(R11), X8
+	VINSERTF128  $0x01, 16(R12), Y8, Y8
+	VMOVUPS      16(R11)(BX*1), X9
+	VINSERTF128  $0x01, 16(R12)(BX*1), Y9, Y9
+	VMOVUPS      16(R11)(BX*2), X10
+	VINSERTF128  $0x01, 16(R12)(BX*2), Y10, Y10
+	VMOVUPS      16(R11)(CX*1), X11
+	VINSERTF128  $0x01, 16(R12)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	ADDQ         DX, R8
+	VMOVUPS      32(R11), X8
+	VINSERTF128  $0x01, 32(R12), Y8, Y8
+	VMOVUPS      32(R11)(BX*1), X9
+	VINSERTF128  $0x01, 32(R12)(BX*1), Y9, Y9
+	VMOVUPS      32(R11)(BX*2), X10
+	VINSERTF128  $0x01, 32(R12)(BX*2), Y10, Y10
+	VMOVUPS      32(R11)(CX*1), X11
+	VINSERTF128  $0x01, 32(R12)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	ADDQ         DX, R8
+	VMOVUPS      48(R11), X8
+	VINSERTF128  $0x01, 48(R12), Y8, Y8
+	VMOVUPS      48(R11)(BX*1), X9
+	VINSERTF128  $0x01, 48(R12)(BX*1), Y9, Y9
+	VMOVUPS      48(R11)(BX*2), X10
+	VINSERTF128  $0x01, 48(R12)(BX*2), Y10, Y10
+	VMOVUPS      48(R11)(CX*1), X11
+	VINSERTF128  $0x01, 48(R12)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	ADDQ         DX, R8
+	PREFETCHT0   256(R11)
+	PREFETCHT0   256(R11)(BX*1)
+	PREFETCHT0   256(R11)(BX*2)
+	PREFETCHT0   256(R11)(CX*1)
+	PREFETCHT0   256(R12)
+	PREFETCHT0   256(R12)(BX*1)
+	PREFETCHT0   256(R12)(BX*2)
+	PREFETCHT0   256(R12)(CX*1)
+	ADDQ         $0x40, R9
+	ADDQ         $0x40, R10
+	ADDQ         $0x40, R11
+	ADDQ         $0x40, R12
+	SUBQ         $0x10, SI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         SI, $0x04
+	JL           took16
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R10), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(BX*1), Y9, Y9
+	VMOVUPS      (R9)(BX*2), X10
+	VINSERTF128  $0x01, (R10)(BX*2), Y10, Y10
+	VMOVUPS      (R9)(CX*1), X11
+	VINSERTF128  $0x01, (R10)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	ADDQ         DX, DI
+	VMOVUPS      (R11), X8
+	VINSERTF128  $0x01, (R12), Y8, Y8
+	VMOVUPS      (R11)(BX*1), X9
+	VINSERTF128  $0x01, (R12)(BX*1), Y9, Y9
+	VMOVUPS      (R11)(BX*2), X10
+	VINSERTF128  $0x01, (R12)(BX*2), Y10, Y10
+	VMOVUPS      (R11)(CX*1), X11
+	VINSERTF128  $0x01, (R12)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	ADDQ         DX, R8
+	ADDQ         $0x10, R9
+	ADDQ         $0x10, R10
+	ADDQ         $0x10, R11
+	ADDQ         $0x10, R12
+	SUBQ         $0x04, SI
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         SI, $0x01
+	JL           took4
+	VMOVSS       (R9), X8
+	VINSERTPS    $0x10, (R9)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R9)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R9)(CX*1), X8, X8
+	VMOVSS       (R10), X9
+	VINSERTPS    $0x10, (R10)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R10)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R10)(CX*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSS (DI), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VMOVSS       (R11), X8
+	VINSERTPS    $0x10, (R11)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R11)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R11)(CX*1), X8, X8
+	VMOVSS       (R12), X9
+	VINSERTPS    $0x10, (R12)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R12)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R12)(CX*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	ADDQ         DX, R8
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	ADDQ         $0x04, R12
+	SUBQ         $0x01, SI
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	JMP    accumulate
+
+first:
+	VXORPS Y4, Y4, Y4
+	VADDPS Y0, Y4, Y0
+	VADDPS Y1, Y4, Y1
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVUPS 32(CX), Y4
+	VADDPS  Y4, Y1, Y1
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y4, Y4, Y4
+	VMAXPS Y0, Y4, Y0
+	VMAXPS Y1, Y4, Y1
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat32AVX2Transposed2x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat32AVX2Transposed2x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   144(AX), DI
+	MOVQ   (AX), R8
+	MOVQ   24(AX), R9
+	LEAQ   (R9)(BX*4), R10
+
+take64:
+	CMPQ         DI, $0x10
+	JL           took64
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R10), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(BX*1), Y9, Y9
+	VMOVUPS      (R9)(BX*2), X10
+	VINSERTF128  $0x01, (R10)(BX*2), Y10, Y10
+	VMOVUPS      (R9)(SI*1), X11
+	VINSERTF128  $0x01, (R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	ADDQ         DX, R8
+	VMOVUPS      16(R9), X8
+	VINSERTF128  $0x01, 16(R10), Y8, Y8
+	VMOVUPS      16(R9)(BX*1), X9
+	VINSERTF128  $0x01, 16(R10)(BX*1), Y9, Y9
+	VMOVUPS      16(R9)(BX*2), X10
+	VINSERTF128  $0x01, 16(R10)(BX*2), Y10, Y10
+	VMOVUPS      16(R9)(SI*1), X11
+	VINSERTF128  $0x01, 16(R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	ADDQ         DX, R8
+	VMOVUPS      32(R9), X8
+	VINSERTF128  $0x01, 32(R10), Y8, Y8
+	VMOVUPS      32(R9)(BX*1), X9
+	VINSERTF128  $0x01, 32(R10)(BX*1), Y9, Y9
+	VMOVUPS      32(R9)(BX*2), X10
+	VINSERTF128  $0x01, 32(R10)(BX*2), Y10, Y10
+	VMOVUPS      32(R9)(SI*1), X11
+	VINSERTF128  $0x01, 32(R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	ADDQ         DX, R8
+	VMOVUPS      48(R9), X8
+	VINSERTF128  $0x01, 48(R10), Y8, Y8
+	VMOVUPS      48(R9)(BX*1), X9
+	VINSERTF128  $0x01, 48(R10)(BX*1), Y9, Y9
+	VMOVUPS      48(R9)(BX*2), X10
+	VINSERTF128  $0x01, 48(R10)(BX*2), Y10, Y10
+	VMOVUPS      48(R9)(SI*1), X11
+	VINSERTF128  $0x01, 48(R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	ADDQ         DX, R8
+	PREFETCHT0   256(R9)
+	PREFETCHT0   256(R9)(BX*1)
+	PREFETCHT0   256(R9)(BX*2)
+	PREFETCHT0   256(R9)(SI*1)
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(SI*1)
+	ADDQ         $0x40, R9
+	ADDQ         $0x40, R10
+	SUBQ         $0x10, DI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         DI, $0x04
+	JL           took16
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R10), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(BX*1), Y9, Y9
+	VMOVUPS      (R9)(BX*2), X10
+	VINSERTF128  $0x01, (R10)(BX*2), Y10, Y10
+	VMOVUPS      (R9)(SI*1), X11
+	VINSERTF128  $0x01, (R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	ADDQ         DX, R8
+	ADDQ         $0x10, R9
+	ADDQ         $0x10, R10
+	SUBQ         $0x04, DI
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         DI, $0x01
+	JL           took4
+	VMOVSS       (R9), X8
+	VINSERTPS    $0x10, (R9)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R9)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R9)(SI*1), X8, X8
+	VMOVSS       (R10), X9
+	VINSERTPS    $0x10, (R10)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R10)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R10)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	ADDQ         DX, R8
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	SUBQ         $0x01, DI
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPS (CX), Y0, Y0
+	ADDQ   DX, CX
+	VADDPS (CX), Y1, Y1
+	JMP    accumulate
+
+first:
+	VXORPS Y3, Y3, Y3
+	VADDPS Y0, Y3, Y0
+	VADDPS Y1, Y3, Y1
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPS (CX), Y0, Y0
+	ADDQ   DX, CX
+	VADDPS (CX), Y1, Y1
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y3
+	VADDPS  Y3, Y0, Y0
+	VADDPS  Y3, Y1, Y1
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y3, Y3, Y3
+	VMAXPS Y0, Y3, Y0
+	VMAXPS Y1, Y3, Y1
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat32AVX2Transposed2x16(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat32AVX2Transposed2x16(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   144(AX), DI
+	MOVQ   (AX), R8
+	MOVQ   (AX), R9
+	MOVQ   24(AX), R10
+	LEAQ   (R10)(BX*4), R11
+	LEAQ   (R11)(BX*4), R12
+	LEAQ   (R12)(BX*4), R13
+
+take64:
+	CMPQ         DI, $0x10
+	JL           took64
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R11), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(BX*1), Y9, Y9
+	VMOVUPS      (R10)(BX*2), X10
+	VINSERTF128  $0x01, (R11)(BX*2), Y10, Y10
+	VMOVUPS      (R10)(SI*1), X11
+	VINSERTF128  $0x01, (R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	ADDQ         DX, R8
+	VMOVUPS      16(R10), X8
+	VINSERTF128  $0x01, 16(R11), Y8, Y8
+	VMOVUPS      16(R10)(BX*1), X9
+	VINSERTF128  $0x01, 16(R11)(BX*1), Y9, Y9
+	VMOVUPS      16(R10)(BX*2), X10
+	VINSERTF128  $0x01, 16(R11)(BX*2), Y10, Y10
+	VMOVUPS      16(R10)(SI*1), X11
+	VINSERTF128  $0x01, 16(R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	ADDQ         DX, R8
+	VMOVUPS      32(R10), X8
+	VINSERTF128  $0x01, 32(R11), Y8, Y8
+	VMOVUPS      32(R10)(BX*1), X9
+	VINSERTF128  $0x01, 32(R11)(BX*1), Y9, Y9
+	VMOVUPS      32(R10)(BX*2), X10
+	VINSERTF128  $0x01, 32(R11)(BX*2), Y10, Y10
+	VMOVUPS      32(R10)(SI*1), X11
+	VINSERTF128  $0x01, 32(R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	ADDQ         DX, R8
+	VMOVUPS      48(R10), X8
+	VINSERTF128  $0x01, 48(R11), Y8, Y8
+	VMOVUPS      48(R10)(BX*1), X9
+	VINSERTF128  $0x01, 48(R11)(BX*1), Y9, Y9
+	VMOVUPS      48(R10)(BX*2), X10
+	VINSERTF128  $0x01, 48(R11)(BX*2), Y10, Y10
+	VMOVUPS      48(R10)(SI*1), X11
+	VINSERTF128  $0x01, 48(R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	ADDQ         DX, R8
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(SI*1)
+	PREFETCHT0   256(R11)
+	PREFETCHT0   256(R11)(BX*1)
+	PREFETCHT0   256(R11)(BX*2)
+	PREFETCHT0   256(R11)(SI*1)
+	VMOVUPS      (R12), X8
+	VINSERTF128  $0x01, (R13), Y8, Y8
+	VMOVUPS      (R12)(BX*1), X9
+	VINSERTF128  $0x01, (R13)(BX*1), Y9, Y9
+	VMOVUPS      (R12)(BX*2), X10
+	VINSERTF128  $0x01, (R13)(BX*2), Y10, Y10
+	VMOVUPS      (R12)(SI*1), X11
+	VINSERTF128  $0x01, (R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	ADDQ         DX, R9
+	VMOVUPS      16(R12), X8
+	VINSERTF128  $0x01, 16(R13), Y8, Y8
+	VMOVUPS      16(R12)(BX*1), X9
+	VINSERTF128  $0x01, 16(R13)(BX*1), Y9, Y9
+	VMOVUPS      16(R12)(BX*2), X10
+	VINSERTF128  $0x01, 16(R13)(BX*2), Y10, Y10
+	VMOVUPS      16(R12)(SI*1), X11
+	VINSERTF128  $0x01, 16(R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	ADDQ         DX, R9
+	VMOVUPS      32(R12), X8
+	VINSERTF128  $0x01, 32(R13), Y8, Y8
+	VMOVUPS      32(R12)(BX*1), X9
+	VINSERTF128  $0x01, 32(R13)(BX*1), Y9, Y9
+	VMOVUPS      32(R12)(BX*2), X10
+	VINSERTF128  $0x01, 32(R13)(BX*2), Y10, Y10
+	VMOVUPS      32(R12)(SI*1), X11
+	VINSERTF128  $0x01, 32(R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	ADDQ         DX, R9
+	VMOVUPS      48(R12), X8
+	VINSERTF128  $0x01, 48(R13), Y8, Y8
+	VMOVUPS      48(R12)(BX*1), X9
+	VINSERTF128  $0x01, 48(R13)(BX*1), Y9, Y9
+	VMOVUPS      48(R12)(BX*2), X10
+	VINSERTF128  $0x01, 48(R13)(BX*2), Y10, Y10
+	VMOVUPS      48(R12)(SI*1), X11
+	VINSERTF128  $0x01, 48(R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	ADDQ         DX, R9
+	PREFETCHT0   256(R12)
+	PREFETCHT0   256(R12)(BX*1)
+	PREFETCHT0   256(R12)(BX*2)
+	PREFETCHT0   256(R12)(SI*1)
+	PREFETCHT0   256(R13)
+	PREFETCHT0   256(R13)(BX*1)
+	PREFETCHT0   256(R13)(BX*2)
+	PREFETCHT0   256(R13)(SI*1)
+	ADDQ         $0x40, R10
+	ADDQ         $0x40, R11
+	ADDQ         $0x40, R12
+	ADDQ         $0x40, R13
+	SUBQ         $0x10, DI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         DI, $0x04
+	JL           took16
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R11), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(BX*1), Y9, Y9
+	VMOVUPS      (R10)(BX*2), X10
+	VINSERTF128  $0x01, (R11)(BX*2), Y10, Y10
+	VMOVUPS      (R10)(SI*1), X11
+	VINSERTF128  $0x01, (R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	ADDQ         DX, R8
+	VMOVUPS      (R12), X8
+	VINSERTF128  $0x01, (R13), Y8, Y8
+	VMOVUPS      (R12)(BX*1), X9
+	VINSERTF128  $0x01, (R13)(BX*1), Y9, Y9
+	VMOVUPS      (R12)(BX*2), X10
+	VINSERTF128  $0x01, (R13)(BX*2), Y10, Y10
+	VMOVUPS      (R12)(SI*1), X11
+	VINSERTF128  $0x01, (R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	ADDQ         DX, R9
+	ADDQ         $0x10, R10
+	ADDQ         $0x10, R11
+	ADDQ         $0x10, R12
+	ADDQ         $0x10, R13
+	SUBQ         $0x04, DI
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         DI, $0x01
+	JL           took4
+	VMOVSS       (R10), X8
+	VINSERTPS    $0x10, (R10)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R10)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R10)(SI*1), X8, X8
+	VMOVSS       (R11), X9
+	VINSERTPS    $0x10, (R11)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R11)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R11)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VMOVSS       (R12), X8
+	VINSERTPS    $0x10, (R12)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R12)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R12)(SI*1), X8, X8
+	VMOVSS       (R13), X9
+	VINSERTPS    $0x10, (R13)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R13)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R13)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	ADDQ         DX, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	ADDQ         $0x04, R12
+	ADDQ         $0x04, R13
+	SUBQ         $0x01, DI
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	JMP    accumulate
+
+first:
+	VXORPS Y6, Y6, Y6
+	VADDPS Y0, Y6, Y0
+	VADDPS Y1, Y6, Y1
+	VADDPS Y2, Y6, Y2
+	VADDPS Y3, Y6, Y3
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y6
+	VADDPS  Y6, Y0, Y0
+	VADDPS  Y6, Y2, Y2
+	VMOVUPS 32(CX), Y6
+	VADDPS  Y6, Y1, Y1
+	VADDPS  Y6, Y3, Y3
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y6, Y6, Y6
+	VMAXPS Y0, Y6, Y0
+	VMAXPS Y1, Y6, Y1
+	VMAXPS Y2, Y6, Y2
+	VMAXPS Y3, Y6, Y3
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat32AVX2Transposed3x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat32AVX2Transposed3x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   144(AX), DI
+	MOVQ   (AX), R8
+	MOVQ   24(AX), R9
+	LEAQ   (R9)(BX*4), R10
+
+take64:
+	CMPQ         DI, $0x10
+	JL           took64
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R10), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(BX*1), Y9, Y9
+	VMOVUPS      (R9)(BX*2), X10
+	VINSERTF128  $0x01, (R10)(BX*2), Y10, Y10
+	VMOVUPS      (R9)(SI*1), X11
+	VINSERTF128  $0x01, (R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	ADDQ         DX, R8
+	VMOVUPS      16(R9), X8
+	VINSERTF128  $0x01, 16(R10), Y8, Y8
+	VMOVUPS      16(R9)(BX*1), X9
+	VINSERTF128  $0x01, 16(R10)(BX*1), Y9, Y9
+	VMOVUPS      16(R9)(BX*2), X10
+	VINSERTF128  $0x01, 16(R10)(BX*2), Y10, Y10
+	VMOVUPS      16(R9)(SI*1), X11
+	VINSERTF128  $0x01, 16(R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	ADDQ         DX, R8
+	VMOVUPS      32(R9), X8
+	VINSERTF128  $0x01, 32(R10), Y8, Y8
+	VMOVUPS      32(R9)(BX*1), X9
+	VINSERTF128  $0x01, 32(R10)(BX*1), Y9, Y9
+	VMOVUPS      32(R9)(BX*2), X10
+	VINSERTF128  $0x01, 32(R10)(BX*2), Y10, Y10
+	VMOVUPS      32(R9)(SI*1), X11
+	VINSERTF128  $0x01, 32(R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	ADDQ         DX, R8
+	VMOVUPS      48(R9), X8
+	VINSERTF128  $0x01, 48(R10), Y8, Y8
+	VMOVUPS      48(R9)(BX*1), X9
+	VINSERTF128  $0x01, 48(R10)(BX*1), Y9, Y9
+	VMOVUPS      48(R9)(BX*2), X10
+	VINSERTF128  $0x01, 48(R10)(BX*2), Y10, Y10
+	VMOVUPS      48(R9)(SI*1), X11
+	VINSERTF128  $0x01, 48(R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	ADDQ         DX, R8
+	PREFETCHT0   256(R9)
+	PREFETCHT0   256(R9)(BX*1)
+	PREFETCHT0   256(R9)(BX*2)
+	PREFETCHT0   256(R9)(SI*1)
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(SI*1)
+	ADDQ         $0x40, R9
+	ADDQ         $0x40, R10
+	SUBQ         $0x10, DI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         DI, $0x04
+	JL           took16
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R10), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(BX*1), Y9, Y9
+	VMOVUPS      (R9)(BX*2), X10
+	VINSERTF128  $0x01, (R10)(BX*2), Y10, Y10
+	VMOVUPS      (R9)(SI*1), X11
+	VINSERTF128  $0x01, (R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	ADDQ         DX, R8
+	ADDQ         $0x10, R9
+	ADDQ         $0x10, R10
+	SUBQ         $0x04, DI
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         DI, $0x01
+	JL           took4
+	VMOVSS       (R9), X8
+	VINSERTPS    $0x10, (R9)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R9)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R9)(SI*1), X8, X8
+	VMOVSS       (R10), X9
+	VINSERTPS    $0x10, (R10)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R10)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R10)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	ADDQ         DX, R8
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	SUBQ         $0x01, DI
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPS (CX), Y0, Y0
+	ADDQ   DX, CX
+	VADDPS (CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	JMP    accumulate
+
+first:
+	VXORPS Y4, Y4, Y4
+	VADDPS Y0, Y4, Y0
+	VADDPS Y1, Y4, Y1
+	VADDPS Y2, Y4, Y2
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPS (CX), Y0, Y0
+	ADDQ   DX, CX
+	VADDPS (CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y4
+	VADDPS  Y4, Y0, Y0
+	VADDPS  Y4, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y4, Y4, Y4
+	VMAXPS Y0, Y4, Y0
+	VMAXPS Y1, Y4, Y1
+	VMAXPS Y2, Y4, Y2
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat32AVX2Transposed3x16(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat32AVX2Transposed3x16(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   144(AX), DI
+	MOVQ   (AX), R8
+	MOVQ   (AX), R9
+	MOVQ   24(AX), R10
+	LEAQ   (R10)(BX*4), R11
+	LEAQ   (R11)(BX*4), R12
+	LEAQ   (R12)(BX*4), R13
+
+take64:
+	CMPQ         DI, $0x10
+	JL           took64
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R11), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(BX*1), Y9, Y9
+	VMOVUPS      (R10)(BX*2), X10
+	VINSERTF128  $0x01, (R11)(BX*2), Y10, Y10
+	VMOVUPS      (R10)(SI*1), X11
+	VINSERTF128  $0x01, (R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y4
+	ADDQ         DX, R8
+	VMOVUPS      16(R10), X8
+	VINSERTF128  $0x01, 16(R11), Y8, Y8
+	VMOVUPS      16(R10)(BX*1), X9
+	VINSERTF128  $0x01, 16(R11)(BX*1), Y9, Y9
+	VMOVUPS      16(R10)(BX*2), X10
+	VINSERTF128  $0x01, 16(R11)(BX*2), Y10, Y10
+	VMOVUPS      16(R10)(SI*1), X11
+	VINSERTF128  $0x01, 16(R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y4
+	ADDQ         DX, R8
+	VMOVUPS      32(R10), X8
+	VINSERTF128  $0x01, 32(R11), Y8, Y8
+	VMOVUPS      32(R10)(BX*1), X9
+	VINSERTF128  $0x01, 32(R11)(BX*1), Y9, Y9
+	VMOVUPS      32(R10)(BX*2), X10
+	VINSERTF128  $0x01, 32(R11)(BX*2), Y10, Y10
+	VMOVUPS      32(R10)(SI*1), X11
+	VINSERTF128  $0x01, 32(R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y4
+	ADDQ         DX, R8
+	VMOVUPS      48(R10), X8
+	VINSERTF128  $0x01, 48(R11), Y8, Y8
+	VMOVUPS      48(R10)(BX*1), X9
+	VINSERTF128  $0x01, 48(R11)(BX*1), Y9, Y9
+	VMOVUPS      48(R10)(BX*2), X10
+	VINSERTF128  $0x01, 48(R11)(BX*2), Y10, Y10
+	VMOVUPS      48(R10)(SI*1), X11
+	VINSERTF128  $0x01, 48(R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y4
+	ADDQ         DX, R8
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(SI*1)
+	PREFETCHT0   256(R11)
+	PREFETCHT0   256(R11)(BX*1)
+	PREFETCHT0   256(R11)(BX*2)
+	PREFETCHT0   256(R11)(SI*1)
+	VMOVUPS      (R12), X8
+	VINSERTF128  $0x01, (R13), Y8, Y8
+	VMOVUPS      (R12)(BX*1), X9
+	VINSERTF128  $0x01, (R13)(BX*1), Y9, Y9
+	VMOVUPS      (R12)(BX*2), X10
+	VINSERTF128  $0x01, (R13)(BX*2), Y10, Y10
+	VMOVUPS      (R12)(SI*1), X11
+	VINSERTF128  $0x01, (R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y5
+	ADDQ         DX, R9
+	VMOVUPS      16(R12), X8
+	VINSERTF128  $0x01, 16(R13), Y8, Y8
+	VMOVUPS      16(R12)(BX*1), X9
+	VINSERTF128  $0x01, 16(R13)(BX*1), Y9, Y9
+	VMOVUPS      16(R12)(BX*2), X10
+	VINSERTF128  $0x01, 16(R13)(BX*2), Y10, Y10
+	VMOVUPS      16(R12)(SI*1), X11
+	VINSERTF128  $0x01, 16(R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y5
+	ADDQ         DX, R9
+	VMOVUPS      32(R12), X8
+	VINSERTF128  $0x01, 32(R13), Y8, Y8
+	VMOVUPS      32(R12)(BX*1), X9
+	VINSERTF128  $0x01, 32(R13)(BX*1), Y9, Y9
+	VMOVUPS      32(R12)(BX*2), X10
+	VINSERTF128  $0x01, 32(R13)(BX*2), Y10, Y10
+	VMOVUPS      32(R12)(SI*1), X11
+	VINSERTF128  $0x01, 32(R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y5
+	ADDQ         DX, R9
+	VMOVUPS      48(R12), X8
+	VINSERTF128  $0x01, 48(R13), Y8, Y8
+	VMOVUPS      48(R12)(BX*1), X9
+	VINSERTF128  $0x01, 48(R13)(BX*1), Y9, Y9
+	VMOVUPS      48(R12)(BX*2), X10
+	VINSERTF128  $0x01, 48(R13)(BX*2), Y10, Y10
+	VMOVUPS      48(R12)(SI*1), X11
+	VINSERTF128  $0x01, 48(R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y5
+	ADDQ         DX, R9
+	PREFETCHT0   256(R12)
+	PREFETCHT0   256(R12)(BX*1)
+	PREFETCHT0   256(R12)(BX*2)
+	PREFETCHT0   256(R12)(SI*1)
+	PREFETCHT0   256(R13)
+	PREFETCHT0   256(R13)(BX*1)
+	PREFETCHT0   256(R13)(BX*2)
+	PREFETCHT0   256(R13)(SI*1)
+	ADDQ         $0x40, R10
+	ADDQ         $0x40, R11
+	ADDQ         $0x40, R12
+	ADDQ         $0x40, R13
+	SUBQ         $0x10, DI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         DI, $0x04
+	JL           took16
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R11), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(BX*1), Y9, Y9
+	VMOVUPS      (R10)(BX*2), X10
+	VINSERTF128  $0x01, (R11)(BX*2), Y10, Y10
+	VMOVUPS      (R10)(SI*1), X11
+	VINSERTF128  $0x01, (R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y4
+	ADDQ         DX, R8
+	VMOVUPS      (R12), X8
+	VINSERTF128  $0x01, (R13), Y8, Y8
+	VMOVUPS      (R12)(BX*1), X9
+	VINSERTF128  $0x01, (R13)(BX*1), Y9, Y9
+	VMOVUPS      (R12)(BX*2), X10
+	VINSERTF128  $0x01, (R13)(BX*2), Y10, Y10
+	VMOVUPS      (R12)(SI*1), X11
+	VINSERTF128  $0x01, (R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y5
+	ADDQ         DX, R9
+	ADDQ         $0x10, R10
+	ADDQ         $0x10, R11
+	ADDQ         $0x10, R12
+	ADDQ         $0x10, R13
+	SUBQ         $0x04, DI
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         DI, $0x01
+	JL           took4
+	VMOVSS       (R10), X8
+	VINSERTPS    $0x10, (R10)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R10)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R10)(SI*1), X8, X8
+	VMOVSS       (R11), X9
+	VINSERTPS    $0x10, (R11)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R11)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R11)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSS (R8), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R8)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R8)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	ADDQ         DX, R8
+	VMOVSS       (R12), X8
+	VINSERTPS    $0x10, (R12)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R12)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R12)(SI*1), X8, X8
+	VMOVSS       (R13), X9
+	VINSERTPS    $0x10, (R13)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R13)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R13)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y5
+	ADDQ         DX, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	ADDQ         $0x04, R12
+	ADDQ         $0x04, R13
+	SUBQ         $0x01, DI
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	JMP    accumulate
+
+first:
+	VXORPS Y8, Y8, Y8
+	VADDPS Y0, Y8, Y0
+	VADDPS Y1, Y8, Y1
+	VADDPS Y2, Y8, Y2
+	VADDPS Y3, Y8, Y3
+	VADDPS Y4, Y8, Y4
+	VADDPS Y5, Y8, Y5
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y8
+	VADDPS  Y8, Y0, Y0
+	VADDPS  Y8, Y2, Y2
+	VADDPS  Y8, Y4, Y4
+	VMOVUPS 32(CX), Y8
+	VADDPS  Y8, Y1, Y1
+	VADDPS  Y8, Y3, Y3
+	VADDPS  Y8, Y5, Y5
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y8, Y8, Y8
+	VMAXPS Y0, Y8, Y0
+	VMAXPS Y1, Y8, Y1
+	VMAXPS Y2, Y8, Y2
+	VMAXPS Y3, Y8, Y3
+	VMAXPS Y4, Y8, Y4
+	VMAXPS Y5, Y8, Y5
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat32AVX2Transposed4x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat32AVX2Transposed4x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), DI
+	MOVQ   144(AX), R8
+	MOVQ   (AX), R9
+	MOVQ   24(AX), R10
+	LEAQ   (R10)(BX*4), R11
+
+take64:
+	CMPQ         R8, $0x10
+	JL           took64
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R11), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(BX*1), Y9, Y9
+	VMOVUPS      (R10)(BX*2), X10
+	VINSERTF128  $0x01, (R11)(BX*2), Y10, Y10
+	VMOVUPS      (R10)(DI*1), X11
+	VINSERTF128  $0x01, (R11)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	ADDQ         DX, R9
+	VMOVUPS      16(R10), X8
+	VINSERTF128  $0x01, 16(R11), Y8, Y8
+	VMOVUPS      16(R10)(BX*1), X9
+	VINSERTF128  $0x01, 16(R11)(BX*1), Y9, Y9
+	VMOVUPS      16(R10)(BX*2), X10
+	VINSERTF128  $0x01, 16(R11)(BX*2), Y10, Y10
+	VMOVUPS      16(R10)(DI*1), X11
+	VINSERTF128  $0x01, 16(R11)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	ADDQ         DX, R9
+	VMOVUPS      32(R10), X8
+	VINSERTF128  $0x01, 32(R11), Y8, Y8
+	VMOVUPS      32(R10)(BX*1), X9
+	VINSERTF128  $0x01, 32(R11)(BX*1), Y9, Y9
+	VMOVUPS      32(R10)(BX*2), X10
+	VINSERTF128  $0x01, 32(R11)(BX*2), Y10, Y10
+	VMOVUPS      32(R10)(DI*1), X11
+	VINSERTF128  $0x01, 32(R11)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	ADDQ         DX, R9
+	VMOVUPS      48(R10), X8
+	VINSERTF128  $0x01, 48(R11), Y8, Y8
+	VMOVUPS      48(R10)(BX*1), X9
+	VINSERTF128  $0x01, 48(R11)(BX*1), Y9, Y9
+	VMOVUPS      48(R10)(BX*2), X10
+	VINSERTF128  $0x01, 48(R11)(BX*2), Y10, Y10
+	VMOVUPS      48(R10)(DI*1), X11
+	VINSERTF128  $0x01, 48(R11)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	ADDQ         DX, R9
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(DI*1)
+	PREFETCHT0   256(R11)
+	PREFETCHT0   256(R11)(BX*1)
+	PREFETCHT0   256(R11)(BX*2)
+	PREFETCHT0   256(R11)(DI*1)
+	ADDQ         $0x40, R10
+	ADDQ         $0x40, R11
+	SUBQ         $0x10, R8
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         R8, $0x04
+	JL           took16
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R11), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(BX*1), Y9, Y9
+	VMOVUPS      (R10)(BX*2), X10
+	VINSERTF128  $0x01, (R11)(BX*2), Y10, Y10
+	VMOVUPS      (R10)(DI*1), X11
+	VINSERTF128  $0x01, (R11)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	ADDQ         DX, R9
+	ADDQ         $0x10, R10
+	ADDQ         $0x10, R11
+	SUBQ         $0x04, R8
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         R8, $0x01
+	JL           took4
+	VMOVSS       (R10), X8
+	VINSERTPS    $0x10, (R10)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R10)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R10)(DI*1), X8, X8
+	VMOVSS       (R11), X9
+	VINSERTPS    $0x10, (R11)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R11)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R11)(DI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	ADDQ         DX, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	SUBQ         $0x01, R8
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPS (CX), Y0, Y0
+	ADDQ   DX, CX
+	VADDPS (CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	ADDQ   DX, CX
+	VADDPS (CX), Y3, Y3
+	JMP    accumulate
+
+first:
+	VXORPS Y5, Y5, Y5
+	VADDPS Y0, Y5, Y0
+	VADDPS Y1, Y5, Y1
+	VADDPS Y2, Y5, Y2
+	VADDPS Y3, Y5, Y3
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPS (CX), Y0, Y0
+	ADDQ   DX, CX
+	VADDPS (CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	ADDQ   DX, CX
+	VADDPS (CX), Y3, Y3
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y5
+	VADDPS  Y5, Y0, Y0
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y5, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y5, Y5, Y5
+	VMAXPS Y0, Y5, Y0
+	VMAXPS Y1, Y5, Y1
+	VMAXPS Y2, Y5, Y2
+	VMAXPS Y3, Y5, Y3
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y3, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat32AVX2Transposed4x16(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat32AVX2Transposed4x16(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), DI
+	MOVQ   144(AX), R8
+	MOVQ   (AX), R9
+	MOVQ   (AX), R10
+	MOVQ   24(AX), R11
+	LEAQ   (R11)(BX*4), R12
+	LEAQ   (R12)(BX*4), R13
+	LEAQ   (R13)(BX*4), R14
+
+take64:
+	CMPQ         R8, $0x10
+	JL           took64
+	VMOVUPS      (R11), X8
+	VINSERTF128  $0x01, (R12), Y8, Y8
+	VMOVUPS      (R11)(BX*1), X9
+	VINSERTF128  $0x01, (R12)(BX*1), Y9, Y9
+	VMOVUPS      (R11)(BX*2), X10
+	VINSERTF128  $0x01, (R12)(BX*2), Y10, Y10
+	VMOVUPS      (R11)(DI*1), X11
+	VINSERTF128  $0x01, (R12)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y9, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y11, Y12, Y6
+	ADDQ         DX, R9
+	VMOVUPS      16(R11), X8
+	VINSERTF128  $0x01, 16(R12), Y8, Y8
+	VMOVUPS      16(R11)(BX*1), X9
+	VINSERTF128  $0x01, 16(R12)(BX*1), Y9, Y9
+	VMOVUPS      16(R11)(BX*2), X10
+	VINSERTF128  $0x01, 16(R12)(BX*2), Y10, Y10
+	VMOVUPS      16(R11)(DI*1), X11
+	VINSERTF128  $0x01, 16(R12)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y9, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y11, Y12, Y6
+	ADDQ         DX, R9
+	VMOVUPS      32(R11), X8
+	VINSERTF128  $0x01, 32(R12), Y8, Y8
+	VMOVUPS      32(R11)(BX*1), X9
+	VINSERTF128  $0x01, 32(R12)(BX*1), Y9, Y9
+	VMOVUPS      32(R11)(BX*2), X10
+	VINSERTF128  $0x01, 32(R12)(BX*2), Y10, Y10
+	VMOVUPS      32(R11)(DI*1), X11
+	VINSERTF128  $0x01, 32(R12)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y9, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y11, Y12, Y6
+	ADDQ         DX, R9
+	VMOVUPS      48(R11), X8
+	VINSERTF128  $0x01, 48(R12), Y8, Y8
+	VMOVUPS      48(R11)(BX*1), X9
+	VINSERTF128  $0x01, 48(R12)(BX*1), Y9, Y9
+	VMOVUPS      48(R11)(BX*2), X10
+	VINSERTF128  $0x01, 48(R12)(BX*2), Y10, Y10
+	VMOVUPS      48(R11)(DI*1), X11
+	VINSERTF128  $0x01, 48(R12)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y9, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y11, Y12, Y6
+	ADDQ         DX, R9
+	PREFETCHT0   256(R11)
+	PREFETCHT0   256(R11)(BX*1)
+	PREFETCHT0   256(R11)(BX*2)
+	PREFETCHT0   256(R11)(DI*1)
+	PREFETCHT0   256(R12)
+	PREFETCHT0   256(R12)(BX*1)
+	PREFETCHT0   256(R12)(BX*2)
+	PREFETCHT0   256(R12)(DI*1)
+	VMOVUPS      (R13), X8
+	VINSERTF128  $0x01, (R14), Y8, Y8
+	VMOVUPS      (R13)(BX*1), X9
+	VINSERTF128  $0x01, (R14)(BX*1), Y9, Y9
+	VMOVUPS      (R13)(BX*2), X10
+	VINSERTF128  $0x01, (R14)(BX*2), Y10, Y10
+	VMOVUPS      (R13)(DI*1), X11
+	VINSERTF128  $0x01, (R14)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y9, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y11, Y12, Y7
+	ADDQ         DX, R10
+	VMOVUPS      16(R13), X8
+	VINSERTF128  $0x01, 16(R14), Y8, Y8
+	VMOVUPS      16(R13)(BX*1), X9
+	VINSERTF128  $0x01, 16(R14)(BX*1), Y9, Y9
+	VMOVUPS      16(R13)(BX*2), X10
+	VINSERTF128  $0x01, 16(R14)(BX*2), Y10, Y10
+	VMOVUPS      16(R13)(DI*1), X11
+	VINSERTF128  $0x01, 16(R14)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y9, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y11, Y12, Y7
+	ADDQ         DX, R10
+	VMOVUPS      32(R13), X8
+	VINSERTF128  $0x01, 32(R14), Y8, Y8
+	VMOVUPS      32(R13)(BX*1), X9
+	VINSERTF128  $0x01, 32(R14)(BX*1), Y9, Y9
+	VMOVUPS      32(R13)(BX*2), X10
+	VINSERTF128  $0x01, 32(R14)(BX*2), Y10, Y10
+	VMOVUPS      32(R13)(DI*1), X11
+	VINSERTF128  $0x01, 32(R14)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y9, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y11, Y12, Y7
+	ADDQ         DX, R10
+	VMOVUPS      48(R13), X8
+	VINSERTF128  $0x01, 48(R14), Y8, Y8
+	VMOVUPS      48(R13)(BX*1), X9
+	VINSERTF128  $0x01, 48(R14)(BX*1), Y9, Y9
+	VMOVUPS      48(R13)(BX*2), X10
+	VINSERTF128  $0x01, 48(R14)(BX*2), Y10, Y10
+	VMOVUPS      48(R13)(DI*1), X11
+	VINSERTF128  $0x01, 48(R14)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y9, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y11, Y12, Y7
+	ADDQ         DX, R10
+	PREFETCHT0   256(R13)
+	PREFETCHT0   256(R13)(BX*1)
+	PREFETCHT0   256(R13)(BX*2)
+	PREFETCHT0   256(R13)(DI*1)
+	PREFETCHT0   256(R14)
+	PREFETCHT0   256(R14)(BX*1)
+	PREFETCHT0   256(R14)(BX*2)
+	PREFETCHT0   256(R14)(DI*1)
+	ADDQ         $0x40, R11
+	ADDQ         $0x40, R12
+	ADDQ         $0x40, R13
+	ADDQ         $0x40, R14
+	SUBQ         $0x10, R8
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         R8, $0x04
+	JL           took16
+	VMOVUPS      (R11), X8
+	VINSERTF128  $0x01, (R12), Y8, Y8
+	VMOVUPS      (R11)(BX*1), X9
+	VINSERTF128  $0x01, (R12)(BX*1), Y9, Y9
+	VMOVUPS      (R11)(BX*2), X10
+	VINSERTF128  $0x01, (R12)(BX*2), Y10, Y10
+	VMOVUPS      (R11)(DI*1), X11
+	VINSERTF128  $0x01, (R12)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y9, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y9, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y11, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y11, Y12, Y6
+	ADDQ         DX, R9
+	VMOVUPS      (R13), X8
+	VINSERTF128  $0x01, (R14), Y8, Y8
+	VMOVUPS      (R13)(BX*1), X9
+	VINSERTF128  $0x01, (R14)(BX*1), Y9, Y9
+	VMOVUPS      (R13)(BX*2), X10
+	VINSERTF128  $0x01, (R14)(BX*2), Y10, Y10
+	VMOVUPS      (R13)(DI*1), X11
+	VINSERTF128  $0x01, (R14)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y9, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y9, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y9, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y9, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y10, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y10, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y10, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y10, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y11, Y12, Y7
+	ADDQ         DX, R10
+	ADDQ         $0x10, R11
+	ADDQ         $0x10, R12
+	ADDQ         $0x10, R13
+	ADDQ         $0x10, R14
+	SUBQ         $0x04, R8
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         R8, $0x01
+	JL           took4
+	VMOVSS       (R11), X8
+	VINSERTPS    $0x10, (R11)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R11)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R11)(DI*1), X8, X8
+	VMOVSS       (R12), X9
+	VINSERTPS    $0x10, (R12)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R12)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R12)(DI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSS (R9), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VBROADCASTSS (R9)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VBROADCASTSS (R9)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	VBROADCASTSS (R9)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y6
+	ADDQ         DX, R9
+	VMOVSS       (R13), X8
+	VINSERTPS    $0x10, (R13)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R13)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R13)(DI*1), X8, X8
+	VMOVSS       (R14), X9
+	VINSERTPS    $0x10, (R14)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R14)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R14)(DI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSS (R10), Y12
+	VFMADD231PS  Y8, Y12, Y1
+	VBROADCASTSS (R10)(CX*1), Y12
+	VFMADD231PS  Y8, Y12, Y3
+	VBROADCASTSS (R10)(CX*2), Y12
+	VFMADD231PS  Y8, Y12, Y5
+	VBROADCASTSS (R10)(SI*1), Y12
+	VFMADD231PS  Y8, Y12, Y7
+	ADDQ         DX, R10
+	ADDQ         $0x04, R11
+	ADDQ         $0x04, R12
+	ADDQ         $0x04, R13
+	ADDQ         $0x04, R14
+	SUBQ         $0x01, R8
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	ADDQ   DX, CX
+	VADDPS (CX), Y6, Y6
+	VADDPS 32(CX), Y7, Y7
+	JMP    accumulate
+
+first:
+	VXORPS Y10, Y10, Y10
+	VADDPS Y0, Y10, Y0
+	VADDPS Y1, Y10, Y1
+	VADDPS Y2, Y10, Y2
+	VADDPS Y3, Y10, Y3
+	VADDPS Y4, Y10, Y4
+	VADDPS Y5, Y10, Y5
+	VADDPS Y6, Y10, Y6
+	VADDPS Y7, Y10, Y7
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	ADDQ   DX, CX
+	VADDPS (CX), Y6, Y6
+	VADDPS 32(CX), Y7, Y7
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y10
+	VADDPS  Y10, Y0, Y0
+	VADDPS  Y10, Y2, Y2
+	VADDPS  Y10, Y4, Y4
+	VADDPS  Y10, Y6, Y6
+	VMOVUPS 32(CX), Y10
+	VADDPS  Y10, Y1, Y1
+	VADDPS  Y10, Y3, Y3
+	VADDPS  Y10, Y5, Y5
+	VADDPS  Y10, Y7, Y7
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y10, Y10, Y10
+	VMAXPS Y0, Y10, Y0
+	VMAXPS Y1, Y10, Y1
+	VMAXPS Y2, Y10, Y2
+	VMAXPS Y3, Y10, Y3
+	VMAXPS Y4, Y10, Y4
+	VMAXPS Y5, Y10, Y5
+	VMAXPS Y6, Y10, Y6
+	VMAXPS Y7, Y10, Y7
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y6, (CX)
+	VMOVUPS Y7, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func dotsFloat32(chains *float32, a *float32, b *float32, second int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·dotsFloat32(SB), NOSPLIT, $0-32
+	MOVQ    a+8(FP), AX
+	MOVQ    b+16(FP), CX
+	MOVQ    second+24(FP), DX
+	IMUL3Q  $0x00000400, DX, DX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    $0x00000010, BX
+	PCALIGN $0x20
+
+line:
+	VMOVUPS     (AX), X4
+	VINSERTF128 $0x01, 4096(AX), Y4, Y4
+	VMOVUPS     1024(AX), X5
+	VINSERTF128 $0x01, 5120(AX), Y5, Y5
+	VMOVUPS     2048(AX), X6
+	VINSERTF128 $0x01, 6144(AX), Y6, Y6
+	VMOVUPS     3072(AX), X7
+	VINSERTF128 $0x01, 7168(AX), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     (CX), X8
+	VINSERTF128 $0x01, 4096(CX), Y8, Y8
+	VMOVUPS     1024(CX), X9
+	VINSERTF128 $0x01, 5120(CX), Y9, Y9
+	VMOVUPS     2048(CX), X10
+	VINSERTF128 $0x01, 6144(CX), Y10, Y10
+	VMOVUPS     3072(CX), X11
+	VINSERTF128 $0x01, 7168(CX), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VFMADD231PS Y4, Y8, Y0
+	VFMADD231PS Y5, Y9, Y0
+	VFMADD231PS Y6, Y10, Y0
+	VFMADD231PS Y7, Y11, Y0
+	VMOVUPS     16(AX), X4
+	VINSERTF128 $0x01, 4112(AX), Y4, Y4
+	VMOVUPS     1040(AX), X5
+	VINSERTF128 $0x01, 5136(AX), Y5, Y5
+	VMOVUPS     2064(AX), X6
+	VINSERTF128 $0x01, 6160(AX), Y6, Y6
+	VMOVUPS     3088(AX), X7
+	VINSERTF128 $0x01, 7184(AX), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     16(CX), X8
+	VINSERTF128 $0x01, 4112(CX), Y8, Y8
+	VMOVUPS     1040(CX), X9
+	VINSERTF128 $0x01, 5136(CX), Y9, Y9
+	VMOVUPS     2064(CX), X10
+	VINSERTF128 $0x01, 6160(CX), Y10, Y10
+	VMOVUPS     3088(CX), X11
+	VINSERTF128 $0x01, 7184(CX), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VFMADD231PS Y4, Y8, Y0
+	VFMADD231PS Y5, Y9, Y0
+	VFMADD231PS Y6, Y10, Y0
+	VFMADD231PS Y7, Y11, Y0
+	VMOVUPS     32(AX), X4
+	VINSERTF128 $0x01, 4128(AX), Y4, Y4
+	VMOVUPS     1056(AX), X5
+	VINSERTF128 $0x01, 5152(AX), Y5, Y5
+	VMOVUPS     2080(AX), X6
+	VINSERTF128 $0x01, 6176(AX), Y6, Y6
+	VMOVUPS     3104(AX), X7
+	VINSERTF128 $0x01, 7200(AX), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     32(CX), X8
+	VINSERTF128 $0x01, 4128(CX), Y8, Y8
+	VMOVUPS     1056(CX), X9
+	VINSERTF128 $0x01, 5152(CX), Y9, Y9
+	VMOVUPS     2080(CX), X10
+	VINSERTF128 $0x01, 6176(CX), Y10, Y10
+	VMOVUPS     3104(CX), X11
+	VINSERTF128 $0x01, 7200(CX), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VFMADD231PS Y4, Y8, Y0
+	VFMADD231PS Y5, Y9, Y0
+	VFMADD231PS Y6, Y10, Y0
+	VFMADD231PS Y7, Y11, Y0
+	VMOVUPS     48(AX), X4
+	VINSERTF128 $0x01, 4144(AX), Y4, Y4
+	VMOVUPS     1072(AX), X5
+	VINSERTF128 $0x01, 5168(AX), Y5, Y5
+	VMOVUPS     2096(AX), X6
+	VINSERTF128 $0x01, 6192(AX), Y6, Y6
+	VMOVUPS     3120(AX), X7
+	VINSERTF128 $0x01, 7216(AX), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     48(CX), X8
+	VINSERTF128 $0x01, 4144(CX), Y8, Y8
+	VMOVUPS     1072(CX), X9
+	VINSERTF128 $0x01, 5168(CX), Y9, Y9
+	VMOVUPS     2096(CX), X10
+	VINSERTF128 $0x01, 6192(CX), Y10, Y10
+	VMOVUPS     3120(CX), X11
+	VINSERTF128 $0x01, 7216(CX), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VFMADD231PS Y4, Y8, Y0
+	VFMADD231PS Y5, Y9, Y0
+	VFMADD231PS Y6, Y10, Y0
+	VFMADD231PS Y7, Y11, Y0
+	PREFETCHT1  16384(AX)
+	PREFETCHT1  16384(CX)
+	PREFETCHT1  17408(AX)
+	PREFETCHT1  17408(CX)
+	PREFETCHT1  18432(AX)
+	PREFETCHT1  18432(CX)
+	PREFETCHT1  19456(AX)
+	PREFETCHT1  19456(CX)
+	PREFETCHT1  20480(AX)
+	PREFETCHT1  20480(CX)
+	PREFETCHT1  21504(AX)
+	PREFETCHT1  21504(CX)
+	PREFETCHT1  22528(AX)
+	PREFETCHT1  22528(CX)
+	PREFETCHT1  23552(AX)
+	PREFETCHT1  23552(CX)
+	VMOVUPS     (AX)(DX*1), X4
+	VINSERTF128 $0x01, 4096(AX)(DX*1), Y4, Y4
+	VMOVUPS     1024(AX)(DX*1), X5
+	VINSERTF128 $0x01, 5120(AX)(DX*1), Y5, Y5
+	VMOVUPS     2048(AX)(DX*1), X6
+	VINSERTF128 $0x01, 6144(AX)(DX*1), Y6, Y6
+	VMOVUPS     3072(AX)(DX*1), X7
+	VINSERTF128 $0x01, 7168(AX)(DX*1), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     (CX)(DX*1), X8
+	VINSERTF128 $0x01, 4096(CX)(DX*1), Y8, Y8
+	VMOVUPS     1024(CX)(DX*1), X9
+	VINSERTF128 $0x01, 5120(CX)(DX*1), Y9, Y9
+	VMOVUPS     2048(CX)(DX*1), X10
+	VINSERTF128 $0x01, 6144(CX)(DX*1), Y10, Y10
+	VMOVUPS     3072(CX)(DX*1), X11
+	VINSERTF128 $0x01, 7168(CX)(DX*1), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VFMADD231PS Y4, Y8, Y1
+	VFMADD231PS Y5, Y9, Y1
+	VFMADD231PS Y6, Y10, Y1
+	VFMADD231PS Y7, Y11, Y1
+	VMOVUPS     16(AX)(DX*1), X4
+	VINSERTF128 $0x01, 4112(AX)(DX*1), Y4, Y4
+	VMOVUPS     1040(AX)(DX*1), X5
+	VINSERTF128 $0x01, 5136(AX)(DX*1), Y5, Y5
+	VMOVUPS     2064(AX)(DX*1), X6
+	VINSERTF128 $0x01, 6160(AX)(DX*1), Y6, Y6
+	VMOVUPS     3088(AX)(DX*1), X7
+	VINSERTF128 $0x01, 7184(AX)(DX*1), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     16(CX)(DX*1), X8
+	VINSERTF128 $0x01, 4112(CX)(DX*1), Y8, Y8
+	VMOVUPS     1040(CX)(DX*1), X9
+	VINSERTF128 $0x01, 5136(CX)(DX*1), Y9, Y9
+	VMOVUPS     2064(CX)(DX*1), X10
+	VINSERTF128 $0x01, 6160(CX)(DX*1), Y10, Y10
+	VMOVUPS     3088(CX)(DX*1), X11
+	VINSERTF128 $0x01, 7184(CX)(DX*1), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VFMADD231PS Y4, Y8, Y1
+	VFMADD231PS Y5, Y9, Y1
+	VFMADD231PS Y6, Y10, Y1
+	VFMADD231PS Y7, Y11, Y1
+	VMOVUPS     32(AX)(DX*1), X4
+	VINSERTF128 $0x01, 4128(AX)(DX*1), Y4, Y4
+	VMOVUPS     1056(AX)(DX*1), X5
+	VINSERTF128 $0x01, 5152(AX)(DX*1), Y5, Y5
+	VMOVUPS     2080(AX)(DX*1), X6
+	VINSERTF128 $0x01, 6176(AX)(DX*1), Y6, Y6
+	VMOVUPS     3104(AX)(DX*1), X7
+	VINSERTF128 $0x01, 7200(AX)(DX*1), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     32(CX)(DX*1), X8
+	VINSERTF128 $0x01, 4128(CX)(DX*1), Y8, Y8
+	VMOVUPS     1056(CX)(DX*1), X9
+	VINSERTF128 $0x01, 5152(CX)(DX*1), Y9, Y9
+	VMOVUPS     2080(CX)(DX*1), X10
+	VINSERTF128 $0x01, 6176(CX)(DX*1), Y10, Y10
+	VMOVUPS     3104(CX)(DX*1), X11
+	VINSERTF128 $0x01, 7200(CX)(DX*1), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VFMADD231PS Y4, Y8, Y1
+	VFMADD231PS Y5, Y9, Y1
+	VFMADD231PS Y6, Y10, Y1
+	VFMADD231PS Y7, Y11, Y1
+	VMOVUPS     48(AX)(DX*1), X4
+	VINSERTF128 $0x01, 4144(AX)(DX*1), Y4, Y4
+	VMOVUPS     1072(AX)(DX*1), X5
+	VINSERTF128 $0x01, 5168(AX)(DX*1), Y5, Y5
+	VMOVUPS     2096(AX)(DX*1), X6
+	VINSERTF128 $0x01, 6192(AX)(DX*1), Y6, Y6
+	VMOVUPS     3120(AX)(DX*1), X7
+	VINSERTF128 $0x01, 7216(AX)(DX*1), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     48(CX)(DX*1), X8
+	VINSERTF128 $0x01, 4144(CX)(DX*1), Y8, Y8
+	VMOVUPS     1072(CX)(DX*1), X9
+	VINSERTF128 $0x01, 5168(CX)(DX*1), Y9, Y9
+	VMOVUPS     2096(CX)(DX*1), X10
+	VINSERTF128 $0x01, 6192(CX)(DX*1), Y10, Y10
+	VMOVUPS     3120(CX)(DX*1), X11
+	VINSERTF128 $0x01, 7216(CX)(DX*1), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VFMADD231PS Y4, Y8, Y1
+	VFMADD231PS Y5, Y9, Y1
+	VFMADD231PS Y6, Y10, Y1
+	VFMADD231PS Y7, Y11, Y1
+	PREFETCHT1  16384(AX)(DX*1)
+	PREFETCHT1  16384(CX)(DX*1)
+	PREFETCHT1  17408(AX)(DX*1)
+	PREFETCHT1  17408(CX)(DX*1)
+	PREFETCHT1  18432(AX)(DX*1)
+	PREFETCHT1  18432(CX)(DX*1)
+	PREFETCHT1  19456(AX)(DX*1)
+	PREFETCHT1  19456(CX)(DX*1)
+	PREFETCHT1  20480(AX)(DX*1)
+	PREFETCHT1  20480(CX)(DX*1)
+	PREFETCHT1  21504(AX)(DX*1)
+	PREFETCHT1  21504(CX)(DX*1)
+	PREFETCHT1  22528(AX)(DX*1)
+	PREFETCHT1  22528(CX)(DX*1)
+	PREFETCHT1  23552(AX)(DX*1)
+	PREFETCHT1  23552(CX)(DX*1)
+	ADDQ        $0x40, AX
+	ADDQ        $0x40, CX
+	DECQ        BX
+	JNZ         line
+	MOVQ        chains+0(FP), AX
+	VMOVUPS     Y0, (AX)
+	MOVQ        second+24(FP), CX
+	VMOVUPS     Y1, (AX)(CX*4)
 	VZEROUPPER
 	RET
 
@@ -3948,46 +9618,67 @@ TEXT ·tileFloat32AVX512Masked1x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), CX
-	MOVQ       (AX), DX
-	MOVQ       24(AX), BX
-	MOVQ       32(AX), SI
-	MOVQ       144(AX), DI
-	SUBQ       $0x02, DI
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (BX), K1, Z1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Z2
 	VFMADD231PS  Z1, Z2, Z0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPS.Z    (BX), K1, Z1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Z2
 	VFMADD231PS  Z1, Z2, Z0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
-	SUBQ         $0x02, DI
+	VMOVUPS.Z    (BX), K1, Z1
+	VBROADCASTSS (DX), Z2
+	VFMADD231PS  Z1, Z2, Z0
+	PREFETCHT0   (BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS.Z    (BX), K1, Z1
+	VBROADCASTSS (DX), Z2
+	VFMADD231PS  Z1, Z2, Z0
+	PREFETCHT0   (BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	SUBQ         $0x04, DI
 	JGE          unrolled
+	MOVQ         R8, 168(AX)
 
 rest:
-	ADDQ $0x02, DI
+	ADDQ $0x04, DI
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (BX), K1, Z1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSS (DX), Z2
 	VFMADD231PS  Z1, Z2, Z0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	DECQ         DI
@@ -4018,8 +9709,8 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z1
-	VADDPS    Z1, Z0, Z0
+	VMOVUPS.Z (CX), K1, Z2
+	VADDPS    Z2, Z0, Z0
 
 relu:
 	CMPB   161(AX), $0x00
@@ -4061,57 +9752,84 @@ TEXT ·tileFloat32AVX512Masked1x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), CX
-	MOVQ       (AX), DX
-	MOVQ       24(AX), BX
-	MOVQ       32(AX), SI
-	MOVQ       144(AX), DI
-	SUBQ       $0x02, DI
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (BX), Z2
 	VMOVUPS.Z    64(BX), K1, Z3
-	PREFETCHT0   (BX)(SI*8)
-	PREFETCHT0   64(BX)(SI*8)
 	VBROADCASTSS (DX), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPS      (BX), Z2
 	VMOVUPS.Z    64(BX), K1, Z3
-	PREFETCHT0   (BX)(SI*8)
-	PREFETCHT0   64(BX)(SI*8)
 	VBROADCASTSS (DX), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
-	SUBQ         $0x02, DI
+	VMOVUPS      (BX), Z2
+	VMOVUPS.Z    64(BX), K1, Z3
+	VBROADCASTSS (DX), Z4
+	VFMADD231PS  Z2, Z4, Z0
+	VFMADD231PS  Z3, Z4, Z1
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS      (BX), Z2
+	VMOVUPS.Z    64(BX), K1, Z3
+	VBROADCASTSS (DX), Z4
+	VFMADD231PS  Z2, Z4, Z0
+	VFMADD231PS  Z3, Z4, Z1
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	SUBQ         $0x04, DI
 	JGE          unrolled
+	MOVQ         R8, 168(AX)
 
 rest:
-	ADDQ $0x02, DI
+	ADDQ $0x04, DI
 	JZ   chained
 
 single:
 	VMOVUPS      (BX), Z2
 	VMOVUPS.Z    64(BX), K1, Z3
-	PREFETCHT0   (BX)(SI*8)
-	PREFETCHT0   64(BX)(SI*8)
 	VBROADCASTSS (DX), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	DECQ         DI
@@ -4145,10 +9863,10 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z2
-	VMOVUPS.Z 64(CX), K1, Z3
-	VADDPS    Z2, Z0, Z0
-	VADDPS    Z3, Z1, Z1
+	VMOVUPS   (CX), Z4
+	VADDPS    Z4, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z4
+	VADDPS    Z4, Z1, Z1
 
 relu:
 	CMPB   161(AX), $0x00
@@ -4192,6 +9910,10 @@ TEXT ·tileFloat32AVX512Masked2x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -4199,49 +9921,70 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (SI), K1, Z2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Z3
 	VFMADD231PS  Z2, Z3, Z0
 	VBROADCASTSS (BX)(CX*1), Z3
 	VFMADD231PS  Z2, Z3, Z1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS.Z    (SI), K1, Z2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Z3
 	VFMADD231PS  Z2, Z3, Z0
 	VBROADCASTSS (BX)(CX*1), Z3
 	VFMADD231PS  Z2, Z3, Z1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPS.Z    (SI), K1, Z2
+	VBROADCASTSS (BX), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS (BX)(CX*1), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS.Z    (SI), K1, Z2
+	VBROADCASTSS (BX), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS (BX)(CX*1), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (SI), K1, Z2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Z3
 	VFMADD231PS  Z2, Z3, Z0
 	VBROADCASTSS (BX)(CX*1), Z3
 	VFMADD231PS  Z2, Z3, Z1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -4279,9 +10022,9 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z2
-	VADDPS    Z2, Z0, Z0
-	VADDPS    Z2, Z1, Z1
+	VMOVUPS.Z (CX), K1, Z3
+	VADDPS    Z3, Z0, Z0
+	VADDPS    Z3, Z1, Z1
 
 relu:
 	CMPB   161(AX), $0x00
@@ -4326,6 +10069,12 @@ TEXT ·tileFloat32AVX512Masked2x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -4335,63 +10084,90 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (SI), Z4
 	VMOVUPS.Z    64(SI), K1, Z5
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VBROADCASTSS (BX), Z6
 	VFMADD231PS  Z4, Z6, Z0
 	VFMADD231PS  Z5, Z6, Z1
 	VBROADCASTSS (BX)(CX*1), Z6
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Z4
 	VMOVUPS.Z    64(SI), K1, Z5
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VBROADCASTSS (BX), Z6
 	VFMADD231PS  Z4, Z6, Z0
 	VFMADD231PS  Z5, Z6, Z1
 	VBROADCASTSS (BX)(CX*1), Z6
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPS      (SI), Z4
+	VMOVUPS.Z    64(SI), K1, Z5
+	VBROADCASTSS (BX), Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (BX)(CX*1), Z6
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Z5, Z6, Z3
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Z4
+	VMOVUPS.Z    64(SI), K1, Z5
+	VBROADCASTSS (BX), Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (BX)(CX*1), Z6
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Z5, Z6, Z3
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPS      (SI), Z4
 	VMOVUPS.Z    64(SI), K1, Z5
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VBROADCASTSS (BX), Z6
 	VFMADD231PS  Z4, Z6, Z0
 	VFMADD231PS  Z5, Z6, Z1
 	VBROADCASTSS (BX)(CX*1), Z6
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -4435,12 +10211,12 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z4
-	VMOVUPS.Z 64(CX), K1, Z5
-	VADDPS    Z4, Z0, Z0
-	VADDPS    Z5, Z1, Z1
-	VADDPS    Z4, Z2, Z2
-	VADDPS    Z5, Z3, Z3
+	VMOVUPS   (CX), Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z6
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z3, Z3
 
 relu:
 	CMPB   161(AX), $0x00
@@ -4489,6 +10265,11 @@ TEXT ·tileFloat32AVX512Masked3x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -4499,56 +10280,80 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (SI), K1, Z3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Z4
 	VFMADD231PS  Z3, Z4, Z0
 	VBROADCASTSS (BX)(CX*1), Z4
 	VFMADD231PS  Z3, Z4, Z1
 	VBROADCASTSS (BX)(CX*2), Z4
 	VFMADD231PS  Z3, Z4, Z2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS.Z    (SI), K1, Z3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Z4
 	VFMADD231PS  Z3, Z4, Z0
 	VBROADCASTSS (BX)(CX*1), Z4
 	VFMADD231PS  Z3, Z4, Z1
 	VBROADCASTSS (BX)(CX*2), Z4
 	VFMADD231PS  Z3, Z4, Z2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPS.Z    (SI), K1, Z3
+	VBROADCASTSS (BX), Z4
+	VFMADD231PS  Z3, Z4, Z0
+	VBROADCASTSS (BX)(CX*1), Z4
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS (BX)(CX*2), Z4
+	VFMADD231PS  Z3, Z4, Z2
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS.Z    (SI), K1, Z3
+	VBROADCASTSS (BX), Z4
+	VFMADD231PS  Z3, Z4, Z0
+	VBROADCASTSS (BX)(CX*1), Z4
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS (BX)(CX*2), Z4
+	VFMADD231PS  Z3, Z4, Z2
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (SI), K1, Z3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSS (BX), Z4
 	VFMADD231PS  Z3, Z4, Z0
 	VBROADCASTSS (BX)(CX*1), Z4
 	VFMADD231PS  Z3, Z4, Z1
 	VBROADCASTSS (BX)(CX*2), Z4
 	VFMADD231PS  Z3, Z4, Z2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -4593,10 +10398,10 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z3
-	VADDPS    Z3, Z0, Z0
-	VADDPS    Z3, Z1, Z1
-	VADDPS    Z3, Z2, Z2
+	VMOVUPS.Z (CX), K1, Z4
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z4, Z1, Z1
+	VADDPS    Z4, Z2, Z2
 
 relu:
 	CMPB   161(AX), $0x00
@@ -4644,6 +10449,14 @@ TEXT ·tileFloat32AVX512Masked3x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -4657,27 +10470,23 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (SI), Z6
 	VMOVUPS.Z    64(SI), K1, Z7
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VBROADCASTSS (BX), Z8
 	VFMADD231PS  Z6, Z8, Z0
 	VFMADD231PS  Z7, Z8, Z1
@@ -4687,12 +10496,12 @@ unrolled:
 	VBROADCASTSS (BX)(CX*2), Z8
 	VFMADD231PS  Z6, Z8, Z4
 	VFMADD231PS  Z7, Z8, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Z6
 	VMOVUPS.Z    64(SI), K1, Z7
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VBROADCASTSS (BX), Z8
 	VFMADD231PS  Z6, Z8, Z0
 	VFMADD231PS  Z7, Z8, Z1
@@ -4702,20 +10511,53 @@ unrolled:
 	VBROADCASTSS (BX)(CX*2), Z8
 	VFMADD231PS  Z6, Z8, Z4
 	VFMADD231PS  Z7, Z8, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPS      (SI), Z6
+	VMOVUPS.Z    64(SI), K1, Z7
+	VBROADCASTSS (BX), Z8
+	VFMADD231PS  Z6, Z8, Z0
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS (BX)(CX*1), Z8
+	VFMADD231PS  Z6, Z8, Z2
+	VFMADD231PS  Z7, Z8, Z3
+	VBROADCASTSS (BX)(CX*2), Z8
+	VFMADD231PS  Z6, Z8, Z4
+	VFMADD231PS  Z7, Z8, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Z6
+	VMOVUPS.Z    64(SI), K1, Z7
+	VBROADCASTSS (BX), Z8
+	VFMADD231PS  Z6, Z8, Z0
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS (BX)(CX*1), Z8
+	VFMADD231PS  Z6, Z8, Z2
+	VFMADD231PS  Z7, Z8, Z3
+	VBROADCASTSS (BX)(CX*2), Z8
+	VFMADD231PS  Z6, Z8, Z4
+	VFMADD231PS  Z7, Z8, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPS      (SI), Z6
 	VMOVUPS.Z    64(SI), K1, Z7
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VBROADCASTSS (BX), Z8
 	VFMADD231PS  Z6, Z8, Z0
 	VFMADD231PS  Z7, Z8, Z1
@@ -4725,6 +10567,8 @@ single:
 	VBROADCASTSS (BX)(CX*2), Z8
 	VFMADD231PS  Z6, Z8, Z4
 	VFMADD231PS  Z7, Z8, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -4778,14 +10622,14 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z6
-	VMOVUPS.Z 64(CX), K1, Z7
-	VADDPS    Z6, Z0, Z0
-	VADDPS    Z7, Z1, Z1
-	VADDPS    Z6, Z2, Z2
-	VADDPS    Z7, Z3, Z3
-	VADDPS    Z6, Z4, Z4
-	VADDPS    Z7, Z5, Z5
+	VMOVUPS   (CX), Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z5, Z5
 
 relu:
 	CMPB   161(AX), $0x00
@@ -4839,6 +10683,12 @@ TEXT ·tileFloat32AVX512Masked4x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -4852,25 +10702,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (DI), K1, Z4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Z5
 	VFMADD231PS  Z4, Z5, Z0
 	VBROADCASTSS (BX)(CX*1), Z5
@@ -4879,11 +10728,11 @@ unrolled:
 	VFMADD231PS  Z4, Z5, Z2
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS.Z    (DI), K1, Z4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Z5
 	VFMADD231PS  Z4, Z5, Z0
 	VBROADCASTSS (BX)(CX*1), Z5
@@ -4892,19 +10741,48 @@ unrolled:
 	VFMADD231PS  Z4, Z5, Z2
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPS.Z    (DI), K1, Z4
+	VBROADCASTSS (BX), Z5
+	VFMADD231PS  Z4, Z5, Z0
+	VBROADCASTSS (BX)(CX*1), Z5
+	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS (BX)(CX*2), Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS (SI), Z5
+	VFMADD231PS  Z4, Z5, Z3
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS.Z    (DI), K1, Z4
+	VBROADCASTSS (BX), Z5
+	VFMADD231PS  Z4, Z5, Z0
+	VBROADCASTSS (BX)(CX*1), Z5
+	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS (BX)(CX*2), Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS (SI), Z5
+	VFMADD231PS  Z4, Z5, Z3
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (DI), K1, Z4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Z5
 	VFMADD231PS  Z4, Z5, Z0
 	VBROADCASTSS (BX)(CX*1), Z5
@@ -4913,6 +10791,7 @@ single:
 	VFMADD231PS  Z4, Z5, Z2
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -4965,11 +10844,11 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z4
-	VADDPS    Z4, Z0, Z0
-	VADDPS    Z4, Z1, Z1
-	VADDPS    Z4, Z2, Z2
-	VADDPS    Z4, Z3, Z3
+	VMOVUPS.Z (CX), K1, Z5
+	VADDPS    Z5, Z0, Z0
+	VADDPS    Z5, Z1, Z1
+	VADDPS    Z5, Z2, Z2
+	VADDPS    Z5, Z3, Z3
 
 relu:
 	CMPB   161(AX), $0x00
@@ -5020,6 +10899,16 @@ TEXT ·tileFloat32AVX512Masked4x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -5037,31 +10926,25 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (DI), Z8
 	VMOVUPS.Z    64(DI), K1, Z9
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSS (BX), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z1
@@ -5074,13 +10957,13 @@ unrolled:
 	VBROADCASTSS (SI), Z10
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Z8
 	VMOVUPS.Z    64(DI), K1, Z9
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSS (BX), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z1
@@ -5093,21 +10976,62 @@ unrolled:
 	VBROADCASTSS (SI), Z10
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPS      (DI), Z8
+	VMOVUPS.Z    64(DI), K1, Z9
+	VBROADCASTSS (BX), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (BX)(CX*1), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (BX)(CX*2), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (SI), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS      (DI), Z8
+	VMOVUPS.Z    64(DI), K1, Z9
+	VBROADCASTSS (BX), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (BX)(CX*1), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (BX)(CX*2), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (SI), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPS      (DI), Z8
 	VMOVUPS.Z    64(DI), K1, Z9
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSS (BX), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z1
@@ -5120,6 +11044,8 @@ single:
 	VBROADCASTSS (SI), Z10
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -5184,16 +11110,16 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z8
-	VMOVUPS.Z 64(CX), K1, Z9
-	VADDPS    Z8, Z0, Z0
-	VADDPS    Z9, Z1, Z1
-	VADDPS    Z8, Z2, Z2
-	VADDPS    Z9, Z3, Z3
-	VADDPS    Z8, Z4, Z4
-	VADDPS    Z9, Z5, Z5
-	VADDPS    Z8, Z6, Z6
-	VADDPS    Z9, Z7, Z7
+	VMOVUPS   (CX), Z10
+	VADDPS    Z10, Z0, Z0
+	VADDPS    Z10, Z2, Z2
+	VADDPS    Z10, Z4, Z4
+	VADDPS    Z10, Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z10
+	VADDPS    Z10, Z1, Z1
+	VADDPS    Z10, Z3, Z3
+	VADDPS    Z10, Z5, Z5
+	VADDPS    Z10, Z7, Z7
 
 relu:
 	CMPB   161(AX), $0x00
@@ -5252,6 +11178,13 @@ TEXT ·tileFloat32AVX512Masked5x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -5268,26 +11201,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (DI), K1, Z5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Z6
 	VFMADD231PS  Z5, Z6, Z0
 	VBROADCASTSS (BX)(CX*1), Z6
@@ -5298,11 +11229,11 @@ unrolled:
 	VFMADD231PS  Z5, Z6, Z3
 	VBROADCASTSS (SI)(CX*1), Z6
 	VFMADD231PS  Z5, Z6, Z4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS.Z    (DI), K1, Z5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Z6
 	VFMADD231PS  Z5, Z6, Z0
 	VBROADCASTSS (BX)(CX*1), Z6
@@ -5313,19 +11244,52 @@ unrolled:
 	VFMADD231PS  Z5, Z6, Z3
 	VBROADCASTSS (SI)(CX*1), Z6
 	VFMADD231PS  Z5, Z6, Z4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPS.Z    (DI), K1, Z5
+	VBROADCASTSS (BX), Z6
+	VFMADD231PS  Z5, Z6, Z0
+	VBROADCASTSS (BX)(CX*1), Z6
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (BX)(CX*2), Z6
+	VFMADD231PS  Z5, Z6, Z2
+	VBROADCASTSS (SI), Z6
+	VFMADD231PS  Z5, Z6, Z3
+	VBROADCASTSS (SI)(CX*1), Z6
+	VFMADD231PS  Z5, Z6, Z4
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS.Z    (DI), K1, Z5
+	VBROADCASTSS (BX), Z6
+	VFMADD231PS  Z5, Z6, Z0
+	VBROADCASTSS (BX)(CX*1), Z6
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (BX)(CX*2), Z6
+	VFMADD231PS  Z5, Z6, Z2
+	VBROADCASTSS (SI), Z6
+	VFMADD231PS  Z5, Z6, Z3
+	VBROADCASTSS (SI)(CX*1), Z6
+	VFMADD231PS  Z5, Z6, Z4
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (DI), K1, Z5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Z6
 	VFMADD231PS  Z5, Z6, Z0
 	VBROADCASTSS (BX)(CX*1), Z6
@@ -5336,6 +11300,7 @@ single:
 	VFMADD231PS  Z5, Z6, Z3
 	VBROADCASTSS (SI)(CX*1), Z6
 	VFMADD231PS  Z5, Z6, Z4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -5395,12 +11360,12 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z5
-	VADDPS    Z5, Z0, Z0
-	VADDPS    Z5, Z1, Z1
-	VADDPS    Z5, Z2, Z2
-	VADDPS    Z5, Z3, Z3
-	VADDPS    Z5, Z4, Z4
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z3, Z3
+	VADDPS    Z6, Z4, Z4
 
 relu:
 	CMPB   161(AX), $0x00
@@ -5454,6 +11419,18 @@ TEXT ·tileFloat32AVX512Masked5x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -5475,33 +11452,25 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (DI), Z10
 	VMOVUPS.Z    64(DI), K1, Z11
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSS (BX), Z12
 	VFMADD231PS  Z10, Z12, Z0
 	VFMADD231PS  Z11, Z12, Z1
@@ -5517,13 +11486,13 @@ unrolled:
 	VBROADCASTSS (SI)(CX*1), Z12
 	VFMADD231PS  Z10, Z12, Z8
 	VFMADD231PS  Z11, Z12, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Z10
 	VMOVUPS.Z    64(DI), K1, Z11
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSS (BX), Z12
 	VFMADD231PS  Z10, Z12, Z0
 	VFMADD231PS  Z11, Z12, Z1
@@ -5539,21 +11508,68 @@ unrolled:
 	VBROADCASTSS (SI)(CX*1), Z12
 	VFMADD231PS  Z10, Z12, Z8
 	VFMADD231PS  Z11, Z12, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPS      (DI), Z10
+	VMOVUPS.Z    64(DI), K1, Z11
+	VBROADCASTSS (BX), Z12
+	VFMADD231PS  Z10, Z12, Z0
+	VFMADD231PS  Z11, Z12, Z1
+	VBROADCASTSS (BX)(CX*1), Z12
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (BX)(CX*2), Z12
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (SI), Z12
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	VBROADCASTSS (SI)(CX*1), Z12
+	VFMADD231PS  Z10, Z12, Z8
+	VFMADD231PS  Z11, Z12, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS      (DI), Z10
+	VMOVUPS.Z    64(DI), K1, Z11
+	VBROADCASTSS (BX), Z12
+	VFMADD231PS  Z10, Z12, Z0
+	VFMADD231PS  Z11, Z12, Z1
+	VBROADCASTSS (BX)(CX*1), Z12
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (BX)(CX*2), Z12
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (SI), Z12
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	VBROADCASTSS (SI)(CX*1), Z12
+	VFMADD231PS  Z10, Z12, Z8
+	VFMADD231PS  Z11, Z12, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPS      (DI), Z10
 	VMOVUPS.Z    64(DI), K1, Z11
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSS (BX), Z12
 	VFMADD231PS  Z10, Z12, Z0
 	VFMADD231PS  Z11, Z12, Z1
@@ -5569,6 +11585,8 @@ single:
 	VBROADCASTSS (SI)(CX*1), Z12
 	VFMADD231PS  Z10, Z12, Z8
 	VFMADD231PS  Z11, Z12, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -5643,18 +11661,18 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z10
-	VMOVUPS.Z 64(CX), K1, Z11
-	VADDPS    Z10, Z0, Z0
-	VADDPS    Z11, Z1, Z1
-	VADDPS    Z10, Z2, Z2
-	VADDPS    Z11, Z3, Z3
-	VADDPS    Z10, Z4, Z4
-	VADDPS    Z11, Z5, Z5
-	VADDPS    Z10, Z6, Z6
-	VADDPS    Z11, Z7, Z7
-	VADDPS    Z10, Z8, Z8
-	VADDPS    Z11, Z9, Z9
+	VMOVUPS   (CX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z9, Z9
 
 relu:
 	CMPB   161(AX), $0x00
@@ -5718,6 +11736,14 @@ TEXT ·tileFloat32AVX512Masked6x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -5737,27 +11763,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (DI), K1, Z6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Z7
 	VFMADD231PS  Z6, Z7, Z0
 	VBROADCASTSS (BX)(CX*1), Z7
@@ -5770,11 +11793,11 @@ unrolled:
 	VFMADD231PS  Z6, Z7, Z4
 	VBROADCASTSS (SI)(CX*2), Z7
 	VFMADD231PS  Z6, Z7, Z5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS.Z    (DI), K1, Z6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Z7
 	VFMADD231PS  Z6, Z7, Z0
 	VBROADCASTSS (BX)(CX*1), Z7
@@ -5787,19 +11810,56 @@ unrolled:
 	VFMADD231PS  Z6, Z7, Z4
 	VBROADCASTSS (SI)(CX*2), Z7
 	VFMADD231PS  Z6, Z7, Z5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPS.Z    (DI), K1, Z6
+	VBROADCASTSS (BX), Z7
+	VFMADD231PS  Z6, Z7, Z0
+	VBROADCASTSS (BX)(CX*1), Z7
+	VFMADD231PS  Z6, Z7, Z1
+	VBROADCASTSS (BX)(CX*2), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS (SI), Z7
+	VFMADD231PS  Z6, Z7, Z3
+	VBROADCASTSS (SI)(CX*1), Z7
+	VFMADD231PS  Z6, Z7, Z4
+	VBROADCASTSS (SI)(CX*2), Z7
+	VFMADD231PS  Z6, Z7, Z5
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS.Z    (DI), K1, Z6
+	VBROADCASTSS (BX), Z7
+	VFMADD231PS  Z6, Z7, Z0
+	VBROADCASTSS (BX)(CX*1), Z7
+	VFMADD231PS  Z6, Z7, Z1
+	VBROADCASTSS (BX)(CX*2), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS (SI), Z7
+	VFMADD231PS  Z6, Z7, Z3
+	VBROADCASTSS (SI)(CX*1), Z7
+	VFMADD231PS  Z6, Z7, Z4
+	VBROADCASTSS (SI)(CX*2), Z7
+	VFMADD231PS  Z6, Z7, Z5
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (DI), K1, Z6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSS (BX), Z7
 	VFMADD231PS  Z6, Z7, Z0
 	VBROADCASTSS (BX)(CX*1), Z7
@@ -5812,6 +11872,7 @@ single:
 	VFMADD231PS  Z6, Z7, Z4
 	VBROADCASTSS (SI)(CX*2), Z7
 	VFMADD231PS  Z6, Z7, Z5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -5878,13 +11939,13 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z6
-	VADDPS    Z6, Z0, Z0
-	VADDPS    Z6, Z1, Z1
-	VADDPS    Z6, Z2, Z2
-	VADDPS    Z6, Z3, Z3
-	VADDPS    Z6, Z4, Z4
-	VADDPS    Z6, Z5, Z5
+	VMOVUPS.Z (CX), K1, Z7
+	VADDPS    Z7, Z0, Z0
+	VADDPS    Z7, Z1, Z1
+	VADDPS    Z7, Z2, Z2
+	VADDPS    Z7, Z3, Z3
+	VADDPS    Z7, Z4, Z4
+	VADDPS    Z7, Z5, Z5
 
 relu:
 	CMPB   161(AX), $0x00
@@ -5941,6 +12002,20 @@ TEXT ·tileFloat32AVX512Masked6x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -5966,35 +12041,25 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (DI), Z12
 	VMOVUPS.Z    64(DI), K1, Z13
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSS (BX), Z14
 	VFMADD231PS  Z12, Z14, Z0
 	VFMADD231PS  Z13, Z14, Z1
@@ -6013,13 +12078,13 @@ unrolled:
 	VBROADCASTSS (SI)(CX*2), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Z12
 	VMOVUPS.Z    64(DI), K1, Z13
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSS (BX), Z14
 	VFMADD231PS  Z12, Z14, Z0
 	VFMADD231PS  Z13, Z14, Z1
@@ -6038,21 +12103,74 @@ unrolled:
 	VBROADCASTSS (SI)(CX*2), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPS      (DI), Z12
+	VMOVUPS.Z    64(DI), K1, Z13
+	VBROADCASTSS (BX), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Z13, Z14, Z1
+	VBROADCASTSS (BX)(CX*1), Z14
+	VFMADD231PS  Z12, Z14, Z2
+	VFMADD231PS  Z13, Z14, Z3
+	VBROADCASTSS (BX)(CX*2), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z13, Z14, Z5
+	VBROADCASTSS (SI), Z14
+	VFMADD231PS  Z12, Z14, Z6
+	VFMADD231PS  Z13, Z14, Z7
+	VBROADCASTSS (SI)(CX*1), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Z13, Z14, Z9
+	VBROADCASTSS (SI)(CX*2), Z14
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Z13, Z14, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS      (DI), Z12
+	VMOVUPS.Z    64(DI), K1, Z13
+	VBROADCASTSS (BX), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Z13, Z14, Z1
+	VBROADCASTSS (BX)(CX*1), Z14
+	VFMADD231PS  Z12, Z14, Z2
+	VFMADD231PS  Z13, Z14, Z3
+	VBROADCASTSS (BX)(CX*2), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z13, Z14, Z5
+	VBROADCASTSS (SI), Z14
+	VFMADD231PS  Z12, Z14, Z6
+	VFMADD231PS  Z13, Z14, Z7
+	VBROADCASTSS (SI)(CX*1), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Z13, Z14, Z9
+	VBROADCASTSS (SI)(CX*2), Z14
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Z13, Z14, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPS      (DI), Z12
 	VMOVUPS.Z    64(DI), K1, Z13
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSS (BX), Z14
 	VFMADD231PS  Z12, Z14, Z0
 	VFMADD231PS  Z13, Z14, Z1
@@ -6071,6 +12189,8 @@ single:
 	VBROADCASTSS (SI)(CX*2), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -6155,20 +12275,20 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z12
-	VMOVUPS.Z 64(CX), K1, Z13
-	VADDPS    Z12, Z0, Z0
-	VADDPS    Z13, Z1, Z1
-	VADDPS    Z12, Z2, Z2
-	VADDPS    Z13, Z3, Z3
-	VADDPS    Z12, Z4, Z4
-	VADDPS    Z13, Z5, Z5
-	VADDPS    Z12, Z6, Z6
-	VADDPS    Z13, Z7, Z7
-	VADDPS    Z12, Z8, Z8
-	VADDPS    Z13, Z9, Z9
-	VADDPS    Z12, Z10, Z10
-	VADDPS    Z13, Z11, Z11
+	VMOVUPS   (CX), Z14
+	VADDPS    Z14, Z0, Z0
+	VADDPS    Z14, Z2, Z2
+	VADDPS    Z14, Z4, Z4
+	VADDPS    Z14, Z6, Z6
+	VADDPS    Z14, Z8, Z8
+	VADDPS    Z14, Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z14
+	VADDPS    Z14, Z1, Z1
+	VADDPS    Z14, Z3, Z3
+	VADDPS    Z14, Z5, Z5
+	VADDPS    Z14, Z7, Z7
+	VADDPS    Z14, Z9, Z9
+	VADDPS    Z14, Z11, Z11
 
 relu:
 	CMPB   161(AX), $0x00
@@ -6237,6 +12357,15 @@ TEXT ·tileFloat32AVX512Masked7x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -6259,30 +12388,26 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (R8), K1, Z7
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSS (BX), Z8
 	VFMADD231PS  Z7, Z8, Z0
 	VBROADCASTSS (BX)(CX*1), Z8
@@ -6297,12 +12422,12 @@ unrolled:
 	VFMADD231PS  Z7, Z8, Z5
 	VBROADCASTSS (DI), Z8
 	VFMADD231PS  Z7, Z8, Z6
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPS.Z    (R8), K1, Z7
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSS (BX), Z8
 	VFMADD231PS  Z7, Z8, Z0
 	VBROADCASTSS (BX)(CX*1), Z8
@@ -6317,20 +12442,63 @@ unrolled:
 	VFMADD231PS  Z7, Z8, Z5
 	VBROADCASTSS (DI), Z8
 	VFMADD231PS  Z7, Z8, Z6
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPS.Z    (R8), K1, Z7
+	VBROADCASTSS (BX), Z8
+	VFMADD231PS  Z7, Z8, Z0
+	VBROADCASTSS (BX)(CX*1), Z8
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS (BX)(CX*2), Z8
+	VFMADD231PS  Z7, Z8, Z2
+	VBROADCASTSS (SI), Z8
+	VFMADD231PS  Z7, Z8, Z3
+	VBROADCASTSS (SI)(CX*1), Z8
+	VFMADD231PS  Z7, Z8, Z4
+	VBROADCASTSS (SI)(CX*2), Z8
+	VFMADD231PS  Z7, Z8, Z5
+	VBROADCASTSS (DI), Z8
+	VFMADD231PS  Z7, Z8, Z6
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPS.Z    (R8), K1, Z7
+	VBROADCASTSS (BX), Z8
+	VFMADD231PS  Z7, Z8, Z0
+	VBROADCASTSS (BX)(CX*1), Z8
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS (BX)(CX*2), Z8
+	VFMADD231PS  Z7, Z8, Z2
+	VBROADCASTSS (SI), Z8
+	VFMADD231PS  Z7, Z8, Z3
+	VBROADCASTSS (SI)(CX*1), Z8
+	VFMADD231PS  Z7, Z8, Z4
+	VBROADCASTSS (SI)(CX*2), Z8
+	VFMADD231PS  Z7, Z8, Z5
+	VBROADCASTSS (DI), Z8
+	VFMADD231PS  Z7, Z8, Z6
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (R8), K1, Z7
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSS (BX), Z8
 	VFMADD231PS  Z7, Z8, Z0
 	VBROADCASTSS (BX)(CX*1), Z8
@@ -6345,6 +12513,7 @@ single:
 	VFMADD231PS  Z7, Z8, Z5
 	VBROADCASTSS (DI), Z8
 	VFMADD231PS  Z7, Z8, Z6
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -6419,14 +12588,14 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z7
-	VADDPS    Z7, Z0, Z0
-	VADDPS    Z7, Z1, Z1
-	VADDPS    Z7, Z2, Z2
-	VADDPS    Z7, Z3, Z3
-	VADDPS    Z7, Z4, Z4
-	VADDPS    Z7, Z5, Z5
-	VADDPS    Z7, Z6, Z6
+	VMOVUPS.Z (CX), K1, Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z4, Z4
+	VADDPS    Z8, Z5, Z5
+	VADDPS    Z8, Z6, Z6
 
 relu:
 	CMPB   161(AX), $0x00
@@ -6486,6 +12655,22 @@ TEXT ·tileFloat32AVX512Masked7x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -6515,39 +12700,27 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	VPXORD     Z12, Z12, Z12
-	VPXORD     Z13, Z13, Z13
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (R8), Z14
 	VMOVUPS.Z    64(R8), K1, Z15
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSS (BX), Z16
 	VFMADD231PS  Z14, Z16, Z0
 	VFMADD231PS  Z15, Z16, Z1
@@ -6569,14 +12742,14 @@ unrolled:
 	VBROADCASTSS (DI), Z16
 	VFMADD231PS  Z14, Z16, Z12
 	VFMADD231PS  Z15, Z16, Z13
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPS      (R8), Z14
 	VMOVUPS.Z    64(R8), K1, Z15
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSS (BX), Z16
 	VFMADD231PS  Z14, Z16, Z0
 	VFMADD231PS  Z15, Z16, Z1
@@ -6598,22 +12771,83 @@ unrolled:
 	VBROADCASTSS (DI), Z16
 	VFMADD231PS  Z14, Z16, Z12
 	VFMADD231PS  Z15, Z16, Z13
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPS      (R8), Z14
+	VMOVUPS.Z    64(R8), K1, Z15
+	VBROADCASTSS (BX), Z16
+	VFMADD231PS  Z14, Z16, Z0
+	VFMADD231PS  Z15, Z16, Z1
+	VBROADCASTSS (BX)(CX*1), Z16
+	VFMADD231PS  Z14, Z16, Z2
+	VFMADD231PS  Z15, Z16, Z3
+	VBROADCASTSS (BX)(CX*2), Z16
+	VFMADD231PS  Z14, Z16, Z4
+	VFMADD231PS  Z15, Z16, Z5
+	VBROADCASTSS (SI), Z16
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VBROADCASTSS (SI)(CX*1), Z16
+	VFMADD231PS  Z14, Z16, Z8
+	VFMADD231PS  Z15, Z16, Z9
+	VBROADCASTSS (SI)(CX*2), Z16
+	VFMADD231PS  Z14, Z16, Z10
+	VFMADD231PS  Z15, Z16, Z11
+	VBROADCASTSS (DI), Z16
+	VFMADD231PS  Z14, Z16, Z12
+	VFMADD231PS  Z15, Z16, Z13
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPS      (R8), Z14
+	VMOVUPS.Z    64(R8), K1, Z15
+	VBROADCASTSS (BX), Z16
+	VFMADD231PS  Z14, Z16, Z0
+	VFMADD231PS  Z15, Z16, Z1
+	VBROADCASTSS (BX)(CX*1), Z16
+	VFMADD231PS  Z14, Z16, Z2
+	VFMADD231PS  Z15, Z16, Z3
+	VBROADCASTSS (BX)(CX*2), Z16
+	VFMADD231PS  Z14, Z16, Z4
+	VFMADD231PS  Z15, Z16, Z5
+	VBROADCASTSS (SI), Z16
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VBROADCASTSS (SI)(CX*1), Z16
+	VFMADD231PS  Z14, Z16, Z8
+	VFMADD231PS  Z15, Z16, Z9
+	VBROADCASTSS (SI)(CX*2), Z16
+	VFMADD231PS  Z14, Z16, Z10
+	VFMADD231PS  Z15, Z16, Z11
+	VBROADCASTSS (DI), Z16
+	VFMADD231PS  Z14, Z16, Z12
+	VFMADD231PS  Z15, Z16, Z13
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPS      (R8), Z14
 	VMOVUPS.Z    64(R8), K1, Z15
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSS (BX), Z16
 	VFMADD231PS  Z14, Z16, Z0
 	VFMADD231PS  Z15, Z16, Z1
@@ -6635,6 +12869,8 @@ single:
 	VBROADCASTSS (DI), Z16
 	VFMADD231PS  Z14, Z16, Z12
 	VFMADD231PS  Z15, Z16, Z13
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -6730,22 +12966,22 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z14
-	VMOVUPS.Z 64(CX), K1, Z15
-	VADDPS    Z14, Z0, Z0
-	VADDPS    Z15, Z1, Z1
-	VADDPS    Z14, Z2, Z2
-	VADDPS    Z15, Z3, Z3
-	VADDPS    Z14, Z4, Z4
-	VADDPS    Z15, Z5, Z5
-	VADDPS    Z14, Z6, Z6
-	VADDPS    Z15, Z7, Z7
-	VADDPS    Z14, Z8, Z8
-	VADDPS    Z15, Z9, Z9
-	VADDPS    Z14, Z10, Z10
-	VADDPS    Z15, Z11, Z11
-	VADDPS    Z14, Z12, Z12
-	VADDPS    Z15, Z13, Z13
+	VMOVUPS   (CX), Z16
+	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z2, Z2
+	VADDPS    Z16, Z4, Z4
+	VADDPS    Z16, Z6, Z6
+	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z10, Z10
+	VADDPS    Z16, Z12, Z12
+	VMOVUPS.Z 64(CX), K1, Z16
+	VADDPS    Z16, Z1, Z1
+	VADDPS    Z16, Z3, Z3
+	VADDPS    Z16, Z5, Z5
+	VADDPS    Z16, Z7, Z7
+	VADDPS    Z16, Z9, Z9
+	VADDPS    Z16, Z11, Z11
+	VADDPS    Z16, Z13, Z13
 
 relu:
 	CMPB   161(AX), $0x00
@@ -6819,6 +13055,16 @@ TEXT ·tileFloat32AVX512Masked8x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -6844,31 +13090,26 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (R8), K1, Z8
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSS (BX), Z9
 	VFMADD231PS  Z8, Z9, Z0
 	VBROADCASTSS (BX)(CX*1), Z9
@@ -6885,12 +13126,12 @@ unrolled:
 	VFMADD231PS  Z8, Z9, Z6
 	VBROADCASTSS (DI)(CX*1), Z9
 	VFMADD231PS  Z8, Z9, Z7
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPS.Z    (R8), K1, Z8
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSS (BX), Z9
 	VFMADD231PS  Z8, Z9, Z0
 	VBROADCASTSS (BX)(CX*1), Z9
@@ -6907,20 +13148,67 @@ unrolled:
 	VFMADD231PS  Z8, Z9, Z6
 	VBROADCASTSS (DI)(CX*1), Z9
 	VFMADD231PS  Z8, Z9, Z7
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPS.Z    (R8), K1, Z8
+	VBROADCASTSS (BX), Z9
+	VFMADD231PS  Z8, Z9, Z0
+	VBROADCASTSS (BX)(CX*1), Z9
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS (BX)(CX*2), Z9
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (SI), Z9
+	VFMADD231PS  Z8, Z9, Z3
+	VBROADCASTSS (SI)(CX*1), Z9
+	VFMADD231PS  Z8, Z9, Z4
+	VBROADCASTSS (SI)(CX*2), Z9
+	VFMADD231PS  Z8, Z9, Z5
+	VBROADCASTSS (DI), Z9
+	VFMADD231PS  Z8, Z9, Z6
+	VBROADCASTSS (DI)(CX*1), Z9
+	VFMADD231PS  Z8, Z9, Z7
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPS.Z    (R8), K1, Z8
+	VBROADCASTSS (BX), Z9
+	VFMADD231PS  Z8, Z9, Z0
+	VBROADCASTSS (BX)(CX*1), Z9
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSS (BX)(CX*2), Z9
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (SI), Z9
+	VFMADD231PS  Z8, Z9, Z3
+	VBROADCASTSS (SI)(CX*1), Z9
+	VFMADD231PS  Z8, Z9, Z4
+	VBROADCASTSS (SI)(CX*2), Z9
+	VFMADD231PS  Z8, Z9, Z5
+	VBROADCASTSS (DI), Z9
+	VFMADD231PS  Z8, Z9, Z6
+	VBROADCASTSS (DI)(CX*1), Z9
+	VFMADD231PS  Z8, Z9, Z7
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (R8), K1, Z8
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSS (BX), Z9
 	VFMADD231PS  Z8, Z9, Z0
 	VBROADCASTSS (BX)(CX*1), Z9
@@ -6937,6 +13225,7 @@ single:
 	VFMADD231PS  Z8, Z9, Z6
 	VBROADCASTSS (DI)(CX*1), Z9
 	VFMADD231PS  Z8, Z9, Z7
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -7018,15 +13307,15 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z8
-	VADDPS    Z8, Z0, Z0
-	VADDPS    Z8, Z1, Z1
-	VADDPS    Z8, Z2, Z2
-	VADDPS    Z8, Z3, Z3
-	VADDPS    Z8, Z4, Z4
-	VADDPS    Z8, Z5, Z5
-	VADDPS    Z8, Z6, Z6
-	VADDPS    Z8, Z7, Z7
+	VMOVUPS.Z (CX), K1, Z9
+	VADDPS    Z9, Z0, Z0
+	VADDPS    Z9, Z1, Z1
+	VADDPS    Z9, Z2, Z2
+	VADDPS    Z9, Z3, Z3
+	VADDPS    Z9, Z4, Z4
+	VADDPS    Z9, Z5, Z5
+	VADDPS    Z9, Z6, Z6
+	VADDPS    Z9, Z7, Z7
 
 relu:
 	CMPB   161(AX), $0x00
@@ -7089,6 +13378,24 @@ TEXT ·tileFloat32AVX512Masked8x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -7122,41 +13429,27 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	VPXORD     Z12, Z12, Z12
-	VPXORD     Z13, Z13, Z13
-	VPXORD     Z14, Z14, Z14
-	VPXORD     Z15, Z15, Z15
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (R8), Z16
 	VMOVUPS.Z    64(R8), K1, Z17
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSS (BX), Z18
 	VFMADD231PS  Z16, Z18, Z0
 	VFMADD231PS  Z17, Z18, Z1
@@ -7181,14 +13474,14 @@ unrolled:
 	VBROADCASTSS (DI)(CX*1), Z18
 	VFMADD231PS  Z16, Z18, Z14
 	VFMADD231PS  Z17, Z18, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPS      (R8), Z16
 	VMOVUPS.Z    64(R8), K1, Z17
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSS (BX), Z18
 	VFMADD231PS  Z16, Z18, Z0
 	VFMADD231PS  Z17, Z18, Z1
@@ -7213,22 +13506,89 @@ unrolled:
 	VBROADCASTSS (DI)(CX*1), Z18
 	VFMADD231PS  Z16, Z18, Z14
 	VFMADD231PS  Z17, Z18, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPS      (R8), Z16
+	VMOVUPS.Z    64(R8), K1, Z17
+	VBROADCASTSS (BX), Z18
+	VFMADD231PS  Z16, Z18, Z0
+	VFMADD231PS  Z17, Z18, Z1
+	VBROADCASTSS (BX)(CX*1), Z18
+	VFMADD231PS  Z16, Z18, Z2
+	VFMADD231PS  Z17, Z18, Z3
+	VBROADCASTSS (BX)(CX*2), Z18
+	VFMADD231PS  Z16, Z18, Z4
+	VFMADD231PS  Z17, Z18, Z5
+	VBROADCASTSS (SI), Z18
+	VFMADD231PS  Z16, Z18, Z6
+	VFMADD231PS  Z17, Z18, Z7
+	VBROADCASTSS (SI)(CX*1), Z18
+	VFMADD231PS  Z16, Z18, Z8
+	VFMADD231PS  Z17, Z18, Z9
+	VBROADCASTSS (SI)(CX*2), Z18
+	VFMADD231PS  Z16, Z18, Z10
+	VFMADD231PS  Z17, Z18, Z11
+	VBROADCASTSS (DI), Z18
+	VFMADD231PS  Z16, Z18, Z12
+	VFMADD231PS  Z17, Z18, Z13
+	VBROADCASTSS (DI)(CX*1), Z18
+	VFMADD231PS  Z16, Z18, Z14
+	VFMADD231PS  Z17, Z18, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPS      (R8), Z16
+	VMOVUPS.Z    64(R8), K1, Z17
+	VBROADCASTSS (BX), Z18
+	VFMADD231PS  Z16, Z18, Z0
+	VFMADD231PS  Z17, Z18, Z1
+	VBROADCASTSS (BX)(CX*1), Z18
+	VFMADD231PS  Z16, Z18, Z2
+	VFMADD231PS  Z17, Z18, Z3
+	VBROADCASTSS (BX)(CX*2), Z18
+	VFMADD231PS  Z16, Z18, Z4
+	VFMADD231PS  Z17, Z18, Z5
+	VBROADCASTSS (SI), Z18
+	VFMADD231PS  Z16, Z18, Z6
+	VFMADD231PS  Z17, Z18, Z7
+	VBROADCASTSS (SI)(CX*1), Z18
+	VFMADD231PS  Z16, Z18, Z8
+	VFMADD231PS  Z17, Z18, Z9
+	VBROADCASTSS (SI)(CX*2), Z18
+	VFMADD231PS  Z16, Z18, Z10
+	VFMADD231PS  Z17, Z18, Z11
+	VBROADCASTSS (DI), Z18
+	VFMADD231PS  Z16, Z18, Z12
+	VFMADD231PS  Z17, Z18, Z13
+	VBROADCASTSS (DI)(CX*1), Z18
+	VFMADD231PS  Z16, Z18, Z14
+	VFMADD231PS  Z17, Z18, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPS      (R8), Z16
 	VMOVUPS.Z    64(R8), K1, Z17
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSS (BX), Z18
 	VFMADD231PS  Z16, Z18, Z0
 	VFMADD231PS  Z17, Z18, Z1
@@ -7253,6 +13613,8 @@ single:
 	VBROADCASTSS (DI)(CX*1), Z18
 	VFMADD231PS  Z16, Z18, Z14
 	VFMADD231PS  Z17, Z18, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -7358,24 +13720,24 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z16
-	VMOVUPS.Z 64(CX), K1, Z17
-	VADDPS    Z16, Z0, Z0
-	VADDPS    Z17, Z1, Z1
-	VADDPS    Z16, Z2, Z2
-	VADDPS    Z17, Z3, Z3
-	VADDPS    Z16, Z4, Z4
-	VADDPS    Z17, Z5, Z5
-	VADDPS    Z16, Z6, Z6
-	VADDPS    Z17, Z7, Z7
-	VADDPS    Z16, Z8, Z8
-	VADDPS    Z17, Z9, Z9
-	VADDPS    Z16, Z10, Z10
-	VADDPS    Z17, Z11, Z11
-	VADDPS    Z16, Z12, Z12
-	VADDPS    Z17, Z13, Z13
-	VADDPS    Z16, Z14, Z14
-	VADDPS    Z17, Z15, Z15
+	VMOVUPS   (CX), Z18
+	VADDPS    Z18, Z0, Z0
+	VADDPS    Z18, Z2, Z2
+	VADDPS    Z18, Z4, Z4
+	VADDPS    Z18, Z6, Z6
+	VADDPS    Z18, Z8, Z8
+	VADDPS    Z18, Z10, Z10
+	VADDPS    Z18, Z12, Z12
+	VADDPS    Z18, Z14, Z14
+	VMOVUPS.Z 64(CX), K1, Z18
+	VADDPS    Z18, Z1, Z1
+	VADDPS    Z18, Z3, Z3
+	VADDPS    Z18, Z5, Z5
+	VADDPS    Z18, Z7, Z7
+	VADDPS    Z18, Z9, Z9
+	VADDPS    Z18, Z11, Z11
+	VADDPS    Z18, Z13, Z13
+	VADDPS    Z18, Z15, Z15
 
 relu:
 	CMPB   161(AX), $0x00
@@ -7454,6 +13816,17 @@ TEXT ·tileFloat32AVX512Masked9x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -7482,32 +13855,26 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (R8), K1, Z9
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSS (BX), Z10
 	VFMADD231PS  Z9, Z10, Z0
 	VBROADCASTSS (BX)(CX*1), Z10
@@ -7526,12 +13893,12 @@ unrolled:
 	VFMADD231PS  Z9, Z10, Z7
 	VBROADCASTSS (DI)(CX*2), Z10
 	VFMADD231PS  Z9, Z10, Z8
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPS.Z    (R8), K1, Z9
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSS (BX), Z10
 	VFMADD231PS  Z9, Z10, Z0
 	VBROADCASTSS (BX)(CX*1), Z10
@@ -7550,20 +13917,71 @@ unrolled:
 	VFMADD231PS  Z9, Z10, Z7
 	VBROADCASTSS (DI)(CX*2), Z10
 	VFMADD231PS  Z9, Z10, Z8
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPS.Z    (R8), K1, Z9
+	VBROADCASTSS (BX), Z10
+	VFMADD231PS  Z9, Z10, Z0
+	VBROADCASTSS (BX)(CX*1), Z10
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (BX)(CX*2), Z10
+	VFMADD231PS  Z9, Z10, Z2
+	VBROADCASTSS (SI), Z10
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (SI)(CX*1), Z10
+	VFMADD231PS  Z9, Z10, Z4
+	VBROADCASTSS (SI)(CX*2), Z10
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (DI), Z10
+	VFMADD231PS  Z9, Z10, Z6
+	VBROADCASTSS (DI)(CX*1), Z10
+	VFMADD231PS  Z9, Z10, Z7
+	VBROADCASTSS (DI)(CX*2), Z10
+	VFMADD231PS  Z9, Z10, Z8
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPS.Z    (R8), K1, Z9
+	VBROADCASTSS (BX), Z10
+	VFMADD231PS  Z9, Z10, Z0
+	VBROADCASTSS (BX)(CX*1), Z10
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (BX)(CX*2), Z10
+	VFMADD231PS  Z9, Z10, Z2
+	VBROADCASTSS (SI), Z10
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (SI)(CX*1), Z10
+	VFMADD231PS  Z9, Z10, Z4
+	VBROADCASTSS (SI)(CX*2), Z10
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (DI), Z10
+	VFMADD231PS  Z9, Z10, Z6
+	VBROADCASTSS (DI)(CX*1), Z10
+	VFMADD231PS  Z9, Z10, Z7
+	VBROADCASTSS (DI)(CX*2), Z10
+	VFMADD231PS  Z9, Z10, Z8
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (R8), K1, Z9
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSS (BX), Z10
 	VFMADD231PS  Z9, Z10, Z0
 	VBROADCASTSS (BX)(CX*1), Z10
@@ -7582,6 +14000,7 @@ single:
 	VFMADD231PS  Z9, Z10, Z7
 	VBROADCASTSS (DI)(CX*2), Z10
 	VFMADD231PS  Z9, Z10, Z8
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -7670,16 +14089,16 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z9
-	VADDPS    Z9, Z0, Z0
-	VADDPS    Z9, Z1, Z1
-	VADDPS    Z9, Z2, Z2
-	VADDPS    Z9, Z3, Z3
-	VADDPS    Z9, Z4, Z4
-	VADDPS    Z9, Z5, Z5
-	VADDPS    Z9, Z6, Z6
-	VADDPS    Z9, Z7, Z7
-	VADDPS    Z9, Z8, Z8
+	VMOVUPS.Z (CX), K1, Z10
+	VADDPS    Z10, Z0, Z0
+	VADDPS    Z10, Z1, Z1
+	VADDPS    Z10, Z2, Z2
+	VADDPS    Z10, Z3, Z3
+	VADDPS    Z10, Z4, Z4
+	VADDPS    Z10, Z5, Z5
+	VADDPS    Z10, Z6, Z6
+	VADDPS    Z10, Z7, Z7
+	VADDPS    Z10, Z8, Z8
 
 relu:
 	CMPB   161(AX), $0x00
@@ -7745,6 +14164,26 @@ TEXT ·tileFloat32AVX512Masked9x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	VPXORD     Z16, Z16, Z16
+	VPXORD     Z17, Z17, Z17
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -7782,43 +14221,27 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	VPXORD     Z12, Z12, Z12
-	VPXORD     Z13, Z13, Z13
-	VPXORD     Z14, Z14, Z14
-	VPXORD     Z15, Z15, Z15
-	VPXORD     Z16, Z16, Z16
-	VPXORD     Z17, Z17, Z17
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (R8), Z18
 	VMOVUPS.Z    64(R8), K1, Z19
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSS (BX), Z20
 	VFMADD231PS  Z18, Z20, Z0
 	VFMADD231PS  Z19, Z20, Z1
@@ -7846,14 +14269,14 @@ unrolled:
 	VBROADCASTSS (DI)(CX*2), Z20
 	VFMADD231PS  Z18, Z20, Z16
 	VFMADD231PS  Z19, Z20, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPS      (R8), Z18
 	VMOVUPS.Z    64(R8), K1, Z19
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSS (BX), Z20
 	VFMADD231PS  Z18, Z20, Z0
 	VFMADD231PS  Z19, Z20, Z1
@@ -7881,22 +14304,95 @@ unrolled:
 	VBROADCASTSS (DI)(CX*2), Z20
 	VFMADD231PS  Z18, Z20, Z16
 	VFMADD231PS  Z19, Z20, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPS      (R8), Z18
+	VMOVUPS.Z    64(R8), K1, Z19
+	VBROADCASTSS (BX), Z20
+	VFMADD231PS  Z18, Z20, Z0
+	VFMADD231PS  Z19, Z20, Z1
+	VBROADCASTSS (BX)(CX*1), Z20
+	VFMADD231PS  Z18, Z20, Z2
+	VFMADD231PS  Z19, Z20, Z3
+	VBROADCASTSS (BX)(CX*2), Z20
+	VFMADD231PS  Z18, Z20, Z4
+	VFMADD231PS  Z19, Z20, Z5
+	VBROADCASTSS (SI), Z20
+	VFMADD231PS  Z18, Z20, Z6
+	VFMADD231PS  Z19, Z20, Z7
+	VBROADCASTSS (SI)(CX*1), Z20
+	VFMADD231PS  Z18, Z20, Z8
+	VFMADD231PS  Z19, Z20, Z9
+	VBROADCASTSS (SI)(CX*2), Z20
+	VFMADD231PS  Z18, Z20, Z10
+	VFMADD231PS  Z19, Z20, Z11
+	VBROADCASTSS (DI), Z20
+	VFMADD231PS  Z18, Z20, Z12
+	VFMADD231PS  Z19, Z20, Z13
+	VBROADCASTSS (DI)(CX*1), Z20
+	VFMADD231PS  Z18, Z20, Z14
+	VFMADD231PS  Z19, Z20, Z15
+	VBROADCASTSS (DI)(CX*2), Z20
+	VFMADD231PS  Z18, Z20, Z16
+	VFMADD231PS  Z19, Z20, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPS      (R8), Z18
+	VMOVUPS.Z    64(R8), K1, Z19
+	VBROADCASTSS (BX), Z20
+	VFMADD231PS  Z18, Z20, Z0
+	VFMADD231PS  Z19, Z20, Z1
+	VBROADCASTSS (BX)(CX*1), Z20
+	VFMADD231PS  Z18, Z20, Z2
+	VFMADD231PS  Z19, Z20, Z3
+	VBROADCASTSS (BX)(CX*2), Z20
+	VFMADD231PS  Z18, Z20, Z4
+	VFMADD231PS  Z19, Z20, Z5
+	VBROADCASTSS (SI), Z20
+	VFMADD231PS  Z18, Z20, Z6
+	VFMADD231PS  Z19, Z20, Z7
+	VBROADCASTSS (SI)(CX*1), Z20
+	VFMADD231PS  Z18, Z20, Z8
+	VFMADD231PS  Z19, Z20, Z9
+	VBROADCASTSS (SI)(CX*2), Z20
+	VFMADD231PS  Z18, Z20, Z10
+	VFMADD231PS  Z19, Z20, Z11
+	VBROADCASTSS (DI), Z20
+	VFMADD231PS  Z18, Z20, Z12
+	VFMADD231PS  Z19, Z20, Z13
+	VBROADCASTSS (DI)(CX*1), Z20
+	VFMADD231PS  Z18, Z20, Z14
+	VFMADD231PS  Z19, Z20, Z15
+	VBROADCASTSS (DI)(CX*2), Z20
+	VFMADD231PS  Z18, Z20, Z16
+	VFMADD231PS  Z19, Z20, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPS      (R8), Z18
 	VMOVUPS.Z    64(R8), K1, Z19
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSS (BX), Z20
 	VFMADD231PS  Z18, Z20, Z0
 	VFMADD231PS  Z19, Z20, Z1
@@ -7924,6 +14420,8 @@ single:
 	VBROADCASTSS (DI)(CX*2), Z20
 	VFMADD231PS  Z18, Z20, Z16
 	VFMADD231PS  Z19, Z20, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -8039,26 +14537,26 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z18
-	VMOVUPS.Z 64(CX), K1, Z19
-	VADDPS    Z18, Z0, Z0
-	VADDPS    Z19, Z1, Z1
-	VADDPS    Z18, Z2, Z2
-	VADDPS    Z19, Z3, Z3
-	VADDPS    Z18, Z4, Z4
-	VADDPS    Z19, Z5, Z5
-	VADDPS    Z18, Z6, Z6
-	VADDPS    Z19, Z7, Z7
-	VADDPS    Z18, Z8, Z8
-	VADDPS    Z19, Z9, Z9
-	VADDPS    Z18, Z10, Z10
-	VADDPS    Z19, Z11, Z11
-	VADDPS    Z18, Z12, Z12
-	VADDPS    Z19, Z13, Z13
-	VADDPS    Z18, Z14, Z14
-	VADDPS    Z19, Z15, Z15
-	VADDPS    Z18, Z16, Z16
-	VADDPS    Z19, Z17, Z17
+	VMOVUPS   (CX), Z20
+	VADDPS    Z20, Z0, Z0
+	VADDPS    Z20, Z2, Z2
+	VADDPS    Z20, Z4, Z4
+	VADDPS    Z20, Z6, Z6
+	VADDPS    Z20, Z8, Z8
+	VADDPS    Z20, Z10, Z10
+	VADDPS    Z20, Z12, Z12
+	VADDPS    Z20, Z14, Z14
+	VADDPS    Z20, Z16, Z16
+	VMOVUPS.Z 64(CX), K1, Z20
+	VADDPS    Z20, Z1, Z1
+	VADDPS    Z20, Z3, Z3
+	VADDPS    Z20, Z5, Z5
+	VADDPS    Z20, Z7, Z7
+	VADDPS    Z20, Z9, Z9
+	VADDPS    Z20, Z11, Z11
+	VADDPS    Z20, Z13, Z13
+	VADDPS    Z20, Z15, Z15
+	VADDPS    Z20, Z17, Z17
 
 relu:
 	CMPB   161(AX), $0x00
@@ -8142,6 +14640,18 @@ TEXT ·tileFloat32AVX512Masked10x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -8173,35 +14683,28 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	LEAQ       (DI)(CX*2), R8
-	ADDQ       CX, R8
-	MOVQ       24(AX), R9
-	MOVQ       32(AX), R10
-	MOVQ       144(AX), R11
-	SUBQ       $0x02, R11
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	LEAQ    (DI)(CX*2), R8
+	ADDQ    CX, R8
+	MOVQ    24(AX), R9
+	MOVQ    32(AX), R10
+	MOVQ    144(AX), R11
+	MOVQ    168(AX), R12
+	MOVQ    176(AX), R13
+	SUBQ    $0x04, R11
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (R9), K1, Z10
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSS (BX), Z11
 	VFMADD231PS  Z10, Z11, Z0
 	VBROADCASTSS (BX)(CX*1), Z11
@@ -8222,13 +14725,13 @@ unrolled:
 	VFMADD231PS  Z10, Z11, Z8
 	VBROADCASTSS (R8), Z11
 	VFMADD231PS  Z10, Z11, Z9
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
 	VMOVUPS.Z    (R9), K1, Z10
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSS (BX), Z11
 	VFMADD231PS  Z10, Z11, Z0
 	VBROADCASTSS (BX)(CX*1), Z11
@@ -8249,21 +14752,78 @@ unrolled:
 	VFMADD231PS  Z10, Z11, Z8
 	VBROADCASTSS (R8), Z11
 	VFMADD231PS  Z10, Z11, Z9
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
-	SUBQ         $0x02, R11
+	VMOVUPS.Z    (R9), K1, Z10
+	VBROADCASTSS (BX), Z11
+	VFMADD231PS  Z10, Z11, Z0
+	VBROADCASTSS (BX)(CX*1), Z11
+	VFMADD231PS  Z10, Z11, Z1
+	VBROADCASTSS (BX)(CX*2), Z11
+	VFMADD231PS  Z10, Z11, Z2
+	VBROADCASTSS (SI), Z11
+	VFMADD231PS  Z10, Z11, Z3
+	VBROADCASTSS (SI)(CX*1), Z11
+	VFMADD231PS  Z10, Z11, Z4
+	VBROADCASTSS (SI)(CX*2), Z11
+	VFMADD231PS  Z10, Z11, Z5
+	VBROADCASTSS (DI), Z11
+	VFMADD231PS  Z10, Z11, Z6
+	VBROADCASTSS (DI)(CX*1), Z11
+	VFMADD231PS  Z10, Z11, Z7
+	VBROADCASTSS (DI)(CX*2), Z11
+	VFMADD231PS  Z10, Z11, Z8
+	VBROADCASTSS (R8), Z11
+	VFMADD231PS  Z10, Z11, Z9
+	PREFETCHT0   (R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPS.Z    (R9), K1, Z10
+	VBROADCASTSS (BX), Z11
+	VFMADD231PS  Z10, Z11, Z0
+	VBROADCASTSS (BX)(CX*1), Z11
+	VFMADD231PS  Z10, Z11, Z1
+	VBROADCASTSS (BX)(CX*2), Z11
+	VFMADD231PS  Z10, Z11, Z2
+	VBROADCASTSS (SI), Z11
+	VFMADD231PS  Z10, Z11, Z3
+	VBROADCASTSS (SI)(CX*1), Z11
+	VFMADD231PS  Z10, Z11, Z4
+	VBROADCASTSS (SI)(CX*2), Z11
+	VFMADD231PS  Z10, Z11, Z5
+	VBROADCASTSS (DI), Z11
+	VFMADD231PS  Z10, Z11, Z6
+	VBROADCASTSS (DI)(CX*1), Z11
+	VFMADD231PS  Z10, Z11, Z7
+	VBROADCASTSS (DI)(CX*2), Z11
+	VFMADD231PS  Z10, Z11, Z8
+	VBROADCASTSS (R8), Z11
+	VFMADD231PS  Z10, Z11, Z9
+	PREFETCHT0   (R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	PREFETCHT1   (R12)
+	ADDQ         R13, R12
+	SUBQ         $0x04, R11
 	JGE          unrolled
+	MOVQ         R12, 168(AX)
 
 rest:
-	ADDQ $0x02, R11
+	ADDQ $0x04, R11
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (R9), K1, Z10
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSS (BX), Z11
 	VFMADD231PS  Z10, Z11, Z0
 	VBROADCASTSS (BX)(CX*1), Z11
@@ -8284,6 +14844,7 @@ single:
 	VFMADD231PS  Z10, Z11, Z8
 	VBROADCASTSS (R8), Z11
 	VFMADD231PS  Z10, Z11, Z9
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -8380,17 +14941,17 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z10
-	VADDPS    Z10, Z0, Z0
-	VADDPS    Z10, Z1, Z1
-	VADDPS    Z10, Z2, Z2
-	VADDPS    Z10, Z3, Z3
-	VADDPS    Z10, Z4, Z4
-	VADDPS    Z10, Z5, Z5
-	VADDPS    Z10, Z6, Z6
-	VADDPS    Z10, Z7, Z7
-	VADDPS    Z10, Z8, Z8
-	VADDPS    Z10, Z9, Z9
+	VMOVUPS.Z (CX), K1, Z11
+	VADDPS    Z11, Z0, Z0
+	VADDPS    Z11, Z1, Z1
+	VADDPS    Z11, Z2, Z2
+	VADDPS    Z11, Z3, Z3
+	VADDPS    Z11, Z4, Z4
+	VADDPS    Z11, Z5, Z5
+	VADDPS    Z11, Z6, Z6
+	VADDPS    Z11, Z7, Z7
+	VADDPS    Z11, Z8, Z8
+	VADDPS    Z11, Z9, Z9
 
 relu:
 	CMPB   161(AX), $0x00
@@ -8459,6 +15020,28 @@ TEXT ·tileFloat32AVX512Masked10x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	VPXORD     Z16, Z16, Z16
+	VPXORD     Z17, Z17, Z17
+	VPXORD     Z18, Z18, Z18
+	VPXORD     Z19, Z19, Z19
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -8500,47 +15083,29 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	VPXORD     Z12, Z12, Z12
-	VPXORD     Z13, Z13, Z13
-	VPXORD     Z14, Z14, Z14
-	VPXORD     Z15, Z15, Z15
-	VPXORD     Z16, Z16, Z16
-	VPXORD     Z17, Z17, Z17
-	VPXORD     Z18, Z18, Z18
-	VPXORD     Z19, Z19, Z19
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	LEAQ       (DI)(CX*2), R8
-	ADDQ       CX, R8
-	MOVQ       24(AX), R9
-	MOVQ       32(AX), R10
-	MOVQ       144(AX), R11
-	SUBQ       $0x02, R11
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	LEAQ    (DI)(CX*2), R8
+	ADDQ    CX, R8
+	MOVQ    24(AX), R9
+	MOVQ    32(AX), R10
+	MOVQ    144(AX), R11
+	MOVQ    168(AX), R12
+	MOVQ    176(AX), R13
+	SUBQ    $0x04, R11
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (R9), Z20
 	VMOVUPS.Z    64(R9), K1, Z21
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSS (BX), Z22
 	VFMADD231PS  Z20, Z22, Z0
 	VFMADD231PS  Z21, Z22, Z1
@@ -8571,6 +15136,8 @@ unrolled:
 	VBROADCASTSS (R8), Z22
 	VFMADD231PS  Z20, Z22, Z18
 	VFMADD231PS  Z21, Z22, Z19
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -8578,8 +15145,6 @@ unrolled:
 	ADDQ         DX, R8
 	VMOVUPS      (R9), Z20
 	VMOVUPS.Z    64(R9), K1, Z21
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSS (BX), Z22
 	VFMADD231PS  Z20, Z22, Z0
 	VFMADD231PS  Z21, Z22, Z1
@@ -8610,23 +15175,104 @@ unrolled:
 	VBROADCASTSS (R8), Z22
 	VFMADD231PS  Z20, Z22, Z18
 	VFMADD231PS  Z21, Z22, Z19
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
-	SUBQ         $0x02, R11
+	VMOVUPS      (R9), Z20
+	VMOVUPS.Z    64(R9), K1, Z21
+	VBROADCASTSS (BX), Z22
+	VFMADD231PS  Z20, Z22, Z0
+	VFMADD231PS  Z21, Z22, Z1
+	VBROADCASTSS (BX)(CX*1), Z22
+	VFMADD231PS  Z20, Z22, Z2
+	VFMADD231PS  Z21, Z22, Z3
+	VBROADCASTSS (BX)(CX*2), Z22
+	VFMADD231PS  Z20, Z22, Z4
+	VFMADD231PS  Z21, Z22, Z5
+	VBROADCASTSS (SI), Z22
+	VFMADD231PS  Z20, Z22, Z6
+	VFMADD231PS  Z21, Z22, Z7
+	VBROADCASTSS (SI)(CX*1), Z22
+	VFMADD231PS  Z20, Z22, Z8
+	VFMADD231PS  Z21, Z22, Z9
+	VBROADCASTSS (SI)(CX*2), Z22
+	VFMADD231PS  Z20, Z22, Z10
+	VFMADD231PS  Z21, Z22, Z11
+	VBROADCASTSS (DI), Z22
+	VFMADD231PS  Z20, Z22, Z12
+	VFMADD231PS  Z21, Z22, Z13
+	VBROADCASTSS (DI)(CX*1), Z22
+	VFMADD231PS  Z20, Z22, Z14
+	VFMADD231PS  Z21, Z22, Z15
+	VBROADCASTSS (DI)(CX*2), Z22
+	VFMADD231PS  Z20, Z22, Z16
+	VFMADD231PS  Z21, Z22, Z17
+	VBROADCASTSS (R8), Z22
+	VFMADD231PS  Z20, Z22, Z18
+	VFMADD231PS  Z21, Z22, Z19
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPS      (R9), Z20
+	VMOVUPS.Z    64(R9), K1, Z21
+	VBROADCASTSS (BX), Z22
+	VFMADD231PS  Z20, Z22, Z0
+	VFMADD231PS  Z21, Z22, Z1
+	VBROADCASTSS (BX)(CX*1), Z22
+	VFMADD231PS  Z20, Z22, Z2
+	VFMADD231PS  Z21, Z22, Z3
+	VBROADCASTSS (BX)(CX*2), Z22
+	VFMADD231PS  Z20, Z22, Z4
+	VFMADD231PS  Z21, Z22, Z5
+	VBROADCASTSS (SI), Z22
+	VFMADD231PS  Z20, Z22, Z6
+	VFMADD231PS  Z21, Z22, Z7
+	VBROADCASTSS (SI)(CX*1), Z22
+	VFMADD231PS  Z20, Z22, Z8
+	VFMADD231PS  Z21, Z22, Z9
+	VBROADCASTSS (SI)(CX*2), Z22
+	VFMADD231PS  Z20, Z22, Z10
+	VFMADD231PS  Z21, Z22, Z11
+	VBROADCASTSS (DI), Z22
+	VFMADD231PS  Z20, Z22, Z12
+	VFMADD231PS  Z21, Z22, Z13
+	VBROADCASTSS (DI)(CX*1), Z22
+	VFMADD231PS  Z20, Z22, Z14
+	VFMADD231PS  Z21, Z22, Z15
+	VBROADCASTSS (DI)(CX*2), Z22
+	VFMADD231PS  Z20, Z22, Z16
+	VFMADD231PS  Z21, Z22, Z17
+	VBROADCASTSS (R8), Z22
+	VFMADD231PS  Z20, Z22, Z18
+	VFMADD231PS  Z21, Z22, Z19
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	PREFETCHT1   (R12)
+	ADDQ         R13, R12
+	SUBQ         $0x04, R11
 	JGE          unrolled
+	MOVQ         R12, 168(AX)
 
 rest:
-	ADDQ $0x02, R11
+	ADDQ $0x04, R11
 	JZ   chained
 
 single:
 	VMOVUPS      (R9), Z20
 	VMOVUPS.Z    64(R9), K1, Z21
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSS (BX), Z22
 	VFMADD231PS  Z20, Z22, Z0
 	VFMADD231PS  Z21, Z22, Z1
@@ -8657,6 +15303,8 @@ single:
 	VBROADCASTSS (R8), Z22
 	VFMADD231PS  Z20, Z22, Z18
 	VFMADD231PS  Z21, Z22, Z19
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -8783,28 +15431,28 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z20
-	VMOVUPS.Z 64(CX), K1, Z21
-	VADDPS    Z20, Z0, Z0
-	VADDPS    Z21, Z1, Z1
-	VADDPS    Z20, Z2, Z2
-	VADDPS    Z21, Z3, Z3
-	VADDPS    Z20, Z4, Z4
-	VADDPS    Z21, Z5, Z5
-	VADDPS    Z20, Z6, Z6
-	VADDPS    Z21, Z7, Z7
-	VADDPS    Z20, Z8, Z8
-	VADDPS    Z21, Z9, Z9
-	VADDPS    Z20, Z10, Z10
-	VADDPS    Z21, Z11, Z11
-	VADDPS    Z20, Z12, Z12
-	VADDPS    Z21, Z13, Z13
-	VADDPS    Z20, Z14, Z14
-	VADDPS    Z21, Z15, Z15
-	VADDPS    Z20, Z16, Z16
-	VADDPS    Z21, Z17, Z17
-	VADDPS    Z20, Z18, Z18
-	VADDPS    Z21, Z19, Z19
+	VMOVUPS   (CX), Z22
+	VADDPS    Z22, Z0, Z0
+	VADDPS    Z22, Z2, Z2
+	VADDPS    Z22, Z4, Z4
+	VADDPS    Z22, Z6, Z6
+	VADDPS    Z22, Z8, Z8
+	VADDPS    Z22, Z10, Z10
+	VADDPS    Z22, Z12, Z12
+	VADDPS    Z22, Z14, Z14
+	VADDPS    Z22, Z16, Z16
+	VADDPS    Z22, Z18, Z18
+	VMOVUPS.Z 64(CX), K1, Z22
+	VADDPS    Z22, Z1, Z1
+	VADDPS    Z22, Z3, Z3
+	VADDPS    Z22, Z5, Z5
+	VADDPS    Z22, Z7, Z7
+	VADDPS    Z22, Z9, Z9
+	VADDPS    Z22, Z11, Z11
+	VADDPS    Z22, Z13, Z13
+	VADDPS    Z22, Z15, Z15
+	VADDPS    Z22, Z17, Z17
+	VADDPS    Z22, Z19, Z19
 
 relu:
 	CMPB   161(AX), $0x00
@@ -8893,6 +15541,19 @@ TEXT ·tileFloat32AVX512Masked11x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -8927,36 +15588,28 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	LEAQ       (DI)(CX*2), R8
-	ADDQ       CX, R8
-	MOVQ       24(AX), R9
-	MOVQ       32(AX), R10
-	MOVQ       144(AX), R11
-	SUBQ       $0x02, R11
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	LEAQ    (DI)(CX*2), R8
+	ADDQ    CX, R8
+	MOVQ    24(AX), R9
+	MOVQ    32(AX), R10
+	MOVQ    144(AX), R11
+	MOVQ    168(AX), R12
+	MOVQ    176(AX), R13
+	SUBQ    $0x04, R11
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (R9), K1, Z11
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSS (BX), Z12
 	VFMADD231PS  Z11, Z12, Z0
 	VBROADCASTSS (BX)(CX*1), Z12
@@ -8979,13 +15632,13 @@ unrolled:
 	VFMADD231PS  Z11, Z12, Z9
 	VBROADCASTSS (R8)(CX*1), Z12
 	VFMADD231PS  Z11, Z12, Z10
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
 	VMOVUPS.Z    (R9), K1, Z11
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSS (BX), Z12
 	VFMADD231PS  Z11, Z12, Z0
 	VBROADCASTSS (BX)(CX*1), Z12
@@ -9008,21 +15661,82 @@ unrolled:
 	VFMADD231PS  Z11, Z12, Z9
 	VBROADCASTSS (R8)(CX*1), Z12
 	VFMADD231PS  Z11, Z12, Z10
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
-	SUBQ         $0x02, R11
+	VMOVUPS.Z    (R9), K1, Z11
+	VBROADCASTSS (BX), Z12
+	VFMADD231PS  Z11, Z12, Z0
+	VBROADCASTSS (BX)(CX*1), Z12
+	VFMADD231PS  Z11, Z12, Z1
+	VBROADCASTSS (BX)(CX*2), Z12
+	VFMADD231PS  Z11, Z12, Z2
+	VBROADCASTSS (SI), Z12
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (SI)(CX*1), Z12
+	VFMADD231PS  Z11, Z12, Z4
+	VBROADCASTSS (SI)(CX*2), Z12
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (DI), Z12
+	VFMADD231PS  Z11, Z12, Z6
+	VBROADCASTSS (DI)(CX*1), Z12
+	VFMADD231PS  Z11, Z12, Z7
+	VBROADCASTSS (DI)(CX*2), Z12
+	VFMADD231PS  Z11, Z12, Z8
+	VBROADCASTSS (R8), Z12
+	VFMADD231PS  Z11, Z12, Z9
+	VBROADCASTSS (R8)(CX*1), Z12
+	VFMADD231PS  Z11, Z12, Z10
+	PREFETCHT0   (R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPS.Z    (R9), K1, Z11
+	VBROADCASTSS (BX), Z12
+	VFMADD231PS  Z11, Z12, Z0
+	VBROADCASTSS (BX)(CX*1), Z12
+	VFMADD231PS  Z11, Z12, Z1
+	VBROADCASTSS (BX)(CX*2), Z12
+	VFMADD231PS  Z11, Z12, Z2
+	VBROADCASTSS (SI), Z12
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (SI)(CX*1), Z12
+	VFMADD231PS  Z11, Z12, Z4
+	VBROADCASTSS (SI)(CX*2), Z12
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (DI), Z12
+	VFMADD231PS  Z11, Z12, Z6
+	VBROADCASTSS (DI)(CX*1), Z12
+	VFMADD231PS  Z11, Z12, Z7
+	VBROADCASTSS (DI)(CX*2), Z12
+	VFMADD231PS  Z11, Z12, Z8
+	VBROADCASTSS (R8), Z12
+	VFMADD231PS  Z11, Z12, Z9
+	VBROADCASTSS (R8)(CX*1), Z12
+	VFMADD231PS  Z11, Z12, Z10
+	PREFETCHT0   (R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	PREFETCHT1   (R12)
+	ADDQ         R13, R12
+	SUBQ         $0x04, R11
 	JGE          unrolled
+	MOVQ         R12, 168(AX)
 
 rest:
-	ADDQ $0x02, R11
+	ADDQ $0x04, R11
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (R9), K1, Z11
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSS (BX), Z12
 	VFMADD231PS  Z11, Z12, Z0
 	VBROADCASTSS (BX)(CX*1), Z12
@@ -9045,6 +15759,7 @@ single:
 	VFMADD231PS  Z11, Z12, Z9
 	VBROADCASTSS (R8)(CX*1), Z12
 	VFMADD231PS  Z11, Z12, Z10
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -9148,18 +15863,18 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z11
-	VADDPS    Z11, Z0, Z0
-	VADDPS    Z11, Z1, Z1
-	VADDPS    Z11, Z2, Z2
-	VADDPS    Z11, Z3, Z3
-	VADDPS    Z11, Z4, Z4
-	VADDPS    Z11, Z5, Z5
-	VADDPS    Z11, Z6, Z6
-	VADDPS    Z11, Z7, Z7
-	VADDPS    Z11, Z8, Z8
-	VADDPS    Z11, Z9, Z9
-	VADDPS    Z11, Z10, Z10
+	VMOVUPS.Z (CX), K1, Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z9, Z9
+	VADDPS    Z12, Z10, Z10
 
 relu:
 	CMPB   161(AX), $0x00
@@ -9231,6 +15946,30 @@ TEXT ·tileFloat32AVX512Masked11x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	VPXORD     Z16, Z16, Z16
+	VPXORD     Z17, Z17, Z17
+	VPXORD     Z18, Z18, Z18
+	VPXORD     Z19, Z19, Z19
+	VPXORD     Z20, Z20, Z20
+	VPXORD     Z21, Z21, Z21
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -9276,49 +16015,29 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	VPXORD     Z12, Z12, Z12
-	VPXORD     Z13, Z13, Z13
-	VPXORD     Z14, Z14, Z14
-	VPXORD     Z15, Z15, Z15
-	VPXORD     Z16, Z16, Z16
-	VPXORD     Z17, Z17, Z17
-	VPXORD     Z18, Z18, Z18
-	VPXORD     Z19, Z19, Z19
-	VPXORD     Z20, Z20, Z20
-	VPXORD     Z21, Z21, Z21
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	LEAQ       (DI)(CX*2), R8
-	ADDQ       CX, R8
-	MOVQ       24(AX), R9
-	MOVQ       32(AX), R10
-	MOVQ       144(AX), R11
-	SUBQ       $0x02, R11
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	LEAQ    (DI)(CX*2), R8
+	ADDQ    CX, R8
+	MOVQ    24(AX), R9
+	MOVQ    32(AX), R10
+	MOVQ    144(AX), R11
+	MOVQ    168(AX), R12
+	MOVQ    176(AX), R13
+	SUBQ    $0x04, R11
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (R9), Z22
 	VMOVUPS.Z    64(R9), K1, Z23
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  Z22, Z24, Z0
 	VFMADD231PS  Z23, Z24, Z1
@@ -9352,6 +16071,8 @@ unrolled:
 	VBROADCASTSS (R8)(CX*1), Z24
 	VFMADD231PS  Z22, Z24, Z20
 	VFMADD231PS  Z23, Z24, Z21
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -9359,8 +16080,6 @@ unrolled:
 	ADDQ         DX, R8
 	VMOVUPS      (R9), Z22
 	VMOVUPS.Z    64(R9), K1, Z23
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  Z22, Z24, Z0
 	VFMADD231PS  Z23, Z24, Z1
@@ -9394,23 +16113,110 @@ unrolled:
 	VBROADCASTSS (R8)(CX*1), Z24
 	VFMADD231PS  Z22, Z24, Z20
 	VFMADD231PS  Z23, Z24, Z21
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
-	SUBQ         $0x02, R11
+	VMOVUPS      (R9), Z22
+	VMOVUPS.Z    64(R9), K1, Z23
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  Z22, Z24, Z0
+	VFMADD231PS  Z23, Z24, Z1
+	VBROADCASTSS (BX)(CX*1), Z24
+	VFMADD231PS  Z22, Z24, Z2
+	VFMADD231PS  Z23, Z24, Z3
+	VBROADCASTSS (BX)(CX*2), Z24
+	VFMADD231PS  Z22, Z24, Z4
+	VFMADD231PS  Z23, Z24, Z5
+	VBROADCASTSS (SI), Z24
+	VFMADD231PS  Z22, Z24, Z6
+	VFMADD231PS  Z23, Z24, Z7
+	VBROADCASTSS (SI)(CX*1), Z24
+	VFMADD231PS  Z22, Z24, Z8
+	VFMADD231PS  Z23, Z24, Z9
+	VBROADCASTSS (SI)(CX*2), Z24
+	VFMADD231PS  Z22, Z24, Z10
+	VFMADD231PS  Z23, Z24, Z11
+	VBROADCASTSS (DI), Z24
+	VFMADD231PS  Z22, Z24, Z12
+	VFMADD231PS  Z23, Z24, Z13
+	VBROADCASTSS (DI)(CX*1), Z24
+	VFMADD231PS  Z22, Z24, Z14
+	VFMADD231PS  Z23, Z24, Z15
+	VBROADCASTSS (DI)(CX*2), Z24
+	VFMADD231PS  Z22, Z24, Z16
+	VFMADD231PS  Z23, Z24, Z17
+	VBROADCASTSS (R8), Z24
+	VFMADD231PS  Z22, Z24, Z18
+	VFMADD231PS  Z23, Z24, Z19
+	VBROADCASTSS (R8)(CX*1), Z24
+	VFMADD231PS  Z22, Z24, Z20
+	VFMADD231PS  Z23, Z24, Z21
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPS      (R9), Z22
+	VMOVUPS.Z    64(R9), K1, Z23
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  Z22, Z24, Z0
+	VFMADD231PS  Z23, Z24, Z1
+	VBROADCASTSS (BX)(CX*1), Z24
+	VFMADD231PS  Z22, Z24, Z2
+	VFMADD231PS  Z23, Z24, Z3
+	VBROADCASTSS (BX)(CX*2), Z24
+	VFMADD231PS  Z22, Z24, Z4
+	VFMADD231PS  Z23, Z24, Z5
+	VBROADCASTSS (SI), Z24
+	VFMADD231PS  Z22, Z24, Z6
+	VFMADD231PS  Z23, Z24, Z7
+	VBROADCASTSS (SI)(CX*1), Z24
+	VFMADD231PS  Z22, Z24, Z8
+	VFMADD231PS  Z23, Z24, Z9
+	VBROADCASTSS (SI)(CX*2), Z24
+	VFMADD231PS  Z22, Z24, Z10
+	VFMADD231PS  Z23, Z24, Z11
+	VBROADCASTSS (DI), Z24
+	VFMADD231PS  Z22, Z24, Z12
+	VFMADD231PS  Z23, Z24, Z13
+	VBROADCASTSS (DI)(CX*1), Z24
+	VFMADD231PS  Z22, Z24, Z14
+	VFMADD231PS  Z23, Z24, Z15
+	VBROADCASTSS (DI)(CX*2), Z24
+	VFMADD231PS  Z22, Z24, Z16
+	VFMADD231PS  Z23, Z24, Z17
+	VBROADCASTSS (R8), Z24
+	VFMADD231PS  Z22, Z24, Z18
+	VFMADD231PS  Z23, Z24, Z19
+	VBROADCASTSS (R8)(CX*1), Z24
+	VFMADD231PS  Z22, Z24, Z20
+	VFMADD231PS  Z23, Z24, Z21
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	PREFETCHT1   (R12)
+	ADDQ         R13, R12
+	SUBQ         $0x04, R11
 	JGE          unrolled
+	MOVQ         R12, 168(AX)
 
 rest:
-	ADDQ $0x02, R11
+	ADDQ $0x04, R11
 	JZ   chained
 
 single:
 	VMOVUPS      (R9), Z22
 	VMOVUPS.Z    64(R9), K1, Z23
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  Z22, Z24, Z0
 	VFMADD231PS  Z23, Z24, Z1
@@ -9444,6 +16250,8 @@ single:
 	VBROADCASTSS (R8)(CX*1), Z24
 	VFMADD231PS  Z22, Z24, Z20
 	VFMADD231PS  Z23, Z24, Z21
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -9580,30 +16388,30 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z22
-	VMOVUPS.Z 64(CX), K1, Z23
-	VADDPS    Z22, Z0, Z0
-	VADDPS    Z23, Z1, Z1
-	VADDPS    Z22, Z2, Z2
-	VADDPS    Z23, Z3, Z3
-	VADDPS    Z22, Z4, Z4
-	VADDPS    Z23, Z5, Z5
-	VADDPS    Z22, Z6, Z6
-	VADDPS    Z23, Z7, Z7
-	VADDPS    Z22, Z8, Z8
-	VADDPS    Z23, Z9, Z9
-	VADDPS    Z22, Z10, Z10
-	VADDPS    Z23, Z11, Z11
-	VADDPS    Z22, Z12, Z12
-	VADDPS    Z23, Z13, Z13
-	VADDPS    Z22, Z14, Z14
-	VADDPS    Z23, Z15, Z15
-	VADDPS    Z22, Z16, Z16
-	VADDPS    Z23, Z17, Z17
-	VADDPS    Z22, Z18, Z18
-	VADDPS    Z23, Z19, Z19
-	VADDPS    Z22, Z20, Z20
-	VADDPS    Z23, Z21, Z21
+	VMOVUPS   (CX), Z24
+	VADDPS    Z24, Z0, Z0
+	VADDPS    Z24, Z2, Z2
+	VADDPS    Z24, Z4, Z4
+	VADDPS    Z24, Z6, Z6
+	VADDPS    Z24, Z8, Z8
+	VADDPS    Z24, Z10, Z10
+	VADDPS    Z24, Z12, Z12
+	VADDPS    Z24, Z14, Z14
+	VADDPS    Z24, Z16, Z16
+	VADDPS    Z24, Z18, Z18
+	VADDPS    Z24, Z20, Z20
+	VMOVUPS.Z 64(CX), K1, Z24
+	VADDPS    Z24, Z1, Z1
+	VADDPS    Z24, Z3, Z3
+	VADDPS    Z24, Z5, Z5
+	VADDPS    Z24, Z7, Z7
+	VADDPS    Z24, Z9, Z9
+	VADDPS    Z24, Z11, Z11
+	VADDPS    Z24, Z13, Z13
+	VADDPS    Z24, Z15, Z15
+	VADDPS    Z24, Z17, Z17
+	VADDPS    Z24, Z19, Z19
+	VADDPS    Z24, Z21, Z21
 
 relu:
 	CMPB   161(AX), $0x00
@@ -9697,6 +16505,20 @@ TEXT ·tileFloat32AVX512Masked12x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -9734,37 +16556,28 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	LEAQ       (DI)(CX*2), R8
-	ADDQ       CX, R8
-	MOVQ       24(AX), R9
-	MOVQ       32(AX), R10
-	MOVQ       144(AX), R11
-	SUBQ       $0x02, R11
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	LEAQ    (DI)(CX*2), R8
+	ADDQ    CX, R8
+	MOVQ    24(AX), R9
+	MOVQ    32(AX), R10
+	MOVQ    144(AX), R11
+	MOVQ    168(AX), R12
+	MOVQ    176(AX), R13
+	SUBQ    $0x04, R11
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (R9), K1, Z12
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSS (BX), Z13
 	VFMADD231PS  Z12, Z13, Z0
 	VBROADCASTSS (BX)(CX*1), Z13
@@ -9789,13 +16602,13 @@ unrolled:
 	VFMADD231PS  Z12, Z13, Z10
 	VBROADCASTSS (R8)(CX*2), Z13
 	VFMADD231PS  Z12, Z13, Z11
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
 	VMOVUPS.Z    (R9), K1, Z12
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSS (BX), Z13
 	VFMADD231PS  Z12, Z13, Z0
 	VBROADCASTSS (BX)(CX*1), Z13
@@ -9820,21 +16633,86 @@ unrolled:
 	VFMADD231PS  Z12, Z13, Z10
 	VBROADCASTSS (R8)(CX*2), Z13
 	VFMADD231PS  Z12, Z13, Z11
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
-	SUBQ         $0x02, R11
+	VMOVUPS.Z    (R9), K1, Z12
+	VBROADCASTSS (BX), Z13
+	VFMADD231PS  Z12, Z13, Z0
+	VBROADCASTSS (BX)(CX*1), Z13
+	VFMADD231PS  Z12, Z13, Z1
+	VBROADCASTSS (BX)(CX*2), Z13
+	VFMADD231PS  Z12, Z13, Z2
+	VBROADCASTSS (SI), Z13
+	VFMADD231PS  Z12, Z13, Z3
+	VBROADCASTSS (SI)(CX*1), Z13
+	VFMADD231PS  Z12, Z13, Z4
+	VBROADCASTSS (SI)(CX*2), Z13
+	VFMADD231PS  Z12, Z13, Z5
+	VBROADCASTSS (DI), Z13
+	VFMADD231PS  Z12, Z13, Z6
+	VBROADCASTSS (DI)(CX*1), Z13
+	VFMADD231PS  Z12, Z13, Z7
+	VBROADCASTSS (DI)(CX*2), Z13
+	VFMADD231PS  Z12, Z13, Z8
+	VBROADCASTSS (R8), Z13
+	VFMADD231PS  Z12, Z13, Z9
+	VBROADCASTSS (R8)(CX*1), Z13
+	VFMADD231PS  Z12, Z13, Z10
+	VBROADCASTSS (R8)(CX*2), Z13
+	VFMADD231PS  Z12, Z13, Z11
+	PREFETCHT0   (R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPS.Z    (R9), K1, Z12
+	VBROADCASTSS (BX), Z13
+	VFMADD231PS  Z12, Z13, Z0
+	VBROADCASTSS (BX)(CX*1), Z13
+	VFMADD231PS  Z12, Z13, Z1
+	VBROADCASTSS (BX)(CX*2), Z13
+	VFMADD231PS  Z12, Z13, Z2
+	VBROADCASTSS (SI), Z13
+	VFMADD231PS  Z12, Z13, Z3
+	VBROADCASTSS (SI)(CX*1), Z13
+	VFMADD231PS  Z12, Z13, Z4
+	VBROADCASTSS (SI)(CX*2), Z13
+	VFMADD231PS  Z12, Z13, Z5
+	VBROADCASTSS (DI), Z13
+	VFMADD231PS  Z12, Z13, Z6
+	VBROADCASTSS (DI)(CX*1), Z13
+	VFMADD231PS  Z12, Z13, Z7
+	VBROADCASTSS (DI)(CX*2), Z13
+	VFMADD231PS  Z12, Z13, Z8
+	VBROADCASTSS (R8), Z13
+	VFMADD231PS  Z12, Z13, Z9
+	VBROADCASTSS (R8)(CX*1), Z13
+	VFMADD231PS  Z12, Z13, Z10
+	VBROADCASTSS (R8)(CX*2), Z13
+	VFMADD231PS  Z12, Z13, Z11
+	PREFETCHT0   (R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	PREFETCHT1   (R12)
+	ADDQ         R13, R12
+	SUBQ         $0x04, R11
 	JGE          unrolled
+	MOVQ         R12, 168(AX)
 
 rest:
-	ADDQ $0x02, R11
+	ADDQ $0x04, R11
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (R9), K1, Z12
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSS (BX), Z13
 	VFMADD231PS  Z12, Z13, Z0
 	VBROADCASTSS (BX)(CX*1), Z13
@@ -9859,6 +16737,7 @@ single:
 	VFMADD231PS  Z12, Z13, Z10
 	VBROADCASTSS (R8)(CX*2), Z13
 	VFMADD231PS  Z12, Z13, Z11
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -9969,19 +16848,19 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z12
-	VADDPS    Z12, Z0, Z0
-	VADDPS    Z12, Z1, Z1
-	VADDPS    Z12, Z2, Z2
-	VADDPS    Z12, Z3, Z3
-	VADDPS    Z12, Z4, Z4
-	VADDPS    Z12, Z5, Z5
-	VADDPS    Z12, Z6, Z6
-	VADDPS    Z12, Z7, Z7
-	VADDPS    Z12, Z8, Z8
-	VADDPS    Z12, Z9, Z9
-	VADDPS    Z12, Z10, Z10
-	VADDPS    Z12, Z11, Z11
+	VMOVUPS.Z (CX), K1, Z13
+	VADDPS    Z13, Z0, Z0
+	VADDPS    Z13, Z1, Z1
+	VADDPS    Z13, Z2, Z2
+	VADDPS    Z13, Z3, Z3
+	VADDPS    Z13, Z4, Z4
+	VADDPS    Z13, Z5, Z5
+	VADDPS    Z13, Z6, Z6
+	VADDPS    Z13, Z7, Z7
+	VADDPS    Z13, Z8, Z8
+	VADDPS    Z13, Z9, Z9
+	VADDPS    Z13, Z10, Z10
+	VADDPS    Z13, Z11, Z11
 
 relu:
 	CMPB   161(AX), $0x00
@@ -10056,6 +16935,32 @@ TEXT ·tileFloat32AVX512Masked12x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	VPXORD     Z16, Z16, Z16
+	VPXORD     Z17, Z17, Z17
+	VPXORD     Z18, Z18, Z18
+	VPXORD     Z19, Z19, Z19
+	VPXORD     Z20, Z20, Z20
+	VPXORD     Z21, Z21, Z21
+	VPXORD     Z22, Z22, Z22
+	VPXORD     Z23, Z23, Z23
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -10105,51 +17010,29 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	VPXORD     Z12, Z12, Z12
-	VPXORD     Z13, Z13, Z13
-	VPXORD     Z14, Z14, Z14
-	VPXORD     Z15, Z15, Z15
-	VPXORD     Z16, Z16, Z16
-	VPXORD     Z17, Z17, Z17
-	VPXORD     Z18, Z18, Z18
-	VPXORD     Z19, Z19, Z19
-	VPXORD     Z20, Z20, Z20
-	VPXORD     Z21, Z21, Z21
-	VPXORD     Z22, Z22, Z22
-	VPXORD     Z23, Z23, Z23
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	LEAQ       (DI)(CX*2), R8
-	ADDQ       CX, R8
-	MOVQ       24(AX), R9
-	MOVQ       32(AX), R10
-	MOVQ       144(AX), R11
-	SUBQ       $0x02, R11
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	LEAQ    (DI)(CX*2), R8
+	ADDQ    CX, R8
+	MOVQ    24(AX), R9
+	MOVQ    32(AX), R10
+	MOVQ    144(AX), R11
+	MOVQ    168(AX), R12
+	MOVQ    176(AX), R13
+	SUBQ    $0x04, R11
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (R9), Z24
 	VMOVUPS.Z    64(R9), K1, Z25
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSS (BX), Z26
 	VFMADD231PS  Z24, Z26, Z0
 	VFMADD231PS  Z25, Z26, Z1
@@ -10186,6 +17069,8 @@ unrolled:
 	VBROADCASTSS (R8)(CX*2), Z26
 	VFMADD231PS  Z24, Z26, Z22
 	VFMADD231PS  Z25, Z26, Z23
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -10193,8 +17078,6 @@ unrolled:
 	ADDQ         DX, R8
 	VMOVUPS      (R9), Z24
 	VMOVUPS.Z    64(R9), K1, Z25
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSS (BX), Z26
 	VFMADD231PS  Z24, Z26, Z0
 	VFMADD231PS  Z25, Z26, Z1
@@ -10231,23 +17114,116 @@ unrolled:
 	VBROADCASTSS (R8)(CX*2), Z26
 	VFMADD231PS  Z24, Z26, Z22
 	VFMADD231PS  Z25, Z26, Z23
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
-	SUBQ         $0x02, R11
+	VMOVUPS      (R9), Z24
+	VMOVUPS.Z    64(R9), K1, Z25
+	VBROADCASTSS (BX), Z26
+	VFMADD231PS  Z24, Z26, Z0
+	VFMADD231PS  Z25, Z26, Z1
+	VBROADCASTSS (BX)(CX*1), Z26
+	VFMADD231PS  Z24, Z26, Z2
+	VFMADD231PS  Z25, Z26, Z3
+	VBROADCASTSS (BX)(CX*2), Z26
+	VFMADD231PS  Z24, Z26, Z4
+	VFMADD231PS  Z25, Z26, Z5
+	VBROADCASTSS (SI), Z26
+	VFMADD231PS  Z24, Z26, Z6
+	VFMADD231PS  Z25, Z26, Z7
+	VBROADCASTSS (SI)(CX*1), Z26
+	VFMADD231PS  Z24, Z26, Z8
+	VFMADD231PS  Z25, Z26, Z9
+	VBROADCASTSS (SI)(CX*2), Z26
+	VFMADD231PS  Z24, Z26, Z10
+	VFMADD231PS  Z25, Z26, Z11
+	VBROADCASTSS (DI), Z26
+	VFMADD231PS  Z24, Z26, Z12
+	VFMADD231PS  Z25, Z26, Z13
+	VBROADCASTSS (DI)(CX*1), Z26
+	VFMADD231PS  Z24, Z26, Z14
+	VFMADD231PS  Z25, Z26, Z15
+	VBROADCASTSS (DI)(CX*2), Z26
+	VFMADD231PS  Z24, Z26, Z16
+	VFMADD231PS  Z25, Z26, Z17
+	VBROADCASTSS (R8), Z26
+	VFMADD231PS  Z24, Z26, Z18
+	VFMADD231PS  Z25, Z26, Z19
+	VBROADCASTSS (R8)(CX*1), Z26
+	VFMADD231PS  Z24, Z26, Z20
+	VFMADD231PS  Z25, Z26, Z21
+	VBROADCASTSS (R8)(CX*2), Z26
+	VFMADD231PS  Z24, Z26, Z22
+	VFMADD231PS  Z25, Z26, Z23
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPS      (R9), Z24
+	VMOVUPS.Z    64(R9), K1, Z25
+	VBROADCASTSS (BX), Z26
+	VFMADD231PS  Z24, Z26, Z0
+	VFMADD231PS  Z25, Z26, Z1
+	VBROADCASTSS (BX)(CX*1), Z26
+	VFMADD231PS  Z24, Z26, Z2
+	VFMADD231PS  Z25, Z26, Z3
+	VBROADCASTSS (BX)(CX*2), Z26
+	VFMADD231PS  Z24, Z26, Z4
+	VFMADD231PS  Z25, Z26, Z5
+	VBROADCASTSS (SI), Z26
+	VFMADD231PS  Z24, Z26, Z6
+	VFMADD231PS  Z25, Z26, Z7
+	VBROADCASTSS (SI)(CX*1), Z26
+	VFMADD231PS  Z24, Z26, Z8
+	VFMADD231PS  Z25, Z26, Z9
+	VBROADCASTSS (SI)(CX*2), Z26
+	VFMADD231PS  Z24, Z26, Z10
+	VFMADD231PS  Z25, Z26, Z11
+	VBROADCASTSS (DI), Z26
+	VFMADD231PS  Z24, Z26, Z12
+	VFMADD231PS  Z25, Z26, Z13
+	VBROADCASTSS (DI)(CX*1), Z26
+	VFMADD231PS  Z24, Z26, Z14
+	VFMADD231PS  Z25, Z26, Z15
+	VBROADCASTSS (DI)(CX*2), Z26
+	VFMADD231PS  Z24, Z26, Z16
+	VFMADD231PS  Z25, Z26, Z17
+	VBROADCASTSS (R8), Z26
+	VFMADD231PS  Z24, Z26, Z18
+	VFMADD231PS  Z25, Z26, Z19
+	VBROADCASTSS (R8)(CX*1), Z26
+	VFMADD231PS  Z24, Z26, Z20
+	VFMADD231PS  Z25, Z26, Z21
+	VBROADCASTSS (R8)(CX*2), Z26
+	VFMADD231PS  Z24, Z26, Z22
+	VFMADD231PS  Z25, Z26, Z23
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	PREFETCHT1   (R12)
+	ADDQ         R13, R12
+	SUBQ         $0x04, R11
 	JGE          unrolled
+	MOVQ         R12, 168(AX)
 
 rest:
-	ADDQ $0x02, R11
+	ADDQ $0x04, R11
 	JZ   chained
 
 single:
 	VMOVUPS      (R9), Z24
 	VMOVUPS.Z    64(R9), K1, Z25
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSS (BX), Z26
 	VFMADD231PS  Z24, Z26, Z0
 	VFMADD231PS  Z25, Z26, Z1
@@ -10284,6 +17260,8 @@ single:
 	VBROADCASTSS (R8)(CX*2), Z26
 	VFMADD231PS  Z24, Z26, Z22
 	VFMADD231PS  Z25, Z26, Z23
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -10430,32 +17408,32 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z24
-	VMOVUPS.Z 64(CX), K1, Z25
-	VADDPS    Z24, Z0, Z0
-	VADDPS    Z25, Z1, Z1
-	VADDPS    Z24, Z2, Z2
-	VADDPS    Z25, Z3, Z3
-	VADDPS    Z24, Z4, Z4
-	VADDPS    Z25, Z5, Z5
-	VADDPS    Z24, Z6, Z6
-	VADDPS    Z25, Z7, Z7
-	VADDPS    Z24, Z8, Z8
-	VADDPS    Z25, Z9, Z9
-	VADDPS    Z24, Z10, Z10
-	VADDPS    Z25, Z11, Z11
-	VADDPS    Z24, Z12, Z12
-	VADDPS    Z25, Z13, Z13
-	VADDPS    Z24, Z14, Z14
-	VADDPS    Z25, Z15, Z15
-	VADDPS    Z24, Z16, Z16
-	VADDPS    Z25, Z17, Z17
-	VADDPS    Z24, Z18, Z18
-	VADDPS    Z25, Z19, Z19
-	VADDPS    Z24, Z20, Z20
-	VADDPS    Z25, Z21, Z21
-	VADDPS    Z24, Z22, Z22
-	VADDPS    Z25, Z23, Z23
+	VMOVUPS   (CX), Z26
+	VADDPS    Z26, Z0, Z0
+	VADDPS    Z26, Z2, Z2
+	VADDPS    Z26, Z4, Z4
+	VADDPS    Z26, Z6, Z6
+	VADDPS    Z26, Z8, Z8
+	VADDPS    Z26, Z10, Z10
+	VADDPS    Z26, Z12, Z12
+	VADDPS    Z26, Z14, Z14
+	VADDPS    Z26, Z16, Z16
+	VADDPS    Z26, Z18, Z18
+	VADDPS    Z26, Z20, Z20
+	VADDPS    Z26, Z22, Z22
+	VMOVUPS.Z 64(CX), K1, Z26
+	VADDPS    Z26, Z1, Z1
+	VADDPS    Z26, Z3, Z3
+	VADDPS    Z26, Z5, Z5
+	VADDPS    Z26, Z7, Z7
+	VADDPS    Z26, Z9, Z9
+	VADDPS    Z26, Z11, Z11
+	VADDPS    Z26, Z13, Z13
+	VADDPS    Z26, Z15, Z15
+	VADDPS    Z26, Z17, Z17
+	VADDPS    Z26, Z19, Z19
+	VADDPS    Z26, Z21, Z21
+	VADDPS    Z26, Z23, Z23
 
 relu:
 	CMPB   161(AX), $0x00
@@ -10553,48 +17531,65 @@ TEXT ·tileFloat64AVX2Masked1x4(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*8), Y3
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPD (CX), Y3, Y0
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), CX
-	MOVQ       (AX), DX
-	MOVQ       24(AX), BX
-	MOVQ       32(AX), SI
-	MOVQ       144(AX), DI
-	SUBQ       $0x04, DI
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPD   (BX), Y3, Y1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Y2
 	VFMADD231PD  Y1, Y2, Y0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMASKMOVPD   (BX), Y3, Y1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Y2
 	VFMADD231PD  Y1, Y2, Y0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMASKMOVPD   (BX), Y3, Y1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Y2
 	VFMADD231PD  Y1, Y2, Y0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMASKMOVPD   (BX), Y3, Y1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Y2
 	VFMADD231PD  Y1, Y2, Y0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
 	SUBQ         $0x04, DI
 	JGE          unrolled
+	MOVQ         R8, 168(AX)
 
 rest:
 	ADDQ $0x04, DI
@@ -10602,9 +17597,9 @@ rest:
 
 single:
 	VMASKMOVPD   (BX), Y3, Y1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Y2
 	VFMADD231PD  Y1, Y2, Y0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	DECQ         DI
@@ -10635,8 +17630,8 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPD (CX), Y3, Y1
-	VADDPD     Y1, Y0, Y0
+	VMASKMOVPD (CX), Y3, Y2
+	VADDPD     Y2, Y0, Y0
 
 relu:
 	CMPB   161(AX), $0x00
@@ -10645,22 +17640,47 @@ relu:
 	VMAXPD Y0, Y2, Y0
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPD Y0, Y3, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), DX
+	TESTB   $0x04, DL
+	JZ      stored32
+	MOVQ    CX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x02, DL
+	JZ           stored16
+	MOVQ         CX, BX
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x01, DL
+	JZ        stored8
+	MOVQ      CX, DX
+	VMOVLPS   X0, (DX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $0x08, CX
+
+stored8:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -10677,57 +17697,75 @@ TEXT ·tileFloat64AVX2Masked1x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*8), Y5
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPD    (CX), Y0
+	VMASKMOVPD 32(CX), Y5, Y1
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), CX
-	MOVQ       (AX), DX
-	MOVQ       24(AX), BX
-	MOVQ       32(AX), SI
-	MOVQ       144(AX), DI
-	SUBQ       $0x04, DI
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (BX), Y2
 	VMASKMOVPD   32(BX), Y5, Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPD      (BX), Y2
 	VMASKMOVPD   32(BX), Y5, Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPD      (BX), Y2
 	VMASKMOVPD   32(BX), Y5, Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPD      (BX), Y2
 	VMASKMOVPD   32(BX), Y5, Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
 	SUBQ         $0x04, DI
 	JGE          unrolled
+	MOVQ         R8, 168(AX)
 
 rest:
 	ADDQ $0x04, DI
@@ -10736,10 +17774,10 @@ rest:
 single:
 	VMOVUPD      (BX), Y2
 	VMASKMOVPD   32(BX), Y5, Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	DECQ         DI
@@ -10773,10 +17811,10 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPD    (CX), Y2
-	VMASKMOVPD 32(CX), Y5, Y3
-	VADDPD     Y2, Y0, Y0
-	VADDPD     Y3, Y1, Y1
+	VMOVUPD    (CX), Y4
+	VADDPD     Y4, Y0, Y0
+	VMASKMOVPD 32(CX), Y5, Y4
+	VADDPD     Y4, Y1, Y1
 
 relu:
 	CMPB   161(AX), $0x00
@@ -10786,23 +17824,52 @@ relu:
 	VMAXPD Y1, Y4, Y1
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPD    Y0, (CX)
-	VMASKMOVPD Y1, Y5, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), DX
+	ADDQ    $0x20, CX
+	SUBQ    $0x04, DX
+	TESTB   $0x04, DL
+	JZ      stored32
+	MOVQ    CX, BX
+	VMOVUPS Y1, (BX)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x02, DL
+	JZ           stored16
+	MOVQ         CX, BX
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x01, DL
+	JZ        stored8
+	MOVQ      CX, DX
+	VMOVLPS   X1, (DX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $0x08, CX
+
+stored8:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -10814,57 +17881,75 @@ TEXT ·tileFloat64AVX2Full1x8(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	JMP     started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), CX
-	MOVQ       (AX), DX
-	MOVQ       24(AX), BX
-	MOVQ       32(AX), SI
-	MOVQ       144(AX), DI
-	SUBQ       $0x04, DI
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (BX), Y2
 	VMOVUPD      32(BX), Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPD      (BX), Y2
 	VMOVUPD      32(BX), Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPD      (BX), Y2
 	VMOVUPD      32(BX), Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPD      (BX), Y2
 	VMOVUPD      32(BX), Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
 	SUBQ         $0x04, DI
 	JGE          unrolled
+	MOVQ         R8, 168(AX)
 
 rest:
 	ADDQ $0x04, DI
@@ -10873,10 +17958,10 @@ rest:
 single:
 	VMOVUPD      (BX), Y2
 	VMOVUPD      32(BX), Y3
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Y4
 	VFMADD231PD  Y2, Y4, Y0
 	VFMADD231PD  Y3, Y4, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	DECQ         DI
@@ -10908,10 +17993,10 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
-	VMOVUPD (CX), Y2
-	VMOVUPD 32(CX), Y3
-	VADDPD  Y2, Y0, Y0
-	VADDPD  Y3, Y1, Y1
+	VMOVUPD (CX), Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVUPD 32(CX), Y4
+	VADDPD  Y4, Y1, Y1
 
 relu:
 	CMPB   161(AX), $0x00
@@ -10937,6 +18022,8 @@ store:
 	ADDQ    CX, 72(AX)
 	MOVQ    112(AX), CX
 	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
 	JMP     tile
 
 done:
@@ -10954,6 +18041,20 @@ TEXT ·tileFloat64AVX2Masked2x4(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*8), Y4
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPD (CX), Y4, Y0
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y4, Y1
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -10961,53 +18062,58 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x04, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPD   (SI), Y4, Y2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y3
 	VFMADD231PD  Y2, Y3, Y0
 	VBROADCASTSD (BX)(CX*1), Y3
 	VFMADD231PD  Y2, Y3, Y1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMASKMOVPD   (SI), Y4, Y2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y3
 	VFMADD231PD  Y2, Y3, Y0
 	VBROADCASTSD (BX)(CX*1), Y3
 	VFMADD231PD  Y2, Y3, Y1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMASKMOVPD   (SI), Y4, Y2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y3
 	VFMADD231PD  Y2, Y3, Y0
 	VBROADCASTSD (BX)(CX*1), Y3
 	VFMADD231PD  Y2, Y3, Y1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMASKMOVPD   (SI), Y4, Y2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y3
 	VFMADD231PD  Y2, Y3, Y0
 	VBROADCASTSD (BX)(CX*1), Y3
 	VFMADD231PD  Y2, Y3, Y1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
 	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
 	ADDQ $0x04, R8
@@ -11015,11 +18121,11 @@ rest:
 
 single:
 	VMASKMOVPD   (SI), Y4, Y2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y3
 	VFMADD231PD  Y2, Y3, Y0
 	VBROADCASTSD (BX)(CX*1), Y3
 	VFMADD231PD  Y2, Y3, Y1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -11057,9 +18163,9 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPD (CX), Y4, Y2
-	VADDPD     Y2, Y0, Y0
-	VADDPD     Y2, Y1, Y1
+	VMASKMOVPD (CX), Y4, Y3
+	VADDPD     Y3, Y0, Y0
+	VADDPD     Y3, Y1, Y1
 
 relu:
 	CMPB   161(AX), $0x00
@@ -11069,24 +18175,55 @@ relu:
 	VMAXPD Y1, Y3, Y1
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPD Y0, Y4, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPD Y1, Y4, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	TESTB   $0x04, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y0, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x02, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         DX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x01, BL
+	JZ        stored8
+	MOVQ      CX, BX
+	VMOVLPS   X0, (BX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      DX, BX
+	VMOVLPS   X1, (BX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $0x08, CX
+
+stored8:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -11103,6 +18240,24 @@ TEXT ·tileFloat64AVX2Masked2x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*8), Y7
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPD    (CX), Y0
+	VMASKMOVPD 32(CX), Y7, Y1
+	ADDQ       DX, CX
+	VMOVUPD    (CX), Y2
+	VMASKMOVPD 32(CX), Y7, Y3
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -11110,67 +18265,70 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x04, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (SI), Y4
 	VMASKMOVPD   32(SI), Y7, Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y4, Y6, Y0
 	VFMADD231PD  Y5, Y6, Y1
 	VBROADCASTSD (BX)(CX*1), Y6
 	VFMADD231PD  Y4, Y6, Y2
 	VFMADD231PD  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD      (SI), Y4
 	VMASKMOVPD   32(SI), Y7, Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y4, Y6, Y0
 	VFMADD231PD  Y5, Y6, Y1
 	VBROADCASTSD (BX)(CX*1), Y6
 	VFMADD231PD  Y4, Y6, Y2
 	VFMADD231PD  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD      (SI), Y4
 	VMASKMOVPD   32(SI), Y7, Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y4, Y6, Y0
 	VFMADD231PD  Y5, Y6, Y1
 	VBROADCASTSD (BX)(CX*1), Y6
 	VFMADD231PD  Y4, Y6, Y2
 	VFMADD231PD  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD      (SI), Y4
 	VMASKMOVPD   32(SI), Y7, Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y4, Y6, Y0
 	VFMADD231PD  Y5, Y6, Y1
 	VBROADCASTSD (BX)(CX*1), Y6
 	VFMADD231PD  Y4, Y6, Y2
 	VFMADD231PD  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
 	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
 	ADDQ $0x04, R8
@@ -11179,13 +18337,13 @@ rest:
 single:
 	VMOVUPD      (SI), Y4
 	VMASKMOVPD   32(SI), Y7, Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y4, Y6, Y0
 	VFMADD231PD  Y5, Y6, Y1
 	VBROADCASTSD (BX)(CX*1), Y6
 	VFMADD231PD  Y4, Y6, Y2
 	VFMADD231PD  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -11229,12 +18387,12 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPD    (CX), Y4
-	VMASKMOVPD 32(CX), Y7, Y5
-	VADDPD     Y4, Y0, Y0
-	VADDPD     Y5, Y1, Y1
-	VADDPD     Y4, Y2, Y2
-	VADDPD     Y5, Y3, Y3
+	VMOVUPD    (CX), Y6
+	VADDPD     Y6, Y0, Y0
+	VADDPD     Y6, Y2, Y2
+	VMASKMOVPD 32(CX), Y7, Y6
+	VADDPD     Y6, Y1, Y1
+	VADDPD     Y6, Y3, Y3
 
 relu:
 	CMPB   161(AX), $0x00
@@ -11246,26 +18404,62 @@ relu:
 	VMAXPD Y3, Y6, Y3
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPD    Y0, (CX)
-	VMASKMOVPD Y1, Y7, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPD    Y2, (CX)
-	VMASKMOVPD Y3, Y7, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y2, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	ADDQ    $0x20, CX
+	SUBQ    $0x04, BX
+	TESTB   $0x04, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x02, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x01, BL
+	JZ        stored8
+	MOVQ      CX, BX
+	VMOVLPS   X1, (BX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, BX
+	VMOVLPS   X3, (BX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $0x08, CX
+
+stored8:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -11277,6 +18471,24 @@ TEXT ·tileFloat64AVX2Full2x8(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y2
+	VMOVUPD 32(CX), Y3
+	JMP     started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -11284,67 +18496,70 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x04, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (SI), Y4
 	VMOVUPD      32(SI), Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y4, Y6, Y0
 	VFMADD231PD  Y5, Y6, Y1
 	VBROADCASTSD (BX)(CX*1), Y6
 	VFMADD231PD  Y4, Y6, Y2
 	VFMADD231PD  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD      (SI), Y4
 	VMOVUPD      32(SI), Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y4, Y6, Y0
 	VFMADD231PD  Y5, Y6, Y1
 	VBROADCASTSD (BX)(CX*1), Y6
 	VFMADD231PD  Y4, Y6, Y2
 	VFMADD231PD  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD      (SI), Y4
 	VMOVUPD      32(SI), Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y4, Y6, Y0
 	VFMADD231PD  Y5, Y6, Y1
 	VBROADCASTSD (BX)(CX*1), Y6
 	VFMADD231PD  Y4, Y6, Y2
 	VFMADD231PD  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD      (SI), Y4
 	VMOVUPD      32(SI), Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y4, Y6, Y0
 	VFMADD231PD  Y5, Y6, Y1
 	VBROADCASTSD (BX)(CX*1), Y6
 	VFMADD231PD  Y4, Y6, Y2
 	VFMADD231PD  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
 	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
 	ADDQ $0x04, R8
@@ -11353,13 +18568,13 @@ rest:
 single:
 	VMOVUPD      (SI), Y4
 	VMOVUPD      32(SI), Y5
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y4, Y6, Y0
 	VFMADD231PD  Y5, Y6, Y1
 	VBROADCASTSD (BX)(CX*1), Y6
 	VFMADD231PD  Y4, Y6, Y2
 	VFMADD231PD  Y5, Y6, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -11399,12 +18614,12 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
-	VMOVUPD (CX), Y4
-	VMOVUPD 32(CX), Y5
-	VADDPD  Y4, Y0, Y0
-	VADDPD  Y5, Y1, Y1
-	VADDPD  Y4, Y2, Y2
-	VADDPD  Y5, Y3, Y3
+	VMOVUPD (CX), Y6
+	VADDPD  Y6, Y0, Y0
+	VADDPD  Y6, Y2, Y2
+	VMOVUPD 32(CX), Y6
+	VADDPD  Y6, Y1, Y1
+	VADDPD  Y6, Y3, Y3
 
 relu:
 	CMPB   161(AX), $0x00
@@ -11435,6 +18650,8 @@ store:
 	ADDQ    CX, 72(AX)
 	MOVQ    112(AX), CX
 	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
 	JMP     tile
 
 done:
@@ -11452,6 +18669,23 @@ TEXT ·tileFloat64AVX2Masked3x4(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*8), Y5
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPD (CX), Y5, Y0
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y5, Y1
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y5, Y2
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -11462,62 +18696,66 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x04, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPD   (SI), Y5, Y3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y4
 	VFMADD231PD  Y3, Y4, Y0
 	VBROADCASTSD (BX)(CX*1), Y4
 	VFMADD231PD  Y3, Y4, Y1
 	VBROADCASTSD (BX)(CX*2), Y4
 	VFMADD231PD  Y3, Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMASKMOVPD   (SI), Y5, Y3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y4
 	VFMADD231PD  Y3, Y4, Y0
 	VBROADCASTSD (BX)(CX*1), Y4
 	VFMADD231PD  Y3, Y4, Y1
 	VBROADCASTSD (BX)(CX*2), Y4
 	VFMADD231PD  Y3, Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMASKMOVPD   (SI), Y5, Y3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y4
 	VFMADD231PD  Y3, Y4, Y0
 	VBROADCASTSD (BX)(CX*1), Y4
 	VFMADD231PD  Y3, Y4, Y1
 	VBROADCASTSD (BX)(CX*2), Y4
 	VFMADD231PD  Y3, Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMASKMOVPD   (SI), Y5, Y3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y4
 	VFMADD231PD  Y3, Y4, Y0
 	VBROADCASTSD (BX)(CX*1), Y4
 	VFMADD231PD  Y3, Y4, Y1
 	VBROADCASTSD (BX)(CX*2), Y4
 	VFMADD231PD  Y3, Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
 	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
 	ADDQ $0x04, R8
@@ -11525,13 +18763,13 @@ rest:
 
 single:
 	VMASKMOVPD   (SI), Y5, Y3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y4
 	VFMADD231PD  Y3, Y4, Y0
 	VBROADCASTSD (BX)(CX*1), Y4
 	VFMADD231PD  Y3, Y4, Y1
 	VBROADCASTSD (BX)(CX*2), Y4
 	VFMADD231PD  Y3, Y4, Y2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -11576,10 +18814,10 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPD (CX), Y5, Y3
-	VADDPD     Y3, Y0, Y0
-	VADDPD     Y3, Y1, Y1
-	VADDPD     Y3, Y2, Y2
+	VMASKMOVPD (CX), Y5, Y4
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y4, Y1, Y1
+	VADDPD     Y4, Y2, Y2
 
 relu:
 	CMPB   161(AX), $0x00
@@ -11590,26 +18828,63 @@ relu:
 	VMAXPD Y2, Y4, Y2
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPD Y0, Y5, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPD Y1, Y5, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPD Y2, Y5, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	TESTB   $0x04, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y0, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y2, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x02, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         DX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x01, BL
+	JZ        stored8
+	MOVQ      CX, BX
+	VMOVLPS   X0, (BX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      DX, BX
+	VMOVLPS   X1, (BX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, BX
+	VMOVLPS   X2, (BX)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $0x08, CX
+
+stored8:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -11626,6 +18901,29 @@ TEXT ·tileFloat64AVX2Masked3x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*8), Y9
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPD    (CX), Y0
+	VMASKMOVPD 32(CX), Y9, Y1
+	ADDQ       DX, CX
+	VMOVUPD    (CX), Y2
+	VMASKMOVPD 32(CX), Y9, Y3
+	ADDQ       DX, CX
+	VMOVUPD    (CX), Y4
+	VMASKMOVPD 32(CX), Y9, Y5
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -11636,26 +18934,23 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x04, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (SI), Y6
 	VMASKMOVPD   32(SI), Y9, Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y8
 	VFMADD231PD  Y6, Y8, Y0
 	VFMADD231PD  Y7, Y8, Y1
@@ -11665,11 +18960,11 @@ unrolled:
 	VBROADCASTSD (BX)(CX*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD      (SI), Y6
 	VMASKMOVPD   32(SI), Y9, Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y8
 	VFMADD231PD  Y6, Y8, Y0
 	VFMADD231PD  Y7, Y8, Y1
@@ -11679,11 +18974,11 @@ unrolled:
 	VBROADCASTSD (BX)(CX*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD      (SI), Y6
 	VMASKMOVPD   32(SI), Y9, Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y8
 	VFMADD231PD  Y6, Y8, Y0
 	VFMADD231PD  Y7, Y8, Y1
@@ -11693,11 +18988,11 @@ unrolled:
 	VBROADCASTSD (BX)(CX*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD      (SI), Y6
 	VMASKMOVPD   32(SI), Y9, Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y8
 	VFMADD231PD  Y6, Y8, Y0
 	VFMADD231PD  Y7, Y8, Y1
@@ -11707,10 +19002,14 @@ unrolled:
 	VBROADCASTSD (BX)(CX*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
 	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
 	ADDQ $0x04, R8
@@ -11719,7 +19018,6 @@ rest:
 single:
 	VMOVUPD      (SI), Y6
 	VMASKMOVPD   32(SI), Y9, Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y8
 	VFMADD231PD  Y6, Y8, Y0
 	VFMADD231PD  Y7, Y8, Y1
@@ -11729,6 +19027,7 @@ single:
 	VBROADCASTSD (BX)(CX*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -11782,14 +19081,14 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPD    (CX), Y6
-	VMASKMOVPD 32(CX), Y9, Y7
-	VADDPD     Y6, Y0, Y0
-	VADDPD     Y7, Y1, Y1
-	VADDPD     Y6, Y2, Y2
-	VADDPD     Y7, Y3, Y3
-	VADDPD     Y6, Y4, Y4
-	VADDPD     Y7, Y5, Y5
+	VMOVUPD    (CX), Y8
+	VADDPD     Y8, Y0, Y0
+	VADDPD     Y8, Y2, Y2
+	VADDPD     Y8, Y4, Y4
+	VMASKMOVPD 32(CX), Y9, Y8
+	VADDPD     Y8, Y1, Y1
+	VADDPD     Y8, Y3, Y3
+	VADDPD     Y8, Y5, Y5
 
 relu:
 	CMPB   161(AX), $0x00
@@ -11803,29 +19102,72 @@ relu:
 	VMAXPD Y5, Y8, Y5
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPD    Y0, (CX)
-	VMASKMOVPD Y1, Y9, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPD    Y2, (CX)
-	VMASKMOVPD Y3, Y9, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPD    Y4, (CX)
-	VMASKMOVPD Y5, Y9, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y2, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y4, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	ADDQ    $0x20, CX
+	SUBQ    $0x04, BX
+	TESTB   $0x04, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y5, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x02, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         DX, SI
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x01, BL
+	JZ        stored8
+	MOVQ      CX, BX
+	VMOVLPS   X1, (BX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, BX
+	VMOVLPS   X3, (BX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      DX, BX
+	VMOVLPS   X5, (BX)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      $0x08, CX
+
+stored8:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -11837,6 +19179,29 @@ TEXT ·tileFloat64AVX2Full3x8(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y2
+	VMOVUPD 32(CX), Y3
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y4
+	VMOVUPD 32(CX), Y5
+	JMP     started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -11847,26 +19212,23 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x04, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (SI), Y6
 	VMOVUPD      32(SI), Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y8
 	VFMADD231PD  Y6, Y8, Y0
 	VFMADD231PD  Y7, Y8, Y1
@@ -11876,11 +19238,11 @@ unrolled:
 	VBROADCASTSD (BX)(CX*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD      (SI), Y6
 	VMOVUPD      32(SI), Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y8
 	VFMADD231PD  Y6, Y8, Y0
 	VFMADD231PD  Y7, Y8, Y1
@@ -11890,11 +19252,11 @@ unrolled:
 	VBROADCASTSD (BX)(CX*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD      (SI), Y6
 	VMOVUPD      32(SI), Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y8
 	VFMADD231PD  Y6, Y8, Y0
 	VFMADD231PD  Y7, Y8, Y1
@@ -11904,11 +19266,11 @@ unrolled:
 	VBROADCASTSD (BX)(CX*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD      (SI), Y6
 	VMOVUPD      32(SI), Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y8
 	VFMADD231PD  Y6, Y8, Y0
 	VFMADD231PD  Y7, Y8, Y1
@@ -11918,10 +19280,14 @@ unrolled:
 	VBROADCASTSD (BX)(CX*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
 	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
 	ADDQ $0x04, R8
@@ -11930,7 +19296,6 @@ rest:
 single:
 	VMOVUPD      (SI), Y6
 	VMOVUPD      32(SI), Y7
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Y8
 	VFMADD231PD  Y6, Y8, Y0
 	VFMADD231PD  Y7, Y8, Y1
@@ -11940,6 +19305,7 @@ single:
 	VBROADCASTSD (BX)(CX*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -11987,14 +19353,14 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
-	VMOVUPD (CX), Y6
-	VMOVUPD 32(CX), Y7
-	VADDPD  Y6, Y0, Y0
-	VADDPD  Y7, Y1, Y1
-	VADDPD  Y6, Y2, Y2
-	VADDPD  Y7, Y3, Y3
-	VADDPD  Y6, Y4, Y4
-	VADDPD  Y7, Y5, Y5
+	VMOVUPD (CX), Y8
+	VADDPD  Y8, Y0, Y0
+	VADDPD  Y8, Y2, Y2
+	VADDPD  Y8, Y4, Y4
+	VMOVUPD 32(CX), Y8
+	VADDPD  Y8, Y1, Y1
+	VADDPD  Y8, Y3, Y3
+	VADDPD  Y8, Y5, Y5
 
 relu:
 	CMPB   161(AX), $0x00
@@ -12030,6 +19396,8 @@ store:
 	ADDQ    CX, 72(AX)
 	MOVQ    112(AX), CX
 	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
 	JMP     tile
 
 done:
@@ -12047,6 +19415,26 @@ TEXT ·tileFloat64AVX2Masked4x4(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*8), Y6
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPD (CX), Y6, Y0
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y6, Y1
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y6, Y2
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y6, Y3
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -12060,25 +19448,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPD   (DI), Y6, Y4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y5
 	VFMADD231PD  Y4, Y5, Y0
 	VBROADCASTSD (BX)(CX*1), Y5
@@ -12087,11 +19474,11 @@ unrolled:
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD (SI), Y5
 	VFMADD231PD  Y4, Y5, Y3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPD   (DI), Y6, Y4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y5
 	VFMADD231PD  Y4, Y5, Y0
 	VBROADCASTSD (BX)(CX*1), Y5
@@ -12100,11 +19487,11 @@ unrolled:
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD (SI), Y5
 	VFMADD231PD  Y4, Y5, Y3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPD   (DI), Y6, Y4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y5
 	VFMADD231PD  Y4, Y5, Y0
 	VBROADCASTSD (BX)(CX*1), Y5
@@ -12113,11 +19500,11 @@ unrolled:
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD (SI), Y5
 	VFMADD231PD  Y4, Y5, Y3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPD   (DI), Y6, Y4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y5
 	VFMADD231PD  Y4, Y5, Y0
 	VBROADCASTSD (BX)(CX*1), Y5
@@ -12126,11 +19513,15 @@ unrolled:
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD (SI), Y5
 	VFMADD231PD  Y4, Y5, Y3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -12138,7 +19529,6 @@ rest:
 
 single:
 	VMASKMOVPD   (DI), Y6, Y4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y5
 	VFMADD231PD  Y4, Y5, Y0
 	VBROADCASTSD (BX)(CX*1), Y5
@@ -12147,6 +19537,7 @@ single:
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD (SI), Y5
 	VFMADD231PD  Y4, Y5, Y3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -12199,11 +19590,11 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPD (CX), Y6, Y4
-	VADDPD     Y4, Y0, Y0
-	VADDPD     Y4, Y1, Y1
-	VADDPD     Y4, Y2, Y2
-	VADDPD     Y4, Y3, Y3
+	VMASKMOVPD (CX), Y6, Y5
+	VADDPD     Y5, Y0, Y0
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y5, Y2, Y2
+	VADDPD     Y5, Y3, Y3
 
 relu:
 	CMPB   161(AX), $0x00
@@ -12215,28 +19606,71 @@ relu:
 	VMAXPD Y3, Y5, Y3
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPD Y0, Y6, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPD Y1, Y6, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPD Y2, Y6, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPD Y3, Y6, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	TESTB   $0x04, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y0, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y2, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x02, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         DX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x01, BL
+	JZ        stored8
+	MOVQ      CX, BX
+	VMOVLPS   X0, (BX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      DX, BX
+	VMOVLPS   X1, (BX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, BX
+	VMOVLPS   X2, (BX)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      DX, BX
+	VMOVLPS   X3, (BX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $0x08, CX
+
+stored8:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -12253,6 +19687,34 @@ TEXT ·tileFloat64AVX2Masked4x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*8), Y11
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPD    (CX), Y0
+	VMASKMOVPD 32(CX), Y11, Y1
+	ADDQ       DX, CX
+	VMOVUPD    (CX), Y2
+	VMASKMOVPD 32(CX), Y11, Y3
+	ADDQ       DX, CX
+	VMOVUPD    (CX), Y4
+	VMASKMOVPD 32(CX), Y11, Y5
+	ADDQ       DX, CX
+	VMOVUPD    (CX), Y6
+	VMASKMOVPD 32(CX), Y11, Y7
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -12266,30 +19728,25 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (DI), Y8
 	VMASKMOVPD   32(DI), Y11, Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
@@ -12302,12 +19759,12 @@ unrolled:
 	VBROADCASTSD (SI), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y8
 	VMASKMOVPD   32(DI), Y11, Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
@@ -12320,12 +19777,12 @@ unrolled:
 	VBROADCASTSD (SI), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y8
 	VMASKMOVPD   32(DI), Y11, Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
@@ -12338,12 +19795,12 @@ unrolled:
 	VBROADCASTSD (SI), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y8
 	VMASKMOVPD   32(DI), Y11, Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
@@ -12356,11 +19813,15 @@ unrolled:
 	VBROADCASTSD (SI), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -12369,7 +19830,6 @@ rest:
 single:
 	VMOVUPD      (DI), Y8
 	VMASKMOVPD   32(DI), Y11, Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
@@ -12382,6 +19842,7 @@ single:
 	VBROADCASTSD (SI), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -12446,16 +19907,16 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPD    (CX), Y8
-	VMASKMOVPD 32(CX), Y11, Y9
-	VADDPD     Y8, Y0, Y0
-	VADDPD     Y9, Y1, Y1
-	VADDPD     Y8, Y2, Y2
-	VADDPD     Y9, Y3, Y3
-	VADDPD     Y8, Y4, Y4
-	VADDPD     Y9, Y5, Y5
-	VADDPD     Y8, Y6, Y6
-	VADDPD     Y9, Y7, Y7
+	VMOVUPD    (CX), Y10
+	VADDPD     Y10, Y0, Y0
+	VADDPD     Y10, Y2, Y2
+	VADDPD     Y10, Y4, Y4
+	VADDPD     Y10, Y6, Y6
+	VMASKMOVPD 32(CX), Y11, Y10
+	VADDPD     Y10, Y1, Y1
+	VADDPD     Y10, Y3, Y3
+	VADDPD     Y10, Y5, Y5
+	VADDPD     Y10, Y7, Y7
 
 relu:
 	CMPB   161(AX), $0x00
@@ -12471,32 +19932,82 @@ relu:
 	VMAXPD Y7, Y10, Y7
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPD    Y0, (CX)
-	VMASKMOVPD Y1, Y11, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPD    Y2, (CX)
-	VMASKMOVPD Y3, Y11, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPD    Y4, (CX)
-	VMASKMOVPD Y5, Y11, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPD    Y6, (CX)
-	VMASKMOVPD Y7, Y11, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y2, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y4, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y6, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	ADDQ    $0x20, CX
+	SUBQ    $0x04, BX
+	TESTB   $0x04, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y5, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y7, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x02, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         DX, SI
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         DX, SI
+	VMOVUPS      X7, (SI)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x01, BL
+	JZ        stored8
+	MOVQ      CX, BX
+	VMOVLPS   X1, (BX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, BX
+	VMOVLPS   X3, (BX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      DX, BX
+	VMOVLPS   X5, (BX)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      DX, BX
+	VMOVLPS   X7, (BX)
+	VUNPCKHPD X7, X7, X7
+	ADDQ      $0x08, CX
+
+stored8:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -12508,6 +20019,34 @@ TEXT ·tileFloat64AVX2Full4x8(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y2
+	VMOVUPD 32(CX), Y3
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y4
+	VMOVUPD 32(CX), Y5
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y6
+	VMOVUPD 32(CX), Y7
+	JMP     started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -12521,30 +20060,25 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (DI), Y8
 	VMOVUPD      32(DI), Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
@@ -12557,12 +20091,12 @@ unrolled:
 	VBROADCASTSD (SI), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y8
 	VMOVUPD      32(DI), Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
@@ -12575,12 +20109,12 @@ unrolled:
 	VBROADCASTSD (SI), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y8
 	VMOVUPD      32(DI), Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
@@ -12593,12 +20127,12 @@ unrolled:
 	VBROADCASTSD (SI), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y8
 	VMOVUPD      32(DI), Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
@@ -12611,11 +20145,15 @@ unrolled:
 	VBROADCASTSD (SI), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -12624,7 +20162,6 @@ rest:
 single:
 	VMOVUPD      (DI), Y8
 	VMOVUPD      32(DI), Y9
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
@@ -12637,6 +20174,7 @@ single:
 	VBROADCASTSD (SI), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -12693,16 +20231,16 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
-	VMOVUPD (CX), Y8
-	VMOVUPD 32(CX), Y9
-	VADDPD  Y8, Y0, Y0
-	VADDPD  Y9, Y1, Y1
-	VADDPD  Y8, Y2, Y2
-	VADDPD  Y9, Y3, Y3
-	VADDPD  Y8, Y4, Y4
-	VADDPD  Y9, Y5, Y5
-	VADDPD  Y8, Y6, Y6
-	VADDPD  Y9, Y7, Y7
+	VMOVUPD (CX), Y10
+	VADDPD  Y10, Y0, Y0
+	VADDPD  Y10, Y2, Y2
+	VADDPD  Y10, Y4, Y4
+	VADDPD  Y10, Y6, Y6
+	VMOVUPD 32(CX), Y10
+	VADDPD  Y10, Y1, Y1
+	VADDPD  Y10, Y3, Y3
+	VADDPD  Y10, Y5, Y5
+	VADDPD  Y10, Y7, Y7
 
 relu:
 	CMPB   161(AX), $0x00
@@ -12743,6 +20281,8 @@ store:
 	ADDQ    CX, 72(AX)
 	MOVQ    112(AX), CX
 	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
 	JMP     tile
 
 done:
@@ -12760,6 +20300,29 @@ TEXT ·tileFloat64AVX2Masked5x4(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*8), Y7
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPD (CX), Y7, Y0
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y7, Y1
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y7, Y2
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y7, Y3
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y7, Y4
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -12776,26 +20339,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPD   (DI), Y7, Y5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y5, Y6, Y0
 	VBROADCASTSD (BX)(CX*1), Y6
@@ -12806,11 +20367,11 @@ unrolled:
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD (SI)(CX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPD   (DI), Y7, Y5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y5, Y6, Y0
 	VBROADCASTSD (BX)(CX*1), Y6
@@ -12821,11 +20382,11 @@ unrolled:
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD (SI)(CX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPD   (DI), Y7, Y5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y5, Y6, Y0
 	VBROADCASTSD (BX)(CX*1), Y6
@@ -12836,11 +20397,11 @@ unrolled:
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD (SI)(CX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPD   (DI), Y7, Y5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y5, Y6, Y0
 	VBROADCASTSD (BX)(CX*1), Y6
@@ -12851,11 +20412,15 @@ unrolled:
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD (SI)(CX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -12863,7 +20428,6 @@ rest:
 
 single:
 	VMASKMOVPD   (DI), Y7, Y5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y5, Y6, Y0
 	VBROADCASTSD (BX)(CX*1), Y6
@@ -12874,6 +20438,7 @@ single:
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD (SI)(CX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -12933,12 +20498,12 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPD (CX), Y7, Y5
-	VADDPD     Y5, Y0, Y0
-	VADDPD     Y5, Y1, Y1
-	VADDPD     Y5, Y2, Y2
-	VADDPD     Y5, Y3, Y3
-	VADDPD     Y5, Y4, Y4
+	VMASKMOVPD (CX), Y7, Y6
+	VADDPD     Y6, Y0, Y0
+	VADDPD     Y6, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y6, Y3, Y3
+	VADDPD     Y6, Y4, Y4
 
 relu:
 	CMPB   161(AX), $0x00
@@ -12951,30 +20516,79 @@ relu:
 	VMAXPD Y4, Y6, Y4
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPD Y0, Y7, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPD Y1, Y7, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPD Y2, Y7, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPD Y3, Y7, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPD Y4, Y7, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	TESTB   $0x04, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y0, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y2, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y4, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x02, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         DX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         DX, SI
+	VMOVUPS      X4, (SI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x01, BL
+	JZ        stored8
+	MOVQ      CX, BX
+	VMOVLPS   X0, (BX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      DX, BX
+	VMOVLPS   X1, (BX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, BX
+	VMOVLPS   X2, (BX)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      DX, BX
+	VMOVLPS   X3, (BX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      DX, BX
+	VMOVLPS   X4, (BX)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $0x08, CX
+
+stored8:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -12991,6 +20605,39 @@ TEXT ·tileFloat64AVX2Masked5x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*8), Y13
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPD    (CX), Y0
+	VMASKMOVPD 32(CX), Y13, Y1
+	ADDQ       DX, CX
+	VMOVUPD    (CX), Y2
+	VMASKMOVPD 32(CX), Y13, Y3
+	ADDQ       DX, CX
+	VMOVUPD    (CX), Y4
+	VMASKMOVPD 32(CX), Y13, Y5
+	ADDQ       DX, CX
+	VMOVUPD    (CX), Y6
+	VMASKMOVPD 32(CX), Y13, Y7
+	ADDQ       DX, CX
+	VMOVUPD    (CX), Y8
+	VMASKMOVPD 32(CX), Y13, Y9
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -13007,32 +20654,25 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	VXORPS     Y8, Y8, Y8
-	VXORPS     Y9, Y9, Y9
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (DI), Y10
 	VMASKMOVPD   32(DI), Y13, Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y12
 	VFMADD231PD  Y10, Y12, Y0
 	VFMADD231PD  Y11, Y12, Y1
@@ -13048,12 +20688,12 @@ unrolled:
 	VBROADCASTSD (SI)(CX*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y10
 	VMASKMOVPD   32(DI), Y13, Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y12
 	VFMADD231PD  Y10, Y12, Y0
 	VFMADD231PD  Y11, Y12, Y1
@@ -13069,12 +20709,12 @@ unrolled:
 	VBROADCASTSD (SI)(CX*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y10
 	VMASKMOVPD   32(DI), Y13, Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y12
 	VFMADD231PD  Y10, Y12, Y0
 	VFMADD231PD  Y11, Y12, Y1
@@ -13090,12 +20730,12 @@ unrolled:
 	VBROADCASTSD (SI)(CX*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y10
 	VMASKMOVPD   32(DI), Y13, Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y12
 	VFMADD231PD  Y10, Y12, Y0
 	VFMADD231PD  Y11, Y12, Y1
@@ -13111,11 +20751,15 @@ unrolled:
 	VBROADCASTSD (SI)(CX*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -13124,7 +20768,6 @@ rest:
 single:
 	VMOVUPD      (DI), Y10
 	VMASKMOVPD   32(DI), Y13, Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y12
 	VFMADD231PD  Y10, Y12, Y0
 	VFMADD231PD  Y11, Y12, Y1
@@ -13140,6 +20783,7 @@ single:
 	VBROADCASTSD (SI)(CX*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -13214,18 +20858,18 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPD    (CX), Y10
-	VMASKMOVPD 32(CX), Y13, Y11
-	VADDPD     Y10, Y0, Y0
-	VADDPD     Y11, Y1, Y1
-	VADDPD     Y10, Y2, Y2
-	VADDPD     Y11, Y3, Y3
-	VADDPD     Y10, Y4, Y4
-	VADDPD     Y11, Y5, Y5
-	VADDPD     Y10, Y6, Y6
-	VADDPD     Y11, Y7, Y7
-	VADDPD     Y10, Y8, Y8
-	VADDPD     Y11, Y9, Y9
+	VMOVUPD    (CX), Y12
+	VADDPD     Y12, Y0, Y0
+	VADDPD     Y12, Y2, Y2
+	VADDPD     Y12, Y4, Y4
+	VADDPD     Y12, Y6, Y6
+	VADDPD     Y12, Y8, Y8
+	VMASKMOVPD 32(CX), Y13, Y12
+	VADDPD     Y12, Y1, Y1
+	VADDPD     Y12, Y3, Y3
+	VADDPD     Y12, Y5, Y5
+	VADDPD     Y12, Y7, Y7
+	VADDPD     Y12, Y9, Y9
 
 relu:
 	CMPB   161(AX), $0x00
@@ -13243,35 +20887,92 @@ relu:
 	VMAXPD Y9, Y12, Y9
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPD    Y0, (CX)
-	VMASKMOVPD Y1, Y13, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPD    Y2, (CX)
-	VMASKMOVPD Y3, Y13, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPD    Y4, (CX)
-	VMASKMOVPD Y5, Y13, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPD    Y6, (CX)
-	VMASKMOVPD Y7, Y13, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPD    Y8, (CX)
-	VMASKMOVPD Y9, Y13, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y2, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y4, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y6, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y8, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	ADDQ    $0x20, CX
+	SUBQ    $0x04, BX
+	TESTB   $0x04, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y5, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y7, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y9, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x02, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         DX, SI
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         DX, SI
+	VMOVUPS      X7, (SI)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         DX, SI
+	VMOVUPS      X9, (SI)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x01, BL
+	JZ        stored8
+	MOVQ      CX, BX
+	VMOVLPS   X1, (BX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, BX
+	VMOVLPS   X3, (BX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      DX, BX
+	VMOVLPS   X5, (BX)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      DX, BX
+	VMOVLPS   X7, (BX)
+	VUNPCKHPD X7, X7, X7
+	ADDQ      DX, BX
+	VMOVLPS   X9, (BX)
+	VUNPCKHPD X9, X9, X9
+	ADDQ      $0x08, CX
+
+stored8:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -13283,6 +20984,39 @@ TEXT ·tileFloat64AVX2Full5x8(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y2
+	VMOVUPD 32(CX), Y3
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y4
+	VMOVUPD 32(CX), Y5
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y6
+	VMOVUPD 32(CX), Y7
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y8
+	VMOVUPD 32(CX), Y9
+	JMP     started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -13299,32 +21033,25 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	VXORPS     Y8, Y8, Y8
-	VXORPS     Y9, Y9, Y9
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (DI), Y10
 	VMOVUPD      32(DI), Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y12
 	VFMADD231PD  Y10, Y12, Y0
 	VFMADD231PD  Y11, Y12, Y1
@@ -13340,12 +21067,12 @@ unrolled:
 	VBROADCASTSD (SI)(CX*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y10
 	VMOVUPD      32(DI), Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y12
 	VFMADD231PD  Y10, Y12, Y0
 	VFMADD231PD  Y11, Y12, Y1
@@ -13361,12 +21088,12 @@ unrolled:
 	VBROADCASTSD (SI)(CX*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y10
 	VMOVUPD      32(DI), Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y12
 	VFMADD231PD  Y10, Y12, Y0
 	VFMADD231PD  Y11, Y12, Y1
@@ -13382,12 +21109,12 @@ unrolled:
 	VBROADCASTSD (SI)(CX*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y10
 	VMOVUPD      32(DI), Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y12
 	VFMADD231PD  Y10, Y12, Y0
 	VFMADD231PD  Y11, Y12, Y1
@@ -13403,11 +21130,15 @@ unrolled:
 	VBROADCASTSD (SI)(CX*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -13416,7 +21147,6 @@ rest:
 single:
 	VMOVUPD      (DI), Y10
 	VMOVUPD      32(DI), Y11
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y12
 	VFMADD231PD  Y10, Y12, Y0
 	VFMADD231PD  Y11, Y12, Y1
@@ -13432,6 +21162,7 @@ single:
 	VBROADCASTSD (SI)(CX*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -13496,18 +21227,18 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
-	VMOVUPD (CX), Y10
-	VMOVUPD 32(CX), Y11
-	VADDPD  Y10, Y0, Y0
-	VADDPD  Y11, Y1, Y1
-	VADDPD  Y10, Y2, Y2
-	VADDPD  Y11, Y3, Y3
-	VADDPD  Y10, Y4, Y4
-	VADDPD  Y11, Y5, Y5
-	VADDPD  Y10, Y6, Y6
-	VADDPD  Y11, Y7, Y7
-	VADDPD  Y10, Y8, Y8
-	VADDPD  Y11, Y9, Y9
+	VMOVUPD (CX), Y12
+	VADDPD  Y12, Y0, Y0
+	VADDPD  Y12, Y2, Y2
+	VADDPD  Y12, Y4, Y4
+	VADDPD  Y12, Y6, Y6
+	VADDPD  Y12, Y8, Y8
+	VMOVUPD 32(CX), Y12
+	VADDPD  Y12, Y1, Y1
+	VADDPD  Y12, Y3, Y3
+	VADDPD  Y12, Y5, Y5
+	VADDPD  Y12, Y7, Y7
+	VADDPD  Y12, Y9, Y9
 
 relu:
 	CMPB   161(AX), $0x00
@@ -13553,6 +21284,8 @@ store:
 	ADDQ    CX, 72(AX)
 	MOVQ    112(AX), CX
 	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
 	JMP     tile
 
 done:
@@ -13570,6 +21303,32 @@ TEXT ·tileFloat64AVX2Masked6x4(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*8), Y8
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPD (CX), Y8, Y0
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y8, Y1
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y8, Y2
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y8, Y3
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y8, Y4
+	ADDQ       DX, CX
+	VMASKMOVPD (CX), Y8, Y5
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -13589,27 +21348,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPD   (DI), Y8, Y6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y7
 	VFMADD231PD  Y6, Y7, Y0
 	VBROADCASTSD (BX)(CX*1), Y7
@@ -13622,11 +21378,11 @@ unrolled:
 	VFMADD231PD  Y6, Y7, Y4
 	VBROADCASTSD (SI)(CX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPD   (DI), Y8, Y6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y7
 	VFMADD231PD  Y6, Y7, Y0
 	VBROADCASTSD (BX)(CX*1), Y7
@@ -13639,11 +21395,11 @@ unrolled:
 	VFMADD231PD  Y6, Y7, Y4
 	VBROADCASTSD (SI)(CX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPD   (DI), Y8, Y6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y7
 	VFMADD231PD  Y6, Y7, Y0
 	VBROADCASTSD (BX)(CX*1), Y7
@@ -13656,11 +21412,11 @@ unrolled:
 	VFMADD231PD  Y6, Y7, Y4
 	VBROADCASTSD (SI)(CX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPD   (DI), Y8, Y6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y7
 	VFMADD231PD  Y6, Y7, Y0
 	VBROADCASTSD (BX)(CX*1), Y7
@@ -13673,11 +21429,15 @@ unrolled:
 	VFMADD231PD  Y6, Y7, Y4
 	VBROADCASTSD (SI)(CX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -13685,7 +21445,6 @@ rest:
 
 single:
 	VMASKMOVPD   (DI), Y8, Y6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y7
 	VFMADD231PD  Y6, Y7, Y0
 	VBROADCASTSD (BX)(CX*1), Y7
@@ -13698,6 +21457,7 @@ single:
 	VFMADD231PD  Y6, Y7, Y4
 	VBROADCASTSD (SI)(CX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -13764,13 +21524,13 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPD (CX), Y8, Y6
-	VADDPD     Y6, Y0, Y0
-	VADDPD     Y6, Y1, Y1
-	VADDPD     Y6, Y2, Y2
-	VADDPD     Y6, Y3, Y3
-	VADDPD     Y6, Y4, Y4
-	VADDPD     Y6, Y5, Y5
+	VMASKMOVPD (CX), Y8, Y7
+	VADDPD     Y7, Y0, Y0
+	VADDPD     Y7, Y1, Y1
+	VADDPD     Y7, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y7, Y4, Y4
+	VADDPD     Y7, Y5, Y5
 
 relu:
 	CMPB   161(AX), $0x00
@@ -13784,32 +21544,87 @@ relu:
 	VMAXPD Y5, Y7, Y5
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPD Y0, Y8, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPD Y1, Y8, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPD Y2, Y8, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPD Y3, Y8, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPD Y4, Y8, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPD Y5, Y8, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	TESTB   $0x04, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y0, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y2, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y4, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y5, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x02, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         DX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         DX, SI
+	VMOVUPS      X4, (SI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         DX, SI
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x01, BL
+	JZ        stored8
+	MOVQ      CX, BX
+	VMOVLPS   X0, (BX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      DX, BX
+	VMOVLPS   X1, (BX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, BX
+	VMOVLPS   X2, (BX)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      DX, BX
+	VMOVLPS   X3, (BX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      DX, BX
+	VMOVLPS   X4, (BX)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      DX, BX
+	VMOVLPS   X5, (BX)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      $0x08, CX
+
+stored8:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -13826,6 +21641,44 @@ TEXT ·tileFloat64AVX2Masked6x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*8), Y15
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPD    (CX), Y0
+	VMASKMOVPD 32(CX), Y15, Y1
+	ADDQ       DX, CX
+	VMOVUPD    (CX), Y2
+	VMASKMOVPD 32(CX), Y15, Y3
+	ADDQ       DX, CX
+	VMOVUPD    (CX), Y4
+	VMASKMOVPD 32(CX), Y15, Y5
+	ADDQ       DX, CX
+	VMOVUPD    (CX), Y6
+	VMASKMOVPD 32(CX), Y15, Y7
+	ADDQ       DX, CX
+	VMOVUPD    (CX), Y8
+	VMASKMOVPD 32(CX), Y15, Y9
+	ADDQ       DX, CX
+	VMOVUPD    (CX), Y10
+	VMASKMOVPD 32(CX), Y15, Y11
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -13845,34 +21698,25 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	VXORPS     Y8, Y8, Y8
-	VXORPS     Y9, Y9, Y9
-	VXORPS     Y10, Y10, Y10
-	VXORPS     Y11, Y11, Y11
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (DI), Y12
 	VMASKMOVPD   32(DI), Y15, Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
@@ -13891,12 +21735,12 @@ unrolled:
 	VBROADCASTSD (SI)(CX*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y12
 	VMASKMOVPD   32(DI), Y15, Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
@@ -13915,12 +21759,12 @@ unrolled:
 	VBROADCASTSD (SI)(CX*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y12
 	VMASKMOVPD   32(DI), Y15, Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
@@ -13939,12 +21783,12 @@ unrolled:
 	VBROADCASTSD (SI)(CX*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y12
 	VMASKMOVPD   32(DI), Y15, Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
@@ -13963,11 +21807,15 @@ unrolled:
 	VBROADCASTSD (SI)(CX*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -13976,7 +21824,6 @@ rest:
 single:
 	VMOVUPD      (DI), Y12
 	VMASKMOVPD   32(DI), Y15, Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
@@ -13995,6 +21842,7 @@ single:
 	VBROADCASTSD (SI)(CX*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -14079,20 +21927,20 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPD    (CX), Y12
-	VMASKMOVPD 32(CX), Y15, Y13
-	VADDPD     Y12, Y0, Y0
-	VADDPD     Y13, Y1, Y1
-	VADDPD     Y12, Y2, Y2
-	VADDPD     Y13, Y3, Y3
-	VADDPD     Y12, Y4, Y4
-	VADDPD     Y13, Y5, Y5
-	VADDPD     Y12, Y6, Y6
-	VADDPD     Y13, Y7, Y7
-	VADDPD     Y12, Y8, Y8
-	VADDPD     Y13, Y9, Y9
-	VADDPD     Y12, Y10, Y10
-	VADDPD     Y13, Y11, Y11
+	VMOVUPD    (CX), Y14
+	VADDPD     Y14, Y0, Y0
+	VADDPD     Y14, Y2, Y2
+	VADDPD     Y14, Y4, Y4
+	VADDPD     Y14, Y6, Y6
+	VADDPD     Y14, Y8, Y8
+	VADDPD     Y14, Y10, Y10
+	VMASKMOVPD 32(CX), Y15, Y14
+	VADDPD     Y14, Y1, Y1
+	VADDPD     Y14, Y3, Y3
+	VADDPD     Y14, Y5, Y5
+	VADDPD     Y14, Y7, Y7
+	VADDPD     Y14, Y9, Y9
+	VADDPD     Y14, Y11, Y11
 
 relu:
 	CMPB   161(AX), $0x00
@@ -14112,38 +21960,102 @@ relu:
 	VMAXPD Y11, Y14, Y11
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPD    Y0, (CX)
-	VMASKMOVPD Y1, Y15, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPD    Y2, (CX)
-	VMASKMOVPD Y3, Y15, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPD    Y4, (CX)
-	VMASKMOVPD Y5, Y15, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPD    Y6, (CX)
-	VMASKMOVPD Y7, Y15, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPD    Y8, (CX)
-	VMASKMOVPD Y9, Y15, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPD    Y10, (CX)
-	VMASKMOVPD Y11, Y15, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y2, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y4, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y6, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y8, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y10, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	ADDQ    $0x20, CX
+	SUBQ    $0x04, BX
+	TESTB   $0x04, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y5, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y7, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y9, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y11, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x02, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         DX, SI
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         DX, SI
+	VMOVUPS      X7, (SI)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         DX, SI
+	VMOVUPS      X9, (SI)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         DX, SI
+	VMOVUPS      X11, (SI)
+	VEXTRACTF128 $0x01, Y11, X11
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x01, BL
+	JZ        stored8
+	MOVQ      CX, BX
+	VMOVLPS   X1, (BX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, BX
+	VMOVLPS   X3, (BX)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      DX, BX
+	VMOVLPS   X5, (BX)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      DX, BX
+	VMOVLPS   X7, (BX)
+	VUNPCKHPD X7, X7, X7
+	ADDQ      DX, BX
+	VMOVLPS   X9, (BX)
+	VUNPCKHPD X9, X9, X9
+	ADDQ      DX, BX
+	VMOVLPS   X11, (BX)
+	VUNPCKHPD X11, X11, X11
+	ADDQ      $0x08, CX
+
+stored8:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -14155,25 +22067,30 @@ TEXT ·tileFloat64AVX2Full6x8(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	PREFETCHT0 (CX)
-	PREFETCHT0 63(CX)
-	ADDQ       DX, CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 63(CX)
-	ADDQ       DX, CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 63(CX)
-	ADDQ       DX, CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 63(CX)
-	ADDQ       DX, CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 63(CX)
-	ADDQ       DX, CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 63(CX)
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y2
+	VMOVUPD 32(CX), Y3
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y4
+	VMOVUPD 32(CX), Y5
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y6
+	VMOVUPD 32(CX), Y7
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y8
+	VMOVUPD 32(CX), Y9
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y10
+	VMOVUPD 32(CX), Y11
+	JMP     started
+
+fresh:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
@@ -14186,22 +22103,46 @@ tile:
 	VXORPS     Y9, Y9, Y9
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x04, R9
-	JL         rest
-	PCALIGN    $0x20
+	CMPQ       144(AX), $0x0c
+	JL         started
+	MOVQ       72(AX), CX
+	MOVQ       80(AX), DX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 63(CX)
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (DI), Y12
 	VMOVUPD      32(DI), Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
@@ -14220,12 +22161,12 @@ unrolled:
 	VBROADCASTSD (SI)(CX*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y12
 	VMOVUPD      32(DI), Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
@@ -14244,12 +22185,12 @@ unrolled:
 	VBROADCASTSD (SI)(CX*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y12
 	VMOVUPD      32(DI), Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
@@ -14268,12 +22209,12 @@ unrolled:
 	VBROADCASTSD (SI)(CX*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Y12
 	VMOVUPD      32(DI), Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
@@ -14292,11 +22233,15 @@ unrolled:
 	VBROADCASTSD (SI)(CX*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
 	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
 	ADDQ $0x04, R9
@@ -14305,7 +22250,6 @@ rest:
 single:
 	VMOVUPD      (DI), Y12
 	VMOVUPD      32(DI), Y13
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
@@ -14324,6 +22268,7 @@ single:
 	VBROADCASTSD (SI)(CX*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -14396,20 +22341,20 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
-	VMOVUPD (CX), Y12
-	VMOVUPD 32(CX), Y13
-	VADDPD  Y12, Y0, Y0
-	VADDPD  Y13, Y1, Y1
-	VADDPD  Y12, Y2, Y2
-	VADDPD  Y13, Y3, Y3
-	VADDPD  Y12, Y4, Y4
-	VADDPD  Y13, Y5, Y5
-	VADDPD  Y12, Y6, Y6
-	VADDPD  Y13, Y7, Y7
-	VADDPD  Y12, Y8, Y8
-	VADDPD  Y13, Y9, Y9
-	VADDPD  Y12, Y10, Y10
-	VADDPD  Y13, Y11, Y11
+	VMOVUPD (CX), Y14
+	VADDPD  Y14, Y0, Y0
+	VADDPD  Y14, Y2, Y2
+	VADDPD  Y14, Y4, Y4
+	VADDPD  Y14, Y6, Y6
+	VADDPD  Y14, Y8, Y8
+	VADDPD  Y14, Y10, Y10
+	VMOVUPD 32(CX), Y14
+	VADDPD  Y14, Y1, Y1
+	VADDPD  Y14, Y3, Y3
+	VADDPD  Y14, Y5, Y5
+	VADDPD  Y14, Y7, Y7
+	VADDPD  Y14, Y9, Y9
+	VADDPD  Y14, Y11, Y11
 
 relu:
 	CMPB   161(AX), $0x00
@@ -14460,9 +22405,2988 @@ store:
 	ADDQ    CX, 72(AX)
 	MOVQ    112(AX), CX
 	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
 	JMP     tile
 
 done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Wide1x32(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Wide1x32(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	JMP     started
+
+fresh:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
+
+unrolled:
+	VMOVUPD      (BX), Y8
+	VMOVUPD      32(BX), Y9
+	VMOVUPD      64(BX), Y10
+	VMOVUPD      96(BX), Y11
+	VBROADCASTSD (DX), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VFMADD231PD  Y9, Y12, Y1
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VMOVUPD      128(BX), Y8
+	VMOVUPD      160(BX), Y9
+	VMOVUPD      192(BX), Y10
+	VMOVUPD      224(BX), Y11
+	VFMADD231PD  Y8, Y12, Y4
+	VFMADD231PD  Y9, Y12, Y5
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	PREFETCHT0   128(BX)(SI*8)
+	PREFETCHT0   192(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPD      (BX), Y8
+	VMOVUPD      32(BX), Y9
+	VMOVUPD      64(BX), Y10
+	VMOVUPD      96(BX), Y11
+	VBROADCASTSD (DX), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VFMADD231PD  Y9, Y12, Y1
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VMOVUPD      128(BX), Y8
+	VMOVUPD      160(BX), Y9
+	VMOVUPD      192(BX), Y10
+	VMOVUPD      224(BX), Y11
+	VFMADD231PD  Y8, Y12, Y4
+	VFMADD231PD  Y9, Y12, Y5
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	PREFETCHT0   128(BX)(SI*8)
+	PREFETCHT0   192(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPD      (BX), Y8
+	VMOVUPD      32(BX), Y9
+	VMOVUPD      64(BX), Y10
+	VMOVUPD      96(BX), Y11
+	VBROADCASTSD (DX), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VFMADD231PD  Y9, Y12, Y1
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VMOVUPD      128(BX), Y8
+	VMOVUPD      160(BX), Y9
+	VMOVUPD      192(BX), Y10
+	VMOVUPD      224(BX), Y11
+	VFMADD231PD  Y8, Y12, Y4
+	VFMADD231PD  Y9, Y12, Y5
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	PREFETCHT0   128(BX)(SI*8)
+	PREFETCHT0   192(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPD      (BX), Y8
+	VMOVUPD      32(BX), Y9
+	VMOVUPD      64(BX), Y10
+	VMOVUPD      96(BX), Y11
+	VBROADCASTSD (DX), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VFMADD231PD  Y9, Y12, Y1
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VMOVUPD      128(BX), Y8
+	VMOVUPD      160(BX), Y9
+	VMOVUPD      192(BX), Y10
+	VMOVUPD      224(BX), Y11
+	VFMADD231PD  Y8, Y12, Y4
+	VFMADD231PD  Y9, Y12, Y5
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	PREFETCHT0   128(BX)(SI*8)
+	PREFETCHT0   192(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	SUBQ         $0x04, DI
+	JGE          unrolled
+	MOVQ         R8, 168(AX)
+
+rest:
+	ADDQ $0x04, DI
+	JZ   chained
+
+single:
+	VMOVUPD      (BX), Y8
+	VMOVUPD      32(BX), Y9
+	VMOVUPD      64(BX), Y10
+	VMOVUPD      96(BX), Y11
+	VBROADCASTSD (DX), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VFMADD231PD  Y9, Y12, Y1
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VMOVUPD      128(BX), Y8
+	VMOVUPD      160(BX), Y9
+	VMOVUPD      192(BX), Y10
+	VMOVUPD      224(BX), Y11
+	VFMADD231PD  Y8, Y12, Y4
+	VFMADD231PD  Y9, Y12, Y5
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	PREFETCHT0   128(BX)(SI*8)
+	PREFETCHT0   192(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	DECQ         DI
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	VADDPD 64(CX), Y2, Y2
+	VADDPD 96(CX), Y3, Y3
+	VADDPD 128(CX), Y4, Y4
+	VADDPD 160(CX), Y5, Y5
+	VADDPD 192(CX), Y6, Y6
+	VADDPD 224(CX), Y7, Y7
+	JMP    accumulate
+
+first:
+	VXORPS Y12, Y12, Y12
+	VADDPD Y0, Y12, Y0
+	VADDPD Y1, Y12, Y1
+	VADDPD Y2, Y12, Y2
+	VADDPD Y3, Y12, Y3
+	VADDPD Y4, Y12, Y4
+	VADDPD Y5, Y12, Y5
+	VADDPD Y6, Y12, Y6
+	VADDPD Y7, Y12, Y7
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	VADDPD 64(CX), Y2, Y2
+	VADDPD 96(CX), Y3, Y3
+	VADDPD 128(CX), Y4, Y4
+	VADDPD 160(CX), Y5, Y5
+	VADDPD 192(CX), Y6, Y6
+	VADDPD 224(CX), Y7, Y7
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y12
+	VADDPD  Y12, Y0, Y0
+	VMOVUPD 32(CX), Y12
+	VADDPD  Y12, Y1, Y1
+	VMOVUPD 64(CX), Y12
+	VADDPD  Y12, Y2, Y2
+	VMOVUPD 96(CX), Y12
+	VADDPD  Y12, Y3, Y3
+	VMOVUPD 128(CX), Y12
+	VADDPD  Y12, Y4, Y4
+	VMOVUPD 160(CX), Y12
+	VADDPD  Y12, Y5, Y5
+	VMOVUPD 192(CX), Y12
+	VADDPD  Y12, Y6, Y6
+	VMOVUPD 224(CX), Y12
+	VADDPD  Y12, Y7, Y7
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y12, Y12, Y12
+	VMAXPD Y0, Y12, Y0
+	VMAXPD Y1, Y12, Y1
+	VMAXPD Y2, Y12, Y2
+	VMAXPD Y3, Y12, Y3
+	VMAXPD Y4, Y12, Y4
+	VMAXPD Y5, Y12, Y5
+	VMAXPD Y6, Y12, Y6
+	VMAXPD Y7, Y12, Y7
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	VMOVUPD Y2, 64(CX)
+	VMOVUPD Y3, 96(CX)
+	VMOVUPD Y4, 128(CX)
+	VMOVUPD Y5, 160(CX)
+	VMOVUPD Y6, 192(CX)
+	VMOVUPD Y7, 224(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Wide2x16(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Wide2x16(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	ADDQ    DX, CX
+	VMOVUPD (CX), Y4
+	VMOVUPD 32(CX), Y5
+	VMOVUPD 64(CX), Y6
+	VMOVUPD 96(CX), Y7
+	JMP     started
+
+fresh:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
+
+unrolled:
+	VMOVUPD      (SI), Y8
+	VMOVUPD      32(SI), Y9
+	VMOVUPD      64(SI), Y10
+	VMOVUPD      96(SI), Y11
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VFMADD231PD  Y9, Y12, Y1
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (BX)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	VFMADD231PD  Y9, Y12, Y5
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Y8
+	VMOVUPD      32(SI), Y9
+	VMOVUPD      64(SI), Y10
+	VMOVUPD      96(SI), Y11
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VFMADD231PD  Y9, Y12, Y1
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (BX)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	VFMADD231PD  Y9, Y12, Y5
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Y8
+	VMOVUPD      32(SI), Y9
+	VMOVUPD      64(SI), Y10
+	VMOVUPD      96(SI), Y11
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VFMADD231PD  Y9, Y12, Y1
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (BX)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	VFMADD231PD  Y9, Y12, Y5
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Y8
+	VMOVUPD      32(SI), Y9
+	VMOVUPD      64(SI), Y10
+	VMOVUPD      96(SI), Y11
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VFMADD231PD  Y9, Y12, Y1
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (BX)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	VFMADD231PD  Y9, Y12, Y5
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
+	JGE          unrolled
+	MOVQ         R9, 168(AX)
+
+rest:
+	ADDQ $0x04, R8
+	JZ   chained
+
+single:
+	VMOVUPD      (SI), Y8
+	VMOVUPD      32(SI), Y9
+	VMOVUPD      64(SI), Y10
+	VMOVUPD      96(SI), Y11
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VFMADD231PD  Y9, Y12, Y1
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VBROADCASTSD (BX)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	VFMADD231PD  Y9, Y12, Y5
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	VADDPD 64(CX), Y2, Y2
+	VADDPD 96(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPD (CX), Y4, Y4
+	VADDPD 32(CX), Y5, Y5
+	VADDPD 64(CX), Y6, Y6
+	VADDPD 96(CX), Y7, Y7
+	JMP    accumulate
+
+first:
+	VXORPS Y12, Y12, Y12
+	VADDPD Y0, Y12, Y0
+	VADDPD Y1, Y12, Y1
+	VADDPD Y2, Y12, Y2
+	VADDPD Y3, Y12, Y3
+	VADDPD Y4, Y12, Y4
+	VADDPD Y5, Y12, Y5
+	VADDPD Y6, Y12, Y6
+	VADDPD Y7, Y12, Y7
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	VADDPD 64(CX), Y2, Y2
+	VADDPD 96(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPD (CX), Y4, Y4
+	VADDPD 32(CX), Y5, Y5
+	VADDPD 64(CX), Y6, Y6
+	VADDPD 96(CX), Y7, Y7
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y12
+	VADDPD  Y12, Y0, Y0
+	VADDPD  Y12, Y4, Y4
+	VMOVUPD 32(CX), Y12
+	VADDPD  Y12, Y1, Y1
+	VADDPD  Y12, Y5, Y5
+	VMOVUPD 64(CX), Y12
+	VADDPD  Y12, Y2, Y2
+	VADDPD  Y12, Y6, Y6
+	VMOVUPD 96(CX), Y12
+	VADDPD  Y12, Y3, Y3
+	VADDPD  Y12, Y7, Y7
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y12, Y12, Y12
+	VMAXPD Y0, Y12, Y0
+	VMAXPD Y1, Y12, Y1
+	VMAXPD Y2, Y12, Y2
+	VMAXPD Y3, Y12, Y3
+	VMAXPD Y4, Y12, Y4
+	VMAXPD Y5, Y12, Y5
+	VMAXPD Y6, Y12, Y6
+	VMAXPD Y7, Y12, Y7
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	VMOVUPD Y2, 64(CX)
+	VMOVUPD Y3, 96(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y4, (CX)
+	VMOVUPD Y5, 32(CX)
+	VMOVUPD Y6, 64(CX)
+	VMOVUPD Y7, 96(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Transposed1x4(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Transposed1x4(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), CX
+	LEAQ   (BX)(BX*2), CX
+	MOVQ   144(AX), SI
+	MOVQ   (AX), DI
+	MOVQ   24(AX), R8
+
+take64:
+	CMPQ         SI, $0x08
+	JL           took64
+	VMOVUPS      (R8), X8
+	VINSERTF128  $0x01, (R8)(BX*2), Y8, Y8
+	VMOVUPS      (R8)(BX*1), X9
+	VINSERTF128  $0x01, (R8)(CX*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VMOVUPS      16(R8), X8
+	VINSERTF128  $0x01, 16(R8)(BX*2), Y8, Y8
+	VMOVUPS      16(R8)(BX*1), X9
+	VINSERTF128  $0x01, 16(R8)(CX*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VMOVUPS      32(R8), X8
+	VINSERTF128  $0x01, 32(R8)(BX*2), Y8, Y8
+	VMOVUPS      32(R8)(BX*1), X9
+	VINSERTF128  $0x01, 32(R8)(CX*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VMOVUPS      48(R8), X8
+	VINSERTF128  $0x01, 48(R8)(BX*2), Y8, Y8
+	VMOVUPS      48(R8)(BX*1), X9
+	VINSERTF128  $0x01, 48(R8)(CX*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	ADDQ         DX, DI
+	PREFETCHT0   256(R8)
+	PREFETCHT0   256(R8)(BX*1)
+	PREFETCHT0   256(R8)(BX*2)
+	PREFETCHT0   256(R8)(CX*1)
+	ADDQ         $0x40, R8
+	SUBQ         $0x08, SI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         SI, $0x02
+	JL           took16
+	VMOVUPS      (R8), X8
+	VINSERTF128  $0x01, (R8)(BX*2), Y8, Y8
+	VMOVUPS      (R8)(BX*1), X9
+	VINSERTF128  $0x01, (R8)(CX*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	ADDQ         DX, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x02, SI
+	JMP          take16
+
+took16:
+take8:
+	CMPQ         SI, $0x01
+	JL           took8
+	VMOVQ        (R8), X8
+	VMOVHPS      (R8)(BX*1), X8, X8
+	VMOVQ        (R8)(BX*2), X9
+	VMOVHPS      (R8)(CX*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	ADDQ         DX, DI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, SI
+	JMP          take8
+
+took8:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	JMP    accumulate
+
+first:
+	VXORPS Y2, Y2, Y2
+	VADDPD Y0, Y2, Y0
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y2
+	VADDPD  Y2, Y0, Y0
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y2, Y2, Y2
+	VMAXPD Y0, Y2, Y0
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Transposed1x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Transposed1x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), CX
+	LEAQ   (BX)(BX*2), CX
+	MOVQ   144(AX), SI
+	MOVQ   (AX), DI
+	MOVQ   (AX), R8
+	MOVQ   24(AX), R9
+	LEAQ   (R9)(BX*4), R10
+
+take64:
+	CMPQ         SI, $0x08
+	JL           took64
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R9)(BX*2), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R9)(CX*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VMOVUPS      16(R9), X8
+	VINSERTF128  $0x01, 16(R9)(BX*2), Y8, Y8
+	VMOVUPS      16(R9)(BX*1), X9
+	VINSERTF128  $0x01, 16(R9)(CX*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VMOVUPS      32(R9), X8
+	VINSERTF128  $0x01, 32(R9)(BX*2), Y8, Y8
+	VMOVUPS      32(R9)(BX*1), X9
+	VINSERTF128  $0x01, 32(R9)(CX*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VMOVUPS      48(R9), X8
+	VINSERTF128  $0x01, 48(R9)(BX*2), Y8, Y8
+	VMOVUPS      48(R9)(BX*1), X9
+	VINSERTF128  $0x01, 48(R9)(CX*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	ADDQ         DX, DI
+	PREFETCHT0   256(R9)
+	PREFETCHT0   256(R9)(BX*1)
+	PREFETCHT0   256(R9)(BX*2)
+	PREFETCHT0   256(R9)(CX*1)
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R10)(BX*2), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(CX*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VMOVUPS      16(R10), X8
+	VINSERTF128  $0x01, 16(R10)(BX*2), Y8, Y8
+	VMOVUPS      16(R10)(BX*1), X9
+	VINSERTF128  $0x01, 16(R10)(CX*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VMOVUPS      32(R10), X8
+	VINSERTF128  $0x01, 32(R10)(BX*2), Y8, Y8
+	VMOVUPS      32(R10)(BX*1), X9
+	VINSERTF128  $0x01, 32(R10)(CX*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VMOVUPS      48(R10), X8
+	VINSERTF128  $0x01, 48(R10)(BX*2), Y8, Y8
+	VMOVUPS      48(R10)(BX*1), X9
+	VINSERTF128  $0x01, 48(R10)(CX*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	ADDQ         DX, R8
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(CX*1)
+	ADDQ         $0x40, R9
+	ADDQ         $0x40, R10
+	SUBQ         $0x08, SI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         SI, $0x02
+	JL           took16
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R9)(BX*2), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R9)(CX*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	ADDQ         DX, DI
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R10)(BX*2), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(CX*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	ADDQ         DX, R8
+	ADDQ         $0x10, R9
+	ADDQ         $0x10, R10
+	SUBQ         $0x02, SI
+	JMP          take16
+
+took16:
+take8:
+	CMPQ         SI, $0x01
+	JL           took8
+	VMOVQ        (R9), X8
+	VMOVHPS      (R9)(BX*1), X8, X8
+	VMOVQ        (R9)(BX*2), X9
+	VMOVHPS      (R9)(CX*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSD (DI), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	ADDQ         DX, DI
+	VMOVQ        (R10), X8
+	VMOVHPS      (R10)(BX*1), X8, X8
+	VMOVQ        (R10)(BX*2), X9
+	VMOVHPS      (R10)(CX*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	ADDQ         DX, R8
+	ADDQ         $0x08, R9
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, SI
+	JMP          take8
+
+took8:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	JMP    accumulate
+
+first:
+	VXORPS Y4, Y4, Y4
+	VADDPD Y0, Y4, Y0
+	VADDPD Y1, Y4, Y1
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVUPD 32(CX), Y4
+	VADDPD  Y4, Y1, Y1
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y4, Y4, Y4
+	VMAXPD Y0, Y4, Y0
+	VMAXPD Y1, Y4, Y1
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Transposed2x4(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Transposed2x4(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   144(AX), DI
+	MOVQ   (AX), R8
+	MOVQ   24(AX), R9
+
+take64:
+	CMPQ         DI, $0x08
+	JL           took64
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R9)(BX*2), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R9)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VMOVUPS      16(R9), X8
+	VINSERTF128  $0x01, 16(R9)(BX*2), Y8, Y8
+	VMOVUPS      16(R9)(BX*1), X9
+	VINSERTF128  $0x01, 16(R9)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VMOVUPS      32(R9), X8
+	VINSERTF128  $0x01, 32(R9)(BX*2), Y8, Y8
+	VMOVUPS      32(R9)(BX*1), X9
+	VINSERTF128  $0x01, 32(R9)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	ADDQ         DX, R8
+	VMOVUPS      48(R9), X8
+	VINSERTF128  $0x01, 48(R9)(BX*2), Y8, Y8
+	VMOVUPS      48(R9)(BX*1), X9
+	VINSERTF128  $0x01, 48(R9)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	ADDQ         DX, R8
+	PREFETCHT0   256(R9)
+	PREFETCHT0   256(R9)(BX*1)
+	PREFETCHT0   256(R9)(BX*2)
+	PREFETCHT0   256(R9)(SI*1)
+	ADDQ         $0x40, R9
+	SUBQ         $0x08, DI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         DI, $0x02
+	JL           took16
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R9)(BX*2), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R9)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	ADDQ         DX, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x02, DI
+	JMP          take16
+
+took16:
+take8:
+	CMPQ         DI, $0x01
+	JL           took8
+	VMOVQ        (R9), X8
+	VMOVHPS      (R9)(BX*1), X8, X8
+	VMOVQ        (R9)(BX*2), X9
+	VMOVHPS      (R9)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	ADDQ         DX, R8
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, DI
+	JMP          take8
+
+took8:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	ADDQ   DX, CX
+	VADDPD (CX), Y1, Y1
+	JMP    accumulate
+
+first:
+	VXORPS Y3, Y3, Y3
+	VADDPD Y0, Y3, Y0
+	VADDPD Y1, Y3, Y1
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+	ADDQ   DX, CX
+	VADDPD (CX), Y1, Y1
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y3
+	VADDPD  Y3, Y0, Y0
+	VADDPD  Y3, Y1, Y1
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y3, Y3, Y3
+	VMAXPD Y0, Y3, Y0
+	VMAXPD Y1, Y3, Y1
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Transposed2x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Transposed2x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   144(AX), DI
+	MOVQ   (AX), R8
+	MOVQ   (AX), R9
+	MOVQ   24(AX), R10
+	LEAQ   (R10)(BX*4), R11
+
+take64:
+	CMPQ         DI, $0x08
+	JL           took64
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R10)(BX*2), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VMOVUPS      16(R10), X8
+	VINSERTF128  $0x01, 16(R10)(BX*2), Y8, Y8
+	VMOVUPS      16(R10)(BX*1), X9
+	VINSERTF128  $0x01, 16(R10)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VMOVUPS      32(R10), X8
+	VINSERTF128  $0x01, 32(R10)(BX*2), Y8, Y8
+	VMOVUPS      32(R10)(BX*1), X9
+	VINSERTF128  $0x01, 32(R10)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VMOVUPS      48(R10), X8
+	VINSERTF128  $0x01, 48(R10)(BX*2), Y8, Y8
+	VMOVUPS      48(R10)(BX*1), X9
+	VINSERTF128  $0x01, 48(R10)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	ADDQ         DX, R8
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(SI*1)
+	VMOVUPS      (R11), X8
+	VINSERTF128  $0x01, (R11)(BX*2), Y8, Y8
+	VMOVUPS      (R11)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VMOVUPS      16(R11), X8
+	VINSERTF128  $0x01, 16(R11)(BX*2), Y8, Y8
+	VMOVUPS      16(R11)(BX*1), X9
+	VINSERTF128  $0x01, 16(R11)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VMOVUPS      32(R11), X8
+	VINSERTF128  $0x01, 32(R11)(BX*2), Y8, Y8
+	VMOVUPS      32(R11)(BX*1), X9
+	VINSERTF128  $0x01, 32(R11)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VMOVUPS      48(R11), X8
+	VINSERTF128  $0x01, 48(R11)(BX*2), Y8, Y8
+	VMOVUPS      48(R11)(BX*1), X9
+	VINSERTF128  $0x01, 48(R11)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	ADDQ         DX, R9
+	PREFETCHT0   256(R11)
+	PREFETCHT0   256(R11)(BX*1)
+	PREFETCHT0   256(R11)(BX*2)
+	PREFETCHT0   256(R11)(SI*1)
+	ADDQ         $0x40, R10
+	ADDQ         $0x40, R11
+	SUBQ         $0x08, DI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         DI, $0x02
+	JL           took16
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R10)(BX*2), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VMOVUPS      (R11), X8
+	VINSERTF128  $0x01, (R11)(BX*2), Y8, Y8
+	VMOVUPS      (R11)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	ADDQ         DX, R9
+	ADDQ         $0x10, R10
+	ADDQ         $0x10, R11
+	SUBQ         $0x02, DI
+	JMP          take16
+
+took16:
+take8:
+	CMPQ         DI, $0x01
+	JL           took8
+	VMOVQ        (R10), X8
+	VMOVHPS      (R10)(BX*1), X8, X8
+	VMOVQ        (R10)(BX*2), X9
+	VMOVHPS      (R10)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VMOVQ        (R11), X8
+	VMOVHPS      (R11)(BX*1), X8, X8
+	VMOVQ        (R11)(BX*2), X9
+	VMOVHPS      (R11)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	ADDQ         DX, R9
+	ADDQ         $0x08, R10
+	ADDQ         $0x08, R11
+	SUBQ         $0x01, DI
+	JMP          take8
+
+took8:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+	JMP    accumulate
+
+first:
+	VXORPS Y6, Y6, Y6
+	VADDPD Y0, Y6, Y0
+	VADDPD Y1, Y6, Y1
+	VADDPD Y2, Y6, Y2
+	VADDPD Y3, Y6, Y3
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y6
+	VADDPD  Y6, Y0, Y0
+	VADDPD  Y6, Y2, Y2
+	VMOVUPD 32(CX), Y6
+	VADDPD  Y6, Y1, Y1
+	VADDPD  Y6, Y3, Y3
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y6, Y6, Y6
+	VMAXPD Y0, Y6, Y0
+	VMAXPD Y1, Y6, Y1
+	VMAXPD Y2, Y6, Y2
+	VMAXPD Y3, Y6, Y3
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y2, (CX)
+	VMOVUPD Y3, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Transposed3x4(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Transposed3x4(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   144(AX), DI
+	MOVQ   (AX), R8
+	MOVQ   24(AX), R9
+
+take64:
+	CMPQ         DI, $0x08
+	JL           took64
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R9)(BX*2), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R9)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VMOVUPS      16(R9), X8
+	VINSERTF128  $0x01, 16(R9)(BX*2), Y8, Y8
+	VMOVUPS      16(R9)(BX*1), X9
+	VINSERTF128  $0x01, 16(R9)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VMOVUPS      32(R9), X8
+	VINSERTF128  $0x01, 32(R9)(BX*2), Y8, Y8
+	VMOVUPS      32(R9)(BX*1), X9
+	VINSERTF128  $0x01, 32(R9)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	ADDQ         DX, R8
+	VMOVUPS      48(R9), X8
+	VINSERTF128  $0x01, 48(R9)(BX*2), Y8, Y8
+	VMOVUPS      48(R9)(BX*1), X9
+	VINSERTF128  $0x01, 48(R9)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	ADDQ         DX, R8
+	PREFETCHT0   256(R9)
+	PREFETCHT0   256(R9)(BX*1)
+	PREFETCHT0   256(R9)(BX*2)
+	PREFETCHT0   256(R9)(SI*1)
+	ADDQ         $0x40, R9
+	SUBQ         $0x08, DI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         DI, $0x02
+	JL           took16
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R9)(BX*2), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R9)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	ADDQ         DX, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x02, DI
+	JMP          take16
+
+took16:
+take8:
+	CMPQ         DI, $0x01
+	JL           took8
+	VMOVQ        (R9), X8
+	VMOVHPS      (R9)(BX*1), X8, X8
+	VMOVQ        (R9)(BX*2), X9
+	VMOVHPS      (R9)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	ADDQ         DX, R8
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, DI
+	JMP          take8
+
+took8:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	ADDQ   DX, CX
+	VADDPD (CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	JMP    accumulate
+
+first:
+	VXORPS Y4, Y4, Y4
+	VADDPD Y0, Y4, Y0
+	VADDPD Y1, Y4, Y1
+	VADDPD Y2, Y4, Y2
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+	ADDQ   DX, CX
+	VADDPD (CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y4
+	VADDPD  Y4, Y0, Y0
+	VADDPD  Y4, Y1, Y1
+	VADDPD  Y4, Y2, Y2
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y4, Y4, Y4
+	VMAXPD Y0, Y4, Y0
+	VMAXPD Y1, Y4, Y1
+	VMAXPD Y2, Y4, Y2
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y2, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Transposed3x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Transposed3x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   144(AX), DI
+	MOVQ   (AX), R8
+	MOVQ   (AX), R9
+	MOVQ   24(AX), R10
+	LEAQ   (R10)(BX*4), R11
+
+take64:
+	CMPQ         DI, $0x08
+	JL           took64
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R10)(BX*2), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y4
+	ADDQ         DX, R8
+	VMOVUPS      16(R10), X8
+	VINSERTF128  $0x01, 16(R10)(BX*2), Y8, Y8
+	VMOVUPS      16(R10)(BX*1), X9
+	VINSERTF128  $0x01, 16(R10)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y4
+	ADDQ         DX, R8
+	VMOVUPS      32(R10), X8
+	VINSERTF128  $0x01, 32(R10)(BX*2), Y8, Y8
+	VMOVUPS      32(R10)(BX*1), X9
+	VINSERTF128  $0x01, 32(R10)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y4
+	ADDQ         DX, R8
+	VMOVUPS      48(R10), X8
+	VINSERTF128  $0x01, 48(R10)(BX*2), Y8, Y8
+	VMOVUPS      48(R10)(BX*1), X9
+	VINSERTF128  $0x01, 48(R10)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y4
+	ADDQ         DX, R8
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(SI*1)
+	VMOVUPS      (R11), X8
+	VINSERTF128  $0x01, (R11)(BX*2), Y8, Y8
+	VMOVUPS      (R11)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y5
+	ADDQ         DX, R9
+	VMOVUPS      16(R11), X8
+	VINSERTF128  $0x01, 16(R11)(BX*2), Y8, Y8
+	VMOVUPS      16(R11)(BX*1), X9
+	VINSERTF128  $0x01, 16(R11)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y5
+	ADDQ         DX, R9
+	VMOVUPS      32(R11), X8
+	VINSERTF128  $0x01, 32(R11)(BX*2), Y8, Y8
+	VMOVUPS      32(R11)(BX*1), X9
+	VINSERTF128  $0x01, 32(R11)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y5
+	ADDQ         DX, R9
+	VMOVUPS      48(R11), X8
+	VINSERTF128  $0x01, 48(R11)(BX*2), Y8, Y8
+	VMOVUPS      48(R11)(BX*1), X9
+	VINSERTF128  $0x01, 48(R11)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y5
+	ADDQ         DX, R9
+	PREFETCHT0   256(R11)
+	PREFETCHT0   256(R11)(BX*1)
+	PREFETCHT0   256(R11)(BX*2)
+	PREFETCHT0   256(R11)(SI*1)
+	ADDQ         $0x40, R10
+	ADDQ         $0x40, R11
+	SUBQ         $0x08, DI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         DI, $0x02
+	JL           took16
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R10)(BX*2), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	ADDQ         DX, R8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y4
+	ADDQ         DX, R8
+	VMOVUPS      (R11), X8
+	VINSERTF128  $0x01, (R11)(BX*2), Y8, Y8
+	VMOVUPS      (R11)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(SI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y5
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y5
+	ADDQ         DX, R9
+	ADDQ         $0x10, R10
+	ADDQ         $0x10, R11
+	SUBQ         $0x02, DI
+	JMP          take16
+
+took16:
+take8:
+	CMPQ         DI, $0x01
+	JL           took8
+	VMOVQ        (R10), X8
+	VMOVHPS      (R10)(BX*1), X8, X8
+	VMOVQ        (R10)(BX*2), X9
+	VMOVHPS      (R10)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSD (R8), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R8)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R8)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	ADDQ         DX, R8
+	VMOVQ        (R11), X8
+	VMOVHPS      (R11)(BX*1), X8, X8
+	VMOVQ        (R11)(BX*2), X9
+	VMOVHPS      (R11)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y5
+	ADDQ         DX, R9
+	ADDQ         $0x08, R10
+	ADDQ         $0x08, R11
+	SUBQ         $0x01, DI
+	JMP          take8
+
+took8:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPD (CX), Y4, Y4
+	VADDPD 32(CX), Y5, Y5
+	JMP    accumulate
+
+first:
+	VXORPS Y8, Y8, Y8
+	VADDPD Y0, Y8, Y0
+	VADDPD Y1, Y8, Y1
+	VADDPD Y2, Y8, Y2
+	VADDPD Y3, Y8, Y3
+	VADDPD Y4, Y8, Y4
+	VADDPD Y5, Y8, Y5
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPD (CX), Y4, Y4
+	VADDPD 32(CX), Y5, Y5
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y8
+	VADDPD  Y8, Y0, Y0
+	VADDPD  Y8, Y2, Y2
+	VADDPD  Y8, Y4, Y4
+	VMOVUPD 32(CX), Y8
+	VADDPD  Y8, Y1, Y1
+	VADDPD  Y8, Y3, Y3
+	VADDPD  Y8, Y5, Y5
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y8, Y8, Y8
+	VMAXPD Y0, Y8, Y0
+	VMAXPD Y1, Y8, Y1
+	VMAXPD Y2, Y8, Y2
+	VMAXPD Y3, Y8, Y3
+	VMAXPD Y4, Y8, Y4
+	VMAXPD Y5, Y8, Y5
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y2, (CX)
+	VMOVUPD Y3, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y4, (CX)
+	VMOVUPD Y5, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Transposed4x4(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Transposed4x4(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), DI
+	MOVQ   144(AX), R8
+	MOVQ   (AX), R9
+	MOVQ   24(AX), R10
+
+take64:
+	CMPQ         R8, $0x08
+	JL           took64
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R10)(BX*2), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(DI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VMOVUPS      16(R10), X8
+	VINSERTF128  $0x01, 16(R10)(BX*2), Y8, Y8
+	VMOVUPS      16(R10)(BX*1), X9
+	VINSERTF128  $0x01, 16(R10)(DI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VMOVUPS      32(R10), X8
+	VINSERTF128  $0x01, 32(R10)(BX*2), Y8, Y8
+	VMOVUPS      32(R10)(BX*1), X9
+	VINSERTF128  $0x01, 32(R10)(DI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	ADDQ         DX, R9
+	VMOVUPS      48(R10), X8
+	VINSERTF128  $0x01, 48(R10)(BX*2), Y8, Y8
+	VMOVUPS      48(R10)(BX*1), X9
+	VINSERTF128  $0x01, 48(R10)(DI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	ADDQ         DX, R9
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(DI*1)
+	ADDQ         $0x40, R10
+	SUBQ         $0x08, R8
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         R8, $0x02
+	JL           took16
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R10)(BX*2), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(DI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	ADDQ         DX, R9
+	ADDQ         $0x10, R10
+	SUBQ         $0x02, R8
+	JMP          take16
+
+took16:
+take8:
+	CMPQ         R8, $0x01
+	JL           took8
+	VMOVQ        (R10), X8
+	VMOVHPS      (R10)(BX*1), X8, X8
+	VMOVQ        (R10)(BX*2), X9
+	VMOVHPS      (R10)(DI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	ADDQ         DX, R9
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R8
+	JMP          take8
+
+took8:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	ADDQ   DX, CX
+	VADDPD (CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	ADDQ   DX, CX
+	VADDPD (CX), Y3, Y3
+	JMP    accumulate
+
+first:
+	VXORPS Y5, Y5, Y5
+	VADDPD Y0, Y5, Y0
+	VADDPD Y1, Y5, Y1
+	VADDPD Y2, Y5, Y2
+	VADDPD Y3, Y5, Y3
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+	ADDQ   DX, CX
+	VADDPD (CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	ADDQ   DX, CX
+	VADDPD (CX), Y3, Y3
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y5
+	VADDPD  Y5, Y0, Y0
+	VADDPD  Y5, Y1, Y1
+	VADDPD  Y5, Y2, Y2
+	VADDPD  Y5, Y3, Y3
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y5, Y5, Y5
+	VMAXPD Y0, Y5, Y0
+	VMAXPD Y1, Y5, Y1
+	VMAXPD Y2, Y5, Y2
+	VMAXPD Y3, Y5, Y3
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y1, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y2, (CX)
+	ADDQ    DX, CX
+	VMOVUPD Y3, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileFloat64AVX2Transposed4x8(t *tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tileFloat64AVX2Transposed4x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), DI
+	MOVQ   144(AX), R8
+	MOVQ   (AX), R9
+	MOVQ   (AX), R10
+	MOVQ   24(AX), R11
+	LEAQ   (R11)(BX*4), R12
+
+take64:
+	CMPQ         R8, $0x08
+	JL           took64
+	VMOVUPS      (R11), X8
+	VINSERTF128  $0x01, (R11)(BX*2), Y8, Y8
+	VMOVUPS      (R11)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(DI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y4
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y9, Y12, Y6
+	ADDQ         DX, R9
+	VMOVUPS      16(R11), X8
+	VINSERTF128  $0x01, 16(R11)(BX*2), Y8, Y8
+	VMOVUPS      16(R11)(BX*1), X9
+	VINSERTF128  $0x01, 16(R11)(DI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y4
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y9, Y12, Y6
+	ADDQ         DX, R9
+	VMOVUPS      32(R11), X8
+	VINSERTF128  $0x01, 32(R11)(BX*2), Y8, Y8
+	VMOVUPS      32(R11)(BX*1), X9
+	VINSERTF128  $0x01, 32(R11)(DI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y4
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y9, Y12, Y6
+	ADDQ         DX, R9
+	VMOVUPS      48(R11), X8
+	VINSERTF128  $0x01, 48(R11)(BX*2), Y8, Y8
+	VMOVUPS      48(R11)(BX*1), X9
+	VINSERTF128  $0x01, 48(R11)(DI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y4
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y9, Y12, Y6
+	ADDQ         DX, R9
+	PREFETCHT0   256(R11)
+	PREFETCHT0   256(R11)(BX*1)
+	PREFETCHT0   256(R11)(BX*2)
+	PREFETCHT0   256(R11)(DI*1)
+	VMOVUPS      (R12), X8
+	VINSERTF128  $0x01, (R12)(BX*2), Y8, Y8
+	VMOVUPS      (R12)(BX*1), X9
+	VINSERTF128  $0x01, (R12)(DI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R10), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R10)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	VBROADCASTSD (R10)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y5
+	VBROADCASTSD (R10)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSD (R10), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R10)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	VBROADCASTSD (R10)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y5
+	VBROADCASTSD (R10)(SI*1), Y12
+	VFMADD231PD  Y9, Y12, Y7
+	ADDQ         DX, R10
+	VMOVUPS      16(R12), X8
+	VINSERTF128  $0x01, 16(R12)(BX*2), Y8, Y8
+	VMOVUPS      16(R12)(BX*1), X9
+	VINSERTF128  $0x01, 16(R12)(DI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R10), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R10)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	VBROADCASTSD (R10)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y5
+	VBROADCASTSD (R10)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSD (R10), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R10)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	VBROADCASTSD (R10)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y5
+	VBROADCASTSD (R10)(SI*1), Y12
+	VFMADD231PD  Y9, Y12, Y7
+	ADDQ         DX, R10
+	VMOVUPS      32(R12), X8
+	VINSERTF128  $0x01, 32(R12)(BX*2), Y8, Y8
+	VMOVUPS      32(R12)(BX*1), X9
+	VINSERTF128  $0x01, 32(R12)(DI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R10), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R10)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	VBROADCASTSD (R10)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y5
+	VBROADCASTSD (R10)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSD (R10), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R10)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	VBROADCASTSD (R10)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y5
+	VBROADCASTSD (R10)(SI*1), Y12
+	VFMADD231PD  Y9, Y12, Y7
+	ADDQ         DX, R10
+	VMOVUPS      48(R12), X8
+	VINSERTF128  $0x01, 48(R12)(BX*2), Y8, Y8
+	VMOVUPS      48(R12)(BX*1), X9
+	VINSERTF128  $0x01, 48(R12)(DI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R10), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R10)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	VBROADCASTSD (R10)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y5
+	VBROADCASTSD (R10)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSD (R10), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R10)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	VBROADCASTSD (R10)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y5
+	VBROADCASTSD (R10)(SI*1), Y12
+	VFMADD231PD  Y9, Y12, Y7
+	ADDQ         DX, R10
+	PREFETCHT0   256(R12)
+	PREFETCHT0   256(R12)(BX*1)
+	PREFETCHT0   256(R12)(BX*2)
+	PREFETCHT0   256(R12)(DI*1)
+	ADDQ         $0x40, R11
+	ADDQ         $0x40, R12
+	SUBQ         $0x08, R8
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         R8, $0x02
+	JL           took16
+	VMOVUPS      (R11), X8
+	VINSERTF128  $0x01, (R11)(BX*2), Y8, Y8
+	VMOVUPS      (R11)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(DI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y6
+	ADDQ         DX, R9
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y9, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y2
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y4
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y9, Y12, Y6
+	ADDQ         DX, R9
+	VMOVUPS      (R12), X8
+	VINSERTF128  $0x01, (R12)(BX*2), Y8, Y8
+	VMOVUPS      (R12)(BX*1), X9
+	VINSERTF128  $0x01, (R12)(DI*1), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y12
+	VUNPCKHPD    Y9, Y8, Y9
+	VMOVUPS      Y12, Y8
+	VBROADCASTSD (R10), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R10)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	VBROADCASTSD (R10)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y5
+	VBROADCASTSD (R10)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y7
+	ADDQ         DX, R10
+	VBROADCASTSD (R10), Y12
+	VFMADD231PD  Y9, Y12, Y1
+	VBROADCASTSD (R10)(CX*1), Y12
+	VFMADD231PD  Y9, Y12, Y3
+	VBROADCASTSD (R10)(CX*2), Y12
+	VFMADD231PD  Y9, Y12, Y5
+	VBROADCASTSD (R10)(SI*1), Y12
+	VFMADD231PD  Y9, Y12, Y7
+	ADDQ         DX, R10
+	ADDQ         $0x10, R11
+	ADDQ         $0x10, R12
+	SUBQ         $0x02, R8
+	JMP          take16
+
+took16:
+take8:
+	CMPQ         R8, $0x01
+	JL           took8
+	VMOVQ        (R11), X8
+	VMOVHPS      (R11)(BX*1), X8, X8
+	VMOVQ        (R11)(BX*2), X9
+	VMOVHPS      (R11)(DI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSD (R9), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VBROADCASTSD (R9)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y2
+	VBROADCASTSD (R9)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	VBROADCASTSD (R9)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y6
+	ADDQ         DX, R9
+	VMOVQ        (R12), X8
+	VMOVHPS      (R12)(BX*1), X8, X8
+	VMOVQ        (R12)(BX*2), X9
+	VMOVHPS      (R12)(DI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VBROADCASTSD (R10), Y12
+	VFMADD231PD  Y8, Y12, Y1
+	VBROADCASTSD (R10)(CX*1), Y12
+	VFMADD231PD  Y8, Y12, Y3
+	VBROADCASTSD (R10)(CX*2), Y12
+	VFMADD231PD  Y8, Y12, Y5
+	VBROADCASTSD (R10)(SI*1), Y12
+	VFMADD231PD  Y8, Y12, Y7
+	ADDQ         DX, R10
+	ADDQ         $0x08, R11
+	ADDQ         $0x08, R12
+	SUBQ         $0x01, R8
+	JMP          take8
+
+took8:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPD (CX), Y4, Y4
+	VADDPD 32(CX), Y5, Y5
+	ADDQ   DX, CX
+	VADDPD (CX), Y6, Y6
+	VADDPD 32(CX), Y7, Y7
+	JMP    accumulate
+
+first:
+	VXORPS Y10, Y10, Y10
+	VADDPD Y0, Y10, Y0
+	VADDPD Y1, Y10, Y1
+	VADDPD Y2, Y10, Y2
+	VADDPD Y3, Y10, Y3
+	VADDPD Y4, Y10, Y4
+	VADDPD Y5, Y10, Y5
+	VADDPD Y6, Y10, Y6
+	VADDPD Y7, Y10, Y7
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VADDPD (CX), Y0, Y0
+	VADDPD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VADDPD (CX), Y2, Y2
+	VADDPD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPD (CX), Y4, Y4
+	VADDPD 32(CX), Y5, Y5
+	ADDQ   DX, CX
+	VADDPD (CX), Y6, Y6
+	VADDPD 32(CX), Y7, Y7
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPD (CX), Y10
+	VADDPD  Y10, Y0, Y0
+	VADDPD  Y10, Y2, Y2
+	VADDPD  Y10, Y4, Y4
+	VADDPD  Y10, Y6, Y6
+	VMOVUPD 32(CX), Y10
+	VADDPD  Y10, Y1, Y1
+	VADDPD  Y10, Y3, Y3
+	VADDPD  Y10, Y5, Y5
+	VADDPD  Y10, Y7, Y7
+
+relu:
+	CMPB   161(AX), $0x00
+	JE     store
+	VXORPS Y10, Y10, Y10
+	VMAXPD Y0, Y10, Y0
+	VMAXPD Y1, Y10, Y1
+	VMAXPD Y2, Y10, Y2
+	VMAXPD Y3, Y10, Y3
+	VMAXPD Y4, Y10, Y4
+	VMAXPD Y5, Y10, Y5
+	VMAXPD Y6, Y10, Y6
+	VMAXPD Y7, Y10, Y7
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y2, (CX)
+	VMOVUPD Y3, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y4, (CX)
+	VMOVUPD Y5, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPD Y6, (CX)
+	VMOVUPD Y7, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func dotsFloat64(chains *float64, a *float64, b *float64, second int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·dotsFloat64(SB), NOSPLIT, $0-32
+	MOVQ    a+8(FP), AX
+	MOVQ    b+16(FP), CX
+	MOVQ    second+24(FP), DX
+	IMUL3Q  $0x00000800, DX, DX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    $0x00000020, BX
+	PCALIGN $0x20
+
+line:
+	VMOVUPS     (AX), X4
+	VINSERTF128 $0x01, 4096(AX), Y4, Y4
+	VMOVUPS     2048(AX), X5
+	VINSERTF128 $0x01, 6144(AX), Y5, Y5
+	VUNPCKLPD   Y5, Y4, Y12
+	VUNPCKHPD   Y5, Y4, Y5
+	VMOVUPS     Y12, Y4
+	VMOVUPS     (CX), X8
+	VINSERTF128 $0x01, 4096(CX), Y8, Y8
+	VMOVUPS     2048(CX), X9
+	VINSERTF128 $0x01, 6144(CX), Y9, Y9
+	VUNPCKLPD   Y9, Y8, Y12
+	VUNPCKHPD   Y9, Y8, Y9
+	VMOVUPS     Y12, Y8
+	VFMADD231PD Y4, Y8, Y0
+	VFMADD231PD Y5, Y9, Y0
+	VMOVUPS     16(AX), X4
+	VINSERTF128 $0x01, 4112(AX), Y4, Y4
+	VMOVUPS     2064(AX), X5
+	VINSERTF128 $0x01, 6160(AX), Y5, Y5
+	VUNPCKLPD   Y5, Y4, Y12
+	VUNPCKHPD   Y5, Y4, Y5
+	VMOVUPS     Y12, Y4
+	VMOVUPS     16(CX), X8
+	VINSERTF128 $0x01, 4112(CX), Y8, Y8
+	VMOVUPS     2064(CX), X9
+	VINSERTF128 $0x01, 6160(CX), Y9, Y9
+	VUNPCKLPD   Y9, Y8, Y12
+	VUNPCKHPD   Y9, Y8, Y9
+	VMOVUPS     Y12, Y8
+	VFMADD231PD Y4, Y8, Y0
+	VFMADD231PD Y5, Y9, Y0
+	VMOVUPS     32(AX), X4
+	VINSERTF128 $0x01, 4128(AX), Y4, Y4
+	VMOVUPS     2080(AX), X5
+	VINSERTF128 $0x01, 6176(AX), Y5, Y5
+	VUNPCKLPD   Y5, Y4, Y12
+	VUNPCKHPD   Y5, Y4, Y5
+	VMOVUPS     Y12, Y4
+	VMOVUPS     32(CX), X8
+	VINSERTF128 $0x01, 4128(CX), Y8, Y8
+	VMOVUPS     2080(CX), X9
+	VINSERTF128 $0x01, 6176(CX), Y9, Y9
+	VUNPCKLPD   Y9, Y8, Y12
+	VUNPCKHPD   Y9, Y8, Y9
+	VMOVUPS     Y12, Y8
+	VFMADD231PD Y4, Y8, Y0
+	VFMADD231PD Y5, Y9, Y0
+	VMOVUPS     48(AX), X4
+	VINSERTF128 $0x01, 4144(AX), Y4, Y4
+	VMOVUPS     2096(AX), X5
+	VINSERTF128 $0x01, 6192(AX), Y5, Y5
+	VUNPCKLPD   Y5, Y4, Y12
+	VUNPCKHPD   Y5, Y4, Y5
+	VMOVUPS     Y12, Y4
+	VMOVUPS     48(CX), X8
+	VINSERTF128 $0x01, 4144(CX), Y8, Y8
+	VMOVUPS     2096(CX), X9
+	VINSERTF128 $0x01, 6192(CX), Y9, Y9
+	VUNPCKLPD   Y9, Y8, Y12
+	VUNPCKHPD   Y9, Y8, Y9
+	VMOVUPS     Y12, Y8
+	VFMADD231PD Y4, Y8, Y0
+	VFMADD231PD Y5, Y9, Y0
+	PREFETCHT1  16384(AX)
+	PREFETCHT1  16384(CX)
+	PREFETCHT1  18432(AX)
+	PREFETCHT1  18432(CX)
+	PREFETCHT1  20480(AX)
+	PREFETCHT1  20480(CX)
+	PREFETCHT1  22528(AX)
+	PREFETCHT1  22528(CX)
+	VMOVUPS     (AX)(DX*1), X4
+	VINSERTF128 $0x01, 4096(AX)(DX*1), Y4, Y4
+	VMOVUPS     2048(AX)(DX*1), X5
+	VINSERTF128 $0x01, 6144(AX)(DX*1), Y5, Y5
+	VUNPCKLPD   Y5, Y4, Y12
+	VUNPCKHPD   Y5, Y4, Y5
+	VMOVUPS     Y12, Y4
+	VMOVUPS     (CX)(DX*1), X8
+	VINSERTF128 $0x01, 4096(CX)(DX*1), Y8, Y8
+	VMOVUPS     2048(CX)(DX*1), X9
+	VINSERTF128 $0x01, 6144(CX)(DX*1), Y9, Y9
+	VUNPCKLPD   Y9, Y8, Y12
+	VUNPCKHPD   Y9, Y8, Y9
+	VMOVUPS     Y12, Y8
+	VFMADD231PD Y4, Y8, Y1
+	VFMADD231PD Y5, Y9, Y1
+	VMOVUPS     16(AX)(DX*1), X4
+	VINSERTF128 $0x01, 4112(AX)(DX*1), Y4, Y4
+	VMOVUPS     2064(AX)(DX*1), X5
+	VINSERTF128 $0x01, 6160(AX)(DX*1), Y5, Y5
+	VUNPCKLPD   Y5, Y4, Y12
+	VUNPCKHPD   Y5, Y4, Y5
+	VMOVUPS     Y12, Y4
+	VMOVUPS     16(CX)(DX*1), X8
+	VINSERTF128 $0x01, 4112(CX)(DX*1), Y8, Y8
+	VMOVUPS     2064(CX)(DX*1), X9
+	VINSERTF128 $0x01, 6160(CX)(DX*1), Y9, Y9
+	VUNPCKLPD   Y9, Y8, Y12
+	VUNPCKHPD   Y9, Y8, Y9
+	VMOVUPS     Y12, Y8
+	VFMADD231PD Y4, Y8, Y1
+	VFMADD231PD Y5, Y9, Y1
+	VMOVUPS     32(AX)(DX*1), X4
+	VINSERTF128 $0x01, 4128(AX)(DX*1), Y4, Y4
+	VMOVUPS     2080(AX)(DX*1), X5
+	VINSERTF128 $0x01, 6176(AX)(DX*1), Y5, Y5
+	VUNPCKLPD   Y5, Y4, Y12
+	VUNPCKHPD   Y5, Y4, Y5
+	VMOVUPS     Y12, Y4
+	VMOVUPS     32(CX)(DX*1), X8
+	VINSERTF128 $0x01, 4128(CX)(DX*1), Y8, Y8
+	VMOVUPS     2080(CX)(DX*1), X9
+	VINSERTF128 $0x01, 6176(CX)(DX*1), Y9, Y9
+	VUNPCKLPD   Y9, Y8, Y12
+	VUNPCKHPD   Y9, Y8, Y9
+	VMOVUPS     Y12, Y8
+	VFMADD231PD Y4, Y8, Y1
+	VFMADD231PD Y5, Y9, Y1
+	VMOVUPS     48(AX)(DX*1), X4
+	VINSERTF128 $0x01, 4144(AX)(DX*1), Y4, Y4
+	VMOVUPS     2096(AX)(DX*1), X5
+	VINSERTF128 $0x01, 6192(AX)(DX*1), Y5, Y5
+	VUNPCKLPD   Y5, Y4, Y12
+	VUNPCKHPD   Y5, Y4, Y5
+	VMOVUPS     Y12, Y4
+	VMOVUPS     48(CX)(DX*1), X8
+	VINSERTF128 $0x01, 4144(CX)(DX*1), Y8, Y8
+	VMOVUPS     2096(CX)(DX*1), X9
+	VINSERTF128 $0x01, 6192(CX)(DX*1), Y9, Y9
+	VUNPCKLPD   Y9, Y8, Y12
+	VUNPCKHPD   Y9, Y8, Y9
+	VMOVUPS     Y12, Y8
+	VFMADD231PD Y4, Y8, Y1
+	VFMADD231PD Y5, Y9, Y1
+	PREFETCHT1  16384(AX)(DX*1)
+	PREFETCHT1  16384(CX)(DX*1)
+	PREFETCHT1  18432(AX)(DX*1)
+	PREFETCHT1  18432(CX)(DX*1)
+	PREFETCHT1  20480(AX)(DX*1)
+	PREFETCHT1  20480(CX)(DX*1)
+	PREFETCHT1  22528(AX)(DX*1)
+	PREFETCHT1  22528(CX)(DX*1)
+	ADDQ        $0x40, AX
+	ADDQ        $0x40, CX
+	DECQ        BX
+	JNZ         line
+	MOVQ        chains+0(FP), AX
+	VMOVUPS     Y0, (AX)
+	MOVQ        second+24(FP), CX
+	VMOVUPS     Y1, (AX)(CX*8)
 	VZEROUPPER
 	RET
 
@@ -14478,46 +25402,67 @@ TEXT ·tileFloat64AVX512Masked1x8(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), CX
-	MOVQ       (AX), DX
-	MOVQ       24(AX), BX
-	MOVQ       32(AX), SI
-	MOVQ       144(AX), DI
-	SUBQ       $0x02, DI
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD.Z    (BX), K1, Z1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Z2
 	VFMADD231PD  Z1, Z2, Z0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPD.Z    (BX), K1, Z1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Z2
 	VFMADD231PD  Z1, Z2, Z0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
-	SUBQ         $0x02, DI
+	VMOVUPD.Z    (BX), K1, Z1
+	VBROADCASTSD (DX), Z2
+	VFMADD231PD  Z1, Z2, Z0
+	PREFETCHT0   (BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPD.Z    (BX), K1, Z1
+	VBROADCASTSD (DX), Z2
+	VFMADD231PD  Z1, Z2, Z0
+	PREFETCHT0   (BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	SUBQ         $0x04, DI
 	JGE          unrolled
+	MOVQ         R8, 168(AX)
 
 rest:
-	ADDQ $0x02, DI
+	ADDQ $0x04, DI
 	JZ   chained
 
 single:
 	VMOVUPD.Z    (BX), K1, Z1
-	PREFETCHT0   (BX)(SI*8)
 	VBROADCASTSD (DX), Z2
 	VFMADD231PD  Z1, Z2, Z0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	DECQ         DI
@@ -14548,8 +25493,8 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD.Z (CX), K1, Z1
-	VADDPD    Z1, Z0, Z0
+	VMOVUPD.Z (CX), K1, Z2
+	VADDPD    Z2, Z0, Z0
 
 relu:
 	CMPB   161(AX), $0x00
@@ -14591,57 +25536,84 @@ TEXT ·tileFloat64AVX512Masked1x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), CX
-	MOVQ       (AX), DX
-	MOVQ       24(AX), BX
-	MOVQ       32(AX), SI
-	MOVQ       144(AX), DI
-	SUBQ       $0x02, DI
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (BX), Z2
 	VMOVUPD.Z    64(BX), K1, Z3
-	PREFETCHT0   (BX)(SI*8)
-	PREFETCHT0   64(BX)(SI*8)
 	VBROADCASTSD (DX), Z4
 	VFMADD231PD  Z2, Z4, Z0
 	VFMADD231PD  Z3, Z4, Z1
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPD      (BX), Z2
 	VMOVUPD.Z    64(BX), K1, Z3
-	PREFETCHT0   (BX)(SI*8)
-	PREFETCHT0   64(BX)(SI*8)
 	VBROADCASTSD (DX), Z4
 	VFMADD231PD  Z2, Z4, Z0
 	VFMADD231PD  Z3, Z4, Z1
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
-	SUBQ         $0x02, DI
+	VMOVUPD      (BX), Z2
+	VMOVUPD.Z    64(BX), K1, Z3
+	VBROADCASTSD (DX), Z4
+	VFMADD231PD  Z2, Z4, Z0
+	VFMADD231PD  Z3, Z4, Z1
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPD      (BX), Z2
+	VMOVUPD.Z    64(BX), K1, Z3
+	VBROADCASTSD (DX), Z4
+	VFMADD231PD  Z2, Z4, Z0
+	VFMADD231PD  Z3, Z4, Z1
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	SUBQ         $0x04, DI
 	JGE          unrolled
+	MOVQ         R8, 168(AX)
 
 rest:
-	ADDQ $0x02, DI
+	ADDQ $0x04, DI
 	JZ   chained
 
 single:
 	VMOVUPD      (BX), Z2
 	VMOVUPD.Z    64(BX), K1, Z3
-	PREFETCHT0   (BX)(SI*8)
-	PREFETCHT0   64(BX)(SI*8)
 	VBROADCASTSD (DX), Z4
 	VFMADD231PD  Z2, Z4, Z0
 	VFMADD231PD  Z3, Z4, Z1
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	DECQ         DI
@@ -14675,10 +25647,10 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD   (CX), Z2
-	VMOVUPD.Z 64(CX), K1, Z3
-	VADDPD    Z2, Z0, Z0
-	VADDPD    Z3, Z1, Z1
+	VMOVUPD   (CX), Z4
+	VADDPD    Z4, Z0, Z0
+	VMOVUPD.Z 64(CX), K1, Z4
+	VADDPD    Z4, Z1, Z1
 
 relu:
 	CMPB   161(AX), $0x00
@@ -14722,6 +25694,10 @@ TEXT ·tileFloat64AVX512Masked2x8(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -14729,49 +25705,70 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD.Z    (SI), K1, Z2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Z3
 	VFMADD231PD  Z2, Z3, Z0
 	VBROADCASTSD (BX)(CX*1), Z3
 	VFMADD231PD  Z2, Z3, Z1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD.Z    (SI), K1, Z2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Z3
 	VFMADD231PD  Z2, Z3, Z0
 	VBROADCASTSD (BX)(CX*1), Z3
 	VFMADD231PD  Z2, Z3, Z1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPD.Z    (SI), K1, Z2
+	VBROADCASTSD (BX), Z3
+	VFMADD231PD  Z2, Z3, Z0
+	VBROADCASTSD (BX)(CX*1), Z3
+	VFMADD231PD  Z2, Z3, Z1
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD.Z    (SI), K1, Z2
+	VBROADCASTSD (BX), Z3
+	VFMADD231PD  Z2, Z3, Z0
+	VBROADCASTSD (BX)(CX*1), Z3
+	VFMADD231PD  Z2, Z3, Z1
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPD.Z    (SI), K1, Z2
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Z3
 	VFMADD231PD  Z2, Z3, Z0
 	VBROADCASTSD (BX)(CX*1), Z3
 	VFMADD231PD  Z2, Z3, Z1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -14809,9 +25806,9 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD.Z (CX), K1, Z2
-	VADDPD    Z2, Z0, Z0
-	VADDPD    Z2, Z1, Z1
+	VMOVUPD.Z (CX), K1, Z3
+	VADDPD    Z3, Z0, Z0
+	VADDPD    Z3, Z1, Z1
 
 relu:
 	CMPB   161(AX), $0x00
@@ -14856,6 +25853,12 @@ TEXT ·tileFloat64AVX512Masked2x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -14865,63 +25868,90 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (SI), Z4
 	VMOVUPD.Z    64(SI), K1, Z5
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VBROADCASTSD (BX), Z6
 	VFMADD231PD  Z4, Z6, Z0
 	VFMADD231PD  Z5, Z6, Z1
 	VBROADCASTSD (BX)(CX*1), Z6
 	VFMADD231PD  Z4, Z6, Z2
 	VFMADD231PD  Z5, Z6, Z3
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD      (SI), Z4
 	VMOVUPD.Z    64(SI), K1, Z5
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VBROADCASTSD (BX), Z6
 	VFMADD231PD  Z4, Z6, Z0
 	VFMADD231PD  Z5, Z6, Z1
 	VBROADCASTSD (BX)(CX*1), Z6
 	VFMADD231PD  Z4, Z6, Z2
 	VFMADD231PD  Z5, Z6, Z3
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPD      (SI), Z4
+	VMOVUPD.Z    64(SI), K1, Z5
+	VBROADCASTSD (BX), Z6
+	VFMADD231PD  Z4, Z6, Z0
+	VFMADD231PD  Z5, Z6, Z1
+	VBROADCASTSD (BX)(CX*1), Z6
+	VFMADD231PD  Z4, Z6, Z2
+	VFMADD231PD  Z5, Z6, Z3
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Z4
+	VMOVUPD.Z    64(SI), K1, Z5
+	VBROADCASTSD (BX), Z6
+	VFMADD231PD  Z4, Z6, Z0
+	VFMADD231PD  Z5, Z6, Z1
+	VBROADCASTSD (BX)(CX*1), Z6
+	VFMADD231PD  Z4, Z6, Z2
+	VFMADD231PD  Z5, Z6, Z3
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPD      (SI), Z4
 	VMOVUPD.Z    64(SI), K1, Z5
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VBROADCASTSD (BX), Z6
 	VFMADD231PD  Z4, Z6, Z0
 	VFMADD231PD  Z5, Z6, Z1
 	VBROADCASTSD (BX)(CX*1), Z6
 	VFMADD231PD  Z4, Z6, Z2
 	VFMADD231PD  Z5, Z6, Z3
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -14965,12 +25995,12 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD   (CX), Z4
-	VMOVUPD.Z 64(CX), K1, Z5
-	VADDPD    Z4, Z0, Z0
-	VADDPD    Z5, Z1, Z1
-	VADDPD    Z4, Z2, Z2
-	VADDPD    Z5, Z3, Z3
+	VMOVUPD   (CX), Z6
+	VADDPD    Z6, Z0, Z0
+	VADDPD    Z6, Z2, Z2
+	VMOVUPD.Z 64(CX), K1, Z6
+	VADDPD    Z6, Z1, Z1
+	VADDPD    Z6, Z3, Z3
 
 relu:
 	CMPB   161(AX), $0x00
@@ -15019,6 +26049,11 @@ TEXT ·tileFloat64AVX512Masked3x8(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -15029,56 +26064,80 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD.Z    (SI), K1, Z3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Z4
 	VFMADD231PD  Z3, Z4, Z0
 	VBROADCASTSD (BX)(CX*1), Z4
 	VFMADD231PD  Z3, Z4, Z1
 	VBROADCASTSD (BX)(CX*2), Z4
 	VFMADD231PD  Z3, Z4, Z2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD.Z    (SI), K1, Z3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Z4
 	VFMADD231PD  Z3, Z4, Z0
 	VBROADCASTSD (BX)(CX*1), Z4
 	VFMADD231PD  Z3, Z4, Z1
 	VBROADCASTSD (BX)(CX*2), Z4
 	VFMADD231PD  Z3, Z4, Z2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPD.Z    (SI), K1, Z3
+	VBROADCASTSD (BX), Z4
+	VFMADD231PD  Z3, Z4, Z0
+	VBROADCASTSD (BX)(CX*1), Z4
+	VFMADD231PD  Z3, Z4, Z1
+	VBROADCASTSD (BX)(CX*2), Z4
+	VFMADD231PD  Z3, Z4, Z2
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD.Z    (SI), K1, Z3
+	VBROADCASTSD (BX), Z4
+	VFMADD231PD  Z3, Z4, Z0
+	VBROADCASTSD (BX)(CX*1), Z4
+	VFMADD231PD  Z3, Z4, Z1
+	VBROADCASTSD (BX)(CX*2), Z4
+	VFMADD231PD  Z3, Z4, Z2
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPD.Z    (SI), K1, Z3
-	PREFETCHT0   (SI)(DI*8)
 	VBROADCASTSD (BX), Z4
 	VFMADD231PD  Z3, Z4, Z0
 	VBROADCASTSD (BX)(CX*1), Z4
 	VFMADD231PD  Z3, Z4, Z1
 	VBROADCASTSD (BX)(CX*2), Z4
 	VFMADD231PD  Z3, Z4, Z2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -15123,10 +26182,10 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD.Z (CX), K1, Z3
-	VADDPD    Z3, Z0, Z0
-	VADDPD    Z3, Z1, Z1
-	VADDPD    Z3, Z2, Z2
+	VMOVUPD.Z (CX), K1, Z4
+	VADDPD    Z4, Z0, Z0
+	VADDPD    Z4, Z1, Z1
+	VADDPD    Z4, Z2, Z2
 
 relu:
 	CMPB   161(AX), $0x00
@@ -15174,6 +26233,14 @@ TEXT ·tileFloat64AVX512Masked3x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -15187,27 +26254,23 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (SI), Z6
 	VMOVUPD.Z    64(SI), K1, Z7
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VBROADCASTSD (BX), Z8
 	VFMADD231PD  Z6, Z8, Z0
 	VFMADD231PD  Z7, Z8, Z1
@@ -15217,12 +26280,12 @@ unrolled:
 	VBROADCASTSD (BX)(CX*2), Z8
 	VFMADD231PD  Z6, Z8, Z4
 	VFMADD231PD  Z7, Z8, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPD      (SI), Z6
 	VMOVUPD.Z    64(SI), K1, Z7
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VBROADCASTSD (BX), Z8
 	VFMADD231PD  Z6, Z8, Z0
 	VFMADD231PD  Z7, Z8, Z1
@@ -15232,20 +26295,53 @@ unrolled:
 	VBROADCASTSD (BX)(CX*2), Z8
 	VFMADD231PD  Z6, Z8, Z4
 	VFMADD231PD  Z7, Z8, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPD      (SI), Z6
+	VMOVUPD.Z    64(SI), K1, Z7
+	VBROADCASTSD (BX), Z8
+	VFMADD231PD  Z6, Z8, Z0
+	VFMADD231PD  Z7, Z8, Z1
+	VBROADCASTSD (BX)(CX*1), Z8
+	VFMADD231PD  Z6, Z8, Z2
+	VFMADD231PD  Z7, Z8, Z3
+	VBROADCASTSD (BX)(CX*2), Z8
+	VFMADD231PD  Z6, Z8, Z4
+	VFMADD231PD  Z7, Z8, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPD      (SI), Z6
+	VMOVUPD.Z    64(SI), K1, Z7
+	VBROADCASTSD (BX), Z8
+	VFMADD231PD  Z6, Z8, Z0
+	VFMADD231PD  Z7, Z8, Z1
+	VBROADCASTSD (BX)(CX*1), Z8
+	VFMADD231PD  Z6, Z8, Z2
+	VFMADD231PD  Z7, Z8, Z3
+	VBROADCASTSD (BX)(CX*2), Z8
+	VFMADD231PD  Z6, Z8, Z4
+	VFMADD231PD  Z7, Z8, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPD      (SI), Z6
 	VMOVUPD.Z    64(SI), K1, Z7
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VBROADCASTSD (BX), Z8
 	VFMADD231PD  Z6, Z8, Z0
 	VFMADD231PD  Z7, Z8, Z1
@@ -15255,6 +26351,8 @@ single:
 	VBROADCASTSD (BX)(CX*2), Z8
 	VFMADD231PD  Z6, Z8, Z4
 	VFMADD231PD  Z7, Z8, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -15308,14 +26406,14 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD   (CX), Z6
-	VMOVUPD.Z 64(CX), K1, Z7
-	VADDPD    Z6, Z0, Z0
-	VADDPD    Z7, Z1, Z1
-	VADDPD    Z6, Z2, Z2
-	VADDPD    Z7, Z3, Z3
-	VADDPD    Z6, Z4, Z4
-	VADDPD    Z7, Z5, Z5
+	VMOVUPD   (CX), Z8
+	VADDPD    Z8, Z0, Z0
+	VADDPD    Z8, Z2, Z2
+	VADDPD    Z8, Z4, Z4
+	VMOVUPD.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z1, Z1
+	VADDPD    Z8, Z3, Z3
+	VADDPD    Z8, Z5, Z5
 
 relu:
 	CMPB   161(AX), $0x00
@@ -15369,6 +26467,12 @@ TEXT ·tileFloat64AVX512Masked4x8(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -15382,25 +26486,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD.Z    (DI), K1, Z4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Z5
 	VFMADD231PD  Z4, Z5, Z0
 	VBROADCASTSD (BX)(CX*1), Z5
@@ -15409,11 +26512,11 @@ unrolled:
 	VFMADD231PD  Z4, Z5, Z2
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD.Z    (DI), K1, Z4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Z5
 	VFMADD231PD  Z4, Z5, Z0
 	VBROADCASTSD (BX)(CX*1), Z5
@@ -15422,19 +26525,48 @@ unrolled:
 	VFMADD231PD  Z4, Z5, Z2
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPD.Z    (DI), K1, Z4
+	VBROADCASTSD (BX), Z5
+	VFMADD231PD  Z4, Z5, Z0
+	VBROADCASTSD (BX)(CX*1), Z5
+	VFMADD231PD  Z4, Z5, Z1
+	VBROADCASTSD (BX)(CX*2), Z5
+	VFMADD231PD  Z4, Z5, Z2
+	VBROADCASTSD (SI), Z5
+	VFMADD231PD  Z4, Z5, Z3
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD.Z    (DI), K1, Z4
+	VBROADCASTSD (BX), Z5
+	VFMADD231PD  Z4, Z5, Z0
+	VBROADCASTSD (BX)(CX*1), Z5
+	VFMADD231PD  Z4, Z5, Z1
+	VBROADCASTSD (BX)(CX*2), Z5
+	VFMADD231PD  Z4, Z5, Z2
+	VBROADCASTSD (SI), Z5
+	VFMADD231PD  Z4, Z5, Z3
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPD.Z    (DI), K1, Z4
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Z5
 	VFMADD231PD  Z4, Z5, Z0
 	VBROADCASTSD (BX)(CX*1), Z5
@@ -15443,6 +26575,7 @@ single:
 	VFMADD231PD  Z4, Z5, Z2
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -15495,11 +26628,11 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD.Z (CX), K1, Z4
-	VADDPD    Z4, Z0, Z0
-	VADDPD    Z4, Z1, Z1
-	VADDPD    Z4, Z2, Z2
-	VADDPD    Z4, Z3, Z3
+	VMOVUPD.Z (CX), K1, Z5
+	VADDPD    Z5, Z0, Z0
+	VADDPD    Z5, Z1, Z1
+	VADDPD    Z5, Z2, Z2
+	VADDPD    Z5, Z3, Z3
 
 relu:
 	CMPB   161(AX), $0x00
@@ -15550,6 +26683,16 @@ TEXT ·tileFloat64AVX512Masked4x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -15567,31 +26710,25 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (DI), Z8
 	VMOVUPD.Z    64(DI), K1, Z9
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSD (BX), Z10
 	VFMADD231PD  Z8, Z10, Z0
 	VFMADD231PD  Z9, Z10, Z1
@@ -15604,13 +26741,13 @@ unrolled:
 	VBROADCASTSD (SI), Z10
 	VFMADD231PD  Z8, Z10, Z6
 	VFMADD231PD  Z9, Z10, Z7
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Z8
 	VMOVUPD.Z    64(DI), K1, Z9
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSD (BX), Z10
 	VFMADD231PD  Z8, Z10, Z0
 	VFMADD231PD  Z9, Z10, Z1
@@ -15623,21 +26760,62 @@ unrolled:
 	VBROADCASTSD (SI), Z10
 	VFMADD231PD  Z8, Z10, Z6
 	VFMADD231PD  Z9, Z10, Z7
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPD      (DI), Z8
+	VMOVUPD.Z    64(DI), K1, Z9
+	VBROADCASTSD (BX), Z10
+	VFMADD231PD  Z8, Z10, Z0
+	VFMADD231PD  Z9, Z10, Z1
+	VBROADCASTSD (BX)(CX*1), Z10
+	VFMADD231PD  Z8, Z10, Z2
+	VFMADD231PD  Z9, Z10, Z3
+	VBROADCASTSD (BX)(CX*2), Z10
+	VFMADD231PD  Z8, Z10, Z4
+	VFMADD231PD  Z9, Z10, Z5
+	VBROADCASTSD (SI), Z10
+	VFMADD231PD  Z8, Z10, Z6
+	VFMADD231PD  Z9, Z10, Z7
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Z8
+	VMOVUPD.Z    64(DI), K1, Z9
+	VBROADCASTSD (BX), Z10
+	VFMADD231PD  Z8, Z10, Z0
+	VFMADD231PD  Z9, Z10, Z1
+	VBROADCASTSD (BX)(CX*1), Z10
+	VFMADD231PD  Z8, Z10, Z2
+	VFMADD231PD  Z9, Z10, Z3
+	VBROADCASTSD (BX)(CX*2), Z10
+	VFMADD231PD  Z8, Z10, Z4
+	VFMADD231PD  Z9, Z10, Z5
+	VBROADCASTSD (SI), Z10
+	VFMADD231PD  Z8, Z10, Z6
+	VFMADD231PD  Z9, Z10, Z7
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPD      (DI), Z8
 	VMOVUPD.Z    64(DI), K1, Z9
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSD (BX), Z10
 	VFMADD231PD  Z8, Z10, Z0
 	VFMADD231PD  Z9, Z10, Z1
@@ -15650,6 +26828,8 @@ single:
 	VBROADCASTSD (SI), Z10
 	VFMADD231PD  Z8, Z10, Z6
 	VFMADD231PD  Z9, Z10, Z7
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -15714,16 +26894,16 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD   (CX), Z8
-	VMOVUPD.Z 64(CX), K1, Z9
-	VADDPD    Z8, Z0, Z0
-	VADDPD    Z9, Z1, Z1
-	VADDPD    Z8, Z2, Z2
-	VADDPD    Z9, Z3, Z3
-	VADDPD    Z8, Z4, Z4
-	VADDPD    Z9, Z5, Z5
-	VADDPD    Z8, Z6, Z6
-	VADDPD    Z9, Z7, Z7
+	VMOVUPD   (CX), Z10
+	VADDPD    Z10, Z0, Z0
+	VADDPD    Z10, Z2, Z2
+	VADDPD    Z10, Z4, Z4
+	VADDPD    Z10, Z6, Z6
+	VMOVUPD.Z 64(CX), K1, Z10
+	VADDPD    Z10, Z1, Z1
+	VADDPD    Z10, Z3, Z3
+	VADDPD    Z10, Z5, Z5
+	VADDPD    Z10, Z7, Z7
 
 relu:
 	CMPB   161(AX), $0x00
@@ -15782,6 +26962,13 @@ TEXT ·tileFloat64AVX512Masked5x8(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -15798,26 +26985,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD.Z    (DI), K1, Z5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Z6
 	VFMADD231PD  Z5, Z6, Z0
 	VBROADCASTSD (BX)(CX*1), Z6
@@ -15828,11 +27013,11 @@ unrolled:
 	VFMADD231PD  Z5, Z6, Z3
 	VBROADCASTSD (SI)(CX*1), Z6
 	VFMADD231PD  Z5, Z6, Z4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD.Z    (DI), K1, Z5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Z6
 	VFMADD231PD  Z5, Z6, Z0
 	VBROADCASTSD (BX)(CX*1), Z6
@@ -15843,19 +27028,52 @@ unrolled:
 	VFMADD231PD  Z5, Z6, Z3
 	VBROADCASTSD (SI)(CX*1), Z6
 	VFMADD231PD  Z5, Z6, Z4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPD.Z    (DI), K1, Z5
+	VBROADCASTSD (BX), Z6
+	VFMADD231PD  Z5, Z6, Z0
+	VBROADCASTSD (BX)(CX*1), Z6
+	VFMADD231PD  Z5, Z6, Z1
+	VBROADCASTSD (BX)(CX*2), Z6
+	VFMADD231PD  Z5, Z6, Z2
+	VBROADCASTSD (SI), Z6
+	VFMADD231PD  Z5, Z6, Z3
+	VBROADCASTSD (SI)(CX*1), Z6
+	VFMADD231PD  Z5, Z6, Z4
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD.Z    (DI), K1, Z5
+	VBROADCASTSD (BX), Z6
+	VFMADD231PD  Z5, Z6, Z0
+	VBROADCASTSD (BX)(CX*1), Z6
+	VFMADD231PD  Z5, Z6, Z1
+	VBROADCASTSD (BX)(CX*2), Z6
+	VFMADD231PD  Z5, Z6, Z2
+	VBROADCASTSD (SI), Z6
+	VFMADD231PD  Z5, Z6, Z3
+	VBROADCASTSD (SI)(CX*1), Z6
+	VFMADD231PD  Z5, Z6, Z4
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPD.Z    (DI), K1, Z5
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Z6
 	VFMADD231PD  Z5, Z6, Z0
 	VBROADCASTSD (BX)(CX*1), Z6
@@ -15866,6 +27084,7 @@ single:
 	VFMADD231PD  Z5, Z6, Z3
 	VBROADCASTSD (SI)(CX*1), Z6
 	VFMADD231PD  Z5, Z6, Z4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -15925,12 +27144,12 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD.Z (CX), K1, Z5
-	VADDPD    Z5, Z0, Z0
-	VADDPD    Z5, Z1, Z1
-	VADDPD    Z5, Z2, Z2
-	VADDPD    Z5, Z3, Z3
-	VADDPD    Z5, Z4, Z4
+	VMOVUPD.Z (CX), K1, Z6
+	VADDPD    Z6, Z0, Z0
+	VADDPD    Z6, Z1, Z1
+	VADDPD    Z6, Z2, Z2
+	VADDPD    Z6, Z3, Z3
+	VADDPD    Z6, Z4, Z4
 
 relu:
 	CMPB   161(AX), $0x00
@@ -15984,6 +27203,18 @@ TEXT ·tileFloat64AVX512Masked5x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -16005,33 +27236,25 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (DI), Z10
 	VMOVUPD.Z    64(DI), K1, Z11
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSD (BX), Z12
 	VFMADD231PD  Z10, Z12, Z0
 	VFMADD231PD  Z11, Z12, Z1
@@ -16047,13 +27270,13 @@ unrolled:
 	VBROADCASTSD (SI)(CX*1), Z12
 	VFMADD231PD  Z10, Z12, Z8
 	VFMADD231PD  Z11, Z12, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Z10
 	VMOVUPD.Z    64(DI), K1, Z11
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSD (BX), Z12
 	VFMADD231PD  Z10, Z12, Z0
 	VFMADD231PD  Z11, Z12, Z1
@@ -16069,21 +27292,68 @@ unrolled:
 	VBROADCASTSD (SI)(CX*1), Z12
 	VFMADD231PD  Z10, Z12, Z8
 	VFMADD231PD  Z11, Z12, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPD      (DI), Z10
+	VMOVUPD.Z    64(DI), K1, Z11
+	VBROADCASTSD (BX), Z12
+	VFMADD231PD  Z10, Z12, Z0
+	VFMADD231PD  Z11, Z12, Z1
+	VBROADCASTSD (BX)(CX*1), Z12
+	VFMADD231PD  Z10, Z12, Z2
+	VFMADD231PD  Z11, Z12, Z3
+	VBROADCASTSD (BX)(CX*2), Z12
+	VFMADD231PD  Z10, Z12, Z4
+	VFMADD231PD  Z11, Z12, Z5
+	VBROADCASTSD (SI), Z12
+	VFMADD231PD  Z10, Z12, Z6
+	VFMADD231PD  Z11, Z12, Z7
+	VBROADCASTSD (SI)(CX*1), Z12
+	VFMADD231PD  Z10, Z12, Z8
+	VFMADD231PD  Z11, Z12, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Z10
+	VMOVUPD.Z    64(DI), K1, Z11
+	VBROADCASTSD (BX), Z12
+	VFMADD231PD  Z10, Z12, Z0
+	VFMADD231PD  Z11, Z12, Z1
+	VBROADCASTSD (BX)(CX*1), Z12
+	VFMADD231PD  Z10, Z12, Z2
+	VFMADD231PD  Z11, Z12, Z3
+	VBROADCASTSD (BX)(CX*2), Z12
+	VFMADD231PD  Z10, Z12, Z4
+	VFMADD231PD  Z11, Z12, Z5
+	VBROADCASTSD (SI), Z12
+	VFMADD231PD  Z10, Z12, Z6
+	VFMADD231PD  Z11, Z12, Z7
+	VBROADCASTSD (SI)(CX*1), Z12
+	VFMADD231PD  Z10, Z12, Z8
+	VFMADD231PD  Z11, Z12, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPD      (DI), Z10
 	VMOVUPD.Z    64(DI), K1, Z11
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSD (BX), Z12
 	VFMADD231PD  Z10, Z12, Z0
 	VFMADD231PD  Z11, Z12, Z1
@@ -16099,6 +27369,8 @@ single:
 	VBROADCASTSD (SI)(CX*1), Z12
 	VFMADD231PD  Z10, Z12, Z8
 	VFMADD231PD  Z11, Z12, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -16173,18 +27445,18 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD   (CX), Z10
-	VMOVUPD.Z 64(CX), K1, Z11
-	VADDPD    Z10, Z0, Z0
-	VADDPD    Z11, Z1, Z1
-	VADDPD    Z10, Z2, Z2
-	VADDPD    Z11, Z3, Z3
-	VADDPD    Z10, Z4, Z4
-	VADDPD    Z11, Z5, Z5
-	VADDPD    Z10, Z6, Z6
-	VADDPD    Z11, Z7, Z7
-	VADDPD    Z10, Z8, Z8
-	VADDPD    Z11, Z9, Z9
+	VMOVUPD   (CX), Z12
+	VADDPD    Z12, Z0, Z0
+	VADDPD    Z12, Z2, Z2
+	VADDPD    Z12, Z4, Z4
+	VADDPD    Z12, Z6, Z6
+	VADDPD    Z12, Z8, Z8
+	VMOVUPD.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	VADDPD    Z12, Z3, Z3
+	VADDPD    Z12, Z5, Z5
+	VADDPD    Z12, Z7, Z7
+	VADDPD    Z12, Z9, Z9
 
 relu:
 	CMPB   161(AX), $0x00
@@ -16248,6 +27520,14 @@ TEXT ·tileFloat64AVX512Masked6x8(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -16267,27 +27547,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD.Z    (DI), K1, Z6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Z7
 	VFMADD231PD  Z6, Z7, Z0
 	VBROADCASTSD (BX)(CX*1), Z7
@@ -16300,11 +27577,11 @@ unrolled:
 	VFMADD231PD  Z6, Z7, Z4
 	VBROADCASTSD (SI)(CX*2), Z7
 	VFMADD231PD  Z6, Z7, Z5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD.Z    (DI), K1, Z6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Z7
 	VFMADD231PD  Z6, Z7, Z0
 	VBROADCASTSD (BX)(CX*1), Z7
@@ -16317,19 +27594,56 @@ unrolled:
 	VFMADD231PD  Z6, Z7, Z4
 	VBROADCASTSD (SI)(CX*2), Z7
 	VFMADD231PD  Z6, Z7, Z5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPD.Z    (DI), K1, Z6
+	VBROADCASTSD (BX), Z7
+	VFMADD231PD  Z6, Z7, Z0
+	VBROADCASTSD (BX)(CX*1), Z7
+	VFMADD231PD  Z6, Z7, Z1
+	VBROADCASTSD (BX)(CX*2), Z7
+	VFMADD231PD  Z6, Z7, Z2
+	VBROADCASTSD (SI), Z7
+	VFMADD231PD  Z6, Z7, Z3
+	VBROADCASTSD (SI)(CX*1), Z7
+	VFMADD231PD  Z6, Z7, Z4
+	VBROADCASTSD (SI)(CX*2), Z7
+	VFMADD231PD  Z6, Z7, Z5
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD.Z    (DI), K1, Z6
+	VBROADCASTSD (BX), Z7
+	VFMADD231PD  Z6, Z7, Z0
+	VBROADCASTSD (BX)(CX*1), Z7
+	VFMADD231PD  Z6, Z7, Z1
+	VBROADCASTSD (BX)(CX*2), Z7
+	VFMADD231PD  Z6, Z7, Z2
+	VBROADCASTSD (SI), Z7
+	VFMADD231PD  Z6, Z7, Z3
+	VBROADCASTSD (SI)(CX*1), Z7
+	VFMADD231PD  Z6, Z7, Z4
+	VBROADCASTSD (SI)(CX*2), Z7
+	VFMADD231PD  Z6, Z7, Z5
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPD.Z    (DI), K1, Z6
-	PREFETCHT0   (DI)(R8*8)
 	VBROADCASTSD (BX), Z7
 	VFMADD231PD  Z6, Z7, Z0
 	VBROADCASTSD (BX)(CX*1), Z7
@@ -16342,6 +27656,7 @@ single:
 	VFMADD231PD  Z6, Z7, Z4
 	VBROADCASTSD (SI)(CX*2), Z7
 	VFMADD231PD  Z6, Z7, Z5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -16408,13 +27723,13 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD.Z (CX), K1, Z6
-	VADDPD    Z6, Z0, Z0
-	VADDPD    Z6, Z1, Z1
-	VADDPD    Z6, Z2, Z2
-	VADDPD    Z6, Z3, Z3
-	VADDPD    Z6, Z4, Z4
-	VADDPD    Z6, Z5, Z5
+	VMOVUPD.Z (CX), K1, Z7
+	VADDPD    Z7, Z0, Z0
+	VADDPD    Z7, Z1, Z1
+	VADDPD    Z7, Z2, Z2
+	VADDPD    Z7, Z3, Z3
+	VADDPD    Z7, Z4, Z4
+	VADDPD    Z7, Z5, Z5
 
 relu:
 	CMPB   161(AX), $0x00
@@ -16471,6 +27786,20 @@ TEXT ·tileFloat64AVX512Masked6x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -16496,35 +27825,25 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (DI), Z12
 	VMOVUPD.Z    64(DI), K1, Z13
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSD (BX), Z14
 	VFMADD231PD  Z12, Z14, Z0
 	VFMADD231PD  Z13, Z14, Z1
@@ -16543,13 +27862,13 @@ unrolled:
 	VBROADCASTSD (SI)(CX*2), Z14
 	VFMADD231PD  Z12, Z14, Z10
 	VFMADD231PD  Z13, Z14, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPD      (DI), Z12
 	VMOVUPD.Z    64(DI), K1, Z13
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSD (BX), Z14
 	VFMADD231PD  Z12, Z14, Z0
 	VFMADD231PD  Z13, Z14, Z1
@@ -16568,21 +27887,74 @@ unrolled:
 	VBROADCASTSD (SI)(CX*2), Z14
 	VFMADD231PD  Z12, Z14, Z10
 	VFMADD231PD  Z13, Z14, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPD      (DI), Z12
+	VMOVUPD.Z    64(DI), K1, Z13
+	VBROADCASTSD (BX), Z14
+	VFMADD231PD  Z12, Z14, Z0
+	VFMADD231PD  Z13, Z14, Z1
+	VBROADCASTSD (BX)(CX*1), Z14
+	VFMADD231PD  Z12, Z14, Z2
+	VFMADD231PD  Z13, Z14, Z3
+	VBROADCASTSD (BX)(CX*2), Z14
+	VFMADD231PD  Z12, Z14, Z4
+	VFMADD231PD  Z13, Z14, Z5
+	VBROADCASTSD (SI), Z14
+	VFMADD231PD  Z12, Z14, Z6
+	VFMADD231PD  Z13, Z14, Z7
+	VBROADCASTSD (SI)(CX*1), Z14
+	VFMADD231PD  Z12, Z14, Z8
+	VFMADD231PD  Z13, Z14, Z9
+	VBROADCASTSD (SI)(CX*2), Z14
+	VFMADD231PD  Z12, Z14, Z10
+	VFMADD231PD  Z13, Z14, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPD      (DI), Z12
+	VMOVUPD.Z    64(DI), K1, Z13
+	VBROADCASTSD (BX), Z14
+	VFMADD231PD  Z12, Z14, Z0
+	VFMADD231PD  Z13, Z14, Z1
+	VBROADCASTSD (BX)(CX*1), Z14
+	VFMADD231PD  Z12, Z14, Z2
+	VFMADD231PD  Z13, Z14, Z3
+	VBROADCASTSD (BX)(CX*2), Z14
+	VFMADD231PD  Z12, Z14, Z4
+	VFMADD231PD  Z13, Z14, Z5
+	VBROADCASTSD (SI), Z14
+	VFMADD231PD  Z12, Z14, Z6
+	VFMADD231PD  Z13, Z14, Z7
+	VBROADCASTSD (SI)(CX*1), Z14
+	VFMADD231PD  Z12, Z14, Z8
+	VFMADD231PD  Z13, Z14, Z9
+	VBROADCASTSD (SI)(CX*2), Z14
+	VFMADD231PD  Z12, Z14, Z10
+	VFMADD231PD  Z13, Z14, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPD      (DI), Z12
 	VMOVUPD.Z    64(DI), K1, Z13
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VBROADCASTSD (BX), Z14
 	VFMADD231PD  Z12, Z14, Z0
 	VFMADD231PD  Z13, Z14, Z1
@@ -16601,6 +27973,8 @@ single:
 	VBROADCASTSD (SI)(CX*2), Z14
 	VFMADD231PD  Z12, Z14, Z10
 	VFMADD231PD  Z13, Z14, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -16685,20 +28059,20 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD   (CX), Z12
-	VMOVUPD.Z 64(CX), K1, Z13
-	VADDPD    Z12, Z0, Z0
-	VADDPD    Z13, Z1, Z1
-	VADDPD    Z12, Z2, Z2
-	VADDPD    Z13, Z3, Z3
-	VADDPD    Z12, Z4, Z4
-	VADDPD    Z13, Z5, Z5
-	VADDPD    Z12, Z6, Z6
-	VADDPD    Z13, Z7, Z7
-	VADDPD    Z12, Z8, Z8
-	VADDPD    Z13, Z9, Z9
-	VADDPD    Z12, Z10, Z10
-	VADDPD    Z13, Z11, Z11
+	VMOVUPD   (CX), Z14
+	VADDPD    Z14, Z0, Z0
+	VADDPD    Z14, Z2, Z2
+	VADDPD    Z14, Z4, Z4
+	VADDPD    Z14, Z6, Z6
+	VADDPD    Z14, Z8, Z8
+	VADDPD    Z14, Z10, Z10
+	VMOVUPD.Z 64(CX), K1, Z14
+	VADDPD    Z14, Z1, Z1
+	VADDPD    Z14, Z3, Z3
+	VADDPD    Z14, Z5, Z5
+	VADDPD    Z14, Z7, Z7
+	VADDPD    Z14, Z9, Z9
+	VADDPD    Z14, Z11, Z11
 
 relu:
 	CMPB   161(AX), $0x00
@@ -16767,6 +28141,15 @@ TEXT ·tileFloat64AVX512Masked7x8(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -16789,30 +28172,26 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD.Z    (R8), K1, Z7
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSD (BX), Z8
 	VFMADD231PD  Z7, Z8, Z0
 	VBROADCASTSD (BX)(CX*1), Z8
@@ -16827,12 +28206,12 @@ unrolled:
 	VFMADD231PD  Z7, Z8, Z5
 	VBROADCASTSD (DI), Z8
 	VFMADD231PD  Z7, Z8, Z6
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPD.Z    (R8), K1, Z7
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSD (BX), Z8
 	VFMADD231PD  Z7, Z8, Z0
 	VBROADCASTSD (BX)(CX*1), Z8
@@ -16847,20 +28226,63 @@ unrolled:
 	VFMADD231PD  Z7, Z8, Z5
 	VBROADCASTSD (DI), Z8
 	VFMADD231PD  Z7, Z8, Z6
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPD.Z    (R8), K1, Z7
+	VBROADCASTSD (BX), Z8
+	VFMADD231PD  Z7, Z8, Z0
+	VBROADCASTSD (BX)(CX*1), Z8
+	VFMADD231PD  Z7, Z8, Z1
+	VBROADCASTSD (BX)(CX*2), Z8
+	VFMADD231PD  Z7, Z8, Z2
+	VBROADCASTSD (SI), Z8
+	VFMADD231PD  Z7, Z8, Z3
+	VBROADCASTSD (SI)(CX*1), Z8
+	VFMADD231PD  Z7, Z8, Z4
+	VBROADCASTSD (SI)(CX*2), Z8
+	VFMADD231PD  Z7, Z8, Z5
+	VBROADCASTSD (DI), Z8
+	VFMADD231PD  Z7, Z8, Z6
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPD.Z    (R8), K1, Z7
+	VBROADCASTSD (BX), Z8
+	VFMADD231PD  Z7, Z8, Z0
+	VBROADCASTSD (BX)(CX*1), Z8
+	VFMADD231PD  Z7, Z8, Z1
+	VBROADCASTSD (BX)(CX*2), Z8
+	VFMADD231PD  Z7, Z8, Z2
+	VBROADCASTSD (SI), Z8
+	VFMADD231PD  Z7, Z8, Z3
+	VBROADCASTSD (SI)(CX*1), Z8
+	VFMADD231PD  Z7, Z8, Z4
+	VBROADCASTSD (SI)(CX*2), Z8
+	VFMADD231PD  Z7, Z8, Z5
+	VBROADCASTSD (DI), Z8
+	VFMADD231PD  Z7, Z8, Z6
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPD.Z    (R8), K1, Z7
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSD (BX), Z8
 	VFMADD231PD  Z7, Z8, Z0
 	VBROADCASTSD (BX)(CX*1), Z8
@@ -16875,6 +28297,7 @@ single:
 	VFMADD231PD  Z7, Z8, Z5
 	VBROADCASTSD (DI), Z8
 	VFMADD231PD  Z7, Z8, Z6
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -16949,14 +28372,14 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD.Z (CX), K1, Z7
-	VADDPD    Z7, Z0, Z0
-	VADDPD    Z7, Z1, Z1
-	VADDPD    Z7, Z2, Z2
-	VADDPD    Z7, Z3, Z3
-	VADDPD    Z7, Z4, Z4
-	VADDPD    Z7, Z5, Z5
-	VADDPD    Z7, Z6, Z6
+	VMOVUPD.Z (CX), K1, Z8
+	VADDPD    Z8, Z0, Z0
+	VADDPD    Z8, Z1, Z1
+	VADDPD    Z8, Z2, Z2
+	VADDPD    Z8, Z3, Z3
+	VADDPD    Z8, Z4, Z4
+	VADDPD    Z8, Z5, Z5
+	VADDPD    Z8, Z6, Z6
 
 relu:
 	CMPB   161(AX), $0x00
@@ -17016,6 +28439,22 @@ TEXT ·tileFloat64AVX512Masked7x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -17045,39 +28484,27 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	VPXORD     Z12, Z12, Z12
-	VPXORD     Z13, Z13, Z13
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (R8), Z14
 	VMOVUPD.Z    64(R8), K1, Z15
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSD (BX), Z16
 	VFMADD231PD  Z14, Z16, Z0
 	VFMADD231PD  Z15, Z16, Z1
@@ -17099,14 +28526,14 @@ unrolled:
 	VBROADCASTSD (DI), Z16
 	VFMADD231PD  Z14, Z16, Z12
 	VFMADD231PD  Z15, Z16, Z13
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPD      (R8), Z14
 	VMOVUPD.Z    64(R8), K1, Z15
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSD (BX), Z16
 	VFMADD231PD  Z14, Z16, Z0
 	VFMADD231PD  Z15, Z16, Z1
@@ -17128,22 +28555,83 @@ unrolled:
 	VBROADCASTSD (DI), Z16
 	VFMADD231PD  Z14, Z16, Z12
 	VFMADD231PD  Z15, Z16, Z13
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPD      (R8), Z14
+	VMOVUPD.Z    64(R8), K1, Z15
+	VBROADCASTSD (BX), Z16
+	VFMADD231PD  Z14, Z16, Z0
+	VFMADD231PD  Z15, Z16, Z1
+	VBROADCASTSD (BX)(CX*1), Z16
+	VFMADD231PD  Z14, Z16, Z2
+	VFMADD231PD  Z15, Z16, Z3
+	VBROADCASTSD (BX)(CX*2), Z16
+	VFMADD231PD  Z14, Z16, Z4
+	VFMADD231PD  Z15, Z16, Z5
+	VBROADCASTSD (SI), Z16
+	VFMADD231PD  Z14, Z16, Z6
+	VFMADD231PD  Z15, Z16, Z7
+	VBROADCASTSD (SI)(CX*1), Z16
+	VFMADD231PD  Z14, Z16, Z8
+	VFMADD231PD  Z15, Z16, Z9
+	VBROADCASTSD (SI)(CX*2), Z16
+	VFMADD231PD  Z14, Z16, Z10
+	VFMADD231PD  Z15, Z16, Z11
+	VBROADCASTSD (DI), Z16
+	VFMADD231PD  Z14, Z16, Z12
+	VFMADD231PD  Z15, Z16, Z13
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPD      (R8), Z14
+	VMOVUPD.Z    64(R8), K1, Z15
+	VBROADCASTSD (BX), Z16
+	VFMADD231PD  Z14, Z16, Z0
+	VFMADD231PD  Z15, Z16, Z1
+	VBROADCASTSD (BX)(CX*1), Z16
+	VFMADD231PD  Z14, Z16, Z2
+	VFMADD231PD  Z15, Z16, Z3
+	VBROADCASTSD (BX)(CX*2), Z16
+	VFMADD231PD  Z14, Z16, Z4
+	VFMADD231PD  Z15, Z16, Z5
+	VBROADCASTSD (SI), Z16
+	VFMADD231PD  Z14, Z16, Z6
+	VFMADD231PD  Z15, Z16, Z7
+	VBROADCASTSD (SI)(CX*1), Z16
+	VFMADD231PD  Z14, Z16, Z8
+	VFMADD231PD  Z15, Z16, Z9
+	VBROADCASTSD (SI)(CX*2), Z16
+	VFMADD231PD  Z14, Z16, Z10
+	VFMADD231PD  Z15, Z16, Z11
+	VBROADCASTSD (DI), Z16
+	VFMADD231PD  Z14, Z16, Z12
+	VFMADD231PD  Z15, Z16, Z13
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPD      (R8), Z14
 	VMOVUPD.Z    64(R8), K1, Z15
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSD (BX), Z16
 	VFMADD231PD  Z14, Z16, Z0
 	VFMADD231PD  Z15, Z16, Z1
@@ -17165,6 +28653,8 @@ single:
 	VBROADCASTSD (DI), Z16
 	VFMADD231PD  Z14, Z16, Z12
 	VFMADD231PD  Z15, Z16, Z13
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -17260,22 +28750,22 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD   (CX), Z14
-	VMOVUPD.Z 64(CX), K1, Z15
-	VADDPD    Z14, Z0, Z0
-	VADDPD    Z15, Z1, Z1
-	VADDPD    Z14, Z2, Z2
-	VADDPD    Z15, Z3, Z3
-	VADDPD    Z14, Z4, Z4
-	VADDPD    Z15, Z5, Z5
-	VADDPD    Z14, Z6, Z6
-	VADDPD    Z15, Z7, Z7
-	VADDPD    Z14, Z8, Z8
-	VADDPD    Z15, Z9, Z9
-	VADDPD    Z14, Z10, Z10
-	VADDPD    Z15, Z11, Z11
-	VADDPD    Z14, Z12, Z12
-	VADDPD    Z15, Z13, Z13
+	VMOVUPD   (CX), Z16
+	VADDPD    Z16, Z0, Z0
+	VADDPD    Z16, Z2, Z2
+	VADDPD    Z16, Z4, Z4
+	VADDPD    Z16, Z6, Z6
+	VADDPD    Z16, Z8, Z8
+	VADDPD    Z16, Z10, Z10
+	VADDPD    Z16, Z12, Z12
+	VMOVUPD.Z 64(CX), K1, Z16
+	VADDPD    Z16, Z1, Z1
+	VADDPD    Z16, Z3, Z3
+	VADDPD    Z16, Z5, Z5
+	VADDPD    Z16, Z7, Z7
+	VADDPD    Z16, Z9, Z9
+	VADDPD    Z16, Z11, Z11
+	VADDPD    Z16, Z13, Z13
 
 relu:
 	CMPB   161(AX), $0x00
@@ -17349,6 +28839,16 @@ TEXT ·tileFloat64AVX512Masked8x8(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -17374,31 +28874,26 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD.Z    (R8), K1, Z8
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSD (BX), Z9
 	VFMADD231PD  Z8, Z9, Z0
 	VBROADCASTSD (BX)(CX*1), Z9
@@ -17415,12 +28910,12 @@ unrolled:
 	VFMADD231PD  Z8, Z9, Z6
 	VBROADCASTSD (DI)(CX*1), Z9
 	VFMADD231PD  Z8, Z9, Z7
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPD.Z    (R8), K1, Z8
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSD (BX), Z9
 	VFMADD231PD  Z8, Z9, Z0
 	VBROADCASTSD (BX)(CX*1), Z9
@@ -17437,20 +28932,67 @@ unrolled:
 	VFMADD231PD  Z8, Z9, Z6
 	VBROADCASTSD (DI)(CX*1), Z9
 	VFMADD231PD  Z8, Z9, Z7
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPD.Z    (R8), K1, Z8
+	VBROADCASTSD (BX), Z9
+	VFMADD231PD  Z8, Z9, Z0
+	VBROADCASTSD (BX)(CX*1), Z9
+	VFMADD231PD  Z8, Z9, Z1
+	VBROADCASTSD (BX)(CX*2), Z9
+	VFMADD231PD  Z8, Z9, Z2
+	VBROADCASTSD (SI), Z9
+	VFMADD231PD  Z8, Z9, Z3
+	VBROADCASTSD (SI)(CX*1), Z9
+	VFMADD231PD  Z8, Z9, Z4
+	VBROADCASTSD (SI)(CX*2), Z9
+	VFMADD231PD  Z8, Z9, Z5
+	VBROADCASTSD (DI), Z9
+	VFMADD231PD  Z8, Z9, Z6
+	VBROADCASTSD (DI)(CX*1), Z9
+	VFMADD231PD  Z8, Z9, Z7
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPD.Z    (R8), K1, Z8
+	VBROADCASTSD (BX), Z9
+	VFMADD231PD  Z8, Z9, Z0
+	VBROADCASTSD (BX)(CX*1), Z9
+	VFMADD231PD  Z8, Z9, Z1
+	VBROADCASTSD (BX)(CX*2), Z9
+	VFMADD231PD  Z8, Z9, Z2
+	VBROADCASTSD (SI), Z9
+	VFMADD231PD  Z8, Z9, Z3
+	VBROADCASTSD (SI)(CX*1), Z9
+	VFMADD231PD  Z8, Z9, Z4
+	VBROADCASTSD (SI)(CX*2), Z9
+	VFMADD231PD  Z8, Z9, Z5
+	VBROADCASTSD (DI), Z9
+	VFMADD231PD  Z8, Z9, Z6
+	VBROADCASTSD (DI)(CX*1), Z9
+	VFMADD231PD  Z8, Z9, Z7
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPD.Z    (R8), K1, Z8
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSD (BX), Z9
 	VFMADD231PD  Z8, Z9, Z0
 	VBROADCASTSD (BX)(CX*1), Z9
@@ -17467,6 +29009,7 @@ single:
 	VFMADD231PD  Z8, Z9, Z6
 	VBROADCASTSD (DI)(CX*1), Z9
 	VFMADD231PD  Z8, Z9, Z7
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -17548,15 +29091,15 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD.Z (CX), K1, Z8
-	VADDPD    Z8, Z0, Z0
-	VADDPD    Z8, Z1, Z1
-	VADDPD    Z8, Z2, Z2
-	VADDPD    Z8, Z3, Z3
-	VADDPD    Z8, Z4, Z4
-	VADDPD    Z8, Z5, Z5
-	VADDPD    Z8, Z6, Z6
-	VADDPD    Z8, Z7, Z7
+	VMOVUPD.Z (CX), K1, Z9
+	VADDPD    Z9, Z0, Z0
+	VADDPD    Z9, Z1, Z1
+	VADDPD    Z9, Z2, Z2
+	VADDPD    Z9, Z3, Z3
+	VADDPD    Z9, Z4, Z4
+	VADDPD    Z9, Z5, Z5
+	VADDPD    Z9, Z6, Z6
+	VADDPD    Z9, Z7, Z7
 
 relu:
 	CMPB   161(AX), $0x00
@@ -17619,6 +29162,24 @@ TEXT ·tileFloat64AVX512Masked8x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -17652,41 +29213,27 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	VPXORD     Z12, Z12, Z12
-	VPXORD     Z13, Z13, Z13
-	VPXORD     Z14, Z14, Z14
-	VPXORD     Z15, Z15, Z15
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (R8), Z16
 	VMOVUPD.Z    64(R8), K1, Z17
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSD (BX), Z18
 	VFMADD231PD  Z16, Z18, Z0
 	VFMADD231PD  Z17, Z18, Z1
@@ -17711,14 +29258,14 @@ unrolled:
 	VBROADCASTSD (DI)(CX*1), Z18
 	VFMADD231PD  Z16, Z18, Z14
 	VFMADD231PD  Z17, Z18, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPD      (R8), Z16
 	VMOVUPD.Z    64(R8), K1, Z17
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSD (BX), Z18
 	VFMADD231PD  Z16, Z18, Z0
 	VFMADD231PD  Z17, Z18, Z1
@@ -17743,22 +29290,89 @@ unrolled:
 	VBROADCASTSD (DI)(CX*1), Z18
 	VFMADD231PD  Z16, Z18, Z14
 	VFMADD231PD  Z17, Z18, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPD      (R8), Z16
+	VMOVUPD.Z    64(R8), K1, Z17
+	VBROADCASTSD (BX), Z18
+	VFMADD231PD  Z16, Z18, Z0
+	VFMADD231PD  Z17, Z18, Z1
+	VBROADCASTSD (BX)(CX*1), Z18
+	VFMADD231PD  Z16, Z18, Z2
+	VFMADD231PD  Z17, Z18, Z3
+	VBROADCASTSD (BX)(CX*2), Z18
+	VFMADD231PD  Z16, Z18, Z4
+	VFMADD231PD  Z17, Z18, Z5
+	VBROADCASTSD (SI), Z18
+	VFMADD231PD  Z16, Z18, Z6
+	VFMADD231PD  Z17, Z18, Z7
+	VBROADCASTSD (SI)(CX*1), Z18
+	VFMADD231PD  Z16, Z18, Z8
+	VFMADD231PD  Z17, Z18, Z9
+	VBROADCASTSD (SI)(CX*2), Z18
+	VFMADD231PD  Z16, Z18, Z10
+	VFMADD231PD  Z17, Z18, Z11
+	VBROADCASTSD (DI), Z18
+	VFMADD231PD  Z16, Z18, Z12
+	VFMADD231PD  Z17, Z18, Z13
+	VBROADCASTSD (DI)(CX*1), Z18
+	VFMADD231PD  Z16, Z18, Z14
+	VFMADD231PD  Z17, Z18, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPD      (R8), Z16
+	VMOVUPD.Z    64(R8), K1, Z17
+	VBROADCASTSD (BX), Z18
+	VFMADD231PD  Z16, Z18, Z0
+	VFMADD231PD  Z17, Z18, Z1
+	VBROADCASTSD (BX)(CX*1), Z18
+	VFMADD231PD  Z16, Z18, Z2
+	VFMADD231PD  Z17, Z18, Z3
+	VBROADCASTSD (BX)(CX*2), Z18
+	VFMADD231PD  Z16, Z18, Z4
+	VFMADD231PD  Z17, Z18, Z5
+	VBROADCASTSD (SI), Z18
+	VFMADD231PD  Z16, Z18, Z6
+	VFMADD231PD  Z17, Z18, Z7
+	VBROADCASTSD (SI)(CX*1), Z18
+	VFMADD231PD  Z16, Z18, Z8
+	VFMADD231PD  Z17, Z18, Z9
+	VBROADCASTSD (SI)(CX*2), Z18
+	VFMADD231PD  Z16, Z18, Z10
+	VFMADD231PD  Z17, Z18, Z11
+	VBROADCASTSD (DI), Z18
+	VFMADD231PD  Z16, Z18, Z12
+	VFMADD231PD  Z17, Z18, Z13
+	VBROADCASTSD (DI)(CX*1), Z18
+	VFMADD231PD  Z16, Z18, Z14
+	VFMADD231PD  Z17, Z18, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPD      (R8), Z16
 	VMOVUPD.Z    64(R8), K1, Z17
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSD (BX), Z18
 	VFMADD231PD  Z16, Z18, Z0
 	VFMADD231PD  Z17, Z18, Z1
@@ -17783,6 +29397,8 @@ single:
 	VBROADCASTSD (DI)(CX*1), Z18
 	VFMADD231PD  Z16, Z18, Z14
 	VFMADD231PD  Z17, Z18, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -17888,24 +29504,24 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD   (CX), Z16
-	VMOVUPD.Z 64(CX), K1, Z17
-	VADDPD    Z16, Z0, Z0
-	VADDPD    Z17, Z1, Z1
-	VADDPD    Z16, Z2, Z2
-	VADDPD    Z17, Z3, Z3
-	VADDPD    Z16, Z4, Z4
-	VADDPD    Z17, Z5, Z5
-	VADDPD    Z16, Z6, Z6
-	VADDPD    Z17, Z7, Z7
-	VADDPD    Z16, Z8, Z8
-	VADDPD    Z17, Z9, Z9
-	VADDPD    Z16, Z10, Z10
-	VADDPD    Z17, Z11, Z11
-	VADDPD    Z16, Z12, Z12
-	VADDPD    Z17, Z13, Z13
-	VADDPD    Z16, Z14, Z14
-	VADDPD    Z17, Z15, Z15
+	VMOVUPD   (CX), Z18
+	VADDPD    Z18, Z0, Z0
+	VADDPD    Z18, Z2, Z2
+	VADDPD    Z18, Z4, Z4
+	VADDPD    Z18, Z6, Z6
+	VADDPD    Z18, Z8, Z8
+	VADDPD    Z18, Z10, Z10
+	VADDPD    Z18, Z12, Z12
+	VADDPD    Z18, Z14, Z14
+	VMOVUPD.Z 64(CX), K1, Z18
+	VADDPD    Z18, Z1, Z1
+	VADDPD    Z18, Z3, Z3
+	VADDPD    Z18, Z5, Z5
+	VADDPD    Z18, Z7, Z7
+	VADDPD    Z18, Z9, Z9
+	VADDPD    Z18, Z11, Z11
+	VADDPD    Z18, Z13, Z13
+	VADDPD    Z18, Z15, Z15
 
 relu:
 	CMPB   161(AX), $0x00
@@ -17984,6 +29600,17 @@ TEXT ·tileFloat64AVX512Masked9x8(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -18012,32 +29639,26 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD.Z    (R8), K1, Z9
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSD (BX), Z10
 	VFMADD231PD  Z9, Z10, Z0
 	VBROADCASTSD (BX)(CX*1), Z10
@@ -18056,12 +29677,12 @@ unrolled:
 	VFMADD231PD  Z9, Z10, Z7
 	VBROADCASTSD (DI)(CX*2), Z10
 	VFMADD231PD  Z9, Z10, Z8
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPD.Z    (R8), K1, Z9
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSD (BX), Z10
 	VFMADD231PD  Z9, Z10, Z0
 	VBROADCASTSD (BX)(CX*1), Z10
@@ -18080,20 +29701,71 @@ unrolled:
 	VFMADD231PD  Z9, Z10, Z7
 	VBROADCASTSD (DI)(CX*2), Z10
 	VFMADD231PD  Z9, Z10, Z8
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPD.Z    (R8), K1, Z9
+	VBROADCASTSD (BX), Z10
+	VFMADD231PD  Z9, Z10, Z0
+	VBROADCASTSD (BX)(CX*1), Z10
+	VFMADD231PD  Z9, Z10, Z1
+	VBROADCASTSD (BX)(CX*2), Z10
+	VFMADD231PD  Z9, Z10, Z2
+	VBROADCASTSD (SI), Z10
+	VFMADD231PD  Z9, Z10, Z3
+	VBROADCASTSD (SI)(CX*1), Z10
+	VFMADD231PD  Z9, Z10, Z4
+	VBROADCASTSD (SI)(CX*2), Z10
+	VFMADD231PD  Z9, Z10, Z5
+	VBROADCASTSD (DI), Z10
+	VFMADD231PD  Z9, Z10, Z6
+	VBROADCASTSD (DI)(CX*1), Z10
+	VFMADD231PD  Z9, Z10, Z7
+	VBROADCASTSD (DI)(CX*2), Z10
+	VFMADD231PD  Z9, Z10, Z8
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPD.Z    (R8), K1, Z9
+	VBROADCASTSD (BX), Z10
+	VFMADD231PD  Z9, Z10, Z0
+	VBROADCASTSD (BX)(CX*1), Z10
+	VFMADD231PD  Z9, Z10, Z1
+	VBROADCASTSD (BX)(CX*2), Z10
+	VFMADD231PD  Z9, Z10, Z2
+	VBROADCASTSD (SI), Z10
+	VFMADD231PD  Z9, Z10, Z3
+	VBROADCASTSD (SI)(CX*1), Z10
+	VFMADD231PD  Z9, Z10, Z4
+	VBROADCASTSD (SI)(CX*2), Z10
+	VFMADD231PD  Z9, Z10, Z5
+	VBROADCASTSD (DI), Z10
+	VFMADD231PD  Z9, Z10, Z6
+	VBROADCASTSD (DI)(CX*1), Z10
+	VFMADD231PD  Z9, Z10, Z7
+	VBROADCASTSD (DI)(CX*2), Z10
+	VFMADD231PD  Z9, Z10, Z8
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPD.Z    (R8), K1, Z9
-	PREFETCHT0   (R8)(R9*8)
 	VBROADCASTSD (BX), Z10
 	VFMADD231PD  Z9, Z10, Z0
 	VBROADCASTSD (BX)(CX*1), Z10
@@ -18112,6 +29784,7 @@ single:
 	VFMADD231PD  Z9, Z10, Z7
 	VBROADCASTSD (DI)(CX*2), Z10
 	VFMADD231PD  Z9, Z10, Z8
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -18200,16 +29873,16 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD.Z (CX), K1, Z9
-	VADDPD    Z9, Z0, Z0
-	VADDPD    Z9, Z1, Z1
-	VADDPD    Z9, Z2, Z2
-	VADDPD    Z9, Z3, Z3
-	VADDPD    Z9, Z4, Z4
-	VADDPD    Z9, Z5, Z5
-	VADDPD    Z9, Z6, Z6
-	VADDPD    Z9, Z7, Z7
-	VADDPD    Z9, Z8, Z8
+	VMOVUPD.Z (CX), K1, Z10
+	VADDPD    Z10, Z0, Z0
+	VADDPD    Z10, Z1, Z1
+	VADDPD    Z10, Z2, Z2
+	VADDPD    Z10, Z3, Z3
+	VADDPD    Z10, Z4, Z4
+	VADDPD    Z10, Z5, Z5
+	VADDPD    Z10, Z6, Z6
+	VADDPD    Z10, Z7, Z7
+	VADDPD    Z10, Z8, Z8
 
 relu:
 	CMPB   161(AX), $0x00
@@ -18275,6 +29948,26 @@ TEXT ·tileFloat64AVX512Masked9x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	VPXORD     Z16, Z16, Z16
+	VPXORD     Z17, Z17, Z17
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -18312,43 +30005,27 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	VPXORD     Z12, Z12, Z12
-	VPXORD     Z13, Z13, Z13
-	VPXORD     Z14, Z14, Z14
-	VPXORD     Z15, Z15, Z15
-	VPXORD     Z16, Z16, Z16
-	VPXORD     Z17, Z17, Z17
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (R8), Z18
 	VMOVUPD.Z    64(R8), K1, Z19
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSD (BX), Z20
 	VFMADD231PD  Z18, Z20, Z0
 	VFMADD231PD  Z19, Z20, Z1
@@ -18376,14 +30053,14 @@ unrolled:
 	VBROADCASTSD (DI)(CX*2), Z20
 	VFMADD231PD  Z18, Z20, Z16
 	VFMADD231PD  Z19, Z20, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPD      (R8), Z18
 	VMOVUPD.Z    64(R8), K1, Z19
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSD (BX), Z20
 	VFMADD231PD  Z18, Z20, Z0
 	VFMADD231PD  Z19, Z20, Z1
@@ -18411,22 +30088,95 @@ unrolled:
 	VBROADCASTSD (DI)(CX*2), Z20
 	VFMADD231PD  Z18, Z20, Z16
 	VFMADD231PD  Z19, Z20, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPD      (R8), Z18
+	VMOVUPD.Z    64(R8), K1, Z19
+	VBROADCASTSD (BX), Z20
+	VFMADD231PD  Z18, Z20, Z0
+	VFMADD231PD  Z19, Z20, Z1
+	VBROADCASTSD (BX)(CX*1), Z20
+	VFMADD231PD  Z18, Z20, Z2
+	VFMADD231PD  Z19, Z20, Z3
+	VBROADCASTSD (BX)(CX*2), Z20
+	VFMADD231PD  Z18, Z20, Z4
+	VFMADD231PD  Z19, Z20, Z5
+	VBROADCASTSD (SI), Z20
+	VFMADD231PD  Z18, Z20, Z6
+	VFMADD231PD  Z19, Z20, Z7
+	VBROADCASTSD (SI)(CX*1), Z20
+	VFMADD231PD  Z18, Z20, Z8
+	VFMADD231PD  Z19, Z20, Z9
+	VBROADCASTSD (SI)(CX*2), Z20
+	VFMADD231PD  Z18, Z20, Z10
+	VFMADD231PD  Z19, Z20, Z11
+	VBROADCASTSD (DI), Z20
+	VFMADD231PD  Z18, Z20, Z12
+	VFMADD231PD  Z19, Z20, Z13
+	VBROADCASTSD (DI)(CX*1), Z20
+	VFMADD231PD  Z18, Z20, Z14
+	VFMADD231PD  Z19, Z20, Z15
+	VBROADCASTSD (DI)(CX*2), Z20
+	VFMADD231PD  Z18, Z20, Z16
+	VFMADD231PD  Z19, Z20, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPD      (R8), Z18
+	VMOVUPD.Z    64(R8), K1, Z19
+	VBROADCASTSD (BX), Z20
+	VFMADD231PD  Z18, Z20, Z0
+	VFMADD231PD  Z19, Z20, Z1
+	VBROADCASTSD (BX)(CX*1), Z20
+	VFMADD231PD  Z18, Z20, Z2
+	VFMADD231PD  Z19, Z20, Z3
+	VBROADCASTSD (BX)(CX*2), Z20
+	VFMADD231PD  Z18, Z20, Z4
+	VFMADD231PD  Z19, Z20, Z5
+	VBROADCASTSD (SI), Z20
+	VFMADD231PD  Z18, Z20, Z6
+	VFMADD231PD  Z19, Z20, Z7
+	VBROADCASTSD (SI)(CX*1), Z20
+	VFMADD231PD  Z18, Z20, Z8
+	VFMADD231PD  Z19, Z20, Z9
+	VBROADCASTSD (SI)(CX*2), Z20
+	VFMADD231PD  Z18, Z20, Z10
+	VFMADD231PD  Z19, Z20, Z11
+	VBROADCASTSD (DI), Z20
+	VFMADD231PD  Z18, Z20, Z12
+	VFMADD231PD  Z19, Z20, Z13
+	VBROADCASTSD (DI)(CX*1), Z20
+	VFMADD231PD  Z18, Z20, Z14
+	VFMADD231PD  Z19, Z20, Z15
+	VBROADCASTSD (DI)(CX*2), Z20
+	VFMADD231PD  Z18, Z20, Z16
+	VFMADD231PD  Z19, Z20, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPD      (R8), Z18
 	VMOVUPD.Z    64(R8), K1, Z19
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VBROADCASTSD (BX), Z20
 	VFMADD231PD  Z18, Z20, Z0
 	VFMADD231PD  Z19, Z20, Z1
@@ -18454,6 +30204,8 @@ single:
 	VBROADCASTSD (DI)(CX*2), Z20
 	VFMADD231PD  Z18, Z20, Z16
 	VFMADD231PD  Z19, Z20, Z17
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -18569,26 +30321,26 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD   (CX), Z18
-	VMOVUPD.Z 64(CX), K1, Z19
-	VADDPD    Z18, Z0, Z0
-	VADDPD    Z19, Z1, Z1
-	VADDPD    Z18, Z2, Z2
-	VADDPD    Z19, Z3, Z3
-	VADDPD    Z18, Z4, Z4
-	VADDPD    Z19, Z5, Z5
-	VADDPD    Z18, Z6, Z6
-	VADDPD    Z19, Z7, Z7
-	VADDPD    Z18, Z8, Z8
-	VADDPD    Z19, Z9, Z9
-	VADDPD    Z18, Z10, Z10
-	VADDPD    Z19, Z11, Z11
-	VADDPD    Z18, Z12, Z12
-	VADDPD    Z19, Z13, Z13
-	VADDPD    Z18, Z14, Z14
-	VADDPD    Z19, Z15, Z15
-	VADDPD    Z18, Z16, Z16
-	VADDPD    Z19, Z17, Z17
+	VMOVUPD   (CX), Z20
+	VADDPD    Z20, Z0, Z0
+	VADDPD    Z20, Z2, Z2
+	VADDPD    Z20, Z4, Z4
+	VADDPD    Z20, Z6, Z6
+	VADDPD    Z20, Z8, Z8
+	VADDPD    Z20, Z10, Z10
+	VADDPD    Z20, Z12, Z12
+	VADDPD    Z20, Z14, Z14
+	VADDPD    Z20, Z16, Z16
+	VMOVUPD.Z 64(CX), K1, Z20
+	VADDPD    Z20, Z1, Z1
+	VADDPD    Z20, Z3, Z3
+	VADDPD    Z20, Z5, Z5
+	VADDPD    Z20, Z7, Z7
+	VADDPD    Z20, Z9, Z9
+	VADDPD    Z20, Z11, Z11
+	VADDPD    Z20, Z13, Z13
+	VADDPD    Z20, Z15, Z15
+	VADDPD    Z20, Z17, Z17
 
 relu:
 	CMPB   161(AX), $0x00
@@ -18672,6 +30424,18 @@ TEXT ·tileFloat64AVX512Masked10x8(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -18703,35 +30467,28 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	LEAQ       (DI)(CX*2), R8
-	ADDQ       CX, R8
-	MOVQ       24(AX), R9
-	MOVQ       32(AX), R10
-	MOVQ       144(AX), R11
-	SUBQ       $0x02, R11
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	LEAQ    (DI)(CX*2), R8
+	ADDQ    CX, R8
+	MOVQ    24(AX), R9
+	MOVQ    32(AX), R10
+	MOVQ    144(AX), R11
+	MOVQ    168(AX), R12
+	MOVQ    176(AX), R13
+	SUBQ    $0x04, R11
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD.Z    (R9), K1, Z10
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSD (BX), Z11
 	VFMADD231PD  Z10, Z11, Z0
 	VBROADCASTSD (BX)(CX*1), Z11
@@ -18752,13 +30509,13 @@ unrolled:
 	VFMADD231PD  Z10, Z11, Z8
 	VBROADCASTSD (R8), Z11
 	VFMADD231PD  Z10, Z11, Z9
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
 	VMOVUPD.Z    (R9), K1, Z10
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSD (BX), Z11
 	VFMADD231PD  Z10, Z11, Z0
 	VBROADCASTSD (BX)(CX*1), Z11
@@ -18779,21 +30536,78 @@ unrolled:
 	VFMADD231PD  Z10, Z11, Z8
 	VBROADCASTSD (R8), Z11
 	VFMADD231PD  Z10, Z11, Z9
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
-	SUBQ         $0x02, R11
+	VMOVUPD.Z    (R9), K1, Z10
+	VBROADCASTSD (BX), Z11
+	VFMADD231PD  Z10, Z11, Z0
+	VBROADCASTSD (BX)(CX*1), Z11
+	VFMADD231PD  Z10, Z11, Z1
+	VBROADCASTSD (BX)(CX*2), Z11
+	VFMADD231PD  Z10, Z11, Z2
+	VBROADCASTSD (SI), Z11
+	VFMADD231PD  Z10, Z11, Z3
+	VBROADCASTSD (SI)(CX*1), Z11
+	VFMADD231PD  Z10, Z11, Z4
+	VBROADCASTSD (SI)(CX*2), Z11
+	VFMADD231PD  Z10, Z11, Z5
+	VBROADCASTSD (DI), Z11
+	VFMADD231PD  Z10, Z11, Z6
+	VBROADCASTSD (DI)(CX*1), Z11
+	VFMADD231PD  Z10, Z11, Z7
+	VBROADCASTSD (DI)(CX*2), Z11
+	VFMADD231PD  Z10, Z11, Z8
+	VBROADCASTSD (R8), Z11
+	VFMADD231PD  Z10, Z11, Z9
+	PREFETCHT0   (R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPD.Z    (R9), K1, Z10
+	VBROADCASTSD (BX), Z11
+	VFMADD231PD  Z10, Z11, Z0
+	VBROADCASTSD (BX)(CX*1), Z11
+	VFMADD231PD  Z10, Z11, Z1
+	VBROADCASTSD (BX)(CX*2), Z11
+	VFMADD231PD  Z10, Z11, Z2
+	VBROADCASTSD (SI), Z11
+	VFMADD231PD  Z10, Z11, Z3
+	VBROADCASTSD (SI)(CX*1), Z11
+	VFMADD231PD  Z10, Z11, Z4
+	VBROADCASTSD (SI)(CX*2), Z11
+	VFMADD231PD  Z10, Z11, Z5
+	VBROADCASTSD (DI), Z11
+	VFMADD231PD  Z10, Z11, Z6
+	VBROADCASTSD (DI)(CX*1), Z11
+	VFMADD231PD  Z10, Z11, Z7
+	VBROADCASTSD (DI)(CX*2), Z11
+	VFMADD231PD  Z10, Z11, Z8
+	VBROADCASTSD (R8), Z11
+	VFMADD231PD  Z10, Z11, Z9
+	PREFETCHT0   (R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	PREFETCHT1   (R12)
+	ADDQ         R13, R12
+	SUBQ         $0x04, R11
 	JGE          unrolled
+	MOVQ         R12, 168(AX)
 
 rest:
-	ADDQ $0x02, R11
+	ADDQ $0x04, R11
 	JZ   chained
 
 single:
 	VMOVUPD.Z    (R9), K1, Z10
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSD (BX), Z11
 	VFMADD231PD  Z10, Z11, Z0
 	VBROADCASTSD (BX)(CX*1), Z11
@@ -18814,6 +30628,7 @@ single:
 	VFMADD231PD  Z10, Z11, Z8
 	VBROADCASTSD (R8), Z11
 	VFMADD231PD  Z10, Z11, Z9
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -18910,17 +30725,17 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD.Z (CX), K1, Z10
-	VADDPD    Z10, Z0, Z0
-	VADDPD    Z10, Z1, Z1
-	VADDPD    Z10, Z2, Z2
-	VADDPD    Z10, Z3, Z3
-	VADDPD    Z10, Z4, Z4
-	VADDPD    Z10, Z5, Z5
-	VADDPD    Z10, Z6, Z6
-	VADDPD    Z10, Z7, Z7
-	VADDPD    Z10, Z8, Z8
-	VADDPD    Z10, Z9, Z9
+	VMOVUPD.Z (CX), K1, Z11
+	VADDPD    Z11, Z0, Z0
+	VADDPD    Z11, Z1, Z1
+	VADDPD    Z11, Z2, Z2
+	VADDPD    Z11, Z3, Z3
+	VADDPD    Z11, Z4, Z4
+	VADDPD    Z11, Z5, Z5
+	VADDPD    Z11, Z6, Z6
+	VADDPD    Z11, Z7, Z7
+	VADDPD    Z11, Z8, Z8
+	VADDPD    Z11, Z9, Z9
 
 relu:
 	CMPB   161(AX), $0x00
@@ -18989,6 +30804,28 @@ TEXT ·tileFloat64AVX512Masked10x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	VPXORD     Z16, Z16, Z16
+	VPXORD     Z17, Z17, Z17
+	VPXORD     Z18, Z18, Z18
+	VPXORD     Z19, Z19, Z19
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -19030,47 +30867,29 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	VPXORD     Z12, Z12, Z12
-	VPXORD     Z13, Z13, Z13
-	VPXORD     Z14, Z14, Z14
-	VPXORD     Z15, Z15, Z15
-	VPXORD     Z16, Z16, Z16
-	VPXORD     Z17, Z17, Z17
-	VPXORD     Z18, Z18, Z18
-	VPXORD     Z19, Z19, Z19
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	LEAQ       (DI)(CX*2), R8
-	ADDQ       CX, R8
-	MOVQ       24(AX), R9
-	MOVQ       32(AX), R10
-	MOVQ       144(AX), R11
-	SUBQ       $0x02, R11
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	LEAQ    (DI)(CX*2), R8
+	ADDQ    CX, R8
+	MOVQ    24(AX), R9
+	MOVQ    32(AX), R10
+	MOVQ    144(AX), R11
+	MOVQ    168(AX), R12
+	MOVQ    176(AX), R13
+	SUBQ    $0x04, R11
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (R9), Z20
 	VMOVUPD.Z    64(R9), K1, Z21
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSD (BX), Z22
 	VFMADD231PD  Z20, Z22, Z0
 	VFMADD231PD  Z21, Z22, Z1
@@ -19101,6 +30920,8 @@ unrolled:
 	VBROADCASTSD (R8), Z22
 	VFMADD231PD  Z20, Z22, Z18
 	VFMADD231PD  Z21, Z22, Z19
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -19108,8 +30929,6 @@ unrolled:
 	ADDQ         DX, R8
 	VMOVUPD      (R9), Z20
 	VMOVUPD.Z    64(R9), K1, Z21
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSD (BX), Z22
 	VFMADD231PD  Z20, Z22, Z0
 	VFMADD231PD  Z21, Z22, Z1
@@ -19140,23 +30959,104 @@ unrolled:
 	VBROADCASTSD (R8), Z22
 	VFMADD231PD  Z20, Z22, Z18
 	VFMADD231PD  Z21, Z22, Z19
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
-	SUBQ         $0x02, R11
+	VMOVUPD      (R9), Z20
+	VMOVUPD.Z    64(R9), K1, Z21
+	VBROADCASTSD (BX), Z22
+	VFMADD231PD  Z20, Z22, Z0
+	VFMADD231PD  Z21, Z22, Z1
+	VBROADCASTSD (BX)(CX*1), Z22
+	VFMADD231PD  Z20, Z22, Z2
+	VFMADD231PD  Z21, Z22, Z3
+	VBROADCASTSD (BX)(CX*2), Z22
+	VFMADD231PD  Z20, Z22, Z4
+	VFMADD231PD  Z21, Z22, Z5
+	VBROADCASTSD (SI), Z22
+	VFMADD231PD  Z20, Z22, Z6
+	VFMADD231PD  Z21, Z22, Z7
+	VBROADCASTSD (SI)(CX*1), Z22
+	VFMADD231PD  Z20, Z22, Z8
+	VFMADD231PD  Z21, Z22, Z9
+	VBROADCASTSD (SI)(CX*2), Z22
+	VFMADD231PD  Z20, Z22, Z10
+	VFMADD231PD  Z21, Z22, Z11
+	VBROADCASTSD (DI), Z22
+	VFMADD231PD  Z20, Z22, Z12
+	VFMADD231PD  Z21, Z22, Z13
+	VBROADCASTSD (DI)(CX*1), Z22
+	VFMADD231PD  Z20, Z22, Z14
+	VFMADD231PD  Z21, Z22, Z15
+	VBROADCASTSD (DI)(CX*2), Z22
+	VFMADD231PD  Z20, Z22, Z16
+	VFMADD231PD  Z21, Z22, Z17
+	VBROADCASTSD (R8), Z22
+	VFMADD231PD  Z20, Z22, Z18
+	VFMADD231PD  Z21, Z22, Z19
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPD      (R9), Z20
+	VMOVUPD.Z    64(R9), K1, Z21
+	VBROADCASTSD (BX), Z22
+	VFMADD231PD  Z20, Z22, Z0
+	VFMADD231PD  Z21, Z22, Z1
+	VBROADCASTSD (BX)(CX*1), Z22
+	VFMADD231PD  Z20, Z22, Z2
+	VFMADD231PD  Z21, Z22, Z3
+	VBROADCASTSD (BX)(CX*2), Z22
+	VFMADD231PD  Z20, Z22, Z4
+	VFMADD231PD  Z21, Z22, Z5
+	VBROADCASTSD (SI), Z22
+	VFMADD231PD  Z20, Z22, Z6
+	VFMADD231PD  Z21, Z22, Z7
+	VBROADCASTSD (SI)(CX*1), Z22
+	VFMADD231PD  Z20, Z22, Z8
+	VFMADD231PD  Z21, Z22, Z9
+	VBROADCASTSD (SI)(CX*2), Z22
+	VFMADD231PD  Z20, Z22, Z10
+	VFMADD231PD  Z21, Z22, Z11
+	VBROADCASTSD (DI), Z22
+	VFMADD231PD  Z20, Z22, Z12
+	VFMADD231PD  Z21, Z22, Z13
+	VBROADCASTSD (DI)(CX*1), Z22
+	VFMADD231PD  Z20, Z22, Z14
+	VFMADD231PD  Z21, Z22, Z15
+	VBROADCASTSD (DI)(CX*2), Z22
+	VFMADD231PD  Z20, Z22, Z16
+	VFMADD231PD  Z21, Z22, Z17
+	VBROADCASTSD (R8), Z22
+	VFMADD231PD  Z20, Z22, Z18
+	VFMADD231PD  Z21, Z22, Z19
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	PREFETCHT1   (R12)
+	ADDQ         R13, R12
+	SUBQ         $0x04, R11
 	JGE          unrolled
+	MOVQ         R12, 168(AX)
 
 rest:
-	ADDQ $0x02, R11
+	ADDQ $0x04, R11
 	JZ   chained
 
 single:
 	VMOVUPD      (R9), Z20
 	VMOVUPD.Z    64(R9), K1, Z21
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSD (BX), Z22
 	VFMADD231PD  Z20, Z22, Z0
 	VFMADD231PD  Z21, Z22, Z1
@@ -19187,6 +31087,8 @@ single:
 	VBROADCASTSD (R8), Z22
 	VFMADD231PD  Z20, Z22, Z18
 	VFMADD231PD  Z21, Z22, Z19
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -19313,28 +31215,28 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD   (CX), Z20
-	VMOVUPD.Z 64(CX), K1, Z21
-	VADDPD    Z20, Z0, Z0
-	VADDPD    Z21, Z1, Z1
-	VADDPD    Z20, Z2, Z2
-	VADDPD    Z21, Z3, Z3
-	VADDPD    Z20, Z4, Z4
-	VADDPD    Z21, Z5, Z5
-	VADDPD    Z20, Z6, Z6
-	VADDPD    Z21, Z7, Z7
-	VADDPD    Z20, Z8, Z8
-	VADDPD    Z21, Z9, Z9
-	VADDPD    Z20, Z10, Z10
-	VADDPD    Z21, Z11, Z11
-	VADDPD    Z20, Z12, Z12
-	VADDPD    Z21, Z13, Z13
-	VADDPD    Z20, Z14, Z14
-	VADDPD    Z21, Z15, Z15
-	VADDPD    Z20, Z16, Z16
-	VADDPD    Z21, Z17, Z17
-	VADDPD    Z20, Z18, Z18
-	VADDPD    Z21, Z19, Z19
+	VMOVUPD   (CX), Z22
+	VADDPD    Z22, Z0, Z0
+	VADDPD    Z22, Z2, Z2
+	VADDPD    Z22, Z4, Z4
+	VADDPD    Z22, Z6, Z6
+	VADDPD    Z22, Z8, Z8
+	VADDPD    Z22, Z10, Z10
+	VADDPD    Z22, Z12, Z12
+	VADDPD    Z22, Z14, Z14
+	VADDPD    Z22, Z16, Z16
+	VADDPD    Z22, Z18, Z18
+	VMOVUPD.Z 64(CX), K1, Z22
+	VADDPD    Z22, Z1, Z1
+	VADDPD    Z22, Z3, Z3
+	VADDPD    Z22, Z5, Z5
+	VADDPD    Z22, Z7, Z7
+	VADDPD    Z22, Z9, Z9
+	VADDPD    Z22, Z11, Z11
+	VADDPD    Z22, Z13, Z13
+	VADDPD    Z22, Z15, Z15
+	VADDPD    Z22, Z17, Z17
+	VADDPD    Z22, Z19, Z19
 
 relu:
 	CMPB   161(AX), $0x00
@@ -19423,6 +31325,19 @@ TEXT ·tileFloat64AVX512Masked11x8(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -19457,36 +31372,28 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	LEAQ       (DI)(CX*2), R8
-	ADDQ       CX, R8
-	MOVQ       24(AX), R9
-	MOVQ       32(AX), R10
-	MOVQ       144(AX), R11
-	SUBQ       $0x02, R11
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	LEAQ    (DI)(CX*2), R8
+	ADDQ    CX, R8
+	MOVQ    24(AX), R9
+	MOVQ    32(AX), R10
+	MOVQ    144(AX), R11
+	MOVQ    168(AX), R12
+	MOVQ    176(AX), R13
+	SUBQ    $0x04, R11
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD.Z    (R9), K1, Z11
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSD (BX), Z12
 	VFMADD231PD  Z11, Z12, Z0
 	VBROADCASTSD (BX)(CX*1), Z12
@@ -19509,13 +31416,13 @@ unrolled:
 	VFMADD231PD  Z11, Z12, Z9
 	VBROADCASTSD (R8)(CX*1), Z12
 	VFMADD231PD  Z11, Z12, Z10
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
 	VMOVUPD.Z    (R9), K1, Z11
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSD (BX), Z12
 	VFMADD231PD  Z11, Z12, Z0
 	VBROADCASTSD (BX)(CX*1), Z12
@@ -19538,21 +31445,82 @@ unrolled:
 	VFMADD231PD  Z11, Z12, Z9
 	VBROADCASTSD (R8)(CX*1), Z12
 	VFMADD231PD  Z11, Z12, Z10
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
-	SUBQ         $0x02, R11
+	VMOVUPD.Z    (R9), K1, Z11
+	VBROADCASTSD (BX), Z12
+	VFMADD231PD  Z11, Z12, Z0
+	VBROADCASTSD (BX)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z1
+	VBROADCASTSD (BX)(CX*2), Z12
+	VFMADD231PD  Z11, Z12, Z2
+	VBROADCASTSD (SI), Z12
+	VFMADD231PD  Z11, Z12, Z3
+	VBROADCASTSD (SI)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z4
+	VBROADCASTSD (SI)(CX*2), Z12
+	VFMADD231PD  Z11, Z12, Z5
+	VBROADCASTSD (DI), Z12
+	VFMADD231PD  Z11, Z12, Z6
+	VBROADCASTSD (DI)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z7
+	VBROADCASTSD (DI)(CX*2), Z12
+	VFMADD231PD  Z11, Z12, Z8
+	VBROADCASTSD (R8), Z12
+	VFMADD231PD  Z11, Z12, Z9
+	VBROADCASTSD (R8)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z10
+	PREFETCHT0   (R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPD.Z    (R9), K1, Z11
+	VBROADCASTSD (BX), Z12
+	VFMADD231PD  Z11, Z12, Z0
+	VBROADCASTSD (BX)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z1
+	VBROADCASTSD (BX)(CX*2), Z12
+	VFMADD231PD  Z11, Z12, Z2
+	VBROADCASTSD (SI), Z12
+	VFMADD231PD  Z11, Z12, Z3
+	VBROADCASTSD (SI)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z4
+	VBROADCASTSD (SI)(CX*2), Z12
+	VFMADD231PD  Z11, Z12, Z5
+	VBROADCASTSD (DI), Z12
+	VFMADD231PD  Z11, Z12, Z6
+	VBROADCASTSD (DI)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z7
+	VBROADCASTSD (DI)(CX*2), Z12
+	VFMADD231PD  Z11, Z12, Z8
+	VBROADCASTSD (R8), Z12
+	VFMADD231PD  Z11, Z12, Z9
+	VBROADCASTSD (R8)(CX*1), Z12
+	VFMADD231PD  Z11, Z12, Z10
+	PREFETCHT0   (R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	PREFETCHT1   (R12)
+	ADDQ         R13, R12
+	SUBQ         $0x04, R11
 	JGE          unrolled
+	MOVQ         R12, 168(AX)
 
 rest:
-	ADDQ $0x02, R11
+	ADDQ $0x04, R11
 	JZ   chained
 
 single:
 	VMOVUPD.Z    (R9), K1, Z11
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSD (BX), Z12
 	VFMADD231PD  Z11, Z12, Z0
 	VBROADCASTSD (BX)(CX*1), Z12
@@ -19575,6 +31543,7 @@ single:
 	VFMADD231PD  Z11, Z12, Z9
 	VBROADCASTSD (R8)(CX*1), Z12
 	VFMADD231PD  Z11, Z12, Z10
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -19678,18 +31647,18 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD.Z (CX), K1, Z11
-	VADDPD    Z11, Z0, Z0
-	VADDPD    Z11, Z1, Z1
-	VADDPD    Z11, Z2, Z2
-	VADDPD    Z11, Z3, Z3
-	VADDPD    Z11, Z4, Z4
-	VADDPD    Z11, Z5, Z5
-	VADDPD    Z11, Z6, Z6
-	VADDPD    Z11, Z7, Z7
-	VADDPD    Z11, Z8, Z8
-	VADDPD    Z11, Z9, Z9
-	VADDPD    Z11, Z10, Z10
+	VMOVUPD.Z (CX), K1, Z12
+	VADDPD    Z12, Z0, Z0
+	VADDPD    Z12, Z1, Z1
+	VADDPD    Z12, Z2, Z2
+	VADDPD    Z12, Z3, Z3
+	VADDPD    Z12, Z4, Z4
+	VADDPD    Z12, Z5, Z5
+	VADDPD    Z12, Z6, Z6
+	VADDPD    Z12, Z7, Z7
+	VADDPD    Z12, Z8, Z8
+	VADDPD    Z12, Z9, Z9
+	VADDPD    Z12, Z10, Z10
 
 relu:
 	CMPB   161(AX), $0x00
@@ -19761,6 +31730,30 @@ TEXT ·tileFloat64AVX512Masked11x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	VPXORD     Z16, Z16, Z16
+	VPXORD     Z17, Z17, Z17
+	VPXORD     Z18, Z18, Z18
+	VPXORD     Z19, Z19, Z19
+	VPXORD     Z20, Z20, Z20
+	VPXORD     Z21, Z21, Z21
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -19806,49 +31799,29 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	VPXORD     Z12, Z12, Z12
-	VPXORD     Z13, Z13, Z13
-	VPXORD     Z14, Z14, Z14
-	VPXORD     Z15, Z15, Z15
-	VPXORD     Z16, Z16, Z16
-	VPXORD     Z17, Z17, Z17
-	VPXORD     Z18, Z18, Z18
-	VPXORD     Z19, Z19, Z19
-	VPXORD     Z20, Z20, Z20
-	VPXORD     Z21, Z21, Z21
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	LEAQ       (DI)(CX*2), R8
-	ADDQ       CX, R8
-	MOVQ       24(AX), R9
-	MOVQ       32(AX), R10
-	MOVQ       144(AX), R11
-	SUBQ       $0x02, R11
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	LEAQ    (DI)(CX*2), R8
+	ADDQ    CX, R8
+	MOVQ    24(AX), R9
+	MOVQ    32(AX), R10
+	MOVQ    144(AX), R11
+	MOVQ    168(AX), R12
+	MOVQ    176(AX), R13
+	SUBQ    $0x04, R11
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (R9), Z22
 	VMOVUPD.Z    64(R9), K1, Z23
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  Z22, Z24, Z0
 	VFMADD231PD  Z23, Z24, Z1
@@ -19882,6 +31855,8 @@ unrolled:
 	VBROADCASTSD (R8)(CX*1), Z24
 	VFMADD231PD  Z22, Z24, Z20
 	VFMADD231PD  Z23, Z24, Z21
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -19889,8 +31864,6 @@ unrolled:
 	ADDQ         DX, R8
 	VMOVUPD      (R9), Z22
 	VMOVUPD.Z    64(R9), K1, Z23
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  Z22, Z24, Z0
 	VFMADD231PD  Z23, Z24, Z1
@@ -19924,23 +31897,110 @@ unrolled:
 	VBROADCASTSD (R8)(CX*1), Z24
 	VFMADD231PD  Z22, Z24, Z20
 	VFMADD231PD  Z23, Z24, Z21
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
-	SUBQ         $0x02, R11
+	VMOVUPD      (R9), Z22
+	VMOVUPD.Z    64(R9), K1, Z23
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  Z22, Z24, Z0
+	VFMADD231PD  Z23, Z24, Z1
+	VBROADCASTSD (BX)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z2
+	VFMADD231PD  Z23, Z24, Z3
+	VBROADCASTSD (BX)(CX*2), Z24
+	VFMADD231PD  Z22, Z24, Z4
+	VFMADD231PD  Z23, Z24, Z5
+	VBROADCASTSD (SI), Z24
+	VFMADD231PD  Z22, Z24, Z6
+	VFMADD231PD  Z23, Z24, Z7
+	VBROADCASTSD (SI)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z8
+	VFMADD231PD  Z23, Z24, Z9
+	VBROADCASTSD (SI)(CX*2), Z24
+	VFMADD231PD  Z22, Z24, Z10
+	VFMADD231PD  Z23, Z24, Z11
+	VBROADCASTSD (DI), Z24
+	VFMADD231PD  Z22, Z24, Z12
+	VFMADD231PD  Z23, Z24, Z13
+	VBROADCASTSD (DI)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z14
+	VFMADD231PD  Z23, Z24, Z15
+	VBROADCASTSD (DI)(CX*2), Z24
+	VFMADD231PD  Z22, Z24, Z16
+	VFMADD231PD  Z23, Z24, Z17
+	VBROADCASTSD (R8), Z24
+	VFMADD231PD  Z22, Z24, Z18
+	VFMADD231PD  Z23, Z24, Z19
+	VBROADCASTSD (R8)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z20
+	VFMADD231PD  Z23, Z24, Z21
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPD      (R9), Z22
+	VMOVUPD.Z    64(R9), K1, Z23
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  Z22, Z24, Z0
+	VFMADD231PD  Z23, Z24, Z1
+	VBROADCASTSD (BX)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z2
+	VFMADD231PD  Z23, Z24, Z3
+	VBROADCASTSD (BX)(CX*2), Z24
+	VFMADD231PD  Z22, Z24, Z4
+	VFMADD231PD  Z23, Z24, Z5
+	VBROADCASTSD (SI), Z24
+	VFMADD231PD  Z22, Z24, Z6
+	VFMADD231PD  Z23, Z24, Z7
+	VBROADCASTSD (SI)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z8
+	VFMADD231PD  Z23, Z24, Z9
+	VBROADCASTSD (SI)(CX*2), Z24
+	VFMADD231PD  Z22, Z24, Z10
+	VFMADD231PD  Z23, Z24, Z11
+	VBROADCASTSD (DI), Z24
+	VFMADD231PD  Z22, Z24, Z12
+	VFMADD231PD  Z23, Z24, Z13
+	VBROADCASTSD (DI)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z14
+	VFMADD231PD  Z23, Z24, Z15
+	VBROADCASTSD (DI)(CX*2), Z24
+	VFMADD231PD  Z22, Z24, Z16
+	VFMADD231PD  Z23, Z24, Z17
+	VBROADCASTSD (R8), Z24
+	VFMADD231PD  Z22, Z24, Z18
+	VFMADD231PD  Z23, Z24, Z19
+	VBROADCASTSD (R8)(CX*1), Z24
+	VFMADD231PD  Z22, Z24, Z20
+	VFMADD231PD  Z23, Z24, Z21
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	PREFETCHT1   (R12)
+	ADDQ         R13, R12
+	SUBQ         $0x04, R11
 	JGE          unrolled
+	MOVQ         R12, 168(AX)
 
 rest:
-	ADDQ $0x02, R11
+	ADDQ $0x04, R11
 	JZ   chained
 
 single:
 	VMOVUPD      (R9), Z22
 	VMOVUPD.Z    64(R9), K1, Z23
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  Z22, Z24, Z0
 	VFMADD231PD  Z23, Z24, Z1
@@ -19974,6 +32034,8 @@ single:
 	VBROADCASTSD (R8)(CX*1), Z24
 	VFMADD231PD  Z22, Z24, Z20
 	VFMADD231PD  Z23, Z24, Z21
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -20110,30 +32172,30 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD   (CX), Z22
-	VMOVUPD.Z 64(CX), K1, Z23
-	VADDPD    Z22, Z0, Z0
-	VADDPD    Z23, Z1, Z1
-	VADDPD    Z22, Z2, Z2
-	VADDPD    Z23, Z3, Z3
-	VADDPD    Z22, Z4, Z4
-	VADDPD    Z23, Z5, Z5
-	VADDPD    Z22, Z6, Z6
-	VADDPD    Z23, Z7, Z7
-	VADDPD    Z22, Z8, Z8
-	VADDPD    Z23, Z9, Z9
-	VADDPD    Z22, Z10, Z10
-	VADDPD    Z23, Z11, Z11
-	VADDPD    Z22, Z12, Z12
-	VADDPD    Z23, Z13, Z13
-	VADDPD    Z22, Z14, Z14
-	VADDPD    Z23, Z15, Z15
-	VADDPD    Z22, Z16, Z16
-	VADDPD    Z23, Z17, Z17
-	VADDPD    Z22, Z18, Z18
-	VADDPD    Z23, Z19, Z19
-	VADDPD    Z22, Z20, Z20
-	VADDPD    Z23, Z21, Z21
+	VMOVUPD   (CX), Z24
+	VADDPD    Z24, Z0, Z0
+	VADDPD    Z24, Z2, Z2
+	VADDPD    Z24, Z4, Z4
+	VADDPD    Z24, Z6, Z6
+	VADDPD    Z24, Z8, Z8
+	VADDPD    Z24, Z10, Z10
+	VADDPD    Z24, Z12, Z12
+	VADDPD    Z24, Z14, Z14
+	VADDPD    Z24, Z16, Z16
+	VADDPD    Z24, Z18, Z18
+	VADDPD    Z24, Z20, Z20
+	VMOVUPD.Z 64(CX), K1, Z24
+	VADDPD    Z24, Z1, Z1
+	VADDPD    Z24, Z3, Z3
+	VADDPD    Z24, Z5, Z5
+	VADDPD    Z24, Z7, Z7
+	VADDPD    Z24, Z9, Z9
+	VADDPD    Z24, Z11, Z11
+	VADDPD    Z24, Z13, Z13
+	VADDPD    Z24, Z15, Z15
+	VADDPD    Z24, Z17, Z17
+	VADDPD    Z24, Z19, Z19
+	VADDPD    Z24, Z21, Z21
 
 relu:
 	CMPB   161(AX), $0x00
@@ -20227,6 +32289,20 @@ TEXT ·tileFloat64AVX512Masked12x8(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -20264,37 +32340,28 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	LEAQ       (DI)(CX*2), R8
-	ADDQ       CX, R8
-	MOVQ       24(AX), R9
-	MOVQ       32(AX), R10
-	MOVQ       144(AX), R11
-	SUBQ       $0x02, R11
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	LEAQ    (DI)(CX*2), R8
+	ADDQ    CX, R8
+	MOVQ    24(AX), R9
+	MOVQ    32(AX), R10
+	MOVQ    144(AX), R11
+	MOVQ    168(AX), R12
+	MOVQ    176(AX), R13
+	SUBQ    $0x04, R11
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD.Z    (R9), K1, Z12
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSD (BX), Z13
 	VFMADD231PD  Z12, Z13, Z0
 	VBROADCASTSD (BX)(CX*1), Z13
@@ -20319,13 +32386,13 @@ unrolled:
 	VFMADD231PD  Z12, Z13, Z10
 	VBROADCASTSD (R8)(CX*2), Z13
 	VFMADD231PD  Z12, Z13, Z11
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
 	VMOVUPD.Z    (R9), K1, Z12
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSD (BX), Z13
 	VFMADD231PD  Z12, Z13, Z0
 	VBROADCASTSD (BX)(CX*1), Z13
@@ -20350,21 +32417,86 @@ unrolled:
 	VFMADD231PD  Z12, Z13, Z10
 	VBROADCASTSD (R8)(CX*2), Z13
 	VFMADD231PD  Z12, Z13, Z11
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
-	SUBQ         $0x02, R11
+	VMOVUPD.Z    (R9), K1, Z12
+	VBROADCASTSD (BX), Z13
+	VFMADD231PD  Z12, Z13, Z0
+	VBROADCASTSD (BX)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z1
+	VBROADCASTSD (BX)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z2
+	VBROADCASTSD (SI), Z13
+	VFMADD231PD  Z12, Z13, Z3
+	VBROADCASTSD (SI)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z4
+	VBROADCASTSD (SI)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z5
+	VBROADCASTSD (DI), Z13
+	VFMADD231PD  Z12, Z13, Z6
+	VBROADCASTSD (DI)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z7
+	VBROADCASTSD (DI)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z8
+	VBROADCASTSD (R8), Z13
+	VFMADD231PD  Z12, Z13, Z9
+	VBROADCASTSD (R8)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z10
+	VBROADCASTSD (R8)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z11
+	PREFETCHT0   (R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPD.Z    (R9), K1, Z12
+	VBROADCASTSD (BX), Z13
+	VFMADD231PD  Z12, Z13, Z0
+	VBROADCASTSD (BX)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z1
+	VBROADCASTSD (BX)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z2
+	VBROADCASTSD (SI), Z13
+	VFMADD231PD  Z12, Z13, Z3
+	VBROADCASTSD (SI)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z4
+	VBROADCASTSD (SI)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z5
+	VBROADCASTSD (DI), Z13
+	VFMADD231PD  Z12, Z13, Z6
+	VBROADCASTSD (DI)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z7
+	VBROADCASTSD (DI)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z8
+	VBROADCASTSD (R8), Z13
+	VFMADD231PD  Z12, Z13, Z9
+	VBROADCASTSD (R8)(CX*1), Z13
+	VFMADD231PD  Z12, Z13, Z10
+	VBROADCASTSD (R8)(CX*2), Z13
+	VFMADD231PD  Z12, Z13, Z11
+	PREFETCHT0   (R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	PREFETCHT1   (R12)
+	ADDQ         R13, R12
+	SUBQ         $0x04, R11
 	JGE          unrolled
+	MOVQ         R12, 168(AX)
 
 rest:
-	ADDQ $0x02, R11
+	ADDQ $0x04, R11
 	JZ   chained
 
 single:
 	VMOVUPD.Z    (R9), K1, Z12
-	PREFETCHT0   (R9)(R10*8)
 	VBROADCASTSD (BX), Z13
 	VFMADD231PD  Z12, Z13, Z0
 	VBROADCASTSD (BX)(CX*1), Z13
@@ -20389,6 +32521,7 @@ single:
 	VFMADD231PD  Z12, Z13, Z10
 	VBROADCASTSD (R8)(CX*2), Z13
 	VFMADD231PD  Z12, Z13, Z11
+	PREFETCHT0   (R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -20499,19 +32632,19 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD.Z (CX), K1, Z12
-	VADDPD    Z12, Z0, Z0
-	VADDPD    Z12, Z1, Z1
-	VADDPD    Z12, Z2, Z2
-	VADDPD    Z12, Z3, Z3
-	VADDPD    Z12, Z4, Z4
-	VADDPD    Z12, Z5, Z5
-	VADDPD    Z12, Z6, Z6
-	VADDPD    Z12, Z7, Z7
-	VADDPD    Z12, Z8, Z8
-	VADDPD    Z12, Z9, Z9
-	VADDPD    Z12, Z10, Z10
-	VADDPD    Z12, Z11, Z11
+	VMOVUPD.Z (CX), K1, Z13
+	VADDPD    Z13, Z0, Z0
+	VADDPD    Z13, Z1, Z1
+	VADDPD    Z13, Z2, Z2
+	VADDPD    Z13, Z3, Z3
+	VADDPD    Z13, Z4, Z4
+	VADDPD    Z13, Z5, Z5
+	VADDPD    Z13, Z6, Z6
+	VADDPD    Z13, Z7, Z7
+	VADDPD    Z13, Z8, Z8
+	VADDPD    Z13, Z9, Z9
+	VADDPD    Z13, Z10, Z10
+	VADDPD    Z13, Z11, Z11
 
 relu:
 	CMPB   161(AX), $0x00
@@ -20586,6 +32719,32 @@ TEXT ·tileFloat64AVX512Masked12x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	VPXORD     Z16, Z16, Z16
+	VPXORD     Z17, Z17, Z17
+	VPXORD     Z18, Z18, Z18
+	VPXORD     Z19, Z19, Z19
+	VPXORD     Z20, Z20, Z20
+	VPXORD     Z21, Z21, Z21
+	VPXORD     Z22, Z22, Z22
+	VPXORD     Z23, Z23, Z23
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -20635,51 +32794,29 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	VPXORD     Z12, Z12, Z12
-	VPXORD     Z13, Z13, Z13
-	VPXORD     Z14, Z14, Z14
-	VPXORD     Z15, Z15, Z15
-	VPXORD     Z16, Z16, Z16
-	VPXORD     Z17, Z17, Z17
-	VPXORD     Z18, Z18, Z18
-	VPXORD     Z19, Z19, Z19
-	VPXORD     Z20, Z20, Z20
-	VPXORD     Z21, Z21, Z21
-	VPXORD     Z22, Z22, Z22
-	VPXORD     Z23, Z23, Z23
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	LEAQ       (DI)(CX*2), R8
-	ADDQ       CX, R8
-	MOVQ       24(AX), R9
-	MOVQ       32(AX), R10
-	MOVQ       144(AX), R11
-	SUBQ       $0x02, R11
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	LEAQ    (DI)(CX*2), R8
+	ADDQ    CX, R8
+	MOVQ    24(AX), R9
+	MOVQ    32(AX), R10
+	MOVQ    144(AX), R11
+	MOVQ    168(AX), R12
+	MOVQ    176(AX), R13
+	SUBQ    $0x04, R11
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPD      (R9), Z24
 	VMOVUPD.Z    64(R9), K1, Z25
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSD (BX), Z26
 	VFMADD231PD  Z24, Z26, Z0
 	VFMADD231PD  Z25, Z26, Z1
@@ -20716,6 +32853,8 @@ unrolled:
 	VBROADCASTSD (R8)(CX*2), Z26
 	VFMADD231PD  Z24, Z26, Z22
 	VFMADD231PD  Z25, Z26, Z23
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -20723,8 +32862,6 @@ unrolled:
 	ADDQ         DX, R8
 	VMOVUPD      (R9), Z24
 	VMOVUPD.Z    64(R9), K1, Z25
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSD (BX), Z26
 	VFMADD231PD  Z24, Z26, Z0
 	VFMADD231PD  Z25, Z26, Z1
@@ -20761,23 +32898,116 @@ unrolled:
 	VBROADCASTSD (R8)(CX*2), Z26
 	VFMADD231PD  Z24, Z26, Z22
 	VFMADD231PD  Z25, Z26, Z23
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	ADDQ         DX, R8
-	SUBQ         $0x02, R11
+	VMOVUPD      (R9), Z24
+	VMOVUPD.Z    64(R9), K1, Z25
+	VBROADCASTSD (BX), Z26
+	VFMADD231PD  Z24, Z26, Z0
+	VFMADD231PD  Z25, Z26, Z1
+	VBROADCASTSD (BX)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z2
+	VFMADD231PD  Z25, Z26, Z3
+	VBROADCASTSD (BX)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z4
+	VFMADD231PD  Z25, Z26, Z5
+	VBROADCASTSD (SI), Z26
+	VFMADD231PD  Z24, Z26, Z6
+	VFMADD231PD  Z25, Z26, Z7
+	VBROADCASTSD (SI)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z8
+	VFMADD231PD  Z25, Z26, Z9
+	VBROADCASTSD (SI)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z10
+	VFMADD231PD  Z25, Z26, Z11
+	VBROADCASTSD (DI), Z26
+	VFMADD231PD  Z24, Z26, Z12
+	VFMADD231PD  Z25, Z26, Z13
+	VBROADCASTSD (DI)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z14
+	VFMADD231PD  Z25, Z26, Z15
+	VBROADCASTSD (DI)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z16
+	VFMADD231PD  Z25, Z26, Z17
+	VBROADCASTSD (R8), Z26
+	VFMADD231PD  Z24, Z26, Z18
+	VFMADD231PD  Z25, Z26, Z19
+	VBROADCASTSD (R8)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z20
+	VFMADD231PD  Z25, Z26, Z21
+	VBROADCASTSD (R8)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z22
+	VFMADD231PD  Z25, Z26, Z23
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	VMOVUPD      (R9), Z24
+	VMOVUPD.Z    64(R9), K1, Z25
+	VBROADCASTSD (BX), Z26
+	VFMADD231PD  Z24, Z26, Z0
+	VFMADD231PD  Z25, Z26, Z1
+	VBROADCASTSD (BX)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z2
+	VFMADD231PD  Z25, Z26, Z3
+	VBROADCASTSD (BX)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z4
+	VFMADD231PD  Z25, Z26, Z5
+	VBROADCASTSD (SI), Z26
+	VFMADD231PD  Z24, Z26, Z6
+	VFMADD231PD  Z25, Z26, Z7
+	VBROADCASTSD (SI)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z8
+	VFMADD231PD  Z25, Z26, Z9
+	VBROADCASTSD (SI)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z10
+	VFMADD231PD  Z25, Z26, Z11
+	VBROADCASTSD (DI), Z26
+	VFMADD231PD  Z24, Z26, Z12
+	VFMADD231PD  Z25, Z26, Z13
+	VBROADCASTSD (DI)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z14
+	VFMADD231PD  Z25, Z26, Z15
+	VBROADCASTSD (DI)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z16
+	VFMADD231PD  Z25, Z26, Z17
+	VBROADCASTSD (R8), Z26
+	VFMADD231PD  Z24, Z26, Z18
+	VFMADD231PD  Z25, Z26, Z19
+	VBROADCASTSD (R8)(CX*1), Z26
+	VFMADD231PD  Z24, Z26, Z20
+	VFMADD231PD  Z25, Z26, Z21
+	VBROADCASTSD (R8)(CX*2), Z26
+	VFMADD231PD  Z24, Z26, Z22
+	VFMADD231PD  Z25, Z26, Z23
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
+	ADDQ         R10, R9
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	ADDQ         DX, R8
+	PREFETCHT1   (R12)
+	ADDQ         R13, R12
+	SUBQ         $0x04, R11
 	JGE          unrolled
+	MOVQ         R12, 168(AX)
 
 rest:
-	ADDQ $0x02, R11
+	ADDQ $0x04, R11
 	JZ   chained
 
 single:
 	VMOVUPD      (R9), Z24
 	VMOVUPD.Z    64(R9), K1, Z25
-	PREFETCHT0   (R9)(R10*8)
-	PREFETCHT0   64(R9)(R10*8)
 	VBROADCASTSD (BX), Z26
 	VFMADD231PD  Z24, Z26, Z0
 	VFMADD231PD  Z25, Z26, Z1
@@ -20814,6 +33044,8 @@ single:
 	VBROADCASTSD (R8)(CX*2), Z26
 	VFMADD231PD  Z24, Z26, Z22
 	VFMADD231PD  Z25, Z26, Z23
+	PREFETCHT0   (R9)(R10*8)
+	PREFETCHT0   64(R9)(R10*8)
 	ADDQ         R10, R9
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -20960,32 +33192,32 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPD   (CX), Z24
-	VMOVUPD.Z 64(CX), K1, Z25
-	VADDPD    Z24, Z0, Z0
-	VADDPD    Z25, Z1, Z1
-	VADDPD    Z24, Z2, Z2
-	VADDPD    Z25, Z3, Z3
-	VADDPD    Z24, Z4, Z4
-	VADDPD    Z25, Z5, Z5
-	VADDPD    Z24, Z6, Z6
-	VADDPD    Z25, Z7, Z7
-	VADDPD    Z24, Z8, Z8
-	VADDPD    Z25, Z9, Z9
-	VADDPD    Z24, Z10, Z10
-	VADDPD    Z25, Z11, Z11
-	VADDPD    Z24, Z12, Z12
-	VADDPD    Z25, Z13, Z13
-	VADDPD    Z24, Z14, Z14
-	VADDPD    Z25, Z15, Z15
-	VADDPD    Z24, Z16, Z16
-	VADDPD    Z25, Z17, Z17
-	VADDPD    Z24, Z18, Z18
-	VADDPD    Z25, Z19, Z19
-	VADDPD    Z24, Z20, Z20
-	VADDPD    Z25, Z21, Z21
-	VADDPD    Z24, Z22, Z22
-	VADDPD    Z25, Z23, Z23
+	VMOVUPD   (CX), Z26
+	VADDPD    Z26, Z0, Z0
+	VADDPD    Z26, Z2, Z2
+	VADDPD    Z26, Z4, Z4
+	VADDPD    Z26, Z6, Z6
+	VADDPD    Z26, Z8, Z8
+	VADDPD    Z26, Z10, Z10
+	VADDPD    Z26, Z12, Z12
+	VADDPD    Z26, Z14, Z14
+	VADDPD    Z26, Z16, Z16
+	VADDPD    Z26, Z18, Z18
+	VADDPD    Z26, Z20, Z20
+	VADDPD    Z26, Z22, Z22
+	VMOVUPD.Z 64(CX), K1, Z26
+	VADDPD    Z26, Z1, Z1
+	VADDPD    Z26, Z3, Z3
+	VADDPD    Z26, Z5, Z5
+	VADDPD    Z26, Z7, Z7
+	VADDPD    Z26, Z9, Z9
+	VADDPD    Z26, Z11, Z11
+	VADDPD    Z26, Z13, Z13
+	VADDPD    Z26, Z15, Z15
+	VADDPD    Z26, Z17, Z17
+	VADDPD    Z26, Z19, Z19
+	VADDPD    Z26, Z21, Z21
+	VADDPD    Z26, Z23, Z23
 
 relu:
 	CMPB   161(AX), $0x00
@@ -21083,49 +33315,80 @@ TEXT ·tileInt32AVX2Masked1x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y3
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPS (CX), Y3, Y0
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), CX
-	MOVQ       (AX), DX
-	MOVQ       24(AX), BX
-	MOVQ       32(AX), SI
-	MOVQ       144(AX), DI
-	SUBQ       $0x02, DI
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPS   (BX), Y3, Y1
-	PREFETCHT0   (BX)(SI*8)
 	VPBROADCASTD (DX), Y2
 	VPMULLD      Y1, Y2, Y4
 	VPADDD       Y4, Y0, Y0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMASKMOVPS   (BX), Y3, Y1
-	PREFETCHT0   (BX)(SI*8)
 	VPBROADCASTD (DX), Y2
 	VPMULLD      Y1, Y2, Y4
 	VPADDD       Y4, Y0, Y0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
-	SUBQ         $0x02, DI
+	VMASKMOVPS   (BX), Y3, Y1
+	VPBROADCASTD (DX), Y2
+	VPMULLD      Y1, Y2, Y4
+	VPADDD       Y4, Y0, Y0
+	PREFETCHT0   (BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMASKMOVPS   (BX), Y3, Y1
+	VPBROADCASTD (DX), Y2
+	VPMULLD      Y1, Y2, Y4
+	VPADDD       Y4, Y0, Y0
+	PREFETCHT0   (BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	SUBQ         $0x04, DI
 	JGE          unrolled
+	MOVQ         R8, 168(AX)
 
 rest:
-	ADDQ $0x02, DI
+	ADDQ $0x04, DI
 	JZ   chained
 
 single:
 	VMASKMOVPS   (BX), Y3, Y1
-	PREFETCHT0   (BX)(SI*8)
 	VPBROADCASTD (DX), Y2
 	VPMULLD      Y1, Y2, Y4
 	VPADDD       Y4, Y0, Y0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	DECQ         DI
@@ -21156,8 +33419,8 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPS (CX), Y3, Y1
-	VPADDD     Y1, Y0, Y0
+	VMASKMOVPS (CX), Y3, Y2
+	VPADDD     Y2, Y0, Y0
 
 relu:
 	CMPB    161(AX), $0x00
@@ -21166,22 +33429,54 @@ relu:
 	VPMAXSD Y0, Y2, Y0
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPS Y0, Y3, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), DX
+	TESTB   $0x08, DL
+	JZ      stored32
+	MOVQ    CX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, DL
+	JZ           stored16
+	MOVQ         CX, BX
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, DL
+	JZ        stored8
+	MOVQ      CX, BX
+	VMOVLPS   X0, (BX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, DL
+	JZ     stored4
+	MOVQ   CX, DX
+	VMOVSS X0, (DX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -21198,59 +33493,97 @@ TEXT ·tileInt32AVX2Masked1x16(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y5
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPS    (CX), Y0
+	VMASKMOVPS 32(CX), Y5, Y1
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), CX
-	MOVQ       (AX), DX
-	MOVQ       24(AX), BX
-	MOVQ       32(AX), SI
-	MOVQ       144(AX), DI
-	SUBQ       $0x02, DI
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (BX), Y2
 	VMASKMOVPS   32(BX), Y5, Y3
-	PREFETCHT0   (BX)(SI*8)
 	VPBROADCASTD (DX), Y4
 	VPMULLD      Y2, Y4, Y6
 	VPADDD       Y6, Y0, Y0
 	VPMULLD      Y3, Y4, Y6
 	VPADDD       Y6, Y1, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPS      (BX), Y2
 	VMASKMOVPS   32(BX), Y5, Y3
-	PREFETCHT0   (BX)(SI*8)
 	VPBROADCASTD (DX), Y4
 	VPMULLD      Y2, Y4, Y6
 	VPADDD       Y6, Y0, Y0
 	VPMULLD      Y3, Y4, Y6
 	VPADDD       Y6, Y1, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
-	SUBQ         $0x02, DI
+	VMOVUPS      (BX), Y2
+	VMASKMOVPS   32(BX), Y5, Y3
+	VPBROADCASTD (DX), Y4
+	VPMULLD      Y2, Y4, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y1, Y1
+	PREFETCHT0   (BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS      (BX), Y2
+	VMASKMOVPS   32(BX), Y5, Y3
+	VPBROADCASTD (DX), Y4
+	VPMULLD      Y2, Y4, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y1, Y1
+	PREFETCHT0   (BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	SUBQ         $0x04, DI
 	JGE          unrolled
+	MOVQ         R8, 168(AX)
 
 rest:
-	ADDQ $0x02, DI
+	ADDQ $0x04, DI
 	JZ   chained
 
 single:
 	VMOVUPS      (BX), Y2
 	VMASKMOVPS   32(BX), Y5, Y3
-	PREFETCHT0   (BX)(SI*8)
 	VPBROADCASTD (DX), Y4
 	VPMULLD      Y2, Y4, Y6
 	VPADDD       Y6, Y0, Y0
 	VPMULLD      Y3, Y4, Y6
 	VPADDD       Y6, Y1, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	DECQ         DI
@@ -21284,10 +33617,10 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPS    (CX), Y2
-	VMASKMOVPS 32(CX), Y5, Y3
-	VPADDD     Y2, Y0, Y0
-	VPADDD     Y3, Y1, Y1
+	VMOVUPS    (CX), Y4
+	VPADDD     Y4, Y0, Y0
+	VMASKMOVPS 32(CX), Y5, Y4
+	VPADDD     Y4, Y1, Y1
 
 relu:
 	CMPB    161(AX), $0x00
@@ -21297,23 +33630,59 @@ relu:
 	VPMAXSD Y1, Y4, Y1
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPS    Y0, (CX)
-	VMASKMOVPS Y1, Y5, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), DX
+	ADDQ    $0x20, CX
+	SUBQ    $0x08, DX
+	TESTB   $0x08, DL
+	JZ      stored32
+	MOVQ    CX, BX
+	VMOVUPS Y1, (BX)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, DL
+	JZ           stored16
+	MOVQ         CX, BX
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, DL
+	JZ        stored8
+	MOVQ      CX, BX
+	VMOVLPS   X1, (BX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, DL
+	JZ     stored4
+	MOVQ   CX, DX
+	VMOVSS X1, (DX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -21325,59 +33694,97 @@ TEXT ·tileInt32AVX2Full1x16(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	JMP     started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), CX
-	MOVQ       (AX), DX
-	MOVQ       24(AX), BX
-	MOVQ       32(AX), SI
-	MOVQ       144(AX), DI
-	SUBQ       $0x02, DI
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
-	PREFETCHT0   (BX)(SI*8)
 	VPBROADCASTD (DX), Y4
 	VPMULLD      Y2, Y4, Y6
 	VPADDD       Y6, Y0, Y0
 	VPMULLD      Y3, Y4, Y6
 	VPADDD       Y6, Y1, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
-	PREFETCHT0   (BX)(SI*8)
 	VPBROADCASTD (DX), Y4
 	VPMULLD      Y2, Y4, Y6
 	VPADDD       Y6, Y0, Y0
 	VPMULLD      Y3, Y4, Y6
 	VPADDD       Y6, Y1, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
-	SUBQ         $0x02, DI
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	VPBROADCASTD (DX), Y4
+	VPMULLD      Y2, Y4, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y1, Y1
+	PREFETCHT0   (BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	VPBROADCASTD (DX), Y4
+	VPMULLD      Y2, Y4, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y1, Y1
+	PREFETCHT0   (BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	SUBQ         $0x04, DI
 	JGE          unrolled
+	MOVQ         R8, 168(AX)
 
 rest:
-	ADDQ $0x02, DI
+	ADDQ $0x04, DI
 	JZ   chained
 
 single:
 	VMOVUPS      (BX), Y2
 	VMOVUPS      32(BX), Y3
-	PREFETCHT0   (BX)(SI*8)
 	VPBROADCASTD (DX), Y4
 	VPMULLD      Y2, Y4, Y6
 	VPADDD       Y6, Y0, Y0
 	VPMULLD      Y3, Y4, Y6
 	VPADDD       Y6, Y1, Y1
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	DECQ         DI
@@ -21409,10 +33816,10 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
-	VPADDD  Y2, Y0, Y0
-	VPADDD  Y3, Y1, Y1
+	VMOVUPS (CX), Y4
+	VPADDD  Y4, Y0, Y0
+	VMOVUPS 32(CX), Y4
+	VPADDD  Y4, Y1, Y1
 
 relu:
 	CMPB    161(AX), $0x00
@@ -21438,6 +33845,8 @@ store:
 	ADDQ    CX, 72(AX)
 	MOVQ    112(AX), CX
 	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
 	JMP     tile
 
 done:
@@ -21455,6 +33864,20 @@ TEXT ·tileInt32AVX2Masked2x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y4
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPS (CX), Y4, Y0
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y4, Y1
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -21462,55 +33885,80 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPS   (SI), Y4, Y2
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y3
 	VPMULLD      Y2, Y3, Y5
 	VPADDD       Y5, Y0, Y0
 	VPBROADCASTD (BX)(CX*1), Y3
 	VPMULLD      Y2, Y3, Y5
 	VPADDD       Y5, Y1, Y1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMASKMOVPS   (SI), Y4, Y2
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y3
 	VPMULLD      Y2, Y3, Y5
 	VPADDD       Y5, Y0, Y0
 	VPBROADCASTD (BX)(CX*1), Y3
 	VPMULLD      Y2, Y3, Y5
 	VPADDD       Y5, Y1, Y1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMASKMOVPS   (SI), Y4, Y2
+	VPBROADCASTD (BX), Y3
+	VPMULLD      Y2, Y3, Y5
+	VPADDD       Y5, Y0, Y0
+	VPBROADCASTD (BX)(CX*1), Y3
+	VPMULLD      Y2, Y3, Y5
+	VPADDD       Y5, Y1, Y1
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMASKMOVPS   (SI), Y4, Y2
+	VPBROADCASTD (BX), Y3
+	VPMULLD      Y2, Y3, Y5
+	VPADDD       Y5, Y0, Y0
+	VPBROADCASTD (BX)(CX*1), Y3
+	VPMULLD      Y2, Y3, Y5
+	VPADDD       Y5, Y1, Y1
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMASKMOVPS   (SI), Y4, Y2
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y3
 	VPMULLD      Y2, Y3, Y5
 	VPADDD       Y5, Y0, Y0
 	VPBROADCASTD (BX)(CX*1), Y3
 	VPMULLD      Y2, Y3, Y5
 	VPADDD       Y5, Y1, Y1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -21548,9 +33996,9 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPS (CX), Y4, Y2
-	VPADDD     Y2, Y0, Y0
-	VPADDD     Y2, Y1, Y1
+	VMASKMOVPS (CX), Y4, Y3
+	VPADDD     Y3, Y0, Y0
+	VPADDD     Y3, Y1, Y1
 
 relu:
 	CMPB    161(AX), $0x00
@@ -21560,24 +34008,64 @@ relu:
 	VPMAXSD Y1, Y3, Y1
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPS Y0, Y4, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y1, Y4, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y0, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         DX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X0, (SI)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      DX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X0, (BX)
+	ADDQ   DX, BX
+	VMOVSS X1, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -21594,6 +34082,24 @@ TEXT ·tileInt32AVX2Masked2x16(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y7
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPS    (CX), Y0
+	VMASKMOVPS 32(CX), Y7, Y1
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y2
+	VMASKMOVPS 32(CX), Y7, Y3
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -21601,24 +34107,23 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (SI), Y4
 	VMASKMOVPS   32(SI), Y7, Y5
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y6
 	VPMULLD      Y4, Y6, Y8
 	VPADDD       Y8, Y0, Y0
@@ -21629,11 +34134,11 @@ unrolled:
 	VPADDD       Y8, Y2, Y2
 	VPMULLD      Y5, Y6, Y8
 	VPADDD       Y8, Y3, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y4
 	VMASKMOVPS   32(SI), Y7, Y5
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y6
 	VPMULLD      Y4, Y6, Y8
 	VPADDD       Y8, Y0, Y0
@@ -21644,19 +34149,52 @@ unrolled:
 	VPADDD       Y8, Y2, Y2
 	VPMULLD      Y5, Y6, Y8
 	VPADDD       Y8, Y3, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPS      (SI), Y4
+	VMASKMOVPS   32(SI), Y7, Y5
+	VPBROADCASTD (BX), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y2, Y2
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y3, Y3
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Y4
+	VMASKMOVPS   32(SI), Y7, Y5
+	VPBROADCASTD (BX), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y2, Y2
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y3, Y3
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPS      (SI), Y4
 	VMASKMOVPS   32(SI), Y7, Y5
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y6
 	VPMULLD      Y4, Y6, Y8
 	VPADDD       Y8, Y0, Y0
@@ -21667,6 +34205,7 @@ single:
 	VPADDD       Y8, Y2, Y2
 	VPMULLD      Y5, Y6, Y8
 	VPADDD       Y8, Y3, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -21710,12 +34249,12 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPS    (CX), Y4
-	VMASKMOVPS 32(CX), Y7, Y5
-	VPADDD     Y4, Y0, Y0
-	VPADDD     Y5, Y1, Y1
-	VPADDD     Y4, Y2, Y2
-	VPADDD     Y5, Y3, Y3
+	VMOVUPS    (CX), Y6
+	VPADDD     Y6, Y0, Y0
+	VPADDD     Y6, Y2, Y2
+	VMASKMOVPS 32(CX), Y7, Y6
+	VPADDD     Y6, Y1, Y1
+	VPADDD     Y6, Y3, Y3
 
 relu:
 	CMPB    161(AX), $0x00
@@ -21727,26 +34266,71 @@ relu:
 	VPMAXSD Y3, Y6, Y3
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPS    Y0, (CX)
-	VMASKMOVPS Y1, Y7, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y2, (CX)
-	VMASKMOVPS Y3, Y7, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	ADDQ    $0x20, CX
+	SUBQ    $0x08, BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, SI
+	VMOVLPS   X3, (SI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X1, (BX)
+	ADDQ   DX, BX
+	VMOVSS X3, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -21758,6 +34342,24 @@ TEXT ·tileInt32AVX2Full2x16(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y2
+	VMOVUPS 32(CX), Y3
+	JMP     started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -21765,24 +34367,23 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (SI), Y4
 	VMOVUPS      32(SI), Y5
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y6
 	VPMULLD      Y4, Y6, Y8
 	VPADDD       Y8, Y0, Y0
@@ -21793,11 +34394,11 @@ unrolled:
 	VPADDD       Y8, Y2, Y2
 	VPMULLD      Y5, Y6, Y8
 	VPADDD       Y8, Y3, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y4
 	VMOVUPS      32(SI), Y5
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y6
 	VPMULLD      Y4, Y6, Y8
 	VPADDD       Y8, Y0, Y0
@@ -21808,19 +34409,52 @@ unrolled:
 	VPADDD       Y8, Y2, Y2
 	VPMULLD      Y5, Y6, Y8
 	VPADDD       Y8, Y3, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
+	VPBROADCASTD (BX), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y2, Y2
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y3, Y3
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
+	VPBROADCASTD (BX), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y0, Y0
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y6
+	VPMULLD      Y4, Y6, Y8
+	VPADDD       Y8, Y2, Y2
+	VPMULLD      Y5, Y6, Y8
+	VPADDD       Y8, Y3, Y3
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPS      (SI), Y4
 	VMOVUPS      32(SI), Y5
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y6
 	VPMULLD      Y4, Y6, Y8
 	VPADDD       Y8, Y0, Y0
@@ -21831,6 +34465,7 @@ single:
 	VPADDD       Y8, Y2, Y2
 	VPMULLD      Y5, Y6, Y8
 	VPADDD       Y8, Y3, Y3
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -21870,12 +34505,12 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
-	VMOVUPS (CX), Y4
-	VMOVUPS 32(CX), Y5
-	VPADDD  Y4, Y0, Y0
-	VPADDD  Y5, Y1, Y1
-	VPADDD  Y4, Y2, Y2
-	VPADDD  Y5, Y3, Y3
+	VMOVUPS (CX), Y6
+	VPADDD  Y6, Y0, Y0
+	VPADDD  Y6, Y2, Y2
+	VMOVUPS 32(CX), Y6
+	VPADDD  Y6, Y1, Y1
+	VPADDD  Y6, Y3, Y3
 
 relu:
 	CMPB    161(AX), $0x00
@@ -21906,6 +34541,8 @@ store:
 	ADDQ    CX, 72(AX)
 	MOVQ    112(AX), CX
 	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
 	JMP     tile
 
 done:
@@ -21923,6 +34560,23 @@ TEXT ·tileInt32AVX2Masked3x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y5
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPS (CX), Y5, Y0
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y5, Y1
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y5, Y2
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -21933,22 +34587,22 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPS   (SI), Y5, Y3
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y4
 	VPMULLD      Y3, Y4, Y6
 	VPADDD       Y6, Y0, Y0
@@ -21958,10 +34612,10 @@ unrolled:
 	VPBROADCASTD (BX)(CX*2), Y4
 	VPMULLD      Y3, Y4, Y6
 	VPADDD       Y6, Y2, Y2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMASKMOVPS   (SI), Y5, Y3
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y4
 	VPMULLD      Y3, Y4, Y6
 	VPADDD       Y6, Y0, Y0
@@ -21971,18 +34625,47 @@ unrolled:
 	VPBROADCASTD (BX)(CX*2), Y4
 	VPMULLD      Y3, Y4, Y6
 	VPADDD       Y6, Y2, Y2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMASKMOVPS   (SI), Y5, Y3
+	VPBROADCASTD (BX), Y4
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y0, Y0
+	VPBROADCASTD (BX)(CX*1), Y4
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y1, Y1
+	VPBROADCASTD (BX)(CX*2), Y4
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y2, Y2
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMASKMOVPS   (SI), Y5, Y3
+	VPBROADCASTD (BX), Y4
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y0, Y0
+	VPBROADCASTD (BX)(CX*1), Y4
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y1, Y1
+	VPBROADCASTD (BX)(CX*2), Y4
+	VPMULLD      Y3, Y4, Y6
+	VPADDD       Y6, Y2, Y2
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMASKMOVPS   (SI), Y5, Y3
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y4
 	VPMULLD      Y3, Y4, Y6
 	VPADDD       Y6, Y0, Y0
@@ -21992,6 +34675,7 @@ single:
 	VPBROADCASTD (BX)(CX*2), Y4
 	VPMULLD      Y3, Y4, Y6
 	VPADDD       Y6, Y2, Y2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -22036,10 +34720,10 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPS (CX), Y5, Y3
-	VPADDD     Y3, Y0, Y0
-	VPADDD     Y3, Y1, Y1
-	VPADDD     Y3, Y2, Y2
+	VMASKMOVPS (CX), Y5, Y4
+	VPADDD     Y4, Y0, Y0
+	VPADDD     Y4, Y1, Y1
+	VPADDD     Y4, Y2, Y2
 
 relu:
 	CMPB    161(AX), $0x00
@@ -22050,26 +34734,74 @@ relu:
 	VPMAXSD Y2, Y4, Y2
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPS Y0, Y5, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y1, Y5, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y2, Y5, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y0, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y2, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         DX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X0, (SI)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      DX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, SI
+	VMOVLPS   X2, (SI)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X0, (BX)
+	ADDQ   DX, BX
+	VMOVSS X1, (BX)
+	ADDQ   DX, BX
+	VMOVSS X2, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -22086,6 +34818,29 @@ TEXT ·tileInt32AVX2Masked3x16(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y9
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPS    (CX), Y0
+	VMASKMOVPS 32(CX), Y9, Y1
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y2
+	VMASKMOVPS 32(CX), Y9, Y3
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y4
+	VMASKMOVPS 32(CX), Y9, Y5
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -22096,26 +34851,23 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (SI), Y6
 	VMASKMOVPS   32(SI), Y9, Y7
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y8
 	VPMULLD      Y6, Y8, Y10
 	VPADDD       Y10, Y0, Y0
@@ -22131,11 +34883,11 @@ unrolled:
 	VPADDD       Y10, Y4, Y4
 	VPMULLD      Y7, Y8, Y10
 	VPADDD       Y10, Y5, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y6
 	VMASKMOVPS   32(SI), Y9, Y7
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y8
 	VPMULLD      Y6, Y8, Y10
 	VPADDD       Y10, Y0, Y0
@@ -22151,19 +34903,62 @@ unrolled:
 	VPADDD       Y10, Y4, Y4
 	VPMULLD      Y7, Y8, Y10
 	VPADDD       Y10, Y5, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPS      (SI), Y6
+	VMASKMOVPS   32(SI), Y9, Y7
+	VPBROADCASTD (BX), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y0, Y0
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y5, Y5
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Y6
+	VMASKMOVPS   32(SI), Y9, Y7
+	VPBROADCASTD (BX), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y0, Y0
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y5, Y5
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPS      (SI), Y6
 	VMASKMOVPS   32(SI), Y9, Y7
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y8
 	VPMULLD      Y6, Y8, Y10
 	VPADDD       Y10, Y0, Y0
@@ -22179,6 +34974,7 @@ single:
 	VPADDD       Y10, Y4, Y4
 	VPMULLD      Y7, Y8, Y10
 	VPADDD       Y10, Y5, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -22232,14 +35028,14 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPS    (CX), Y6
-	VMASKMOVPS 32(CX), Y9, Y7
-	VPADDD     Y6, Y0, Y0
-	VPADDD     Y7, Y1, Y1
-	VPADDD     Y6, Y2, Y2
-	VPADDD     Y7, Y3, Y3
-	VPADDD     Y6, Y4, Y4
-	VPADDD     Y7, Y5, Y5
+	VMOVUPS    (CX), Y8
+	VPADDD     Y8, Y0, Y0
+	VPADDD     Y8, Y2, Y2
+	VPADDD     Y8, Y4, Y4
+	VMASKMOVPS 32(CX), Y9, Y8
+	VPADDD     Y8, Y1, Y1
+	VPADDD     Y8, Y3, Y3
+	VPADDD     Y8, Y5, Y5
 
 relu:
 	CMPB    161(AX), $0x00
@@ -22253,29 +35049,83 @@ relu:
 	VPMAXSD Y5, Y8, Y5
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPS    Y0, (CX)
-	VMASKMOVPS Y1, Y9, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y2, (CX)
-	VMASKMOVPS Y3, Y9, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y4, (CX)
-	VMASKMOVPS Y5, Y9, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y4, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	ADDQ    $0x20, CX
+	SUBQ    $0x08, BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y5, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         DX, SI
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, SI
+	VMOVLPS   X3, (SI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      DX, SI
+	VMOVLPS   X5, (SI)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X1, (BX)
+	ADDQ   DX, BX
+	VMOVSS X3, (BX)
+	ADDQ   DX, BX
+	VMOVSS X5, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -22287,6 +35137,29 @@ TEXT ·tileInt32AVX2Full3x16(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y2
+	VMOVUPS 32(CX), Y3
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	JMP     started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -22297,26 +35170,23 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y8
 	VPMULLD      Y6, Y8, Y10
 	VPADDD       Y10, Y0, Y0
@@ -22332,11 +35202,11 @@ unrolled:
 	VPADDD       Y10, Y4, Y4
 	VPMULLD      Y7, Y8, Y10
 	VPADDD       Y10, Y5, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y8
 	VPMULLD      Y6, Y8, Y10
 	VPADDD       Y10, Y0, Y0
@@ -22352,19 +35222,62 @@ unrolled:
 	VPADDD       Y10, Y4, Y4
 	VPMULLD      Y7, Y8, Y10
 	VPADDD       Y10, Y5, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPS      (SI), Y6
+	VMOVUPS      32(SI), Y7
+	VPBROADCASTD (BX), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y0, Y0
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y5, Y5
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Y6
+	VMOVUPS      32(SI), Y7
+	VPBROADCASTD (BX), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y0, Y0
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y8
+	VPMULLD      Y6, Y8, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMULLD      Y7, Y8, Y10
+	VPADDD       Y10, Y5, Y5
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Y8
 	VPMULLD      Y6, Y8, Y10
 	VPADDD       Y10, Y0, Y0
@@ -22380,6 +35293,7 @@ single:
 	VPADDD       Y10, Y4, Y4
 	VPMULLD      Y7, Y8, Y10
 	VPADDD       Y10, Y5, Y5
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -22427,14 +35341,14 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
-	VMOVUPS (CX), Y6
-	VMOVUPS 32(CX), Y7
-	VPADDD  Y6, Y0, Y0
-	VPADDD  Y7, Y1, Y1
-	VPADDD  Y6, Y2, Y2
-	VPADDD  Y7, Y3, Y3
-	VPADDD  Y6, Y4, Y4
-	VPADDD  Y7, Y5, Y5
+	VMOVUPS (CX), Y8
+	VPADDD  Y8, Y0, Y0
+	VPADDD  Y8, Y2, Y2
+	VPADDD  Y8, Y4, Y4
+	VMOVUPS 32(CX), Y8
+	VPADDD  Y8, Y1, Y1
+	VPADDD  Y8, Y3, Y3
+	VPADDD  Y8, Y5, Y5
 
 relu:
 	CMPB    161(AX), $0x00
@@ -22470,6 +35384,8 @@ store:
 	ADDQ    CX, 72(AX)
 	MOVQ    112(AX), CX
 	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
 	JMP     tile
 
 done:
@@ -22487,6 +35403,26 @@ TEXT ·tileInt32AVX2Masked4x8(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y6
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMASKMOVPS (CX), Y6, Y0
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y6, Y1
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y6, Y2
+	ADDQ       DX, CX
+	VMASKMOVPS (CX), Y6, Y3
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -22500,25 +35436,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 31(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMASKMOVPS   (DI), Y6, Y4
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Y5
 	VPMULLD      Y4, Y5, Y7
 	VPADDD       Y7, Y0, Y0
@@ -22531,11 +35466,11 @@ unrolled:
 	VPBROADCASTD (SI), Y5
 	VPMULLD      Y4, Y5, Y7
 	VPADDD       Y7, Y3, Y3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMASKMOVPS   (DI), Y6, Y4
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Y5
 	VPMULLD      Y4, Y5, Y7
 	VPADDD       Y7, Y0, Y0
@@ -22548,19 +35483,56 @@ unrolled:
 	VPBROADCASTD (SI), Y5
 	VPMULLD      Y4, Y5, Y7
 	VPADDD       Y7, Y3, Y3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMASKMOVPS   (DI), Y6, Y4
+	VPBROADCASTD (BX), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y0, Y0
+	VPBROADCASTD (BX)(CX*1), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y1, Y1
+	VPBROADCASTD (BX)(CX*2), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y2, Y2
+	VPBROADCASTD (SI), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y3, Y3
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMASKMOVPS   (DI), Y6, Y4
+	VPBROADCASTD (BX), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y0, Y0
+	VPBROADCASTD (BX)(CX*1), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y1, Y1
+	VPBROADCASTD (BX)(CX*2), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y2, Y2
+	VPBROADCASTD (SI), Y5
+	VPMULLD      Y4, Y5, Y7
+	VPADDD       Y7, Y3, Y3
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMASKMOVPS   (DI), Y6, Y4
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Y5
 	VPMULLD      Y4, Y5, Y7
 	VPADDD       Y7, Y0, Y0
@@ -22573,6 +35545,7 @@ single:
 	VPBROADCASTD (SI), Y5
 	VPMULLD      Y4, Y5, Y7
 	VPADDD       Y7, Y3, Y3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -22625,11 +35598,11 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMASKMOVPS (CX), Y6, Y4
-	VPADDD     Y4, Y0, Y0
-	VPADDD     Y4, Y1, Y1
-	VPADDD     Y4, Y2, Y2
-	VPADDD     Y4, Y3, Y3
+	VMASKMOVPS (CX), Y6, Y5
+	VPADDD     Y5, Y0, Y0
+	VPADDD     Y5, Y1, Y1
+	VPADDD     Y5, Y2, Y2
+	VPADDD     Y5, Y3, Y3
 
 relu:
 	CMPB    161(AX), $0x00
@@ -22641,28 +35614,84 @@ relu:
 	VPMAXSD Y3, Y5, Y3
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMASKMOVPS Y0, Y6, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y1, Y6, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y2, Y6, (CX)
-	ADDQ       DX, CX
-	VMASKMOVPS Y3, Y6, (CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y0, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y2, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         DX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X0, (SI)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      DX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, SI
+	VMOVLPS   X2, (SI)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      DX, SI
+	VMOVLPS   X3, (SI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X0, (BX)
+	ADDQ   DX, BX
+	VMOVSS X1, (BX)
+	ADDQ   DX, BX
+	VMOVSS X2, (BX)
+	ADDQ   DX, BX
+	VMOVSS X3, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -22679,6 +35708,34 @@ TEXT ·tileInt32AVX2Masked4x16(SB), NOSPLIT, $0-8
 	VMOVUPS 32(DX)(CX*4), Y11
 
 tile:
+	CMPQ       184(AX), $0x00
+	JE         fresh
+	MOVQ       184(AX), CX
+	MOVQ       192(AX), DX
+	VMOVUPS    (CX), Y0
+	VMASKMOVPS 32(CX), Y11, Y1
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y2
+	VMASKMOVPS 32(CX), Y11, Y3
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y4
+	VMASKMOVPS 32(CX), Y11, Y5
+	ADDQ       DX, CX
+	VMOVUPS    (CX), Y6
+	VMASKMOVPS 32(CX), Y11, Y7
+	JMP        started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -22692,30 +35749,25 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (DI), Y8
 	VMASKMOVPS   32(DI), Y11, Y9
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Y10
 	VPMULLD      Y8, Y10, Y12
 	VPADDD       Y12, Y0, Y0
@@ -22736,12 +35788,12 @@ unrolled:
 	VPADDD       Y12, Y6, Y6
 	VPMULLD      Y9, Y10, Y12
 	VPADDD       Y12, Y7, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y8
 	VMASKMOVPS   32(DI), Y11, Y9
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Y10
 	VPMULLD      Y8, Y10, Y12
 	VPADDD       Y12, Y0, Y0
@@ -22762,20 +35814,75 @@ unrolled:
 	VPADDD       Y12, Y6, Y6
 	VPMULLD      Y9, Y10, Y12
 	VPADDD       Y12, Y7, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPS      (DI), Y8
+	VMASKMOVPS   32(DI), Y11, Y9
+	VPBROADCASTD (BX), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (SI), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y7, Y7
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS      (DI), Y8
+	VMASKMOVPS   32(DI), Y11, Y9
+	VPBROADCASTD (BX), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (SI), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y7, Y7
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPS      (DI), Y8
 	VMASKMOVPS   32(DI), Y11, Y9
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Y10
 	VPMULLD      Y8, Y10, Y12
 	VPADDD       Y12, Y0, Y0
@@ -22796,6 +35903,7 @@ single:
 	VPADDD       Y12, Y6, Y6
 	VPMULLD      Y9, Y10, Y12
 	VPADDD       Y12, Y7, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -22860,16 +35968,16 @@ bias:
 	MOVQ       96(AX), CX
 	TESTQ      CX, CX
 	JZ         relu
-	VMOVUPS    (CX), Y8
-	VMASKMOVPS 32(CX), Y11, Y9
-	VPADDD     Y8, Y0, Y0
-	VPADDD     Y9, Y1, Y1
-	VPADDD     Y8, Y2, Y2
-	VPADDD     Y9, Y3, Y3
-	VPADDD     Y8, Y4, Y4
-	VPADDD     Y9, Y5, Y5
-	VPADDD     Y8, Y6, Y6
-	VPADDD     Y9, Y7, Y7
+	VMOVUPS    (CX), Y10
+	VPADDD     Y10, Y0, Y0
+	VPADDD     Y10, Y2, Y2
+	VPADDD     Y10, Y4, Y4
+	VPADDD     Y10, Y6, Y6
+	VMASKMOVPS 32(CX), Y11, Y10
+	VPADDD     Y10, Y1, Y1
+	VPADDD     Y10, Y3, Y3
+	VPADDD     Y10, Y5, Y5
+	VPADDD     Y10, Y7, Y7
 
 relu:
 	CMPB    161(AX), $0x00
@@ -22885,32 +35993,95 @@ relu:
 	VPMAXSD Y7, Y10, Y7
 
 store:
-	MOVQ       72(AX), CX
-	MOVQ       80(AX), DX
-	VMOVUPS    Y0, (CX)
-	VMASKMOVPS Y1, Y11, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y2, (CX)
-	VMASKMOVPS Y3, Y11, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y4, (CX)
-	VMASKMOVPS Y5, Y11, 32(CX)
-	ADDQ       DX, CX
-	VMOVUPS    Y6, (CX)
-	VMASKMOVPS Y7, Y11, 32(CX)
-	DECQ       152(AX)
-	JZ         done
-	MOVQ       16(AX), CX
-	ADDQ       CX, (AX)
-	MOVQ       40(AX), CX
-	ADDQ       CX, 24(AX)
-	MOVQ       64(AX), CX
-	ADDQ       CX, 48(AX)
-	MOVQ       88(AX), CX
-	ADDQ       CX, 72(AX)
-	MOVQ       112(AX), CX
-	ADDQ       CX, 96(AX)
-	JMP        tile
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y4, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y6, (CX)
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	MOVQ    136(AX), BX
+	ADDQ    $0x20, CX
+	SUBQ    $0x08, BX
+	TESTB   $0x08, BL
+	JZ      stored32
+	MOVQ    CX, SI
+	VMOVUPS Y1, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y3, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y5, (SI)
+	ADDQ    DX, SI
+	VMOVUPS Y7, (SI)
+	ADDQ    $0x20, CX
+
+stored32:
+	TESTB        $0x04, BL
+	JZ           stored16
+	MOVQ         CX, SI
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         DX, SI
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         DX, SI
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         DX, SI
+	VMOVUPS      X7, (SI)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $0x10, CX
+
+stored16:
+	TESTB     $0x02, BL
+	JZ        stored8
+	MOVQ      CX, SI
+	VMOVLPS   X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      DX, SI
+	VMOVLPS   X3, (SI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      DX, SI
+	VMOVLPS   X5, (SI)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      DX, SI
+	VMOVLPS   X7, (SI)
+	VUNPCKHPD X7, X7, X7
+	ADDQ      $0x08, CX
+
+stored8:
+	TESTB  $0x01, BL
+	JZ     stored4
+	MOVQ   CX, BX
+	VMOVSS X1, (BX)
+	ADDQ   DX, BX
+	VMOVSS X3, (BX)
+	ADDQ   DX, BX
+	VMOVSS X5, (BX)
+	ADDQ   DX, BX
+	VMOVSS X7, (BX)
+	ADDQ   $0x04, CX
+
+stored4:
+	DECQ 152(AX)
+	JZ   done
+	MOVQ 16(AX), CX
+	ADDQ CX, (AX)
+	MOVQ 40(AX), CX
+	ADDQ CX, 24(AX)
+	MOVQ 64(AX), CX
+	ADDQ CX, 48(AX)
+	MOVQ 88(AX), CX
+	ADDQ CX, 72(AX)
+	MOVQ 112(AX), CX
+	ADDQ CX, 96(AX)
+	MOVQ 200(AX), CX
+	ADDQ CX, 184(AX)
+	JMP  tile
 
 done:
 	VZEROUPPER
@@ -22922,6 +36093,34 @@ TEXT ·tileInt32AVX2Full4x16(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 
 tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y2
+	VMOVUPS 32(CX), Y3
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y6
+	VMOVUPS 32(CX), Y7
+	JMP     started
+
+fresh:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -22935,30 +36134,25 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Y10
 	VPMULLD      Y8, Y10, Y12
 	VPADDD       Y12, Y0, Y0
@@ -22979,12 +36173,12 @@ unrolled:
 	VPADDD       Y12, Y6, Y6
 	VPMULLD      Y9, Y10, Y12
 	VPADDD       Y12, Y7, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Y10
 	VPMULLD      Y8, Y10, Y12
 	VPADDD       Y12, Y0, Y0
@@ -23005,20 +36199,75 @@ unrolled:
 	VPADDD       Y12, Y6, Y6
 	VPMULLD      Y9, Y10, Y12
 	VPADDD       Y12, Y7, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPS      (DI), Y8
+	VMOVUPS      32(DI), Y9
+	VPBROADCASTD (BX), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (SI), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y7, Y7
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS      (DI), Y8
+	VMOVUPS      32(DI), Y9
+	VPBROADCASTD (BX), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (BX)(CX*1), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (BX)(CX*2), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (SI), Y10
+	VPMULLD      Y8, Y10, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMULLD      Y9, Y10, Y12
+	VPADDD       Y12, Y7, Y7
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPS      (DI), Y8
 	VMOVUPS      32(DI), Y9
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Y10
 	VPMULLD      Y8, Y10, Y12
 	VPADDD       Y12, Y0, Y0
@@ -23039,6 +36288,7 @@ single:
 	VPADDD       Y12, Y6, Y6
 	VPMULLD      Y9, Y10, Y12
 	VPADDD       Y12, Y7, Y7
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -23095,16 +36345,4941 @@ bias:
 	MOVQ    96(AX), CX
 	TESTQ   CX, CX
 	JZ      relu
+	VMOVUPS (CX), Y10
+	VPADDD  Y10, Y0, Y0
+	VPADDD  Y10, Y2, Y2
+	VPADDD  Y10, Y4, Y4
+	VPADDD  Y10, Y6, Y6
+	VMOVUPS 32(CX), Y10
+	VPADDD  Y10, Y1, Y1
+	VPADDD  Y10, Y3, Y3
+	VPADDD  Y10, Y5, Y5
+	VPADDD  Y10, Y7, Y7
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y10, Y10, Y10
+	VPMAXSD Y0, Y10, Y0
+	VPMAXSD Y1, Y10, Y1
+	VPMAXSD Y2, Y10, Y2
+	VPMAXSD Y3, Y10, Y3
+	VPMAXSD Y4, Y10, Y4
+	VPMAXSD Y5, Y10, Y5
+	VPMAXSD Y6, Y10, Y6
+	VPMAXSD Y7, Y10, Y7
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y6, (CX)
+	VMOVUPS Y7, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Wide1x64(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Wide1x64(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VMOVUPS 128(CX), Y4
+	VMOVUPS 160(CX), Y5
+	VMOVUPS 192(CX), Y6
+	VMOVUPS 224(CX), Y7
+	JMP     started
+
+fresh:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
+
+unrolled:
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VMOVUPS      64(BX), Y10
+	VMOVUPS      96(BX), Y11
+	VPBROADCASTD (DX), Y12
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y3, Y3
+	VMOVUPS      128(BX), Y8
+	VMOVUPS      160(BX), Y9
+	VMOVUPS      192(BX), Y10
+	VMOVUPS      224(BX), Y11
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y7, Y7
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	PREFETCHT0   128(BX)(SI*8)
+	PREFETCHT0   192(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VMOVUPS      64(BX), Y10
+	VMOVUPS      96(BX), Y11
+	VPBROADCASTD (DX), Y12
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y3, Y3
+	VMOVUPS      128(BX), Y8
+	VMOVUPS      160(BX), Y9
+	VMOVUPS      192(BX), Y10
+	VMOVUPS      224(BX), Y11
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y7, Y7
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	PREFETCHT0   128(BX)(SI*8)
+	PREFETCHT0   192(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VMOVUPS      64(BX), Y10
+	VMOVUPS      96(BX), Y11
+	VPBROADCASTD (DX), Y12
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y3, Y3
+	VMOVUPS      128(BX), Y8
+	VMOVUPS      160(BX), Y9
+	VMOVUPS      192(BX), Y10
+	VMOVUPS      224(BX), Y11
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y7, Y7
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	PREFETCHT0   128(BX)(SI*8)
+	PREFETCHT0   192(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VMOVUPS      64(BX), Y10
+	VMOVUPS      96(BX), Y11
+	VPBROADCASTD (DX), Y12
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y3, Y3
+	VMOVUPS      128(BX), Y8
+	VMOVUPS      160(BX), Y9
+	VMOVUPS      192(BX), Y10
+	VMOVUPS      224(BX), Y11
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y7, Y7
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	PREFETCHT0   128(BX)(SI*8)
+	PREFETCHT0   192(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	SUBQ         $0x04, DI
+	JGE          unrolled
+	MOVQ         R8, 168(AX)
+
+rest:
+	ADDQ $0x04, DI
+	JZ   chained
+
+single:
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VMOVUPS      64(BX), Y10
+	VMOVUPS      96(BX), Y11
+	VPBROADCASTD (DX), Y12
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y3, Y3
+	VMOVUPS      128(BX), Y8
+	VMOVUPS      160(BX), Y9
+	VMOVUPS      192(BX), Y10
+	VMOVUPS      224(BX), Y11
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y7, Y7
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	PREFETCHT0   128(BX)(SI*8)
+	PREFETCHT0   192(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	DECQ         DI
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	VPADDD 64(CX), Y2, Y2
+	VPADDD 96(CX), Y3, Y3
+	VPADDD 128(CX), Y4, Y4
+	VPADDD 160(CX), Y5, Y5
+	VPADDD 192(CX), Y6, Y6
+	VPADDD 224(CX), Y7, Y7
+	JMP    accumulate
+
+first:
+	VXORPS Y12, Y12, Y12
+	VPADDD Y0, Y12, Y0
+	VPADDD Y1, Y12, Y1
+	VPADDD Y2, Y12, Y2
+	VPADDD Y3, Y12, Y3
+	VPADDD Y4, Y12, Y4
+	VPADDD Y5, Y12, Y5
+	VPADDD Y6, Y12, Y6
+	VPADDD Y7, Y12, Y7
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	VPADDD 64(CX), Y2, Y2
+	VPADDD 96(CX), Y3, Y3
+	VPADDD 128(CX), Y4, Y4
+	VPADDD 160(CX), Y5, Y5
+	VPADDD 192(CX), Y6, Y6
+	VPADDD 224(CX), Y7, Y7
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y12
+	VPADDD  Y12, Y0, Y0
+	VMOVUPS 32(CX), Y12
+	VPADDD  Y12, Y1, Y1
+	VMOVUPS 64(CX), Y12
+	VPADDD  Y12, Y2, Y2
+	VMOVUPS 96(CX), Y12
+	VPADDD  Y12, Y3, Y3
+	VMOVUPS 128(CX), Y12
+	VPADDD  Y12, Y4, Y4
+	VMOVUPS 160(CX), Y12
+	VPADDD  Y12, Y5, Y5
+	VMOVUPS 192(CX), Y12
+	VPADDD  Y12, Y6, Y6
+	VMOVUPS 224(CX), Y12
+	VPADDD  Y12, Y7, Y7
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y12, Y12, Y12
+	VPMAXSD Y0, Y12, Y0
+	VPMAXSD Y1, Y12, Y1
+	VPMAXSD Y2, Y12, Y2
+	VPMAXSD Y3, Y12, Y3
+	VPMAXSD Y4, Y12, Y4
+	VPMAXSD Y5, Y12, Y5
+	VPMAXSD Y6, Y12, Y6
+	VPMAXSD Y7, Y12, Y7
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	VMOVUPS Y3, 96(CX)
+	VMOVUPS Y4, 128(CX)
+	VMOVUPS Y5, 160(CX)
+	VMOVUPS Y6, 192(CX)
+	VMOVUPS Y7, 224(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Wide2x32(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Wide2x32(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	CMPQ    184(AX), $0x00
+	JE      fresh
+	MOVQ    184(AX), CX
+	MOVQ    192(AX), DX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	VMOVUPS 64(CX), Y6
+	VMOVUPS 96(CX), Y7
+	JMP     started
+
+fresh:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
+
+unrolled:
+	VMOVUPS      (SI), Y8
+	VMOVUPS      32(SI), Y9
+	VMOVUPS      64(SI), Y10
+	VMOVUPS      96(SI), Y11
+	VPBROADCASTD (BX), Y12
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y3, Y3
+	VPBROADCASTD (BX)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y7, Y7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Y8
+	VMOVUPS      32(SI), Y9
+	VMOVUPS      64(SI), Y10
+	VMOVUPS      96(SI), Y11
+	VPBROADCASTD (BX), Y12
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y3, Y3
+	VPBROADCASTD (BX)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y7, Y7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Y8
+	VMOVUPS      32(SI), Y9
+	VMOVUPS      64(SI), Y10
+	VMOVUPS      96(SI), Y11
+	VPBROADCASTD (BX), Y12
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y3, Y3
+	VPBROADCASTD (BX)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y7, Y7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Y8
+	VMOVUPS      32(SI), Y9
+	VMOVUPS      64(SI), Y10
+	VMOVUPS      96(SI), Y11
+	VPBROADCASTD (BX), Y12
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y3, Y3
+	VPBROADCASTD (BX)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y7, Y7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
+	JGE          unrolled
+	MOVQ         R9, 168(AX)
+
+rest:
+	ADDQ $0x04, R8
+	JZ   chained
+
+single:
+	VMOVUPS      (SI), Y8
+	VMOVUPS      32(SI), Y9
+	VMOVUPS      64(SI), Y10
+	VMOVUPS      96(SI), Y11
+	VPBROADCASTD (BX), Y12
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y0, Y0
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y3, Y3
+	VPBROADCASTD (BX)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMULLD      Y9, Y12, Y14
+	VPADDD       Y14, Y5, Y5
+	VPMULLD      Y10, Y12, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMULLD      Y11, Y12, Y14
+	VPADDD       Y14, Y7, Y7
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	DECQ         R8
+	JNZ          single
+
+chained:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	VPADDD 64(CX), Y2, Y2
+	VPADDD 96(CX), Y3, Y3
+	ADDQ   DX, CX
+	VPADDD (CX), Y4, Y4
+	VPADDD 32(CX), Y5, Y5
+	VPADDD 64(CX), Y6, Y6
+	VPADDD 96(CX), Y7, Y7
+	JMP    accumulate
+
+first:
+	VXORPS Y12, Y12, Y12
+	VPADDD Y0, Y12, Y0
+	VPADDD Y1, Y12, Y1
+	VPADDD Y2, Y12, Y2
+	VPADDD Y3, Y12, Y3
+	VPADDD Y4, Y12, Y4
+	VPADDD Y5, Y12, Y5
+	VPADDD Y6, Y12, Y6
+	VPADDD Y7, Y12, Y7
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	VPADDD 64(CX), Y2, Y2
+	VPADDD 96(CX), Y3, Y3
+	ADDQ   DX, CX
+	VPADDD (CX), Y4, Y4
+	VPADDD 32(CX), Y5, Y5
+	VPADDD 64(CX), Y6, Y6
+	VPADDD 96(CX), Y7, Y7
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y12
+	VPADDD  Y12, Y0, Y0
+	VPADDD  Y12, Y4, Y4
+	VMOVUPS 32(CX), Y12
+	VPADDD  Y12, Y1, Y1
+	VPADDD  Y12, Y5, Y5
+	VMOVUPS 64(CX), Y12
+	VPADDD  Y12, Y2, Y2
+	VPADDD  Y12, Y6, Y6
+	VMOVUPS 96(CX), Y12
+	VPADDD  Y12, Y3, Y3
+	VPADDD  Y12, Y7, Y7
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y12, Y12, Y12
+	VPMAXSD Y0, Y12, Y0
+	VPMAXSD Y1, Y12, Y1
+	VPMAXSD Y2, Y12, Y2
+	VPMAXSD Y3, Y12, Y3
+	VPMAXSD Y4, Y12, Y4
+	VPMAXSD Y5, Y12, Y5
+	VPMAXSD Y6, Y12, Y6
+	VPMAXSD Y7, Y12, Y7
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	VMOVUPS Y3, 96(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 32(CX)
+	VMOVUPS Y6, 64(CX)
+	VMOVUPS Y7, 96(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	MOVQ    200(AX), CX
+	ADDQ    CX, 184(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Transposed1x8(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Transposed1x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), CX
+	LEAQ   (BX)(BX*2), CX
+	MOVQ   144(AX), SI
+	MOVQ   (AX), DI
+	MOVQ   24(AX), R8
+	LEAQ   (R8)(BX*4), R9
+
+take64:
+	CMPQ         SI, $0x10
+	JL           took64
+	VMOVUPS      (R8), X8
+	VINSERTF128  $0x01, (R9), Y8, Y8
+	VMOVUPS      (R8)(BX*1), X9
+	VINSERTF128  $0x01, (R9)(BX*1), Y9, Y9
+	VMOVUPS      (R8)(BX*2), X10
+	VINSERTF128  $0x01, (R9)(BX*2), Y10, Y10
+	VMOVUPS      (R8)(CX*1), X11
+	VINSERTF128  $0x01, (R9)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VMOVUPS      16(R8), X8
+	VINSERTF128  $0x01, 16(R9), Y8, Y8
+	VMOVUPS      16(R8)(BX*1), X9
+	VINSERTF128  $0x01, 16(R9)(BX*1), Y9, Y9
+	VMOVUPS      16(R8)(BX*2), X10
+	VINSERTF128  $0x01, 16(R9)(BX*2), Y10, Y10
+	VMOVUPS      16(R8)(CX*1), X11
+	VINSERTF128  $0x01, 16(R9)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VMOVUPS      32(R8), X8
+	VINSERTF128  $0x01, 32(R9), Y8, Y8
+	VMOVUPS      32(R8)(BX*1), X9
+	VINSERTF128  $0x01, 32(R9)(BX*1), Y9, Y9
+	VMOVUPS      32(R8)(BX*2), X10
+	VINSERTF128  $0x01, 32(R9)(BX*2), Y10, Y10
+	VMOVUPS      32(R8)(CX*1), X11
+	VINSERTF128  $0x01, 32(R9)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VMOVUPS      48(R8), X8
+	VINSERTF128  $0x01, 48(R9), Y8, Y8
+	VMOVUPS      48(R8)(BX*1), X9
+	VINSERTF128  $0x01, 48(R9)(BX*1), Y9, Y9
+	VMOVUPS      48(R8)(BX*2), X10
+	VINSERTF128  $0x01, 48(R9)(BX*2), Y10, Y10
+	VMOVUPS      48(R8)(CX*1), X11
+	VINSERTF128  $0x01, 48(R9)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	PREFETCHT0   256(R8)
+	PREFETCHT0   256(R8)(BX*1)
+	PREFETCHT0   256(R8)(BX*2)
+	PREFETCHT0   256(R8)(CX*1)
+	PREFETCHT0   256(R9)
+	PREFETCHT0   256(R9)(BX*1)
+	PREFETCHT0   256(R9)(BX*2)
+	PREFETCHT0   256(R9)(CX*1)
+	ADDQ         $0x40, R8
+	ADDQ         $0x40, R9
+	SUBQ         $0x10, SI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         SI, $0x04
+	JL           took16
+	VMOVUPS      (R8), X8
+	VINSERTF128  $0x01, (R9), Y8, Y8
+	VMOVUPS      (R8)(BX*1), X9
+	VINSERTF128  $0x01, (R9)(BX*1), Y9, Y9
+	VMOVUPS      (R8)(BX*2), X10
+	VINSERTF128  $0x01, (R9)(BX*2), Y10, Y10
+	VMOVUPS      (R8)(CX*1), X11
+	VINSERTF128  $0x01, (R9)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, SI
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         SI, $0x01
+	JL           took4
+	VMOVSS       (R8), X8
+	VINSERTPS    $0x10, (R8)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R8)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R8)(CX*1), X8, X8
+	VMOVSS       (R9), X9
+	VINSERTPS    $0x10, (R9)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R9)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R9)(CX*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, SI
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VPADDD (CX), Y0, Y0
+	JMP    accumulate
+
+first:
+	VXORPS Y2, Y2, Y2
+	VPADDD Y0, Y2, Y0
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VPADDD (CX), Y0, Y0
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y2
+	VPADDD  Y2, Y0, Y0
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y2, Y2, Y2
+	VPMAXSD Y0, Y2, Y0
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Transposed1x16(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Transposed1x16(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), CX
+	LEAQ   (BX)(BX*2), CX
+	MOVQ   144(AX), SI
+	MOVQ   (AX), DI
+	MOVQ   (AX), R8
+	MOVQ   24(AX), R9
+	LEAQ   (R9)(BX*4), R10
+	LEAQ   (R10)(BX*4), R11
+	LEAQ   (R11)(BX*4), R12
+
+take64:
+	CMPQ         SI, $0x10
+	JL           took64
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R10), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(BX*1), Y9, Y9
+	VMOVUPS      (R9)(BX*2), X10
+	VINSERTF128  $0x01, (R10)(BX*2), Y10, Y10
+	VMOVUPS      (R9)(CX*1), X11
+	VINSERTF128  $0x01, (R10)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VMOVUPS      16(R9), X8
+	VINSERTF128  $0x01, 16(R10), Y8, Y8
+	VMOVUPS      16(R9)(BX*1), X9
+	VINSERTF128  $0x01, 16(R10)(BX*1), Y9, Y9
+	VMOVUPS      16(R9)(BX*2), X10
+	VINSERTF128  $0x01, 16(R10)(BX*2), Y10, Y10
+	VMOVUPS      16(R9)(CX*1), X11
+	VINSERTF128  $0x01, 16(R10)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VMOVUPS      32(R9), X8
+	VINSERTF128  $0x01, 32(R10), Y8, Y8
+	VMOVUPS      32(R9)(BX*1), X9
+	VINSERTF128  $0x01, 32(R10)(BX*1), Y9, Y9
+	VMOVUPS      32(R9)(BX*2), X10
+	VINSERTF128  $0x01, 32(R10)(BX*2), Y10, Y10
+	VMOVUPS      32(R9)(CX*1), X11
+	VINSERTF128  $0x01, 32(R10)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VMOVUPS      48(R9), X8
+	VINSERTF128  $0x01, 48(R10), Y8, Y8
+	VMOVUPS      48(R9)(BX*1), X9
+	VINSERTF128  $0x01, 48(R10)(BX*1), Y9, Y9
+	VMOVUPS      48(R9)(BX*2), X10
+	VINSERTF128  $0x01, 48(R10)(BX*2), Y10, Y10
+	VMOVUPS      48(R9)(CX*1), X11
+	VINSERTF128  $0x01, 48(R10)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	PREFETCHT0   256(R9)
+	PREFETCHT0   256(R9)(BX*1)
+	PREFETCHT0   256(R9)(BX*2)
+	PREFETCHT0   256(R9)(CX*1)
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(CX*1)
+	VMOVUPS      (R11), X8
+	VINSERTF128  $0x01, (R12), Y8, Y8
+	VMOVUPS      (R11)(BX*1), X9
+	VINSERTF128  $0x01, (R12)(BX*1), Y9, Y9
+	VMOVUPS      (R11)(BX*2), X10
+	VINSERTF128  $0x01, (R12)(BX*2), Y10, Y10
+	VMOVUPS      (R11)(CX*1), X11
+	VINSERTF128  $0x01, (R12)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VMOVUPS      16(R11), X8
+	VINSERTF128  $0x01, 16(R12), Y8, Y8
+	VMOVUPS      16(R11)(BX*1), X9
+	VINSERTF128  $0x01, 16(R12)(BX*1), Y9, Y9
+	VMOVUPS      16(R11)(BX*2), X10
+	VINSERTF128  $0x01, 16(R12)(BX*2), Y10, Y10
+	VMOVUPS      16(R11)(CX*1), X11
+	VINSERTF128  $0x01, 16(R12)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VMOVUPS      32(R11), X8
+	VINSERTF128  $0x01, 32(R12), Y8, Y8
+	VMOVUPS      32(R11)(BX*1), X9
+	VINSERTF128  $0x01, 32(R12)(BX*1), Y9, Y9
+	VMOVUPS      32(R11)(BX*2), X10
+	VINSERTF128  $0x01, 32(R12)(BX*2), Y10, Y10
+	VMOVUPS      32(R11)(CX*1), X11
+	VINSERTF128  $0x01, 32(R12)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VMOVUPS      48(R11), X8
+	VINSERTF128  $0x01, 48(R12), Y8, Y8
+	VMOVUPS      48(R11)(BX*1), X9
+	VINSERTF128  $0x01, 48(R12)(BX*1), Y9, Y9
+	VMOVUPS      48(R11)(BX*2), X10
+	VINSERTF128  $0x01, 48(R12)(BX*2), Y10, Y10
+	VMOVUPS      48(R11)(CX*1), X11
+	VINSERTF128  $0x01, 48(R12)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	PREFETCHT0   256(R11)
+	PREFETCHT0   256(R11)(BX*1)
+	PREFETCHT0   256(R11)(BX*2)
+	PREFETCHT0   256(R11)(CX*1)
+	PREFETCHT0   256(R12)
+	PREFETCHT0   256(R12)(BX*1)
+	PREFETCHT0   256(R12)(BX*2)
+	PREFETCHT0   256(R12)(CX*1)
+	ADDQ         $0x40, R9
+	ADDQ         $0x40, R10
+	ADDQ         $0x40, R11
+	ADDQ         $0x40, R12
+	SUBQ         $0x10, SI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         SI, $0x04
+	JL           took16
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R10), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(BX*1), Y9, Y9
+	VMOVUPS      (R9)(BX*2), X10
+	VINSERTF128  $0x01, (R10)(BX*2), Y10, Y10
+	VMOVUPS      (R9)(CX*1), X11
+	VINSERTF128  $0x01, (R10)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VMOVUPS      (R11), X8
+	VINSERTF128  $0x01, (R12), Y8, Y8
+	VMOVUPS      (R11)(BX*1), X9
+	VINSERTF128  $0x01, (R12)(BX*1), Y9, Y9
+	VMOVUPS      (R11)(BX*2), X10
+	VINSERTF128  $0x01, (R12)(BX*2), Y10, Y10
+	VMOVUPS      (R11)(CX*1), X11
+	VINSERTF128  $0x01, (R12)(CX*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	ADDQ         $0x10, R9
+	ADDQ         $0x10, R10
+	ADDQ         $0x10, R11
+	ADDQ         $0x10, R12
+	SUBQ         $0x04, SI
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         SI, $0x01
+	JL           took4
+	VMOVSS       (R9), X8
+	VINSERTPS    $0x10, (R9)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R9)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R9)(CX*1), X8, X8
+	VMOVSS       (R10), X9
+	VINSERTPS    $0x10, (R10)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R10)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R10)(CX*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VPBROADCASTD (DI), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	ADDQ         DX, DI
+	VMOVSS       (R11), X8
+	VINSERTPS    $0x10, (R11)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R11)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R11)(CX*1), X8, X8
+	VMOVSS       (R12), X9
+	VINSERTPS    $0x10, (R12)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R12)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R12)(CX*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	ADDQ         $0x04, R12
+	SUBQ         $0x01, SI
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	JMP    accumulate
+
+first:
+	VXORPS Y4, Y4, Y4
+	VPADDD Y0, Y4, Y0
+	VPADDD Y1, Y4, Y1
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y4
+	VPADDD  Y4, Y0, Y0
+	VMOVUPS 32(CX), Y4
+	VPADDD  Y4, Y1, Y1
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y4, Y4, Y4
+	VPMAXSD Y0, Y4, Y0
+	VPMAXSD Y1, Y4, Y1
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Transposed2x8(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Transposed2x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   144(AX), DI
+	MOVQ   (AX), R8
+	MOVQ   24(AX), R9
+	LEAQ   (R9)(BX*4), R10
+
+take64:
+	CMPQ         DI, $0x10
+	JL           took64
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R10), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(BX*1), Y9, Y9
+	VMOVUPS      (R9)(BX*2), X10
+	VINSERTF128  $0x01, (R10)(BX*2), Y10, Y10
+	VMOVUPS      (R9)(SI*1), X11
+	VINSERTF128  $0x01, (R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VMOVUPS      16(R9), X8
+	VINSERTF128  $0x01, 16(R10), Y8, Y8
+	VMOVUPS      16(R9)(BX*1), X9
+	VINSERTF128  $0x01, 16(R10)(BX*1), Y9, Y9
+	VMOVUPS      16(R9)(BX*2), X10
+	VINSERTF128  $0x01, 16(R10)(BX*2), Y10, Y10
+	VMOVUPS      16(R9)(SI*1), X11
+	VINSERTF128  $0x01, 16(R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VMOVUPS      32(R9), X8
+	VINSERTF128  $0x01, 32(R10), Y8, Y8
+	VMOVUPS      32(R9)(BX*1), X9
+	VINSERTF128  $0x01, 32(R10)(BX*1), Y9, Y9
+	VMOVUPS      32(R9)(BX*2), X10
+	VINSERTF128  $0x01, 32(R10)(BX*2), Y10, Y10
+	VMOVUPS      32(R9)(SI*1), X11
+	VINSERTF128  $0x01, 32(R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VMOVUPS      48(R9), X8
+	VINSERTF128  $0x01, 48(R10), Y8, Y8
+	VMOVUPS      48(R9)(BX*1), X9
+	VINSERTF128  $0x01, 48(R10)(BX*1), Y9, Y9
+	VMOVUPS      48(R9)(BX*2), X10
+	VINSERTF128  $0x01, 48(R10)(BX*2), Y10, Y10
+	VMOVUPS      48(R9)(SI*1), X11
+	VINSERTF128  $0x01, 48(R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	PREFETCHT0   256(R9)
+	PREFETCHT0   256(R9)(BX*1)
+	PREFETCHT0   256(R9)(BX*2)
+	PREFETCHT0   256(R9)(SI*1)
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(SI*1)
+	ADDQ         $0x40, R9
+	ADDQ         $0x40, R10
+	SUBQ         $0x10, DI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         DI, $0x04
+	JL           took16
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R10), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(BX*1), Y9, Y9
+	VMOVUPS      (R9)(BX*2), X10
+	VINSERTF128  $0x01, (R10)(BX*2), Y10, Y10
+	VMOVUPS      (R9)(SI*1), X11
+	VINSERTF128  $0x01, (R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	ADDQ         $0x10, R9
+	ADDQ         $0x10, R10
+	SUBQ         $0x04, DI
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         DI, $0x01
+	JL           took4
+	VMOVSS       (R9), X8
+	VINSERTPS    $0x10, (R9)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R9)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R9)(SI*1), X8, X8
+	VMOVSS       (R10), X9
+	VINSERTPS    $0x10, (R10)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R10)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R10)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	ADDQ         DX, R8
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	SUBQ         $0x01, DI
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VPADDD (CX), Y0, Y0
+	ADDQ   DX, CX
+	VPADDD (CX), Y1, Y1
+	JMP    accumulate
+
+first:
+	VXORPS Y3, Y3, Y3
+	VPADDD Y0, Y3, Y0
+	VPADDD Y1, Y3, Y1
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VPADDD (CX), Y0, Y0
+	ADDQ   DX, CX
+	VPADDD (CX), Y1, Y1
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y3
+	VPADDD  Y3, Y0, Y0
+	VPADDD  Y3, Y1, Y1
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y3, Y3, Y3
+	VPMAXSD Y0, Y3, Y0
+	VPMAXSD Y1, Y3, Y1
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y1, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Transposed2x16(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Transposed2x16(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   144(AX), DI
+	MOVQ   (AX), R8
+	MOVQ   (AX), R9
+	MOVQ   24(AX), R10
+	LEAQ   (R10)(BX*4), R11
+	LEAQ   (R11)(BX*4), R12
+	LEAQ   (R12)(BX*4), R13
+
+take64:
+	CMPQ         DI, $0x10
+	JL           took64
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R11), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(BX*1), Y9, Y9
+	VMOVUPS      (R10)(BX*2), X10
+	VINSERTF128  $0x01, (R11)(BX*2), Y10, Y10
+	VMOVUPS      (R10)(SI*1), X11
+	VINSERTF128  $0x01, (R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VMOVUPS      16(R10), X8
+	VINSERTF128  $0x01, 16(R11), Y8, Y8
+	VMOVUPS      16(R10)(BX*1), X9
+	VINSERTF128  $0x01, 16(R11)(BX*1), Y9, Y9
+	VMOVUPS      16(R10)(BX*2), X10
+	VINSERTF128  $0x01, 16(R11)(BX*2), Y10, Y10
+	VMOVUPS      16(R10)(SI*1), X11
+	VINSERTF128  $0x01, 16(R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VMOVUPS      32(R10), X8
+	VINSERTF128  $0x01, 32(R11), Y8, Y8
+	VMOVUPS      32(R10)(BX*1), X9
+	VINSERTF128  $0x01, 32(R11)(BX*1), Y9, Y9
+	VMOVUPS      32(R10)(BX*2), X10
+	VINSERTF128  $0x01, 32(R11)(BX*2), Y10, Y10
+	VMOVUPS      32(R10)(SI*1), X11
+	VINSERTF128  $0x01, 32(R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VMOVUPS      48(R10), X8
+	VINSERTF128  $0x01, 48(R11), Y8, Y8
+	VMOVUPS      48(R10)(BX*1), X9
+	VINSERTF128  $0x01, 48(R11)(BX*1), Y9, Y9
+	VMOVUPS      48(R10)(BX*2), X10
+	VINSERTF128  $0x01, 48(R11)(BX*2), Y10, Y10
+	VMOVUPS      48(R10)(SI*1), X11
+	VINSERTF128  $0x01, 48(R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(SI*1)
+	PREFETCHT0   256(R11)
+	PREFETCHT0   256(R11)(BX*1)
+	PREFETCHT0   256(R11)(BX*2)
+	PREFETCHT0   256(R11)(SI*1)
+	VMOVUPS      (R12), X8
+	VINSERTF128  $0x01, (R13), Y8, Y8
+	VMOVUPS      (R12)(BX*1), X9
+	VINSERTF128  $0x01, (R13)(BX*1), Y9, Y9
+	VMOVUPS      (R12)(BX*2), X10
+	VINSERTF128  $0x01, (R13)(BX*2), Y10, Y10
+	VMOVUPS      (R12)(SI*1), X11
+	VINSERTF128  $0x01, (R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VMOVUPS      16(R12), X8
+	VINSERTF128  $0x01, 16(R13), Y8, Y8
+	VMOVUPS      16(R12)(BX*1), X9
+	VINSERTF128  $0x01, 16(R13)(BX*1), Y9, Y9
+	VMOVUPS      16(R12)(BX*2), X10
+	VINSERTF128  $0x01, 16(R13)(BX*2), Y10, Y10
+	VMOVUPS      16(R12)(SI*1), X11
+	VINSERTF128  $0x01, 16(R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VMOVUPS      32(R12), X8
+	VINSERTF128  $0x01, 32(R13), Y8, Y8
+	VMOVUPS      32(R12)(BX*1), X9
+	VINSERTF128  $0x01, 32(R13)(BX*1), Y9, Y9
+	VMOVUPS      32(R12)(BX*2), X10
+	VINSERTF128  $0x01, 32(R13)(BX*2), Y10, Y10
+	VMOVUPS      32(R12)(SI*1), X11
+	VINSERTF128  $0x01, 32(R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VMOVUPS      48(R12), X8
+	VINSERTF128  $0x01, 48(R13), Y8, Y8
+	VMOVUPS      48(R12)(BX*1), X9
+	VINSERTF128  $0x01, 48(R13)(BX*1), Y9, Y9
+	VMOVUPS      48(R12)(BX*2), X10
+	VINSERTF128  $0x01, 48(R13)(BX*2), Y10, Y10
+	VMOVUPS      48(R12)(SI*1), X11
+	VINSERTF128  $0x01, 48(R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	PREFETCHT0   256(R12)
+	PREFETCHT0   256(R12)(BX*1)
+	PREFETCHT0   256(R12)(BX*2)
+	PREFETCHT0   256(R12)(SI*1)
+	PREFETCHT0   256(R13)
+	PREFETCHT0   256(R13)(BX*1)
+	PREFETCHT0   256(R13)(BX*2)
+	PREFETCHT0   256(R13)(SI*1)
+	ADDQ         $0x40, R10
+	ADDQ         $0x40, R11
+	ADDQ         $0x40, R12
+	ADDQ         $0x40, R13
+	SUBQ         $0x10, DI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         DI, $0x04
+	JL           took16
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R11), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(BX*1), Y9, Y9
+	VMOVUPS      (R10)(BX*2), X10
+	VINSERTF128  $0x01, (R11)(BX*2), Y10, Y10
+	VMOVUPS      (R10)(SI*1), X11
+	VINSERTF128  $0x01, (R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VMOVUPS      (R12), X8
+	VINSERTF128  $0x01, (R13), Y8, Y8
+	VMOVUPS      (R12)(BX*1), X9
+	VINSERTF128  $0x01, (R13)(BX*1), Y9, Y9
+	VMOVUPS      (R12)(BX*2), X10
+	VINSERTF128  $0x01, (R13)(BX*2), Y10, Y10
+	VMOVUPS      (R12)(SI*1), X11
+	VINSERTF128  $0x01, (R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	ADDQ         $0x10, R10
+	ADDQ         $0x10, R11
+	ADDQ         $0x10, R12
+	ADDQ         $0x10, R13
+	SUBQ         $0x04, DI
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         DI, $0x01
+	JL           took4
+	VMOVSS       (R10), X8
+	VINSERTPS    $0x10, (R10)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R10)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R10)(SI*1), X8, X8
+	VMOVSS       (R11), X9
+	VINSERTPS    $0x10, (R11)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R11)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R11)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VMOVSS       (R12), X8
+	VINSERTPS    $0x10, (R12)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R12)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R12)(SI*1), X8, X8
+	VMOVSS       (R13), X9
+	VINSERTPS    $0x10, (R13)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R13)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R13)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	ADDQ         $0x04, R12
+	ADDQ         $0x04, R13
+	SUBQ         $0x01, DI
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+	VPADDD 32(CX), Y3, Y3
+	JMP    accumulate
+
+first:
+	VXORPS Y6, Y6, Y6
+	VPADDD Y0, Y6, Y0
+	VPADDD Y1, Y6, Y1
+	VPADDD Y2, Y6, Y2
+	VPADDD Y3, Y6, Y3
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+	VPADDD 32(CX), Y3, Y3
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y6
+	VPADDD  Y6, Y0, Y0
+	VPADDD  Y6, Y2, Y2
+	VMOVUPS 32(CX), Y6
+	VPADDD  Y6, Y1, Y1
+	VPADDD  Y6, Y3, Y3
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y6, Y6, Y6
+	VPMAXSD Y0, Y6, Y0
+	VPMAXSD Y1, Y6, Y1
+	VPMAXSD Y2, Y6, Y2
+	VPMAXSD Y3, Y6, Y3
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Transposed3x8(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Transposed3x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   144(AX), DI
+	MOVQ   (AX), R8
+	MOVQ   24(AX), R9
+	LEAQ   (R9)(BX*4), R10
+
+take64:
+	CMPQ         DI, $0x10
+	JL           took64
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R10), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(BX*1), Y9, Y9
+	VMOVUPS      (R9)(BX*2), X10
+	VINSERTF128  $0x01, (R10)(BX*2), Y10, Y10
+	VMOVUPS      (R9)(SI*1), X11
+	VINSERTF128  $0x01, (R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VMOVUPS      16(R9), X8
+	VINSERTF128  $0x01, 16(R10), Y8, Y8
+	VMOVUPS      16(R9)(BX*1), X9
+	VINSERTF128  $0x01, 16(R10)(BX*1), Y9, Y9
+	VMOVUPS      16(R9)(BX*2), X10
+	VINSERTF128  $0x01, 16(R10)(BX*2), Y10, Y10
+	VMOVUPS      16(R9)(SI*1), X11
+	VINSERTF128  $0x01, 16(R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VMOVUPS      32(R9), X8
+	VINSERTF128  $0x01, 32(R10), Y8, Y8
+	VMOVUPS      32(R9)(BX*1), X9
+	VINSERTF128  $0x01, 32(R10)(BX*1), Y9, Y9
+	VMOVUPS      32(R9)(BX*2), X10
+	VINSERTF128  $0x01, 32(R10)(BX*2), Y10, Y10
+	VMOVUPS      32(R9)(SI*1), X11
+	VINSERTF128  $0x01, 32(R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VMOVUPS      48(R9), X8
+	VINSERTF128  $0x01, 48(R10), Y8, Y8
+	VMOVUPS      48(R9)(BX*1), X9
+	VINSERTF128  $0x01, 48(R10)(BX*1), Y9, Y9
+	VMOVUPS      48(R9)(BX*2), X10
+	VINSERTF128  $0x01, 48(R10)(BX*2), Y10, Y10
+	VMOVUPS      48(R9)(SI*1), X11
+	VINSERTF128  $0x01, 48(R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	PREFETCHT0   256(R9)
+	PREFETCHT0   256(R9)(BX*1)
+	PREFETCHT0   256(R9)(BX*2)
+	PREFETCHT0   256(R9)(SI*1)
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(SI*1)
+	ADDQ         $0x40, R9
+	ADDQ         $0x40, R10
+	SUBQ         $0x10, DI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         DI, $0x04
+	JL           took16
+	VMOVUPS      (R9), X8
+	VINSERTF128  $0x01, (R10), Y8, Y8
+	VMOVUPS      (R9)(BX*1), X9
+	VINSERTF128  $0x01, (R10)(BX*1), Y9, Y9
+	VMOVUPS      (R9)(BX*2), X10
+	VINSERTF128  $0x01, (R10)(BX*2), Y10, Y10
+	VMOVUPS      (R9)(SI*1), X11
+	VINSERTF128  $0x01, (R10)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	ADDQ         $0x10, R9
+	ADDQ         $0x10, R10
+	SUBQ         $0x04, DI
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         DI, $0x01
+	JL           took4
+	VMOVSS       (R9), X8
+	VINSERTPS    $0x10, (R9)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R9)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R9)(SI*1), X8, X8
+	VMOVSS       (R10), X9
+	VINSERTPS    $0x10, (R10)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R10)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R10)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	ADDQ         DX, R8
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	SUBQ         $0x01, DI
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VPADDD (CX), Y0, Y0
+	ADDQ   DX, CX
+	VPADDD (CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+	JMP    accumulate
+
+first:
+	VXORPS Y4, Y4, Y4
+	VPADDD Y0, Y4, Y0
+	VPADDD Y1, Y4, Y1
+	VPADDD Y2, Y4, Y2
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VPADDD (CX), Y0, Y0
+	ADDQ   DX, CX
+	VPADDD (CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y4
+	VPADDD  Y4, Y0, Y0
+	VPADDD  Y4, Y1, Y1
+	VPADDD  Y4, Y2, Y2
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y4, Y4, Y4
+	VPMAXSD Y0, Y4, Y0
+	VPMAXSD Y1, Y4, Y1
+	VPMAXSD Y2, Y4, Y2
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Transposed3x16(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Transposed3x16(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), SI
+	MOVQ   144(AX), DI
+	MOVQ   (AX), R8
+	MOVQ   (AX), R9
+	MOVQ   24(AX), R10
+	LEAQ   (R10)(BX*4), R11
+	LEAQ   (R11)(BX*4), R12
+	LEAQ   (R12)(BX*4), R13
+
+take64:
+	CMPQ         DI, $0x10
+	JL           took64
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R11), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(BX*1), Y9, Y9
+	VMOVUPS      (R10)(BX*2), X10
+	VINSERTF128  $0x01, (R11)(BX*2), Y10, Y10
+	VMOVUPS      (R10)(SI*1), X11
+	VINSERTF128  $0x01, (R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VMOVUPS      16(R10), X8
+	VINSERTF128  $0x01, 16(R11), Y8, Y8
+	VMOVUPS      16(R10)(BX*1), X9
+	VINSERTF128  $0x01, 16(R11)(BX*1), Y9, Y9
+	VMOVUPS      16(R10)(BX*2), X10
+	VINSERTF128  $0x01, 16(R11)(BX*2), Y10, Y10
+	VMOVUPS      16(R10)(SI*1), X11
+	VINSERTF128  $0x01, 16(R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VMOVUPS      32(R10), X8
+	VINSERTF128  $0x01, 32(R11), Y8, Y8
+	VMOVUPS      32(R10)(BX*1), X9
+	VINSERTF128  $0x01, 32(R11)(BX*1), Y9, Y9
+	VMOVUPS      32(R10)(BX*2), X10
+	VINSERTF128  $0x01, 32(R11)(BX*2), Y10, Y10
+	VMOVUPS      32(R10)(SI*1), X11
+	VINSERTF128  $0x01, 32(R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VMOVUPS      48(R10), X8
+	VINSERTF128  $0x01, 48(R11), Y8, Y8
+	VMOVUPS      48(R10)(BX*1), X9
+	VINSERTF128  $0x01, 48(R11)(BX*1), Y9, Y9
+	VMOVUPS      48(R10)(BX*2), X10
+	VINSERTF128  $0x01, 48(R11)(BX*2), Y10, Y10
+	VMOVUPS      48(R10)(SI*1), X11
+	VINSERTF128  $0x01, 48(R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(SI*1)
+	PREFETCHT0   256(R11)
+	PREFETCHT0   256(R11)(BX*1)
+	PREFETCHT0   256(R11)(BX*2)
+	PREFETCHT0   256(R11)(SI*1)
+	VMOVUPS      (R12), X8
+	VINSERTF128  $0x01, (R13), Y8, Y8
+	VMOVUPS      (R12)(BX*1), X9
+	VINSERTF128  $0x01, (R13)(BX*1), Y9, Y9
+	VMOVUPS      (R12)(BX*2), X10
+	VINSERTF128  $0x01, (R13)(BX*2), Y10, Y10
+	VMOVUPS      (R12)(SI*1), X11
+	VINSERTF128  $0x01, (R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VMOVUPS      16(R12), X8
+	VINSERTF128  $0x01, 16(R13), Y8, Y8
+	VMOVUPS      16(R12)(BX*1), X9
+	VINSERTF128  $0x01, 16(R13)(BX*1), Y9, Y9
+	VMOVUPS      16(R12)(BX*2), X10
+	VINSERTF128  $0x01, 16(R13)(BX*2), Y10, Y10
+	VMOVUPS      16(R12)(SI*1), X11
+	VINSERTF128  $0x01, 16(R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VMOVUPS      32(R12), X8
+	VINSERTF128  $0x01, 32(R13), Y8, Y8
+	VMOVUPS      32(R12)(BX*1), X9
+	VINSERTF128  $0x01, 32(R13)(BX*1), Y9, Y9
+	VMOVUPS      32(R12)(BX*2), X10
+	VINSERTF128  $0x01, 32(R13)(BX*2), Y10, Y10
+	VMOVUPS      32(R12)(SI*1), X11
+	VINSERTF128  $0x01, 32(R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VMOVUPS      48(R12), X8
+	VINSERTF128  $0x01, 48(R13), Y8, Y8
+	VMOVUPS      48(R12)(BX*1), X9
+	VINSERTF128  $0x01, 48(R13)(BX*1), Y9, Y9
+	VMOVUPS      48(R12)(BX*2), X10
+	VINSERTF128  $0x01, 48(R13)(BX*2), Y10, Y10
+	VMOVUPS      48(R12)(SI*1), X11
+	VINSERTF128  $0x01, 48(R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	PREFETCHT0   256(R12)
+	PREFETCHT0   256(R12)(BX*1)
+	PREFETCHT0   256(R12)(BX*2)
+	PREFETCHT0   256(R12)(SI*1)
+	PREFETCHT0   256(R13)
+	PREFETCHT0   256(R13)(BX*1)
+	PREFETCHT0   256(R13)(BX*2)
+	PREFETCHT0   256(R13)(SI*1)
+	ADDQ         $0x40, R10
+	ADDQ         $0x40, R11
+	ADDQ         $0x40, R12
+	ADDQ         $0x40, R13
+	SUBQ         $0x10, DI
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         DI, $0x04
+	JL           took16
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R11), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(BX*1), Y9, Y9
+	VMOVUPS      (R10)(BX*2), X10
+	VINSERTF128  $0x01, (R11)(BX*2), Y10, Y10
+	VMOVUPS      (R10)(SI*1), X11
+	VINSERTF128  $0x01, (R11)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VMOVUPS      (R12), X8
+	VINSERTF128  $0x01, (R13), Y8, Y8
+	VMOVUPS      (R12)(BX*1), X9
+	VINSERTF128  $0x01, (R13)(BX*1), Y9, Y9
+	VMOVUPS      (R12)(BX*2), X10
+	VINSERTF128  $0x01, (R13)(BX*2), Y10, Y10
+	VMOVUPS      (R12)(SI*1), X11
+	VINSERTF128  $0x01, (R13)(SI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	ADDQ         $0x10, R10
+	ADDQ         $0x10, R11
+	ADDQ         $0x10, R12
+	ADDQ         $0x10, R13
+	SUBQ         $0x04, DI
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         DI, $0x01
+	JL           took4
+	VMOVSS       (R10), X8
+	VINSERTPS    $0x10, (R10)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R10)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R10)(SI*1), X8, X8
+	VMOVSS       (R11), X9
+	VINSERTPS    $0x10, (R11)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R11)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R11)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VPBROADCASTD (R8), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R8)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R8)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	ADDQ         DX, R8
+	VMOVSS       (R12), X8
+	VINSERTPS    $0x10, (R12)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R12)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R12)(SI*1), X8, X8
+	VMOVSS       (R13), X9
+	VINSERTPS    $0x10, (R13)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R13)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R13)(SI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	ADDQ         DX, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	ADDQ         $0x04, R12
+	ADDQ         $0x04, R13
+	SUBQ         $0x01, DI
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+	VPADDD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VPADDD (CX), Y4, Y4
+	VPADDD 32(CX), Y5, Y5
+	JMP    accumulate
+
+first:
+	VXORPS Y8, Y8, Y8
+	VPADDD Y0, Y8, Y0
+	VPADDD Y1, Y8, Y1
+	VPADDD Y2, Y8, Y2
+	VPADDD Y3, Y8, Y3
+	VPADDD Y4, Y8, Y4
+	VPADDD Y5, Y8, Y5
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+	VPADDD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VPADDD (CX), Y4, Y4
+	VPADDD 32(CX), Y5, Y5
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
 	VMOVUPS (CX), Y8
-	VMOVUPS 32(CX), Y9
 	VPADDD  Y8, Y0, Y0
-	VPADDD  Y9, Y1, Y1
 	VPADDD  Y8, Y2, Y2
-	VPADDD  Y9, Y3, Y3
 	VPADDD  Y8, Y4, Y4
-	VPADDD  Y9, Y5, Y5
-	VPADDD  Y8, Y6, Y6
-	VPADDD  Y9, Y7, Y7
+	VMOVUPS 32(CX), Y8
+	VPADDD  Y8, Y1, Y1
+	VPADDD  Y8, Y3, Y3
+	VPADDD  Y8, Y5, Y5
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y8, Y8, Y8
+	VPMAXSD Y0, Y8, Y0
+	VPMAXSD Y1, Y8, Y1
+	VPMAXSD Y2, Y8, Y2
+	VPMAXSD Y3, Y8, Y3
+	VPMAXSD Y4, Y8, Y4
+	VPMAXSD Y5, Y8, Y5
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	ADDQ    DX, CX
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 32(CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Transposed4x8(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Transposed4x8(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), DI
+	MOVQ   144(AX), R8
+	MOVQ   (AX), R9
+	MOVQ   24(AX), R10
+	LEAQ   (R10)(BX*4), R11
+
+take64:
+	CMPQ         R8, $0x10
+	JL           took64
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R11), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(BX*1), Y9, Y9
+	VMOVUPS      (R10)(BX*2), X10
+	VINSERTF128  $0x01, (R11)(BX*2), Y10, Y10
+	VMOVUPS      (R10)(DI*1), X11
+	VINSERTF128  $0x01, (R11)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VMOVUPS      16(R10), X8
+	VINSERTF128  $0x01, 16(R11), Y8, Y8
+	VMOVUPS      16(R10)(BX*1), X9
+	VINSERTF128  $0x01, 16(R11)(BX*1), Y9, Y9
+	VMOVUPS      16(R10)(BX*2), X10
+	VINSERTF128  $0x01, 16(R11)(BX*2), Y10, Y10
+	VMOVUPS      16(R10)(DI*1), X11
+	VINSERTF128  $0x01, 16(R11)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VMOVUPS      32(R10), X8
+	VINSERTF128  $0x01, 32(R11), Y8, Y8
+	VMOVUPS      32(R10)(BX*1), X9
+	VINSERTF128  $0x01, 32(R11)(BX*1), Y9, Y9
+	VMOVUPS      32(R10)(BX*2), X10
+	VINSERTF128  $0x01, 32(R11)(BX*2), Y10, Y10
+	VMOVUPS      32(R10)(DI*1), X11
+	VINSERTF128  $0x01, 32(R11)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VMOVUPS      48(R10), X8
+	VINSERTF128  $0x01, 48(R11), Y8, Y8
+	VMOVUPS      48(R10)(BX*1), X9
+	VINSERTF128  $0x01, 48(R11)(BX*1), Y9, Y9
+	VMOVUPS      48(R10)(BX*2), X10
+	VINSERTF128  $0x01, 48(R11)(BX*2), Y10, Y10
+	VMOVUPS      48(R10)(DI*1), X11
+	VINSERTF128  $0x01, 48(R11)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	PREFETCHT0   256(R10)
+	PREFETCHT0   256(R10)(BX*1)
+	PREFETCHT0   256(R10)(BX*2)
+	PREFETCHT0   256(R10)(DI*1)
+	PREFETCHT0   256(R11)
+	PREFETCHT0   256(R11)(BX*1)
+	PREFETCHT0   256(R11)(BX*2)
+	PREFETCHT0   256(R11)(DI*1)
+	ADDQ         $0x40, R10
+	ADDQ         $0x40, R11
+	SUBQ         $0x10, R8
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         R8, $0x04
+	JL           took16
+	VMOVUPS      (R10), X8
+	VINSERTF128  $0x01, (R11), Y8, Y8
+	VMOVUPS      (R10)(BX*1), X9
+	VINSERTF128  $0x01, (R11)(BX*1), Y9, Y9
+	VMOVUPS      (R10)(BX*2), X10
+	VINSERTF128  $0x01, (R11)(BX*2), Y10, Y10
+	VMOVUPS      (R10)(DI*1), X11
+	VINSERTF128  $0x01, (R11)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	ADDQ         $0x10, R10
+	ADDQ         $0x10, R11
+	SUBQ         $0x04, R8
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         R8, $0x01
+	JL           took4
+	VMOVSS       (R10), X8
+	VINSERTPS    $0x10, (R10)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R10)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R10)(DI*1), X8, X8
+	VMOVSS       (R11), X9
+	VINSERTPS    $0x10, (R11)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R11)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R11)(DI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	ADDQ         DX, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	SUBQ         $0x01, R8
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VPADDD (CX), Y0, Y0
+	ADDQ   DX, CX
+	VPADDD (CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+	ADDQ   DX, CX
+	VPADDD (CX), Y3, Y3
+	JMP    accumulate
+
+first:
+	VXORPS Y5, Y5, Y5
+	VPADDD Y0, Y5, Y0
+	VPADDD Y1, Y5, Y1
+	VPADDD Y2, Y5, Y2
+	VPADDD Y3, Y5, Y3
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VPADDD (CX), Y0, Y0
+	ADDQ   DX, CX
+	VPADDD (CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+	ADDQ   DX, CX
+	VPADDD (CX), Y3, Y3
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y5
+	VPADDD  Y5, Y0, Y0
+	VPADDD  Y5, Y1, Y1
+	VPADDD  Y5, Y2, Y2
+	VPADDD  Y5, Y3, Y3
+
+relu:
+	CMPB    161(AX), $0x00
+	JE      store
+	VXORPS  Y5, Y5, Y5
+	VPMAXSD Y0, Y5, Y0
+	VPMAXSD Y1, Y5, Y1
+	VPMAXSD Y2, Y5, Y2
+	VPMAXSD Y3, Y5, Y3
+
+store:
+	MOVQ    72(AX), CX
+	MOVQ    80(AX), DX
+	VMOVUPS Y0, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y1, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y2, (CX)
+	ADDQ    DX, CX
+	VMOVUPS Y3, (CX)
+	DECQ    152(AX)
+	JZ      done
+	MOVQ    16(AX), CX
+	ADDQ    CX, (AX)
+	MOVQ    40(AX), CX
+	ADDQ    CX, 24(AX)
+	MOVQ    64(AX), CX
+	ADDQ    CX, 48(AX)
+	MOVQ    88(AX), CX
+	ADDQ    CX, 72(AX)
+	MOVQ    112(AX), CX
+	ADDQ    CX, 96(AX)
+	JMP     tile
+
+done:
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2Transposed4x16(t *tile)
+// Requires: AVX, AVX2, MMX+
+TEXT ·tileInt32AVX2Transposed4x16(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+
+tile:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   8(AX), CX
+	MOVQ   120(AX), DX
+	MOVQ   32(AX), BX
+	LEAQ   (CX)(CX*2), SI
+	LEAQ   (BX)(BX*2), DI
+	MOVQ   144(AX), R8
+	MOVQ   (AX), R9
+	MOVQ   (AX), R10
+	MOVQ   24(AX), R11
+	LEAQ   (R11)(BX*4), R12
+	LEAQ   (R12)(BX*4), R13
+	LEAQ   (R13)(BX*4), R14
+
+take64:
+	CMPQ         R8, $0x10
+	JL           took64
+	VMOVUPS      (R11), X8
+	VINSERTF128  $0x01, (R12), Y8, Y8
+	VMOVUPS      (R11)(BX*1), X9
+	VINSERTF128  $0x01, (R12)(BX*1), Y9, Y9
+	VMOVUPS      (R11)(BX*2), X10
+	VINSERTF128  $0x01, (R12)(BX*2), Y10, Y10
+	VMOVUPS      (R11)(DI*1), X11
+	VINSERTF128  $0x01, (R12)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VMOVUPS      16(R11), X8
+	VINSERTF128  $0x01, 16(R12), Y8, Y8
+	VMOVUPS      16(R11)(BX*1), X9
+	VINSERTF128  $0x01, 16(R12)(BX*1), Y9, Y9
+	VMOVUPS      16(R11)(BX*2), X10
+	VINSERTF128  $0x01, 16(R12)(BX*2), Y10, Y10
+	VMOVUPS      16(R11)(DI*1), X11
+	VINSERTF128  $0x01, 16(R12)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VMOVUPS      32(R11), X8
+	VINSERTF128  $0x01, 32(R12), Y8, Y8
+	VMOVUPS      32(R11)(BX*1), X9
+	VINSERTF128  $0x01, 32(R12)(BX*1), Y9, Y9
+	VMOVUPS      32(R11)(BX*2), X10
+	VINSERTF128  $0x01, 32(R12)(BX*2), Y10, Y10
+	VMOVUPS      32(R11)(DI*1), X11
+	VINSERTF128  $0x01, 32(R12)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VMOVUPS      48(R11), X8
+	VINSERTF128  $0x01, 48(R12), Y8, Y8
+	VMOVUPS      48(R11)(BX*1), X9
+	VINSERTF128  $0x01, 48(R12)(BX*1), Y9, Y9
+	VMOVUPS      48(R11)(BX*2), X10
+	VINSERTF128  $0x01, 48(R12)(BX*2), Y10, Y10
+	VMOVUPS      48(R11)(DI*1), X11
+	VINSERTF128  $0x01, 48(R12)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	PREFETCHT0   256(R11)
+	PREFETCHT0   256(R11)(BX*1)
+	PREFETCHT0   256(R11)(BX*2)
+	PREFETCHT0   256(R11)(DI*1)
+	PREFETCHT0   256(R12)
+	PREFETCHT0   256(R12)(BX*1)
+	PREFETCHT0   256(R12)(BX*2)
+	PREFETCHT0   256(R12)(DI*1)
+	VMOVUPS      (R13), X8
+	VINSERTF128  $0x01, (R14), Y8, Y8
+	VMOVUPS      (R13)(BX*1), X9
+	VINSERTF128  $0x01, (R14)(BX*1), Y9, Y9
+	VMOVUPS      (R13)(BX*2), X10
+	VINSERTF128  $0x01, (R14)(BX*2), Y10, Y10
+	VMOVUPS      (R13)(DI*1), X11
+	VINSERTF128  $0x01, (R14)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VMOVUPS      16(R13), X8
+	VINSERTF128  $0x01, 16(R14), Y8, Y8
+	VMOVUPS      16(R13)(BX*1), X9
+	VINSERTF128  $0x01, 16(R14)(BX*1), Y9, Y9
+	VMOVUPS      16(R13)(BX*2), X10
+	VINSERTF128  $0x01, 16(R14)(BX*2), Y10, Y10
+	VMOVUPS      16(R13)(DI*1), X11
+	VINSERTF128  $0x01, 16(R14)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VMOVUPS      32(R13), X8
+	VINSERTF128  $0x01, 32(R14), Y8, Y8
+	VMOVUPS      32(R13)(BX*1), X9
+	VINSERTF128  $0x01, 32(R14)(BX*1), Y9, Y9
+	VMOVUPS      32(R13)(BX*2), X10
+	VINSERTF128  $0x01, 32(R14)(BX*2), Y10, Y10
+	VMOVUPS      32(R13)(DI*1), X11
+	VINSERTF128  $0x01, 32(R14)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VMOVUPS      48(R13), X8
+	VINSERTF128  $0x01, 48(R14), Y8, Y8
+	VMOVUPS      48(R13)(BX*1), X9
+	VINSERTF128  $0x01, 48(R14)(BX*1), Y9, Y9
+	VMOVUPS      48(R13)(BX*2), X10
+	VINSERTF128  $0x01, 48(R14)(BX*2), Y10, Y10
+	VMOVUPS      48(R13)(DI*1), X11
+	VINSERTF128  $0x01, 48(R14)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	PREFETCHT0   256(R13)
+	PREFETCHT0   256(R13)(BX*1)
+	PREFETCHT0   256(R13)(BX*2)
+	PREFETCHT0   256(R13)(DI*1)
+	PREFETCHT0   256(R14)
+	PREFETCHT0   256(R14)(BX*1)
+	PREFETCHT0   256(R14)(BX*2)
+	PREFETCHT0   256(R14)(DI*1)
+	ADDQ         $0x40, R11
+	ADDQ         $0x40, R12
+	ADDQ         $0x40, R13
+	ADDQ         $0x40, R14
+	SUBQ         $0x10, R8
+	JMP          take64
+
+took64:
+take16:
+	CMPQ         R8, $0x04
+	JL           took16
+	VMOVUPS      (R11), X8
+	VINSERTF128  $0x01, (R12), Y8, Y8
+	VMOVUPS      (R11)(BX*1), X9
+	VINSERTF128  $0x01, (R12)(BX*1), Y9, Y9
+	VMOVUPS      (R11)(BX*2), X10
+	VINSERTF128  $0x01, (R12)(BX*2), Y10, Y10
+	VMOVUPS      (R11)(DI*1), X11
+	VINSERTF128  $0x01, (R12)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VMOVUPS      (R13), X8
+	VINSERTF128  $0x01, (R14), Y8, Y8
+	VMOVUPS      (R13)(BX*1), X9
+	VINSERTF128  $0x01, (R14)(BX*1), Y9, Y9
+	VMOVUPS      (R13)(BX*2), X10
+	VINSERTF128  $0x01, (R14)(BX*2), Y10, Y10
+	VMOVUPS      (R13)(DI*1), X11
+	VINSERTF128  $0x01, (R14)(DI*1), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y13
+	VUNPCKLPS    Y11, Y10, Y14
+	VUNPCKHPS    Y11, Y10, Y15
+	VUNPCKLPD    Y14, Y12, Y8
+	VUNPCKHPD    Y14, Y12, Y9
+	VUNPCKLPD    Y15, Y13, Y10
+	VUNPCKHPD    Y15, Y13, Y11
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y9, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y10, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y11, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	ADDQ         $0x10, R11
+	ADDQ         $0x10, R12
+	ADDQ         $0x10, R13
+	ADDQ         $0x10, R14
+	SUBQ         $0x04, R8
+	JMP          take16
+
+took16:
+take4:
+	CMPQ         R8, $0x01
+	JL           took4
+	VMOVSS       (R11), X8
+	VINSERTPS    $0x10, (R11)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R11)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R11)(DI*1), X8, X8
+	VMOVSS       (R12), X9
+	VINSERTPS    $0x10, (R12)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R12)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R12)(DI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VPBROADCASTD (R9), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y0, Y0
+	VPBROADCASTD (R9)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VPBROADCASTD (R9)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPBROADCASTD (R9)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	ADDQ         DX, R9
+	VMOVSS       (R13), X8
+	VINSERTPS    $0x10, (R13)(BX*1), X8, X8
+	VINSERTPS    $0x20, (R13)(BX*2), X8, X8
+	VINSERTPS    $0x30, (R13)(DI*1), X8, X8
+	VMOVSS       (R14), X9
+	VINSERTPS    $0x10, (R14)(BX*1), X9, X9
+	VINSERTPS    $0x20, (R14)(BX*2), X9, X9
+	VINSERTPS    $0x30, (R14)(DI*1), X9, X9
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VPBROADCASTD (R10), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VPBROADCASTD (R10)(CX*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (R10)(CX*2), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (R10)(SI*1), Y12
+	VPMULLD      Y8, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	ADDQ         DX, R10
+	ADDQ         $0x04, R11
+	ADDQ         $0x04, R12
+	ADDQ         $0x04, R13
+	ADDQ         $0x04, R14
+	SUBQ         $0x01, R8
+	JMP          take4
+
+took4:
+	CMPQ   48(AX), $0x00
+	JE     first
+	MOVQ   48(AX), CX
+	MOVQ   56(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+	VPADDD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VPADDD (CX), Y4, Y4
+	VPADDD 32(CX), Y5, Y5
+	ADDQ   DX, CX
+	VPADDD (CX), Y6, Y6
+	VPADDD 32(CX), Y7, Y7
+	JMP    accumulate
+
+first:
+	VXORPS Y10, Y10, Y10
+	VPADDD Y0, Y10, Y0
+	VPADDD Y1, Y10, Y1
+	VPADDD Y2, Y10, Y2
+	VPADDD Y3, Y10, Y3
+	VPADDD Y4, Y10, Y4
+	VPADDD Y5, Y10, Y5
+	VPADDD Y6, Y10, Y6
+	VPADDD Y7, Y10, Y7
+
+accumulate:
+	CMPB   160(AX), $0x00
+	JE     bias
+	MOVQ   72(AX), CX
+	MOVQ   80(AX), DX
+	VPADDD (CX), Y0, Y0
+	VPADDD 32(CX), Y1, Y1
+	ADDQ   DX, CX
+	VPADDD (CX), Y2, Y2
+	VPADDD 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VPADDD (CX), Y4, Y4
+	VPADDD 32(CX), Y5, Y5
+	ADDQ   DX, CX
+	VPADDD (CX), Y6, Y6
+	VPADDD 32(CX), Y7, Y7
+
+bias:
+	MOVQ    96(AX), CX
+	TESTQ   CX, CX
+	JZ      relu
+	VMOVUPS (CX), Y10
+	VPADDD  Y10, Y0, Y0
+	VPADDD  Y10, Y2, Y2
+	VPADDD  Y10, Y4, Y4
+	VPADDD  Y10, Y6, Y6
+	VMOVUPS 32(CX), Y10
+	VPADDD  Y10, Y1, Y1
+	VPADDD  Y10, Y3, Y3
+	VPADDD  Y10, Y5, Y5
+	VPADDD  Y10, Y7, Y7
 
 relu:
 	CMPB    161(AX), $0x00
@@ -23151,6 +41326,382 @@ done:
 	VZEROUPPER
 	RET
 
+// func dotsInt32(chains *int32, a *int32, b *int32, second int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·dotsInt32(SB), NOSPLIT, $0-32
+	MOVQ    a+8(FP), AX
+	MOVQ    b+16(FP), CX
+	MOVQ    second+24(FP), DX
+	IMUL3Q  $0x00000400, DX, DX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    $0x00000010, BX
+	PCALIGN $0x20
+
+line:
+	VMOVUPS     (AX), X4
+	VINSERTF128 $0x01, 4096(AX), Y4, Y4
+	VMOVUPS     1024(AX), X5
+	VINSERTF128 $0x01, 5120(AX), Y5, Y5
+	VMOVUPS     2048(AX), X6
+	VINSERTF128 $0x01, 6144(AX), Y6, Y6
+	VMOVUPS     3072(AX), X7
+	VINSERTF128 $0x01, 7168(AX), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     (CX), X8
+	VINSERTF128 $0x01, 4096(CX), Y8, Y8
+	VMOVUPS     1024(CX), X9
+	VINSERTF128 $0x01, 5120(CX), Y9, Y9
+	VMOVUPS     2048(CX), X10
+	VINSERTF128 $0x01, 6144(CX), Y10, Y10
+	VMOVUPS     3072(CX), X11
+	VINSERTF128 $0x01, 7168(CX), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VPMULLD     Y4, Y8, Y12
+	VPADDD      Y12, Y0, Y0
+	VPMULLD     Y5, Y9, Y12
+	VPADDD      Y12, Y0, Y0
+	VPMULLD     Y6, Y10, Y12
+	VPADDD      Y12, Y0, Y0
+	VPMULLD     Y7, Y11, Y12
+	VPADDD      Y12, Y0, Y0
+	VMOVUPS     16(AX), X4
+	VINSERTF128 $0x01, 4112(AX), Y4, Y4
+	VMOVUPS     1040(AX), X5
+	VINSERTF128 $0x01, 5136(AX), Y5, Y5
+	VMOVUPS     2064(AX), X6
+	VINSERTF128 $0x01, 6160(AX), Y6, Y6
+	VMOVUPS     3088(AX), X7
+	VINSERTF128 $0x01, 7184(AX), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     16(CX), X8
+	VINSERTF128 $0x01, 4112(CX), Y8, Y8
+	VMOVUPS     1040(CX), X9
+	VINSERTF128 $0x01, 5136(CX), Y9, Y9
+	VMOVUPS     2064(CX), X10
+	VINSERTF128 $0x01, 6160(CX), Y10, Y10
+	VMOVUPS     3088(CX), X11
+	VINSERTF128 $0x01, 7184(CX), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VPMULLD     Y4, Y8, Y12
+	VPADDD      Y12, Y0, Y0
+	VPMULLD     Y5, Y9, Y12
+	VPADDD      Y12, Y0, Y0
+	VPMULLD     Y6, Y10, Y12
+	VPADDD      Y12, Y0, Y0
+	VPMULLD     Y7, Y11, Y12
+	VPADDD      Y12, Y0, Y0
+	VMOVUPS     32(AX), X4
+	VINSERTF128 $0x01, 4128(AX), Y4, Y4
+	VMOVUPS     1056(AX), X5
+	VINSERTF128 $0x01, 5152(AX), Y5, Y5
+	VMOVUPS     2080(AX), X6
+	VINSERTF128 $0x01, 6176(AX), Y6, Y6
+	VMOVUPS     3104(AX), X7
+	VINSERTF128 $0x01, 7200(AX), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     32(CX), X8
+	VINSERTF128 $0x01, 4128(CX), Y8, Y8
+	VMOVUPS     1056(CX), X9
+	VINSERTF128 $0x01, 5152(CX), Y9, Y9
+	VMOVUPS     2080(CX), X10
+	VINSERTF128 $0x01, 6176(CX), Y10, Y10
+	VMOVUPS     3104(CX), X11
+	VINSERTF128 $0x01, 7200(CX), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VPMULLD     Y4, Y8, Y12
+	VPADDD      Y12, Y0, Y0
+	VPMULLD     Y5, Y9, Y12
+	VPADDD      Y12, Y0, Y0
+	VPMULLD     Y6, Y10, Y12
+	VPADDD      Y12, Y0, Y0
+	VPMULLD     Y7, Y11, Y12
+	VPADDD      Y12, Y0, Y0
+	VMOVUPS     48(AX), X4
+	VINSERTF128 $0x01, 4144(AX), Y4, Y4
+	VMOVUPS     1072(AX), X5
+	VINSERTF128 $0x01, 5168(AX), Y5, Y5
+	VMOVUPS     2096(AX), X6
+	VINSERTF128 $0x01, 6192(AX), Y6, Y6
+	VMOVUPS     3120(AX), X7
+	VINSERTF128 $0x01, 7216(AX), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     48(CX), X8
+	VINSERTF128 $0x01, 4144(CX), Y8, Y8
+	VMOVUPS     1072(CX), X9
+	VINSERTF128 $0x01, 5168(CX), Y9, Y9
+	VMOVUPS     2096(CX), X10
+	VINSERTF128 $0x01, 6192(CX), Y10, Y10
+	VMOVUPS     3120(CX), X11
+	VINSERTF128 $0x01, 7216(CX), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VPMULLD     Y4, Y8, Y12
+	VPADDD      Y12, Y0, Y0
+	VPMULLD     Y5, Y9, Y12
+	VPADDD      Y12, Y0, Y0
+	VPMULLD     Y6, Y10, Y12
+	VPADDD      Y12, Y0, Y0
+	VPMULLD     Y7, Y11, Y12
+	VPADDD      Y12, Y0, Y0
+	PREFETCHT1  16384(AX)
+	PREFETCHT1  16384(CX)
+	PREFETCHT1  17408(AX)
+	PREFETCHT1  17408(CX)
+	PREFETCHT1  18432(AX)
+	PREFETCHT1  18432(CX)
+	PREFETCHT1  19456(AX)
+	PREFETCHT1  19456(CX)
+	PREFETCHT1  20480(AX)
+	PREFETCHT1  20480(CX)
+	PREFETCHT1  21504(AX)
+	PREFETCHT1  21504(CX)
+	PREFETCHT1  22528(AX)
+	PREFETCHT1  22528(CX)
+	PREFETCHT1  23552(AX)
+	PREFETCHT1  23552(CX)
+	VMOVUPS     (AX)(DX*1), X4
+	VINSERTF128 $0x01, 4096(AX)(DX*1), Y4, Y4
+	VMOVUPS     1024(AX)(DX*1), X5
+	VINSERTF128 $0x01, 5120(AX)(DX*1), Y5, Y5
+	VMOVUPS     2048(AX)(DX*1), X6
+	VINSERTF128 $0x01, 6144(AX)(DX*1), Y6, Y6
+	VMOVUPS     3072(AX)(DX*1), X7
+	VINSERTF128 $0x01, 7168(AX)(DX*1), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     (CX)(DX*1), X8
+	VINSERTF128 $0x01, 4096(CX)(DX*1), Y8, Y8
+	VMOVUPS     1024(CX)(DX*1), X9
+	VINSERTF128 $0x01, 5120(CX)(DX*1), Y9, Y9
+	VMOVUPS     2048(CX)(DX*1), X10
+	VINSERTF128 $0x01, 6144(CX)(DX*1), Y10, Y10
+	VMOVUPS     3072(CX)(DX*1), X11
+	VINSERTF128 $0x01, 7168(CX)(DX*1), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VPMULLD     Y4, Y8, Y12
+	VPADDD      Y12, Y1, Y1
+	VPMULLD     Y5, Y9, Y12
+	VPADDD      Y12, Y1, Y1
+	VPMULLD     Y6, Y10, Y12
+	VPADDD      Y12, Y1, Y1
+	VPMULLD     Y7, Y11, Y12
+	VPADDD      Y12, Y1, Y1
+	VMOVUPS     16(AX)(DX*1), X4
+	VINSERTF128 $0x01, 4112(AX)(DX*1), Y4, Y4
+	VMOVUPS     1040(AX)(DX*1), X5
+	VINSERTF128 $0x01, 5136(AX)(DX*1), Y5, Y5
+	VMOVUPS     2064(AX)(DX*1), X6
+	VINSERTF128 $0x01, 6160(AX)(DX*1), Y6, Y6
+	VMOVUPS     3088(AX)(DX*1), X7
+	VINSERTF128 $0x01, 7184(AX)(DX*1), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     16(CX)(DX*1), X8
+	VINSERTF128 $0x01, 4112(CX)(DX*1), Y8, Y8
+	VMOVUPS     1040(CX)(DX*1), X9
+	VINSERTF128 $0x01, 5136(CX)(DX*1), Y9, Y9
+	VMOVUPS     2064(CX)(DX*1), X10
+	VINSERTF128 $0x01, 6160(CX)(DX*1), Y10, Y10
+	VMOVUPS     3088(CX)(DX*1), X11
+	VINSERTF128 $0x01, 7184(CX)(DX*1), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VPMULLD     Y4, Y8, Y12
+	VPADDD      Y12, Y1, Y1
+	VPMULLD     Y5, Y9, Y12
+	VPADDD      Y12, Y1, Y1
+	VPMULLD     Y6, Y10, Y12
+	VPADDD      Y12, Y1, Y1
+	VPMULLD     Y7, Y11, Y12
+	VPADDD      Y12, Y1, Y1
+	VMOVUPS     32(AX)(DX*1), X4
+	VINSERTF128 $0x01, 4128(AX)(DX*1), Y4, Y4
+	VMOVUPS     1056(AX)(DX*1), X5
+	VINSERTF128 $0x01, 5152(AX)(DX*1), Y5, Y5
+	VMOVUPS     2080(AX)(DX*1), X6
+	VINSERTF128 $0x01, 6176(AX)(DX*1), Y6, Y6
+	VMOVUPS     3104(AX)(DX*1), X7
+	VINSERTF128 $0x01, 7200(AX)(DX*1), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     32(CX)(DX*1), X8
+	VINSERTF128 $0x01, 4128(CX)(DX*1), Y8, Y8
+	VMOVUPS     1056(CX)(DX*1), X9
+	VINSERTF128 $0x01, 5152(CX)(DX*1), Y9, Y9
+	VMOVUPS     2080(CX)(DX*1), X10
+	VINSERTF128 $0x01, 6176(CX)(DX*1), Y10, Y10
+	VMOVUPS     3104(CX)(DX*1), X11
+	VINSERTF128 $0x01, 7200(CX)(DX*1), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VPMULLD     Y4, Y8, Y12
+	VPADDD      Y12, Y1, Y1
+	VPMULLD     Y5, Y9, Y12
+	VPADDD      Y12, Y1, Y1
+	VPMULLD     Y6, Y10, Y12
+	VPADDD      Y12, Y1, Y1
+	VPMULLD     Y7, Y11, Y12
+	VPADDD      Y12, Y1, Y1
+	VMOVUPS     48(AX)(DX*1), X4
+	VINSERTF128 $0x01, 4144(AX)(DX*1), Y4, Y4
+	VMOVUPS     1072(AX)(DX*1), X5
+	VINSERTF128 $0x01, 5168(AX)(DX*1), Y5, Y5
+	VMOVUPS     2096(AX)(DX*1), X6
+	VINSERTF128 $0x01, 6192(AX)(DX*1), Y6, Y6
+	VMOVUPS     3120(AX)(DX*1), X7
+	VINSERTF128 $0x01, 7216(AX)(DX*1), Y7, Y7
+	VUNPCKLPS   Y5, Y4, Y12
+	VUNPCKHPS   Y5, Y4, Y13
+	VUNPCKLPS   Y7, Y6, Y14
+	VUNPCKHPS   Y7, Y6, Y15
+	VUNPCKLPD   Y14, Y12, Y4
+	VUNPCKHPD   Y14, Y12, Y5
+	VUNPCKLPD   Y15, Y13, Y6
+	VUNPCKHPD   Y15, Y13, Y7
+	VMOVUPS     48(CX)(DX*1), X8
+	VINSERTF128 $0x01, 4144(CX)(DX*1), Y8, Y8
+	VMOVUPS     1072(CX)(DX*1), X9
+	VINSERTF128 $0x01, 5168(CX)(DX*1), Y9, Y9
+	VMOVUPS     2096(CX)(DX*1), X10
+	VINSERTF128 $0x01, 6192(CX)(DX*1), Y10, Y10
+	VMOVUPS     3120(CX)(DX*1), X11
+	VINSERTF128 $0x01, 7216(CX)(DX*1), Y11, Y11
+	VUNPCKLPS   Y9, Y8, Y12
+	VUNPCKHPS   Y9, Y8, Y13
+	VUNPCKLPS   Y11, Y10, Y14
+	VUNPCKHPS   Y11, Y10, Y15
+	VUNPCKLPD   Y14, Y12, Y8
+	VUNPCKHPD   Y14, Y12, Y9
+	VUNPCKLPD   Y15, Y13, Y10
+	VUNPCKHPD   Y15, Y13, Y11
+	VPMULLD     Y4, Y8, Y12
+	VPADDD      Y12, Y1, Y1
+	VPMULLD     Y5, Y9, Y12
+	VPADDD      Y12, Y1, Y1
+	VPMULLD     Y6, Y10, Y12
+	VPADDD      Y12, Y1, Y1
+	VPMULLD     Y7, Y11, Y12
+	VPADDD      Y12, Y1, Y1
+	PREFETCHT1  16384(AX)(DX*1)
+	PREFETCHT1  16384(CX)(DX*1)
+	PREFETCHT1  17408(AX)(DX*1)
+	PREFETCHT1  17408(CX)(DX*1)
+	PREFETCHT1  18432(AX)(DX*1)
+	PREFETCHT1  18432(CX)(DX*1)
+	PREFETCHT1  19456(AX)(DX*1)
+	PREFETCHT1  19456(CX)(DX*1)
+	PREFETCHT1  20480(AX)(DX*1)
+	PREFETCHT1  20480(CX)(DX*1)
+	PREFETCHT1  21504(AX)(DX*1)
+	PREFETCHT1  21504(CX)(DX*1)
+	PREFETCHT1  22528(AX)(DX*1)
+	PREFETCHT1  22528(CX)(DX*1)
+	PREFETCHT1  23552(AX)(DX*1)
+	PREFETCHT1  23552(CX)(DX*1)
+	ADDQ        $0x40, AX
+	ADDQ        $0x40, CX
+	DECQ        BX
+	JNZ         line
+	MOVQ        chains+0(FP), AX
+	VMOVUPS     Y0, (AX)
+	MOVQ        second+24(FP), CX
+	VMOVUPS     Y1, (AX)(CX*4)
+	VZEROUPPER
+	RET
+
 // func tileInt32AVX512Masked1x16(t *tile)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·tileInt32AVX512Masked1x16(SB), NOSPLIT, $0-8
@@ -23163,49 +41714,72 @@ TEXT ·tileInt32AVX512Masked1x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), CX
-	MOVQ       (AX), DX
-	MOVQ       24(AX), BX
-	MOVQ       32(AX), SI
-	MOVQ       144(AX), DI
-	SUBQ       $0x02, DI
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (BX), K1, Z1
-	PREFETCHT0   (BX)(SI*8)
 	VPBROADCASTD (DX), Z2
 	VPMULLD      Z1, Z2, Z4
 	VPADDD       Z4, Z0, Z0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPS.Z    (BX), K1, Z1
-	PREFETCHT0   (BX)(SI*8)
 	VPBROADCASTD (DX), Z2
 	VPMULLD      Z1, Z2, Z4
 	VPADDD       Z4, Z0, Z0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
-	SUBQ         $0x02, DI
+	VMOVUPS.Z    (BX), K1, Z1
+	VPBROADCASTD (DX), Z2
+	VPMULLD      Z1, Z2, Z4
+	VPADDD       Z4, Z0, Z0
+	PREFETCHT0   (BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS.Z    (BX), K1, Z1
+	VPBROADCASTD (DX), Z2
+	VPMULLD      Z1, Z2, Z4
+	VPADDD       Z4, Z0, Z0
+	PREFETCHT0   (BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	SUBQ         $0x04, DI
 	JGE          unrolled
+	MOVQ         R8, 168(AX)
 
 rest:
-	ADDQ $0x02, DI
+	ADDQ $0x04, DI
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (BX), K1, Z1
-	PREFETCHT0   (BX)(SI*8)
 	VPBROADCASTD (DX), Z2
 	VPMULLD      Z1, Z2, Z4
 	VPADDD       Z4, Z0, Z0
+	PREFETCHT0   (BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	DECQ         DI
@@ -23236,8 +41810,8 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z1
-	VPADDD    Z1, Z0, Z0
+	VMOVUPS.Z (CX), K1, Z2
+	VPADDD    Z2, Z0, Z0
 
 relu:
 	CMPB    161(AX), $0x00
@@ -23279,63 +41853,94 @@ TEXT ·tileInt32AVX512Masked1x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), CX
-	MOVQ       (AX), DX
-	MOVQ       24(AX), BX
-	MOVQ       32(AX), SI
-	MOVQ       144(AX), DI
-	SUBQ       $0x02, DI
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), CX
+	MOVQ    (AX), DX
+	MOVQ    24(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    144(AX), DI
+	MOVQ    168(AX), R8
+	MOVQ    176(AX), R9
+	SUBQ    $0x04, DI
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (BX), Z2
 	VMOVUPS.Z    64(BX), K1, Z3
-	PREFETCHT0   (BX)(SI*8)
-	PREFETCHT0   64(BX)(SI*8)
 	VPBROADCASTD (DX), Z4
 	VPMULLD      Z2, Z4, Z6
 	VPADDD       Z6, Z0, Z0
 	VPMULLD      Z3, Z4, Z6
 	VPADDD       Z6, Z1, Z1
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	VMOVUPS      (BX), Z2
 	VMOVUPS.Z    64(BX), K1, Z3
-	PREFETCHT0   (BX)(SI*8)
-	PREFETCHT0   64(BX)(SI*8)
 	VPBROADCASTD (DX), Z4
 	VPMULLD      Z2, Z4, Z6
 	VPADDD       Z6, Z0, Z0
 	VPMULLD      Z3, Z4, Z6
 	VPADDD       Z6, Z1, Z1
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
-	SUBQ         $0x02, DI
+	VMOVUPS      (BX), Z2
+	VMOVUPS.Z    64(BX), K1, Z3
+	VPBROADCASTD (DX), Z4
+	VPMULLD      Z2, Z4, Z6
+	VPADDD       Z6, Z0, Z0
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z1, Z1
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	VMOVUPS      (BX), Z2
+	VMOVUPS.Z    64(BX), K1, Z3
+	VPBROADCASTD (DX), Z4
+	VPMULLD      Z2, Z4, Z6
+	VPADDD       Z6, Z0, Z0
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z1, Z1
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
+	ADDQ         SI, BX
+	ADDQ         CX, DX
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	SUBQ         $0x04, DI
 	JGE          unrolled
+	MOVQ         R8, 168(AX)
 
 rest:
-	ADDQ $0x02, DI
+	ADDQ $0x04, DI
 	JZ   chained
 
 single:
 	VMOVUPS      (BX), Z2
 	VMOVUPS.Z    64(BX), K1, Z3
-	PREFETCHT0   (BX)(SI*8)
-	PREFETCHT0   64(BX)(SI*8)
 	VPBROADCASTD (DX), Z4
 	VPMULLD      Z2, Z4, Z6
 	VPADDD       Z6, Z0, Z0
 	VPMULLD      Z3, Z4, Z6
 	VPADDD       Z6, Z1, Z1
+	PREFETCHT0   (BX)(SI*8)
+	PREFETCHT0   64(BX)(SI*8)
 	ADDQ         SI, BX
 	ADDQ         CX, DX
 	DECQ         DI
@@ -23369,10 +41974,10 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z2
-	VMOVUPS.Z 64(CX), K1, Z3
-	VPADDD    Z2, Z0, Z0
-	VPADDD    Z3, Z1, Z1
+	VMOVUPS   (CX), Z4
+	VPADDD    Z4, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z4
+	VPADDD    Z4, Z1, Z1
 
 relu:
 	CMPB    161(AX), $0x00
@@ -23416,6 +42021,10 @@ TEXT ·tileInt32AVX512Masked2x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -23423,55 +42032,80 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (SI), K1, Z2
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Z3
 	VPMULLD      Z2, Z3, Z5
 	VPADDD       Z5, Z0, Z0
 	VPBROADCASTD (BX)(CX*1), Z3
 	VPMULLD      Z2, Z3, Z5
 	VPADDD       Z5, Z1, Z1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS.Z    (SI), K1, Z2
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Z3
 	VPMULLD      Z2, Z3, Z5
 	VPADDD       Z5, Z0, Z0
 	VPBROADCASTD (BX)(CX*1), Z3
 	VPMULLD      Z2, Z3, Z5
 	VPADDD       Z5, Z1, Z1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPS.Z    (SI), K1, Z2
+	VPBROADCASTD (BX), Z3
+	VPMULLD      Z2, Z3, Z5
+	VPADDD       Z5, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z3
+	VPMULLD      Z2, Z3, Z5
+	VPADDD       Z5, Z1, Z1
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS.Z    (SI), K1, Z2
+	VPBROADCASTD (BX), Z3
+	VPMULLD      Z2, Z3, Z5
+	VPADDD       Z5, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z3
+	VPMULLD      Z2, Z3, Z5
+	VPADDD       Z5, Z1, Z1
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (SI), K1, Z2
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Z3
 	VPMULLD      Z2, Z3, Z5
 	VPADDD       Z5, Z0, Z0
 	VPBROADCASTD (BX)(CX*1), Z3
 	VPMULLD      Z2, Z3, Z5
 	VPADDD       Z5, Z1, Z1
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -23509,9 +42143,9 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z2
-	VPADDD    Z2, Z0, Z0
-	VPADDD    Z2, Z1, Z1
+	VMOVUPS.Z (CX), K1, Z3
+	VPADDD    Z3, Z0, Z0
+	VPADDD    Z3, Z1, Z1
 
 relu:
 	CMPB    161(AX), $0x00
@@ -23556,6 +42190,12 @@ TEXT ·tileInt32AVX512Masked2x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -23565,25 +42205,23 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (SI), Z4
 	VMOVUPS.Z    64(SI), K1, Z5
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VPBROADCASTD (BX), Z6
 	VPMULLD      Z4, Z6, Z8
 	VPADDD       Z8, Z0, Z0
@@ -23594,12 +42232,12 @@ unrolled:
 	VPADDD       Z8, Z2, Z2
 	VPMULLD      Z5, Z6, Z8
 	VPADDD       Z8, Z3, Z3
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Z4
 	VMOVUPS.Z    64(SI), K1, Z5
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VPBROADCASTD (BX), Z6
 	VPMULLD      Z4, Z6, Z8
 	VPADDD       Z8, Z0, Z0
@@ -23610,20 +42248,55 @@ unrolled:
 	VPADDD       Z8, Z2, Z2
 	VPMULLD      Z5, Z6, Z8
 	VPADDD       Z8, Z3, Z3
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPS      (SI), Z4
+	VMOVUPS.Z    64(SI), K1, Z5
+	VPBROADCASTD (BX), Z6
+	VPMULLD      Z4, Z6, Z8
+	VPADDD       Z8, Z0, Z0
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z6
+	VPMULLD      Z4, Z6, Z8
+	VPADDD       Z8, Z2, Z2
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z3, Z3
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Z4
+	VMOVUPS.Z    64(SI), K1, Z5
+	VPBROADCASTD (BX), Z6
+	VPMULLD      Z4, Z6, Z8
+	VPADDD       Z8, Z0, Z0
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z6
+	VPMULLD      Z4, Z6, Z8
+	VPADDD       Z8, Z2, Z2
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z3, Z3
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPS      (SI), Z4
 	VMOVUPS.Z    64(SI), K1, Z5
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VPBROADCASTD (BX), Z6
 	VPMULLD      Z4, Z6, Z8
 	VPADDD       Z8, Z0, Z0
@@ -23634,6 +42307,8 @@ single:
 	VPADDD       Z8, Z2, Z2
 	VPMULLD      Z5, Z6, Z8
 	VPADDD       Z8, Z3, Z3
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -23677,12 +42352,12 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z4
-	VMOVUPS.Z 64(CX), K1, Z5
-	VPADDD    Z4, Z0, Z0
-	VPADDD    Z5, Z1, Z1
-	VPADDD    Z4, Z2, Z2
-	VPADDD    Z5, Z3, Z3
+	VMOVUPS   (CX), Z6
+	VPADDD    Z6, Z0, Z0
+	VPADDD    Z6, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z6
+	VPADDD    Z6, Z1, Z1
+	VPADDD    Z6, Z3, Z3
 
 relu:
 	CMPB    161(AX), $0x00
@@ -23731,6 +42406,11 @@ TEXT ·tileInt32AVX512Masked3x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -23741,22 +42421,22 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (SI), K1, Z3
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Z4
 	VPMULLD      Z3, Z4, Z6
 	VPADDD       Z6, Z0, Z0
@@ -23766,10 +42446,10 @@ unrolled:
 	VPBROADCASTD (BX)(CX*2), Z4
 	VPMULLD      Z3, Z4, Z6
 	VPADDD       Z6, Z2, Z2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS.Z    (SI), K1, Z3
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Z4
 	VPMULLD      Z3, Z4, Z6
 	VPADDD       Z6, Z0, Z0
@@ -23779,18 +42459,47 @@ unrolled:
 	VPBROADCASTD (BX)(CX*2), Z4
 	VPMULLD      Z3, Z4, Z6
 	VPADDD       Z6, Z2, Z2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPS.Z    (SI), K1, Z3
+	VPBROADCASTD (BX), Z4
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z4
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z4
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z2, Z2
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS.Z    (SI), K1, Z3
+	VPBROADCASTD (BX), Z4
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z4
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z4
+	VPMULLD      Z3, Z4, Z6
+	VPADDD       Z6, Z2, Z2
+	PREFETCHT0   (SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (SI), K1, Z3
-	PREFETCHT0   (SI)(DI*8)
 	VPBROADCASTD (BX), Z4
 	VPMULLD      Z3, Z4, Z6
 	VPADDD       Z6, Z0, Z0
@@ -23800,6 +42509,7 @@ single:
 	VPBROADCASTD (BX)(CX*2), Z4
 	VPMULLD      Z3, Z4, Z6
 	VPADDD       Z6, Z2, Z2
+	PREFETCHT0   (SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -23844,10 +42554,10 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z3
-	VPADDD    Z3, Z0, Z0
-	VPADDD    Z3, Z1, Z1
-	VPADDD    Z3, Z2, Z2
+	VMOVUPS.Z (CX), K1, Z4
+	VPADDD    Z4, Z0, Z0
+	VPADDD    Z4, Z1, Z1
+	VPADDD    Z4, Z2, Z2
 
 relu:
 	CMPB    161(AX), $0x00
@@ -23895,6 +42605,14 @@ TEXT ·tileInt32AVX512Masked3x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -23908,27 +42626,23 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	MOVQ       24(AX), SI
-	MOVQ       32(AX), DI
-	MOVQ       144(AX), R8
-	SUBQ       $0x02, R8
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    32(AX), DI
+	MOVQ    144(AX), R8
+	MOVQ    168(AX), R9
+	MOVQ    176(AX), R10
+	SUBQ    $0x04, R8
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (SI), Z6
 	VMOVUPS.Z    64(SI), K1, Z7
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VPBROADCASTD (BX), Z8
 	VPMULLD      Z6, Z8, Z10
 	VPADDD       Z10, Z0, Z0
@@ -23944,12 +42658,12 @@ unrolled:
 	VPADDD       Z10, Z4, Z4
 	VPMULLD      Z7, Z8, Z10
 	VPADDD       Z10, Z5, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	VMOVUPS      (SI), Z6
 	VMOVUPS.Z    64(SI), K1, Z7
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VPBROADCASTD (BX), Z8
 	VPMULLD      Z6, Z8, Z10
 	VPADDD       Z10, Z0, Z0
@@ -23965,20 +42679,65 @@ unrolled:
 	VPADDD       Z10, Z4, Z4
 	VPMULLD      Z7, Z8, Z10
 	VPADDD       Z10, Z5, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
-	SUBQ         $0x02, R8
+	VMOVUPS      (SI), Z6
+	VMOVUPS.Z    64(SI), K1, Z7
+	VPBROADCASTD (BX), Z8
+	VPMULLD      Z6, Z8, Z10
+	VPADDD       Z10, Z0, Z0
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z8
+	VPMULLD      Z6, Z8, Z10
+	VPADDD       Z10, Z2, Z2
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z8
+	VPMULLD      Z6, Z8, Z10
+	VPADDD       Z10, Z4, Z4
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z5, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	VMOVUPS      (SI), Z6
+	VMOVUPS.Z    64(SI), K1, Z7
+	VPBROADCASTD (BX), Z8
+	VPMULLD      Z6, Z8, Z10
+	VPADDD       Z10, Z0, Z0
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z8
+	VPMULLD      Z6, Z8, Z10
+	VPADDD       Z10, Z2, Z2
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z8
+	VPMULLD      Z6, Z8, Z10
+	VPADDD       Z10, Z4, Z4
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z5, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
+	ADDQ         DI, SI
+	ADDQ         DX, BX
+	PREFETCHT1   (R9)
+	ADDQ         R10, R9
+	SUBQ         $0x04, R8
 	JGE          unrolled
+	MOVQ         R9, 168(AX)
 
 rest:
-	ADDQ $0x02, R8
+	ADDQ $0x04, R8
 	JZ   chained
 
 single:
 	VMOVUPS      (SI), Z6
 	VMOVUPS.Z    64(SI), K1, Z7
-	PREFETCHT0   (SI)(DI*8)
-	PREFETCHT0   64(SI)(DI*8)
 	VPBROADCASTD (BX), Z8
 	VPMULLD      Z6, Z8, Z10
 	VPADDD       Z10, Z0, Z0
@@ -23994,6 +42753,8 @@ single:
 	VPADDD       Z10, Z4, Z4
 	VPMULLD      Z7, Z8, Z10
 	VPADDD       Z10, Z5, Z5
+	PREFETCHT0   (SI)(DI*8)
+	PREFETCHT0   64(SI)(DI*8)
 	ADDQ         DI, SI
 	ADDQ         DX, BX
 	DECQ         R8
@@ -24047,14 +42808,14 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z6
-	VMOVUPS.Z 64(CX), K1, Z7
-	VPADDD    Z6, Z0, Z0
-	VPADDD    Z7, Z1, Z1
-	VPADDD    Z6, Z2, Z2
-	VPADDD    Z7, Z3, Z3
-	VPADDD    Z6, Z4, Z4
-	VPADDD    Z7, Z5, Z5
+	VMOVUPS   (CX), Z8
+	VPADDD    Z8, Z0, Z0
+	VPADDD    Z8, Z2, Z2
+	VPADDD    Z8, Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z8
+	VPADDD    Z8, Z1, Z1
+	VPADDD    Z8, Z3, Z3
+	VPADDD    Z8, Z5, Z5
 
 relu:
 	CMPB    161(AX), $0x00
@@ -24108,6 +42869,12 @@ TEXT ·tileInt32AVX512Masked4x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -24121,25 +42888,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (DI), K1, Z4
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Z5
 	VPMULLD      Z4, Z5, Z7
 	VPADDD       Z7, Z0, Z0
@@ -24152,11 +42918,11 @@ unrolled:
 	VPBROADCASTD (SI), Z5
 	VPMULLD      Z4, Z5, Z7
 	VPADDD       Z7, Z3, Z3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS.Z    (DI), K1, Z4
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Z5
 	VPMULLD      Z4, Z5, Z7
 	VPADDD       Z7, Z0, Z0
@@ -24169,19 +42935,56 @@ unrolled:
 	VPBROADCASTD (SI), Z5
 	VPMULLD      Z4, Z5, Z7
 	VPADDD       Z7, Z3, Z3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPS.Z    (DI), K1, Z4
+	VPBROADCASTD (BX), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z2, Z2
+	VPBROADCASTD (SI), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z3, Z3
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS.Z    (DI), K1, Z4
+	VPBROADCASTD (BX), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z2, Z2
+	VPBROADCASTD (SI), Z5
+	VPMULLD      Z4, Z5, Z7
+	VPADDD       Z7, Z3, Z3
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (DI), K1, Z4
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Z5
 	VPMULLD      Z4, Z5, Z7
 	VPADDD       Z7, Z0, Z0
@@ -24194,6 +42997,7 @@ single:
 	VPBROADCASTD (SI), Z5
 	VPMULLD      Z4, Z5, Z7
 	VPADDD       Z7, Z3, Z3
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -24246,11 +43050,11 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z4
-	VPADDD    Z4, Z0, Z0
-	VPADDD    Z4, Z1, Z1
-	VPADDD    Z4, Z2, Z2
-	VPADDD    Z4, Z3, Z3
+	VMOVUPS.Z (CX), K1, Z5
+	VPADDD    Z5, Z0, Z0
+	VPADDD    Z5, Z1, Z1
+	VPADDD    Z5, Z2, Z2
+	VPADDD    Z5, Z3, Z3
 
 relu:
 	CMPB    161(AX), $0x00
@@ -24301,6 +43105,16 @@ TEXT ·tileInt32AVX512Masked4x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -24318,31 +43132,25 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (DI), Z8
 	VMOVUPS.Z    64(DI), K1, Z9
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VPBROADCASTD (BX), Z10
 	VPMULLD      Z8, Z10, Z12
 	VPADDD       Z12, Z0, Z0
@@ -24363,13 +43171,13 @@ unrolled:
 	VPADDD       Z12, Z6, Z6
 	VPMULLD      Z9, Z10, Z12
 	VPADDD       Z12, Z7, Z7
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Z8
 	VMOVUPS.Z    64(DI), K1, Z9
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VPBROADCASTD (BX), Z10
 	VPMULLD      Z8, Z10, Z12
 	VPADDD       Z12, Z0, Z0
@@ -24390,21 +43198,78 @@ unrolled:
 	VPADDD       Z12, Z6, Z6
 	VPMULLD      Z9, Z10, Z12
 	VPADDD       Z12, Z7, Z7
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPS      (DI), Z8
+	VMOVUPS.Z    64(DI), K1, Z9
+	VPBROADCASTD (BX), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z0, Z0
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z2, Z2
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z4, Z4
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z5, Z5
+	VPBROADCASTD (SI), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z6, Z6
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z7, Z7
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS      (DI), Z8
+	VMOVUPS.Z    64(DI), K1, Z9
+	VPBROADCASTD (BX), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z0, Z0
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z2, Z2
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z4, Z4
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z5, Z5
+	VPBROADCASTD (SI), Z10
+	VPMULLD      Z8, Z10, Z12
+	VPADDD       Z12, Z6, Z6
+	VPMULLD      Z9, Z10, Z12
+	VPADDD       Z12, Z7, Z7
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPS      (DI), Z8
 	VMOVUPS.Z    64(DI), K1, Z9
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VPBROADCASTD (BX), Z10
 	VPMULLD      Z8, Z10, Z12
 	VPADDD       Z12, Z0, Z0
@@ -24425,6 +43290,8 @@ single:
 	VPADDD       Z12, Z6, Z6
 	VPMULLD      Z9, Z10, Z12
 	VPADDD       Z12, Z7, Z7
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -24489,16 +43356,16 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z8
-	VMOVUPS.Z 64(CX), K1, Z9
-	VPADDD    Z8, Z0, Z0
-	VPADDD    Z9, Z1, Z1
-	VPADDD    Z8, Z2, Z2
-	VPADDD    Z9, Z3, Z3
-	VPADDD    Z8, Z4, Z4
-	VPADDD    Z9, Z5, Z5
-	VPADDD    Z8, Z6, Z6
-	VPADDD    Z9, Z7, Z7
+	VMOVUPS   (CX), Z10
+	VPADDD    Z10, Z0, Z0
+	VPADDD    Z10, Z2, Z2
+	VPADDD    Z10, Z4, Z4
+	VPADDD    Z10, Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z10
+	VPADDD    Z10, Z1, Z1
+	VPADDD    Z10, Z3, Z3
+	VPADDD    Z10, Z5, Z5
+	VPADDD    Z10, Z7, Z7
 
 relu:
 	CMPB    161(AX), $0x00
@@ -24557,6 +43424,13 @@ TEXT ·tileInt32AVX512Masked5x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -24573,26 +43447,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (DI), K1, Z5
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Z6
 	VPMULLD      Z5, Z6, Z8
 	VPADDD       Z8, Z0, Z0
@@ -24608,11 +43480,11 @@ unrolled:
 	VPBROADCASTD (SI)(CX*1), Z6
 	VPMULLD      Z5, Z6, Z8
 	VPADDD       Z8, Z4, Z4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS.Z    (DI), K1, Z5
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Z6
 	VPMULLD      Z5, Z6, Z8
 	VPADDD       Z8, Z0, Z0
@@ -24628,19 +43500,62 @@ unrolled:
 	VPBROADCASTD (SI)(CX*1), Z6
 	VPMULLD      Z5, Z6, Z8
 	VPADDD       Z8, Z4, Z4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPS.Z    (DI), K1, Z5
+	VPBROADCASTD (BX), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z2, Z2
+	VPBROADCASTD (SI), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z4, Z4
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS.Z    (DI), K1, Z5
+	VPBROADCASTD (BX), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z2, Z2
+	VPBROADCASTD (SI), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z6
+	VPMULLD      Z5, Z6, Z8
+	VPADDD       Z8, Z4, Z4
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (DI), K1, Z5
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Z6
 	VPMULLD      Z5, Z6, Z8
 	VPADDD       Z8, Z0, Z0
@@ -24656,6 +43571,7 @@ single:
 	VPBROADCASTD (SI)(CX*1), Z6
 	VPMULLD      Z5, Z6, Z8
 	VPADDD       Z8, Z4, Z4
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -24715,12 +43631,12 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z5
-	VPADDD    Z5, Z0, Z0
-	VPADDD    Z5, Z1, Z1
-	VPADDD    Z5, Z2, Z2
-	VPADDD    Z5, Z3, Z3
-	VPADDD    Z5, Z4, Z4
+	VMOVUPS.Z (CX), K1, Z6
+	VPADDD    Z6, Z0, Z0
+	VPADDD    Z6, Z1, Z1
+	VPADDD    Z6, Z2, Z2
+	VPADDD    Z6, Z3, Z3
+	VPADDD    Z6, Z4, Z4
 
 relu:
 	CMPB    161(AX), $0x00
@@ -24774,6 +43690,18 @@ TEXT ·tileInt32AVX512Masked5x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -24795,33 +43723,25 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (DI), Z10
 	VMOVUPS.Z    64(DI), K1, Z11
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VPBROADCASTD (BX), Z12
 	VPMULLD      Z10, Z12, Z14
 	VPADDD       Z14, Z0, Z0
@@ -24847,13 +43767,13 @@ unrolled:
 	VPADDD       Z14, Z8, Z8
 	VPMULLD      Z11, Z12, Z14
 	VPADDD       Z14, Z9, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Z10
 	VMOVUPS.Z    64(DI), K1, Z11
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VPBROADCASTD (BX), Z12
 	VPMULLD      Z10, Z12, Z14
 	VPADDD       Z14, Z0, Z0
@@ -24879,21 +43799,88 @@ unrolled:
 	VPADDD       Z14, Z8, Z8
 	VPMULLD      Z11, Z12, Z14
 	VPADDD       Z14, Z9, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPS      (DI), Z10
+	VMOVUPS.Z    64(DI), K1, Z11
+	VPBROADCASTD (BX), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z0, Z0
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z2, Z2
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z4, Z4
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z5, Z5
+	VPBROADCASTD (SI), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z6, Z6
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z8, Z8
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z9, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS      (DI), Z10
+	VMOVUPS.Z    64(DI), K1, Z11
+	VPBROADCASTD (BX), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z0, Z0
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z2, Z2
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z4, Z4
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z5, Z5
+	VPBROADCASTD (SI), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z6, Z6
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z12
+	VPMULLD      Z10, Z12, Z14
+	VPADDD       Z14, Z8, Z8
+	VPMULLD      Z11, Z12, Z14
+	VPADDD       Z14, Z9, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPS      (DI), Z10
 	VMOVUPS.Z    64(DI), K1, Z11
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VPBROADCASTD (BX), Z12
 	VPMULLD      Z10, Z12, Z14
 	VPADDD       Z14, Z0, Z0
@@ -24919,6 +43906,8 @@ single:
 	VPADDD       Z14, Z8, Z8
 	VPMULLD      Z11, Z12, Z14
 	VPADDD       Z14, Z9, Z9
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -24993,18 +43982,18 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z10
-	VMOVUPS.Z 64(CX), K1, Z11
-	VPADDD    Z10, Z0, Z0
-	VPADDD    Z11, Z1, Z1
-	VPADDD    Z10, Z2, Z2
-	VPADDD    Z11, Z3, Z3
-	VPADDD    Z10, Z4, Z4
-	VPADDD    Z11, Z5, Z5
-	VPADDD    Z10, Z6, Z6
-	VPADDD    Z11, Z7, Z7
-	VPADDD    Z10, Z8, Z8
-	VPADDD    Z11, Z9, Z9
+	VMOVUPS   (CX), Z12
+	VPADDD    Z12, Z0, Z0
+	VPADDD    Z12, Z2, Z2
+	VPADDD    Z12, Z4, Z4
+	VPADDD    Z12, Z6, Z6
+	VPADDD    Z12, Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z12
+	VPADDD    Z12, Z1, Z1
+	VPADDD    Z12, Z3, Z3
+	VPADDD    Z12, Z5, Z5
+	VPADDD    Z12, Z7, Z7
+	VPADDD    Z12, Z9, Z9
 
 relu:
 	CMPB    161(AX), $0x00
@@ -25068,6 +44057,14 @@ TEXT ·tileInt32AVX512Masked6x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -25087,27 +44084,24 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (DI), K1, Z6
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Z7
 	VPMULLD      Z6, Z7, Z9
 	VPADDD       Z9, Z0, Z0
@@ -25126,11 +44120,11 @@ unrolled:
 	VPBROADCASTD (SI)(CX*2), Z7
 	VPMULLD      Z6, Z7, Z9
 	VPADDD       Z9, Z5, Z5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS.Z    (DI), K1, Z6
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Z7
 	VPMULLD      Z6, Z7, Z9
 	VPADDD       Z9, Z0, Z0
@@ -25149,19 +44143,68 @@ unrolled:
 	VPBROADCASTD (SI)(CX*2), Z7
 	VPMULLD      Z6, Z7, Z9
 	VPADDD       Z9, Z5, Z5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPS.Z    (DI), K1, Z6
+	VPBROADCASTD (BX), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z2, Z2
+	VPBROADCASTD (SI), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z4, Z4
+	VPBROADCASTD (SI)(CX*2), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z5, Z5
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS.Z    (DI), K1, Z6
+	VPBROADCASTD (BX), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z2, Z2
+	VPBROADCASTD (SI), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z4, Z4
+	VPBROADCASTD (SI)(CX*2), Z7
+	VPMULLD      Z6, Z7, Z9
+	VPADDD       Z9, Z5, Z5
+	PREFETCHT0   (DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (DI), K1, Z6
-	PREFETCHT0   (DI)(R8*8)
 	VPBROADCASTD (BX), Z7
 	VPMULLD      Z6, Z7, Z9
 	VPADDD       Z9, Z0, Z0
@@ -25180,6 +44223,7 @@ single:
 	VPBROADCASTD (SI)(CX*2), Z7
 	VPMULLD      Z6, Z7, Z9
 	VPADDD       Z9, Z5, Z5
+	PREFETCHT0   (DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -25246,13 +44290,13 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z6
-	VPADDD    Z6, Z0, Z0
-	VPADDD    Z6, Z1, Z1
-	VPADDD    Z6, Z2, Z2
-	VPADDD    Z6, Z3, Z3
-	VPADDD    Z6, Z4, Z4
-	VPADDD    Z6, Z5, Z5
+	VMOVUPS.Z (CX), K1, Z7
+	VPADDD    Z7, Z0, Z0
+	VPADDD    Z7, Z1, Z1
+	VPADDD    Z7, Z2, Z2
+	VPADDD    Z7, Z3, Z3
+	VPADDD    Z7, Z4, Z4
+	VPADDD    Z7, Z5, Z5
 
 relu:
 	CMPB    161(AX), $0x00
@@ -25309,6 +44353,20 @@ TEXT ·tileInt32AVX512Masked6x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -25334,35 +44392,25 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	MOVQ       24(AX), DI
-	MOVQ       32(AX), R8
-	MOVQ       144(AX), R9
-	SUBQ       $0x02, R9
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	MOVQ    24(AX), DI
+	MOVQ    32(AX), R8
+	MOVQ    144(AX), R9
+	MOVQ    168(AX), R10
+	MOVQ    176(AX), R11
+	SUBQ    $0x04, R9
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (DI), Z12
 	VMOVUPS.Z    64(DI), K1, Z13
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VPBROADCASTD (BX), Z14
 	VPMULLD      Z12, Z14, Z16
 	VPADDD       Z16, Z0, Z0
@@ -25393,13 +44441,13 @@ unrolled:
 	VPADDD       Z16, Z10, Z10
 	VPMULLD      Z13, Z14, Z16
 	VPADDD       Z16, Z11, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	VMOVUPS      (DI), Z12
 	VMOVUPS.Z    64(DI), K1, Z13
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VPBROADCASTD (BX), Z14
 	VPMULLD      Z12, Z14, Z16
 	VPADDD       Z16, Z0, Z0
@@ -25430,21 +44478,98 @@ unrolled:
 	VPADDD       Z16, Z10, Z10
 	VPMULLD      Z13, Z14, Z16
 	VPADDD       Z16, Z11, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
-	SUBQ         $0x02, R9
+	VMOVUPS      (DI), Z12
+	VMOVUPS.Z    64(DI), K1, Z13
+	VPBROADCASTD (BX), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z0, Z0
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z2, Z2
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z5, Z5
+	VPBROADCASTD (SI), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z8, Z8
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z9, Z9
+	VPBROADCASTD (SI)(CX*2), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z10, Z10
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z11, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	VMOVUPS      (DI), Z12
+	VMOVUPS.Z    64(DI), K1, Z13
+	VPBROADCASTD (BX), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z0, Z0
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z2, Z2
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z5, Z5
+	VPBROADCASTD (SI), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z8, Z8
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z9, Z9
+	VPBROADCASTD (SI)(CX*2), Z14
+	VPMULLD      Z12, Z14, Z16
+	VPADDD       Z16, Z10, Z10
+	VPMULLD      Z13, Z14, Z16
+	VPADDD       Z16, Z11, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
+	ADDQ         R8, DI
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	SUBQ         $0x04, R9
 	JGE          unrolled
+	MOVQ         R10, 168(AX)
 
 rest:
-	ADDQ $0x02, R9
+	ADDQ $0x04, R9
 	JZ   chained
 
 single:
 	VMOVUPS      (DI), Z12
 	VMOVUPS.Z    64(DI), K1, Z13
-	PREFETCHT0   (DI)(R8*8)
-	PREFETCHT0   64(DI)(R8*8)
 	VPBROADCASTD (BX), Z14
 	VPMULLD      Z12, Z14, Z16
 	VPADDD       Z16, Z0, Z0
@@ -25475,6 +44600,8 @@ single:
 	VPADDD       Z16, Z10, Z10
 	VPMULLD      Z13, Z14, Z16
 	VPADDD       Z16, Z11, Z11
+	PREFETCHT0   (DI)(R8*8)
+	PREFETCHT0   64(DI)(R8*8)
 	ADDQ         R8, DI
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -25559,20 +44686,20 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z12
-	VMOVUPS.Z 64(CX), K1, Z13
-	VPADDD    Z12, Z0, Z0
-	VPADDD    Z13, Z1, Z1
-	VPADDD    Z12, Z2, Z2
-	VPADDD    Z13, Z3, Z3
-	VPADDD    Z12, Z4, Z4
-	VPADDD    Z13, Z5, Z5
-	VPADDD    Z12, Z6, Z6
-	VPADDD    Z13, Z7, Z7
-	VPADDD    Z12, Z8, Z8
-	VPADDD    Z13, Z9, Z9
-	VPADDD    Z12, Z10, Z10
-	VPADDD    Z13, Z11, Z11
+	VMOVUPS   (CX), Z14
+	VPADDD    Z14, Z0, Z0
+	VPADDD    Z14, Z2, Z2
+	VPADDD    Z14, Z4, Z4
+	VPADDD    Z14, Z6, Z6
+	VPADDD    Z14, Z8, Z8
+	VPADDD    Z14, Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z14
+	VPADDD    Z14, Z1, Z1
+	VPADDD    Z14, Z3, Z3
+	VPADDD    Z14, Z5, Z5
+	VPADDD    Z14, Z7, Z7
+	VPADDD    Z14, Z9, Z9
+	VPADDD    Z14, Z11, Z11
 
 relu:
 	CMPB    161(AX), $0x00
@@ -25641,6 +44768,15 @@ TEXT ·tileInt32AVX512Masked7x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -25663,30 +44799,26 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (R8), K1, Z7
-	PREFETCHT0   (R8)(R9*8)
 	VPBROADCASTD (BX), Z8
 	VPMULLD      Z7, Z8, Z10
 	VPADDD       Z10, Z0, Z0
@@ -25708,12 +44840,12 @@ unrolled:
 	VPBROADCASTD (DI), Z8
 	VPMULLD      Z7, Z8, Z10
 	VPADDD       Z10, Z6, Z6
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPS.Z    (R8), K1, Z7
-	PREFETCHT0   (R8)(R9*8)
 	VPBROADCASTD (BX), Z8
 	VPMULLD      Z7, Z8, Z10
 	VPADDD       Z10, Z0, Z0
@@ -25735,20 +44867,77 @@ unrolled:
 	VPBROADCASTD (DI), Z8
 	VPMULLD      Z7, Z8, Z10
 	VPADDD       Z10, Z6, Z6
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPS.Z    (R8), K1, Z7
+	VPBROADCASTD (BX), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z2, Z2
+	VPBROADCASTD (SI), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z4, Z4
+	VPBROADCASTD (SI)(CX*2), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z5, Z5
+	VPBROADCASTD (DI), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z6, Z6
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPS.Z    (R8), K1, Z7
+	VPBROADCASTD (BX), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z2, Z2
+	VPBROADCASTD (SI), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z4, Z4
+	VPBROADCASTD (SI)(CX*2), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z5, Z5
+	VPBROADCASTD (DI), Z8
+	VPMULLD      Z7, Z8, Z10
+	VPADDD       Z10, Z6, Z6
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (R8), K1, Z7
-	PREFETCHT0   (R8)(R9*8)
 	VPBROADCASTD (BX), Z8
 	VPMULLD      Z7, Z8, Z10
 	VPADDD       Z10, Z0, Z0
@@ -25770,6 +44959,7 @@ single:
 	VPBROADCASTD (DI), Z8
 	VPMULLD      Z7, Z8, Z10
 	VPADDD       Z10, Z6, Z6
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -25844,14 +45034,14 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z7
-	VPADDD    Z7, Z0, Z0
-	VPADDD    Z7, Z1, Z1
-	VPADDD    Z7, Z2, Z2
-	VPADDD    Z7, Z3, Z3
-	VPADDD    Z7, Z4, Z4
-	VPADDD    Z7, Z5, Z5
-	VPADDD    Z7, Z6, Z6
+	VMOVUPS.Z (CX), K1, Z8
+	VPADDD    Z8, Z0, Z0
+	VPADDD    Z8, Z1, Z1
+	VPADDD    Z8, Z2, Z2
+	VPADDD    Z8, Z3, Z3
+	VPADDD    Z8, Z4, Z4
+	VPADDD    Z8, Z5, Z5
+	VPADDD    Z8, Z6, Z6
 
 relu:
 	CMPB    161(AX), $0x00
@@ -25911,6 +45101,22 @@ TEXT ·tileInt32AVX512Masked7x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -25940,39 +45146,27 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	VPXORD     Z12, Z12, Z12
-	VPXORD     Z13, Z13, Z13
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (R8), Z14
 	VMOVUPS.Z    64(R8), K1, Z15
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VPBROADCASTD (BX), Z16
 	VPMULLD      Z14, Z16, Z18
 	VPADDD       Z18, Z0, Z0
@@ -26008,14 +45202,14 @@ unrolled:
 	VPADDD       Z18, Z12, Z12
 	VPMULLD      Z15, Z16, Z18
 	VPADDD       Z18, Z13, Z13
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPS      (R8), Z14
 	VMOVUPS.Z    64(R8), K1, Z15
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VPBROADCASTD (BX), Z16
 	VPMULLD      Z14, Z16, Z18
 	VPADDD       Z18, Z0, Z0
@@ -26051,22 +45245,111 @@ unrolled:
 	VPADDD       Z18, Z12, Z12
 	VPMULLD      Z15, Z16, Z18
 	VPADDD       Z18, Z13, Z13
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPS      (R8), Z14
+	VMOVUPS.Z    64(R8), K1, Z15
+	VPBROADCASTD (BX), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z0, Z0
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z2, Z2
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z4, Z4
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z5, Z5
+	VPBROADCASTD (SI), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z6, Z6
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z8, Z8
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z9, Z9
+	VPBROADCASTD (SI)(CX*2), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z10, Z10
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z11, Z11
+	VPBROADCASTD (DI), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z12, Z12
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z13, Z13
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPS      (R8), Z14
+	VMOVUPS.Z    64(R8), K1, Z15
+	VPBROADCASTD (BX), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z0, Z0
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z2, Z2
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z4, Z4
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z5, Z5
+	VPBROADCASTD (SI), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z6, Z6
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z8, Z8
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z9, Z9
+	VPBROADCASTD (SI)(CX*2), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z10, Z10
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z11, Z11
+	VPBROADCASTD (DI), Z16
+	VPMULLD      Z14, Z16, Z18
+	VPADDD       Z18, Z12, Z12
+	VPMULLD      Z15, Z16, Z18
+	VPADDD       Z18, Z13, Z13
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPS      (R8), Z14
 	VMOVUPS.Z    64(R8), K1, Z15
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VPBROADCASTD (BX), Z16
 	VPMULLD      Z14, Z16, Z18
 	VPADDD       Z18, Z0, Z0
@@ -26102,6 +45385,8 @@ single:
 	VPADDD       Z18, Z12, Z12
 	VPMULLD      Z15, Z16, Z18
 	VPADDD       Z18, Z13, Z13
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -26197,22 +45482,22 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z14
-	VMOVUPS.Z 64(CX), K1, Z15
-	VPADDD    Z14, Z0, Z0
-	VPADDD    Z15, Z1, Z1
-	VPADDD    Z14, Z2, Z2
-	VPADDD    Z15, Z3, Z3
-	VPADDD    Z14, Z4, Z4
-	VPADDD    Z15, Z5, Z5
-	VPADDD    Z14, Z6, Z6
-	VPADDD    Z15, Z7, Z7
-	VPADDD    Z14, Z8, Z8
-	VPADDD    Z15, Z9, Z9
-	VPADDD    Z14, Z10, Z10
-	VPADDD    Z15, Z11, Z11
-	VPADDD    Z14, Z12, Z12
-	VPADDD    Z15, Z13, Z13
+	VMOVUPS   (CX), Z16
+	VPADDD    Z16, Z0, Z0
+	VPADDD    Z16, Z2, Z2
+	VPADDD    Z16, Z4, Z4
+	VPADDD    Z16, Z6, Z6
+	VPADDD    Z16, Z8, Z8
+	VPADDD    Z16, Z10, Z10
+	VPADDD    Z16, Z12, Z12
+	VMOVUPS.Z 64(CX), K1, Z16
+	VPADDD    Z16, Z1, Z1
+	VPADDD    Z16, Z3, Z3
+	VPADDD    Z16, Z5, Z5
+	VPADDD    Z16, Z7, Z7
+	VPADDD    Z16, Z9, Z9
+	VPADDD    Z16, Z11, Z11
+	VPADDD    Z16, Z13, Z13
 
 relu:
 	CMPB    161(AX), $0x00
@@ -26286,6 +45571,16 @@ TEXT ·tileInt32AVX512Masked8x16(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -26311,31 +45606,26 @@ tile:
 	ADDQ       DX, CX
 	PREFETCHT0 (CX)
 	PREFETCHT0 63(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS.Z    (R8), K1, Z8
-	PREFETCHT0   (R8)(R9*8)
 	VPBROADCASTD (BX), Z9
 	VPMULLD      Z8, Z9, Z11
 	VPADDD       Z11, Z0, Z0
@@ -26360,12 +45650,12 @@ unrolled:
 	VPBROADCASTD (DI)(CX*1), Z9
 	VPMULLD      Z8, Z9, Z11
 	VPADDD       Z11, Z7, Z7
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPS.Z    (R8), K1, Z8
-	PREFETCHT0   (R8)(R9*8)
 	VPBROADCASTD (BX), Z9
 	VPMULLD      Z8, Z9, Z11
 	VPADDD       Z11, Z0, Z0
@@ -26390,20 +45680,83 @@ unrolled:
 	VPBROADCASTD (DI)(CX*1), Z9
 	VPMULLD      Z8, Z9, Z11
 	VPADDD       Z11, Z7, Z7
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPS.Z    (R8), K1, Z8
+	VPBROADCASTD (BX), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPBROADCASTD (SI), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z4, Z4
+	VPBROADCASTD (SI)(CX*2), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z5, Z5
+	VPBROADCASTD (DI), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z6, Z6
+	VPBROADCASTD (DI)(CX*1), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z7, Z7
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPS.Z    (R8), K1, Z8
+	VPBROADCASTD (BX), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z0, Z0
+	VPBROADCASTD (BX)(CX*1), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z1, Z1
+	VPBROADCASTD (BX)(CX*2), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPBROADCASTD (SI), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z3, Z3
+	VPBROADCASTD (SI)(CX*1), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z4, Z4
+	VPBROADCASTD (SI)(CX*2), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z5, Z5
+	VPBROADCASTD (DI), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z6, Z6
+	VPBROADCASTD (DI)(CX*1), Z9
+	VPMULLD      Z8, Z9, Z11
+	VPADDD       Z11, Z7, Z7
+	PREFETCHT0   (R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPS.Z    (R8), K1, Z8
-	PREFETCHT0   (R8)(R9*8)
 	VPBROADCASTD (BX), Z9
 	VPMULLD      Z8, Z9, Z11
 	VPADDD       Z11, Z0, Z0
@@ -26428,6 +45781,7 @@ single:
 	VPBROADCASTD (DI)(CX*1), Z9
 	VPMULLD      Z8, Z9, Z11
 	VPADDD       Z11, Z7, Z7
+	PREFETCHT0   (R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -26509,15 +45863,15 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS.Z (CX), K1, Z8
-	VPADDD    Z8, Z0, Z0
-	VPADDD    Z8, Z1, Z1
-	VPADDD    Z8, Z2, Z2
-	VPADDD    Z8, Z3, Z3
-	VPADDD    Z8, Z4, Z4
-	VPADDD    Z8, Z5, Z5
-	VPADDD    Z8, Z6, Z6
-	VPADDD    Z8, Z7, Z7
+	VMOVUPS.Z (CX), K1, Z9
+	VPADDD    Z9, Z0, Z0
+	VPADDD    Z9, Z1, Z1
+	VPADDD    Z9, Z2, Z2
+	VPADDD    Z9, Z3, Z3
+	VPADDD    Z9, Z4, Z4
+	VPADDD    Z9, Z5, Z5
+	VPADDD    Z9, Z6, Z6
+	VPADDD    Z9, Z7, Z7
 
 relu:
 	CMPB    161(AX), $0x00
@@ -26580,6 +45934,24 @@ TEXT ·tileInt32AVX512Masked8x32(SB), NOSPLIT, $0-8
 	KMOVW DX, K1
 
 tile:
+	VPXORD     Z0, Z0, Z0
+	VPXORD     Z1, Z1, Z1
+	VPXORD     Z2, Z2, Z2
+	VPXORD     Z3, Z3, Z3
+	VPXORD     Z4, Z4, Z4
+	VPXORD     Z5, Z5, Z5
+	VPXORD     Z6, Z6, Z6
+	VPXORD     Z7, Z7, Z7
+	VPXORD     Z8, Z8, Z8
+	VPXORD     Z9, Z9, Z9
+	VPXORD     Z10, Z10, Z10
+	VPXORD     Z11, Z11, Z11
+	VPXORD     Z12, Z12, Z12
+	VPXORD     Z13, Z13, Z13
+	VPXORD     Z14, Z14, Z14
+	VPXORD     Z15, Z15, Z15
+	CMPQ       144(AX), $0x0c
+	JL         started
 	MOVQ       72(AX), CX
 	MOVQ       80(AX), DX
 	PREFETCHT0 (CX)
@@ -26613,41 +45985,27 @@ tile:
 	PREFETCHT0 (CX)
 	PREFETCHT0 64(CX)
 	PREFETCHT0 127(CX)
-	VPXORD     Z0, Z0, Z0
-	VPXORD     Z1, Z1, Z1
-	VPXORD     Z2, Z2, Z2
-	VPXORD     Z3, Z3, Z3
-	VPXORD     Z4, Z4, Z4
-	VPXORD     Z5, Z5, Z5
-	VPXORD     Z6, Z6, Z6
-	VPXORD     Z7, Z7, Z7
-	VPXORD     Z8, Z8, Z8
-	VPXORD     Z9, Z9, Z9
-	VPXORD     Z10, Z10, Z10
-	VPXORD     Z11, Z11, Z11
-	VPXORD     Z12, Z12, Z12
-	VPXORD     Z13, Z13, Z13
-	VPXORD     Z14, Z14, Z14
-	VPXORD     Z15, Z15, Z15
-	MOVQ       8(AX), CX
-	MOVQ       120(AX), DX
-	MOVQ       (AX), BX
-	LEAQ       (BX)(CX*2), SI
-	ADDQ       CX, SI
-	LEAQ       (SI)(CX*2), DI
-	ADDQ       CX, DI
-	MOVQ       24(AX), R8
-	MOVQ       32(AX), R9
-	MOVQ       144(AX), R10
-	SUBQ       $0x02, R10
-	JL         rest
-	PCALIGN    $0x20
+
+started:
+	MOVQ    8(AX), CX
+	MOVQ    120(AX), DX
+	MOVQ    (AX), BX
+	LEAQ    (BX)(CX*2), SI
+	ADDQ    CX, SI
+	LEAQ    (SI)(CX*2), DI
+	ADDQ    CX, DI
+	MOVQ    24(AX), R8
+	MOVQ    32(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    168(AX), R11
+	MOVQ    176(AX), R12
+	SUBQ    $0x04, R10
+	JL      rest
+	PCALIGN $0x20
 
 unrolled:
 	VMOVUPS      (R8), Z16
 	VMOVUPS.Z    64(R8), K1, Z17
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VPBROADCASTD (BX), Z18
 	VPMULLD      Z16, Z18, Z20
 	VPADDD       Z20, Z0, Z0
@@ -26688,14 +46046,14 @@ unrolled:
 	VPADDD       Z20, Z14, Z14
 	VPMULLD      Z17, Z18, Z20
 	VPADDD       Z20, Z15, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
 	VMOVUPS      (R8), Z16
 	VMOVUPS.Z    64(R8), K1, Z17
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VPBROADCASTD (BX), Z18
 	VPMULLD      Z16, Z18, Z20
 	VPADDD       Z20, Z0, Z0
@@ -26736,22 +46094,121 @@ unrolled:
 	VPADDD       Z20, Z14, Z14
 	VPMULLD      Z17, Z18, Z20
 	VPADDD       Z20, Z15, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
 	ADDQ         DX, DI
-	SUBQ         $0x02, R10
+	VMOVUPS      (R8), Z16
+	VMOVUPS.Z    64(R8), K1, Z17
+	VPBROADCASTD (BX), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z0, Z0
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z2, Z2
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z4, Z4
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z5, Z5
+	VPBROADCASTD (SI), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z6, Z6
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z8, Z8
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z9, Z9
+	VPBROADCASTD (SI)(CX*2), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z10, Z10
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z11, Z11
+	VPBROADCASTD (DI), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z12, Z12
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z13, Z13
+	VPBROADCASTD (DI)(CX*1), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z14, Z14
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z15, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	VMOVUPS      (R8), Z16
+	VMOVUPS.Z    64(R8), K1, Z17
+	VPBROADCASTD (BX), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z0, Z0
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z1, Z1
+	VPBROADCASTD (BX)(CX*1), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z2, Z2
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z3, Z3
+	VPBROADCASTD (BX)(CX*2), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z4, Z4
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z5, Z5
+	VPBROADCASTD (SI), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z6, Z6
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z7, Z7
+	VPBROADCASTD (SI)(CX*1), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z8, Z8
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z9, Z9
+	VPBROADCASTD (SI)(CX*2), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z10, Z10
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z11, Z11
+	VPBROADCASTD (DI), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z12, Z12
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z13, Z13
+	VPBROADCASTD (DI)(CX*1), Z18
+	VPMULLD      Z16, Z18, Z20
+	VPADDD       Z20, Z14, Z14
+	VPMULLD      Z17, Z18, Z20
+	VPADDD       Z20, Z15, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
+	ADDQ         R9, R8
+	ADDQ         DX, BX
+	ADDQ         DX, SI
+	ADDQ         DX, DI
+	PREFETCHT1   (R11)
+	ADDQ         R12, R11
+	SUBQ         $0x04, R10
 	JGE          unrolled
+	MOVQ         R11, 168(AX)
 
 rest:
-	ADDQ $0x02, R10
+	ADDQ $0x04, R10
 	JZ   chained
 
 single:
 	VMOVUPS      (R8), Z16
 	VMOVUPS.Z    64(R8), K1, Z17
-	PREFETCHT0   (R8)(R9*8)
-	PREFETCHT0   64(R8)(R9*8)
 	VPBROADCASTD (BX), Z18
 	VPMULLD      Z16, Z18, Z20
 	VPADDD       Z20, Z0, Z0
@@ -26792,6 +46249,8 @@ single:
 	VPADDD       Z20, Z14, Z14
 	VPMULLD      Z17, Z18, Z20
 	VPADDD       Z20, Z15, Z15
+	PREFETCHT0   (R8)(R9*8)
+	PREFETCHT0   64(R8)(R9*8)
 	ADDQ         R9, R8
 	ADDQ         DX, BX
 	ADDQ         DX, SI
@@ -26897,24 +46356,24 @@ bias:
 	MOVQ      96(AX), CX
 	TESTQ     CX, CX
 	JZ        relu
-	VMOVUPS   (CX), Z16
-	VMOVUPS.Z 64(CX), K1, Z17
-	VPADDD    Z16, Z0, Z0
-	VPADDD    Z17, Z1, Z1
-	VPADDD    Z16, Z2, Z2
-	VPADDD    Z17, Z3, Z3
-	VPADDD    Z16, Z4, Z4
-	VPADDD    Z17, Z5, Z5
-	VPADDD    Z16, Z6, Z6
-	VPADDD    Z17, Z7, Z7
-	VPADDD    Z16, Z8, Z8
-	VPADDD    Z17, Z9, Z9
-	VPADDD    Z16, Z10, Z10
-	VPADDD    Z17, Z11, Z11
-	VPADDD    Z16, Z12, Z12
-	VPADDD    Z17, Z13, Z13
-	VPADDD    Z16, Z14, Z14
-	VPADDD    Z17, Z15, Z15
+	VMOVUPS   (CX), Z18
+	VPADDD    Z18, Z0, Z0
+	VPADDD    Z18, Z2, Z2
+	VPADDD    Z18, Z4, Z4
+	VPADDD    Z18, Z6, Z6
+	VPADDD    Z18, Z8, Z8
+	VPADDD    Z18, Z10, Z10
+	VPADDD    Z18, Z12, Z12
+	VPADDD    Z18, Z14, Z14
+	VMOVUPS.Z 64(CX), K1, Z18
+	VPADDD    Z18, Z1, Z1
+	VPADDD    Z18, Z3, Z3
+	VPADDD    Z18, Z5, Z5
+	VPADDD    Z18, Z7, Z7
+	VPADDD    Z18, Z9, Z9
+	VPADDD    Z18, Z11, Z11
+	VPADDD    Z18, Z13, Z13
+	VPADDD    Z18, Z15, Z15
 
 relu:
 	CMPB    161(AX), $0x00
@@ -27711,6 +47170,173 @@ vector:
 	LEAQ      (AX)(DX*2), AX
 	DECQ      R8
 	JNZ       k
+	VZEROUPPER
+	RET
+
+// func gatherLeftComplex64(dst *float32, src *float32, upperSigns *[8]float32, lowerSigns *[8]float32, rowBytes int, lineStride int, depthStride int, vectors int, depth int)
+// Requires: AVX, AVX2
+TEXT ·gatherLeftComplex64(SB), NOSPLIT, $0-72
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    rowBytes+32(FP), DX
+	MOVQ    lineStride+40(FP), BX
+	MOVQ    depthStride+48(FP), SI
+	MOVQ    vectors+56(FP), DI
+	MOVQ    depth+64(FP), R8
+	MOVQ    upperSigns+16(FP), R9
+	VMOVUPS (R9), Y2
+	MOVQ    lowerSigns+24(FP), R9
+	VMOVUPS (R9), Y3
+
+k:
+	MOVQ CX, R9
+	MOVQ AX, R10
+	MOVQ DI, R11
+
+vector:
+	VMOVQ        (R9), X0
+	VMOVHPS      (R9)(BX*1), X0, X0
+	LEAQ         (R9)(BX*2), R9
+	VMOVQ        (R9), X1
+	VMOVHPS      (R9)(BX*1), X1, X1
+	LEAQ         (R9)(BX*2), R9
+	VINSERTF128  $0x01, X1, Y0, Y0
+	VXORPS       Y2, Y0, Y0
+	VPERMILPS    $0xd8, Y0, Y0
+	VPERMPD      $0xd8, Y0, Y0
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, (R10)(DX*1)
+	ADDQ         $0x10, R10
+	DECQ         R11
+	JNZ          vector
+	ADDQ         SI, CX
+	LEAQ         (AX)(DX*2), AX
+	DECQ         R8
+	JNZ          k
+	VZEROUPPER
+	RET
+
+// func gatherRightComplex64(dst *float32, src *float32, upperSigns *[8]float32, lowerSigns *[8]float32, rowBytes int, lineStride int, depthStride int, vectors int, depth int)
+// Requires: AVX
+TEXT ·gatherRightComplex64(SB), NOSPLIT, $0-72
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    rowBytes+32(FP), DX
+	MOVQ    lineStride+40(FP), BX
+	MOVQ    depthStride+48(FP), SI
+	MOVQ    vectors+56(FP), DI
+	MOVQ    depth+64(FP), R8
+	MOVQ    upperSigns+16(FP), R9
+	VMOVUPS (R9), Y2
+	MOVQ    lowerSigns+24(FP), R9
+	VMOVUPS (R9), Y3
+
+k:
+	MOVQ CX, R9
+	MOVQ AX, R10
+	MOVQ DI, R11
+
+vector:
+	VMOVQ       (R9), X0
+	VMOVHPS     (R9)(BX*1), X0, X0
+	LEAQ        (R9)(BX*2), R9
+	VMOVQ       (R9), X1
+	VMOVHPS     (R9)(BX*1), X1, X1
+	LEAQ        (R9)(BX*2), R9
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VXORPS      Y2, Y0, Y0
+	VMOVUPS     Y0, (R10)
+	VPERMILPS   $0xb1, Y0, Y0
+	VXORPS      Y3, Y0, Y0
+	VMOVUPS     Y0, (R10)(DX*1)
+	ADDQ        $0x20, R10
+	DECQ        R11
+	JNZ         vector
+	ADDQ        SI, CX
+	LEAQ        (AX)(DX*2), AX
+	DECQ        R8
+	JNZ         k
+	VZEROUPPER
+	RET
+
+// func gatherLeftComplex128(dst *float64, src *float64, upperSigns *[8]float64, lowerSigns *[8]float64, rowBytes int, lineStride int, depthStride int, vectors int, depth int)
+// Requires: AVX, AVX2
+TEXT ·gatherLeftComplex128(SB), NOSPLIT, $0-72
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    rowBytes+32(FP), DX
+	MOVQ    lineStride+40(FP), BX
+	MOVQ    depthStride+48(FP), SI
+	MOVQ    vectors+56(FP), DI
+	MOVQ    depth+64(FP), R8
+	MOVQ    upperSigns+16(FP), R9
+	VMOVUPS (R9), Y2
+	MOVQ    lowerSigns+24(FP), R9
+	VMOVUPS (R9), Y3
+
+k:
+	MOVQ CX, R9
+	MOVQ AX, R10
+	MOVQ DI, R11
+
+vector:
+	VMOVUPS      (R9), X0
+	ADDQ         BX, R9
+	VMOVUPS      (R9), X1
+	ADDQ         BX, R9
+	VINSERTF128  $0x01, X1, Y0, Y0
+	VXORPS       Y2, Y0, Y0
+	VPERMPD      $0xd8, Y0, Y0
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, (R10)(DX*1)
+	ADDQ         $0x10, R10
+	DECQ         R11
+	JNZ          vector
+	ADDQ         SI, CX
+	LEAQ         (AX)(DX*2), AX
+	DECQ         R8
+	JNZ          k
+	VZEROUPPER
+	RET
+
+// func gatherRightComplex128(dst *float64, src *float64, upperSigns *[8]float64, lowerSigns *[8]float64, rowBytes int, lineStride int, depthStride int, vectors int, depth int)
+// Requires: AVX
+TEXT ·gatherRightComplex128(SB), NOSPLIT, $0-72
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    rowBytes+32(FP), DX
+	MOVQ    lineStride+40(FP), BX
+	MOVQ    depthStride+48(FP), SI
+	MOVQ    vectors+56(FP), DI
+	MOVQ    depth+64(FP), R8
+	MOVQ    upperSigns+16(FP), R9
+	VMOVUPS (R9), Y2
+	MOVQ    lowerSigns+24(FP), R9
+	VMOVUPS (R9), Y3
+
+k:
+	MOVQ CX, R9
+	MOVQ AX, R10
+	MOVQ DI, R11
+
+vector:
+	VMOVUPS     (R9), X0
+	ADDQ        BX, R9
+	VMOVUPS     (R9), X1
+	ADDQ        BX, R9
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VXORPS      Y2, Y0, Y0
+	VMOVUPS     Y0, (R10)
+	VPERMILPS   $0x4e, Y0, Y0
+	VXORPS      Y3, Y0, Y0
+	VMOVUPS     Y0, (R10)(DX*1)
+	ADDQ        $0x20, R10
+	DECQ        R11
+	JNZ         vector
+	ADDQ        SI, CX
+	LEAQ        (AX)(DX*2), AX
+	DECQ        R8
+	JNZ         k
 	VZEROUPPER
 	RET
 

@@ -31,6 +31,8 @@ type kernelSet struct {
 	float16, bfloat16 halfKernels
 	complex64         expander[float32]
 	complex128        expander[float64]
+	gather64          gatherers[float32]
+	gather128         gatherers[float64]
 	sparse            sparseKernel
 	vector            vectorOps
 }
@@ -43,8 +45,8 @@ func newPath(name string, k kernelSet) *Path {
 		Float32:    withSparse(k.float32, k.sparse, k.float32.pack),
 		Float64:    k.float64,
 		Int32:      k.int32,
-		Complex64:  complexGemm[complex64](k.float32, k.complex64),
-		Complex128: complexGemm[complex128](k.float64, k.complex128),
+		Complex64:  complexGemm[complex64](k.float32, k.complex64, k.gather64),
+		Complex128: complexGemm[complex128](k.float64, k.complex128, k.gather128),
 		vector:     k.vector,
 	}
 }

@@ -13,26 +13,30 @@ func vectorPaths() (paths []*Path) {
 }
 
 var avx2 = newPath("avx2", kernelSet{
-	float32:    realGemm(panelShape{lines: 6, width: 8}, 16, 132, tilesFloat32AVX2.selector(8), moverFloat32.pack),
-	float64:    realGemm(panelShape{lines: 6, width: 8}, 8, 72, tilesFloat64AVX2.selector(4), moverFloat64.pack),
-	int32:      realGemm(panelShape{lines: 4, width: 8}, 16, 96, tilesInt32AVX2.selector(8), moverInt32.pack),
+	float32:    withThin(realGemm(panelShape{lines: 6, width: 8}, 16, 132, tilesFloat32AVX2.selector(8), moverFloat32.pack), thinFloat32),
+	float64:    withThin(realGemm(panelShape{lines: 6, width: 8}, 8, 72, tilesFloat64AVX2.selector(4), moverFloat64.pack), thinFloat64),
+	int32:      withThin(realGemm(panelShape{lines: 4, width: 8}, 16, 96, tilesInt32AVX2.selector(8), moverInt32.pack), thinInt32),
 	float16:    float16AVX2,
 	bfloat16:   bfloat16AVX2,
 	complex64:  expandComplex64,
 	complex128: expandComplex128,
+	gather64:   gatherers[float32]{gatherLeftComplex64, gatherRightComplex64},
+	gather128:  gatherers[float64]{gatherLeftComplex128, gatherRightComplex128},
 	sparse:     sparseLinesAVX2,
 	vector:     vectorAVX2,
 })
 
-// Packing and the elementwise loops wait on memory, so this path shares AVX2's.
+// Packing, thin products and the elementwise loops wait on memory, so this path shares AVX2's.
 var avx512 = newPath("avx512", kernelSet{
-	float32:    realGemm(panelShape{lines: 12, width: 16}, 32, 264, tilesFloat32AVX512.selector(16), moverFloat32.pack),
-	float64:    realGemm(panelShape{lines: 12, width: 12}, 16, 168, tilesFloat64AVX512.selector(8), moverFloat64.pack),
-	int32:      realGemm(panelShape{lines: 8, width: 8}, 32, 264, tilesInt32AVX512.selector(16), moverInt32.pack),
+	float32:    withThin(realGemm(panelShape{lines: 12, width: 16}, 32, 264, tilesFloat32AVX512.selector(16), moverFloat32.pack), thinFloat32),
+	float64:    withThin(realGemm(panelShape{lines: 12, width: 12}, 16, 168, tilesFloat64AVX512.selector(8), moverFloat64.pack), thinFloat64),
+	int32:      withThin(realGemm(panelShape{lines: 8, width: 8}, 32, 264, tilesInt32AVX512.selector(16), moverInt32.pack), thinInt32),
 	float16:    float16AVX2,
 	bfloat16:   bfloat16AVX2,
 	complex64:  expandComplex64,
 	complex128: expandComplex128,
+	gather64:   gatherers[float32]{gatherLeftComplex64, gatherRightComplex64},
+	gather128:  gatherers[float64]{gatherLeftComplex128, gatherRightComplex128},
 	sparse:     sparseLinesAVX512,
 	vector:     vectorAVX2,
 })

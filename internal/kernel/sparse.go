@@ -62,11 +62,9 @@ func withSparse[S any](g *Gemm[S, float32], lines sparseKernel, transpose packer
 }
 
 func (g *sparseGemm[S]) multiply(p *Product[S, float32], r Region, s *Scratch[float32]) {
-	switch {
-	case r.Rows == 0 || r.Cols == 0:
-	case p.SparseA:
+	if p.SparseA {
 		g.multiplySide(Left, p, r, s)
-	default:
+	} else {
 		g.multiplySide(Right, p, r, s)
 	}
 }

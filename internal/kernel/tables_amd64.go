@@ -11,6 +11,20 @@ var tilesFloat32AVX2 = tileTable{
 	{tileFloat32AVX2Masked6x8, tileFloat32AVX2Masked6x16, tileFloat32AVX2Full6x16},
 }
 
+var thinFloat32 = &thinKernels[float32]{
+	lanes: 8,
+	rows:  6,
+	tile:  tilesFloat32AVX2.selector(8),
+	dots:  dotsFloat32,
+	wide:  [wideRows]microKernel{tileFloat32AVX2Wide1x64, tileFloat32AVX2Wide2x32},
+	transposed: [transposedRows][2]microKernel{
+		{tileFloat32AVX2Transposed1x8, tileFloat32AVX2Transposed1x16},
+		{tileFloat32AVX2Transposed2x8, tileFloat32AVX2Transposed2x16},
+		{tileFloat32AVX2Transposed3x8, tileFloat32AVX2Transposed3x16},
+		{tileFloat32AVX2Transposed4x8, tileFloat32AVX2Transposed4x16},
+	},
+}
+
 var tilesFloat32AVX512 = tileTable{
 	{tileFloat32AVX512Masked1x16, tileFloat32AVX512Masked1x32, tileFloat32AVX512Masked1x32},
 	{tileFloat32AVX512Masked2x16, tileFloat32AVX512Masked2x32, tileFloat32AVX512Masked2x32},
@@ -35,6 +49,20 @@ var tilesFloat64AVX2 = tileTable{
 	{tileFloat64AVX2Masked6x4, tileFloat64AVX2Masked6x8, tileFloat64AVX2Full6x8},
 }
 
+var thinFloat64 = &thinKernels[float64]{
+	lanes: 4,
+	rows:  6,
+	tile:  tilesFloat64AVX2.selector(4),
+	dots:  dotsFloat64,
+	wide:  [wideRows]microKernel{tileFloat64AVX2Wide1x32, tileFloat64AVX2Wide2x16},
+	transposed: [transposedRows][2]microKernel{
+		{tileFloat64AVX2Transposed1x4, tileFloat64AVX2Transposed1x8},
+		{tileFloat64AVX2Transposed2x4, tileFloat64AVX2Transposed2x8},
+		{tileFloat64AVX2Transposed3x4, tileFloat64AVX2Transposed3x8},
+		{tileFloat64AVX2Transposed4x4, tileFloat64AVX2Transposed4x8},
+	},
+}
+
 var tilesFloat64AVX512 = tileTable{
 	{tileFloat64AVX512Masked1x8, tileFloat64AVX512Masked1x16, tileFloat64AVX512Masked1x16},
 	{tileFloat64AVX512Masked2x8, tileFloat64AVX512Masked2x16, tileFloat64AVX512Masked2x16},
@@ -55,6 +83,20 @@ var tilesInt32AVX2 = tileTable{
 	{tileInt32AVX2Masked2x8, tileInt32AVX2Masked2x16, tileInt32AVX2Full2x16},
 	{tileInt32AVX2Masked3x8, tileInt32AVX2Masked3x16, tileInt32AVX2Full3x16},
 	{tileInt32AVX2Masked4x8, tileInt32AVX2Masked4x16, tileInt32AVX2Full4x16},
+}
+
+var thinInt32 = &thinKernels[int32]{
+	lanes: 8,
+	rows:  4,
+	tile:  tilesInt32AVX2.selector(8),
+	dots:  dotsInt32,
+	wide:  [wideRows]microKernel{tileInt32AVX2Wide1x64, tileInt32AVX2Wide2x32},
+	transposed: [transposedRows][2]microKernel{
+		{tileInt32AVX2Transposed1x8, tileInt32AVX2Transposed1x16},
+		{tileInt32AVX2Transposed2x8, tileInt32AVX2Transposed2x16},
+		{tileInt32AVX2Transposed3x8, tileInt32AVX2Transposed3x16},
+		{tileInt32AVX2Transposed4x8, tileInt32AVX2Transposed4x16},
+	},
 }
 
 var tilesInt32AVX512 = tileTable{

@@ -25,8 +25,19 @@ type tile struct {
 	count                  int
 	accumulate, relu       bool
 
+	// A kernel may prefetch from ahead, moving it on by aheadStride every aheadDepth of k.
+	ahead       uintptr
+	aheadStride int
+	// Only for [thinKernels]: unless it is nil, x starts as start[i, j]. It may be out.
+	start cursor
+
 	chains [portableCols]uint64 // room for the Go twin, which would otherwise allocate
 }
+
+const aheadDepth = 4
+
+// rest points ahead at memory that is in the cache, as a prefetch from nowhere walks the page tables.
+func (t *tile) rest() { t.ahead, t.aheadStride = uintptr(unsafe.Pointer(t)), 0 }
 
 // A cursor is one operand of a tile.
 type cursor struct {

@@ -3,6 +3,9 @@
 // The caller is one of the threads, and waits only for items that another has
 // begun. So when the machine is oversubscribed and the others get no core, it
 // does the work itself.
+//
+// Each thread starts on its own share of the items, the same from task to task, so
+// that it finds their data in its cache. Then it takes from the end of the others'.
 package pool
 
 import (
@@ -12,9 +15,9 @@ import (
 	"time"
 )
 
-// spinFor is how long an idle thread looks for work before it sleeps: a few
-// times the cost of waking it, and longer than the gaps within a training step.
-const spinFor = 100 * time.Microsecond
+// spinFor is how long an idle thread looks for work before it sleeps: longer than
+// the gaps within a training step, such as the adding of two partials.
+const spinFor = time.Millisecond
 
 // A Task is work in numbered items that may run in any order, and at once.
 type Task interface {
@@ -29,14 +32,38 @@ type Pool struct {
 	exited  sync.WaitGroup
 	closed  atomic.Bool
 
-	// A thread reads task and items only while it holds an unfinished item.
-	task  Task
-	items int
+	task   Task    // a thread reads it only while it holds an unfinished item
+	shares []share // by thread
 
-	unclaimed  atomic.Int64
 	unfinished atomic.Int64
 	finished   chan struct{} // signalled by whoever finishes the last item
 	panicked   atomic.Pointer[any]
+}
+
+// A share is the items of one thread that are not yet claimed.
+type share struct {
+	bounds atomic.Uint64 // the first in the low half, and their end in the high half
+	_      [120]byte     // keeps the next off this pair of cache lines
+}
+
+func (s *share) isEmpty() bool {
+	bounds := s.bounds.Load()
+	return uint32(bounds) == uint32(bounds>>32)
+}
+
+// claim takes the first item for the share's own thread, and the last for another.
+func (s *share) claim(own bool) (item int, ok bool) {
+	for {
+		bounds := s.bounds.Load()
+		switch first, end := uint32(bounds), uint32(bounds>>32); {
+		case first == end:
+			return 0, false
+		case own && s.bounds.CompareAndSwap(bounds, bounds+1):
+			return int(first), true
+		case !own && s.bounds.CompareAndSwap(bounds, bounds-1<<32):
+			return int(end - 1), true
+		}
+	}
 }
 
 type helper struct {
@@ -46,7 +73,7 @@ type helper struct {
 
 // New starts a pool of the given number of threads, the caller's included.
 func New(threads int) *Pool {
-	p := &Pool{finished: make(chan struct{}, 1)}
+	p := &Pool{finished: make(chan struct{}, 1), shares: make([]share, max(threads, 1))}
 	for thread := 1; thread < threads; thread++ {
 		h := &helper{wake: make(chan struct{}, 1)}
 		p.helpers = append(p.helpers, h)
@@ -60,7 +87,7 @@ func (p *Pool) Threads() int { return len(p.helpers) + 1 }
 
 // Run does items 0 to items-1 of task and returns when all are done. If an item
 // panics, those not yet begun are dropped and Run panics with the same value.
-// An item must not call Run.
+// An item must not call Run. There are fewer than 2³² items.
 func (p *Pool) Run(task Task, items int) {
 	if items <= 1 || len(p.helpers) == 0 {
 		for item := range items {
@@ -68,10 +95,13 @@ func (p *Pool) Run(task Task, items int) {
 		}
 		return
 	}
-	p.task, p.items = task, items
+	p.task = task
 	p.unfinished.Store(int64(items))
-	p.unclaimed.Store(int64(items))
-	p.wake(items - 1)
+	threads := min(items, p.Threads())
+	for i := range threads {
+		p.shares[i].bounds.Store(uint64((i+1)*items/threads)<<32 | uint64(i*items/threads))
+	}
+	p.wake(threads - 1)
 	p.work(0)
 	spinUntil(func() bool { return len(p.finished) > 0 })
 	<-p.finished
@@ -97,7 +127,7 @@ func (p *Pool) wake(helpers int) {
 }
 
 func (p *Pool) help(h *helper, thread int) {
-	needed := func() bool { return p.unclaimed.Load() > 0 || p.closed.Load() }
+	needed := func() bool { return !p.shares[thread].isEmpty() || p.closed.Load() }
 	for !p.closed.Load() {
 		p.work(thread)
 		if spinUntil(needed) {
@@ -113,9 +143,10 @@ func (p *Pool) help(h *helper, thread int) {
 
 // work does items until none is left to claim.
 func (p *Pool) work(thread int) {
-	for left := p.unclaimed.Load(); left > 0; left = p.unclaimed.Load() {
-		if p.unclaimed.CompareAndSwap(left, left-1) {
-			p.do(thread, p.items-int(left))
+	for i := range p.shares {
+		s := &p.shares[(thread+i)%len(p.shares)]
+		for item, ok := s.claim(i == 0); ok; item, ok = s.claim(i == 0) {
+			p.do(thread, item)
 		}
 	}
 }

@@ -46,6 +46,16 @@ var integer = element{
 	moveZeroing: VMOVUPS_Z, moveMasked: VMASKMOVPS,
 }
 
+// fuse adds a*b to sum. Integers need product as a spare.
+func (e element) fuse(a, b, sum, product Op) {
+	if e.fma != nil {
+		e.fma(a, b, sum)
+		return
+	}
+	e.multiply(a, b, product)
+	e.add(product, sum, sum)
+}
+
 func (s isa) bytes() int { return int(s.spec.Size()) }
 
 func (s isa) vector(i int) reg.Register { return reg.Vector.Lookup(reg.Index(i), s.spec) }
@@ -100,12 +110,9 @@ func (s isa) load(e element, from Mem, mask, to Op) {
 }
 
 func (s isa) store(e element, from, mask Op, to Mem) {
-	switch {
-	case mask == nil:
+	if mask == nil {
 		e.move(from, to)
-	case s.opmask:
-		e.move(from, mask, to)
-	default:
-		e.moveMasked(from, mask, to)
+	} else {
+		e.move(from, mask, to) // AVX2 stores in pieces instead
 	}
 }

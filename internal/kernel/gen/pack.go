@@ -61,21 +61,28 @@ func (m mover) loadTransposed(src func(int) Mem) {
 				VINSERTF128(U8(1), high, r(i), r(i))
 			}
 		}
-		if n == 2 {
-			VUNPCKLPD(r(1), r(0), y(8))
-			VUNPCKHPD(r(1), r(0), r(1))
-			VMOVUPS(y(8), r(0))
-			continue
-		}
-		VUNPCKLPS(r(1), r(0), y(8))
-		VUNPCKHPS(r(1), r(0), y(9))
-		VUNPCKLPS(r(3), r(2), y(10))
-		VUNPCKHPS(r(3), r(2), y(11))
-		VUNPCKLPD(y(10), y(8), r(0))
-		VUNPCKHPD(y(10), y(8), r(1))
-		VUNPCKLPD(y(11), y(9), r(2))
-		VUNPCKHPD(y(11), y(9), r(3))
+		transposeHalves(n, n*half, 8)
 	}
+}
+
+// transposeHalves transposes the n×n squares in the halves of n registers from first on, using n from spare on.
+func transposeHalves(n, first, spare int) {
+	r := func(i int) reg.Register { return avx2.vector(first + i) }
+	s := func(i int) reg.Register { return avx2.vector(spare + i) }
+	if n == 2 {
+		VUNPCKLPD(r(1), r(0), s(0))
+		VUNPCKHPD(r(1), r(0), r(1))
+		VMOVUPS(s(0), r(0))
+		return
+	}
+	VUNPCKLPS(r(1), r(0), s(0))
+	VUNPCKHPS(r(1), r(0), s(1))
+	VUNPCKLPS(r(3), r(2), s(2))
+	VUNPCKHPS(r(3), r(2), s(3))
+	VUNPCKLPD(s(2), s(0), r(0))
+	VUNPCKHPD(s(2), s(0), r(1))
+	VUNPCKLPD(s(3), s(1), r(2))
+	VUNPCKHPD(s(3), s(1), r(3))
 }
 
 // squares emits a loop that stores the vectors that load leaves in the first registers.
@@ -98,20 +105,17 @@ func (m mover) squares(name string, load func(src func(int) Mem)) {
 
 // rows addresses the rows of a square, and moves on to the next.
 func (m mover) rows(name string, size int) (row func(int) Mem, advance func()) {
-	stride, step, triple := argument(name+"Stride"), argument(name+"Step"), GP64()
+	stride, step := argument(name+"Stride"), argument(name+"Step")
 	shift := U8(bits.TrailingZeros(uint(size)))
 	SHLQ(shift, stride)
 	SHLQ(shift, step)
-	LEAQ(Mem{Base: stride, Index: stride, Scale: 2}, triple)
+	triple := tripled(stride)
 	pointers := []reg.Register{argument(name)} // one for four rows
 	if m.side() > 4 {
 		pointers = append(pointers, GP64())
 		LEAQ(Mem{Base: pointers[0], Index: stride, Scale: 4}, pointers[1])
 	}
-	row = func(i int) Mem {
-		at := Mem{Base: pointers[i/4]}
-		return []Mem{at, at.Idx(stride, 1), at.Idx(stride, 2), at.Idx(triple, 1)}[i%4]
-	}
+	row = func(i int) Mem { return fourRows(pointers[i/4], stride, triple, i%4) }
 	return row, func() {
 		for _, pointer := range pointers {
 			ADDQ(step, pointer)

@@ -13,6 +13,9 @@ import (
 const (
 	cacheLine      = 64
 	rowsPerPointer = 3 // at p, p+stride and p+2*stride
+	aheadDepth     = 4 // the kernel's, and how far the loop along k is unrolled
+	// A shallower tile is over before a prefetch of its own entries could help.
+	minPrefetchDepth = 12
 )
 
 // A tileFamily is the micro-kernels of one instruction set and element type.
@@ -20,7 +23,6 @@ type tileFamily struct {
 	isa           isa
 	element       element
 	rows, vectors int // of a full tile
-	unroll        int
 }
 
 // generate emits a kernel for each count of rows and vectors, and returns their table as Go.
@@ -45,6 +47,8 @@ type tileKernel struct {
 	family        tileFamily
 	rows, vectors int
 	masked        bool // the last vector of a row may be partial
+	wide          bool // it has few rows, and more vectors than a full tile
+	transposed    bool // b is dense along k, and its stride is from column to column
 
 	tile gotypes.Component
 	mask Op
@@ -52,10 +56,28 @@ type tileKernel struct {
 
 // The registers are the sums, a row of b, one spare, AVX2's mask, and an integer product.
 func (k *tileKernel) sum(i, v int) reg.Register { return k.family.isa.vector(i*k.vectors + v) }
-func (k *tileKernel) b(v int) reg.Register      { return k.sum(k.rows, v) }
-func (k *tileKernel) spare() reg.Register       { return k.b(k.vectors) }
+func (k *tileKernel) b(v int) reg.Register      { return k.sum(k.rows, v%k.held()) }
+func (k *tileKernel) spare() reg.Register       { return k.sum(k.rows, k.held()) }
+func (k *tileKernel) product() reg.Register     { return k.sum(k.rows, k.held()+2) }
 
-func (k *tileKernel) product() reg.Register { return k.b(k.vectors + 2) }
+// held returns how many vectors of b are in registers at once.
+func (k *tileKernel) held() int { return min(k.vectors, 4) }
+
+// resumes reports whether the kernel heeds the tile's start. Thin products wait on
+// memory, so every path uses AVX2's kernels for them.
+func (k *tileKernel) resumes() bool { return !k.family.isa.opmask && !k.transposed }
+
+func (k *tileKernel) kind() string {
+	switch {
+	case k.masked:
+		return "Masked"
+	case k.wide:
+		return "Wide"
+	case k.transposed:
+		return "Transposed"
+	}
+	return "Full"
+}
 
 func (k *tileKernel) maskOf(v int) Op {
 	if v == k.vectors-1 {
@@ -100,26 +122,29 @@ func (k *tileKernel) eachRow(operand string, do func(i int, row Mem)) {
 func (k *tileKernel) generate() string {
 	s, e := k.family.isa, k.family.element
 	lanes := s.bytes() / e.size
-	name := fmt.Sprintf("tile%s%s%s%dx%d", e.name, s.name, map[bool]string{true: "Masked", false: "Full"}[k.masked], k.rows, k.vectors*lanes)
+	name := fmt.Sprintf("tile%s%s%s%dx%d", e.name, s.name, k.kind(), k.rows, k.vectors*lanes)
 	function(name, "func(t *tile)")
 	k.tile = Dereference(Param("t"))
 	if k.masked {
 		last := k.read("cols")
 		SUBQ(U8((k.vectors-1)*lanes), last)
-		k.mask = s.mask(e, last, k.b(k.vectors+1))
+		k.mask = s.mask(e, last, k.sum(k.rows, k.held()+1))
 	}
 	Label("tile")
-	k.eachRow("out", func(_ int, row Mem) {
-		for offset := 0; offset < k.vectors*s.bytes(); offset += cacheLine {
-			PREFETCHT0(row.Offset(offset))
-		}
-		PREFETCHT0(row.Offset(k.vectors*s.bytes() - 1))
-	})
-	k.chains()
+	k.startChains()
+	if k.transposed {
+		k.transposedChains()
+	} else {
+		k.chains()
+	}
 	k.epilogue()
 	DECQ(k.field("count"))
 	JZ(LabelRef("done"))
-	for _, operand := range []string{"a", "b", "prior", "out", "bias"} {
+	operands := []string{"a", "b", "prior", "out", "bias"}
+	if k.resumes() {
+		operands = append(operands, "start")
+	}
+	for _, operand := range operands {
 		ADDQ(k.read(operand, "step"), k.field(operand, "at"))
 	}
 	JMP(LabelRef("tile"))
@@ -128,9 +153,37 @@ func (k *tileKernel) generate() string {
 	return name
 }
 
+func (k *tileKernel) startChains() {
+	s, e := k.family.isa, k.family.element
+	if k.resumes() {
+		CMPQ(k.field("start", "at"), U8(0))
+		JE(LabelRef("fresh"))
+		k.eachRow("start", func(i int, row Mem) {
+			for v := range k.vectors {
+				s.load(e, row.Offset(v*s.bytes()), k.maskOf(v), k.sum(i, v))
+			}
+		})
+		JMP(LabelRef("started"))
+		Label("fresh")
+	}
+	k.eachSum(func(sum reg.Register, _ int) { s.zero(sum) })
+	if !k.wide && !k.transposed {
+		CMPQ(k.field("depth"), U8(minPrefetchDepth))
+		JL(LabelRef("started"))
+		k.eachRow("out", func(_ int, row Mem) {
+			for offset := 0; offset < k.vectors*s.bytes(); offset += cacheLine {
+				PREFETCHT0(row.Offset(offset))
+			}
+			PREFETCHT0(row.Offset(k.vectors*s.bytes() - 1))
+		})
+	}
+	if k.resumes() || !k.transposed {
+		Label("started")
+	}
+}
+
 func (k *tileKernel) chains() {
 	s, e := k.family.isa, k.family.element
-	k.eachSum(func(sum reg.Register, _ int) { s.zero(sum) })
 	aStride, aDepthStride := k.read("a", "stride"), k.read("aDepthStride")
 	a := []reg.Register{k.read("a", "at")}
 	for len(a)*rowsPerPointer < k.rows {
@@ -140,42 +193,45 @@ func (k *tileKernel) chains() {
 		a = append(a, next)
 	}
 	b, bStride, depth := k.read("b", "at"), k.read("b", "stride"), k.read("depth")
+	ahead, aheadStride := k.read("ahead"), k.read("aheadStride")
 	step := func() {
-		for v := range k.vectors {
-			s.load(e, Mem{Base: b, Disp: v * s.bytes()}, k.maskOf(v), k.b(v))
+		for first := 0; first < k.vectors; first += k.held() {
+			for v := first; v < first+k.held(); v++ {
+				s.load(e, Mem{Base: b, Disp: v * s.bytes()}, k.maskOf(v), k.b(v))
+			}
+			for i := range k.rows {
+				from := Mem{Base: a[i/rowsPerPointer]}
+				if i%rowsPerPointer > 0 {
+					from = from.Idx(aStride, uint8(i%rowsPerPointer))
+				}
+				if first == 0 || k.rows > 1 {
+					e.broadcast(from, k.spare())
+				}
+				for v := first; v < first+k.held(); v++ {
+					e.fuse(k.b(v), k.spare(), k.sum(i, v), k.product())
+				}
+			}
 		}
 		for offset := 0; offset < k.vectors*s.bytes(); offset += cacheLine {
 			PREFETCHT0(Mem{Base: b, Index: bStride, Scale: 8, Disp: offset})
-		}
-		for i := range k.rows {
-			from := Mem{Base: a[i/rowsPerPointer]}
-			if i%rowsPerPointer > 0 {
-				from = from.Idx(aStride, uint8(i%rowsPerPointer))
-			}
-			e.broadcast(from, k.spare())
-			for v := range k.vectors {
-				if e.fma != nil {
-					e.fma(k.b(v), k.spare(), k.sum(i, v))
-				} else {
-					e.multiply(k.b(v), k.spare(), k.product())
-					e.add(k.product(), k.sum(i, v), k.sum(i, v))
-				}
-			}
 		}
 		ADDQ(bStride, b)
 		for _, pointer := range a {
 			ADDQ(aDepthStride, pointer)
 		}
 	}
-	unroll := U8(k.family.unroll)
+	const unroll = U8(aheadDepth)
 	SUBQ(unroll, depth)
 	JL(LabelRef("rest"))
 	loop("unrolled")
-	for range k.family.unroll {
+	for range unroll {
 		step()
 	}
+	PREFETCHT1(Mem{Base: ahead})
+	ADDQ(aheadStride, ahead)
 	SUBQ(unroll, depth)
 	JGE(LabelRef("unrolled"))
+	MOVQ(ahead, k.field("ahead"))
 	Label("rest")
 	ADDQ(unroll, depth)
 	JZ(LabelRef("chained"))
@@ -223,9 +279,11 @@ func (k *tileKernel) epilogue() {
 	TESTQ(bias, bias)
 	JZ(LabelRef("relu"))
 	for v := range k.vectors {
-		s.load(e, Mem{Base: bias, Disp: v * s.bytes()}, k.maskOf(v), k.b(v))
+		s.load(e, Mem{Base: bias, Disp: v * s.bytes()}, k.maskOf(v), k.spare())
+		for i := range k.rows {
+			e.add(k.spare(), k.sum(i, v), k.sum(i, v))
+		}
 	}
-	k.eachSum(func(sum reg.Register, v int) { e.add(k.b(v), sum, sum) })
 
 	Label("relu")
 	CMPB(k.field("relu"), U8(0))
@@ -233,9 +291,56 @@ func (k *tileKernel) epilogue() {
 	withZero(e.max)
 
 	Label("store")
+	if k.masked && !s.opmask {
+		k.storeInPieces()
+		return
+	}
 	k.eachRow("out", func(i int, row Mem) {
 		for v := range k.vectors {
 			s.store(e, k.sum(i, v), k.maskOf(v), row.Offset(v*s.bytes()))
 		}
 	})
+}
+
+// storeInPieces stores the last vector of each row in halves, quarters and eighths,
+// as one masked store takes AMD's CPUs longer than all of those.
+func (k *tileKernel) storeInPieces() {
+	s, e, last := k.family.isa, k.family.element, k.vectors-1
+	if last > 0 {
+		k.eachRow("out", func(i int, row Mem) {
+			for v := range last {
+				e.move(k.sum(i, v), row.Offset(v*s.bytes()))
+			}
+		})
+	}
+	at, stride, lanes := k.read("out", "at"), k.read("out", "stride"), k.read("cols")
+	if last > 0 {
+		ADDQ(U8(last*s.bytes()), at)
+		SUBQ(U8(last*s.bytes()/e.size), lanes)
+	}
+	for bytes := s.bytes(); bytes >= e.size; bytes /= 2 {
+		skip, row := fmt.Sprint("stored", bytes), GP64()
+		TESTB(U8(bytes/e.size), lanes.(reg.GPVirtual).As8())
+		JZ(LabelRef(skip))
+		MOVQ(at, row)
+		for i := range k.rows {
+			if i > 0 {
+				ADDQ(stride, row)
+			}
+			switch whole, low := k.sum(i, last), lowHalf(i*k.vectors+last); bytes {
+			case 32:
+				VMOVUPS(whole, Mem{Base: row})
+			case 16:
+				VMOVUPS(low, Mem{Base: row})
+				VEXTRACTF128(U8(1), whole, low)
+			case 8:
+				VMOVLPS(low, Mem{Base: row})
+				VUNPCKHPD(low, low, low)
+			default:
+				VMOVSS(low, Mem{Base: row})
+			}
+		}
+		ADDQ(U8(bytes), at)
+		Label(skip)
+	}
 }

@@ -1,0 +1,259 @@
+package kernel
+
+import "unsafe"
+
+// A thin product has so few rows or columns that each entry of its large operand is
+// used a few times only. That operand is read once, in place and in memory order.
+// Few columns become few rows by way of Cᵀ = Bᵀ·Aᵀ, which has the same bits.
+
+const (
+	wideRows, wideVectors = 2, 8 // wide tiles have up to these rows, and these sums
+	transposedRows        = 4
+	streamedRows          = 12
+	// minThinEntries of the large operand repay the setting up.
+	minThinEntries = 2048
+	// minStagedDepth repays storing the entries one by one.
+	minStagedDepth = 64
+	// streamedDepth rows of B are read side by side: few enough for the CPU's prefetcher.
+	streamedDepth = 8
+	// stripBytes of unfinished entries are kept at a time.
+	stripBytes = 16 << 10
+)
+
+// thinKernels are the micro-kernels of thin products.
+type thinKernels[T number] struct {
+	lanes int
+	rows  int                              // the most of tile
+	tile  func(rows, cols int) microKernel // up to two vectors wide
+	wide  [wideRows]microKernel            // by rows, wideVectors/rows vectors wide
+
+	// transposed, by rows and then vectors, read a b that is dense along k. Its
+	// stride is from column to column. They ignore the tile's start.
+	transposed [transposedRows][2]microKernel
+
+	// dots computes whole chains of one entry, for dense a and b: lanes of them from
+	// the first on, and lanes from second on, which is at most lanes.
+	dots func(chains, a, b *T, second int)
+}
+
+type thinMultiplier[S, T any] interface {
+	method(p *Product[S, T]) (method thinMethod, swapped bool)
+	multiply(p *Product[S, T], r Region, s *Scratch[T])
+}
+
+type thinMethod uint8
+
+const (
+	notThin      thinMethod = iota
+	alongRows               // of B, with the chains in memory
+	alongColumns            // of B, transposed in registers
+	alongChains             // of one entry at a time, several side by side
+)
+
+func withThin[T number](g *Gemm[T, T], kernels *thinKernels[T]) *Gemm[T, T] {
+	g.thin = kernels
+	return g
+}
+
+func (g *Gemm[S, T]) isThin(p *Product[S, T]) bool {
+	if g.thin == nil || min(p.C.Rows, p.C.Cols) > streamedRows || max(p.C.Rows, p.C.Cols)*p.A.Cols < minThinEntries {
+		return false
+	}
+	method, _ := g.thin.method(p)
+	return method != notThin
+}
+
+func (h *thinKernels[T]) method(p *Product[T, T]) (method thinMethod, swapped bool) {
+	rows, cols, depth := p.C.Rows, p.C.Cols, p.A.Cols
+	if max(rows, cols) < h.lanes && rows*cols <= 2*h.lanes && depth >= h.lanes*chainLength && p.A.ColStride == 1 && p.B.RowStride == 1 {
+		return alongChains, false
+	}
+	if rows <= cols {
+		return h.methodFor(rows, cols, depth, p.B.ColStride, p.B.RowStride), false
+	}
+	if depth < minStagedDepth && (p.C.RowStride != 1 || p.Bias != nil) {
+		return notThin, false
+	}
+	return h.methodFor(cols, rows, depth, p.A.RowStride, p.A.ColStride), true
+}
+
+// methodFor chooses by the lines of the small operand, and the lines and strides of the large one.
+func (h *thinKernels[T]) methodFor(few, many, depth, lineStride, depthStride int) thinMethod {
+	switch {
+	case lineStride == 1 && many >= 2*h.lanes && (few <= wideRows || depth*depthStride*sizeOf[T]() > l1Span):
+		return alongRows
+	case depthStride == 1 && many >= h.lanes && few <= transposedRows:
+		return alongColumns
+	}
+	return notThin
+}
+
+// A thinProduct is one call of multiply, seen so that it has few rows.
+type thinProduct[T number] struct {
+	*thinKernels[T]
+	*Product[T, T]
+	*Scratch[T]
+	left, right, result Matrix[T]
+	swapped             bool
+
+	strip  Region // being computed
+	direct bool   // micro-kernels store its finished entries in C
+}
+
+func (h *thinKernels[T]) multiply(p *Product[T, T], r Region, s *Scratch[T]) {
+	method, swapped := h.method(p)
+	if method == alongChains {
+		h.multiplyAlongChains(p, r, s)
+		return
+	}
+	q := thinProduct[T]{thinKernels: h, Product: p, Scratch: s, left: p.A, right: p.B, result: p.C, swapped: swapped}
+	if swapped {
+		q.left, q.right, q.result, r = p.B.Transposed(), p.A.Transposed(), p.C.Transposed(), r.seenFrom(Right)
+	}
+	direct := q.result.ColStride == 1 && (!swapped || p.Bias == nil)
+	width := stripBytes / sizeOf[T]() / min(r.Rows, h.rows) &^ (wideVectors*h.lanes - 1)
+	for col, end := r.Col, r.Col+r.Cols; col < end; {
+		wanted := Region{r.Row, col, r.Rows, min(width, end-col)}
+		q.strip, q.direct = wanted, direct
+		switch {
+		case method == alongRows:
+			q.alongRows()
+		case wanted.Cols >= h.lanes:
+			wanted.Cols -= wanted.Cols % h.lanes
+			q.strip = wanted
+			q.alongColumns()
+		default: // a whole vector is computed, and a part of it kept
+			q.strip.Col, q.strip.Cols, q.direct = min(col, q.right.Cols-h.lanes), h.lanes, false
+			q.alongColumns()
+		}
+		q.store(wanted)
+		col += wanted.Cols
+	}
+	s.tile.start = cursor{}
+}
+
+// store finishes the wanted part of the strip, unless the micro-kernels have.
+func (q *thinProduct[T]) store(wanted Region) {
+	if q.direct {
+		return
+	}
+	entries := Matrix[T]{Data: q.sums[wanted.Col-q.strip.Col:], Rows: wanted.Rows, Cols: wanted.Cols, RowStride: q.strip.Cols, ColStride: 1}
+	if q.swapped {
+		wanted, entries = wanted.seenFrom(Right), entries.Transposed()
+	}
+	finishReal(q.Product, wanted, entries)
+}
+
+func (q *thinProduct[T]) alongRows() {
+	r, t, size := q.strip, &q.Scratch.tile, sizeOf[T]()
+	grow(&q.sums, r.Rows*r.Cols)
+	chains, slice := grow(&q.b, r.Rows*r.Cols), chainLength
+	if stride := q.right.RowStride * size; stride > 4*cacheLine && stride*q.right.Rows > l2Span/2 {
+		slice = streamedDepth
+		if r.Rows > wideRows {
+			slice *= 2
+		}
+	}
+	height := ceilDiv(r.Rows, ceilDiv(r.Rows, q.rows))
+	for k := 0; k < q.left.Cols; k += slice {
+		depth := min(slice, q.left.Cols-k)
+		for i := 0; i < r.Rows; i += height {
+			rows := min(height, r.Rows-i)
+			for j := 0; j < r.Cols; {
+				kernel, cols := q.widest(rows, r.Cols-j)
+				count := (r.Cols - j) / cols
+				q.aim(Region{i, j, rows, cols}, k, depth, count)
+				t.b.stride = q.right.RowStride * size
+				unfinished := cursor{unsafe.Pointer(&chains[i*r.Cols+j]), r.Cols * size, cols * size}
+				if k%chainLength > 0 {
+					t.start = unfinished
+				}
+				// Storing turns a chain of -0 into +0, as the sum of the chains would anyway.
+				if end := k + depth; end%chainLength > 0 && end < q.left.Cols {
+					t.out, t.prior = unfinished, cursor{}
+				}
+				kernel(t)
+				j += count * cols
+			}
+		}
+	}
+}
+
+// widest returns the kernel for as many of the columns as one can take.
+func (h *thinKernels[T]) widest(rows, cols int) (kernel microKernel, taken int) {
+	if wide := wideVectors / rows * h.lanes; rows <= wideRows && cols >= wide {
+		return h.wide[rows-1], wide
+	}
+	taken = min(cols, 2*h.lanes)
+	return h.tile(rows, taken), taken
+}
+
+// alongColumns computes a strip of whole vectors.
+func (q *thinProduct[T]) alongColumns() {
+	r, t := q.strip, &q.Scratch.tile
+	grow(&q.sums, r.Rows*r.Cols)
+	for j := 0; j < r.Cols; {
+		vectors, count := min(2, (r.Cols-j)/q.lanes), 1
+		cols := vectors * q.lanes
+		if q.left.Cols <= chainLength {
+			count = (r.Cols - j) / cols
+		}
+		for k := 0; k < q.left.Cols; k += chainLength {
+			q.aim(Region{0, j, r.Rows, cols}, k, min(chainLength, q.left.Cols-k), count)
+			t.b.stride = q.right.ColStride * sizeOf[T]()
+			q.transposed[r.Rows-1][vectors-1](t)
+		}
+		j += count * cols
+	}
+}
+
+// aim sets up count tiles across the strip that end a chain, but for the stride of b.
+func (q *thinProduct[T]) aim(first Region, k, depth, count int) {
+	t, size := &q.Scratch.tile, sizeOf[T]()
+	row, col, step := q.strip.Row+first.Row, q.strip.Col+first.Col, first.Cols*size
+	t.rows, t.cols, t.depth, t.count = first.Rows, first.Cols, depth, count
+	t.a, t.aDepthStride = cursor{unsafe.Pointer(q.left.at(row, k)), q.left.RowStride * size, 0}, q.left.ColStride*size
+	t.b = cursor{at: unsafe.Pointer(q.right.at(k, col)), step: step * q.right.ColStride}
+	t.out = cursor{unsafe.Pointer(&q.sums[first.Row*q.strip.Cols+first.Col]), q.strip.Cols * size, step}
+	t.start, t.prior, t.bias, t.accumulate, t.relu = cursor{}, cursor{}, cursor{}, false, false
+	if k >= chainLength {
+		t.prior = t.out
+	}
+	if q.direct && k+depth == q.left.Cols {
+		t.out = cursor{unsafe.Pointer(q.result.at(row, col)), q.result.RowStride * size, step}
+		t.accumulate, t.relu = q.Accumulate, q.ReLU
+		if q.Bias != nil {
+			t.bias = cursor{unsafe.Pointer(&q.Bias[col]), 0, step}
+		}
+	}
+}
+
+func (h *thinKernels[T]) multiplyAlongChains(p *Product[T, T], r Region, s *Scratch[T]) {
+	entries, chains := dense(grow(&s.sums, r.Rows*r.Cols), r.Rows, r.Cols), grow(&s.b, 2*h.lanes)
+	clear(entries.Data)
+	whole, size := p.A.Cols/chainLength, sizeOf[T]()
+	for next := 0; next < whole; next += len(chains) {
+		first := min(next, whole-h.lanes) // the last few are computed along with some that are done
+		count := min(len(chains), whole-first)
+		for i := range r.Rows {
+			for j := range r.Cols {
+				h.dots(&chains[0], p.A.at(r.Row+i, first*chainLength), p.B.at(first*chainLength, r.Col+j), count-h.lanes)
+				entry := *entries.at(i, j)
+				for _, chain := range chains[next-first : count] {
+					entry += chain
+				}
+				*entries.at(i, j) = entry
+			}
+		}
+	}
+	for j, k := 0, whole*chainLength; j < r.Cols && k < p.A.Cols; j++ {
+		t := &s.tile
+		t.rows, t.cols, t.depth, t.count, t.aDepthStride = 1, 1, p.A.Cols-k, r.Rows, size
+		t.a = cursor{at: unsafe.Pointer(p.A.at(r.Row, k)), step: p.A.RowStride * size}
+		t.b = cursor{at: unsafe.Pointer(p.B.at(k, r.Col+j)), stride: size}
+		t.out = cursor{at: unsafe.Pointer(entries.at(0, j)), step: r.Cols * size}
+		t.prior, t.bias, t.accumulate, t.relu = t.out, cursor{}, false, false
+		h.tile(1, 1)(t)
+	}
+	finishReal(p, r, entries)
+}

@@ -111,7 +111,7 @@ func (r *runner) subtree(node tree.Range, e errand) (result, error) {
 		return result{}, err
 	}
 	left.summaries = append(left.summaries, right.summaries...)
-	if err := left.Merge(right.Partial); err != nil {
+	if err := left.MergeOn(r.engine, right.Partial); err != nil {
 		return result{}, fmt.Errorf("step %d: %v: %w", r.step, rightNode, err)
 	}
 	return left, nil

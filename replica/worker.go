@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/discovery"
+	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/pool"
 	"github.com/lockstep/lockstep/tensor"
 )
@@ -81,7 +82,7 @@ func Work(ctx context.Context, config WorkerConfig, factory Factory) error {
 	defer engine.Close()
 	w := &worker{
 		config:   config,
-		workshop: workshop{factory: factory, engine: engine, buffers: &pool.Buffers{}, logger: cmp.Or(config.Logger, slog.Default())},
+		workshop: workshop{factory: factory, engine: engine, buffers: &pool.Buffers{Allocate: kernel.Allocate[byte]}, logger: cmp.Or(config.Logger, slog.Default())},
 	}
 	w.cache = newBlockCache(config.CacheDir, cmp.Or(config.CacheBytes, DefaultCacheBytes), w.logger)
 	defer w.close()

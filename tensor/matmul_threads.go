@@ -13,6 +13,8 @@ const (
 	minWorkSide = 6
 	// Above finerWork for each thread, smaller items are worth the packing that they repeat.
 	finerWork = 1 << 30
+	// A stripe has at least minStripe rows or columns and minStripeWork, and reads at most maxStripeShared shared elements.
+	minStripe, minStripeWork, maxStripeShared = 48, 1 << 20, 1 << 22
 	// minThreadPack is the elements that pay for handing over an item of packing.
 	minThreadPack = 1 << 15
 )
@@ -27,6 +29,7 @@ type multiplier[S, T Element] struct {
 	first              kernel.Product[S, T] // the batch's first
 	batch, perItem     int
 	gridRows, gridCols int
+	striped            bool // the cells are stripes, which all read the whole of one operand
 }
 
 type multiplierThread[S, T Element] struct {
@@ -78,11 +81,12 @@ func (m *multiplier[S, T]) run(e *Engine, p *product) {
 	}
 	m.batch = p.c.Len() / (m.c.first.Rows * m.c.first.Cols)
 	e.packs.passing.reset()
+	items := m.plan()
 	if !m.gemm.SkipsZeros(&m.first) {
-		m.packWhole(e, &m.a, kernel.Left)
-		m.packWhole(e, &m.b, kernel.Right)
+		m.packWhole(e, &m.a, kernel.Left, m.striped && m.gridCols > 1)
+		m.packWhole(e, &m.b, kernel.Right, m.striped && m.gridRows > 1)
 	}
-	e.pool.Run(m, m.plan())
+	e.pool.Run(m, items)
 }
 
 // plan divides the work, and returns the number of items.
@@ -90,13 +94,16 @@ func (m *multiplier[S, T]) plan() int {
 	rows, cols := m.first.C.Rows, m.first.C.Cols
 	work := float64(m.batch) * float64(max(rows, minWorkSide)) * float64(max(cols, minWorkSide)) * float64(max(m.first.A.Cols, minWorkSide))
 	threads := int(max(1, min(float64(len(m.threads)), work/minThreadWork)))
-	m.perItem, m.gridRows, m.gridCols = m.batch, 1, 1
+	m.perItem, m.gridRows, m.gridCols, m.striped = m.batch, 1, 1, false
 	if threads == 1 {
 		return 1
 	}
 	m.perItem = max(1, m.batch/(itemsPerThread*threads))
 	if m.batch >= itemsPerThread*threads || m.batch%threads == 0 {
 		return ceilDiv(m.batch, m.perItem)
+	}
+	if m.stripe(threads, work) {
+		return m.batch * m.gridRows * m.gridCols
 	}
 	cells := threads
 	if work > finerWork*float64(threads) {
@@ -110,6 +117,27 @@ func (m *multiplier[S, T]) plan() int {
 		}
 	}
 	return m.batch * cells
+}
+
+// stripe cuts the result one way into several cells for each thread, if it is large enough,
+// so that a thread on a slower core does fewer. The operand that they share is packed once.
+func (m *multiplier[S, T]) stripe(threads int, work float64) bool {
+	rows, cols, depth := m.first.C.Rows, m.first.C.Cols, m.first.A.Cols
+	byRows := rows >= cols || rows >= depth && rows >= itemsPerThread*threads*minStripe
+	along, across := cols, rows
+	if byRows {
+		along, across = rows, cols
+	}
+	each := min(itemsPerThread, along/minStripe/threads, int(work/minStripeWork)/threads)
+	if each < 2 || across*depth > maxStripeShared || m.gemm.SkipsZeros(&m.first) {
+		return false
+	}
+	if m.striped = true; byRows {
+		m.gridRows = each * threads
+	} else {
+		m.gridCols = each * threads
+	}
+	return true
 }
 
 // Do computes one item.
@@ -139,8 +167,8 @@ func (m *multiplier[S, T]) Do(thread, item int) {
 }
 
 // packWhole packs an operand beforehand if that serves more than one matrix
-// product: when it is frozen, or shared within the batch.
-func (m *multiplier[S, T]) packWhole(e *Engine, o *operand[S, T], side kernel.Side) {
+// product: when it is frozen, or shared within the batch or among stripes.
+func (m *multiplier[S, T]) packWhole(e *Engine, o *operand[S, T], side kernel.Side, shared bool) {
 	if len(o.data) == 0 || m.gemm.ReadsInPlace(side, &m.first) {
 		return
 	}
@@ -149,7 +177,7 @@ func (m *multiplier[S, T]) packWhole(e *Engine, o *operand[S, T], side kernel.Si
 	if each <= 0 || each > maxPackedBytes/size/distinct {
 		return
 	}
-	form, filled := e.packs.formOf(&o.Tensor, side, o.first.Conjugate, distinct*each*size, distinct < m.batch)
+	form, filled := e.packs.formOf(&o.Tensor, side, o.first.Conjugate, distinct*each*size, shared || distinct < m.batch)
 	o.packed, o.packedLen = storage[T](&Tensor{data: form}), each
 	if form != nil && !filled {
 		o.gemm, o.side, o.parts = m.gemm, side, max(1, min(len(m.threads), each/minThreadPack))

@@ -12,6 +12,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strconv"
 	"time"
@@ -35,6 +36,7 @@ func main() {
 	case *workers < 1 || *steps < 1 || *bytes < 0 || *bytes%4 != 0:
 		err = errors.New("-workers and -steps must be at least 1, and -bytes 0 or a positive multiple of 4")
 	case *join != "":
+		runtime.GOMAXPROCS(1) // as for the workers of "lockstep train"
 		config := replica.WorkerConfig{Join: []string{*join}, Threads: 1, Patience: 10 * time.Second}
 		err = replica.Work(context.Background(), config, sumOf(*bytes/4))
 	default:

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -70,7 +71,14 @@ func (f *workerFlags) run(command *cobra.Command, _ []string) error {
 	if f.lifeline {
 		// The launcher tells the user about joining and leaving.
 		config.Logger = newLogger(command.ErrOrStderr(), slog.LevelWarn)
+		// The other cores are the other workers'. Waking a thread there for each message only costs them time.
+		runtime.GOMAXPROCS(min(config.Threads, runtime.GOMAXPROCS(0)))
 		go exitWhenClosed(command.InOrStdin())
+	}
+
+	// A worker's heap is mostly tensors, which cost a collection nothing, so it need not double between two.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(30)
 	}
 
 	ctx, stop := context.WithCancel(command.Context())

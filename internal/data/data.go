@@ -10,6 +10,7 @@ import (
 	"math"
 
 	"github.com/lockstep/lockstep/internal/detmath"
+	"github.com/lockstep/lockstep/internal/kernel"
 )
 
 // Config says what to load: tables if Target is set, and otherwise IDX files.
@@ -71,30 +72,10 @@ func (s *Set) Gather(features []float32, labels, rows []int32) {
 		labels[i] = s.labels[stored]
 		into := features[i*width:][:width]
 		if s.features.bytes != nil {
-			scaleBytes(into, s.features.bytes[stored*width:][:width])
+			kernel.ScaleBytes(into, s.features.bytes[stored*width:][:width])
 		} else {
 			copy(into, s.features.floats[stored*width:])
 		}
-	}
-}
-
-// scaledBytes holds b/255: as quick as multiplying by 1/255, and rounded only once.
-var scaledBytes = func() (table [256]float32) {
-	for b := range table {
-		table[b] = float32(b) / 255
-	}
-	return table
-}()
-
-func scaleBytes(into []float32, from []byte) {
-	table := &scaledBytes
-	for len(from) >= 8 && len(into) >= 8 {
-		into[0], into[1], into[2], into[3] = table[from[0]], table[from[1]], table[from[2]], table[from[3]]
-		into[4], into[5], into[6], into[7] = table[from[4]], table[from[5]], table[from[6]], table[from[7]]
-		into, from = into[8:], from[8:]
-	}
-	for i, b := range from {
-		into[i] = table[b]
 	}
 }
 

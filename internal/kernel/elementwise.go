@@ -5,6 +5,7 @@ import "math"
 // vectorOps are a path's elementwise loops. Each takes a positive multiple of
 // lanes elements, and the Go twin does the rest: all of them, where lanes is 0.
 type vectorOps struct {
+	scaleBytes   func(dst *float32, src *byte, n int, divisor float32)
 	lanes        int // a power of two
 	add          func(dst, a, b *float32, n int)
 	allFinite    func(x *float32, n int) bool
@@ -81,5 +82,18 @@ func ReLUGrad(dst, grad, y []float32) {
 		} else {
 			dst[i] = grad[i]
 		}
+	}
+}
+
+// ScaleBytes sets dst to src over 255, rounded once.
+func ScaleBytes(dst []float32, src []byte) {
+	const divisor = 255
+	src = src[:len(dst)]
+	n := active.vector.whole(len(dst))
+	if n > 0 {
+		active.vector.scaleBytes(&dst[0], &src[0], n, divisor)
+	}
+	for i := n; i < len(dst); i++ {
+		dst[i] = float32(src[i]) / divisor
 	}
 }

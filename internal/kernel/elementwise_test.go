@@ -56,3 +56,17 @@ func TestAllFiniteSeesEveryPosition(t *testing.T) {
 		}
 	})
 }
+
+func TestEveryByteIsScaledExactly(t *testing.T) {
+	eachPath(t, func(t *testing.T, _ *Path) {
+		src, dst := make([]byte, 259), make([]float32, 260)
+		for i := range src {
+			src[i] = byte(i)
+		}
+		ScaleBytes(dst[:len(src)], src)
+		for i, b := range src {
+			require.Equal(t, float32(float64(b)/255), dst[i])
+		}
+		require.Zero(t, dst[len(src)])
+	})
+}

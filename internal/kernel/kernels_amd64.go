@@ -441,10 +441,16 @@ func tileInt32AVX512Masked8x32(t *tile)
 func copySquaresFloat32(dst *float32, dstStride int, dstStep int, src *float32, srcStride int, srcStep int, count int)
 
 //go:noescape
+func copyPairsFloat32(dst *float32, dstStride int, dstStep int, src *float32, srcStride int, srcStep int, count int)
+
+//go:noescape
 func transposeSquaresFloat32(dst *float32, dstStride int, dstStep int, src *float32, srcStride int, srcStep int, count int)
 
 //go:noescape
 func copySquaresInt32(dst *int32, dstStride int, dstStep int, src *int32, srcStride int, srcStep int, count int)
+
+//go:noescape
+func copyPairsInt32(dst *int32, dstStride int, dstStep int, src *int32, srcStride int, srcStep int, count int)
 
 //go:noescape
 func transposeSquaresInt32(dst *int32, dstStride int, dstStep int, src *int32, srcStride int, srcStep int, count int)
@@ -453,16 +459,25 @@ func transposeSquaresInt32(dst *int32, dstStride int, dstStep int, src *int32, s
 func copySquaresFloat64(dst *float64, dstStride int, dstStep int, src *float64, srcStride int, srcStep int, count int)
 
 //go:noescape
+func copyPairsFloat64(dst *float64, dstStride int, dstStep int, src *float64, srcStride int, srcStep int, count int)
+
+//go:noescape
 func transposeSquaresFloat64(dst *float64, dstStride int, dstStep int, src *float64, srcStride int, srcStep int, count int)
 
 //go:noescape
 func copySquaresFloat16(dst *float32, dstStride int, dstStep int, src *uint16, srcStride int, srcStep int, count int)
 
 //go:noescape
+func copyPairsFloat16(dst *float32, dstStride int, dstStep int, src *uint16, srcStride int, srcStep int, count int)
+
+//go:noescape
 func transposeSquaresFloat16(dst *float32, dstStride int, dstStep int, src *uint16, srcStride int, srcStep int, count int)
 
 //go:noescape
 func copySquaresBFloat16(dst *float32, dstStride int, dstStep int, src *uint16, srcStride int, srcStep int, count int)
+
+//go:noescape
+func copyPairsBFloat16(dst *float32, dstStride int, dstStep int, src *uint16, srcStride int, srcStep int, count int)
 
 //go:noescape
 func transposeSquaresBFloat16(dst *float32, dstStride int, dstStep int, src *uint16, srcStride int, srcStep int, count int)
@@ -514,6 +529,9 @@ func reluAVX2(dst *float32, x *float32, n int)
 
 //go:noescape
 func reluGradAVX2(dst *float32, grad *float32, y *float32, n int)
+
+//go:noescape
+func scaleBytesAVX2(dst *float32, src *byte, n int, divisor float32)
 
 //go:noescape
 func adamWAVX2(u AdamW, w *float32, m *float32, v *float32, grad *float32, n int)

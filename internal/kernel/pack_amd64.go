@@ -2,16 +2,16 @@ package kernel
 
 // A mover packs squares, a vector wide, from S to T.
 type mover[S, T any] struct {
-	copy, transpose func(dst *T, dstStride, dstStep int, src *S, srcStride, srcStep, count int)
-	rest            func(dst []T, lines Matrix[S], shape panelShape, fromLine, fromK int)
+	copy, copyPairs, transpose func(dst *T, dstStride, dstStep int, src *S, srcStride, srcStep, count int)
+	rest                       func(dst []T, lines Matrix[S], shape panelShape, fromLine, fromK int)
 }
 
 var (
-	moverFloat16  = &mover[uint16, float32]{copySquaresFloat16, transposeSquaresFloat16, float16Format.packRest}
-	moverBFloat16 = &mover[uint16, float32]{copySquaresBFloat16, transposeSquaresBFloat16, bfloat16Format.packRest}
-	moverFloat32  = &mover[float32, float32]{copySquaresFloat32, transposeSquaresFloat32, packRest[float32]}
-	moverFloat64  = &mover[float64, float64]{copySquaresFloat64, transposeSquaresFloat64, packRest[float64]}
-	moverInt32    = &mover[int32, int32]{copySquaresInt32, transposeSquaresInt32, packRest[int32]}
+	moverFloat16  = &mover[uint16, float32]{copySquaresFloat16, copyPairsFloat16, transposeSquaresFloat16, float16Format.packRest}
+	moverBFloat16 = &mover[uint16, float32]{copySquaresBFloat16, copyPairsBFloat16, transposeSquaresBFloat16, bfloat16Format.packRest}
+	moverFloat32  = &mover[float32, float32]{copySquaresFloat32, copyPairsFloat32, transposeSquaresFloat32, packRest[float32]}
+	moverFloat64  = &mover[float64, float64]{copySquaresFloat64, copyPairsFloat64, transposeSquaresFloat64, packRest[float64]}
+	moverInt32    = &mover[int32, int32]{copySquaresInt32, copyPairsInt32, transposeSquaresInt32, packRest[int32]}
 )
 
 // squareBytes is the side of a packed square. A panel's width is a multiple of it.
@@ -36,9 +36,14 @@ func (m *mover[S, T]) pack(dst []T, lines Matrix[S], shape panelShape) {
 			}
 		}
 	} else {
+		// Whole cache lines are written at once where they can be, as all panels may fall in one set of L1.
+		move, width := m.copy, square
+		if shape.width%(2*square) == 0 {
+			move, width = m.copyPairs, 2*square
+		}
 		for k := 0; k < depth; k += square {
-			for i := 0; i < shape.width; i += square {
-				m.copy(&dst[k*shape.width+i], shape.width, panelLen, lines.at(i, k), lines.ColStride, shape.lines, whole)
+			for i := 0; i < shape.width; i += width {
+				move(&dst[k*shape.width+i], shape.width, panelLen, lines.at(i, k), lines.ColStride, shape.lines, whole)
 			}
 		}
 	}

@@ -53,6 +53,7 @@ var vectorAVX2 = vectorOps{
 	nonzeroMasks: nonzeroMasksAVX2,
 	relu:         reluAVX2,
 	reluGrad:     reluGradAVX2,
+	scaleBytes:   scaleBytesAVX2,
 	adamW:        adamWAVX2,
 	sgd:          sgdAVX2,
 	sgdMomentum:  sgdMomentumAVX2,

@@ -9,6 +9,9 @@ import (
 // Buffers recycles the memory of tensors that travel, so that a warm step
 // allocates none. The zero value is ready, and it is safe for concurrent use.
 type Buffers struct {
+	// Allocate, if set, takes the place of make, and returns n bytes at least.
+	Allocate func(n int) []byte
+
 	mu        sync.Mutex
 	idle      map[int][][]byte // by capacity
 	idleBytes int
@@ -40,7 +43,12 @@ func (l *Lease) Bytes(n int) []byte {
 		return buffer
 	}
 	l.from.trim()
-	buffer := make([]byte, n, capacityFor(n))
+	var buffer []byte
+	if capacity := capacityFor(n); l.from.Allocate != nil {
+		buffer = l.from.Allocate(capacity)[:n:capacity]
+	} else {
+		buffer = make([]byte, n, capacity)
+	}
 	l.buffers = append(l.buffers, buffer)
 	return buffer
 }

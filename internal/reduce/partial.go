@@ -11,6 +11,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/pool"
 	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/tensor"
@@ -128,14 +129,35 @@ func (p Partial) Keep(name string, t tensor.Tensor) (err error) {
 }
 
 // Merge combines the partial of p's right sibling with p, and releases it.
-func (p Partial) Merge(right Partial) error {
+func (p Partial) Merge(right Partial) error { return p.MergeOn(nil, right) }
+
+// MergeOn is Merge on the threads of an engine, which may be nil.
+func (p Partial) MergeOn(e *tensor.Engine, right Partial) error {
 	defer right.Lease.Release()
 	for _, key := range slices.Sorted(maps.Keys(right.Tensors)) {
+		if addOnThreads(e, key, p.Tensors[key], right.Tensors[key]) {
+			continue
+		}
 		if err := p.combine(key, right.Tensors[key]); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// addOnThreads takes the float32 sums that are large enough to repay it, which gradients are.
+func addOnThreads(e *tensor.Engine, key string, held, t tensor.Tensor) bool {
+	const grain = 1 << 14
+	if e == nil || e.Threads() == 1 || t.Len() < 2*grain || Op(key[0]) != Sum || !held.SameDims(t) {
+		return false
+	}
+	sums, leftErr := tensor.Data[float32](held)
+	terms, rightErr := tensor.Data[float32](t)
+	if leftErr != nil || rightErr != nil {
+		return false
+	}
+	e.Parallel(len(sums), grain, func(from, to int) { kernel.Add(sums[from:to], sums[from:to], terms[from:to]) })
+	return true
 }
 
 // Cover combines, and uses up, partials whose nodes make up node.

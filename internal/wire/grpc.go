@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/experimental"
 )
 
 const (
@@ -44,6 +45,7 @@ func NewServer() *grpc.Server {
 		grpc.ReadBufferSize(socketBufferBytes),
 		grpc.WriteBufferSize(socketBufferBytes),
 		grpc.WaitForHandlers(true),
+		experimental.BufferPool(framePool{}),
 	)
 }
 
@@ -53,6 +55,7 @@ func NewClient(address string, dial DialFunc) (*grpc.ClientConn, error) {
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithNoProxy(), // HTTPS_PROXY is for the internet, not for a cluster
 		grpc.WithDisableRetry(),
+		experimental.WithBufferPool(framePool{}),
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{})),
 		grpc.WithStaticStreamWindowSize(windowBytes),
 		grpc.WithStaticConnWindowSize(windowBytes),

@@ -40,9 +40,26 @@ func elementwise() {
 	}, "dst", "grad", "y")
 	leave()
 
+	scaleBytes()
 	adamW()
 	sgd("sgdAVX2", "func(u SGD, w, grad *float32, n int)", "w", "grad")
 	sgd("sgdMomentumAVX2", "func(u SGD, w, velocity, grad *float32, n int)", "w", "velocity", "grad")
+}
+
+func scaleBytes() {
+	function("scaleBytesAVX2", "func(dst *float32, src *byte, n int, divisor float32)")
+	dst, src, n, divisor, x := argument("dst"), argument("src"), argument("n"), YMM(), YMM()
+	VBROADCASTSS(address(Param("divisor")), divisor)
+	Label("vector")
+	VPMOVZXBD(Mem{Base: src}, x)
+	VCVTDQ2PS(x, x)
+	VDIVPS(divisor, x, x)
+	VMOVUPS(x, Mem{Base: dst})
+	ADDQ(U8(8), src)
+	ADDQ(U8(avx2.bytes()), dst)
+	SUBQ(U8(8), n)
+	JG(LabelRef("vector"))
+	leave()
 }
 
 func adamW() {

@@ -26,8 +26,9 @@ func packers() {
 			VPSLLD(U8(16), to, to)
 		}},
 	} {
-		m.squares("copySquares", m.load)
-		m.squares("transposeSquares", m.loadTransposed)
+		m.squares("copySquares", 1, m.load)
+		m.squares("copyPairs", 2, m.load)
+		m.squares("transposeSquares", 1, m.loadTransposed)
 	}
 }
 
@@ -85,16 +86,18 @@ func transposeHalves(n, first, spare int) {
 	VUNPCKHPD(s(3), s(1), r(3))
 }
 
-// squares emits a loop that stores the vectors that load leaves in the first registers.
-func (m mover) squares(name string, load func(src func(int) Mem)) {
+// squares emits a loop that stores the vectors that load leaves in the first registers, for so many squares side by side.
+func (m mover) squares(name string, abreast int, load func(src func(int) Mem)) {
 	function(name+m.name, "func(dst *"+m.to+", dstStride, dstStep int, src *"+m.from+", srcStride, srcStep, count int)")
 	dst, advanceDst := m.rows("dst", m.toSize)
 	src, advanceSrc := m.rows("src", m.fromSize)
 	count := argument("count")
 	loop("square")
-	load(src)
-	for i := range m.side() {
-		VMOVUPS(avx2.vector(i), dst(i))
+	for square := range abreast {
+		load(func(i int) Mem { return src(i).Offset(square * m.side() * m.fromSize) })
+		for i := range m.side() {
+			VMOVUPS(avx2.vector(i), dst(i).Offset(square*avx2.bytes()))
+		}
 	}
 	advanceDst()
 	advanceSrc()

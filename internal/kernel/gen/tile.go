@@ -182,6 +182,17 @@ func (k *tileKernel) startChains() {
 	}
 }
 
+// usualStrides are those of a along k, in place and packed, that get a loop of their own for a packed b.
+// It has a sixth fewer instructions, which is what counts on a core that another thread shares.
+func (k *tileKernel) usualStrides() []int {
+	f := k.family
+	if k.wide || k.vectors < f.vectors || k.rows < f.rows-2 || k.masked && !f.isa.opmask {
+		return nil
+	}
+	square := avx2.bytes()
+	return []int{f.element.size, (f.rows*f.element.size + square - 1) / square * square}
+}
+
 func (k *tileKernel) chains() {
 	s, e := k.family.isa, k.family.element
 	aStride, aDepthStride := k.read("a", "stride"), k.read("aDepthStride")
@@ -194,13 +205,13 @@ func (k *tileKernel) chains() {
 	}
 	b, bStride, depth := k.read("b", "at"), k.read("b", "stride"), k.read("depth")
 	ahead, aheadStride := k.read("ahead"), k.read("aheadStride")
-	step := func() {
+	fuse := func(aOffset, bOffset int) {
 		for first := 0; first < k.vectors; first += k.held() {
 			for v := first; v < first+k.held(); v++ {
-				s.load(e, Mem{Base: b, Disp: v * s.bytes()}, k.maskOf(v), k.b(v))
+				s.load(e, Mem{Base: b, Disp: bOffset + v*s.bytes()}, k.maskOf(v), k.b(v))
 			}
 			for i := range k.rows {
-				from := Mem{Base: a[i/rowsPerPointer]}
+				from := Mem{Base: a[i/rowsPerPointer], Disp: aOffset}
 				if i%rowsPerPointer > 0 {
 					from = from.Idx(aStride, uint8(i%rowsPerPointer))
 				}
@@ -212,18 +223,46 @@ func (k *tileKernel) chains() {
 				}
 			}
 		}
+	}
+	move := func(aBy, bBy Op) {
+		ADDQ(bBy, b)
+		for _, pointer := range a {
+			ADDQ(aBy, pointer)
+		}
+	}
+	step := func() {
+		fuse(0, 0)
 		for offset := 0; offset < k.vectors*s.bytes(); offset += cacheLine {
 			PREFETCHT0(Mem{Base: b, Index: bStride, Scale: 8, Disp: offset})
 		}
-		ADDQ(bStride, b)
-		for _, pointer := range a {
-			ADDQ(aDepthStride, pointer)
+		move(aDepthStride, bStride)
+	}
+	for _, aBytes := range k.usualStrides() {
+		bBytes, again, other := k.vectors*s.bytes(), fmt.Sprint("stride", aBytes), fmt.Sprint("notStride", aBytes)
+		CMPQ(aDepthStride, U32(aBytes))
+		JNE(LabelRef(other))
+		CMPQ(bStride, U32(bBytes))
+		JNE(LabelRef(other))
+		CMPQ(depth, U8(2*aheadDepth))
+		JL(LabelRef(other))
+		Label(again)
+		for i := range 2 * aheadDepth {
+			fuse(i*aBytes, i*bBytes)
 		}
+		move(U32(2*aheadDepth*aBytes), U32(2*aheadDepth*bBytes))
+		PREFETCHT1(Mem{Base: ahead})
+		PREFETCHT1(Mem{Base: ahead, Index: aheadStride, Scale: 1})
+		LEAQ(Mem{Base: ahead, Index: aheadStride, Scale: 2}, ahead)
+		SUBQ(U8(2*aheadDepth), depth)
+		CMPQ(depth, U8(2*aheadDepth))
+		JGE(LabelRef(again))
+		MOVQ(ahead, k.field("ahead"))
+		Label(other)
 	}
 	const unroll = U8(aheadDepth)
 	SUBQ(unroll, depth)
 	JL(LabelRef("rest"))
-	loop("unrolled")
+	Label("unrolled")
 	for range unroll {
 		step()
 	}

@@ -17,9 +17,6 @@ const (
 	transposedRows = 4
 )
 
-// lineAhead is how far along each line the transposing loops prefetch.
-const lineAhead = 4 * cacheLine
-
 // generateThin emits the family's thinKernels, and returns them as Go.
 func (f tileFamily) generateThin() string {
 	var wide, transposed []string
@@ -89,8 +86,8 @@ func tripled(stride reg.Register) reg.Register {
 	return triple
 }
 
-// transposedChains runs the chains over a b that is dense along k. Each vector takes a
-// whole cache line of its columns in turn, as they may all fall in one set of L1.
+// transposedChains runs the chains over a b that is dense along k. The first vector keeps
+// a cache line ahead of the second, as all their columns may fall in one set of L1.
 func (k *tileKernel) transposedChains() {
 	const loaded, spare = 8, 12 // the sums are below
 	e, y := k.family.element, avx2.vector
@@ -116,33 +113,47 @@ func (k *tileKernel) transposedChains() {
 		}
 		ADDQ(aDepthStride, a[v])
 	}
-	for _, bytes := range []int{cacheLine, avx2.bytes() / 2, e.size} {
-		again, over := fmt.Sprint("take", bytes), fmt.Sprint("took", bytes)
-		Label(again) // not aligned: Go's assembler hangs on PCALIGN here
-		CMPQ(depth, U8(bytes/e.size))
-		JL(LabelRef(over))
-		for v := range k.vectors {
-			if bytes == e.size {
-				gatherAcross(e, columnsOf(v), loaded)
-				fuse(v, loaded)
-				continue
-			}
-			for offset := 0; offset < bytes; offset += avx2.bytes() / 2 {
+	// The vectors take turns, so that each one's chain hides the other's latency.
+	take := func(bytes int, vectors ...int) {
+		for offset := 0; offset < bytes; offset += avx2.bytes() / 2 {
+			for _, v := range vectors {
+				if bytes == e.size {
+					gatherAcross(e, columnsOf(v), loaded)
+					fuse(v, loaded)
+					continue
+				}
 				for i := range loadAcross(e, columnsOf(v), offset, loaded, spare) {
 					fuse(v, loaded+i)
 				}
 			}
-			for i := 0; i < lanes && bytes == cacheLine; i++ {
-				PREFETCHT0(columnsOf(v)(i).Offset(lineAhead))
+		}
+		for _, v := range vectors {
+			for _, pointer := range b[v*lanes/4 : (v+1)*lanes/4] {
+				ADDQ(U8(bytes), pointer)
 			}
 		}
-		for _, pointer := range b {
-			ADDQ(U8(bytes), pointer)
-		}
+	}
+	repeat := func(bytes int) {
+		again, over := fmt.Sprint("take", bytes), fmt.Sprint("took", bytes)
+		Label(again) // not aligned: Go's assembler hangs on PCALIGN here
+		CMPQ(depth, U8(bytes/e.size))
+		JL(LabelRef(over))
+		take(bytes, []int{0, 1}[:k.vectors]...)
 		SUBQ(U8(bytes/e.size), depth)
 		JMP(LabelRef(again))
 		Label(over)
 	}
+	CMPQ(depth, U8(cacheLine/e.size))
+	JL(LabelRef("short"))
+	take(cacheLine, 0)
+	SUBQ(U8(cacheLine/e.size), depth)
+	repeat(cacheLine)
+	if k.vectors > 1 {
+		take(cacheLine, 1)
+	}
+	Label("short")
+	repeat(avx2.bytes() / 2)
+	repeat(e.size)
 }
 
 // dots emits the loop whose lanes are successive chains of one entry.

@@ -232,7 +232,8 @@ func (k *tileKernel) chains() {
 	}
 	step := func() {
 		fuse(0, 0)
-		for offset := 0; offset < k.vectors*s.bytes(); offset += cacheLine {
+		// Wide tiles stream along the rows of b, which the CPU prefetches better by itself.
+		for offset := 0; offset < k.vectors*s.bytes() && !k.wide; offset += cacheLine {
 			PREFETCHT0(Mem{Base: b, Index: bStride, Scale: 8, Disp: offset})
 		}
 		move(aDepthStride, bStride)

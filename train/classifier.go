@@ -25,7 +25,7 @@ const (
 
 // widths returns the sizes of the input and of each layer's output, if the model is within the limits.
 func (s settings) widths(dataset *data.Dataset, replicas int) ([]int, error) {
-	widths := slices.Concat([]int{dataset.Width}, s.Model.Hidden, []int{len(dataset.Classes)})
+	widths := slices.Concat([]int{dataset.Encoder.Width()}, s.Model.Hidden, []int{len(dataset.Encoder.Classes())})
 	parameters := 0
 	for i, out := range widths[1:] {
 		parameters += (widths[i] + 1) * out

@@ -93,7 +93,7 @@ func (s settings) load(seed uint64, inputs map[string]replica.Input) (*data.Data
 	config := data.Config{
 		Train: file(inputTrain), TrainLabels: file(inputTrainLabels),
 		Validation: file(inputValidation), ValidationLabels: file(inputValidationLabels),
-		Target: s.Data.Target, Decimal: s.Data.Decimal,
+		Options:            data.Options{Target: s.Data.Target, Decimal: s.Data.Decimal},
 		ValidationFraction: s.Data.ValidationFraction, Seed: seed,
 	}
 	if s.Data.Builtin == digitsPath {

@@ -88,7 +88,7 @@ func (t *trainer) computeValidation(c *replica.Context) error {
 
 // forward starts a new tape with rows of a set. The loss is their sum.
 func (t *trainer) forward(engine *tensor.Engine, set *data.Set, rows []int32, scope summary.Scope) (logits, loss nn.Value, err error) {
-	batch, err := engine.Empty(tensor.Float32, len(rows), t.dataset.Width)
+	batch, err := engine.Empty(tensor.Float32, len(rows), t.dataset.Encoder.Width())
 	if err != nil {
 		return logits, loss, err
 	}
@@ -97,7 +97,7 @@ func (t *trainer) forward(engine *tensor.Engine, set *data.Set, rows []int32, sc
 		return logits, loss, err
 	}
 	t.labels = slices.Grow(t.labels[:0], len(rows))[:len(rows)]
-	set.Gather(features, t.labels, rows)
+	set.Gather(&data.Batch{Features: features, Labels: t.labels}, rows)
 	t.tape.Reset(engine)
 	logits = t.model.forward(&t.tape, batch, scope)
 	loss = t.tape.SoftmaxCrossEntropy(logits, t.labels)

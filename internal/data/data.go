@@ -18,10 +18,7 @@ import (
 type Config struct {
 	Train, TrainLabels           File
 	Validation, ValidationLabels File
-	// Target is the column that holds the classes.
-	Target string
-	// Decimal is a table's decimal mark, "." or ",", or empty to tell from the table.
-	Decimal string
+	Options
 	// ValidationFraction is the share of Train held out, by Seed, when there is no Validation.
 	ValidationFraction float64
 	Seed               uint64
@@ -35,6 +32,8 @@ type Dataset struct {
 	Width int
 	// Classes holds each label's spelling.
 	Classes []string
+	Encoder *Encoder
+	Notes   []string
 }
 
 // A Set is a list of rows with their labels.
@@ -52,7 +51,12 @@ type matrix struct {
 }
 
 // Load reads and checks the files.
-func Load(config Config) (*Dataset, error) {
+func Load(config Config) (d *Dataset, err error) {
+	defer func() {
+		if err == nil {
+			d.Encoder = &Encoder{d.Width, d.Classes}
+		}
+	}()
 	if config.Target != "" {
 		return loadTables(config)
 	}
@@ -65,12 +69,14 @@ func (s *Set) Len() int { return len(s.rows) }
 func (s *Set) label(row int32) int32 { return s.labels[s.rows[row]] }
 
 // Gather writes the given rows of the set into features, row-major, and their classes into labels.
-func (s *Set) Gather(features []float32, labels, rows []int32) {
+func (s *Set) Gather(b *Batch, rows []int32) {
+	b.reset()
 	width := s.features.width
-	for i, row := range rows {
+	for _, row := range rows {
 		stored := int(s.rows[row])
-		labels[i] = s.labels[stored]
-		into := features[i*width:][:width]
+		b.Labels = append(b.Labels, s.labels[stored])
+		b.endRow()
+		into := b.addRow(width)
 		if s.features.bytes != nil {
 			kernel.ScaleBytes(into, s.features.bytes[stored*width:][:width])
 		} else {

@@ -1,0 +1,77 @@
+package data
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/htmlindex"
+)
+
+// The values of data.task.
+const (
+	Classification = "classification"
+	Regression     = "regression"
+)
+
+// What a column can be, as data.columns spells it.
+const (
+	kindNumber   = "number"
+	kindCategory = "category"
+	kindDate     = "date"
+	kindText     = "text"
+	kindIgnore   = "ignore"
+)
+
+const maxTextBuckets = 1 << 24
+
+// Options overrule what is otherwise told from the data. Each is a job key under [data].
+type Options struct {
+	// Target is the column to predict. Without it, the files are arrays.
+	Target string `toml:"target,omitempty" json:"target,omitempty"`
+	// Task is "classification" or "regression".
+	Task string `toml:"task,omitempty" json:"task,omitempty"`
+	// Columns says, by name, what a column is: "number", "category", "date", "text" or "ignore".
+	Columns map[string]string `toml:"columns,omitempty" json:"columns,omitempty"`
+	// Missing lists more spellings of a missing value, such as "-999".
+	Missing []string `toml:"missing,omitempty" json:"missing,omitempty"`
+	// Decimal is the decimal mark, "." or ",".
+	Decimal string `toml:"decimal,omitempty" json:"decimal,omitempty"`
+	// Encoding is that of a table which is neither UTF-8 nor marked UTF-16, such as "windows-1252".
+	Encoding string `toml:"encoding,omitempty" json:"encoding,omitempty"`
+	// DateOrder is "dmy" or "mdy", for dates such as 01/02/2024.
+	DateOrder string `toml:"date_order,omitempty" json:"date_order,omitempty"`
+	// TextBuckets is how many rows of the embedding table words and word pairs are hashed to.
+	TextBuckets int `toml:"text_buckets,omitzero" json:"text_buckets,omitempty"`
+}
+
+// Check reports the first key with a value that it cannot have.
+func (o Options) Check() error {
+	errs := []error{oneOf("task", o.Task, Classification, Regression), oneOf("decimal", o.Decimal, ".", ","), oneOf("date_order", o.DateOrder, dayFirst, monthFirst)}
+	for _, name := range slices.Sorted(maps.Keys(o.Columns)) {
+		if o.Columns[name] == "" {
+			return fmt.Errorf("data.columns.%s is empty", quote(name))
+		}
+		errs = append(errs, oneOf("columns."+quote(name), o.Columns[name], kindNumber, kindCategory, kindDate, kindText, kindIgnore))
+	}
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	if _, err := htmlindex.Get(o.Encoding); o.Encoding != "" && err != nil {
+		return fmt.Errorf(`data.encoding is %s, and must be a name such as "windows-1252" or "shift_jis"`, quote(o.Encoding))
+	}
+	if o.TextBuckets < 0 || o.TextBuckets > maxTextBuckets {
+		return fmt.Errorf("data.text_buckets is %d, and must be from 1 to %d", o.TextBuckets, maxTextBuckets)
+	}
+	return nil
+}
+
+func oneOf(key, value string, allowed ...string) error {
+	if value == "" || slices.Contains(allowed, value) {
+		return nil
+	}
+	return fmt.Errorf(`data.%s is %s, and must be "%s"`, key, quote(value), strings.Join(allowed, `" or "`))
+}

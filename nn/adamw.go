@@ -46,7 +46,7 @@ func NewAdamW(weights map[string]tensor.Tensor, config AdamWConfig) (*Optimizer,
 	if float32(config.Eps) == 0 { // a gradient of 0 would give 0/0
 		return nil, fmt.Errorf("nn: %s: Eps is %v, want a float32 above 0; start from DefaultAdamW", op, config.Eps)
 	}
-	return newOptimizer(op, &adamW{config: config}, weights, "exp_avg", "exp_avg_sq")
+	return newOptimizer(op, &adamW{config: config}, config.LR, weights, "exp_avg", "exp_avg_sq")
 }
 
 type adamW struct {
@@ -54,21 +54,22 @@ type adamW struct {
 	constants kernel.AdamW
 }
 
-func (a *adamW) begin(step int64, gradScale float64) {
+func (a *adamW) begin(step int64, lr, gradScale float64) {
 	c := a.config
 	a.constants = kernel.AdamW{
 		GradScale:     float32(gradScale),
-		Decay:         float32(1 - float64(c.LR*c.WeightDecay)),
+		Decay:         float32(1 - float64(lr*c.WeightDecay)),
 		Beta1:         float32(c.Beta1),
 		OneMinusBeta1: float32(1 - c.Beta1),
 		Beta2:         float32(c.Beta2),
 		OneMinusBeta2: float32(1 - c.Beta2),
-		StepSize:      float32(c.LR / (1 - detmath.Pow(c.Beta1, float64(step)))),
+		StepSize:      float32(lr / (1 - detmath.Pow(c.Beta1, float64(step)))),
 		InvSqrtBias2:  float32(1 / math.Sqrt(1-detmath.Pow(c.Beta2, float64(step)))),
 		Eps:           float32(c.Eps),
 	}
 }
 
-func (a *adamW) update(w *trainedWeight, from, to int) {
-	a.constants.Update(w.data[from:to], w.moments[0][from:to], w.moments[1][from:to], w.grad[from:to])
+func (a *adamW) update(w *trainedWeight, from int, grad []float32) {
+	to := from + len(grad)
+	a.constants.Update(w.data[from:to], w.moments[0][from:to], w.moments[1][from:to], grad)
 }

@@ -9,21 +9,30 @@ import (
 )
 
 // A Sink receives gradients. *replica.Context and [Gradients] are Sinks.
+//
+// A dense gradient is a sum under its weight's name. A sparse one is two
+// concatenations: name+"/ids", the int32 numbers of the rows that a pass read,
+// each once, and name+"/rows", their gradients.
 type Sink interface {
 	// Accumulator lends the tensor that collects the sum called name. The
 	// caller adds its finished value to acc if add is true, and otherwise
 	// overwrites acc with it.
 	Accumulator(name string, dtype tensor.DType, dims ...int) (acc tensor.Tensor, add bool, err error)
+
+	// Concat appends a copy of t, along the first axis, to the tensor called name.
+	Concat(name string, t tensor.Tensor)
 }
 
 // Gradients is a [Sink] for use without a cluster. It adds up the gradients of
 // successive passes by name; clear it to start again.
 type Gradients map[string]tensor.Tensor
 
+var errNilGradients = errors.New("the Gradients map is nil")
+
 // Accumulator implements [Sink].
 func (g Gradients) Accumulator(name string, dtype tensor.DType, dims ...int) (acc tensor.Tensor, add bool, err error) {
 	if g == nil {
-		return tensor.Tensor{}, false, errors.New("the Gradients map is nil")
+		return tensor.Tensor{}, false, errNilGradients
 	}
 	if acc, ok := g[name]; ok {
 		if acc.DType() != dtype || !slices.Equal(acc.Dims(), dims) {
@@ -35,6 +44,16 @@ func (g Gradients) Accumulator(name string, dtype tensor.DType, dims ...int) (ac
 		g[name] = acc
 	}
 	return acc, false, err
+}
+
+// Concat implements [Sink]. Tensors that do not fit together leave the zero
+// Tensor, which an [Optimizer] refuses.
+func (g Gradients) Concat(name string, t tensor.Tensor) {
+	if earlier, ok := g[name]; ok {
+		g[name], _ = tensor.Concat(0, earlier, t)
+	} else if g != nil {
+		g[name] = t.Clone()
+	}
 }
 
 // Backward sends sink the gradient of loss, which has one element, for every
@@ -70,6 +89,8 @@ func (t *Tape) retrace(loss Value) {
 	t.addGrad(loss, one)
 	for id := loss.id; id >= 0 && t.err == nil; id-- {
 		switch n := &t.nodes[id]; {
+		case n.sparse && n.uses > 0:
+			t.sendRows(Value{t, t.pass, id})
 		case !n.grad.Valid():
 		case n.backward != nil:
 			n.backward(t, n)
@@ -80,12 +101,13 @@ func (t *Tape) retrace(loss Value) {
 }
 
 func (t *Tape) countUses(loss Value) {
-	loss.node().uses = 1
+	loss.node().uses, loss.node().sparse = 1, false
 	for id := loss.id; id >= 0; id-- {
 		if n := &t.nodes[id]; n.uses > 0 {
 			for _, input := range n.inputs {
 				if input.needsGrad() {
 					input.node().uses++
+					input.node().sparse = input.node().sparse && n.isLookup
 				}
 			}
 		}
@@ -100,6 +122,7 @@ func (n *node) goesStraightToSink() bool { return n.name != "" && n.uses == 1 }
 // addGrad adds a term, which the caller gives up, to v's gradient.
 func (t *Tape) addGrad(v Value, term tensor.Tensor) {
 	switch n := v.node(); {
+	case t.err != nil:
 	case n.goesStraightToSink():
 		t.sendGrad(n, term)
 	case n.grad.Valid():

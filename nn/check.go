@@ -30,6 +30,17 @@ func CheckGradients(loss func(t *Tape) Value) error {
 	for name, id := range tape.params {
 		weights[name] = floats(tape.nodes[id].value)
 	}
+	for name, id := range tape.params {
+		var sparse sparseGradient
+		if err := sparse.take(name, tape.nodes[id].value, grads); err != nil {
+			return err
+		}
+		if sparse.count() > 0 {
+			grads[name] = tape.nodes[id].value.Clone()
+			clear(floats(grads[name]))
+			sparse.addTo(floats(grads[name]))
+		}
+	}
 	evaluate := func() float64 {
 		engine.Reset()
 		tape.Reset(engine)

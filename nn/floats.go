@@ -2,6 +2,7 @@ package nn
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/lockstep/lockstep/tensor"
 )
@@ -37,3 +38,20 @@ func asMatrix(x tensor.Tensor) tensor.Tensor {
 	matrix, _ := x.Reshape(rows, x.Dim(-1)) // on an error, the zero Tensor fails where it is used
 	return matrix
 }
+
+func scale(x []float32, factor float32) {
+	for i := range x {
+		x[i] *= factor
+	}
+}
+
+// resolveAxis turns an axis that may count from the end into one from 0.
+func resolveAxis(x tensor.Tensor, axis int) (int, error) {
+	if axis < -x.Rank() || axis >= x.Rank() {
+		return 0, fmt.Errorf("%s has no axis %d", x, axis)
+	}
+	return (axis + x.Rank()) % x.Rank(), nil
+}
+
+// resize returns n elements of any value, in s's memory if they fit.
+func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -14,6 +14,15 @@ import (
 type Param struct {
 	Name   string
 	Tensor tensor.Tensor
+	Sparse bool // see [Tape.SparseParam]
+}
+
+// On puts the weight on a tape.
+func (p Param) On(t *Tape) Value {
+	if p.Sparse {
+		return t.SparseParam(p.Name, p.Tensor)
+	}
+	return t.Param(p.Name, p.Tensor)
 }
 
 // A Layer is a part of a model that has weights.
@@ -98,9 +107,9 @@ func (l *Linear) ForwardReLU(t *Tape, x Value) Value {
 }
 
 func (l *Linear) values(t *Tape) (weight, bias Value) {
-	weight = t.Param(l.Weight.Name, l.Weight.Tensor)
+	weight = l.Weight.On(t)
 	if l.Bias.Tensor.Valid() {
-		bias = t.Param(l.Bias.Name, l.Bias.Tensor)
+		bias = l.Bias.On(t)
 	}
 	return weight, bias
 }

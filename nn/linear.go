@@ -37,7 +37,7 @@ func (t *Tape) linear(op string, x, weight, bias Value, relu bool) Value {
 	dims[len(dims)-1] = w.Dim(0)
 	y, err = y.Reshape(dims...)
 	t.check(op, err)
-	n := node{value: y, inputs: [maxInputs]Value{x, weight, bias}, backward: linearBackward}
+	n := node{value: y, inputs: t.keep(x, weight, bias), backward: linearBackward}
 	if relu {
 		n.backward = linearReLUBackward
 	}

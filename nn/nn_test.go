@@ -143,6 +143,8 @@ func TestAWarmStepAllocatesNothing(t *testing.T) {
 
 type refusingSink struct{}
 
+func (refusingSink) Concat(string, tensor.Tensor) {}
+
 func (refusingSink) Accumulator(string, tensor.DType, ...int) (tensor.Tensor, bool, error) {
 	return tensor.Tensor{}, false, errors.New("refused")
 }

@@ -1,7 +1,7 @@
 package nn
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -14,6 +14,7 @@ import (
 // tensors of [Optimizer.State], so restoring those restores it.
 type Optimizer struct {
 	rule    rule
+	lr      float64
 	weights []trainedWeight // sorted by name
 	state   map[string]tensor.Tensor
 	threads *rangeRunner[*trainedWeight]
@@ -22,9 +23,9 @@ type Optimizer struct {
 // A rule is an optimiser's formula.
 type rule interface {
 	// begin works out the constants of a step.
-	begin(step int64, gradScale float64)
-	// update moves a range of w's elements.
-	update(w *trainedWeight, from, to int)
+	begin(step int64, lr, gradScale float64)
+	// update moves as many of w's elements as grad has, starting at from.
+	update(w *trainedWeight, from int, grad []float32)
 }
 
 type trainedWeight struct {
@@ -33,11 +34,13 @@ type trainedWeight struct {
 	rule    rule
 	data    []float32
 	moments [][]float32
-	grad    []float32 // during a step; nil if there is none
+	grad    []float32      // during a step; nil if there is none
+	sparse  sparseGradient // likewise
+	squares []float64      // the parts of the squared norm
 }
 
-func newOptimizer(op string, r rule, weights map[string]tensor.Tensor, moments ...string) (*Optimizer, error) {
-	o := &Optimizer{rule: r, state: map[string]tensor.Tensor{}, threads: newRangeRunner[*trainedWeight]()}
+func newOptimizer(op string, r rule, lr float64, weights map[string]tensor.Tensor, moments ...string) (*Optimizer, error) {
+	o := &Optimizer{rule: r, lr: lr, state: map[string]tensor.Tensor{}, threads: newRangeRunner[*trainedWeight]()}
 	for _, name := range slices.Sorted(maps.Keys(weights)) {
 		w := trainedWeight{name: name, tensor: weights[name], rule: r, data: floats(weights[name])}
 		if err := checkWeight(name, w.tensor); err != nil {
@@ -68,38 +71,84 @@ func (o *Optimizer) State() map[string]tensor.Tensor { return maps.Clone(o.state
 // is first multiplied by gradScale: 1/rows turns sums into means. A weight that
 // grads lacks is left alone, and other names in grads are ignored. After an
 // error nothing has changed.
+//
+// Of a weight with a sparse gradient only the rows that it names move, along
+// with their moments, and only they decay.
 func (o *Optimizer) Step(e *tensor.Engine, step int64, grads map[string]tensor.Tensor, gradScale float64) error {
-	switch {
-	case o.rule == nil:
-		return errors.New("nn: Step: make the Optimizer with NewSGD or NewAdamW")
-	case e == nil:
-		return errors.New("nn: Step: the engine is nil")
-	case step < 1:
-		return fmt.Errorf("nn: Step: step is %d, but steps count from 1", step)
-	case !(math.Abs(gradScale) <= math.MaxFloat32):
-		return fmt.Errorf("nn: Step: the gradient scale is %v, want a finite float32", gradScale)
+	const op = "Step"
+	if step < 1 {
+		return fmt.Errorf("nn: %s: step is %d, but steps count from 1", op, step)
 	}
-	for i := range o.weights {
-		w := &o.weights[i]
-		w.grad = nil
-		if grad, ok := grads[w.name]; ok {
-			if grad.DType() != tensor.Float32 || !grad.SameDims(w.tensor) {
-				return fmt.Errorf("nn: Step: weight %q is %s, but its gradient is %s", w.name, w.tensor, grad)
-			}
-			w.grad = floats(grad.Contiguous())
-		}
+	defer o.release()
+	if err := cmp.Or(o.take(op, e, grads, gradScale), checkSetting(op, "LR", o.lr, unlimited)); err != nil {
+		return err
 	}
-	o.rule.begin(step, gradScale)
+	o.rule.begin(step, o.lr, gradScale)
 	for i := range o.weights {
 		if w := &o.weights[i]; len(w.grad) > 0 {
 			o.threads.run(e, len(w.grad), elementGrain, w, (*trainedWeight).update)
-			w.grad = nil
+		} else if w.sparse.count() > 0 {
+			o.threads.run(e, w.sparse.count(), rowGrain(w.sparse.width), w, (*trainedWeight).updateRows)
 		}
 	}
 	return nil
 }
 
-func (w *trainedWeight) update(from, to int) { w.rule.update(w, from, to) }
+// SetLR sets the learning rate from the next [Optimizer.Step] on, which refuses
+// a bad one. The rate is no part of the state: work it out from the step's
+// number, and set it before every step.
+func (o *Optimizer) SetLR(lr float64) { o.lr = lr }
+
+// take checks the gradients and hands each to its weight, until release.
+func (o *Optimizer) take(op string, e *tensor.Engine, grads map[string]tensor.Tensor, gradScale float64) error {
+	switch {
+	case o.rule == nil:
+		return fmt.Errorf("nn: %s: make the Optimizer with NewSGD or NewAdamW", op)
+	case e == nil:
+		return fmt.Errorf("nn: %s: the engine is nil", op)
+	case !(math.Abs(gradScale) <= math.MaxFloat32):
+		return fmt.Errorf("nn: %s: the gradient scale is %v, want a finite float32", op, gradScale)
+	}
+	for i := range o.weights {
+		if err := o.weights[i].take(grads); err != nil {
+			return fmt.Errorf("nn: %s: %w", op, err)
+		}
+	}
+	return nil
+}
+
+func (o *Optimizer) release() {
+	for i := range o.weights {
+		o.weights[i].grad = nil
+		o.weights[i].sparse.release()
+	}
+}
+
+func (w *trainedWeight) take(grads map[string]tensor.Tensor) error {
+	grad, dense := grads[w.name]
+	if dense {
+		if grad.DType() != tensor.Float32 || !grad.SameDims(w.tensor) {
+			return fmt.Errorf("weight %q is %s, but its gradient is %s", w.name, w.tensor, grad)
+		}
+		w.grad = floats(grad.Contiguous())
+	}
+	if err := w.sparse.take(w.name, w.tensor, grads); err != nil {
+		return err
+	}
+	if dense && w.sparse.count() > 0 { // replicas used the table in different ways
+		w.grad = slices.Clone(w.grad)
+		w.sparse.addTo(w.grad)
+	}
+	return nil
+}
+
+func (w *trainedWeight) update(from, to int) { w.rule.update(w, from, w.grad[from:to]) }
+
+func (w *trainedWeight) updateRows(from, to int) {
+	for slot := from; slot < to; slot++ {
+		w.rule.update(w, w.sparse.offset(slot), w.sparse.sum(slot))
+	}
+}
 
 // checkSetting refuses a value outside [0, limit), NaN included.
 func checkSetting(op, name string, value, limit float64) error {

@@ -6,6 +6,9 @@ import "github.com/lockstep/lockstep/tensor"
 // another thread.
 const elementGrain = 1 << 14
 
+// rowGrain is elementGrain for a loop over rows.
+func rowGrain(width int) int { return max(elementGrain/max(width, 1), 1) }
+
 // A rangeRunner is Engine.Parallel for a plain function and its argument,
 // which saves the allocation of a closure on every call.
 type rangeRunner[T any] struct {

@@ -8,7 +8,7 @@ func (t *Tape) ReLU(x Value) Value {
 	if !t.ready(op, x) {
 		return Value{}
 	}
-	y := t.record(node{value: t.emptyLike(op, x.Tensor()), inputs: [maxInputs]Value{x}, backward: reluBackward})
+	y := t.record(node{value: t.emptyLike(op, x.Tensor()), inputs: t.keep(x), backward: reluBackward})
 	if t.err == nil {
 		t.threads.run(t.engine, y.Tensor().Len(), elementGrain, y.node(), rectify)
 	}

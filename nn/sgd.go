@@ -28,9 +28,9 @@ func NewSGD(weights map[string]tensor.Tensor, config SGDConfig) (*Optimizer, err
 		return nil, err
 	}
 	if config.Momentum == 0 {
-		return newOptimizer(op, &sgd{config: config}, weights)
+		return newOptimizer(op, &sgd{config: config}, config.LR, weights)
 	}
-	return newOptimizer(op, &sgd{config: config}, weights, "momentum_buffer")
+	return newOptimizer(op, &sgd{config: config}, config.LR, weights, "momentum_buffer")
 }
 
 type sgd struct {
@@ -38,19 +38,20 @@ type sgd struct {
 	constants kernel.SGD
 }
 
-func (s *sgd) begin(_ int64, gradScale float64) {
+func (s *sgd) begin(_ int64, lr, gradScale float64) {
 	s.constants = kernel.SGD{
 		GradScale:   float32(gradScale),
 		WeightDecay: float32(s.config.WeightDecay),
 		Momentum:    float32(s.config.Momentum),
-		LR:          float32(s.config.LR),
+		LR:          float32(lr),
 	}
 }
 
-func (s *sgd) update(w *trainedWeight, from, to int) {
+func (s *sgd) update(w *trainedWeight, from int, grad []float32) {
+	to := from + len(grad)
 	var velocity []float32
 	if len(w.moments) > 0 {
 		velocity = w.moments[0][from:to]
 	}
-	s.constants.Update(w.data[from:to], velocity, w.grad[from:to])
+	s.constants.Update(w.data[from:to], velocity, grad)
 }

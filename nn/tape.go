@@ -14,6 +14,7 @@ import (
 type Tape struct {
 	engine *tensor.Engine
 	nodes  []node         // in the order computed, so inputs come before their users
+	inputs []Value        // backs the inputs of all nodes
 	params map[string]int // the node of each parameter
 	pass   uint64         // counts Resets, to tell a Value of an earlier pass
 	err    error
@@ -23,6 +24,7 @@ type Tape struct {
 
 	dims    [tensor.MaxRank]int // a shape for the sink, which would escape from the stack
 	threads *rangeRunner[*node]
+	touched rowIndex
 }
 
 // A Value is a tensor on a tape: an input, a parameter or the result of an
@@ -33,15 +35,17 @@ type Value struct {
 	id   int
 }
 
-// maxInputs is the most Values that an operation takes.
-const maxInputs = 3
-
 type node struct {
-	value  tensor.Tensor // contiguous float32
-	name   string        // of a parameter
-	inputs [maxInputs]Value
-	saved  [2]tensor.Tensor // what the forward pass leaves for the backward pass
-	labels []int32          // the caller's, during the forward pass of a loss
+	value       tensor.Tensor // contiguous float32
+	name        string        // of a parameter
+	sparse      bool          // of a parameter whose gradient goes to the sink as rows
+	inputs      []Value
+	saved       [2]tensor.Tensor // what the forward pass leaves for the backward pass
+	labels      []int32          // the caller's, during the forward pass of a loss
+	ids, splits []int32          // of a lookup, in engine memory
+	isLookup    bool
+	axes        [tensor.MaxRank]int // whatever the operation has to remember about axes
+	factor      float64             // the operation's constant
 
 	// backward passes grad on to the inputs, and may overwrite it. It is nil
 	// for inputs and parameters.
@@ -68,6 +72,7 @@ func (t *Tape) Reset(e *tensor.Engine) {
 	clear(t.nodes)
 	clear(t.params)
 	t.engine, t.nodes, t.err, t.spent = e, t.nodes[:0], nil, false
+	t.inputs = t.inputs[:0]
 	t.pass++
 }
 
@@ -105,16 +110,23 @@ func (t *Tape) Param(name string, w tensor.Tensor) Value {
 	return t.leaf("Param", name, w)
 }
 
+// SparseParam is [Tape.Param] for a table of which a pass reads few rows, with
+// [Tape.Embedding] or [Tape.EmbeddingBag]. Its gradient is then sparse: see
+// [Sink]. If another operation reads the table too, the gradient is dense.
+func (t *Tape) SparseParam(name string, table tensor.Tensor) Value {
+	v := t.Param(name, table)
+	if t.err == nil {
+		v.node().sparse = true
+	}
+	return v
+}
+
 func (t *Tape) leaf(op, name string, x tensor.Tensor) Value {
 	if x.DType() != tensor.Float32 {
 		return t.fail(op, fmt.Errorf("want a float32 tensor, got %s", x))
 	}
 	if !x.IsContiguous() {
-		dense := t.emptyLike(op, x)
-		if !t.check(op, tensor.Copy(dense, x)) {
-			return Value{}
-		}
-		x = dense
+		x = t.dense(op, x)
 	}
 	return t.record(node{value: x, name: name, needsGrad: name != ""})
 }
@@ -155,6 +167,12 @@ func (t *Tape) ready(op string, inputs ...Value) bool {
 	return t.err == nil
 }
 
+// keep copies an operation's inputs into memory that later passes reuse.
+func (t *Tape) keep(inputs ...Value) []Value {
+	t.inputs = append(t.inputs, inputs...)
+	return t.inputs[len(t.inputs)-len(inputs):]
+}
+
 // record appends the result of an operation, unless the tape has failed.
 func (t *Tape) record(n node) Value {
 	if t.err != nil {
@@ -184,6 +202,19 @@ func (t *Tape) fail(op string, err error) Value {
 func (t *Tape) empty(op string, dims ...int) tensor.Tensor {
 	x, err := t.engine.Empty(tensor.Float32, dims...)
 	t.check(op, err)
+	return x
+}
+
+func (t *Tape) zeros(op string, dims ...int) tensor.Tensor {
+	x := t.empty(op, dims...)
+	clear(floats(x))
+	return x
+}
+
+// dense returns a contiguous copy of a view, in engine memory.
+func (t *Tape) dense(op string, view tensor.Tensor) tensor.Tensor {
+	x := t.emptyLike(op, view)
+	t.check(op, tensor.Copy(x, view))
 	return x
 }
 

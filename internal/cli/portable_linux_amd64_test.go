@@ -78,8 +78,9 @@ func trainOn(t *testing.T, coordinator platform, workers ...platform) ending {
 		w.start(f, "worker", "--join", address, "--name", w.name, "--threads", "2")
 	}
 	o := p.succeed()
-	assert.True(t, slices.ContainsFunc(o.events("step"), func(e event) bool { return e.Workers == len(workers) }),
-		"no step had every worker")
+	// A slow worker's share may go to the others, but the audit still has it compute, and would end the run on other bits.
+	assert.True(t, slices.ContainsFunc(o.events("step"), func(e event) bool { return e.Workers >= min(2, len(workers)) }),
+		"no step was shared")
 	return f.ending("run", o)
 }
 
@@ -106,6 +107,8 @@ func TestPortableJobHasTheRecordedBitsOnEveryCPU(t *testing.T) {
 		t.Run(p.name, func(t *testing.T) { assert.Equal(t, want, trainOn(t, p, p)) })
 	}
 	t.Run("mixed", func(t *testing.T) {
+		// One native worker would do all the work before an emulated one had finished.
+		platforms[len(platforms)-1].command = []string{"qemu-x86_64", "-cpu", "Haswell", v3}
 		assert.Equal(t, want, trainOn(t, platform{command: []string{v1}}, platforms...))
 	})
 }

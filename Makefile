@@ -4,16 +4,21 @@ MODULES    = $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './too
 SCRIPTS    = $(shell find . -name '*.py' -not -path './.*')
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build test race test-slow chaos test-avx512 test-portable lint lint-python cross generate tidy bench clean
+.PHONY: build examples test race test-slow chaos test-avx512 test-portable lint lint-python cross generate tidy bench clean
 
 build: ## Build the commands into bin/
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
 
-test: ## Run the tests
+examples: ## Build the examples, which are a module of their own, into bin/
+	CGO_ENABLED=0 go -C examples build -trimpath -o $(CURDIR)/bin/ ./...
+
+test: ## Run the tests, and those of the examples
 	go test ./...
+	go -C examples test ./...
 
 race: ## Run the tests under the race detector (needs a C compiler)
 	go test -race -short -timeout 30m ./...
+	go -C examples test -race -short -timeout 30m ./...
 
 test-slow: ## Run the slow tests, the reference job among them (needs Debian's dataset-fashion-mnist)
 	go test -tags slow -run '^TestSlow' -count 1 -timeout 30m ./...

@@ -1,17 +1,62 @@
 // Package lockstep is the command line of Lockstep, which trains a model on
 // many CPU workers and gives the same bits whoever does the work.
+//
+// [Main] puts all of it around your own models and programs.
 package lockstep
 
 import (
 	"os"
 
 	"github.com/lockstep/lockstep/internal/cli"
+	"github.com/lockstep/lockstep/internal/custom"
+	"github.com/lockstep/lockstep/replica"
+	"github.com/lockstep/lockstep/store"
 )
 
 // Main runs the command that os.Args names, and exits with its status.
 //
 // The train command starts its workers by running the current binary again, so
 // whatever a program does before it calls Main, each worker does too.
-func Main() {
-	os.Exit(cli.Run(os.Args[1:], os.Stdout, os.Stderr))
+func Main(extensions ...Extension) {
+	var all cli.Extensions
+	for _, extension := range extensions {
+		extension.addTo(&all)
+	}
+	os.Exit(all.Run(os.Args[1:], os.Stdout, os.Stderr))
 }
+
+// An Extension is a [Model] or a [Program].
+type Extension interface{ addTo(*cli.Extensions) }
+
+// A Program is a plain program, as opposed to a model, with its own keys in the job file.
+type Program struct{ program custom.Program }
+
+// NewProgram returns the program that runs for a job file with the table [name].
+//
+// Keys is a struct with toml tags: of booleans, numbers, strings, lists, further structs and [File].
+// The keys are part of the job's identity. Build is called once before any worker starts, so that
+// its error is the user's bad input, and then by each worker.
+func NewProgram[Keys any](name string, defaults Keys, build func(replica.Spec, Keys) (replica.Program, error)) Program {
+	return Program{custom.New(name, defaults, build)}
+}
+
+func (p Program) addTo(all *cli.Extensions) { all.Programs = append(all.Programs, p.program) }
+
+// Job returns the job for the text of a job file and each KEY=VALUE of sets, as for a
+// test under package cluster. Paths are relative to the working folder.
+func (p Program) Job(source string, sets ...string) (store.Job, error) {
+	job, err := p.program.Parse("", source, sets)
+	if err != nil {
+		return store.Job{}, err
+	}
+	return p.program.Prepare(job)
+}
+
+// Build is the [replica.Factory] for a job from [Program.Job].
+func (p Program) Build(spec replica.Spec) (replica.Program, error) { return p.program.Build(spec) }
+
+// File is the type of a key that names an input file. In a program's build function it is an open
+// [replica.Input]. Its contents are part of the job's identity, and its path is not.
+//
+// The key is required unless it is tagged omitempty; then SectionReader is nil where it is left out.
+type File = custom.File

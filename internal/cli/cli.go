@@ -28,6 +28,15 @@ const (
 
 // Run runs the command that args name, and returns its exit status.
 func Run(args []string, stdout, stderr io.Writer) int {
+	return Extensions{}.Run(args, stdout, stderr)
+}
+
+// Run is like [Run], with the user's own models and programs.
+func (x Extensions) Run(args []string, stdout, stderr io.Writer) int {
+	if err := x.check(); err != nil {
+		_, _ = fmt.Fprintln(stderr, errorPrefix+err.Error())
+		return statusFailed
+	}
 	root := &cobra.Command{
 		Use:   "lockstep",
 		Short: "Train on many CPU workers, and get the same bits whoever does the work",
@@ -39,7 +48,7 @@ func Run(args []string, stdout, stderr io.Writer) int {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = build.Main.Version
 	}
-	root.AddCommand(trainCommand(), coordinatorCommand(), workerCommand(), matmulCommand(), summariesCommand())
+	root.AddCommand(trainCommand(x), coordinatorCommand(x), workerCommand(x), matmulCommand(), summariesCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -8,12 +8,13 @@ import (
 
 type coordinatorFlags struct {
 	runFlags
+	extensions Extensions
 	listen     string
 	minWorkers count
 }
 
-func coordinatorCommand() *cobra.Command {
-	f := coordinatorFlags{minWorkers: 1}
+func coordinatorCommand(x Extensions) *cobra.Command {
+	f := coordinatorFlags{extensions: x, minWorkers: 1}
 	command := &cobra.Command{
 		Use:   "coordinator JOB.toml --run DIR",
 		Short: "Run a job on workers that are started by hand",
@@ -39,7 +40,7 @@ func (f *coordinatorFlags) run(command *cobra.Command, args []string) error {
 	if err := checkAddress("--listen", f.listen); err != nil {
 		return err
 	}
-	t, err := readTask(args[0], f.sets)
+	t, err := f.extensions.readTask(args[0], f.sets)
 	if err != nil {
 		return badInput(err)
 	}

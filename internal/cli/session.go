@@ -85,6 +85,11 @@ func (s *session) run(ctx context.Context) error {
 		s.console.Notef("Stopping %s; a second signal stops at once", when)
 	})
 
+	if !c.Finished() {
+		for _, note := range s.notes {
+			s.console.Notef("%s", note)
+		}
+	}
 	var launcher sync.WaitGroup
 	if c.Finished() {
 		s.console.Notef("The run in %s is already finished", s.config.Dir)

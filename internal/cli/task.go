@@ -1,9 +1,14 @@
 package cli
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/internal/custom"
 	"github.com/lockstep/lockstep/internal/jobfile"
 	"github.com/lockstep/lockstep/internal/matmul"
+	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/train"
 )
 
@@ -12,26 +17,71 @@ type task struct {
 	config coordinator.Config
 	// product is the result of a matmul job, and nil for training.
 	product *matmul.Result
+	// notes say what was decided about the data.
+	notes []string
 }
 
-// readTask reads a job file of either kind.
-func readTask(path string, sets []string) (task, error) {
+// readTask reads a job file of any program. That of a user's program has a table of its name.
+func (x Extensions) readTask(path string, sets []string) (task, error) {
 	source, err := jobfile.Load(path)
-	switch {
-	case err != nil:
+	if err != nil {
 		return task{}, err
-	case jobfile.HasTable(source, matmul.Name):
+	}
+	if jobfile.HasTable(source, matmul.Name) {
 		return matmulTask(matmul.ParseJob(path, source, sets))
 	}
-	return trainTask(train.ReadJob(path, sets))
+	for _, program := range x.Programs {
+		if jobfile.HasTable(source, program.Name) || setsKeyOf(program, sets) {
+			return customTask(program, path, source, sets)
+		}
+	}
+	return x.trainTask(train.ReadJob(path, sets))
+}
+
+// taskOfSets returns the job that --set alone describes.
+func (x Extensions) taskOfSets(sets []string) (task, error) {
+	for _, program := range x.Programs {
+		if setsKeyOf(program, sets) {
+			return customTask(program, "", "", sets)
+		}
+	}
+	return x.trainTask(train.ReadJob("", sets))
+}
+
+func setsKeyOf(program custom.Program, sets []string) bool {
+	return slices.ContainsFunc(sets, func(set string) bool { return strings.HasPrefix(strings.TrimSpace(set), program.Name+".") })
+}
+
+// storedTask returns the job of a run.
+func (x Extensions) storedTask(job store.Job, sets []string) (task, error) {
+	switch job.Program {
+	case trainProgram:
+		return x.trainTask(train.ParseJob(job.Source, sets))
+	case matmul.Name:
+		return matmulTask(matmul.ParseJob("", job.Source, sets))
+	}
+	program, err := x.program(job.Program)
+	if err != nil {
+		return task{}, err
+	}
+	return customTask(program, "", job.Source, sets)
 }
 
 // trainTask takes a job together with the error from reading it.
-func trainTask(job train.Job, err error) (task, error) {
+func (x Extensions) trainTask(job train.Job, err error) (task, error) {
 	if err != nil {
 		return task{}, err
 	}
 	prepared, err := train.Prepare(job)
+	return task{config: coordinator.Config{Job: prepared, CheckpointEvery: job.CheckpointEvery, SkipAudit: !job.Audit}}, err
+}
+
+func customTask(program custom.Program, path, source string, sets []string) (task, error) {
+	job, err := program.Parse(path, source, sets)
+	if err != nil {
+		return task{}, err
+	}
+	prepared, err := program.Prepare(job)
 	return task{config: coordinator.Config{Job: prepared, CheckpointEvery: job.CheckpointEvery, SkipAudit: !job.Audit}}, err
 }
 
@@ -44,5 +94,5 @@ func matmulTask(job matmul.Job, err error) (task, error) {
 	if err != nil {
 		return task{}, err
 	}
-	return task{coordinator.Config{Job: prepared, SkipAudit: !job.Audit, OnOutput: product.Add}, product}, nil
+	return task{config: coordinator.Config{Job: prepared, SkipAudit: !job.Audit, OnOutput: product.Add}, product: product}, nil
 }

@@ -7,20 +7,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/internal/matmul"
 	"github.com/lockstep/lockstep/store"
-	"github.com/lockstep/lockstep/train"
 )
 
 var tableName = regexp.MustCompile(`(?i)\.[ct]sv(\.gz)?$`)
 
 type trainFlags struct {
 	launchFlags
+	extensions   Extensions
 	data, target string
 }
 
-func trainCommand() *cobra.Command {
-	var f trainFlags
+func trainCommand(x Extensions) *cobra.Command {
+	f := trainFlags{extensions: x}
 	command := &cobra.Command{
 		Use:   "train [JOB.toml]",
 		Short: "Train a model on this machine",
@@ -64,21 +63,19 @@ func (f *trainFlags) task(args []string) (task, error) {
 		sets = []string{"data.train=" + tomlString(f.data), "data.target=" + tomlString(f.target)}
 	}
 	sets = append(sets, f.sets...)
+	x := f.extensions
 	switch {
 	case len(args) > 0:
-		return readTask(args[0], sets)
+		return x.readTask(args[0], sets)
 	case f.data != "" || f.dir == "":
-		return trainTask(train.ReadJob("", sets))
+		return x.taskOfSets(sets)
 	}
 	run, err := store.Read(f.dir)
 	if errors.Is(err, store.ErrNotARun) {
-		return trainTask(train.ReadJob("", sets)) // Opening the run refuses a folder that holds something else.
+		return x.taskOfSets(sets) // Opening the run refuses a folder that holds something else.
 	}
 	if err != nil {
 		return task{}, err
 	}
-	if run.Job().Program == matmul.Name {
-		return matmulTask(matmul.ParseJob("", run.Job().Source, sets))
-	}
-	return trainTask(train.ParseJob(run.Job().Source, sets))
+	return x.storedTask(run.Job(), sets)
 }

@@ -14,26 +14,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/internal/matmul"
 	"github.com/lockstep/lockstep/replica"
-	"github.com/lockstep/lockstep/train"
 )
 
-// programs holds the factory of each program that a worker can be asked to run.
-var programs = map[string]replica.Factory{
-	"train":     train.Program,
-	matmul.Name: matmul.Program,
-}
-
-func buildProgram(spec replica.Spec) (replica.Program, error) {
-	factory, ok := programs[spec.Program]
-	if !ok {
-		return replica.Program{}, fmt.Errorf("this binary has no program %q", spec.Program)
-	}
-	return factory(spec)
-}
-
 type workerFlags struct {
+	extensions Extensions
+
 	join     []string
 	name     string
 	threads  count
@@ -41,8 +27,8 @@ type workerFlags struct {
 	lifeline bool
 }
 
-func workerCommand() *cobra.Command {
-	var f workerFlags
+func workerCommand(x Extensions) *cobra.Command {
+	f := workerFlags{extensions: x}
 	command := &cobra.Command{
 		Use:   "worker --join HOST:PORT[,...]",
 		Short: "Compute replicas for a coordinator",
@@ -87,7 +73,7 @@ func (f *workerFlags) run(command *cobra.Command, _ []string) error {
 	defer signals.release()
 	signals.onFirst(stop)
 
-	err = replica.Work(ctx, config, buildProgram)
+	err = replica.Work(ctx, config, f.extensions.build)
 	if status := signals.status(); status != 0 {
 		return exitError{errors.New("interrupted"), status}
 	}

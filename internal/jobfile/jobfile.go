@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -186,7 +187,7 @@ func (r *Reader) readSet(set string) error {
 		value = document["value"]
 	}
 	// A column or a file may be called 2024, which is TOML too.
-	if f, ok := r.field(key); ok && f.value.Type().Name() == "string" {
+	if f, ok := r.field(key); ok && f.isText() {
 		if _, quoted := value.(string); !quoted {
 			value = text
 		}
@@ -195,6 +196,12 @@ func (r *Reader) readSet(set string) error {
 		r.rules.BeforeSet(key)
 	}
 	return r.assign(key, value, func(string) origin { return from })
+}
+
+// Given reports whether the file or a --set gave the key.
+func (r *Reader) Given(key string) bool {
+	_, given := r.origins[key]
+	return given
 }
 
 func (r *Reader) field(key string) (field, bool) {
@@ -209,8 +216,8 @@ func (r *Reader) field(key string) (field, bool) {
 // assign stores a value under its key, or each value of a table under its own.
 func (r *Reader) assign(key string, value any, originOf func(key string) origin) error {
 	for _, f := range r.fields {
-		if counts, ok := f.value.Addr().Interface().(*map[string]int64); ok && strings.HasPrefix(key+".", f.key+".") {
-			return r.assignCounts(f.key, counts, key, value, originOf)
+		if isNamed(f.value.Type()) && strings.HasPrefix(key+".", f.key+".") {
+			return r.assignNamed(f, key, value, originOf)
 		}
 	}
 	if f, ok := r.field(key); ok {
@@ -234,28 +241,38 @@ func (r *Reader) assign(key string, value any, originOf func(key string) origin)
 	return nil
 }
 
-// assignCounts is assign within a table of whole numbers whose keys are the user's own names.
-func (r *Reader) assignCounts(tableKey string, counts *map[string]int64, key string, value any, originOf func(key string) origin) error {
+// assignNamed is assign within a table whose keys are the user's own names.
+func (r *Reader) assignNamed(f field, key string, value any, originOf func(key string) origin) error {
 	if table, ok := value.(map[string]any); ok {
 		for _, name := range slices.Sorted(maps.Keys(table)) {
-			if err := r.assignCounts(tableKey, counts, join(key, name), table[name], originOf); err != nil {
+			if err := r.assignNamed(f, key+"."+name, table[name], originOf); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
 	r.origins[key] = originOf(key)
-	name, named := strings.CutPrefix(key, tableKey+".")
-	count, ok := whole[int64](value)
-	switch {
+	name, named := strings.CutPrefix(key, f.key+".")
+	entry := reflect.New(f.value.Type().Elem()).Elem()
+	switch want, ok := store(entry, value); {
+	case !named && entry.Kind() == reflect.String:
+		return BadKey(key, `must give a string for each name, such as {name = "value"}, not %s`, describe(value))
 	case !named:
 		return BadKey(key, "must give a number for each name, such as {default = 10}, not %s", describe(value))
 	case !ok:
-		return BadKey(key, "must be a whole number, not %s", describe(value))
-	case *counts == nil:
-		*counts = map[string]int64{}
+		return BadKey(key, "must be %s, not %s", want, describe(value))
 	}
-	(*counts)[name] = count
+	// The map may be shared with the defaults.
+	if _, own := r.origins[f.key]; !own {
+		shared := f.value.MapRange()
+		copied := reflect.MakeMap(f.value.Type())
+		for shared.Next() {
+			copied.SetMapIndex(shared.Key(), shared.Value())
+		}
+		f.value.Set(copied)
+		r.origins[f.key] = originOf(f.key)
+	}
+	f.value.SetMapIndex(reflect.ValueOf(name).Convert(f.value.Type().Key()), entry)
 	return nil
 }
 

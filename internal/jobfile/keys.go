@@ -1,8 +1,11 @@
 package jobfile
 
 import (
+	"encoding"
 	"fmt"
+	"iter"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,79 +25,59 @@ type field struct {
 // only place that a new key needs to be named.
 func keysOf[J any](job *J) []field { return fieldsOf("", reflect.ValueOf(job).Elem()) }
 
+// A Table is a field of a job that holds keys which are known only at run time.
+type Table struct {
+	// Name is empty for keys that join the table around them.
+	Name string
+	// Keys is nil, or points to a struct with toml tags.
+	Keys any
+}
+
+// fieldsOf leaves out unexported fields and those tagged "-". The keys of an embedded struct join its table.
 func fieldsOf(prefix string, table reflect.Value) []field {
 	var fields []field
 	for declared, value := range table.Fields() {
 		name, option, _ := strings.Cut(declared.Tag.Get("toml"), ",")
-		if value.Kind() == reflect.Struct {
-			fields = append(fields, fieldsOf(prefix+name+".", value)...)
-		} else {
+		if !declared.IsExported() || name == "-" {
+			continue
+		}
+		if name == "" && !declared.Anonymous {
+			name = strings.ToLower(declared.Name)
+		}
+		_, isText := value.Addr().Interface().(encoding.TextUnmarshaler)
+		if late, ok := value.Interface().(Table); ok {
+			if late.Keys == nil {
+				continue
+			}
+			name, value = late.Name, reflect.ValueOf(late.Keys).Elem()
+		}
+		switch {
+		case isText || value.Kind() != reflect.Struct:
 			fields = append(fields, field{prefix + name, value, option == "omitempty"})
+		case name == "":
+			fields = append(fields, fieldsOf(prefix, value)...)
+		default:
+			fields = append(fields, fieldsOf(prefix+name+".", value)...)
 		}
 	}
 	return fields
+}
+
+// Places yields each key of a job, with a pointer to its value.
+func Places[J any](job *J) iter.Seq2[string, any] {
+	return func(yield func(string, any) bool) {
+		for _, f := range keysOf(job) {
+			if !yield(f.key, f.value.Addr().Interface()) {
+				return
+			}
+		}
+	}
 }
 
 // split returns a key's table, empty at the top level, and its name there.
 func split(key string) (table, name string) {
 	dot := strings.LastIndexByte(key, '.')
 	return key[:max(dot, 0)], key[dot+1:]
-}
-
-// set stores a decoded TOML value.
-func (f field) set(value any) error {
-	var ok bool
-	var want string
-	switch place := f.value.Addr().Interface().(type) {
-	case *string:
-		want = "a string"
-		*place, ok = value.(string)
-	case *bool:
-		want = "true or false"
-		*place, ok = value.(bool)
-	case *int:
-		want = "a whole number"
-		*place, ok = whole[int](value)
-	case *int64: // a length, where zero would pass for no length
-		want = "a whole number above 0"
-		*place, ok = whole[int64](value)
-		ok = ok && *place > 0
-	case *uint64:
-		want = "a whole number, at least 0"
-		*place, ok = whole[uint64](value)
-	case *float64:
-		want = "a number"
-		if *place, ok = value.(float64); !ok {
-			*place, ok = whole[float64](value)
-		}
-	case *time.Duration:
-		want = `a duration above 0, such as "30s" or "5m"`
-		text, _ := value.(string)
-		duration, err := time.ParseDuration(text)
-		*place, ok = duration, err == nil && duration > 0
-	case *[]int:
-		want = "a list of whole numbers, such as [512, 512]"
-		*place, ok = wholes(value)
-	}
-	if !ok {
-		return BadKey(f.key, "must be %s, not %s", want, describe(value))
-	}
-	return nil
-}
-
-func whole[T int | int64 | uint64 | float64](value any) (T, bool) {
-	n, ok := value.(int64)
-	return T(n), ok && (T(n) < 0) == (n < 0)
-}
-
-func wholes(value any) ([]int, bool) {
-	items, ok := value.([]any)
-	var list []int
-	for _, item := range items {
-		n, isWhole := whole[int](item)
-		list, ok = append(list, n), ok && isWhole
-	}
-	return list, ok
 }
 
 // describe spells a decoded TOML value on one line.
@@ -147,8 +130,22 @@ func (r *Reader) nearestKey(key string) string {
 func Source[J any](job *J) (string, error) {
 	var file strings.Builder
 	var current string
-	for _, f := range keysOf(job) {
-		if f.optional && f.value.IsZero() || f.value.Kind() == reflect.Slice && f.value.Len() == 0 {
+	fields := keysOf(job)
+	// TOML opens a table once, and the top level before any.
+	first := map[string]int{"": -1}
+	for i, f := range slices.Backward(fields) {
+		if table, _ := split(f.key); table != "" {
+			first[table] = i
+		}
+	}
+	slices.SortStableFunc(fields, func(a, b field) int {
+		tableA, _ := split(a.key)
+		tableB, _ := split(b.key)
+		return first[tableA] - first[tableB]
+	})
+	for _, f := range fields {
+		isList := f.value.Kind() == reflect.Slice
+		if f.optional && (f.value.IsZero() || isList && f.value.Len() == 0) {
 			continue
 		}
 		table, name := split(f.key)
@@ -173,4 +170,9 @@ func Keys[J any](job *J) (keys []string) {
 		keys = append(keys, f.key)
 	}
 	return keys
+}
+
+// Optional reports whether a key is tagged omitempty.
+func Optional[J any](job *J, key string) bool {
+	return slices.ContainsFunc(keysOf(job), func(f field) bool { return f.key == key && f.optional })
 }

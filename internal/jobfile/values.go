@@ -1,0 +1,97 @@
+package jobfile
+
+import (
+	"encoding"
+	"fmt"
+	"math"
+	"reflect"
+	"strings"
+	"time"
+)
+
+// set stores a decoded TOML value.
+func (f field) set(value any) error {
+	want, ok := store(f.value, value)
+	if length, isLength := f.value.Interface().(int64); isLength && (f.key == "steps" || f.key == "epochs") {
+		want, ok = "a whole number above 0", ok && length > 0 // zero would pass for no length
+	}
+	if !ok {
+		return BadKey(f.key, "must be %s, not %s", want, describe(value))
+	}
+	return nil
+}
+
+func (f field) isText() bool {
+	_, parses := f.value.Addr().Interface().(encoding.TextUnmarshaler)
+	return parses || f.value.Kind() == reflect.String
+}
+
+// isNamed reports whether t holds values under the user's own names.
+func isNamed(t reflect.Type) bool { return t.Kind() == reflect.Map && t.Key().Kind() == reflect.String }
+
+// store puts a decoded TOML value in its place if it fits, and says what would.
+func store(place reflect.Value, value any) (want string, ok bool) {
+	text, isText := value.(string)
+	whole, isWhole := value.(int64)
+	switch place := place.Addr().Interface().(type) {
+	case *time.Duration:
+		duration, err := time.ParseDuration(text)
+		*place = duration
+		return `a duration above 0, such as "30s" or "5m"`, err == nil && duration > 0
+	case encoding.TextUnmarshaler:
+		if !isText {
+			return "a string", false
+		}
+		if err := place.UnmarshalText([]byte(text)); err != nil {
+			return fmt.Sprintf("valid (%v)", err), false
+		}
+		return "", true
+	}
+	switch {
+	case place.Kind() == reflect.String:
+		place.SetString(text)
+		return "a string", isText
+	case place.Kind() == reflect.Bool:
+		truth, ok := value.(bool)
+		place.SetBool(truth)
+		return "true or false", ok
+	case place.CanInt() && place.OverflowInt(whole), place.CanUint() && whole > 0 && place.OverflowUint(uint64(whole)):
+		return "a whole number that fits " + place.Kind().String(), false
+	case place.CanInt():
+		place.SetInt(whole)
+		return "a whole number", isWhole
+	case place.CanUint():
+		place.SetUint(uint64(whole))
+		return "a whole number, at least 0", isWhole && whole >= 0
+	case place.CanFloat():
+		number, ok := value.(float64)
+		if isWhole {
+			number = float64(whole)
+		}
+		if !math.IsInf(number, 0) && place.OverflowFloat(number) {
+			return "a number that fits float32", false
+		}
+		place.SetFloat(number)
+		return "a number", ok || isWhole
+	case place.Kind() == reflect.Slice:
+		return storeList(place, value)
+	}
+	return fmt.Sprintf("left out, as a job file cannot give a %s", place.Type()), false
+}
+
+func storeList(place reflect.Value, value any) (want string, ok bool) {
+	items, ok := value.([]any)
+	place.SetZero() // and not over the defaults' items
+	for _, item := range items {
+		entry := reflect.New(place.Type().Elem()).Elem()
+		_, fits := store(entry, item)
+		place.Set(reflect.Append(place, entry))
+		ok = ok && fits
+	}
+	sample := reflect.New(place.Type().Elem()).Elem()
+	if sample.CanInt() {
+		return "a list of whole numbers, such as [512, 512]", ok
+	}
+	each, _ := store(sample, nil)
+	return "a list, each item " + strings.TrimSpace(each), ok
+}

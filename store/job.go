@@ -16,7 +16,7 @@ import (
 	"strings"
 )
 
-// Job says what a run computes. Its identity is all but Steps, Source and the inputs' paths.
+// Job says what a run computes. Its identity is all but Steps, Source, Metadata and the inputs' paths.
 type Job struct {
 	// Program is "train", "matmul" or the name of a user's program.
 	Program  string `json:"program"`
@@ -34,6 +34,8 @@ type Job struct {
 	Every map[string]int64 `json:"every,omitempty"`
 	// Source is the resolved job file, for people and for resuming from the folder alone.
 	Source string `json:"source,omitempty"`
+	// Metadata is what it takes to use the weights, such as a model's preprocessing.
+	Metadata map[string]string `json:"metadata,omitempty"`
 }
 
 // Input is a file that a job reads.

@@ -14,11 +14,11 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	prepared, err := train.Prepare(job)
+	prepared, _, err := train.Prepare(job)
 	if err != nil {
 		log.Fatal(err)
 	}
-	outcome, err := replica.Simulate(train.Program, replica.Spec{
+	outcome, err := replica.Simulate(train.Factory(), replica.Spec{
 		Seed: prepared.Seed, Replicas: prepared.Replicas, Steps: prepared.Steps, Settings: prepared.Settings,
 	})
 	if err != nil {

@@ -26,7 +26,7 @@ func promisedPoints(result cluster.Result) (points []summary.Point) {
 func TestFaultsChangeNeitherWeightsNorSummaries(t *testing.T) {
 	// An epoch is five steps and ends on a short batch, after which validation takes a round of its own.
 	job := prepare(t, smallJob(t, 59), "batch=10", "epochs=4")
-	calm, err := cluster.Run(t.Context(), cluster.Config{Job: job}, Program)
+	calm, err := cluster.Run(t.Context(), cluster.Config{Job: job}, Factory())
 	require.NoError(t, err)
 	require.Len(t, calm.Scalars("validation/loss"), 4)
 
@@ -40,7 +40,7 @@ func TestFaultsChangeNeitherWeightsNorSummaries(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(faults), func(t *testing.T) {
 			t.Parallel()
-			got, err := cluster.Run(t.Context(), cluster.Config{Job: job, Workers: 3, Faults: faults, CheckpointEvery: time.Nanosecond}, Program)
+			got, err := cluster.Run(t.Context(), cluster.Config{Job: job, Workers: 3, Faults: faults, CheckpointEvery: time.Nanosecond}, Factory())
 			require.NoError(t, err)
 			assert.Equal(t, calm.WeightsSHA256, got.WeightsSHA256)
 			assert.Equal(t, calm.Metrics, got.Metrics)
@@ -58,7 +58,7 @@ func TestEveryRowIsUsedOnceWhileWorkersJoinAndLeave(t *testing.T) {
 		"data.validation_fraction=0", "model.init="+w.save(t, func(map[string]tensor.Tensor) {}))
 	result, err := cluster.Run(t.Context(), cluster.Config{Job: job, Workers: 2, Faults: []cluster.Fault{
 		cluster.AddWorker(1), cluster.RemoveHost(0, 3), cluster.AddWorker(4), cluster.KillHost(5, 6),
-	}}, Program)
+	}}, Factory())
 	require.NoError(t, err)
 
 	sum := 0.0
@@ -71,7 +71,7 @@ func TestEveryRowIsUsedOnceWhileWorkersJoinAndLeave(t *testing.T) {
 func TestALossThatIsNotFiniteNamesTheStepAndTheReplica(t *testing.T) {
 	job := prepare(t, smallJob(t, 47), "batch=10", "steps=9", "optimizer.kind=sgd", "optimizer.lr=1e30")
 	for _, workers := range []int{1, 3} {
-		_, err := cluster.Run(t.Context(), cluster.Config{Job: job, Workers: workers}, Program)
+		_, err := cluster.Run(t.Context(), cluster.Config{Job: job, Workers: workers}, Factory())
 		require.Error(t, err)
 		assert.Regexp(t, `step 2: replica \d: .* is not finite`, err.Error())
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/jobfile"
 )
 
@@ -19,6 +20,7 @@ const (
 	maxSteps        = 1_000_000_000_000
 	maxHiddenLayers = 1024
 	maxHiddenUnits  = 1 << 20
+	maxClassWeight  = 1e9
 )
 
 // A Job is a job file with its defaults filled in.
@@ -28,70 +30,90 @@ type Job struct {
 	// Batch is the number of rows in a step, over all replicas.
 	Batch int `toml:"batch"`
 	// At most one of Epochs and Steps is above zero. With neither, [Prepare]
-	// chooses a length that suits the data.
+	// chooses a length that suits the data, and with it the keys that were not given.
 	Epochs int64 `toml:"epochs,omitempty"`
 	Steps  int64 `toml:"steps,omitempty"`
+	// Patience ends the run after this many epochs without a lower validation
+	// loss, and makes the best weights the run's. Zero turns that off.
+	Patience int `toml:"patience,omitempty"`
 	// Audit and CheckpointEvery change no result, and are no part of the job's
 	// identity. A CheckpointEvery of zero leaves the choice to the coordinator.
 	Audit           bool          `toml:"audit"`
 	CheckpointEvery time.Duration `toml:"checkpoint_every,omitempty"`
 
-	Data      Data      `toml:"data"`
-	Model     Model     `toml:"model"`
-	Optimizer Optimizer `toml:"optimizer"`
-	Summaries Summaries `toml:"summaries"`
+	Data      DataConfig      `toml:"data"`
+	Model     ModelConfig     `toml:"model"`
+	Loss      LossConfig      `toml:"loss"`
+	Optimizer OptimizerConfig `toml:"optimizer"`
+	Summaries SummariesConfig `toml:"summaries"`
+
+	// stated lists the keys that were given, of those that could be suited to the data.
+	stated []string
 }
 
-// Summaries says how often summaries are written.
-type Summaries struct {
-	// Every gives the steps between writes of a collection, or 0 for never. One that is not
-	// listed is written at every step at which it has a summary.
+// SummariesConfig says how often summaries are written.
+type SummariesConfig struct {
+	// Every gives the steps between writes of a collection, or 0 for never. Unless they are
+	// listed, "gradients" and "weights" are written now and then, and the others at every step.
 	Every map[string]int64 `toml:"every,omitempty"`
 }
 
-// Data says what a job learns from: tables with a Target, or IDX files with label files.
-type Data struct {
+// DataOptions name a table's target, and overrule what is otherwise told from the data.
+type DataOptions = data.Options
+
+// DataConfig says what a job learns from: tables with a Target, or arrays with label files.
+type DataConfig struct {
 	Train            string `toml:"train" json:"-"`
 	TrainLabels      string `toml:"train_labels,omitempty" json:"-"`
 	Validation       string `toml:"validation,omitempty" json:"-"`
 	ValidationLabels string `toml:"validation_labels,omitempty" json:"-"`
-	// Target is the column of a table that holds the classes.
-	Target string `toml:"target,omitempty" json:"target"`
 	// ValidationFraction is the share of Train held out when Validation is empty.
 	ValidationFraction float64 `toml:"validation_fraction" json:"validation_fraction"`
-	// Decimal is a table's decimal mark, "." or ",". If empty, the table must show which.
-	Decimal string `toml:"decimal,omitempty" json:"decimal"`
+	DataOptions
 }
 
-// Model describes a classifier.
-type Model struct {
-	// Kind is "mlp" or "linear".
-	Kind string `toml:"kind" json:"kind"`
-	// Hidden holds the widths of an mlp's hidden layers.
-	Hidden []int `toml:"hidden" json:"hidden"`
+// ModelConfig describes the network.
+type ModelConfig struct {
+	// Kind is "mlp", "linear", "text" or the name of a user's [Kind]. If it is
+	// empty, [Prepare] takes "text" for data with text, and otherwise "mlp".
+	Kind string `toml:"kind,omitempty" json:"kind"`
 	// Init is a safetensors file of weights to start from.
 	Init string `toml:"init,omitempty" json:"-"`
+	// Keys points to the keys of a user's kind, which may reuse the names below.
+	Keys any `toml:"-" json:"keys,omitempty"`
+	// Hidden holds the widths of the hidden layers.
+	Hidden []int `toml:"hidden,omitempty" json:"hidden,omitempty"`
+	// Dropout is the share of each hidden layer, and of the embedding, that training sets to zero.
+	Dropout float64 `toml:"dropout,omitempty" json:"dropout,omitempty"`
+	// Embedding is the width of the text model's word vectors.
+	Embedding int `toml:"embedding,omitempty" json:"embedding,omitempty"`
 }
 
-// Optimizer describes the update, which follows PyTorch's formulas.
-type Optimizer struct {
+// LossConfig weighs the classes, so that a rare one can count for more.
+type LossConfig struct {
+	// Balance gives every class the same total weight.
+	Balance bool `toml:"balance,omitempty" json:"balance,omitempty"`
+	// ClassWeights multiplies the weight of the classes that it names.
+	ClassWeights map[string]float64 `toml:"class_weights,omitempty" json:"class_weights,omitempty"`
+}
+
+// OptimizerConfig describes the update, which follows PyTorch's formulas.
+type OptimizerConfig struct {
 	// Kind is "adamw" or "sgd".
 	Kind        string  `toml:"kind" json:"kind"`
 	LR          float64 `toml:"lr" json:"lr"`
 	WeightDecay float64 `toml:"weight_decay" json:"weight_decay"`
 	// Momentum is for "sgd" alone.
 	Momentum float64 `toml:"momentum,omitempty" json:"momentum"`
-}
-
-func defaultJob() Job {
-	return Job{
-		Replicas:  8,
-		Batch:     128,
-		Audit:     true,
-		Data:      Data{ValidationFraction: 0.2},
-		Model:     Model{Kind: "mlp", Hidden: []int{128}},
-		Optimizer: Optimizer{Kind: "adamw", LR: 1e-3},
-	}
+	// ClipNorm scales the gradient down where its global norm is above this. Zero turns that off.
+	ClipNorm float64 `toml:"clip_norm,omitempty" json:"clip_norm,omitempty"`
+	// Warmup is the number of steps over which the rate rises to LR.
+	Warmup int `toml:"warmup,omitempty" json:"warmup,omitempty"`
+	// Schedule is what the rate does after that: "constant", "cosine" or "step".
+	Schedule string `toml:"schedule" json:"schedule"`
+	// The "step" schedule multiplies the rate by Gamma every StepSize steps.
+	StepSize int     `toml:"step_size,omitempty" json:"step_size,omitempty"`
+	Gamma    float64 `toml:"gamma,omitempty" json:"gamma,omitempty"`
 }
 
 // paths returns the job's files by key, which is also their name as inputs.
@@ -120,7 +142,7 @@ func (j *Job) check() error {
 		jobfile.Within("replicas", j.Replicas, 1, maxReplicas),
 		j.checkLength(),
 		j.settings().check(),
-		j.Summaries.check(),
+		j.Summaries.check(j.Model.Keys != nil),
 		j.Data.checkFiles(),
 	)
 }
@@ -137,17 +159,17 @@ func (j *Job) checkLength() error {
 	return nil
 }
 
-func (d Data) checkFiles() error {
+func (d DataConfig) checkFiles() error {
 	table := d.Target != ""
 	switch {
 	case d.Train == "":
 		return jobfile.BadKey(inputTrain, "is missing: name the file to train on")
 	case table && d.TrainLabels != "":
-		return jobfile.BadKey(inputTrainLabels, "is for IDX files and data.target is for tables: keep one")
+		return jobfile.BadKey(inputTrainLabels, "is for arrays and data.target is for tables: keep one")
 	case table && d.ValidationLabels != "":
-		return jobfile.BadKey(inputValidationLabels, "is for IDX files and data.target is for tables: keep one")
+		return jobfile.BadKey(inputValidationLabels, "is for arrays and data.target is for tables: keep one")
 	case !table && d.TrainLabels == "":
-		return jobfile.BadKey("data.target", "is missing: name the column to predict, or set data.train_labels for an IDX file")
+		return jobfile.BadKey("data.target", "is missing: name the column to predict, or set data.train_labels for an array")
 	case !table && d.Validation != "" && d.ValidationLabels == "":
 		return jobfile.BadKey(inputValidation, "needs data.validation_labels")
 	case d.Validation == "" && d.ValidationLabels != "":
@@ -156,18 +178,25 @@ func (d Data) checkFiles() error {
 	return nil
 }
 
-func (d Data) check() error {
-	if d.Decimal != "" && d.Decimal != "." && d.Decimal != "," {
-		return jobfile.BadKey("data.decimal", `must be "." or ",", not %q`, d.Decimal)
-	}
-	return fraction("data.validation_fraction", d.ValidationFraction)
+func (d DataConfig) check() error {
+	return firstError(d.Check(), fraction("data.validation_fraction", d.ValidationFraction))
 }
 
-func (m Model) check() error {
-	switch {
-	case m.Kind == "linear" && len(m.Hidden) > 0:
-		return jobfile.BadKey("model.hidden", `is for model.kind = "mlp": a linear model has no hidden layers`)
-	case m.Kind == "mlp" && (len(m.Hidden) == 0 || len(m.Hidden) > maxHiddenLayers):
+func (m ModelConfig) check() error {
+	for _, key := range []struct {
+		name  string
+		set   bool
+		kinds []string
+	}{
+		{"model.hidden", len(m.Hidden) > 0, []string{kindMLP, kindText}},
+		{"model.dropout", m.Dropout != 0, []string{kindMLP, kindText}},
+		{"model.embedding", m.Embedding != 0, []string{kindText}},
+	} {
+		if key.set && m.Kind != "" && !slices.Contains(key.kinds, m.Kind) {
+			return jobfile.BadKey(key.name, `is for model.kind = "%s", not %q`, strings.Join(key.kinds, `" or "`), m.Kind)
+		}
+	}
+	if len(m.Hidden) > maxHiddenLayers {
 		return jobfile.BadKey("model.hidden", "must list from 1 to %d layers, not %d", maxHiddenLayers, len(m.Hidden))
 	}
 	for _, units := range m.Hidden {
@@ -175,25 +204,47 @@ func (m Model) check() error {
 			return err
 		}
 	}
-	return jobfile.OneOf("model.kind", m.Kind, "mlp", "linear")
+	return firstError(fraction("model.dropout", m.Dropout), jobfile.Within("model.embedding", m.Embedding, 0, maxHiddenUnits))
 }
 
-func (o Optimizer) check() error {
-	if o.Kind == "adamw" && o.Momentum != 0 {
+func (l LossConfig) check() error {
+	for _, class := range slices.Sorted(maps.Keys(l.ClassWeights)) {
+		if weight := l.ClassWeights[class]; !(weight >= 1/maxClassWeight && weight <= maxClassWeight) {
+			return jobfile.BadKey("loss.class_weights."+class, "must be from %g to %g, not %v", 1/maxClassWeight, maxClassWeight, weight)
+		}
+	}
+	return nil
+}
+
+func (o OptimizerConfig) check() error {
+	stepwise := o.Schedule == scheduleStep
+	switch {
+	case o.Kind == "adamw" && o.Momentum != 0:
 		return jobfile.BadKey("optimizer.momentum", `is for optimizer.kind = "sgd", not "adamw"`)
+	case stepwise && o.StepSize <= 0:
+		return jobfile.BadKey("optimizer.step_size", `must say after how many steps the "step" schedule lowers the rate`)
+	case !stepwise && o.StepSize != 0:
+		return jobfile.BadKey("optimizer.step_size", `is for optimizer.schedule = "step"`)
+	case !stepwise && o.Gamma != 0:
+		return jobfile.BadKey("optimizer.gamma", `is for optimizer.schedule = "step"`)
 	}
 	return firstError(
 		jobfile.OneOf("optimizer.kind", o.Kind, "adamw", "sgd"),
 		rate("optimizer.lr", o.LR),
 		rate("optimizer.weight_decay", o.WeightDecay),
 		fraction("optimizer.momentum", o.Momentum),
+		rate("optimizer.clip_norm", o.ClipNorm),
+		jobfile.Within("optimizer.warmup", int64(o.Warmup), 0, maxSteps),
+		jobfile.OneOf("optimizer.schedule", o.Schedule, scheduleConstant, scheduleCosine, scheduleStep),
+		fraction("optimizer.gamma", o.Gamma),
 	)
 }
 
-func (s Summaries) check() error {
+// check allows any collection under a user's own kind, which may write to others than ours.
+func (s SummariesConfig) check(own bool) error {
 	for _, name := range slices.Sorted(maps.Keys(s.Every)) {
 		key := "summaries.every." + name
-		if !slices.Contains(collections, name) {
+		if !own && !slices.Contains(collections, name) {
 			return jobfile.BadKey(key, `is not a collection: name "%s"`, strings.Join(collections, `" or "`))
 		}
 		if err := jobfile.Within(key, s.Every[name], 0, maxSteps); err != nil {

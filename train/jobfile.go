@@ -4,17 +4,22 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/lockstep/lockstep/internal/jobfile"
 )
 
 // otherNames are what other trainers call our keys, too far off for spelling to find.
 var otherNames = map[string]string{
-	"learning_rate": "optimizer.lr",
-	"batch_size":    "batch",
-	"label":         "data.target",
-	"test":          inputValidation,
-	"test_labels":   inputValidationLabels,
-	"layers":        "model.hidden",
+	"learning_rate":  "optimizer.lr",
+	"batch_size":     "batch",
+	"label":          "data.target",
+	"test":           inputValidation,
+	"test_labels":    inputValidationLabels,
+	"layers":         "model.hidden",
+	"early_stopping": "patience",
+	"max_grad_norm":  "optimizer.clip_norm",
+	"scheduler":      "optimizer.schedule",
 }
 
 // ReadJob reads a job file, whose paths are relative to its folder, and then
@@ -22,25 +27,25 @@ var otherNames = map[string]string{
 // and a path is relative to the working folder.
 //
 // An empty path means the job on the embedded digits or, if sets name
-// data.train, a file with no keys.
-func ReadJob(path string, sets []string) (Job, error) {
+// data.train, a file with no keys. Kinds are the user's own, which model.kind may name.
+func ReadJob(path string, sets []string, kinds ...Kind) (Job, error) {
 	if path == "" {
 		if slices.ContainsFunc(sets, namesOwnData) {
-			return parseJob("", "", sets)
+			return parseJob("", "", sets, kinds)
 		}
-		return parseJob("", digitsJob, sets)
+		return parseJob("", digitsJob, sets, kinds)
 	}
 	source, err := jobfile.Load(path)
 	if err != nil {
 		return Job{}, err
 	}
-	return parseJob(path, source, sets)
+	return parseJob(path, source, sets, kinds)
 }
 
 // ParseJob is like [ReadJob] for the text of a job file, such as the source
 // that a run stores. Paths are relative to the working folder.
-func ParseJob(source string, sets []string) (Job, error) {
-	return parseJob("", source, sets)
+func ParseJob(source string, sets []string, kinds ...Kind) (Job, error) {
+	return parseJob("", source, sets, kinds)
 }
 
 func namesOwnData(set string) bool {
@@ -48,13 +53,50 @@ func namesOwnData(set string) bool {
 	return strings.TrimSpace(key) == inputTrain && !strings.Contains(value, digitsPath)
 }
 
-func parseJob(path, source string, sets []string) (Job, error) {
-	job := defaultJob()
-	rules := jobfile.Rules{OtherNames: otherNames, AfterFile: job.checkLength, BeforeSet: job.dropOtherLength, Finish: job.finish}
-	if err := jobfile.Parse(&job, rules, path, source, sets); err != nil {
+// A document is a job with the keys of a user's kind, which come first so that they hide ours of the same name.
+type document struct {
+	Own jobfile.Table
+	Job
+}
+
+// source writes the job as a file that reads back the same.
+func (j *Job) source() (string, error) {
+	return jobfile.Source(&document{Own: jobfile.Table{Name: "model", Keys: j.Model.Keys}, Job: *j})
+}
+
+func parseJob(path, source string, sets []string, kinds []Kind) (Job, error) {
+	if err := checkKinds(kinds); err != nil {
 		return Job{}, err
 	}
-	return job, nil
+	file := document{Own: jobfile.Table{Name: "model"}, Job: defaultJob()}
+	job := &file.Job
+	if kind, ok := findKind(kinds, namedKind(source, sets)); ok {
+		var err error
+		if job.Model.Keys, err = kind.defaults(); err != nil {
+			return Job{}, err
+		}
+		file.Own.Keys = job.Model.Keys
+	}
+	finish := func(r *jobfile.Reader) error { return firstError(checkKind(job.Model.Kind, kinds), job.finish(r)) }
+	rules := jobfile.Rules{OtherNames: otherNames, AfterFile: job.checkLength, BeforeSet: job.dropOtherLength, Finish: finish}
+	if err := jobfile.Parse(&file, rules, path, source, sets); err != nil {
+		return Job{}, err
+	}
+	return *job, nil
+}
+
+// namedKind looks ahead for model.kind, which decides what other keys there are.
+// What is malformed is left for the parser to report.
+func namedKind(source string, sets []string) string {
+	var ahead struct{ Model struct{ Kind string } }
+	_ = toml.Unmarshal([]byte(source), &ahead)
+	for _, set := range sets {
+		key, value, _ := strings.Cut(set, "=")
+		if toml.Unmarshal([]byte(set), &ahead) != nil && strings.TrimSpace(key) == "model.kind" {
+			ahead.Model.Kind = strings.TrimSpace(value)
+		}
+	}
+	return ahead.Model.Kind
 }
 
 // dropOtherLength lets a --set of one length replace the other.
@@ -69,8 +111,24 @@ func (j *Job) dropOtherLength(key string) {
 
 // finish settles what depends on several keys, and checks the result.
 func (j *Job) finish(r *jobfile.Reader) error {
-	if j.Model.Kind == "linear" && r.Outranks("model.kind", "model.hidden") {
-		j.Model.Hidden = nil
+	if j.Model.Kind == kindLinear || j.Model.Keys != nil {
+		if r.Outranks("model.kind", "model.hidden") {
+			j.Model.Hidden = nil
+		}
+		if r.Outranks("model.kind", "model.dropout") {
+			j.Model.Dropout = 0
+		}
+	}
+	if j.Model.Kind != kindText && r.Outranks("model.kind", "model.embedding") {
+		j.Model.Embedding = 0
+	}
+	if j.Optimizer.Schedule != scheduleStep && r.Outranks("optimizer.schedule", "optimizer.step_size") {
+		j.Optimizer.StepSize, j.Optimizer.Gamma = 0, 0
+	}
+	for _, key := range suitedKeys {
+		if r.Given(key) {
+			j.stated = append(j.stated, key)
+		}
 	}
 	if j.Optimizer.Kind == "adamw" && r.Outranks("optimizer.kind", "optimizer.momentum") {
 		j.Optimizer.Momentum = 0

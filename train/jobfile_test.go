@@ -27,9 +27,9 @@ func TestEveryKeyButTheDataHasADefault(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, Job{
 		Replicas: 8, Batch: 128, Audit: true,
-		Data:      Data{Train: filepath.Join(folder, "rows.csv"), Target: "y", ValidationFraction: 0.2},
-		Model:     Model{Kind: "mlp", Hidden: []int{128}},
-		Optimizer: Optimizer{Kind: "adamw", LR: 0.001},
+		Data:      DataConfig{Train: filepath.Join(folder, "rows.csv"), DataOptions: DataOptions{Target: "y"}, ValidationFraction: 0.2},
+		Model:     ModelConfig{},
+		Optimizer: OptimizerConfig{Kind: "adamw", LR: 0.001, Schedule: "constant"},
 	}, job)
 }
 
@@ -44,16 +44,17 @@ func TestSetsOverrideTheFile(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, Job{
 		Replicas: 8, Batch: 128, Steps: 7, CheckpointEvery: 90 * time.Second,
-		Data:      Data{Train: here, Target: "2024", ValidationFraction: 0.2},
-		Model:     Model{Kind: "linear"},
-		Optimizer: Optimizer{Kind: "adamw", LR: 1},
+		Data:      DataConfig{Train: here, DataOptions: DataOptions{Target: "2024"}, ValidationFraction: 0.2},
+		Model:     ModelConfig{Kind: "linear"},
+		Optimizer: OptimizerConfig{Kind: "adamw", LR: 1, Schedule: "constant"},
+		stated:    []string{"model.hidden", "optimizer.lr"},
 	}, job)
 
-	source, err := jobfile.Source(&job)
+	source, err := job.source()
 	require.NoError(t, err)
 	again, err := ParseJob(source, []string{"epochs=2"})
 	require.NoError(t, err)
-	job.Steps, job.Epochs = 0, 2
+	job.Steps, job.Epochs, job.stated = 0, 2, again.stated
 	assert.Equal(t, job, again)
 }
 
@@ -111,7 +112,7 @@ func TestBadSetsNameThemselves(t *testing.T) {
 		"batch=1\nseed=2":            `--set "batch=1\nseed=2": batch must be a whole number`,
 		"lr=1":                       `--set lr=1: unknown key "lr"; did you mean optimizer.lr?`,
 		"data.validation_fraction=1": "data.validation_fraction must be at least 0 and below 1",
-		"data.train_labels=x":        "data.train_labels is for IDX files",
+		"data.train_labels=x":        "data.train_labels is for arrays",
 		"data.target=":               "data.target is missing",
 	} {
 		_, err := ParseJob(dataKeys, []string{set})
@@ -122,9 +123,9 @@ func TestBadSetsNameThemselves(t *testing.T) {
 func TestAJobSaysHowOftenEachCollectionIsWritten(t *testing.T) {
 	job, err := ParseJob(digitsJob+"\n[summaries.every]\ndefault = 5\nvalidation = 3\n", []string{"summaries.every.validation=0"})
 	require.NoError(t, err)
-	prepared, err := Prepare(job)
+	prepared, _, err := Prepare(job)
 	require.NoError(t, err)
-	assert.Equal(t, map[string]int64{"default": 5, "validation": 0}, prepared.Every)
+	assert.Equal(t, map[string]int64{"default": 5, "validation": 0, "gradients": 20, "weights": 500}, prepared.Every)
 	again, err := ParseJob(prepared.Source, nil)
 	require.NoError(t, err)
 	assert.Equal(t, job.Summaries, again.Summaries)

@@ -8,16 +8,69 @@ import (
 	"github.com/lockstep/lockstep/tensor"
 )
 
-// A tally holds sums over rows. They become means only once all replicas' are added up.
-type tally struct{ rows, loss, correct float64 }
-
+// These are apart from the default collection, so that thinning that loses no
+// epoch's figures, and as the last two take a pass over all weights.
 const (
-	tallyName = "tally"
-	tallyLen  = 3
+	validationCollection = "validation"
+	gradientsCollection  = "gradients"
+	weightsCollection    = "weights"
 )
 
-func (t tally) send(c *replica.Context) error {
-	packed, err := c.Engine.Empty(tensor.Float64, tallyLen)
+// collections are those that training writes to.
+var collections = []string{summary.DefaultCollection, validationCollection, gradientsCollection, weightsCollection}
+
+// defaultEvery keeps the costly summaries well under 1% of a run's time.
+var defaultEvery = map[string]int64{gradientsCollection: 20, weightsCollection: 500}
+
+var validationMetrics = [...]string{"loss", "accuracy", "auc", "rmse"}
+
+// metrics holds the figures of one step's weights: the training loss, and then
+// the validationMetrics. It is an array so that it can be a tensor of the state.
+type metrics [1 + len(validationMetrics)]float64
+
+// absent marks a figure that was not measured. None is negative, and state holds no NaN.
+const absent = -1
+
+func (m *metrics) forget() {
+	for i := range m {
+		m[i] = absent
+	}
+}
+
+// recordTraining also forgets the last validation, which was of other weights.
+func (m *metrics) recordTraining(scope summary.Scope, loss float64) {
+	m.forget()
+	m[0] = loss
+	scope.In("train").Scalar("loss", loss)
+}
+
+func (m *metrics) recordValidation(scope summary.Scope, values map[string]float64) {
+	for i, name := range validationMetrics {
+		if value, ok := values[name]; ok {
+			m[1+i] = value
+			scope.In("validation").Scalar(name, value, summary.Collections(validationCollection))
+		}
+	}
+}
+
+func (m *metrics) byTag() map[string]float64 {
+	values := map[string]float64{}
+	if m[0] != absent {
+		values["train/loss"] = m[0]
+	}
+	for i, name := range validationMetrics {
+		if m[1+i] != absent {
+			values["validation/"+name] = m[1+i]
+		}
+	}
+	return values
+}
+
+// sumsName is the result that holds a round's few float64 sums. The slash keeps it from weights' usual names.
+const sumsName = "train/sums"
+
+func sendSums(c *replica.Context, values ...float64) error {
+	packed, err := c.Engine.Empty(tensor.Float64, len(values))
 	if err != nil {
 		return err
 	}
@@ -25,52 +78,16 @@ func (t tally) send(c *replica.Context) error {
 	if err != nil {
 		return err
 	}
-	sums[0], sums[1], sums[2] = t.rows, t.loss, t.correct
-	c.Sum(tallyName, packed)
+	copy(sums, values)
+	c.Sum(sumsName, packed)
 	return nil
 }
 
-func receiveTally(total replica.Tensors) (tally, error) {
-	sums, err := tensor.Data[float64](total[tallyName])
-	if err != nil || len(sums) != tallyLen {
-		return tally{}, fmt.Errorf("the total has no %q of %d float64 values", tallyName, tallyLen)
+func receiveSums(total replica.Tensors, into []float64) error {
+	sums, err := tensor.Data[float64](total[sumsName])
+	if err != nil || len(sums) != len(into) {
+		return fmt.Errorf("the total has no %q of %d float64 values", sumsName, len(into))
 	}
-	return tally{rows: sums[0], loss: sums[1], correct: sums[2]}, nil
-}
-
-// metrics holds the latest step's figures. It is an array so that it can be a tensor of the state.
-type metrics [4]float64
-
-const (
-	trainLoss = iota
-	validatedRows
-	validationLoss
-	validationAccuracy
-)
-
-// validationCollection is apart from the default one, so that thinning that loses no epoch's figures.
-const validationCollection = "validation"
-
-// collections are those that the built-in models write to.
-var collections = []string{summary.DefaultCollection, validationCollection}
-
-// recordTraining also forgets the last validation, which was of other weights.
-func (m *metrics) recordTraining(scope summary.Scope, batch tally) {
-	*m = metrics{trainLoss: batch.loss / batch.rows}
-	scope.In("train").Scalar("loss", m[trainLoss])
-}
-
-func (m *metrics) recordValidation(scope summary.Scope, all tally) {
-	m[validatedRows], m[validationLoss], m[validationAccuracy] = all.rows, all.loss/all.rows, all.correct/all.rows
-	scope = scope.In("validation")
-	scope.Scalar("loss", m[validationLoss], summary.Collections(validationCollection))
-	scope.Scalar("accuracy", m[validationAccuracy], summary.Collections(validationCollection))
-}
-
-func (m *metrics) byTag() map[string]float64 {
-	values := map[string]float64{"train/loss": m[trainLoss]}
-	if m[validatedRows] > 0 {
-		values["validation/loss"], values["validation/accuracy"] = m[validationLoss], m[validationAccuracy]
-	}
-	return values
+	copy(into, sums)
+	return nil
 }

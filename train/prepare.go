@@ -15,34 +15,28 @@ import (
 	"github.com/lockstep/lockstep/store"
 )
 
-// A job that states no length runs defaultEpochs, or on small data as many more as reach defaultSteps.
-const (
-	defaultEpochs = 10
-	defaultSteps  = 500
-)
-
-// Prepare returns the job as a coordinator runs it, with [Program] on its
-// workers. It reads every file as they will, so that bad input is found before
-// any of them starts.
-func Prepare(job Job) (store.Job, error) {
-	if err := job.check(); err != nil {
-		return store.Job{}, err
+// Prepare returns the job as a coordinator runs it, with [Factory] on its
+// workers, and notes for the user on what was decided. It reads every file as
+// the workers will, so that bad input is found before any of them starts.
+func Prepare(job Job, kinds ...Kind) (prepared store.Job, notes []string, err error) {
+	if err := firstError(job.check(), checkKinds(kinds), checkKind(job.Model.Kind, kinds)); err != nil {
+		return store.Job{}, nil, err
 	}
-	s := job.settings()
-	prepared := store.Job{Program: "train", Seed: job.Seed, Replicas: job.Replicas, Every: maps.Clone(job.Summaries.Every)}
+	prepared = store.Job{Program: "train", Seed: job.Seed, Replicas: job.Replicas, Every: maps.Clone(defaultEvery)}
+	maps.Copy(prepared.Every, job.Summaries.Every)
 	inputs, paths := map[string]replica.Input{}, job.paths()
 	for _, key := range slices.Sorted(maps.Keys(paths)) {
 		path := paths[key]
-		if *path == "" || key == inputTrain && s.Data.Builtin != "" {
+		if *path == "" || key == inputTrain && *path == digitsPath {
 			continue
 		}
 		input, err := store.Fingerprint(key, *path)
 		if err != nil {
-			return store.Job{}, err
+			return store.Job{}, nil, err
 		}
 		file, err := os.Open(input.Path)
 		if err != nil {
-			return store.Job{}, fmt.Errorf("%s: %w", key, err)
+			return store.Job{}, nil, fmt.Errorf("%s: %w", key, err)
 		}
 		defer func() { _ = file.Close() }()
 		*path = input.Path
@@ -50,38 +44,38 @@ func Prepare(job Job) (store.Job, error) {
 		inputs[key] = replica.Input{SectionReader: io.NewSectionReader(file, 0, input.Size), Name: jobfile.Printable(input.Path)}
 	}
 
-	dataset, err := s.load(job.Seed, inputs)
+	dataset, err := job.settings().load(job.Seed, inputs)
 	if err != nil {
-		return store.Job{}, err
+		return store.Job{}, nil, err
 	}
-	widths, err := s.widths(dataset, job.Replicas)
-	if err != nil {
-		return store.Job{}, err
+	notes = slices.Concat(dataset.Notes, job.suit(dataset))
+	s := job.settings()
+	prepared.Steps = max(job.Steps, job.Epochs*data.StepsPerEpoch(dataset.Train.Len(), job.Batch))
+	prepared.FixedLength = job.Optimizer.Schedule == scheduleCosine
+	if err := s.check(); err != nil {
+		return store.Job{}, nil, err
 	}
-	if init, ok := inputs[inputInit]; ok {
-		if _, err := readWeights(init, widths); err != nil {
-			return store.Job{}, err
-		}
+	spec := replica.Spec{Seed: job.Seed, Replicas: job.Replicas, Steps: prepared.Steps, Inputs: inputs}
+	if _, err := newTrainer(spec, s, dataset, kinds); err != nil {
+		return store.Job{}, nil, err
 	}
 
-	perEpoch := data.StepsPerEpoch(dataset.Train.Len(), job.Batch)
-	if job.Epochs == 0 && job.Steps == 0 {
-		job.Epochs = max(defaultEpochs, (defaultSteps+perEpoch-1)/perEpoch)
-	}
-	prepared.Steps = max(job.Steps, job.Epochs*perEpoch)
 	if prepared.Settings, err = json.Marshal(s); err != nil {
-		return store.Job{}, err
+		return store.Job{}, nil, err
 	}
-	if prepared.Source, err = jobfile.Source(&job); err != nil {
-		return store.Job{}, err
+	if prepared.Metadata, err = describe(job.Model, dataset.Encoder); err != nil {
+		return store.Job{}, nil, err
 	}
-	return prepared, nil
+	if prepared.Source, err = job.source(); err != nil {
+		return store.Job{}, nil, err
+	}
+	return prepared, notes, nil
 }
 
 // load reads the job's data from its inputs.
 func (s settings) load(seed uint64, inputs map[string]replica.Input) (*data.Dataset, error) {
 	// The inputs stand in for the paths, which settings do not hold.
-	files := Job{Data: s.Data.Data}
+	files := Job{Data: s.Data.DataConfig}
 	for key, path := range files.paths() {
 		if *path = ""; inputs[key].SectionReader != nil {
 			*path = key
@@ -93,7 +87,7 @@ func (s settings) load(seed uint64, inputs map[string]replica.Input) (*data.Data
 	config := data.Config{
 		Train: file(inputTrain), TrainLabels: file(inputTrainLabels),
 		Validation: file(inputValidation), ValidationLabels: file(inputValidationLabels),
-		Options:            data.Options{Target: s.Data.Target, Decimal: s.Data.Decimal},
+		Options:            s.Data.DataOptions,
 		ValidationFraction: s.Data.ValidationFraction, Seed: seed,
 	}
 	if s.Data.Builtin == digitsPath {

@@ -1,8 +1,6 @@
 package train
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,70 +12,96 @@ import (
 	"github.com/lockstep/lockstep/tensor"
 )
 
-// Program is the [replica.Factory] for a job from [Prepare].
+// Factory builds each worker's side of a job from [Prepare], which had the same kinds.
 //
 // A step's first round trains on one batch. After an epoch, and after the last
 // step, a second round spreads the validation rows over the replicas.
-func Program(spec replica.Spec) (replica.Program, error) {
-	var s settings
-	decoder := json.NewDecoder(bytes.NewReader(spec.Settings))
-	decoder.DisallowUnknownFields() // ignoring a newer version's setting would train something else
-	if err := decoder.Decode(&s); err != nil {
-		return replica.Program{}, fmt.Errorf("the job's settings: %w", err)
+func Factory(kinds ...Kind) replica.Factory {
+	return func(spec replica.Spec) (replica.Program, error) {
+		var s settings
+		if err := decodeStrictly(spec.Settings, &s); err != nil {
+			return replica.Program{}, fmt.Errorf("the job's settings: %w", err)
+		}
+		if err := firstError(s.check(), checkKinds(kinds), jobfile.Within("replicas", spec.Replicas, 1, maxReplicas)); err != nil {
+			return replica.Program{}, err
+		}
+		dataset, err := s.load(spec.Seed, spec.Inputs)
+		if err != nil {
+			return replica.Program{}, err
+		}
+		t, err := newTrainer(spec, s, dataset, kinds)
+		if err != nil {
+			return replica.Program{}, err
+		}
+		return t.program(s.Patience)
 	}
-	if err := firstError(s.check(), jobfile.Within("replicas", spec.Replicas, 1, maxReplicas)); err != nil {
-		return replica.Program{}, err
+}
+
+// newTrainer finds every fault that shows only with the data at hand.
+func newTrainer(spec replica.Spec, s settings, dataset *data.Dataset, kinds []Kind) (t *trainer, err error) {
+	blueprint, activations := blueprintOf(dataset.Encoder, spec.Seed), 0
+	for _, width := range s.Model.widths(blueprint) {
+		activations += width
 	}
-	t, err := newTrainer(spec, s)
+	if _, rows := data.Share(min(s.Batch, dataset.Train.Len()), 0, spec.Replicas); rows > maxActivations/activations {
+		return nil, jobfile.BadKey("batch", "gives a replica %d rows, and the limit for this model is %d", rows, maxActivations/activations)
+	}
+	if s.Patience > 0 && dataset.Validation.Len() == 0 {
+		return nil, jobfile.BadKey("patience", "needs rows to validate on: set data.validation or data.validation_fraction")
+	}
+	t = &trainer{
+		dataset:  dataset,
+		sampler:  data.NewSampler(&dataset.Train, spec.Seed, s.Batch, spec.Replicas),
+		perEpoch: data.StepsPerEpoch(dataset.Train.Len(), s.Batch),
+		lastStep: spec.Steps,
+		update:   s.Optimizer,
+		chunk:    make([]int32, min(max(chunkActivations/activations, minChunkRows), maxChunkRows)),
+		scorer:   newScorer(dataset.Encoder),
+	}
+	if t.classWeights, err = s.Loss.weights(dataset); err != nil {
+		return nil, err
+	}
+	if t.network, err = s.Model.build(blueprint, kinds); err != nil {
+		return nil, err
+	}
+	t.params = t.network.Params()
+	if init, ok := spec.Inputs[inputInit]; ok {
+		err = startFrom(t.network, init)
+	}
+	return t, err
+}
+
+// program adds what only a worker needs: the optimiser's moments and the best weights.
+func (t *trainer) program(patience int) (replica.Program, error) {
+	weights, err := nn.Weights(t.network)
 	if err != nil {
 		return replica.Program{}, err
 	}
-	state := t.optimizer.State()
-	if state["metrics"], err = tensor.FromSlice(t.metrics[:]); err != nil {
+	if t.optimizer, err = t.update.build(weights); err != nil {
 		return replica.Program{}, err
 	}
-	return replica.Program{
-		State:   state,
-		Weights: slices.Sorted(maps.Keys(t.model.weights)),
+	program := replica.Program{
+		State:   t.optimizer.State(),
+		Weights: slices.Sorted(maps.Keys(weights)),
 		Compute: t.compute,
 		Apply:   t.apply,
 		Metrics: t.metrics.byTag,
-	}, nil
+	}
+	if patience > 0 {
+		if t.stopper, err = newStopper(patience, weights, program.State); err != nil {
+			return replica.Program{}, err
+		}
+		program.Metrics = t.stopper.metrics.byTag
+	}
+	program.State["latest/metrics"], err = tensor.FromSlice(t.metrics[:])
+	return program, err
 }
 
-func (o Optimizer) build(weights map[string]tensor.Tensor) (*nn.Optimizer, error) {
+func (o OptimizerConfig) build(weights map[string]tensor.Tensor) (*nn.Optimizer, error) {
 	if o.Kind == "sgd" {
 		return nn.NewSGD(weights, nn.SGDConfig{LR: o.LR, Momentum: o.Momentum, WeightDecay: o.WeightDecay})
 	}
 	config := nn.DefaultAdamW()
 	config.LR, config.WeightDecay = o.LR, o.WeightDecay
 	return nn.NewAdamW(weights, config)
-}
-
-func newTrainer(spec replica.Spec, s settings) (*trainer, error) {
-	dataset, err := s.load(spec.Seed, spec.Inputs)
-	if err != nil {
-		return nil, err
-	}
-	widths, err := s.widths(dataset, spec.Replicas)
-	if err != nil {
-		return nil, err
-	}
-	t := &trainer{
-		dataset:  dataset,
-		sampler:  data.NewSampler(&dataset.Train, spec.Seed, s.Batch, spec.Replicas),
-		perEpoch: data.StepsPerEpoch(dataset.Train.Len(), s.Batch),
-		lastStep: spec.Steps,
-		chunk:    make([]int32, min(max(chunkActivations/sum(widths), minChunkRows), maxChunkRows)),
-	}
-	if t.model, err = newClassifier(widths, spec.Seed); err != nil {
-		return nil, err
-	}
-	if init, ok := spec.Inputs[inputInit]; ok {
-		if err := t.model.start(init, widths); err != nil {
-			return nil, err
-		}
-	}
-	t.optimizer, err = s.Optimizer.build(t.model.weights)
-	return t, err
 }

@@ -24,7 +24,7 @@ import (
 func prepare(t testing.TB, path string, sets ...string) store.Job {
 	job, err := ReadJob(path, sets)
 	require.NoError(t, err)
-	prepared, err := Prepare(job)
+	prepared, _, err := Prepare(job)
 	require.NoError(t, err)
 	return prepared
 }
@@ -40,7 +40,7 @@ func specOf(t testing.TB, job store.Job) replica.Spec {
 }
 
 func simulate(t testing.TB, path string, sets ...string) replica.Outcome {
-	outcome, err := replica.Simulate(Program, specOf(t, prepare(t, path, sets...)))
+	outcome, err := replica.Simulate(Factory(), specOf(t, prepare(t, path, sets...)))
 	require.NoError(t, err)
 	return outcome
 }
@@ -258,7 +258,7 @@ func TestWarmStepsAllocateNoTensors(t *testing.T) {
 		spec := specOf(t, prepare(t, "", sets...))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := replica.Simulate(Program, spec)
+		_, err := replica.Simulate(Factory(), spec)
 		require.NoError(t, err)
 		runtime.ReadMemStats(&after)
 		return float64(after.TotalAlloc - before.TotalAlloc)
@@ -279,18 +279,13 @@ func TestIdentityHoldsNeitherPathsNorLength(t *testing.T) {
 	assert.Equal(t, int64(15), first.Steps)
 	assert.Equal(t, int64(99), moved.Steps)
 	assert.Empty(t, first.Differences(moved))
-	assert.Len(t, first.Differences(prepare(t, smallJob(t, 31), "batch=10", "optimizer.lr=0.5")), 2)
+	assert.Len(t, first.Differences(prepare(t, smallJob(t, 31), "epochs=5", "batch=10", "optimizer.lr=0.5")), 2)
 
 	stored, err := ParseJob(first.Source, nil)
 	require.NoError(t, err)
-	again, err := Prepare(stored)
+	again, _, err := Prepare(stored)
 	require.NoError(t, err)
 	assert.Equal(t, first, again)
-}
-
-func TestAJobWithoutALengthRunsWholeEpochs(t *testing.T) {
-	assert.Equal(t, int64(501), prepare(t, smallJob(t, 30), "batch=10").Steps)
-	assert.Equal(t, int64(800), prepare(t, smallJob(t, 100), "batch=1").Steps)
 }
 
 func TestPrepareFindsBadInput(t *testing.T) {
@@ -317,9 +312,9 @@ func TestPrepareFindsBadInput(t *testing.T) {
 	} {
 		job, err := ReadJob(path, []string{set})
 		require.NoError(t, err)
-		_, err = Prepare(job)
+		_, _, err = Prepare(job)
 		require.ErrorContains(t, err, want)
 	}
-	_, err := Prepare(Job{})
+	_, _, err := Prepare(Job{})
 	require.ErrorContains(t, err, "replicas must be")
 }

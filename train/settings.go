@@ -6,20 +6,22 @@ import "github.com/lockstep/lockstep/internal/jobfile"
 // inputs. It is part of the job's identity, so its JSON holds no path and no
 // length: a run may move, and may be made longer.
 type settings struct {
-	Batch     int          `json:"batch"`
-	Data      dataSettings `json:"data"`
-	Model     Model        `json:"model"`
-	Optimizer Optimizer    `json:"optimizer"`
+	Batch     int             `json:"batch"`
+	Patience  int             `json:"patience,omitempty"`
+	Data      dataSettings    `json:"data"`
+	Model     ModelConfig     `json:"model"`
+	Loss      LossConfig      `json:"loss"`
+	Optimizer OptimizerConfig `json:"optimizer"`
 }
 
 type dataSettings struct {
-	Data
+	DataConfig
 	// Builtin names embedded data, which is no input as every worker has it.
 	Builtin string `json:"builtin"`
 }
 
 func (j *Job) settings() settings {
-	s := settings{Batch: j.Batch, Data: dataSettings{Data: j.Data}, Model: j.Model, Optimizer: j.Optimizer}
+	s := settings{Batch: j.Batch, Patience: j.Patience, Data: dataSettings{DataConfig: j.Data}, Model: j.Model, Loss: j.Loss, Optimizer: j.Optimizer}
 	if j.Data.Train == digitsPath {
 		s.Data.Builtin = digitsPath
 	}
@@ -27,5 +29,9 @@ func (j *Job) settings() settings {
 }
 
 func (s settings) check() error {
-	return firstError(jobfile.Within("batch", s.Batch, 1, maxBatch), s.Data.check(), s.Model.check(), s.Optimizer.check())
+	return firstError(
+		jobfile.Within("batch", s.Batch, 1, maxBatch),
+		jobfile.Within("patience", s.Patience, 0, maxEpochs),
+		s.Data.check(), s.Model.check(), s.Loss.check(), s.Optimizer.check(),
+	)
 }

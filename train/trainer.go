@@ -1,6 +1,7 @@
 package train
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data"
@@ -10,32 +11,28 @@ import (
 	"github.com/lockstep/lockstep/tensor"
 )
 
-// Validation takes its rows in chunks of about 1 MiB of activations, so that its
-// memory does not grow with their number. The size depends on the model alone,
-// as it decides the order in which the loss is added up.
-const (
-	chunkActivations = 1 << 18
-	minChunkRows     = 16
-	maxChunkRows     = 256
-)
-
 const trainingRound = 0
 
-// A trainer is one worker's side of a job. Of what it changes, only the model,
-// the optimizer and the metrics last from one call to the next, and those are the state.
+// A trainer is one worker's side of a job. Of what it changes, only the network, the
+// optimizer, the metrics and the stopper last from one call to the next, and those are the state.
 type trainer struct {
-	dataset  *data.Dataset
-	sampler  *data.Sampler
-	perEpoch int64
-	lastStep int64
+	dataset      *data.Dataset
+	sampler      *data.Sampler
+	perEpoch     int64
+	lastStep     int64
+	update       OptimizerConfig
+	classWeights []float32 // nil for none
 
-	model     *classifier
+	network   Network
+	params    []nn.Param
 	optimizer *nn.Optimizer
 	metrics   metrics
+	stopper   *stopper // nil without early stopping
 
 	tape   nn.Tape
-	labels []int32 // of the rows on the tape
+	batch  data.Batch // the rows on the tape
 	chunk  []int32
+	scorer *scorer
 }
 
 func (t *trainer) compute(c *replica.Context) error {
@@ -45,90 +42,107 @@ func (t *trainer) compute(c *replica.Context) error {
 	return t.computeValidation(c)
 }
 
+func (t *trainer) apply(c *replica.Context, total replica.Tensors) error {
+	switch {
+	case c.Round != trainingRound:
+		return t.applyValidation(c, total)
+	case t.stopper != nil && t.stopper.exhausted(): // A longer run would have stopped at the same step.
+		c.Stop()
+		return nil
+	}
+	return t.applyGradients(c, total)
+}
+
 func (t *trainer) computeGradients(c *replica.Context) error {
 	rows := t.sampler.Rows(c.Step, c.ID)
 	if len(rows) == 0 {
 		return nil
 	}
-	_, loss, err := t.forward(c.Engine, &t.dataset.Train, rows, c.Summary)
+	outputs, err := t.forward(c.Engine, &t.dataset.Train, rows, Pass{Training: true, Rand: c.Rand(), Summary: c.Summary})
 	if err != nil {
 		return err
 	}
+	loss := lossOf(&t.tape, outputs, &t.batch, t.dataset.Encoder, t.classWeights)
 	if err := t.tape.Backward(loss, c); err != nil {
 		return err
 	}
-	return tally{rows: float64(len(rows)), loss: loss.Scalar()}.send(c)
+	weight := float64(len(rows))
+	if t.classWeights != nil {
+		weight = 0
+		for _, label := range t.batch.Labels {
+			weight += float64(t.classWeights[label])
+		}
+	}
+	return sendSums(c, float64(len(rows)), weight, loss.Scalar())
 }
 
-func (t *trainer) computeValidation(c *replica.Context) error {
-	from, to := data.Share(t.dataset.Validation.Len(), c.ID, c.Replicas)
-	if from == to {
-		return nil
-	}
-	share := tally{rows: float64(to - from)}
-	for ; from < to; from += len(t.chunk) {
-		rows := t.chunk[:min(len(t.chunk), to-from)]
-		for i := range rows {
-			rows[i] = int32(from + i)
-		}
-		logits, loss, err := t.forward(c.Engine, &t.dataset.Validation, rows, summary.Scope{})
-		if err != nil {
-			return err
-		}
-		scores, err := tensor.Data[float32](logits.Tensor())
-		if err != nil {
-			return err
-		}
-		share.loss += loss.Scalar()
-		share.correct += float64(countCorrect(scores, t.labels))
-		c.Engine.Reset()
-	}
-	return share.send(c)
-}
-
-// forward starts a new tape with rows of a set. The loss is their sum.
-func (t *trainer) forward(engine *tensor.Engine, set *data.Set, rows []int32, scope summary.Scope) (logits, loss nn.Value, err error) {
-	batch, err := engine.Empty(tensor.Float32, len(rows), t.dataset.Encoder.Width())
+// forward starts a new tape, and takes rows of a set through the network.
+func (t *trainer) forward(engine *tensor.Engine, set *data.Set, rows []int32, pass Pass) (nn.Value, error) {
+	features, err := engine.Empty(tensor.Float32, len(rows), t.dataset.Encoder.Width())
 	if err != nil {
-		return logits, loss, err
+		return nn.Value{}, err
 	}
-	features, err := tensor.Data[float32](batch)
-	if err != nil {
-		return logits, loss, err
+	if t.batch.Features, err = tensor.Data[float32](features); err != nil {
+		return nn.Value{}, err
 	}
-	t.labels = slices.Grow(t.labels[:0], len(rows))[:len(rows)]
-	set.Gather(&data.Batch{Features: features, Labels: t.labels}, rows)
+	set.Gather(&t.batch, rows)
 	t.tape.Reset(engine)
-	logits = t.model.forward(&t.tape, batch, scope)
-	loss = t.tape.SoftmaxCrossEntropy(logits, t.labels)
-	return logits, loss, t.tape.Err()
-}
-
-// countCorrect counts the rows whose highest score, the first among equals, is their label's.
-func countCorrect(scores []float32, labels []int32) (correct int) {
-	classes := len(scores) / len(labels)
-	for i, label := range labels {
-		row := scores[i*classes:][:classes]
-		if slices.Index(row, slices.Max(row)) == int(label) {
-			correct++
-		}
+	pass.Tape, pass.Features, pass.Words, pass.WordSplits = &t.tape, t.tape.Input(features), t.batch.Words, t.batch.WordSplits
+	outputs := t.network.Forward(pass)
+	if err := t.tape.Err(); err != nil {
+		return nn.Value{}, err
 	}
-	return correct
+	width := blueprintOf(t.dataset.Encoder, 0).Outputs
+	if got := outputs.Tensor().Dims(); !slices.Equal(got, []int{len(rows), width}) {
+		return nn.Value{}, fmt.Errorf("the network's Forward returned shape %v, but these rows need [%d %d]", got, len(rows), width)
+	}
+	return outputs, nil
 }
 
-func (t *trainer) apply(c *replica.Context, total replica.Tensors) error {
-	all, err := receiveTally(total)
-	if err != nil {
+func (t *trainer) applyGradients(c *replica.Context, total replica.Tensors) error {
+	var sums [3]float64
+	if err := receiveSums(total, sums[:]); err != nil {
 		return err
 	}
-	if c.Round != trainingRound {
-		t.metrics.recordValidation(c.Summary, all)
-		return nil
-	}
-	t.metrics.recordTraining(c.Summary, all)
-	c.CountSamples(int(all.rows))
+	rows, weight, loss := sums[0], sums[1], sums[2]
+	t.metrics.recordTraining(c.Summary, loss/weight)
+	c.CountSamples(int(rows))
 	if t.dataset.Validation.Len() > 0 && (c.Step%t.perEpoch == 0 || c.Step == t.lastStep) {
 		c.NextRound()
 	}
-	return t.optimizer.Step(c.Engine, c.Step, total, 1/all.rows)
+
+	scale, err := t.clip(c, total, 1/weight)
+	if err != nil {
+		return err
+	}
+	lr := t.update.rateAt(c.Step, t.lastStep)
+	c.Summary.In("train").Scalar("lr", lr)
+	t.optimizer.SetLR(lr)
+	if err := t.optimizer.Step(c.Engine, c.Step, total, scale); err != nil {
+		return err
+	}
+	for _, param := range t.params {
+		if !param.Sparse { // Most rows of a table are as they began, and there are millions.
+			c.Summary.In("weights").Histogram(param.Name, param.Tensor, summary.Collections(weightsCollection))
+		}
+	}
+	return nil
+}
+
+// clip returns the gradient's scale after clipping. It takes the norm only if that, or a summary, needs it.
+func (t *trainer) clip(c *replica.Context, total replica.Tensors, scale float64) (float64, error) {
+	slot := c.Summary.In("train").Claim("gradient_norm", summary.Collections(gradientsCollection))
+	if t.update.ClipNorm == 0 && slot.Skip() {
+		return scale, nil
+	}
+	norm, err := t.optimizer.GradientNorm(c.Engine, total, scale)
+	if err != nil {
+		return 0, err
+	}
+	slot.Scalar(norm)
+	if t.update.ClipNorm > 0 {
+		const epsilon = 1e-6 // that of PyTorch's clip_grad_norm_
+		scale *= min(1, t.update.ClipNorm/(norm+epsilon))
+	}
+	return scale, nil
 }

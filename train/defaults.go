@@ -1,0 +1,119 @@
+package train
+
+import (
+	"cmp"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/data"
+)
+
+const (
+	defaultHidden    = 128
+	defaultEmbedding = 32
+	defaultGamma     = 0.1
+)
+
+func defaultJob() Job {
+	return Job{
+		Replicas:  8,
+		Batch:     128,
+		Audit:     true,
+		Data:      DataConfig{ValidationFraction: 0.2},
+		Optimizer: OptimizerConfig{Kind: "adamw", LR: 1e-3, Schedule: scheduleConstant},
+	}
+}
+
+// suitedKeys are those whose defaults depend on the data.
+var suitedKeys = []string{"batch", "patience", "model.hidden", "model.dropout", "optimizer.lr", "optimizer.weight_decay", "optimizer.schedule"}
+
+// A recipe is how to train when the job states no length. bench/quality measures them.
+type recipe struct {
+	batch                    int
+	hidden                   []int
+	dropout, lr, weightDecay float64
+	// The length is about steps, in whole epochs within bounds.
+	steps, leastEpochs, mostEpochs int64
+	stopEarly                      bool
+}
+
+func recipeFor(kind string, rows, features int) recipe {
+	// About 32 steps to an epoch, until a step is large enough to share out well.
+	batch := min(max(1<<bits.Len(uint(rows/64)), 32), 512)
+	switch {
+	case kind == kindText && features == 0:
+		// Words are learnt in few passes, and further ones learn the rows by heart.
+		return recipe{batch: batch, lr: 0.02, steps: 400, leastEpochs: 2, mostEpochs: 30}
+	case kind == kindText:
+		return recipe{batch: batch, hidden: []int{defaultHidden}, dropout: 0.1, lr: 3e-3, steps: 2000, leastEpochs: 5, mostEpochs: 100, stopEarly: true}
+	case kind == kindLinear:
+		return recipe{batch: batch, lr: 0.02, steps: 3000, leastEpochs: 10, mostEpochs: 300, stopEarly: true}
+	}
+	return recipe{
+		batch: batch, hidden: []int{defaultHidden, defaultHidden}, dropout: 0.1, lr: 3e-3, weightDecay: 0.05,
+		steps: 4000, leastEpochs: 20, mostEpochs: 200, stopEarly: true,
+	}
+}
+
+// suit settles the keys that the job left to the data, and says what it chose.
+func (j *Job) suit(dataset *data.Dataset) (notes []string) {
+	m := &j.Model
+	if m.Kind == "" {
+		if m.Kind = kindMLP; dataset.Encoder.Vocabulary() > 0 {
+			m.Kind = kindText
+		}
+	}
+	if j.Epochs == 0 && j.Steps == 0 {
+		j.follow(recipeFor(m.Kind, dataset.Train.Len(), dataset.Encoder.Width()), dataset)
+		note := fmt.Sprintf("model: %s, for %d epochs in batches of %d, at a %s rate of %g", m.Kind, j.Epochs, j.Batch, j.Optimizer.Schedule, j.Optimizer.LR)
+		if j.Patience > 0 {
+			note += fmt.Sprintf("; stops after %d epochs without a lower validation loss", j.Patience)
+		}
+		notes = append(notes, note)
+	}
+	if m.Kind == kindMLP && j.open("model.hidden", m.Hidden == nil) {
+		m.Hidden = []int{defaultHidden}
+	}
+	if m.Kind == kindText {
+		m.Embedding = cmp.Or(m.Embedding, defaultEmbedding)
+	}
+	if j.Optimizer.Schedule == scheduleStep {
+		j.Optimizer.Gamma = cmp.Or(j.Optimizer.Gamma, defaultGamma)
+	}
+	return notes
+}
+
+// open reports whether neither a job file nor a caller in Go has set a key.
+func (j *Job) open(key string, hasDefault bool) bool {
+	return hasDefault && !slices.Contains(j.stated, key)
+}
+
+func (j *Job) follow(r recipe, dataset *data.Dataset) {
+	plain, m, o := defaultJob(), &j.Model, &j.Optimizer
+	if j.open("batch", j.Batch == plain.Batch) {
+		j.Batch = r.batch
+	}
+	perEpoch := data.StepsPerEpoch(dataset.Train.Len(), j.Batch)
+	j.Epochs = min(max((r.steps+perEpoch-1)/perEpoch, r.leastEpochs), r.mostEpochs)
+	if r.stopEarly && dataset.Validation.Len() > 0 && j.open("patience", j.Patience == 0) {
+		// Generous, as the loss is noisy until the rate has fallen.
+		j.Patience = max(int(j.Epochs/2), 5)
+	}
+	if m.Keys == nil && j.open("model.hidden", m.Hidden == nil) {
+		m.Hidden = r.hidden
+	}
+	if m.Keys == nil && j.open("model.dropout", m.Dropout == 0) {
+		m.Dropout = r.dropout
+	}
+	if j.open("optimizer.schedule", o.Schedule == scheduleConstant) {
+		o.Schedule = scheduleCosine
+	}
+	if j.open("optimizer.lr", o.LR == plain.Optimizer.LR) {
+		o.LR = r.lr
+	}
+	// SGD adds its decay to the gradient, where the same number would be far stronger.
+	if o.Kind == "adamw" && j.open("optimizer.weight_decay", o.WeightDecay == 0) {
+		o.WeightDecay = r.weightDecay
+	}
+}

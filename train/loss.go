@@ -1,0 +1,51 @@
+package train
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/jobfile"
+	"github.com/lockstep/lockstep/nn"
+)
+
+// lossOf returns the sum over a batch of the cross-entropy, or for regression of the squared error.
+func lossOf(tape *nn.Tape, outputs nn.Value, batch *data.Batch, encoder *data.Encoder, classWeights []float32) nn.Value {
+	switch {
+	case len(encoder.Classes()) == 0:
+		return tape.SquaredError(outputs, batch.Targets)
+	case classWeights != nil:
+		return tape.WeightedSoftmaxCrossEntropy(outputs, batch.Labels, classWeights)
+	}
+	return tape.SoftmaxCrossEntropy(outputs, batch.Labels)
+}
+
+// weights returns each class's weight, or nil if the job weighs none.
+func (l LossConfig) weights(dataset *data.Dataset) ([]float32, error) {
+	classes := dataset.Encoder.Classes()
+	switch {
+	case !l.Balance && len(l.ClassWeights) == 0:
+		return nil, nil
+	case len(classes) == 0:
+		return nil, jobfile.BadKey("loss", `weighs classes, but the target is a number to predict; set data.task = "classification" if it is not`)
+	}
+	weights := slices.Repeat([]float32{1}, len(classes))
+	if l.Balance {
+		for class, rows := range dataset.Train.ClassCounts() {
+			weights[class] = float32(float64(dataset.Train.Len()) / float64(len(classes)*max(rows, 1)))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.ClassWeights)) {
+		class := slices.Index(classes, name)
+		if class < 0 {
+			class = slices.IndexFunc(classes, func(spelling string) bool { return strings.EqualFold(spelling, name) })
+		}
+		if class < 0 {
+			const shown = 10
+			return nil, jobfile.BadKey("loss.class_weights."+name, "is not among the classes, which begin %q", classes[:min(len(classes), shown)])
+		}
+		weights[class] *= float32(l.ClassWeights[name])
+	}
+	return weights, nil
+}

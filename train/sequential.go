@@ -1,0 +1,130 @@
+package train
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/lockstep/lockstep/internal/jobfile"
+	"github.com/lockstep/lockstep/nn"
+	"github.com/lockstep/lockstep/tensor"
+)
+
+// The built-in kinds.
+const (
+	kindMLP    = "mlp"
+	kindLinear = "linear"
+	kindText   = "text"
+)
+
+const (
+	// maxParameters is 1 GiB of weights, of which a worker holds several copies: gradients, moments and packed forms.
+	maxParameters = 1 << 28
+	// maxActivations is 4 GiB for one replica's forward pass.
+	maxActivations = 1 << 30
+)
+
+// A sequential is every built-in model: PyTorch's Sequential(Linear, ReLU, Linear, …),
+// whose input for text is the mean of a row's word vectors and then its features.
+type sequential struct {
+	embedding *nn.Embedding // nil without text
+	features  int
+	layers    []*nn.Linear
+	scopes    []string // of each layer's summaries
+	dropout   float64
+}
+
+// widths returns the sizes of the input and of each layer's output.
+func (m ModelConfig) widths(b Blueprint) []int {
+	return slices.Concat([]int{m.Embedding + b.Features}, m.Hidden, []int{b.Outputs})
+}
+
+// fits reports why a built-in model does not suit the data, or is beyond the limits on it.
+func (m ModelConfig) fits(b Blueprint) error {
+	switch {
+	case m.Kind == kindMLP && len(m.Hidden) == 0:
+		return jobfile.BadKey("model.hidden", `must list a layer; without any, set model.kind = "linear"`)
+	case m.Kind == kindText && b.Vocabulary == 0:
+		return jobfile.BadKey("model.kind", `is "text", but no column is: name one, as in data.columns.review = "text"`)
+	case m.Kind != kindText && b.Vocabulary > 0:
+		return jobfile.BadKey("model.kind", `is %q, which cannot read the table's text: use "text", or set that column to "ignore" in data.columns`, m.Kind)
+	case m.Embedding*b.Vocabulary > maxParameters:
+		return jobfile.BadKey("model.embedding", "times data.text_buckets gives %d parameters, and the limit is %d", m.Embedding*b.Vocabulary, maxParameters)
+	}
+	widths, parameters := m.widths(b), m.Embedding*b.Vocabulary
+	for i, out := range widths[1:] {
+		parameters += (widths[i] + 1) * out
+	}
+	if parameters > maxParameters {
+		return jobfile.BadKey("model.hidden", "gives %d parameters on this data, and the limit is %d", parameters, maxParameters)
+	}
+	return nil
+}
+
+func newSequential(m ModelConfig, b Blueprint) (Network, error) {
+	err := firstError(m.check(), m.fits(b))
+	if err != nil {
+		return nil, err
+	}
+	s := &sequential{features: b.Features, dropout: m.Dropout}
+	if m.Kind == kindText {
+		if s.embedding, err = nn.NewEmbedding("embedding", b.Vocabulary, m.Embedding, b.Seed); err != nil {
+			return nil, err
+		}
+	}
+	widths := m.widths(b)
+	for i, out := range widths[1:] {
+		name := strconv.Itoa(2 * i) // Sequential counts the ReLUs too.
+		layer, err := nn.NewLinear(name, widths[i], out, b.Seed)
+		if err != nil {
+			return nil, err
+		}
+		s.layers, s.scopes = append(s.layers, layer), append(s.scopes, "layer"+name)
+	}
+	return s, nil
+}
+
+func (s *sequential) Params() (params []nn.Param) {
+	if s.embedding != nil {
+		params = s.embedding.Params()
+	}
+	for _, layer := range s.layers {
+		params = append(params, layer.Params()...)
+	}
+	return params
+}
+
+// Forward also records how much of each hidden layer is active.
+func (s *sequential) Forward(pass Pass) nn.Value {
+	x, last := s.input(pass), len(s.layers)-1
+	for i, layer := range s.layers[:last] {
+		x = layer.ForwardReLU(pass.Tape, x)
+		if !pass.Summary.Skip() {
+			if units, err := tensor.Data[float32](x.Tensor()); err == nil { // or else the tape has an error to report
+				pass.Summary.In(s.scopes[i]).Scalar("active", activeShare(units))
+			}
+		}
+		x = pass.Dropout(x, s.dropout)
+	}
+	return s.layers[last].Forward(pass.Tape, x)
+}
+
+func (s *sequential) input(pass Pass) nn.Value {
+	if s.embedding == nil {
+		return pass.Features
+	}
+	text := pass.Dropout(s.embedding.Bag(pass.Tape, pass.Words, pass.WordSplits), s.dropout)
+	if s.features == 0 {
+		return text
+	}
+	return pass.Tape.Concat(1, text, pass.Features)
+}
+
+func activeShare(units []float32) float64 {
+	active := 0
+	for _, unit := range units {
+		if unit > 0 {
+			active++
+		}
+	}
+	return float64(active) / float64(len(units))
+}

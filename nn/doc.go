@@ -18,5 +18,19 @@
 // Operations return no error. The tape keeps the first one, later operations
 // do nothing, and Backward or [Tape.Err] reports it.
 //
-// Layouts, initial distributions and the optimisers' formulas are PyTorch's.
+// # Operations
+//
+//   - Products: [Tape.Linear], [Tape.MatMul].
+//   - Arithmetic: [Tape.Add], [Tape.Subtract], [Tape.Multiply], [Tape.Divide],
+//     [Tape.Scale], [Tape.Exp], [Tape.Log], [Tape.Sqrt], [Tape.Sum], [Tape.Mean].
+//   - Activations: [Tape.ReLU], [Tape.GELU], [Tape.Tanh], [Tape.Sigmoid],
+//     [Tape.Softmax], [Tape.MaskedSoftmax], [Tape.LayerNorm], [Tape.Dropout].
+//   - Shapes: [Tape.Reshape], [Tape.Transpose], [Tape.Slice], [Tape.Concat].
+//   - Lookups, whose gradients can be sparse: [Tape.Embedding], [Tape.EmbeddingBag].
+//   - Losses: [Tape.SoftmaxCrossEntropy], [Tape.WeightedSoftmaxCrossEntropy],
+//     [Tape.SigmoidCrossEntropy], [Tape.SquaredError], [Tape.AbsoluteError].
+//   - Your own: [Tape.Apply], tested with [CheckGradients].
+//
+// Layouts, initial distributions and the optimisers' formulas are PyTorch's,
+// but for how [NewEmbedding] starts.
 package nn

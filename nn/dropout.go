@@ -38,16 +38,3 @@ func (t *Tape) Dropout(x Value, rate float64, source rand.Source) Value {
 	}
 	return t.record(n)
 }
-
-// slopesBackward serves an entrywise operation that has saved its slopes.
-func slopesBackward(t *Tape, n *node) {
-	t.threads.run(t.engine, n.value.Len(), elementGrain, n, multiplyBySlopes)
-	t.addGrad(n.inputs[0], n.grad)
-}
-
-func multiplyBySlopes(n *node, from, to int) {
-	grad := floats(n.grad)[from:to]
-	for i, slope := range floats(n.saved[0])[from:to] {
-		grad[i] *= slope
-	}
-}

@@ -10,7 +10,7 @@ import (
 
 // A Tape records one forward pass, for [Tape.Backward] to retrace. The zero
 // Tape is ready for [Tape.Reset]. One goroutine uses it at a time, and once it
-// is warm it allocates nothing.
+// is warm it reuses its memory.
 type Tape struct {
 	engine *tensor.Engine
 	nodes  []node         // in the order computed, so inputs come before their users
@@ -46,6 +46,7 @@ type node struct {
 	isLookup    bool
 	axes        [tensor.MaxRank]int // whatever the operation has to remember about axes
 	factor      float64             // the operation's constant
+	curve       curve               // of an entrywise operation
 
 	// backward passes grad on to the inputs, and may overwrite it. It is nil
 	// for inputs and parameters.

@@ -25,6 +25,7 @@ var layers = [][]string{
 	{"ragged", "summary", "tensorio", "internal/conformance"},
 	{"nn", "store", "internal/data", "internal/reduce", "internal/wire"},
 	{"replica", "coordinator", "runview"},
+	{"internal/weights"},
 	{"cluster", "train", "internal/matmul", "internal/custom", "internal/report"},
 	{"internal/cli"},
 	{"."},

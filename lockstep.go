@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep/lockstep/internal/custom"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
+	"github.com/lockstep/lockstep/train"
 )
 
 // Main runs the command that os.Args names, and exits with its status.
@@ -27,6 +28,13 @@ func Main(extensions ...Extension) {
 
 // An Extension is a [Model] or a [Program].
 type Extension interface{ addTo(*cli.Extensions) }
+
+// Model lets a job choose a kind of model by model.kind.
+func Model(kind train.Kind) Extension { return model{kind} }
+
+type model struct{ kind train.Kind }
+
+func (m model) addTo(all *cli.Extensions) { all.Kinds = append(all.Kinds, m.kind) }
 
 // A Program is a plain program, as opposed to a model, with its own keys in the job file.
 type Program struct{ program custom.Program }

@@ -41,14 +41,19 @@ func (x Extensions) Run(args []string, stdout, stderr io.Writer) int {
 		Use:   "lockstep",
 		Short: "Train on many CPU workers, and get the same bits whoever does the work",
 		Example: `  lockstep train --workers 3 --run runs/digits
-  lockstep summaries runs/digits`,
+  lockstep summaries runs/digits
+  lockstep train --data customers.csv --target churned --run runs/churn
+  lockstep predict runs/churn new.csv > predictions.csv`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = build.Main.Version
 	}
-	root.AddCommand(trainCommand(x), coordinatorCommand(x), workerCommand(x), matmulCommand(), summariesCommand())
+	root.AddCommand(
+		trainCommand(x), coordinatorCommand(x), workerCommand(x), matmulCommand(),
+		summariesCommand(), evalCommand(x), predictCommand(x), exportCommand(),
+	)
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -13,6 +13,7 @@ const trainProgram = "train"
 
 // Extensions are the user's own models and programs.
 type Extensions struct {
+	Kinds    []train.Kind
 	Programs []custom.Program
 }
 
@@ -43,7 +44,7 @@ func (x Extensions) program(name string) (custom.Program, error) {
 func (x Extensions) build(spec replica.Spec) (replica.Program, error) {
 	switch spec.Program {
 	case trainProgram:
-		return train.Program(spec)
+		return train.Factory(x.Kinds...)(spec)
 	case matmul.Name:
 		return matmul.Program(spec)
 	}

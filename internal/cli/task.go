@@ -35,7 +35,7 @@ func (x Extensions) readTask(path string, sets []string) (task, error) {
 			return customTask(program, path, source, sets)
 		}
 	}
-	return x.trainTask(train.ReadJob(path, sets))
+	return x.trainTask(train.ReadJob(path, sets, x.Kinds...))
 }
 
 // taskOfSets returns the job that --set alone describes.
@@ -45,7 +45,7 @@ func (x Extensions) taskOfSets(sets []string) (task, error) {
 			return customTask(program, "", "", sets)
 		}
 	}
-	return x.trainTask(train.ReadJob("", sets))
+	return x.trainTask(train.ReadJob("", sets, x.Kinds...))
 }
 
 func setsKeyOf(program custom.Program, sets []string) bool {
@@ -56,7 +56,7 @@ func setsKeyOf(program custom.Program, sets []string) bool {
 func (x Extensions) storedTask(job store.Job, sets []string) (task, error) {
 	switch job.Program {
 	case trainProgram:
-		return x.trainTask(train.ParseJob(job.Source, sets))
+		return x.trainTask(train.ParseJob(job.Source, sets, x.Kinds...))
 	case matmul.Name:
 		return matmulTask(matmul.ParseJob("", job.Source, sets))
 	}
@@ -72,8 +72,8 @@ func (x Extensions) trainTask(job train.Job, err error) (task, error) {
 	if err != nil {
 		return task{}, err
 	}
-	prepared, err := train.Prepare(job)
-	return task{config: coordinator.Config{Job: prepared, CheckpointEvery: job.CheckpointEvery, SkipAudit: !job.Audit}}, err
+	prepared, notes, err := train.Prepare(job, x.Kinds...)
+	return task{config: coordinator.Config{Job: prepared, CheckpointEvery: job.CheckpointEvery, SkipAudit: !job.Audit}, notes: notes}, err
 }
 
 func customTask(program custom.Program, path, source string, sets []string) (task, error) {

@@ -28,7 +28,7 @@ var (
 	// takenNames are the built-in programs, and the keys and tables of their job files.
 	takenNames = []string{
 		"train", "matmul", "seed", "replicas", "steps", "epochs", "batch", "audit", "checkpoint_every",
-		"data", "model", "optimizer", "schedule", "early_stopping", "summaries",
+		"patience", "data", "model", "loss", "optimizer", "summaries",
 	}
 )
 

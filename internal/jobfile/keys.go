@@ -33,7 +33,8 @@ type Table struct {
 	Keys any
 }
 
-// fieldsOf leaves out unexported fields and those tagged "-". The keys of an embedded struct join its table.
+// fieldsOf leaves out unexported fields and those tagged "-". The keys of an embedded struct join its table,
+// as do those behind a field tagged ",inline", which is a nameless [Table]. Of two keys with one name, the first counts.
 func fieldsOf(prefix string, table reflect.Value) []field {
 	var fields []field
 	for declared, value := range table.Fields() {
@@ -45,7 +46,11 @@ func fieldsOf(prefix string, table reflect.Value) []field {
 			name = strings.ToLower(declared.Name)
 		}
 		_, isText := value.Addr().Interface().(encoding.TextUnmarshaler)
-		if late, ok := value.Interface().(Table); ok {
+		late, isLate := value.Interface().(Table)
+		if option == "inline" {
+			late, isLate = Table{Keys: value.Interface()}, true
+		}
+		if isLate {
 			if late.Keys == nil {
 				continue
 			}
@@ -60,7 +65,12 @@ func fieldsOf(prefix string, table reflect.Value) []field {
 			fields = append(fields, fieldsOf(prefix+name+".", value)...)
 		}
 	}
-	return fields
+	seen := map[string]bool{}
+	return slices.DeleteFunc(fields, func(f field) bool {
+		repeated := seen[f.key]
+		seen[f.key] = true
+		return repeated
+	})
 }
 
 // Places yields each key of a job, with a pointer to its value.

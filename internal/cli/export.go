@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/internal/report"
+	"github.com/lockstep/lockstep/internal/weights"
+)
+
+// An exporter writes a run to a path in one format.
+type exporter func(command *cobra.Command, run, path string) error
+
+var exporters = map[string]exporter{
+	"safetensors": exportWeights(weights.Set.WriteSafetensors),
+	"npz":         exportWeights(weights.Set.WriteNPZ),
+}
+
+func exportFormats() string { return strings.Join(slices.Sorted(maps.Keys(exporters)), " or ") }
+
+type exportFlags struct{ format, output string }
+
+func exportCommand() *cobra.Command {
+	var f exportFlags
+	command := &cobra.Command{
+		Use:   "export RUN -o PATH",
+		Short: "Write a run's weights to one file",
+		Long: `Write a run's weights to one file, with the model and its preprocessing as metadata.
+PyTorch and NumPy read it, and eval and predict take it in place of the run.`,
+		Example: `  lockstep export runs/first -o model.safetensors
+  lockstep export runs/first --format npz -o weights.npz`,
+		Args: arguments(1, 1),
+		RunE: f.run,
+	}
+	command.Flags().StringVar(&f.format, "format", "", "the `FORMAT`: "+exportFormats()+" (default: the ending of PATH)")
+	command.Flags().StringVarP(&f.output, "output", "o", "", "write to `PATH` (required)")
+	return command
+}
+
+func (f *exportFlags) run(command *cobra.Command, args []string) error {
+	export, known := exporters[strings.ToLower(cmp.Or(f.format, strings.TrimPrefix(filepath.Ext(f.output), ".")))]
+	switch {
+	case f.output == "":
+		return badInput(errors.New("-o PATH is required"))
+	case !known && f.format == "":
+		return badInput(fmt.Errorf("the ending of %s names no format: give --format %s", f.output, exportFormats()))
+	case !known:
+		return badInput(fmt.Errorf("--format %q: want %s", f.format, exportFormats()))
+	}
+	return export(command, args[0], f.output)
+}
+
+func exportWeights(write func(weights.Set, io.Writer) error) exporter {
+	return func(command *cobra.Command, run, path string) error {
+		set, err := weights.Read(run)
+		if err = cmp.Or(err, checkExportPath(run, path)); err != nil {
+			return badInput(err)
+		}
+		warn(command, set.Warnings)
+		if err := writeWhole(path, func(w io.Writer) error { return write(set, w) }); err != nil {
+			return fmt.Errorf("cannot write %s: %w", path, err)
+		}
+		_, err = fmt.Fprintf(command.OutOrStdout(), "%s: %s, weights_sha256 %s\n", report.Printable(path), plural(len(set.Tensors), "tensor"), set.SHA256())
+		return err
+	}
+}
+
+// checkExportPath refuses to replace what is no plain file, or is a part of the run.
+func checkExportPath(run, path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("cannot write %s: it is not a regular file", path)
+	}
+	if sameFile(path, filepath.Join(run, "run.db")) || sameFile(filepath.Dir(path), filepath.Join(run, "checkpoints")) {
+		return fmt.Errorf("cannot write %s: that place is the run's own", path)
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// writeWhole makes the file at path appear whole or not at all.
+func writeWhole(path string, write func(io.Writer) error) error {
+	file, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".lockstep-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return badInput(errors.Unwrap(err)) // without the temporary name
+	}
+	defer func() { _ = os.Remove(file.Name()) }() // gone, if all went well
+	buffered := bufio.NewWriter(file)
+	if err := cmp.Or(write(buffered), buffered.Flush(), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}

@@ -1,0 +1,27 @@
+package report
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestLabelsStayAsSpelledUnlessTheyWouldRun(t *testing.T) {
+	for _, label := range []string{"yes", "-1", "+2.5e3", "-0,5", "007", "a=b", "two\nlines", "می\u200cشود"} {
+		assert.Equal(t, label, labelCell(label))
+	}
+	for _, label := range []string{"=1+1", "-1+1", "+A1", "@SUM(A1)", "\t=1", " =1", "-", "-inf"} {
+		assert.Equal(t, "'"+label, labelCell(label))
+	}
+	assert.Equal(t, `\x1b[2J`, labelCell("\x1b[2J"))
+}
+
+func TestPredictionsAreCSV(t *testing.T) {
+	var text strings.Builder
+	p := NewPredictions(&text, []string{"a,b", "=c"})
+	p.AddClass("=c", []float32{0.1, 0.9})
+	require.NoError(t, p.Flush())
+	assert.Equal(t, "prediction,\"probability_a,b\",probability_=c\n'=c,0.1,0.9\n", text.String())
+}

@@ -24,8 +24,8 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(prepared.Steps, outcome.State["0.weight"].Dims(), outcome.Metrics["validation/accuracy"] > 0.9)
-	// Output: 120 [10 64] true
+	fmt.Println(prepared.Steps, outcome.State["0.bias"].Dims(), outcome.Metrics["validation/accuracy"] > 0.9)
+	// Output: 120 [10] true
 }
 
 func ExampleParseJob() {

@@ -12,10 +12,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// manyClasses is where fractional labels stop looking like ratings and start looking like measurements.
-const manyClasses = 100
-
-// A classSet gives labels provisional IDs as they appear, and sorts them at the end.
+// A classSet counts the different labels of a target, or the categories of a column.
 type classSet struct {
 	classes    []class
 	byKey      map[string]int32
@@ -27,6 +24,7 @@ type class struct {
 	key      string // the same for 1 and 1.0, and for "yes", "Yes" and "yes."
 	isNumber bool
 	number   float64
+	rows     int
 }
 
 func newClass(label string) class {
@@ -46,10 +44,14 @@ func newClass(label string) class {
 
 func (c class) isWhole() bool { return c.isNumber && c.number == math.Trunc(c.number) }
 
-// add returns a label's provisional ID. IDs count up from 0.
-func (s *classSet) add(label string) (int32, error) {
+// add counts a label, unless it is new and there are already most classes.
+func (s *classSet) add(label string, most int) (counted bool) {
 	if id, ok := s.bySpelling[label]; ok {
-		return id, nil
+		s.classes[id].rows++
+		return true
+	}
+	if len(s.classes) == most {
+		return false
 	}
 	if s.byKey == nil {
 		s.byKey, s.bySpelling = map[string]int32{}, map[string]int32{}
@@ -57,61 +59,70 @@ func (s *classSet) add(label string) (int32, error) {
 	c := newClass(strings.Clone(label)) // or it would keep its whole row alive
 	id, ok := s.byKey[c.key]
 	if !ok {
-		if len(s.classes) == maxClasses {
-			return 0, fmt.Errorf("has more than %d different labels, the limit on classes", maxClasses)
-		}
 		id = int32(len(s.classes))
 		s.classes = append(s.classes, c)
 	}
 	s.byKey[c.key], s.bySpelling[c.spelling] = id, id
-	return id, nil
+	s.classes[id].rows++
+	return true
 }
 
 // fillIndices adds the classes that no row has, if labels are indices, so that
 // label n is output n as in PyTorch.
-func (s *classSet) fillIndices() error {
+func (s *classSet) fillIndices() {
 	largest := 1.0
 	for _, c := range s.classes {
 		if !c.isWhole() || c.number < 0 || c.number >= maxClasses {
-			return nil
+			return
 		}
 		largest = max(largest, c.number)
 	}
 	for index := range int(largest) + 1 {
-		if _, err := s.add(strconv.Itoa(index)); err != nil {
-			return err
-		}
+		s.add(strconv.Itoa(index), maxClasses)
 	}
-	return nil
 }
 
-// sort orders the classes, numbers by value and then words by their bytes,
-// rewrites provisional IDs to match, and returns the spellings.
-func (s *classSet) sort(labels ...[]int32) ([]string, error) {
-	if len(s.classes) < 2 {
-		return nil, fmt.Errorf("every label is %s, and a classifier needs two classes", quote(s.classes[0].spelling))
-	}
-	fractional := func(c class) bool { return c.isNumber && !c.isWhole() }
-	if len(s.classes) > manyClasses && slices.ContainsFunc(s.classes, fractional) {
-		return nil, fmt.Errorf("the labels are %d different numbers with fractions, which look like measurements, and the models predict classes", len(s.classes))
-	}
+// sortClasses orders numbers by value and then words by their bytes, and returns the spellings.
+func sortClasses(classes []class) []string {
 	rank := func(c class) float64 {
 		if c.isNumber {
 			return c.number
 		}
 		return math.Inf(1)
 	}
-	sorted := slices.SortedFunc(slices.Values(s.classes), func(a, b class) int {
+	spellings := make([]string, 0, len(classes))
+	for _, c := range slices.SortedFunc(slices.Values(classes), func(a, b class) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a.key, b.key))
-	})
-	spellings, final := make([]string, len(sorted)), make([]int32, len(sorted))
-	for i, c := range sorted {
-		spellings[i], final[s.byKey[c.key]] = c.spelling, int32(i)
+	}) {
+		spellings = append(spellings, c.spelling)
 	}
-	for _, list := range labels {
-		for i, id := range list {
-			list[i] = final[id]
+	return spellings
+}
+
+// A classIndex finds a label's place in a list, however it is spelled.
+type classIndex struct{ bySpelling, byKey map[string]int32 }
+
+func newClassIndex(spellings []string) (classIndex, error) {
+	x := classIndex{map[string]int32{}, map[string]int32{}}
+	for i, spelling := range spellings {
+		x.bySpelling[spelling], x.byKey[newClass(spelling).key] = int32(i), int32(i)
+		if len(x.byKey) <= i {
+			return x, fmt.Errorf("%s is listed twice", quote(spelling))
 		}
 	}
-	return spellings, nil
+	return x, nil
+}
+
+// find returns -1 for a label that is not in the list.
+func (x classIndex) find(label string) int32 {
+	if id, ok := x.bySpelling[label]; ok {
+		return id
+	}
+	key := newClass(label).key
+	for _, key := range []string{key, strings.ToLower(key), strings.ToUpper(key)} {
+		if id, ok := x.byKey[key]; ok {
+			return id
+		}
+	}
+	return -1
 }

@@ -1,7 +1,8 @@
 // Package data reads training files, and says which rows each replica gets at each step.
 //
-// [Load] turns IDX files or tables into a [Dataset], and a [Sampler] picks rows
-// from it. Both give the same bits on every machine. Every error is one line
+// [Load] turns arrays or tables into a [Dataset], a [Sampler] picks rows from it, and
+// its [Encoder] turns new rows into the same numbers.
+// All give the same bits on every machine. Every error is one line
 // that names the file.
 package data
 
@@ -10,10 +11,9 @@ import (
 	"math"
 
 	"github.com/lockstep/lockstep/internal/detmath"
-	"github.com/lockstep/lockstep/internal/kernel"
 )
 
-// Config says what to load: tables if Target is set, and otherwise IDX files.
+// Config says what to load: tables if Target is set, and otherwise arrays.
 // Validation and ValidationLabels may be left out.
 type Config struct {
 	Train, TrainLabels           File
@@ -24,65 +24,24 @@ type Config struct {
 	Seed               uint64
 }
 
-// A Dataset is ready for a classifier.
+// A Dataset is ready for a model.
 type Dataset struct {
 	// Train has at least one row. Validation may have none.
 	Train, Validation Set
-	// Width is the number of features in a row.
-	Width int
-	// Classes holds each label's spelling.
-	Classes []string
-	Encoder *Encoder
-	Notes   []string
-}
-
-// A Set is a list of rows with their labels.
-type Set struct {
-	features matrix
-	labels   []int32
-	rows     []int32 // which of the above are in the set, as a split shares them
-}
-
-// A matrix is row-major, in whichever of its slices is not nil.
-type matrix struct {
-	width  int
-	bytes  []byte
-	floats []float32
+	Encoder           *Encoder
+	// Notes has a line for each decision about the data, and for each warning.
+	Notes []string
 }
 
 // Load reads and checks the files.
-func Load(config Config) (d *Dataset, err error) {
-	defer func() {
-		if err == nil {
-			d.Encoder = &Encoder{d.Width, d.Classes}
-		}
-	}()
+func Load(config Config) (*Dataset, error) {
+	if err := config.Check(); err != nil {
+		return nil, err
+	}
 	if config.Target != "" {
 		return loadTables(config)
 	}
 	return loadArrays(config)
-}
-
-// Len returns the number of rows.
-func (s *Set) Len() int { return len(s.rows) }
-
-func (s *Set) label(row int32) int32 { return s.labels[s.rows[row]] }
-
-// Gather writes the given rows of the set into features, row-major, and their classes into labels.
-func (s *Set) Gather(b *Batch, rows []int32) {
-	b.reset()
-	width := s.features.width
-	for _, row := range rows {
-		stored := int(s.rows[row])
-		b.Labels = append(b.Labels, s.labels[stored])
-		b.endRow()
-		into := b.addRow(width)
-		if s.features.bytes != nil {
-			kernel.ScaleBytes(into, s.features.bytes[stored*width:][:width])
-		} else {
-			copy(into, s.features.floats[stored*width:])
-		}
-	}
 }
 
 // split divides the n rows of the training file. If any are to be held out, at
@@ -106,9 +65,9 @@ func sequence(n int) []int32 {
 }
 
 // inFile puts a file's name before an error, if there is one.
-func inFile(file File, err error) error {
+func inFile(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %w", file.Name, err)
+	return fmt.Errorf("%s: %w", name, err)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 )
 
 // Limits on one file. Every worker holds all the data in memory, and these keep
@@ -15,8 +16,8 @@ const (
 	maxFileBytes = 4 << 30
 	// maxRows keeps row numbers well within an int32.
 	maxRows = 1 << 28
-	// maxCells bounds a table, whose cells take 12 bytes each while it loads.
-	maxCells = 1 << 29
+	// maxCells bounds a table, whose cells take 4 bytes each.
+	maxCells = 1 << 30
 	// maxRowBytes stops a quote that never closes from swallowing a table.
 	maxRowBytes = 16 << 20
 	// maxClasses is above the largest common benchmarks, and below a column of identifiers.
@@ -38,28 +39,55 @@ func (f File) given() bool { return f.Content != nil }
 
 // A stream is a file's content after decompression.
 type stream struct {
-	from      io.Reader
-	remaining int64 // until the limit
-	atMost    int64 // what a file of this size could hold
+	from      *bufio.Reader
+	whole     *io.SectionReader // the same bytes, if they can be read in any order
+	remaining int64             // until the limit
+	atMost    int64             // what a file of this size could hold
 }
 
-// open starts reading from the beginning. Gzip is told by content, as browsers
-// unpack a download and leave its name.
+// open starts reading from the beginning.
 func (f File) open() (*stream, error) {
-	size := f.Content.Size()
-	raw := bufio.NewReaderSize(io.NewSectionReader(f.Content, 0, size), 256<<10)
-	s := &stream{from: raw, remaining: maxFileBytes, atMost: size}
+	s, err := newStream(io.NewSectionReader(f.Content, 0, f.Content.Size()))
+	if err == nil {
+		s.remaining = maxFileBytes
+	}
+	return s, err
+}
+
+// newStream sets no limit. Gzip is told by content, as browsers unpack a download and leave its name.
+func newStream(content io.Reader) (*stream, error) {
+	raw := bufio.NewReaderSize(content, 256<<10)
+	s := &stream{from: raw, remaining: math.MaxInt64, atMost: math.MaxInt64 / maxDeflateRatio}
+	if at, ok := content.(interface {
+		io.ReaderAt
+		io.Seeker
+	}); ok {
+		if here, err := at.Seek(0, io.SeekCurrent); err == nil { // a pipe cannot
+			if end, err := at.Seek(0, io.SeekEnd); err == nil {
+				s.whole, s.atMost = io.NewSectionReader(at, here, end-here), min(s.atMost, end-here)
+			}
+			if _, err := at.Seek(here, io.SeekStart); err != nil {
+				return nil, err
+			}
+		}
+	}
 	magic, err := raw.Peek(2)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	if string(magic) == "\x1f\x8b" {
-		if s.from, err = gzip.NewReader(raw); err != nil {
+		unpacked, err := gzip.NewReader(raw)
+		if err != nil {
 			return nil, explain(err)
 		}
-		s.atMost *= maxDeflateRatio
+		s.from, s.whole, s.atMost = bufio.NewReader(unpacked), nil, s.atMost*maxDeflateRatio
 	}
 	return s, nil
+}
+
+func (s *stream) startsWith(magic string) bool {
+	start, _ := s.from.Peek(len(magic)) // reading meets any error again
+	return string(start) == magic
 }
 
 func (s *stream) Read(p []byte) (int, error) {

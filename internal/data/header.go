@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -21,13 +22,13 @@ const (
 	headerSearchBytes = 1 << 20
 )
 
-var separators = []rune{',', ';', '\t', '|'}
+var separators = []byte{',', ';', '\t', '|'}
 
 // A header is the row of a table that names its columns.
 type header struct {
 	names     []string
 	line      int
-	separator rune
+	separator byte
 }
 
 // fold returns what is compared of a column's name.
@@ -35,45 +36,84 @@ func fold(name string) string {
 	return norm.NFC.String(cases.Fold().String(strings.Join(strings.Fields(name), " ")))
 }
 
-// index finds a column by its exact name or else by its folded one, or returns -1.
-func (h header) index(column string) int {
-	if i := slices.Index(h.names, column); i >= 0 {
-		return i
+// find returns the place of each column, by its exact name or else by its folded one, or -1.
+func (h header) find(columns ...string) []int {
+	exact, folded := map[string]int{}, map[string]int{}
+	for i, name := range slices.Backward(h.names) {
+		exact[name] = i
 	}
-	column = fold(column)
-	return slices.IndexFunc(h.names, func(name string) bool { return fold(name) == column })
+	places, taken := make([]int, len(columns)), map[int]bool{}
+	for i, column := range columns {
+		places[i] = -1
+		if place, ok := exact[column]; ok {
+			places[i], taken[place] = place, true
+		}
+	}
+	for i, name := range slices.Backward(h.names) {
+		if !taken[i] {
+			folded[fold(name)] = i
+		}
+	}
+	for i, column := range columns {
+		if place, ok := folded[fold(column)]; ok && places[i] < 0 && !taken[place] {
+			places[i], taken[place] = place, true
+		}
+	}
+	return places
 }
 
-// findHeader reads each of the first lines with each separator. The header is
-// the widest reading that has the column, and the first of those.
-func findHeader(text *bufio.Reader, column string) (header, error) {
-	head, starts, err := readHead(text)
-	if err != nil {
-		return header{}, err
+// require is find for columns that must each be there once.
+func (h header) require(columns ...string) ([]int, error) {
+	places, copies := h.find(columns...), map[string]int{}
+	for _, name := range h.names {
+		copies[name]++
 	}
-	var best, widest header
+	for i, place := range places {
+		if place < 0 {
+			others := header{names: slices.Clone(h.names), line: h.line}
+			others.names = slices.DeleteFunc(others.names, func(name string) bool { return slices.Contains(columns, name) })
+			if len(others.names) == 0 {
+				return nil, fmt.Errorf("has no column %s", quote(columns[i]))
+			}
+			return nil, others.lacks(columns[i])
+		}
+		if copies[h.names[place]] > 1 {
+			return nil, fmt.Errorf("line %d: two columns are called %s", h.line, quote(h.names[place]))
+		}
+	}
+	return places, nil
+}
+
+// findHeader reads each of the first lines with each separator. The header is the
+// reading that has most of the wanted columns, then the widest, then the first.
+func findHeader(head []byte, starts []int, wanted []string) (header, error) {
+	keys := map[string]bool{}
+	for _, name := range wanted {
+		keys[fold(name)] = true
+	}
+	var best header
+	most, lines := 0, bufio.NewReader(nil)
 	for i, start := range starts {
 		for _, separator := range separators {
-			cells, err := newCSV(bytes.NewReader(head[start:]), separator).Read()
-			if err != nil || head[start] == '\n' {
+			lines.Reset(bytes.NewReader(head[start:]))
+			cells, _, err := (&splitter{lines: lines, separator: separator}).row()
+			if err != nil {
 				continue
 			}
-			h := header{cells[:trim(cells)], i + 1, separator}
-			if len(h.names) > len(widest.names) {
-				widest = h
+			cells = cells[:countFilled(cells)]
+			found := map[string]bool{}
+			for _, cell := range cells {
+				if key := fold(cell); keys[key] {
+					found[key] = true
+				}
 			}
-			if len(h.names) > len(best.names) && h.index(column) >= 0 {
-				best = h
+			if len(found) > most || len(found) == most && len(cells) > len(best.names) {
+				best, most = header{cells, i + 1, separator}, len(found)
 			}
 		}
 	}
-	switch {
-	case widest.names == nil:
+	if len(best.names) == 0 {
 		return header{}, errors.New("the table is empty")
-	case len(widest.names) == 1:
-		return header{}, errors.New("has only one column; separate columns with commas, semicolons, tabs or bars")
-	case len(best.names) < 2:
-		return header{}, widest.lacks(column)
 	}
 	return best, nil
 }
@@ -89,7 +129,7 @@ func readHead(text *bufio.Reader) (head []byte, starts []int, err error) {
 	case at == 0:
 		return nil, nil, errors.New("not a table in UTF-8 text (an IDX file takes data.train_labels in place of data.target)")
 	case at > 0:
-		return nil, nil, fmt.Errorf("line %d: has a NUL byte; save the table as CSV in UTF-8", bytes.Count(head[:at], []byte{'\n'})+1)
+		return nil, nil, fmt.Errorf("line %d: has a NUL byte; save the table as CSV in UTF-8, or set data.encoding", bytes.Count(head[:at], []byte{'\n'})+1)
 	}
 	if errors.Is(err, io.EOF) {
 		err = nil
@@ -132,49 +172,27 @@ func (h header) list() string {
 	return strings.Join(names, ", ")
 }
 
-// features returns the columns besides the target, in the file's order. An
-// unnamed first column is the row numbers that pandas and R write, and is left out.
-func (h header) features(target int) ([]int, error) {
-	var columns []int
+// checkNames refuses a header whose columns cannot be told apart. Unnamed ones,
+// such as the row names that pandas and R write, are left out.
+func (h header) checkNames() error {
+	if len(h.names) == 1 {
+		return errors.New("has only one column; separate columns with commas, semicolons, tabs or bars")
+	}
 	seen := map[string]bool{}
-	for i, name := range h.names {
-		switch {
-		case name == "" && i == 0:
-			continue
-		case name == "":
-			return nil, fmt.Errorf("line %d: column %d has no name", h.line, i+1)
-		case seen[name]:
-			return nil, fmt.Errorf("line %d: two columns are called %s", h.line, quote(name))
-		case i != target:
-			columns = append(columns, i)
+	for _, name := range h.names {
+		if seen[name] && name != "" {
+			return fmt.Errorf("line %d: two columns are called %s", h.line, quote(name))
 		}
 		seen[name] = true
 	}
-	if columns == nil {
-		return nil, fmt.Errorf("has no column besides the target %s", quote(h.names[target]))
-	}
-	return columns, nil
+	return nil
 }
 
-// arrange puts columns in the order of names, which are those of another file.
-func (h header) arrange(columns []int, names []string, other string) ([]int, error) {
-	if len(columns) != len(names) {
-		return nil, fmt.Errorf("has %d columns besides the target, but %s has %d", len(columns), other, len(names))
-	}
-	exact, folded := map[string]int{}, map[string]int{}
-	for _, i := range columns {
-		exact[h.names[i]], folded[fold(h.names[i])] = i, i
-	}
-	arranged, taken := make([]int, len(names)), map[int]bool{}
-	for place, name := range names {
-		i, ok := exact[name]
-		if !ok {
-			i, ok = folded[fold(name)]
-		}
-		if !ok || taken[i] {
-			return nil, fmt.Errorf("has no column %s, which %s has", quote(name), other)
-		}
-		arranged[place], taken[i] = i, true
-	}
-	return arranged, nil
+var digitRuns = regexp.MustCompile(`\d+`)
+
+// sortKey orders columns by their folded names, with x2 before x10.
+func sortKey(name string) string {
+	return digitRuns.ReplaceAllStringFunc(fold(name), func(digits string) string {
+		return strings.Repeat("0", max(20-len(digits), 0)) + digits
+	}) + "\x00" + name
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 )
 
 const idxUint8 = 0x08
@@ -30,24 +31,20 @@ var idxElements = map[byte]idxElement{
 type idxReader struct {
 	*stream
 	idxElement
-	isBytes     bool
-	rows, width int
+	layout
+	buffer []byte
 }
 
 // openIDX reads the header, and refuses one that lies before anything is allocated for it.
-func openIDX(file File) (*idxReader, error) {
-	content, err := file.open()
-	if err != nil {
-		return nil, err
-	}
-	r := &idxReader{stream: content, width: 1}
+func openIDX(content *stream) (*idxReader, error) {
+	r := &idxReader{stream: content, layout: layout{width: 1}}
 	var magic [4]byte
 	if err := r.fill(magic[:]); err != nil {
 		return nil, err
 	}
 	element, known := idxElements[magic[2]]
 	if magic[0] != 0 || magic[1] != 0 || !known || magic[3] == 0 {
-		return nil, errors.New("not an IDX file (a table takes data.target in place of label files)")
+		return nil, errors.New("not an IDX file or an NPY file (a table takes data.target in place of label files)")
 	}
 	r.idxElement, r.isBytes = element, magic[2] == idxUint8
 	dims := make([]byte, 4*int(magic[3]))
@@ -108,49 +105,17 @@ func (r *idxReader) finish() error {
 	return err
 }
 
-func readElements[T float32 | float64](r *idxReader) ([]T, error) {
-	values := make([]T, r.rows*r.width)
-	buffer := make([]byte, 64<<10)
-	for done := 0; done < len(values); {
-		chunk := buffer[:min(len(buffer), (len(values)-done)*r.size)]
-		if err := r.fill(chunk); err != nil {
-			return nil, err
-		}
-		for ; len(chunk) > 0; chunk, done = chunk[r.size:], done+1 {
-			value := r.decode(chunk)
-			if !usable(value) {
-				return nil, fmt.Errorf("row %d holds %v, which is not a finite float32", done/r.width+1, value)
-			}
-			values[done] = T(value)
-		}
-	}
-	return values, r.finish()
-}
+func (r *idxReader) shape() layout { return r.layout }
 
-func readIDXFeatures(file File) (features matrix, rows int, err error) {
-	r, err := openIDX(file)
-	if err != nil {
-		return matrix{}, 0, err
-	}
-	features.width = r.width
-	if !r.isBytes {
-		features.floats, err = readElements[float32](r)
-		return features, r.rows, err
-	}
-	features.bytes = make([]byte, r.rows*r.width)
-	if err := r.fill(features.bytes); err != nil {
-		return matrix{}, 0, err
-	}
-	return features, r.rows, r.finish()
-}
+func (r *idxReader) readBytes(into []byte) error { return r.fill(into) }
 
-func readIDXLabels(file File) ([]float64, error) {
-	r, err := openIDX(file)
-	if err != nil {
-		return nil, err
+func (r *idxReader) readNumbers(into []float64) error {
+	r.buffer = slices.Grow(r.buffer[:0], len(into)*r.size)[:len(into)*r.size]
+	if err := r.fill(r.buffer); err != nil {
+		return err
 	}
-	if r.width != 1 {
-		return nil, fmt.Errorf("has %d values in a row, but a label file has one", r.width)
+	for i := range into {
+		into[i] = r.decode(r.buffer[i*r.size:])
 	}
-	return readElements[float64](r)
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/width"
 )
@@ -16,6 +17,9 @@ func usable(value float64) bool { return math.Abs(value) <= math.MaxFloat32 }
 
 // parseDecimal is ParseFloat without the spellings that only programmers mean as numbers.
 func parseDecimal(text string) (float64, bool) {
+	if value, _, ok := parseShort(text); ok {
+		return value, true
+	}
 	for i := range len(text) {
 		if c := text[i]; c > '9' && c != 'e' && c != 'E' {
 			return 0, false
@@ -25,6 +29,47 @@ func parseDecimal(text string) (float64, bool) {
 	return value, err == nil || errors.Is(err, strconv.ErrRange)
 }
 
+var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
+// parseShort reads most cells in a third of ParseFloat's time, and to the same
+// bits: up to 15 digits are exact, so the one division rounds correctly.
+func parseShort(text string) (value float64, hasPoint, ok bool) {
+	body := strings.TrimPrefix(text, "-")
+	if len(body) == 0 || len(body) > 15 || body == "." {
+		return 0, false, false
+	}
+	digits, decimals := int64(0), 0
+	for i := range len(body) {
+		switch c := body[i]; {
+		case c-'0' <= 9:
+			digits = digits*10 + int64(c-'0')
+		case c == '.' && !hasPoint:
+			hasPoint, decimals = true, len(body)-1-i
+		default:
+			return 0, false, false
+		}
+	}
+	if len(body) < len(text) {
+		digits = -digits
+	}
+	return float64(digits) / powersOfTen[decimals], hasPoint, true
+}
+
+// errNotANumber is for a word. Other errors are for a number that is written wrongly.
+var errNotANumber = errors.New("is not a number")
+
+// undress removes what a spreadsheet's formats put around a number: a currency
+// or per cent sign, and the brackets of a negative amount.
+func undress(text string) string {
+	sign := ""
+	if len(text) > 2 && text[0] == '(' && text[len(text)-1] == ')' {
+		sign, text = "-", text[1:len(text)-1]
+	} else if rest, ok := strings.CutPrefix(text, "-"); ok {
+		sign, text = "-", rest
+	}
+	return sign + strings.TrimFunc(text, func(r rune) bool { return r == '%' || r == ' ' || unicode.Is(unicode.Sc, r) })
+}
+
 // grouped matches a number whose thousands are set apart by the mark that is its key.
 var grouped = map[string]*regexp.Regexp{
 	" ": regexp.MustCompile(`^[+-]?[1-9]\d{0,2}( \d{3})+([.,]\d*)?$`),
@@ -32,7 +77,7 @@ var grouped = map[string]*regexp.Regexp{
 	".": regexp.MustCompile(`^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$`),
 }
 
-var otherSpaces = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ")
+var otherSpaces = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "'", " ", "’", " ", "\u2212", "-", "–", "-")
 
 var otherMark = map[string]string{".": ",", ",": "."}
 
@@ -49,11 +94,17 @@ type numberParser struct {
 	pointInDoubt bool
 }
 
-func newNumberParser(mark string, separator rune) numberParser {
+func newNumberParser(mark string, separator byte) numberParser {
 	return numberParser{mark: mark, given: mark != "", certain: mark != "", pointInDoubt: separator == ';'}
 }
 
 func (p *numberParser) parse(cell string, line int) (float64, error) {
+	if value, hasPoint, ok := parseShort(cell); ok && (!hasPoint || p.certain && p.mark == ".") {
+		return value, nil
+	}
+	if !strings.ContainsFunc(cell, unicode.IsDigit) {
+		return 0, errNotANumber
+	}
 	value, ok := parseDecimal(cell)
 	if settled := p.certain && p.mark == "."; !ok || !settled && strings.Contains(cell, ".") {
 		var err error
@@ -69,7 +120,7 @@ func (p *numberParser) parse(cell string, line int) (float64, error) {
 
 // parseMarked handles all but plain numbers in a table whose mark is known to be the point.
 func (p *numberParser) parseMarked(cell string, line int) (float64, error) {
-	text := strings.ReplaceAll(width.Fold.String(otherSpaces.Replace(cell)), "\u2212", "-")
+	text := undress(width.Fold.String(otherSpaces.Replace(cell)))
 	if strings.Contains(text, " ") && grouped[" "].MatchString(text) {
 		text = strings.ReplaceAll(text, " ", "")
 	}
@@ -78,7 +129,7 @@ func (p *numberParser) parseMarked(cell string, line int) (float64, error) {
 	}
 	value, ok := parseDecimal(strings.Replace(text, ",", ".", 1))
 	if !ok {
-		return 0, p.notANumber(cell)
+		return 0, p.notANumber(cell, text)
 	}
 	at := strings.IndexAny(text, ".,")
 	if at < 0 {
@@ -99,19 +150,16 @@ func (p *numberParser) parseMarked(cell string, line int) (float64, error) {
 
 const setDecimal = `set data.decimal to the decimal mark, "." or ","`
 
-func (p *numberParser) notANumber(cell string) error {
-	switch {
-	case cell == "":
-		return errors.New("the cell is empty, and a number is needed")
-	case !p.given && (grouped[","].MatchString(cell) || grouped["."].MatchString(cell)):
+func (p *numberParser) notANumber(cell, text string) error {
+	if !p.given && strings.ContainsAny(text, ".,") && (grouped[","].MatchString(text) || grouped["."].MatchString(text)) {
 		return fmt.Errorf("%s has a thousands separator; %s", quote(cell), setDecimal)
 	}
-	return fmt.Errorf("%s is not a number", quote(cell))
+	return errNotANumber
 }
 
-// finish reports a mark that the whole table left in doubt.
-func (p *numberParser) finish() error {
-	if p.mark != "" && !p.certain {
+// finish reports a mark that the whole table left in doubt, unless it is the training file's.
+func (p *numberParser) finish(trained string) error {
+	if p.mark != "" && !p.certain && p.mark != trained {
 		return fmt.Errorf("line %d: %s could be a fraction or a number of thousands; %s", p.line, quote(p.first), setDecimal)
 	}
 	return nil

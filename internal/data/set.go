@@ -1,0 +1,60 @@
+package data
+
+import "github.com/lockstep/lockstep/internal/kernel"
+
+// A Set is a list of rows with their targets.
+type Set struct {
+	encoder *Encoder
+	// held has every row of a file. A table's features are packed, and an array's may be in bytes.
+	held  Batch
+	bytes []byte
+	rows  []int32 // which of those are in the set, as a split shares them
+}
+
+// Len returns the number of rows.
+func (s *Set) Len() int { return len(s.rows) }
+
+// label is 0 for every row of a regression.
+func (s *Set) label(row int32) int32 {
+	if len(s.held.Labels) == 0 {
+		return 0
+	}
+	return s.held.Labels[s.rows[row]]
+}
+
+// ClassCounts returns the number of rows in each class, or nil for regression.
+func (s *Set) ClassCounts() []int {
+	if s.encoder.Classes() == nil {
+		return nil
+	}
+	counts := make([]int, len(s.encoder.Classes()))
+	for _, row := range s.rows {
+		if label := s.held.Labels[row]; label >= 0 {
+			counts[label]++
+		}
+	}
+	return counts
+}
+
+// Gather overwrites b with the given rows of the set. It fills b.Features in place if that has the capacity.
+func (s *Set) Gather(b *Batch, rows []int32) {
+	b.reset()
+	e, held := s.encoder, &s.held
+	for _, row := range rows {
+		at := int(s.rows[row])
+		if into := b.addRow(e.width); s.bytes != nil {
+			kernel.ScaleBytes(into, s.bytes[at*e.width:][:e.width])
+		} else {
+			e.unpack(into, held.Features[at*e.packedWidth:][:e.packedWidth])
+		}
+		if e.Vocabulary() > 0 {
+			b.Words = append(b.Words, held.Words[held.WordSplits[at]:held.WordSplits[at+1]]...)
+		}
+		b.endRow()
+		if e.Classes() != nil {
+			b.Labels = append(b.Labels, held.Labels[at])
+		} else {
+			b.Targets = append(b.Targets, held.Targets[at])
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // isMissing knows the spellings that mean nothing else in any column.
@@ -132,7 +133,7 @@ func (r *rowEncoder) packCell(into []float32, b *Batch, i int, cell string, line
 	case c.Kind == kindDate:
 		value, err = parseDate(cell).in(&r.order, cell)
 	default:
-		value, err = r.numbers.parse(cell, line)
+		value, err = r.numbers.parse(strings.TrimSuffix(cell, c.Unit), line)
 	}
 	if err == nil {
 		c.packValue(into, value)

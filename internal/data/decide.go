@@ -61,7 +61,7 @@ func (p *profile) kind(fileRows int) (kind, why string) {
 		return kindCategory, ""
 	case p.mostly(p.dates):
 		return kindDate, ""
-	case !p.isNumeric():
+	case !p.isNumeric(), p.hasUnit() && distinct <= fewValues && p.numbers+p.blanks < p.filled(): // "1 star", "2 stars"
 		return p.kindOfWords(name)
 	case p.isSerial(name, fileRows):
 		return kindIgnore, whyIdentifier
@@ -121,6 +121,9 @@ func (p *profile) column(kind, dateOrder string) (c column, note string) {
 			note += fmt.Sprintf(" and %d too rare to learn", rare)
 		}
 	case kindNumber:
+		if p.hasUnit() {
+			c.Unit = p.unit
+		}
 		if c.scaling, c.Compressed = p.values.scaling(), p.compressed(); c.Compressed != nil {
 			note += ", with its logarithm for a heavy tail"
 		}

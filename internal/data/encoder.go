@@ -69,6 +69,7 @@ type column struct {
 	Name string `json:"name"`
 	Kind string `json:"kind"`
 	scaling
+	Unit       string   `json:"unit,omitempty"` // which may follow a number
 	Categories []string `json:"categories,omitempty"`
 	// Compressed centres a heavy-tailed column on its bulk, which standardising squeezes into a point.
 	Compressed *scaling  `json:"compressed,omitempty"`

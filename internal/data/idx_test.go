@@ -28,7 +28,7 @@ func TestIDXOfEveryElementTypeIsUsedAsItIs(t *testing.T) {
 		features, labels := gatherAll(d.Train)
 		assert.Equal(t, []float32{-1, 100}, features)
 		assert.Equal(t, []int32{0, 1}, labels)
-		assert.Equal(t, []string{"-1", "100"}, d.Classes)
+		assert.Equal(t, []string{"-1", "100"}, d.Encoder.Classes())
 	}
 }
 
@@ -45,9 +45,9 @@ func TestBytesStayBytesAndAreScaledWhenGathered(t *testing.T) {
 	require.NoError(t, err)
 	features, labels := gatherAll(d.Train)
 	assert.Equal(t, want, features)
-	assert.Equal(t, len(pixels), cap(d.Train.features.bytes))
+	assert.Equal(t, len(pixels), cap(d.Train.bytes))
 	assert.Equal(t, []int32{4, 1}, labels, "label n is output n")
-	assert.Len(t, d.Classes, 5)
+	assert.Len(t, d.Encoder.Classes(), 5)
 }
 
 func TestBadIDXFilesNameTheCause(t *testing.T) {

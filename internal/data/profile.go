@@ -3,7 +3,9 @@ package data
 import (
 	"errors"
 	"math"
+	"regexp"
 	"slices"
+	"strings"
 )
 
 const (
@@ -64,6 +66,9 @@ type profile struct {
 	hasClock              bool
 	order                 string // of day and month, as first shown in any row
 
+	unit     string // after the first number, as in "39.1 mm"
+	withUnit int
+
 	levels  classSet
 	counted int // cells among the levels, which stop counting once they are full
 	words   int // in the cells that are not numbers
@@ -83,8 +88,16 @@ func (p *profile) add(cell string, missing []string, training bool) {
 		p.missing++
 		return
 	}
-	most := maxCounted
-	if value, err := p.parser.parse(cell, 0); !errors.Is(err, errNotANumber) && p.given != kindDate {
+	if p.filled() == 1 {
+		if m := numberWithUnit.FindStringSubmatch(cell); m != nil {
+			p.unit = m[1]
+		}
+	}
+	number, most := strings.TrimSuffix(cell, p.unit), maxCounted
+	if len(number) < len(cell) {
+		p.withUnit++
+	}
+	if value, err := p.parser.parse(number, 0); !errors.Is(err, errNotANumber) && p.given != kindDate {
 		// A number that is written wrongly gets its error when the rows are encoded.
 		p.addNumber(value)
 		if p.given == "" && p.numbers > p.filled()/2 {
@@ -97,6 +110,11 @@ func (p *profile) add(cell string, missing []string, training bool) {
 		p.counted++
 	}
 }
+
+var numberWithUnit = regexp.MustCompile(`^[-+\x{2212}]?[\d.,]+( [\pL°][\pL/²³]{0,7})$`)
+
+// hasUnit reports whether the unit is the column's, and not one cell's slip.
+func (p *profile) hasUnit() bool { return 2*p.withUnit > p.numbers }
 
 func (p *profile) addNumber(value float64) {
 	if p.stride = max(p.stride, 1); p.numbers&(p.stride-1) == 0 {

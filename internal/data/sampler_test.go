@@ -10,9 +10,9 @@ import (
 
 // labelled returns a set whose first tenth is of class 2, and the rest of class 0.
 func labelled(rows int) *Set {
-	set := &Set{labels: make([]int32, rows), rows: sequence(rows)}
+	set := &Set{held: Batch{Labels: make([]int32, rows)}, rows: sequence(rows)}
 	for row := range rows / 10 {
-		set.labels[row] = 2
+		set.held.Labels[row] = 2
 	}
 	return set
 }

@@ -73,6 +73,9 @@ func (x Extensions) trainTask(job train.Job, err error) (task, error) {
 		return task{}, err
 	}
 	prepared, notes, err := train.Prepare(job, x.Kinds...)
+	if strings.HasPrefix(job.Data.Train, "builtin:") {
+		notes = nil // The 64 pixels of the digits are no news to anyone.
+	}
 	return task{config: coordinator.Config{Job: prepared, CheckpointEvery: job.CheckpointEvery, SkipAudit: !job.Audit}, notes: notes}, err
 }
 

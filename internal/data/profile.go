@@ -13,6 +13,8 @@ const (
 	maxCounted = 1 << 14
 	// maxCountedNumbers is enough to tell codes and identifiers from measurements.
 	maxCountedNumbers = 1 << 10
+	// maxCountedFractions is lower, as fractions are no identifiers and a table may have thousands of such columns.
+	maxCountedFractions = 64
 	// sampleSize is how many values give a column's quartiles.
 	sampleSize = 256
 )
@@ -101,7 +103,9 @@ func (p *profile) add(cell string, missing []string, training bool) {
 		// A number that is written wrongly gets its error when the rows are encoded.
 		p.addNumber(value)
 		if p.given == "" && p.numbers > p.filled()/2 {
-			most = maxCountedNumbers
+			if most = maxCountedNumbers; p.values.fractional {
+				most = maxCountedFractions
+			}
 		}
 	} else {
 		p.addWord(cell)

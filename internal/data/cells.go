@@ -115,7 +115,8 @@ func (r *rowEncoder) pack(packed []float32, b *Batch, cells []string, line int) 
 }
 
 func (r *rowEncoder) packCell(into []float32, b *Batch, i int, cell string, line int) (err error) {
-	c, value := &r.recipe.Columns[i], 0.0
+	var value float64
+	c := &r.recipe.Columns[i]
 	switch missing := isMissing(cell, r.recipe.Missing); {
 	case c.Kind == kindText:
 		if !missing {

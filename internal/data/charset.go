@@ -22,7 +22,7 @@ type textReader struct {
 
 // newTextReader takes an encoding that [Options.Check] accepts. A byte order mark overrules it.
 func newTextReader(content io.Reader, name string) *textReader {
-	var decoder transform.Transformer = encoding.UTF8Validator
+	decoder := encoding.UTF8Validator
 	if named, err := htmlindex.Get(name); err == nil && named != unicode.UTF8 {
 		decoder = named.NewDecoder()
 	}

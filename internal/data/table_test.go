@@ -160,7 +160,7 @@ func TestValidationTableMatchesByNameAndUsesTrainingStatistics(t *testing.T) {
 	assert.Equal(t, []int32{1}, labels)
 
 	for content, want := range map[string]string{
-		"tiem,y\n1,a\n": `v.csv: has no column "time"; did you mean "tiem"?`,
+		"tyme,y\n1,a\n": `v.csv: has no column "time"; did you mean "tyme"?`,
 		"time,y\n1,c\n": `v.csv: none of its labels, such as "c", is in t.csv`,
 	} {
 		config.Validation = file("v.csv", content)

@@ -32,7 +32,10 @@ func (s *splitter) row() (cells []string, line int, err error) {
 		for end < len(rest) && rest[end] != s.separator {
 			end++
 		}
-		cell := strings.TrimSpace(rest[:end])
+		cell := rest[:end]
+		if cell != "" && (!isVisible(cell[0]) || !isVisible(cell[end-1])) {
+			cell = strings.TrimSpace(cell)
+		}
 		if cell != "" && cell[0] == '"' {
 			inner, after, ok, err := s.quoted(rest[strings.IndexByte(rest, '"')+1:])
 			if err != nil {
@@ -49,6 +52,9 @@ func (s *splitter) row() (cells []string, line int, err error) {
 	}
 	return s.cells, line, nil
 }
+
+// isVisible spares most cells a call to trim them.
+func isVisible(c byte) bool { return c > ' ' && c <= '~' }
 
 func (s *splitter) readLine() (string, error) {
 	text, err := s.lines.ReadString('\n')

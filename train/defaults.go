@@ -10,9 +10,8 @@ import (
 )
 
 const (
-	defaultHidden    = 128
-	defaultEmbedding = 32
-	defaultGamma     = 0.1
+	defaultHidden = 128
+	defaultGamma  = 0.1
 )
 
 func defaultJob() Job {
@@ -38,34 +37,49 @@ type recipe struct {
 	stopEarly                      bool
 }
 
-func recipeFor(kind string, rows, features int) recipe {
+// fewRows is the count below which a classifier soon knows its rows by heart, and needs holding back.
+const fewRows = 3000
+
+func recipeFor(kind string, rows int, b Blueprint) recipe {
 	// About 32 steps to an epoch, until a step is large enough to share out well.
 	batch := min(max(1<<bits.Len(uint(rows/64)), 32), 512)
 	switch {
-	case kind == kindText && features == 0:
+	case kind == kindText && b.Features == 0:
 		// Words are learnt in few passes, and further ones learn the rows by heart.
-		return recipe{batch: batch, lr: 0.02, steps: 400, leastEpochs: 2, mostEpochs: 30}
+		return recipe{batch: batch, lr: 0.08, steps: 400, leastEpochs: 2, mostEpochs: 30}
 	case kind == kindText:
 		return recipe{batch: batch, hidden: []int{defaultHidden}, dropout: 0.1, lr: 3e-3, steps: 2000, leastEpochs: 5, mostEpochs: 100, stopEarly: true}
 	case kind == kindLinear:
 		return recipe{batch: batch, lr: 0.02, steps: 3000, leastEpochs: 10, mostEpochs: 300, stopEarly: true}
 	}
-	return recipe{
+	r := recipe{
 		batch: batch, hidden: []int{defaultHidden, defaultHidden}, dropout: 0.1, lr: 3e-3, weightDecay: 0.05,
 		steps: 4000, leastEpochs: 20, mostEpochs: 200, stopEarly: true,
 	}
+	if b.Outputs > 1 && rows < fewRows {
+		r.dropout, r.weightDecay = 0.3, 0.3
+	}
+	return r
+}
+
+// defaultEmbedding is narrow, as the width sets the cost of a step, unless there are many classes to tell apart.
+func defaultEmbedding(outputs int) int {
+	if outputs > 64 {
+		return 64
+	}
+	return 16
 }
 
 // suit settles the keys that the job left to the data, and says what it chose.
 func (j *Job) suit(dataset *data.Dataset) (notes []string) {
-	m := &j.Model
+	m, blueprint := &j.Model, blueprintOf(dataset.Encoder, j.Seed)
 	if m.Kind == "" {
-		if m.Kind = kindMLP; dataset.Encoder.Vocabulary() > 0 {
+		if m.Kind = kindMLP; blueprint.Vocabulary > 0 {
 			m.Kind = kindText
 		}
 	}
 	if j.Epochs == 0 && j.Steps == 0 {
-		j.follow(recipeFor(m.Kind, dataset.Train.Len(), dataset.Encoder.Width()), dataset)
+		j.follow(recipeFor(m.Kind, dataset.Train.Len(), blueprint), dataset)
 		note := fmt.Sprintf("model: %s, for %d epochs in batches of %d, at a %s rate of %g", m.Kind, j.Epochs, j.Batch, j.Optimizer.Schedule, j.Optimizer.LR)
 		if j.Patience > 0 {
 			note += fmt.Sprintf("; stops after %d epochs without a lower validation loss", j.Patience)
@@ -76,7 +90,7 @@ func (j *Job) suit(dataset *data.Dataset) (notes []string) {
 		m.Hidden = []int{defaultHidden}
 	}
 	if m.Kind == kindText {
-		m.Embedding = cmp.Or(m.Embedding, defaultEmbedding)
+		m.Embedding = cmp.Or(m.Embedding, defaultEmbedding(blueprint.Outputs))
 	}
 	if j.Optimizer.Schedule == scheduleStep {
 		j.Optimizer.Gamma = cmp.Or(j.Optimizer.Gamma, defaultGamma)

@@ -96,7 +96,10 @@ def main() -> int:
         train, test = train_test_split(table, test_size=0.25, random_state=0)
         predictions, steps = ours(args.lockstep, train, test, target, args.set)
         truth = test[target].to_numpy()
-        got, want = score(predictions, truth, regression), score(peer(train, test, target, regression), truth, regression)
+        got, want = (
+            score(predictions, truth, regression),
+            score(peer(train, test, target, regression), truth, regression),
+        )
         close = got <= 1.15 * want if regression else got >= want - 0.02
         behind |= not close
         metric = "RMSE" if regression else "accuracy"

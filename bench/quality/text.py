@@ -46,8 +46,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_data(folder)
-        flags = "train --data train.csv --target topic --set data.validation=validation.csv --workers 1 --threads 1 --json"
-        events, our_time = timed([str(Path(sys.argv[1]).resolve()), *flags.split(), *(f"--set={s}" for s in sys.argv[2:])], folder)
+        flags = (
+            "train --data train.csv --target topic --set data.validation=validation.csv --workers 1 --threads 1 --json"
+        )
+        events, our_time = timed(
+            [str(Path(sys.argv[1]).resolve()), *flags.split(), *(f"--set={s}" for s in sys.argv[2:])], folder
+        )
         flags = "supervised -input train.txt -output model -dim 64 -epoch 5 -lr 0.5 -thread 1 -verbose 0"
         _, their_time = timed(["fasttext", *flags.split()], folder)
         report, _ = timed(["fasttext", "test", "model.bin", "validation.txt"], folder)

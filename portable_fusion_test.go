@@ -39,7 +39,7 @@ func unwrittenFusions(t *testing.T, module string, env []string) (places []strin
 	packages := slices.DeleteFunc(strings.Fields(goOutput(t, module, env, "list", "./...")),
 		func(path string) bool { return strings.Contains(path+"/", "/lockstep/bench/") })
 	assembly := goOutput(t, module, env, append([]string{"build", "-o", os.DevNull, "-gcflags=-S"}, packages...)...)
-	require.True(t, strings.Contains(assembly, "STEXT"), "the compiler printed no assembly")
+	require.Positive(t, strings.Count(assembly, "STEXT"), "the compiler printed no assembly")
 	for _, match := range fusedInstruction.FindAllStringSubmatch(assembly, -1) {
 		source, err := os.ReadFile(match[1])
 		require.NoError(t, err)

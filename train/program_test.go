@@ -17,6 +17,7 @@ import (
 
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
+	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
 	"github.com/lockstep/lockstep/tensorio"
 )
@@ -254,11 +255,23 @@ func TestTheDigitsAreLearnt(t *testing.T) {
 }
 
 func TestWarmStepsAllocateNoTensors(t *testing.T) {
+	// A simulation has every collection due at every step, and histograms vary in size.
+	withoutHistograms := func(spec replica.Spec) (replica.Program, error) {
+		program, err := Factory()(spec)
+		apply := program.Apply
+		program.Apply = func(c *replica.Context, total replica.Tensors) error {
+			scope := c.Summary
+			defer func() { c.Summary = scope }()
+			c.Summary = summary.Scope{}
+			return apply(c, total)
+		}
+		return program, err
+	}
 	allocated := func(sets ...string) float64 {
 		spec := specOf(t, prepare(t, "", sets...))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := replica.Simulate(Factory(), spec)
+		_, err := replica.Simulate(withoutHistograms, spec)
 		require.NoError(t, err)
 		runtime.ReadMemStats(&after)
 		return float64(after.TotalAlloc - before.TotalAlloc)

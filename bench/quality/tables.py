@@ -8,6 +8,8 @@ for itself: filled and standardised numbers, one-hot categories and a standardis
 Exits with 1 if Lockstep is more than 0.02 behind in accuracy, or 15% in RMSE.
 """
 
+# mypy: disable-error-code="import-untyped, import-not-found"
+
 import argparse
 import io
 import json

@@ -7,6 +7,7 @@ WordNet is by Princeton University, under the WordNet licence. Times are of the 
 
 import csv
 import json
+import random
 import re
 import resource
 import subprocess
@@ -24,6 +25,7 @@ def write_data(folder: Path) -> None:
         for line in Path(f"/usr/share/wordnet/data.{part}").read_text().splitlines()
         if not line.startswith(" ")  # the licence is indented
     ]
+    random.Random(0).shuffle(rows)  # they are sorted by topic, and fastText reads in order
     for name, held_back in (("train", False), ("validation", True)):
         share = [row for row in rows if (zlib.crc32(row[0].encode()) % 10 == 0) == held_back]
         with (folder / f"{name}.csv").open("w", newline="") as file:

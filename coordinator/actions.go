@@ -27,6 +27,11 @@ func (l *loop) perform(action planner.Action, packet wire.Packet) error {
 	case planner.KeepOutput:
 		l.outputs.keep(packet)
 	case planner.Commit:
+		if l.steps.rounds == 0 {
+			if err := l.noteHosts(a.Hosts); err != nil {
+				return err
+			}
+		}
 		l.outputs.commit()
 		return l.steps.commit(l.config.Job.Replicas, a)
 	case planner.Deliver:

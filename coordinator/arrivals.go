@@ -23,6 +23,9 @@ func (l *loop) arrive(a arrival) error {
 	case !known:
 		return nil
 	case p.ready:
+		if applied := packet.GetApplied(); applied != nil {
+			p.effort.add(applied)
+		}
 		if event := report(p, packet); event != nil {
 			return l.handle(event, packet)
 		}

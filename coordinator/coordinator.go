@@ -15,9 +15,11 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/discovery"
+	"github.com/lockstep/lockstep/internal/live"
 	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/store"
 )
@@ -62,6 +64,9 @@ type Coordinator struct {
 	inputs   inputs
 	listener net.Listener
 	member   *discovery.Member
+
+	readers *live.Server // once the run's folder points them here
+	status  atomic.Pointer[store.Status]
 
 	interrupt   func()
 	interrupted chan struct{}
@@ -119,7 +124,19 @@ func (c *Coordinator) open() error {
 		return err
 	}
 	c.member, err = discovery.Start(discovery.Config{Listen: listen, Secret: c.config.Secret, Run: c.run.ID(), Port: address.Port()})
-	return err
+	if err != nil {
+		return err
+	}
+	return c.inviteReaders(live.Sign{Address: address.String(), Token: c.member.Name()})
+}
+
+func (c *Coordinator) inviteReaders(sign live.Sign) error {
+	reader, err := c.run.Reader()
+	if err != nil {
+		return err
+	}
+	c.readers = live.NewServer(sign.Token, reader, c.Status)
+	return sign.Post(c.config.Dir)
 }
 
 // tryListening finds a taken or foreign address before the run's folder is made, which gossip needs for its ID.
@@ -172,6 +189,9 @@ func (c *Coordinator) close() error {
 	c.inputs.close()
 	if c.run == nil {
 		return nil
+	}
+	if c.readers != nil {
+		_ = live.TakeDown(c.config.Dir) // one that stays does no harm
 	}
 	return c.run.Close()
 }

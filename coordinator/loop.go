@@ -38,6 +38,7 @@ type loop struct {
 	held    heldState
 	saver   saver
 
+	stepTime     average
 	troublesTold int       // as of the last warning about the direct exchange
 	reopened     bool      // the run has had workers before
 	restored     bool      // an incarnation has begun
@@ -71,6 +72,9 @@ func (l *loop) serve(ctx context.Context) (store.Result, error) {
 	}
 	grpcServer := wire.NewServer()
 	pb.RegisterCoordinatorServer(grpcServer, l.server)
+	pb.RegisterReaderServer(grpcServer, l.readers)
+	l.steps.last = l.start.Step
+	l.publishStatus()
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = grpcServer.Serve(l.listener) }) // it ends with Stop
 	defer serving.Wait()
@@ -94,6 +98,8 @@ func (l *loop) serve(ctx context.Context) (store.Result, error) {
 func (l *loop) turnUntilEnd(ctx context.Context) error {
 	chores := time.NewTicker(choreEvery)
 	defer chores.Stop()
+	statuses := time.NewTicker(statusEvery)
+	defer statuses.Stop()
 	alarm, alarmAt := time.NewTimer(planner.Never), planner.Never
 	defer alarm.Stop()
 	for interrupted := l.interrupted; ctx.Err() == nil; {
@@ -108,6 +114,8 @@ func (l *loop) turnUntilEnd(ctx context.Context) error {
 			err = l.checkpointSaved(s)
 		case <-interrupted:
 			interrupted, err = nil, l.handle(planner.Interrupt{}, wire.Packet{})
+		case <-statuses.C:
+			l.publishStatus()
 		case <-chores.C:
 			l.searchForMembers()
 			l.sayWhatIsAwaited()

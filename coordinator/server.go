@@ -47,6 +47,7 @@ type peer struct {
 	drop  context.CancelCauseFunc
 
 	circle  *planner.Circle // the last that it was told of
+	effort  effort
 	greeted bool
 	ready   bool // it has built its program, and the planner knows of it
 }

@@ -97,6 +97,7 @@ func (l *loop) checkpoint(final bool) {
 			result.Metrics = scalars(l.steps.points)
 		}
 	}
+	l.publishStatus()
 	l.held.lease.Retain()
 	l.saver.save(l.held, result)
 }

@@ -27,6 +27,7 @@ type steps struct {
 	total      map[string]tensor.Tensor // of the committed round
 	totalLease *pool.Lease
 
+	began   time.Time        // the step under way
 	rounds  int              // of this step that are recorded
 	records []summary.Record // of its committed rounds
 	workers int              // that computed its first round
@@ -41,7 +42,7 @@ func (s *steps) restart(after int64) {
 	s.totalLease.Release()
 	s.meter.start(time.Now())
 	*s = steps{
-		last: after, meter: s.meter,
+		last: after, began: time.Now(), meter: s.meter,
 		partials: map[tree.Range]reduce.Partial{}, summaries: map[tree.Range][]summary.Record{},
 	}
 }
@@ -122,6 +123,8 @@ func (l *loop) record(packet wire.Packet) error {
 	}
 	l.announce(Event{Kind: Step, Step: step, Workers: s.workers, Samples: s.samples, Points: points})
 	s.last, s.points, s.stopped = step, points, applied.GetStopped()
+	l.stepTime.add(l.progressed.Sub(s.began))
+	s.began = l.progressed
 	s.rounds, s.records, s.samples = 0, s.records[:0], 0
 	return nil
 }

@@ -3,6 +3,7 @@ package replica
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/lockstep/lockstep/internal/reduce"
 	"github.com/lockstep/lockstep/internal/tree"
@@ -52,6 +53,8 @@ func (s *session) step(order wire.Packet, next *pb.Total) error {
 	if err != nil {
 		return err
 	}
+	began, computing := time.Now(), s.runner.computing
+	s.runner.computing = 0
 	done, err := s.runner.apply(total)
 	if err != nil {
 		return err
@@ -59,6 +62,7 @@ func (s *session) step(order wire.Packet, next *pb.Total) error {
 	s.endExchange()
 	s.reply(order, wire.Packet{Summaries: done.summaries, Message: &pb.Message{Body: &pb.Message_Applied{Applied: &pb.Applied{
 		Step: done.step, EndsStep: done.endsStep, Last: done.last, Stopped: done.stop, Samples: int64(done.samples),
+		ComputingNanos: int64(computing), ApplyingNanos: int64(time.Since(began)),
 	}}}})
 	order.Turn++
 	return s.compute(order, next.GetNext(), next.GetCircle())

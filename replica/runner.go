@@ -8,6 +8,7 @@ import (
 	"maps"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/lockstep/lockstep/internal/pool"
 	"github.com/lockstep/lockstep/internal/reduce"
@@ -35,6 +36,8 @@ type runner struct {
 	round    int
 	over     bool // no round is left
 	pristine bool // the state is still the factory's
+
+	computing time.Duration // since the last Apply
 
 }
 
@@ -124,7 +127,9 @@ func (r *runner) replica(id int, into result, e errand) (result, error) {
 	}
 	c := r.begin(id)
 	c.partial = into.Partial
+	began := time.Now()
 	records, err := r.finish(r.guard(func() error { return r.program.Compute(c) }))
+	r.computing += time.Since(began)
 	if err != nil {
 		return result{}, fmt.Errorf("step %d: replica %d: %w", r.step, id, err)
 	}

@@ -35,29 +35,48 @@ func (q Query) checkSteps() error {
 	return nil
 }
 
-func (q Query) selectTags(all []store.Tag) ([]store.Tag, error) {
-	var names, collections []string
+// checkNames refuses a tag or a collection that matches nothing.
+func (q Query) checkNames(all []store.Tag) error {
+	var collections []string
 	for _, tag := range all {
-		names, collections = append(names, tag.Name), append(collections, tag.Collections...)
+		collections = append(collections, tag.Collections...)
 	}
-	matched := map[string]bool{}
+	names := namesOf(all)
 	for _, pattern := range q.Tags {
-		matches := matching(pattern, names)
-		if len(matches) == 0 {
-			return nil, fmt.Errorf("%w %q%s", store.ErrUnknownTag, pattern, suggestion(pattern, names))
-		}
-		for _, name := range matches {
-			matched[name] = true
+		if len(matching(pattern, names)) == 0 {
+			return fmt.Errorf("%w %q%s", store.ErrUnknownTag, pattern, suggestion(pattern, names))
 		}
 	}
 	for _, name := range q.Collections {
 		if !slices.Contains(collections, name) {
-			return nil, fmt.Errorf("unknown collection %q%s", name, suggestion(name, collections))
+			return fmt.Errorf("unknown collection %q%s", name, suggestion(name, collections))
 		}
 	}
-	return slices.DeleteFunc(all, func(tag store.Tag) bool {
+	return nil
+}
+
+func (q Query) selectTags(all []store.Tag) []store.Tag {
+	names, matched := namesOf(all), map[string]bool{}
+	for _, pattern := range q.Tags {
+		for _, name := range matching(pattern, names) {
+			matched[name] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(tag store.Tag) bool {
 		return len(q.Tags) > 0 && !matched[tag.Name] || !q.collects(tag)
-	}), nil
+	})
+}
+
+func namesOf(tags []store.Tag) []string {
+	names := make([]string, len(tags))
+	for i, tag := range tags {
+		names[i] = tag.Name
+	}
+	return names
+}
+
+func (q Query) isPassedBy(tags []store.Tag) bool {
+	return slices.ContainsFunc(tags, func(tag store.Tag) bool { return tag.LastStep > q.lastStep() })
 }
 
 func (q Query) collects(tag store.Tag) bool {

@@ -1,7 +1,7 @@
-// Package runview reads a run: its job, result, summaries and events.
+// Package runview reads a run: its job, status, result, summaries, events and checkpoints.
 //
-// It reads finished and crashed runs, never changes them, and keeps no trainer from starting.
-// A run that is training right now gives [store.ErrLocked].
+// It works alike on a run that is finished, crashed or training right now, and across the
+// moments in between. It never changes a run, holds up its training or keeps a trainer from starting.
 package runview
 
 import (
@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/lockstep/lockstep/internal/live"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
 )
@@ -17,70 +18,133 @@ import (
 // Run is a run that is open for reading. It is safe for concurrent use.
 type Run struct{ source source }
 
-// source is where a run's contents come from.
-type source interface {
-	job() store.Job
-	result(ctx context.Context) (store.Result, bool, error)
-	tags(ctx context.Context) ([]store.Tag, error)
-	points(ctx context.Context, tag string, from, to int64) iter.Seq2[summary.Point, error]
-	events(ctx context.Context) ([]store.Event, error)
-	close() error
+// Description is a run as it is at one moment.
+type Description struct {
+	store.Description
+	// Training says that a coordinator is serving the run, so that Status is current.
+	Training bool
 }
 
-// Open opens the run in dir. Its errors are those of [store.Read]; [store.ErrNotARun] names the nearest run, if there is one.
+// Open opens the run in dir. Its errors are those of [store.Read]: [store.ErrNotARun] names
+// the nearest run, if there is one, and [store.ErrLocked] means a trainer that does not answer.
 func Open(ctx context.Context, dir string) (*Run, error) {
-	source, err := openFolder(ctx, dir)
+	r := &Run{source{dir: dir, coordinator: live.Client{Dir: dir}}}
+	_, err := r.Describe(ctx)
 	if errors.Is(err, store.ErrNotARun) {
 		if near, ok := nearestRun(dir); ok {
 			err = fmt.Errorf("%w; did you mean %q?", err, near)
 		}
 	}
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, r.Close())
 	}
-	return &Run{source}, nil
+	return r, nil
 }
 
 // Close releases what r holds.
-func (r *Run) Close() error { return r.source.close() }
+func (r *Run) Close() error {
+	r.source.coordinator.Close()
+	return nil
+}
 
-// Job returns the run's job, as of Open.
-func (r *Run) Job() store.Job { return r.source.job() }
-
-// Result returns the run's result, or false if it is not finished.
-func (r *Run) Result(ctx context.Context) (store.Result, bool, error) { return r.source.result(ctx) }
+// Describe returns the run's job, status, result and list of checkpoints.
+func (r *Run) Describe(ctx context.Context) (Description, error) {
+	a, training, err := r.source.ask(ctx, live.Query{Subject: live.Description})
+	return Description{a.Description, training}, err
+}
 
 // Events returns what happened to the run, oldest first.
-func (r *Run) Events(ctx context.Context) ([]store.Event, error) { return r.source.events(ctx) }
+func (r *Run) Events(ctx context.Context) ([]store.Event, error) {
+	a, _, err := r.source.ask(ctx, live.Query{Subject: live.Events})
+	return a.Events, err
+}
+
+// Checkpoint returns the newest checkpoint, or false if the run has none yet. Unlike a trainer,
+// it never falls back to the older one: a damaged file is [store.ErrCorrupt].
+func (r *Run) Checkpoint(ctx context.Context) (store.Checkpoint, bool, error) {
+	var tried store.CheckpointFile
+	var failure error
+	for {
+		d, err := r.Describe(ctx)
+		if err != nil || len(d.Checkpoints) == 0 {
+			return store.Checkpoint{}, false, err
+		}
+		// A trainer may remove a file between its listing and its reading.
+		newest := d.Checkpoints[len(d.Checkpoints)-1]
+		if failure != nil && newest == tried {
+			return store.Checkpoint{}, false, failure
+		}
+		c, err := newest.Load(r.source.dir)
+		if err == nil {
+			return c, true, nil
+		}
+		tried, failure = newest, err
+	}
+}
 
 // Tags describes the tags that q selects, sorted by name. It ignores q's steps.
 // A name or pattern that matches no tag gives [store.ErrUnknownTag], with the nearest one.
 func (r *Run) Tags(ctx context.Context, q Query) ([]store.Tag, error) {
-	all, err := r.source.tags(ctx)
+	a, _, err := r.source.ask(ctx, live.Query{Subject: live.Tags})
+	if err == nil {
+		err = q.checkNames(a.Tags)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return q.selectTags(all)
+	return q.selectTags(a.Tags), nil
 }
 
 // Points yields every point that q selects, by tag and then by step. An error ends the sequence.
 // The loop's body may take as long as it likes: nothing is held while it runs.
 func (r *Run) Points(ctx context.Context, q Query) iter.Seq2[summary.Point, error] {
-	return func(yield func(summary.Point, error) bool) {
+	return sequence(func(visit func(summary.Point) error) error {
 		tags, err := r.Tags(ctx, q)
-		if err == nil {
-			err = q.checkSteps()
-		}
-		if err != nil {
-			yield(summary.Point{}, err)
-			return
+		if err = errors.Join(err, q.checkSteps()); err != nil {
+			return err
 		}
 		for _, tag := range tags {
-			for point, err := range r.source.points(ctx, tag.Name, q.From, q.lastStep()) {
-				if !yield(point, err) || err != nil {
-					return
-				}
+			// Stopping at the last step listed keeps a slow reader from chasing a live run for ever.
+			if err := r.eachPoint(ctx, tag.Name, q.From, min(q.lastStep(), tag.LastStep), visit); err != nil {
+				return err
 			}
+		}
+		return nil
+	})
+}
+
+func (r *Run) eachPoint(ctx context.Context, tag string, from, to int64, visit func(summary.Point) error) error {
+	for more := from <= to; more; {
+		a, _, err := r.source.ask(ctx, live.Query{Subject: live.Points, Tag: tag, From: from, To: to})
+		if errors.Is(err, store.ErrUnknownTag) {
+			return nil // a rollback has removed it since it was listed
+		} else if err != nil {
+			return err
+		}
+		for i, step := range a.Page.Steps {
+			if err := visit(summary.Point{Tag: tag, Step: step, Collections: a.Page.Collections, Value: a.Page.Value(i)}); err != nil {
+				return err
+			}
+			from = step + 1
+		}
+		more = a.Page.More
+	}
+	return nil
+}
+
+var errBreak = errors.New("the caller's loop has ended")
+
+// sequence yields the points that walk visits, and then its error.
+func sequence(walk func(visit func(summary.Point) error) error) iter.Seq2[summary.Point, error] {
+	return func(yield func(summary.Point, error) bool) {
+		err := walk(func(point summary.Point) error {
+			if !yield(point, nil) {
+				return errBreak
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errBreak) {
+			yield(summary.Point{}, err)
 		}
 	}
 }

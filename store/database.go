@@ -21,9 +21,9 @@ const (
 	initialSize = 128 << 10
 	growthSize  = 1 << 20
 	// Readers hold the database for milliseconds, and a trainer holds it for good. So a trainer waits
-	// for readers, while a reader soon gives up.
+	// for readers, while a reader gives up at once. To bbolt, 0 is for ever.
 	trainerPatience = 5 * time.Second
-	readerPatience  = 500 * time.Millisecond
+	readerPatience  = time.Nanosecond
 )
 
 // database is an open run.db.

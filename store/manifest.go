@@ -29,6 +29,7 @@ type manifest struct {
 	Events      int64             `json:"events"`
 	Members     []string          `json:"members,omitempty"`
 	Checkpoints []checkpointEntry `json:"checkpoints,omitempty"` // oldest first
+	Status      *Status           `json:"status,omitempty"`
 }
 
 func (m manifest) newest() (checkpointEntry, bool) {

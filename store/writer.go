@@ -1,10 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -24,6 +26,7 @@ type Writer struct {
 	header header
 
 	recorder *summary.Recorder // for Record
+	status   atomic.Pointer[Status]
 
 	// The locks are taken in this order.
 	recordMu sync.Mutex // guards recorder
@@ -174,6 +177,7 @@ func (w *Writer) commit(pending batch, change func(tables, *manifest) error) (m 
 		if m, err = t.readManifest(); err != nil {
 			return err
 		}
+		m.Status = cmp.Or(w.status.Load(), m.Status)
 		if err := pending.write(t, &m); err != nil {
 			return err
 		}

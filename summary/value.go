@@ -112,6 +112,9 @@ func (v Value) AppendBinary(b []byte) ([]byte, error) {
 	}
 }
 
+// MarshalBinary is AppendBinary to nothing.
+func (v Value) MarshalBinary() ([]byte, error) { return v.AppendBinary(nil) }
+
 // UnmarshalBinary reads exactly what AppendBinary wrote.
 func (v *Value) UnmarshalBinary(data []byte) error {
 	if len(data) == 0 {

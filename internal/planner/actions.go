@@ -48,8 +48,9 @@ type (
 	// Commit adds up the held partials, which cover every replica once.
 	Commit struct {
 		Stamp
-		Workers int  // how many computed them
-		Direct  bool // there are none: every member holds the total
+		Workers int                       // how many computed them
+		Hosts   map[WorkerID][]tree.Range // which nodes each did, in order
+		Direct  bool                      // there are none: every member holds the total
 	}
 
 	// Deliver sends a worker the committed total, with its nodes of the next turn.

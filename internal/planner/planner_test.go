@@ -44,7 +44,7 @@ func BenchmarkCalmTurn(b *testing.B) {
 						return planner.Partial{Source: s, Node: tree.Leaf(int(s.Worker)), Bytes: path.bytes}
 					})
 				}
-				if want := (planner.Commit{Stamp: stamp, Workers: workers, Direct: path.direct}); commit != want {
+				if want := (planner.Commit{Stamp: stamp, Workers: workers, Direct: path.direct}); commit.Stamp != want.Stamp || commit.Workers != want.Workers || commit.Direct != want.Direct {
 					b.Fatalf("the last commit is %+v, not %+v", commit, want)
 				}
 				all(func(s planner.Source) planner.Event { return planner.Applied{Source: s, Step: s.Turn, EndsStep: true} })

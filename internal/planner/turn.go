@@ -80,14 +80,7 @@ func (p *Planner) commitIfComplete() {
 
 // commit sends the total out, with the next assignment unless the run wants to pause.
 func (p *Planner) commit() {
-	hosts := map[WorkerID]bool{}
-	for _, id := range p.turn.hosts {
-		hosts[id] = true
-	}
-	workers, direct := len(hosts), p.turn.circle != nil
-	if direct {
-		workers = p.turn.holders
-	}
+	hosts, direct := p.hosts(), p.turn.circle != nil
 	for _, w := range p.workers {
 		w.keepsUp = !w.loading && w.applied == p.committed && (len(w.owes) == 0 || w.duplicates || direct)
 	}
@@ -96,7 +89,7 @@ func (p *Planner) commit() {
 	p.direct.observe(p.turn)
 	p.committed++
 	p.blame.clearThrough(p.committed)
-	p.do(Commit{Stamp: p.stamp(p.committed), Workers: workers, Direct: direct})
+	p.do(Commit{Stamp: p.stamp(p.committed), Workers: len(hosts), Hosts: hosts, Direct: direct})
 
 	p.startTurn()
 	if p.wantsPause() {
@@ -110,6 +103,20 @@ func (p *Planner) commit() {
 			p.do(Deliver{Worker: w.id, Stamp: p.stamp(p.committed), Direct: direct, Next: w.owes, Circle: p.turn.circle})
 		}
 	}
+}
+
+// hosts says whose nodes make up a complete turn.
+func (p *Planner) hosts() map[WorkerID][]tree.Range {
+	hosts := map[WorkerID][]tree.Range{}
+	if p.turn.circle != nil {
+		for _, id := range p.turn.circle.Workers {
+			hosts[id] = p.byID[id].owes
+		}
+	}
+	for _, node := range p.turn.cover.Nodes() {
+		hosts[p.turn.hosts[node]] = append(hosts[p.turn.hosts[node]], node)
+	}
+	return hosts
 }
 
 func (p *Planner) applied(w *worker, e Applied) {

@@ -46,6 +46,22 @@ func (p *Planner) waitingForNodes(from []*worker) string {
 	return list(owed)
 }
 
+// Role says in a word what a worker is to the run.
+func (p *Planner) Role(id WorkerID) string {
+	switch w := p.byID[id]; {
+	case w == nil:
+		return "loading"
+	case w.role == spare:
+		return "spare"
+	case w.role == member && (w.loading || !w.trusted):
+		return "joining"
+	case !w.canHost():
+		return "behind"
+	default:
+		return "working"
+	}
+}
+
 // LacksWorkers reports whether the run cannot go on until a worker comes.
 func (p *Planner) LacksWorkers() bool { return p.phase == gathering && len(p.checkpoints.writing) == 0 }
 

@@ -28,6 +28,9 @@ func (c *Cover) Add(node Range) (replaced []Range, added bool) {
 	return replaced, true
 }
 
+// Nodes are those held, in order. They are valid until c changes.
+func (c *Cover) Nodes() []Range { return c.nodes }
+
 // Len is the number of replicas covered.
 func (c *Cover) Len() int { return c.count }
 

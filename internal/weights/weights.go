@@ -42,33 +42,33 @@ func Read(path string) (Set, error) {
 
 // readRun is the one way to a run's weights.
 func readRun(dir string) (Set, error) {
-	view, err := runview.Open(context.Background(), dir) // which names the nearest run
+	ctx := context.Background()
+	view, err := runview.Open(ctx, dir)
 	if err != nil {
 		return Set{}, err
 	}
 	defer func() { _ = view.Close() }() // only read
-	run, err := store.Read(dir)
+	run, err := view.Describe(ctx)
 	if err != nil {
 		return Set{}, err
 	}
-	checkpoint, found, err := run.LoadCheckpoint()
-	result, finished := run.Result()
+	checkpoint, found, err := view.Checkpoint(ctx)
 	switch {
+	case errors.Is(err, store.ErrCorrupt):
+		return Set{}, fmt.Errorf("the last checkpoint in %s is damaged; train with --run on that folder makes it again", dir)
 	case err != nil:
 		return Set{}, err
 	case !found:
-		return Set{}, fmt.Errorf("the run in %s has no weights yet: it stopped before its first checkpoint", dir)
-	case finished && checkpoint.Step != result.Step:
-		return Set{}, fmt.Errorf("the last checkpoint in %s is damaged; train with --run on that folder makes it again", dir)
+		return Set{}, fmt.Errorf("the run in %s has no weights yet: it has not reached its first checkpoint", dir)
 	case len(checkpoint.Weights) == 0:
-		return Set{}, fmt.Errorf("the run in %s is of the program %q, which has no weights", dir, run.Job().Program)
+		return Set{}, fmt.Errorf("the run in %s is of the program %q, which has no weights", dir, run.Job.Program)
 	}
-	set := Set{Tensors: map[string]tensor.Tensor{}, Metadata: run.Job().Metadata}
+	set := Set{Tensors: map[string]tensor.Tensor{}, Metadata: run.Job.Metadata}
 	for _, name := range checkpoint.Weights {
 		set.Tensors[name] = checkpoint.State[name]
 	}
-	if !finished {
-		set.Warnings = []string{fmt.Sprintf("the run in %s is not finished: these are its weights after step %d of %d", dir, checkpoint.Step, run.Job().Steps)}
+	if run.Result == nil {
+		set.Warnings = []string{fmt.Sprintf("the run in %s is not finished: these are its weights after step %d of %d", dir, checkpoint.Step, run.Job.Steps)}
 	}
 	return set, nil
 }

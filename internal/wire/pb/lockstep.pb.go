@@ -70,7 +70,137 @@ func (x Farewell_Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Farewell_Outcome.Descriptor instead.
 func (Farewell_Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{28, 0}
+	return file_lockstep_proto_rawDescGZIP(), []int{30, 0}
+}
+
+// ReadRequest is a query of package live.
+type ReadRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	Protocol      int64                  `protobuf:"varint,2,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	Subject       int64                  `protobuf:"varint,3,opt,name=subject,proto3" json:"subject,omitempty"`
+	Tag           string                 `protobuf:"bytes,4,opt,name=tag,proto3" json:"tag,omitempty"`
+	From          int64                  `protobuf:"varint,5,opt,name=from,proto3" json:"from,omitempty"`
+	To            int64                  `protobuf:"varint,6,opt,name=to,proto3" json:"to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadRequest) Reset() {
+	*x = ReadRequest{}
+	mi := &file_lockstep_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadRequest) ProtoMessage() {}
+
+func (x *ReadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
+func (*ReadRequest) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *ReadRequest) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *ReadRequest) GetProtocol() int64 {
+	if x != nil {
+		return x.Protocol
+	}
+	return 0
+}
+
+func (x *ReadRequest) GetSubject() int64 {
+	if x != nil {
+		return x.Subject
+	}
+	return 0
+}
+
+func (x *ReadRequest) GetTag() string {
+	if x != nil {
+		return x.Tag
+	}
+	return ""
+}
+
+func (x *ReadRequest) GetFrom() int64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *ReadRequest) GetTo() int64 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+type ReadReply struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In gob, as it is made of the store's own types.
+	Answer        []byte `protobuf:"bytes,1,opt,name=answer,proto3" json:"answer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadReply) Reset() {
+	*x = ReadReply{}
+	mi := &file_lockstep_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadReply) ProtoMessage() {}
+
+func (x *ReadReply) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadReply.ProtoReflect.Descriptor instead.
+func (*ReadReply) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *ReadReply) GetAnswer() []byte {
+	if x != nil {
+		return x.Answer
+	}
+	return nil
 }
 
 type FetchRequest struct {
@@ -84,7 +214,7 @@ type FetchRequest struct {
 
 func (x *FetchRequest) Reset() {
 	*x = FetchRequest{}
-	mi := &file_lockstep_proto_msgTypes[0]
+	mi := &file_lockstep_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -96,7 +226,7 @@ func (x *FetchRequest) String() string {
 func (*FetchRequest) ProtoMessage() {}
 
 func (x *FetchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[0]
+	mi := &file_lockstep_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -109,7 +239,7 @@ func (x *FetchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchRequest.ProtoReflect.Descriptor instead.
 func (*FetchRequest) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{0}
+	return file_lockstep_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *FetchRequest) GetSha256() string {
@@ -135,7 +265,7 @@ type Block struct {
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_lockstep_proto_msgTypes[1]
+	mi := &file_lockstep_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -147,7 +277,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[1]
+	mi := &file_lockstep_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -160,7 +290,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{1}
+	return file_lockstep_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Block) GetData() []byte {
@@ -210,7 +340,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_lockstep_proto_msgTypes[2]
+	mi := &file_lockstep_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -222,7 +352,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[2]
+	mi := &file_lockstep_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -235,7 +365,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{2}
+	return file_lockstep_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Message) GetIncarnation() uint64 {
@@ -617,7 +747,7 @@ type Tensor struct {
 
 func (x *Tensor) Reset() {
 	*x = Tensor{}
-	mi := &file_lockstep_proto_msgTypes[3]
+	mi := &file_lockstep_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -629,7 +759,7 @@ func (x *Tensor) String() string {
 func (*Tensor) ProtoMessage() {}
 
 func (x *Tensor) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[3]
+	mi := &file_lockstep_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -642,7 +772,7 @@ func (x *Tensor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tensor.ProtoReflect.Descriptor instead.
 func (*Tensor) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{3}
+	return file_lockstep_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Tensor) GetName() string {
@@ -684,7 +814,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_lockstep_proto_msgTypes[4]
+	mi := &file_lockstep_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -696,7 +826,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[4]
+	mi := &file_lockstep_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -709,7 +839,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{4}
+	return file_lockstep_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Node) GetFrom() int64 {
@@ -736,7 +866,7 @@ type Hash struct {
 
 func (x *Hash) Reset() {
 	*x = Hash{}
-	mi := &file_lockstep_proto_msgTypes[5]
+	mi := &file_lockstep_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -748,7 +878,7 @@ func (x *Hash) String() string {
 func (*Hash) ProtoMessage() {}
 
 func (x *Hash) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[5]
+	mi := &file_lockstep_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -761,7 +891,7 @@ func (x *Hash) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hash.ProtoReflect.Descriptor instead.
 func (*Hash) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{5}
+	return file_lockstep_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Hash) GetName() string {
@@ -798,7 +928,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_lockstep_proto_msgTypes[6]
+	mi := &file_lockstep_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -810,7 +940,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[6]
+	mi := &file_lockstep_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -823,7 +953,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{6}
+	return file_lockstep_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Hello) GetProtocol() int64 {
@@ -899,7 +1029,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_lockstep_proto_msgTypes[7]
+	mi := &file_lockstep_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -911,7 +1041,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[7]
+	mi := &file_lockstep_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -924,7 +1054,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{7}
+	return file_lockstep_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Welcome) GetJob() []byte {
@@ -944,7 +1074,7 @@ type Ready struct {
 
 func (x *Ready) Reset() {
 	*x = Ready{}
-	mi := &file_lockstep_proto_msgTypes[8]
+	mi := &file_lockstep_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -956,7 +1086,7 @@ func (x *Ready) String() string {
 func (*Ready) ProtoMessage() {}
 
 func (x *Ready) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[8]
+	mi := &file_lockstep_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -969,7 +1099,7 @@ func (x *Ready) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ready.ProtoReflect.Descriptor instead.
 func (*Ready) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{8}
+	return file_lockstep_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Ready) GetStateBytes() int64 {
@@ -989,7 +1119,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_lockstep_proto_msgTypes[9]
+	mi := &file_lockstep_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1001,7 +1131,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[9]
+	mi := &file_lockstep_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1014,7 +1144,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{9}
+	return file_lockstep_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Load) GetStep() int64 {
@@ -1034,7 +1164,7 @@ type Loaded struct {
 
 func (x *Loaded) Reset() {
 	*x = Loaded{}
-	mi := &file_lockstep_proto_msgTypes[10]
+	mi := &file_lockstep_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1046,7 +1176,7 @@ func (x *Loaded) String() string {
 func (*Loaded) ProtoMessage() {}
 
 func (x *Loaded) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[10]
+	mi := &file_lockstep_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1059,7 +1189,7 @@ func (x *Loaded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Loaded.ProtoReflect.Descriptor instead.
 func (*Loaded) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{10}
+	return file_lockstep_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Loaded) GetStep() int64 {
@@ -1086,7 +1216,7 @@ type Assign struct {
 
 func (x *Assign) Reset() {
 	*x = Assign{}
-	mi := &file_lockstep_proto_msgTypes[11]
+	mi := &file_lockstep_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1098,7 +1228,7 @@ func (x *Assign) String() string {
 func (*Assign) ProtoMessage() {}
 
 func (x *Assign) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[11]
+	mi := &file_lockstep_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1111,7 +1241,7 @@ func (x *Assign) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assign.ProtoReflect.Descriptor instead.
 func (*Assign) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{11}
+	return file_lockstep_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Assign) GetNodes() []*Node {
@@ -1140,7 +1270,7 @@ type Circle struct {
 
 func (x *Circle) Reset() {
 	*x = Circle{}
-	mi := &file_lockstep_proto_msgTypes[12]
+	mi := &file_lockstep_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1152,7 +1282,7 @@ func (x *Circle) String() string {
 func (*Circle) ProtoMessage() {}
 
 func (x *Circle) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[12]
+	mi := &file_lockstep_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1165,7 +1295,7 @@ func (x *Circle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Circle.ProtoReflect.Descriptor instead.
 func (*Circle) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{12}
+	return file_lockstep_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Circle) GetPeers() []string {
@@ -1195,7 +1325,7 @@ type Share struct {
 
 func (x *Share) Reset() {
 	*x = Share{}
-	mi := &file_lockstep_proto_msgTypes[13]
+	mi := &file_lockstep_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1207,7 +1337,7 @@ func (x *Share) String() string {
 func (*Share) ProtoMessage() {}
 
 func (x *Share) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[13]
+	mi := &file_lockstep_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1220,7 +1350,7 @@ func (x *Share) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Share.ProtoReflect.Descriptor instead.
 func (*Share) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{13}
+	return file_lockstep_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Share) GetNode() *Node {
@@ -1253,7 +1383,7 @@ type Computed struct {
 
 func (x *Computed) Reset() {
 	*x = Computed{}
-	mi := &file_lockstep_proto_msgTypes[14]
+	mi := &file_lockstep_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1265,7 +1395,7 @@ func (x *Computed) String() string {
 func (*Computed) ProtoMessage() {}
 
 func (x *Computed) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[14]
+	mi := &file_lockstep_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1278,7 +1408,7 @@ func (x *Computed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Computed.ProtoReflect.Descriptor instead.
 func (*Computed) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{14}
+	return file_lockstep_proto_rawDescGZIP(), []int{16}
 }
 
 // Exchanged says that the worker holds the whole, finite total. It has the summaries of the worker's nodes.
@@ -1291,7 +1421,7 @@ type Exchanged struct {
 
 func (x *Exchanged) Reset() {
 	*x = Exchanged{}
-	mi := &file_lockstep_proto_msgTypes[15]
+	mi := &file_lockstep_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1303,7 +1433,7 @@ func (x *Exchanged) String() string {
 func (*Exchanged) ProtoMessage() {}
 
 func (x *Exchanged) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[15]
+	mi := &file_lockstep_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1316,7 +1446,7 @@ func (x *Exchanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exchanged.ProtoReflect.Descriptor instead.
 func (*Exchanged) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{15}
+	return file_lockstep_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Exchanged) GetBytes() int64 {
@@ -1336,7 +1466,7 @@ type Trouble struct {
 
 func (x *Trouble) Reset() {
 	*x = Trouble{}
-	mi := &file_lockstep_proto_msgTypes[16]
+	mi := &file_lockstep_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1348,7 +1478,7 @@ func (x *Trouble) String() string {
 func (*Trouble) ProtoMessage() {}
 
 func (x *Trouble) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[16]
+	mi := &file_lockstep_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1361,7 +1491,7 @@ func (x *Trouble) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trouble.ProtoReflect.Descriptor instead.
 func (*Trouble) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{16}
+	return file_lockstep_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Trouble) GetReason() string {
@@ -1380,7 +1510,7 @@ type Relay struct {
 
 func (x *Relay) Reset() {
 	*x = Relay{}
-	mi := &file_lockstep_proto_msgTypes[17]
+	mi := &file_lockstep_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1392,7 +1522,7 @@ func (x *Relay) String() string {
 func (*Relay) ProtoMessage() {}
 
 func (x *Relay) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[17]
+	mi := &file_lockstep_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1405,7 +1535,7 @@ func (x *Relay) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Relay.ProtoReflect.Descriptor instead.
 func (*Relay) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{17}
+	return file_lockstep_proto_rawDescGZIP(), []int{19}
 }
 
 type Partial struct {
@@ -1417,7 +1547,7 @@ type Partial struct {
 
 func (x *Partial) Reset() {
 	*x = Partial{}
-	mi := &file_lockstep_proto_msgTypes[18]
+	mi := &file_lockstep_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1429,7 +1559,7 @@ func (x *Partial) String() string {
 func (*Partial) ProtoMessage() {}
 
 func (x *Partial) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[18]
+	mi := &file_lockstep_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1442,7 +1572,7 @@ func (x *Partial) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Partial.ProtoReflect.Descriptor instead.
 func (*Partial) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{18}
+	return file_lockstep_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Partial) GetNode() *Node {
@@ -1462,7 +1592,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_lockstep_proto_msgTypes[19]
+	mi := &file_lockstep_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1474,7 +1604,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[19]
+	mi := &file_lockstep_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1487,7 +1617,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{19}
+	return file_lockstep_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Output) GetReplica() int64 {
@@ -1510,7 +1640,7 @@ type Total struct {
 
 func (x *Total) Reset() {
 	*x = Total{}
-	mi := &file_lockstep_proto_msgTypes[20]
+	mi := &file_lockstep_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1522,7 +1652,7 @@ func (x *Total) String() string {
 func (*Total) ProtoMessage() {}
 
 func (x *Total) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[20]
+	mi := &file_lockstep_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1535,7 +1665,7 @@ func (x *Total) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Total.ProtoReflect.Descriptor instead.
 func (*Total) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{20}
+	return file_lockstep_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Total) GetNext() []*Node {
@@ -1566,15 +1696,18 @@ type Applied struct {
 	// No step is left.
 	Last bool `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
 	// Because Apply ended the run.
-	Stopped       bool  `protobuf:"varint,4,opt,name=stopped,proto3" json:"stopped,omitempty"`
-	Samples       int64 `protobuf:"varint,5,opt,name=samples,proto3" json:"samples,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Stopped bool  `protobuf:"varint,4,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	Samples int64 `protobuf:"varint,5,opt,name=samples,proto3" json:"samples,omitempty"`
+	// The time in the program since the last report.
+	ComputingNanos int64 `protobuf:"varint,6,opt,name=computing_nanos,json=computingNanos,proto3" json:"computing_nanos,omitempty"`
+	ApplyingNanos  int64 `protobuf:"varint,7,opt,name=applying_nanos,json=applyingNanos,proto3" json:"applying_nanos,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Applied) Reset() {
 	*x = Applied{}
-	mi := &file_lockstep_proto_msgTypes[21]
+	mi := &file_lockstep_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1586,7 +1719,7 @@ func (x *Applied) String() string {
 func (*Applied) ProtoMessage() {}
 
 func (x *Applied) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[21]
+	mi := &file_lockstep_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1599,7 +1732,7 @@ func (x *Applied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Applied.ProtoReflect.Descriptor instead.
 func (*Applied) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{21}
+	return file_lockstep_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Applied) GetStep() int64 {
@@ -1637,6 +1770,20 @@ func (x *Applied) GetSamples() int64 {
 	return 0
 }
 
+func (x *Applied) GetComputingNanos() int64 {
+	if x != nil {
+		return x.ComputingNanos
+	}
+	return 0
+}
+
+func (x *Applied) GetApplyingNanos() int64 {
+	if x != nil {
+		return x.ApplyingNanos
+	}
+	return 0
+}
+
 type Audit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Replica       int64                  `protobuf:"varint,1,opt,name=replica,proto3" json:"replica,omitempty"`
@@ -1646,7 +1793,7 @@ type Audit struct {
 
 func (x *Audit) Reset() {
 	*x = Audit{}
-	mi := &file_lockstep_proto_msgTypes[22]
+	mi := &file_lockstep_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1658,7 +1805,7 @@ func (x *Audit) String() string {
 func (*Audit) ProtoMessage() {}
 
 func (x *Audit) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[22]
+	mi := &file_lockstep_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1671,7 +1818,7 @@ func (x *Audit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audit.ProtoReflect.Descriptor instead.
 func (*Audit) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{22}
+	return file_lockstep_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Audit) GetReplica() int64 {
@@ -1691,7 +1838,7 @@ type Audited struct {
 
 func (x *Audited) Reset() {
 	*x = Audited{}
-	mi := &file_lockstep_proto_msgTypes[23]
+	mi := &file_lockstep_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1703,7 +1850,7 @@ func (x *Audited) String() string {
 func (*Audited) ProtoMessage() {}
 
 func (x *Audited) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[23]
+	mi := &file_lockstep_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1716,7 +1863,7 @@ func (x *Audited) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audited.ProtoReflect.Descriptor instead.
 func (*Audited) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{23}
+	return file_lockstep_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Audited) GetStep() int64 {
@@ -1742,7 +1889,7 @@ type RequestState struct {
 
 func (x *RequestState) Reset() {
 	*x = RequestState{}
-	mi := &file_lockstep_proto_msgTypes[24]
+	mi := &file_lockstep_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1754,7 +1901,7 @@ func (x *RequestState) String() string {
 func (*RequestState) ProtoMessage() {}
 
 func (x *RequestState) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[24]
+	mi := &file_lockstep_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1767,7 +1914,7 @@ func (x *RequestState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestState.ProtoReflect.Descriptor instead.
 func (*RequestState) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{24}
+	return file_lockstep_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RequestState) GetUpload() bool {
@@ -1791,7 +1938,7 @@ type State struct {
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_lockstep_proto_msgTypes[25]
+	mi := &file_lockstep_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1803,7 +1950,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[25]
+	mi := &file_lockstep_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1816,7 +1963,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{25}
+	return file_lockstep_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *State) GetStep() int64 {
@@ -1864,7 +2011,7 @@ type Failed struct {
 
 func (x *Failed) Reset() {
 	*x = Failed{}
-	mi := &file_lockstep_proto_msgTypes[26]
+	mi := &file_lockstep_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1876,7 +2023,7 @@ func (x *Failed) String() string {
 func (*Failed) ProtoMessage() {}
 
 func (x *Failed) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[26]
+	mi := &file_lockstep_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1889,7 +2036,7 @@ func (x *Failed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failed.ProtoReflect.Descriptor instead.
 func (*Failed) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{26}
+	return file_lockstep_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Failed) GetReason() string {
@@ -1908,7 +2055,7 @@ type Spare struct {
 
 func (x *Spare) Reset() {
 	*x = Spare{}
-	mi := &file_lockstep_proto_msgTypes[27]
+	mi := &file_lockstep_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1920,7 +2067,7 @@ func (x *Spare) String() string {
 func (*Spare) ProtoMessage() {}
 
 func (x *Spare) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[27]
+	mi := &file_lockstep_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1933,7 +2080,7 @@ func (x *Spare) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spare.ProtoReflect.Descriptor instead.
 func (*Spare) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{27}
+	return file_lockstep_proto_rawDescGZIP(), []int{29}
 }
 
 // Farewell is the stream's last message, and tells the worker not to come back.
@@ -1947,7 +2094,7 @@ type Farewell struct {
 
 func (x *Farewell) Reset() {
 	*x = Farewell{}
-	mi := &file_lockstep_proto_msgTypes[28]
+	mi := &file_lockstep_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1959,7 +2106,7 @@ func (x *Farewell) String() string {
 func (*Farewell) ProtoMessage() {}
 
 func (x *Farewell) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[28]
+	mi := &file_lockstep_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1972,7 +2119,7 @@ func (x *Farewell) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Farewell.ProtoReflect.Descriptor instead.
 func (*Farewell) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{28}
+	return file_lockstep_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Farewell) GetOutcome() Farewell_Outcome {
@@ -1993,7 +2140,16 @@ var File_lockstep_proto protoreflect.FileDescriptor
 
 const file_lockstep_proto_rawDesc = "" +
 	"\n" +
-	"\x0elockstep.proto\x12\vlockstep.v1\"<\n" +
+	"\x0elockstep.proto\x12\vlockstep.v1\"\x8f\x01\n" +
+	"\vReadRequest\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x12\x1a\n" +
+	"\bprotocol\x18\x02 \x01(\x03R\bprotocol\x12\x18\n" +
+	"\asubject\x18\x03 \x01(\x03R\asubject\x12\x10\n" +
+	"\x03tag\x18\x04 \x01(\tR\x03tag\x12\x12\n" +
+	"\x04from\x18\x05 \x01(\x03R\x04from\x12\x0e\n" +
+	"\x02to\x18\x06 \x01(\x03R\x02to\"#\n" +
+	"\tReadReply\x12\x16\n" +
+	"\x06answer\x18\x01 \x01(\fR\x06answer\"<\n" +
 	"\fFetchRequest\x12\x16\n" +
 	"\x06sha256\x18\x01 \x01(\tR\x06sha256\x12\x14\n" +
 	"\x05block\x18\x02 \x01(\x03R\x05block\"\x1b\n" +
@@ -2084,13 +2240,15 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x05Total\x12%\n" +
 	"\x04next\x18\x01 \x03(\v2\x11.lockstep.v1.NodeR\x04next\x12+\n" +
 	"\x06circle\x18\x02 \x01(\v2\x13.lockstep.v1.CircleR\x06circle\x12\x1c\n" +
-	"\texchanged\x18\x03 \x01(\bR\texchanged\"\x82\x01\n" +
+	"\texchanged\x18\x03 \x01(\bR\texchanged\"\xd2\x01\n" +
 	"\aApplied\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x03R\x04step\x12\x1b\n" +
 	"\tends_step\x18\x02 \x01(\bR\bendsStep\x12\x12\n" +
 	"\x04last\x18\x03 \x01(\bR\x04last\x12\x18\n" +
 	"\astopped\x18\x04 \x01(\bR\astopped\x12\x18\n" +
-	"\asamples\x18\x05 \x01(\x03R\asamples\"!\n" +
+	"\asamples\x18\x05 \x01(\x03R\asamples\x12'\n" +
+	"\x0fcomputing_nanos\x18\x06 \x01(\x03R\x0ecomputingNanos\x12%\n" +
+	"\x0eapplying_nanos\x18\a \x01(\x03R\rapplyingNanos\"!\n" +
 	"\x05Audit\x12\x18\n" +
 	"\areplica\x18\x01 \x01(\x03R\areplica\"H\n" +
 	"\aAudited\x12\x12\n" +
@@ -2122,7 +2280,9 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x06Attach\x12\x14.lockstep.v1.Message\x1a\x14.lockstep.v1.Message(\x010\x01\x126\n" +
 	"\x05Fetch\x12\x19.lockstep.v1.FetchRequest\x1a\x12.lockstep.v1.Block2B\n" +
 	"\x04Peer\x12:\n" +
-	"\bExchange\x12\x14.lockstep.v1.Message\x1a\x14.lockstep.v1.Message(\x010\x01B4Z2github.com/lockstep/lockstep/internal/wire/pbb\x06proto3"
+	"\bExchange\x12\x14.lockstep.v1.Message\x1a\x14.lockstep.v1.Message(\x010\x012B\n" +
+	"\x06Reader\x128\n" +
+	"\x04Read\x12\x18.lockstep.v1.ReadRequest\x1a\x16.lockstep.v1.ReadReplyB4Z2github.com/lockstep/lockstep/internal/wire/pbb\x06proto3"
 
 var (
 	file_lockstep_proto_rawDescOnce sync.Once
@@ -2137,83 +2297,87 @@ func file_lockstep_proto_rawDescGZIP() []byte {
 }
 
 var file_lockstep_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_lockstep_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_lockstep_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_lockstep_proto_goTypes = []any{
 	(Farewell_Outcome)(0), // 0: lockstep.v1.Farewell.Outcome
-	(*FetchRequest)(nil),  // 1: lockstep.v1.FetchRequest
-	(*Block)(nil),         // 2: lockstep.v1.Block
-	(*Message)(nil),       // 3: lockstep.v1.Message
-	(*Tensor)(nil),        // 4: lockstep.v1.Tensor
-	(*Node)(nil),          // 5: lockstep.v1.Node
-	(*Hash)(nil),          // 6: lockstep.v1.Hash
-	(*Hello)(nil),         // 7: lockstep.v1.Hello
-	(*Welcome)(nil),       // 8: lockstep.v1.Welcome
-	(*Ready)(nil),         // 9: lockstep.v1.Ready
-	(*Load)(nil),          // 10: lockstep.v1.Load
-	(*Loaded)(nil),        // 11: lockstep.v1.Loaded
-	(*Assign)(nil),        // 12: lockstep.v1.Assign
-	(*Circle)(nil),        // 13: lockstep.v1.Circle
-	(*Share)(nil),         // 14: lockstep.v1.Share
-	(*Computed)(nil),      // 15: lockstep.v1.Computed
-	(*Exchanged)(nil),     // 16: lockstep.v1.Exchanged
-	(*Trouble)(nil),       // 17: lockstep.v1.Trouble
-	(*Relay)(nil),         // 18: lockstep.v1.Relay
-	(*Partial)(nil),       // 19: lockstep.v1.Partial
-	(*Output)(nil),        // 20: lockstep.v1.Output
-	(*Total)(nil),         // 21: lockstep.v1.Total
-	(*Applied)(nil),       // 22: lockstep.v1.Applied
-	(*Audit)(nil),         // 23: lockstep.v1.Audit
-	(*Audited)(nil),       // 24: lockstep.v1.Audited
-	(*RequestState)(nil),  // 25: lockstep.v1.RequestState
-	(*State)(nil),         // 26: lockstep.v1.State
-	(*Failed)(nil),        // 27: lockstep.v1.Failed
-	(*Spare)(nil),         // 28: lockstep.v1.Spare
-	(*Farewell)(nil),      // 29: lockstep.v1.Farewell
-	nil,                   // 30: lockstep.v1.State.MetricsEntry
+	(*ReadRequest)(nil),   // 1: lockstep.v1.ReadRequest
+	(*ReadReply)(nil),     // 2: lockstep.v1.ReadReply
+	(*FetchRequest)(nil),  // 3: lockstep.v1.FetchRequest
+	(*Block)(nil),         // 4: lockstep.v1.Block
+	(*Message)(nil),       // 5: lockstep.v1.Message
+	(*Tensor)(nil),        // 6: lockstep.v1.Tensor
+	(*Node)(nil),          // 7: lockstep.v1.Node
+	(*Hash)(nil),          // 8: lockstep.v1.Hash
+	(*Hello)(nil),         // 9: lockstep.v1.Hello
+	(*Welcome)(nil),       // 10: lockstep.v1.Welcome
+	(*Ready)(nil),         // 11: lockstep.v1.Ready
+	(*Load)(nil),          // 12: lockstep.v1.Load
+	(*Loaded)(nil),        // 13: lockstep.v1.Loaded
+	(*Assign)(nil),        // 14: lockstep.v1.Assign
+	(*Circle)(nil),        // 15: lockstep.v1.Circle
+	(*Share)(nil),         // 16: lockstep.v1.Share
+	(*Computed)(nil),      // 17: lockstep.v1.Computed
+	(*Exchanged)(nil),     // 18: lockstep.v1.Exchanged
+	(*Trouble)(nil),       // 19: lockstep.v1.Trouble
+	(*Relay)(nil),         // 20: lockstep.v1.Relay
+	(*Partial)(nil),       // 21: lockstep.v1.Partial
+	(*Output)(nil),        // 22: lockstep.v1.Output
+	(*Total)(nil),         // 23: lockstep.v1.Total
+	(*Applied)(nil),       // 24: lockstep.v1.Applied
+	(*Audit)(nil),         // 25: lockstep.v1.Audit
+	(*Audited)(nil),       // 26: lockstep.v1.Audited
+	(*RequestState)(nil),  // 27: lockstep.v1.RequestState
+	(*State)(nil),         // 28: lockstep.v1.State
+	(*Failed)(nil),        // 29: lockstep.v1.Failed
+	(*Spare)(nil),         // 30: lockstep.v1.Spare
+	(*Farewell)(nil),      // 31: lockstep.v1.Farewell
+	nil,                   // 32: lockstep.v1.State.MetricsEntry
 }
 var file_lockstep_proto_depIdxs = []int32{
-	4,  // 0: lockstep.v1.Message.tensors:type_name -> lockstep.v1.Tensor
-	7,  // 1: lockstep.v1.Message.hello:type_name -> lockstep.v1.Hello
-	9,  // 2: lockstep.v1.Message.ready:type_name -> lockstep.v1.Ready
-	11, // 3: lockstep.v1.Message.loaded:type_name -> lockstep.v1.Loaded
-	19, // 4: lockstep.v1.Message.partial:type_name -> lockstep.v1.Partial
-	22, // 5: lockstep.v1.Message.applied:type_name -> lockstep.v1.Applied
-	24, // 6: lockstep.v1.Message.audited:type_name -> lockstep.v1.Audited
-	26, // 7: lockstep.v1.Message.state:type_name -> lockstep.v1.State
-	27, // 8: lockstep.v1.Message.failed:type_name -> lockstep.v1.Failed
-	20, // 9: lockstep.v1.Message.output:type_name -> lockstep.v1.Output
-	15, // 10: lockstep.v1.Message.computed:type_name -> lockstep.v1.Computed
-	16, // 11: lockstep.v1.Message.exchanged:type_name -> lockstep.v1.Exchanged
-	17, // 12: lockstep.v1.Message.trouble:type_name -> lockstep.v1.Trouble
-	8,  // 13: lockstep.v1.Message.welcome:type_name -> lockstep.v1.Welcome
-	10, // 14: lockstep.v1.Message.load:type_name -> lockstep.v1.Load
-	12, // 15: lockstep.v1.Message.assign:type_name -> lockstep.v1.Assign
-	21, // 16: lockstep.v1.Message.total:type_name -> lockstep.v1.Total
-	23, // 17: lockstep.v1.Message.audit:type_name -> lockstep.v1.Audit
-	25, // 18: lockstep.v1.Message.request_state:type_name -> lockstep.v1.RequestState
-	28, // 19: lockstep.v1.Message.spare:type_name -> lockstep.v1.Spare
-	29, // 20: lockstep.v1.Message.farewell:type_name -> lockstep.v1.Farewell
-	18, // 21: lockstep.v1.Message.relay:type_name -> lockstep.v1.Relay
-	14, // 22: lockstep.v1.Message.share:type_name -> lockstep.v1.Share
-	5,  // 23: lockstep.v1.Assign.nodes:type_name -> lockstep.v1.Node
-	13, // 24: lockstep.v1.Assign.circle:type_name -> lockstep.v1.Circle
-	5,  // 25: lockstep.v1.Share.node:type_name -> lockstep.v1.Node
-	4,  // 26: lockstep.v1.Share.wholes:type_name -> lockstep.v1.Tensor
-	5,  // 27: lockstep.v1.Partial.node:type_name -> lockstep.v1.Node
-	5,  // 28: lockstep.v1.Total.next:type_name -> lockstep.v1.Node
-	13, // 29: lockstep.v1.Total.circle:type_name -> lockstep.v1.Circle
-	6,  // 30: lockstep.v1.Audited.digest:type_name -> lockstep.v1.Hash
-	6,  // 31: lockstep.v1.State.digest:type_name -> lockstep.v1.Hash
-	30, // 32: lockstep.v1.State.metrics:type_name -> lockstep.v1.State.MetricsEntry
+	6,  // 0: lockstep.v1.Message.tensors:type_name -> lockstep.v1.Tensor
+	9,  // 1: lockstep.v1.Message.hello:type_name -> lockstep.v1.Hello
+	11, // 2: lockstep.v1.Message.ready:type_name -> lockstep.v1.Ready
+	13, // 3: lockstep.v1.Message.loaded:type_name -> lockstep.v1.Loaded
+	21, // 4: lockstep.v1.Message.partial:type_name -> lockstep.v1.Partial
+	24, // 5: lockstep.v1.Message.applied:type_name -> lockstep.v1.Applied
+	26, // 6: lockstep.v1.Message.audited:type_name -> lockstep.v1.Audited
+	28, // 7: lockstep.v1.Message.state:type_name -> lockstep.v1.State
+	29, // 8: lockstep.v1.Message.failed:type_name -> lockstep.v1.Failed
+	22, // 9: lockstep.v1.Message.output:type_name -> lockstep.v1.Output
+	17, // 10: lockstep.v1.Message.computed:type_name -> lockstep.v1.Computed
+	18, // 11: lockstep.v1.Message.exchanged:type_name -> lockstep.v1.Exchanged
+	19, // 12: lockstep.v1.Message.trouble:type_name -> lockstep.v1.Trouble
+	10, // 13: lockstep.v1.Message.welcome:type_name -> lockstep.v1.Welcome
+	12, // 14: lockstep.v1.Message.load:type_name -> lockstep.v1.Load
+	14, // 15: lockstep.v1.Message.assign:type_name -> lockstep.v1.Assign
+	23, // 16: lockstep.v1.Message.total:type_name -> lockstep.v1.Total
+	25, // 17: lockstep.v1.Message.audit:type_name -> lockstep.v1.Audit
+	27, // 18: lockstep.v1.Message.request_state:type_name -> lockstep.v1.RequestState
+	30, // 19: lockstep.v1.Message.spare:type_name -> lockstep.v1.Spare
+	31, // 20: lockstep.v1.Message.farewell:type_name -> lockstep.v1.Farewell
+	20, // 21: lockstep.v1.Message.relay:type_name -> lockstep.v1.Relay
+	16, // 22: lockstep.v1.Message.share:type_name -> lockstep.v1.Share
+	7,  // 23: lockstep.v1.Assign.nodes:type_name -> lockstep.v1.Node
+	15, // 24: lockstep.v1.Assign.circle:type_name -> lockstep.v1.Circle
+	7,  // 25: lockstep.v1.Share.node:type_name -> lockstep.v1.Node
+	6,  // 26: lockstep.v1.Share.wholes:type_name -> lockstep.v1.Tensor
+	7,  // 27: lockstep.v1.Partial.node:type_name -> lockstep.v1.Node
+	7,  // 28: lockstep.v1.Total.next:type_name -> lockstep.v1.Node
+	15, // 29: lockstep.v1.Total.circle:type_name -> lockstep.v1.Circle
+	8,  // 30: lockstep.v1.Audited.digest:type_name -> lockstep.v1.Hash
+	8,  // 31: lockstep.v1.State.digest:type_name -> lockstep.v1.Hash
+	32, // 32: lockstep.v1.State.metrics:type_name -> lockstep.v1.State.MetricsEntry
 	0,  // 33: lockstep.v1.Farewell.outcome:type_name -> lockstep.v1.Farewell.Outcome
-	3,  // 34: lockstep.v1.Coordinator.Attach:input_type -> lockstep.v1.Message
-	1,  // 35: lockstep.v1.Coordinator.Fetch:input_type -> lockstep.v1.FetchRequest
-	3,  // 36: lockstep.v1.Peer.Exchange:input_type -> lockstep.v1.Message
-	3,  // 37: lockstep.v1.Coordinator.Attach:output_type -> lockstep.v1.Message
-	2,  // 38: lockstep.v1.Coordinator.Fetch:output_type -> lockstep.v1.Block
-	3,  // 39: lockstep.v1.Peer.Exchange:output_type -> lockstep.v1.Message
-	37, // [37:40] is the sub-list for method output_type
-	34, // [34:37] is the sub-list for method input_type
+	5,  // 34: lockstep.v1.Coordinator.Attach:input_type -> lockstep.v1.Message
+	3,  // 35: lockstep.v1.Coordinator.Fetch:input_type -> lockstep.v1.FetchRequest
+	5,  // 36: lockstep.v1.Peer.Exchange:input_type -> lockstep.v1.Message
+	1,  // 37: lockstep.v1.Reader.Read:input_type -> lockstep.v1.ReadRequest
+	5,  // 38: lockstep.v1.Coordinator.Attach:output_type -> lockstep.v1.Message
+	4,  // 39: lockstep.v1.Coordinator.Fetch:output_type -> lockstep.v1.Block
+	5,  // 40: lockstep.v1.Peer.Exchange:output_type -> lockstep.v1.Message
+	2,  // 41: lockstep.v1.Reader.Read:output_type -> lockstep.v1.ReadReply
+	38, // [38:42] is the sub-list for method output_type
+	34, // [34:38] is the sub-list for method input_type
 	34, // [34:34] is the sub-list for extension type_name
 	34, // [34:34] is the sub-list for extension extendee
 	0,  // [0:34] is the sub-list for field type_name
@@ -2224,7 +2388,7 @@ func file_lockstep_proto_init() {
 	if File_lockstep_proto != nil {
 		return
 	}
-	file_lockstep_proto_msgTypes[2].OneofWrappers = []any{
+	file_lockstep_proto_msgTypes[4].OneofWrappers = []any{
 		(*Message_Hello)(nil),
 		(*Message_Ready)(nil),
 		(*Message_Loaded)(nil),
@@ -2254,9 +2418,9 @@ func file_lockstep_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockstep_proto_rawDesc), len(file_lockstep_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   30,
+			NumMessages:   32,
 			NumExtensions: 0,
-			NumServices:   2,
+			NumServices:   3,
 		},
 		GoTypes:           file_lockstep_proto_goTypes,
 		DependencyIndexes: file_lockstep_proto_depIdxs,

@@ -266,3 +266,109 @@ var Peer_ServiceDesc = grpc.ServiceDesc{
 	},
 	Metadata: "lockstep.proto",
 }
+
+const (
+	Reader_Read_FullMethodName = "/lockstep.v1.Reader/Read"
+)
+
+// ReaderClient is the client API for Reader service.
+//
+// For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
+//
+// Reader is a coordinator, as the readers of its run see it.
+type ReaderClient interface {
+	Read(ctx context.Context, in *ReadRequest, opts ...grpc.CallOption) (*ReadReply, error)
+}
+
+type readerClient struct {
+	cc grpc.ClientConnInterface
+}
+
+func NewReaderClient(cc grpc.ClientConnInterface) ReaderClient {
+	return &readerClient{cc}
+}
+
+func (c *readerClient) Read(ctx context.Context, in *ReadRequest, opts ...grpc.CallOption) (*ReadReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReadReply)
+	err := c.cc.Invoke(ctx, Reader_Read_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+// ReaderServer is the server API for Reader service.
+// All implementations must embed UnimplementedReaderServer
+// for forward compatibility.
+//
+// Reader is a coordinator, as the readers of its run see it.
+type ReaderServer interface {
+	Read(context.Context, *ReadRequest) (*ReadReply, error)
+	mustEmbedUnimplementedReaderServer()
+}
+
+// UnimplementedReaderServer must be embedded to have
+// forward compatible implementations.
+//
+// NOTE: this should be embedded by value instead of pointer to avoid a nil
+// pointer dereference when methods are called.
+type UnimplementedReaderServer struct{}
+
+func (UnimplementedReaderServer) Read(context.Context, *ReadRequest) (*ReadReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Read not implemented")
+}
+func (UnimplementedReaderServer) mustEmbedUnimplementedReaderServer() {}
+func (UnimplementedReaderServer) testEmbeddedByValue()                {}
+
+// UnsafeReaderServer may be embedded to opt out of forward compatibility for this service.
+// Use of this interface is not recommended, as added methods to ReaderServer will
+// result in compilation errors.
+type UnsafeReaderServer interface {
+	mustEmbedUnimplementedReaderServer()
+}
+
+func RegisterReaderServer(s grpc.ServiceRegistrar, srv ReaderServer) {
+	// If the following call panics, it indicates UnimplementedReaderServer was
+	// embedded by pointer and is nil.  This will cause panics if an
+	// unimplemented method is ever invoked, so we test this at initialization
+	// time to prevent it from happening at runtime later due to I/O.
+	if t, ok := srv.(interface{ testEmbeddedByValue() }); ok {
+		t.testEmbeddedByValue()
+	}
+	s.RegisterService(&Reader_ServiceDesc, srv)
+}
+
+func _Reader_Read_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReadRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ReaderServer).Read(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Reader_Read_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ReaderServer).Read(ctx, req.(*ReadRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+// Reader_ServiceDesc is the grpc.ServiceDesc for Reader service.
+// It's only intended for direct use with grpc.RegisterService,
+// and not to be introspected or modified (even as a copy)
+var Reader_ServiceDesc = grpc.ServiceDesc{
+	ServiceName: "lockstep.v1.Reader",
+	HandlerType: (*ReaderServer)(nil),
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "Read",
+			Handler:    _Reader_Read_Handler,
+		},
+	},
+	Streams:  []grpc.StreamDesc{},
+	Metadata: "lockstep.proto",
+}

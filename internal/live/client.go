@@ -1,0 +1,112 @@
+package live
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/internal/wire/pb"
+	"github.com/lockstep/lockstep/store"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+const (
+	// answerTimeout gives up on a trainer that is frozen. An answer takes milliseconds.
+	answerTimeout  = 5 * time.Second
+	maxAnswerBytes = 1 << 30
+)
+
+// ErrNoAnswer means that the run has no coordinator that answers, as while one starts or ends.
+var ErrNoAnswer = errors.New("its trainer does not answer")
+
+// Client asks whichever coordinator the run in Dir has at the moment. It is safe for concurrent use.
+type Client struct {
+	Dir string
+
+	mu   sync.Mutex
+	sign Sign
+	conn *grpc.ClientConn // to that
+}
+
+// Ask returns the coordinator's answer.
+func (c *Client) Ask(ctx context.Context, q Query) (Answer, error) {
+	sign, conn, err := c.connect()
+	if err != nil {
+		return Answer{}, fmt.Errorf("%w: %w", ErrNoAnswer, err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	reply, err := pb.NewReaderClient(conn).Read(ctx, &pb.ReadRequest{
+		Token: sign.Token, Protocol: wire.ProtocolVersion, Subject: int64(q.Subject), Tag: q.Tag, From: q.From, To: q.To,
+	}, grpc.MaxCallRecvMsgSize(maxAnswerBytes))
+	switch refusal := status.Convert(err); refusal.Code() {
+	case codes.OK:
+		return decode(reply.GetAnswer())
+	case codes.NotFound:
+		return Answer{}, remoteError{refusal.Message(), store.ErrUnknownTag}
+	case codes.DataLoss:
+		return Answer{}, remoteError{refusal.Message(), store.ErrCorrupt}
+	case codes.Internal, codes.FailedPrecondition:
+		return Answer{}, errors.New(refusal.Message())
+	default:
+		return Answer{}, fmt.Errorf("%w at %s: %s", ErrNoAnswer, sign.Address, refusal.Message())
+	}
+}
+
+func decode(encoded []byte) (a Answer, err error) {
+	if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(&a); err != nil {
+		return Answer{}, err
+	}
+	if p := a.Page; len(p.Steps) != max(len(p.Scalars), len(p.Others)) || min(len(p.Scalars), len(p.Others)) > 0 || p.More && len(p.Steps) == 0 {
+		return Answer{}, errors.New("the trainer sent a malformed page of points")
+	}
+	return a, nil
+}
+
+func (c *Client) connect() (Sign, *grpc.ClientConn, error) {
+	sign, err := readSign(c.Dir)
+	if err != nil {
+		return Sign{}, nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.conn == nil || sign != c.sign {
+		conn, err := wire.NewClient(sign.Address, nil)
+		if err != nil {
+			return Sign{}, nil, err
+		}
+		c.hangUp()
+		c.sign, c.conn = sign, conn
+	}
+	return sign, c.conn, nil
+}
+
+// Close ends the connection, if there is one.
+func (c *Client) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.hangUp()
+}
+
+func (c *Client) hangUp() {
+	if c.conn != nil {
+		_ = c.conn.Close() // fails only if it is closed already
+		c.conn = nil
+	}
+}
+
+// remoteError is the coordinator's message, for one of the store's errors.
+type remoteError struct {
+	message string
+	kind    error
+}
+
+func (e remoteError) Error() string { return e.message }
+func (e remoteError) Unwrap() error { return e.kind }

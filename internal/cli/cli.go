@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"runtime/debug"
 	"strings"
@@ -52,7 +51,8 @@ func (x Extensions) Run(args []string, stdout, stderr io.Writer) int {
 	}
 	root.AddCommand(
 		trainCommand(x), coordinatorCommand(x), workerCommand(x), matmulCommand(),
-		summariesCommand(), evalCommand(x), predictCommand(x), exportCommand(),
+		statusCommand(), compareCommand(), verifyCommand(x),
+		summariesCommand(), evalCommand(x), predictCommand(x), exportCommand(), uiCommand(), plotCommand(),
 	)
 	root.SetArgs(args)
 	root.SetOut(stdout)
@@ -117,8 +117,4 @@ func secretFromEnvironment() []byte {
 		return []byte(secret)
 	}
 	return nil
-}
-
-func newLogger(w io.Writer, level slog.Level) *slog.Logger {
-	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: level}))
 }

@@ -27,6 +27,7 @@ The result is that of "lockstep train" on the same job.`,
 	}
 	f.addTo(command, "keep the run in `DIR`, or resume the one there (required)")
 	f.addSetTo(command)
+	f.addMetricsTo(command)
 	flags := command.Flags()
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "the `HOST:PORT` that workers join; port 0 is any free one")
 	flags.Var(&f.minWorkers, "min-workers", "hold the first step back until `N` workers have joined")
@@ -48,6 +49,7 @@ func (f *coordinatorFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	defer s.close()
 	s.config.Listen, s.config.MinWorkers = f.listen, int(f.minWorkers)
 	s.resume = "run the same command again"
 	return s.run(command.Context())

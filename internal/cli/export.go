@@ -25,6 +25,7 @@ type exporter func(command *cobra.Command, run, path string) error
 var exporters = map[string]exporter{
 	"safetensors": exportWeights(weights.Set.WriteSafetensors),
 	"npz":         exportWeights(weights.Set.WriteNPZ),
+	"tensorboard": exportTensorBoard,
 }
 
 func exportFormats() string { return strings.Join(slices.Sorted(maps.Keys(exporters)), " or ") }
@@ -35,11 +36,14 @@ func exportCommand() *cobra.Command {
 	var f exportFlags
 	command := &cobra.Command{
 		Use:   "export RUN -o PATH",
-		Short: "Write a run's weights to one file",
+		Short: "Write a run's weights to one file, or its summaries for TensorBoard",
 		Long: `Write a run's weights to one file, with the model and its preprocessing as metadata.
-PyTorch and NumPy read it, and eval and predict take it in place of the run.`,
+PyTorch and NumPy read it, and eval and predict take it in place of the run.
+
+With --format tensorboard, write every point of its summaries into the folder PATH.`,
 		Example: `  lockstep export runs/first -o model.safetensors
-  lockstep export runs/first --format npz -o weights.npz`,
+  lockstep export runs/first --format npz -o weights.npz
+  lockstep export runs/first --format tensorboard -o logs/first`,
 		Args: arguments(1, 1),
 		RunE: f.run,
 	}

@@ -58,12 +58,16 @@ type runFlags struct {
 	dir  string
 	sets []string
 	json bool
+
+	metrics string
+	logs    logFlags
 }
 
 func (f *runFlags) addTo(command *cobra.Command, dirUsage string) {
 	flags := command.Flags()
 	flags.StringVar(&f.dir, "run", "", dirUsage)
 	flags.BoolVar(&f.json, "json", false, "write the run's events to standard output, one JSON object a line")
+	f.logs.addTo(command, "warn")
 }
 
 func (f *runFlags) addSetTo(command *cobra.Command) {

@@ -37,6 +37,7 @@ func (f *launchFlags) launch(command *cobra.Command, t task) error {
 	if err != nil {
 		return err
 	}
+	defer s.close()
 	config := &s.config
 	config.MinWorkers = int(f.workers)
 	if config.Secret == nil {
@@ -61,7 +62,7 @@ func (f *launchFlags) launch(command *cobra.Command, t task) error {
 	}
 	workers := &supervisor{
 		workers:  int(f.workers),
-		args:     []string{"--threads", strconv.Itoa(threads)},
+		args:     append(f.logs.args(), "--threads", strconv.Itoa(threads)),
 		secret:   config.Secret,
 		console:  s.console,
 		progress: s.furthestStep.Load,

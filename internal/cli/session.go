@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"sync"
 	"sync/atomic"
 
@@ -26,7 +27,8 @@ type session struct {
 	// observe, if set, hears of every event.
 	observe func(coordinator.Event)
 
-	temporaryRun bool // the run's folder is removed at the end
+	temporaryRun bool         // the run's folder is removed at the end
+	metrics      net.Listener // nil without --metrics
 	stdout       io.Writer
 	console      *report.Console
 	progress     *report.Progress
@@ -35,13 +37,18 @@ type session struct {
 
 func newSession(command *cobra.Command, t task, flags runFlags) (*session, error) {
 	t.config.Dir, t.config.Secret = flags.dir, secretFromEnvironment()
-	return &session{
+	if err := checkKernel(); err != nil {
+		return nil, err
+	}
+	s := &session{
 		task:     t,
 		json:     flags.json,
 		stdout:   command.OutOrStdout(),
-		console:  report.NewConsole(command.ErrOrStderr()),
+		console:  report.NewConsole(flags.logs.consoleOutput(command.ErrOrStderr())),
 		progress: report.NewProgress(t.config.Job.Steps),
-	}, checkKernel()
+	}
+	s.config.Logger = flags.logs.logger(s.console, slog.LevelWarn)
+	return s, s.listenForMetrics(flags.metrics)
 }
 
 func (s *session) run(ctx context.Context) error {
@@ -59,9 +66,9 @@ func (s *session) run(ctx context.Context) error {
 	}
 
 	var writeErr, commitErr error
-	s.config.Logger = newLogger(s.console, slog.LevelWarn)
 	s.config.OnEvent = func(e coordinator.Event) {
 		s.show(e)
+		logEvent(s.config.Logger, e)
 		if s.observe != nil {
 			s.observe(e)
 		}
@@ -75,6 +82,9 @@ func (s *session) run(ctx context.Context) error {
 	c, err := coordinator.Open(s.config)
 	if err != nil {
 		return badInput(err)
+	}
+	if s.metrics != nil && !c.Finished() {
+		defer s.serveMetrics(c)()
 	}
 	signals.onFirst(func() {
 		c.Interrupt()

@@ -135,9 +135,12 @@ func (s *supervisor) relay(name string, output io.Reader) (lastWords string) {
 		if err != nil {
 			return lastWords
 		}
-		if words, ok := strings.CutPrefix(string(line), errorPrefix); ok {
+		switch words, last := strings.CutPrefix(string(line), errorPrefix); {
+		case last:
 			lastWords = words
-		} else {
+		case isJSONRecord(line):
+			s.console.Notef("%s", line)
+		default:
 			s.console.Notef("%s: %s", name, strings.ReplaceAll(string(line), "\t", "    "))
 		}
 	}

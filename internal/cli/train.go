@@ -36,6 +36,7 @@ With no job, it goes on with the run in --run, or else learns the built-in digit
 	}
 	f.addTo(command, "keep the run in `DIR`, or resume the one there (default: a new folder under runs/)")
 	f.addSetTo(command)
+	f.addMetricsTo(command)
 	flags := command.Flags()
 	flags.StringVar(&f.data, "data", "", "train on the table in `FILE`, with no need of a job file")
 	flags.StringVar(&f.target, "target", "", "the `COLUMN` of --data to predict")

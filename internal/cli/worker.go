@@ -25,6 +25,7 @@ type workerFlags struct {
 	threads  count
 	patience time.Duration
 	lifeline bool
+	logs     logFlags
 }
 
 func workerCommand(x Extensions) *cobra.Command {
@@ -43,6 +44,7 @@ before its coordinator or in the middle of a run, and exits when the run is done
 	flags.StringVar(&f.name, "name", "", "the worker's `NAME` in events and messages (default: from the host's name)")
 	flags.Var(&f.threads, "threads", "compute on `T` threads (default: all the cores)")
 	flags.DurationVar(&f.patience, "patience", 2*time.Minute, "give up after this long without a coordinator")
+	f.logs.addTo(command, "info")
 	flags.BoolVar(&f.lifeline, lifelineFlag, false, "exit when standard input closes")
 	flags.Lookup(lifelineFlag).Hidden = true
 	return command
@@ -53,10 +55,10 @@ func (f *workerFlags) run(command *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	config.Logger = newLogger(command.ErrOrStderr(), slog.LevelInfo)
+	config.Logger = f.logs.logger(command.ErrOrStderr(), slog.LevelInfo)
 	if f.lifeline {
 		// The launcher tells the user about joining and leaving.
-		config.Logger = newLogger(command.ErrOrStderr(), slog.LevelWarn)
+		config.Logger = f.logs.logger(command.ErrOrStderr(), slog.LevelWarn)
 		// The other cores are the other workers'. Waking a thread there for each message only costs them time.
 		runtime.GOMAXPROCS(min(config.Threads, runtime.GOMAXPROCS(0)))
 		go exitWhenClosed(command.InOrStdin())

@@ -30,7 +30,7 @@ const (
 	histogramSumSquares, histogramLimit, histogramBucket              = 5, 6, 7
 	tensorDType, tensorShape, tensorContent, tensorString             = 1, 2, 4, 8
 	shapeDim, dimSize                                                 = 2, 1
-	metadataPlugin, pluginName                                        = 1, 1
+	metadataPlugin, metadataClass, pluginName                         = 1, 4, 1
 )
 
 // TensorFlow's numbers for dtypes.
@@ -71,12 +71,17 @@ func encodeValue(p summary.Point) (message, error) {
 		return value.bytes(valueHistogram, encodeHistogram(p.Value.Histogram())), nil
 	case summary.KindText:
 		text := message{}.number(tensorDType, dtypeString).bytes(tensorShape, nil).bytes(tensorString, []byte(p.Value.Text()))
-		metadata := message{}.bytes(metadataPlugin, message{}.bytes(pluginName, []byte("text")))
-		return value.bytes(valueTensor, text).bytes(valueMetadata, metadata), nil
+		return value.bytes(valueTensor, text).bytes(valueMetadata, tensorMetadata("text")), nil
 	default:
 		t, err := encodeTensor(p.Value.Tensor())
-		return value.bytes(valueTensor, t), err
+		return value.bytes(valueTensor, t).bytes(valueMetadata, tensorMetadata("lockstep")), err
 	}
+}
+
+// tensorMetadata names a tensor's plugin, without which TensorBoard does not list it.
+func tensorMetadata(plugin string) message {
+	const classTensor = 2
+	return message{}.bytes(metadataPlugin, message{}.bytes(pluginName, []byte(plugin))).number(metadataClass, classTensor)
 }
 
 func encodeHistogram(h summary.Histogram) message {

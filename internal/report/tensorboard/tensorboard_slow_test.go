@@ -28,10 +28,10 @@ loss = old.Scalars("train/loss")
 print(len(loss), all(e.step == i + 1 and e.value == e.step / 4 and e.wall_time == 1000 for i, e in enumerate(loss)))
 h = old.Histograms("weights")[0].histogram_value
 print(h.min, h.max, h.num, h.sum, h.sum_squares, sum(h.bucket), h.bucket_limit[-1])
-new = plugin_event_accumulator.EventAccumulator(sys.argv[1]).Reload()
+new = plugin_event_accumulator.EventAccumulator(sys.argv[1], {"tensors": 0}).Reload()
 for tag in sorted(new.Tags()["tensors"]):
     plugin, value = new.SummaryMetadata(tag).plugin_data.plugin_name, make_ndarray(new.Tensors(tag)[0].tensor_proto)
-    print(tag, plugin or "-", value[:, 2:].sum() if plugin == "histograms" else value.tolist())
+    print(tag, plugin, value[:, 2:].sum() if plugin == "histograms" else value.tolist())
 `
 
 func must[T any](v T, err error) T {
@@ -78,10 +78,10 @@ func TestSlowTensorBoardReadsEveryPoint(t *testing.T) {
 	require.NoError(t, err, stderr.String())
 	assert.Equal(t, `2000 True
 -1.0 5.0 4.0 6.0 30.0 4.0 5.0
-complex - (1+2j)
+complex lockstep (1+2j)
 constant histograms 1.0
 empty histograms 0.0
-matrix - [[-1.0, 0.0], [2.0, 5.0]]
+matrix lockstep [[-1.0, 0.0], [2.0, 5.0]]
 nan scalars nan
 note text b'\xc3\xa9\n<b>'
 train/loss scalars 0.25

@@ -25,8 +25,8 @@ type Outcome struct {
 // Simulate runs a program in the calling goroutine, with no network and no
 // files, which suits a debugger. It gives the bits that any cluster gives.
 func Simulate(factory Factory, spec Spec) (Outcome, error) {
-	if spec.Replicas < 1 || spec.Replicas > tree.MaxReplicas || spec.Steps < 1 {
-		return Outcome{}, fmt.Errorf("a job needs 1 to %d replicas and a step, not %d and %d", tree.MaxReplicas, spec.Replicas, spec.Steps)
+	if err := spec.checkSize(); err != nil {
+		return Outcome{}, err
 	}
 	engine, err := tensor.NewEngine(1)
 	if err != nil {
@@ -71,4 +71,11 @@ func (r *runner) simulateStep(e errand) ([]summary.Point, error) {
 			return summary.Combine(records)
 		}
 	}
+}
+
+func (s Spec) checkSize() error {
+	if s.Replicas < 1 || s.Replicas > tree.MaxReplicas || s.Steps < 1 {
+		return fmt.Errorf("a job needs 1 to %d replicas and a step, not %d and %d", tree.MaxReplicas, s.Replicas, s.Steps)
+	}
+	return nil
 }

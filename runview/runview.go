@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
+	"slices"
 
 	"github.com/lockstep/lockstep/internal/live"
 	"github.com/lockstep/lockstep/store"
@@ -62,23 +64,39 @@ func (r *Run) Events(ctx context.Context) ([]store.Event, error) {
 // Checkpoint returns the newest checkpoint, or false if the run has none yet. Unlike a trainer,
 // it never falls back to the older one: a damaged file is [store.ErrCorrupt].
 func (r *Run) Checkpoint(ctx context.Context) (store.Checkpoint, bool, error) {
-	var tried store.CheckpointFile
+	newest, err := r.loadCheckpoints(ctx, 1)
+	if len(newest) == 0 {
+		return store.Checkpoint{}, false, err
+	}
+	return newest[0], true, nil
+}
+
+// Checkpoints returns all that the run keeps, the oldest first. A damaged file is [store.ErrCorrupt].
+func (r *Run) Checkpoints(ctx context.Context) ([]store.Checkpoint, error) {
+	return r.loadCheckpoints(ctx, math.MaxInt)
+}
+
+func (r *Run) loadCheckpoints(ctx context.Context, most int) ([]store.Checkpoint, error) {
+	var tried []store.CheckpointFile
 	var failure error
 	for {
 		d, err := r.Describe(ctx)
-		if err != nil || len(d.Checkpoints) == 0 {
-			return store.Checkpoint{}, false, err
+		if err != nil {
+			return nil, err
 		}
 		// A trainer may remove a file between its listing and its reading.
-		newest := d.Checkpoints[len(d.Checkpoints)-1]
-		if failure != nil && newest == tried {
-			return store.Checkpoint{}, false, failure
+		files := d.Checkpoints[max(len(d.Checkpoints)-most, 0):]
+		if failure != nil && slices.Equal(files, tried) {
+			return nil, failure
 		}
-		c, err := newest.Load(r.source.dir)
+		loaded := make([]store.Checkpoint, len(files))
+		for i := 0; i < len(files) && err == nil; i++ {
+			loaded[i], err = files[i].Load(r.source.dir)
+		}
 		if err == nil {
-			return c, true, nil
+			return loaded, nil
 		}
-		tried, failure = newest, err
+		tried, failure = files, err
 	}
 }
 

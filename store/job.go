@@ -85,6 +85,13 @@ func (j Job) Differences(other Job) []string {
 	return slices.Compact(lines)
 }
 
+// Keys returns the job's identity and its length as text, under the keys that [Job.Differences] uses.
+func (j Job) Keys() map[string]string {
+	keys := j.identity(true)
+	maps.Copy(keys, flattenSettings(j.Settings))
+	return keys
+}
+
 func differences(before, after map[string]string) []string {
 	var lines []string
 	for key, old := range before {

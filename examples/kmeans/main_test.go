@@ -90,6 +90,7 @@ func TestItHasTheWholeCommandLine(t *testing.T) {
 	command(0, "train", job, "--run", dir, "--workers", "2", "--set", "kmeans.k=5")
 	want := run(t, cluster.Config{}, "kmeans.points="+points, "kmeans.k=5", "steps=4").WeightsSHA256
 	assert.Contains(t, command(0, "train", "--run", dir, "--set", "steps=4"), want)
+	assert.Contains(t, command(0, "verify", dir, "--from-start"), "Verified: steps 1 to 4")
 	assert.Contains(t, command(2, "train", "--run", dir, "--set", "kmeans.k=6"), "kmeans.k: 5, now 6")
 	assert.Contains(t, command(2, "train", "--run", dir, "--set", "kmeans.points="+writePoints(t, 2)), "input kmeans.points")
 }

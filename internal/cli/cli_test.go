@@ -89,7 +89,7 @@ func TestEveryCommandsHelpHasAnExampleAndItsFlagsAreInTheManual(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/commands.md")
 	require.NoError(t, err)
 	f := newFolder(t)
-	for _, command := range []string{"train", "coordinator", "worker", "matmul", "summaries"} {
+	for _, command := range []string{"train", "coordinator", "worker", "matmul", "summaries", "status", "compare", "verify"} {
 		help := f.run(command, "--help").stdout()
 		assert.Contains(t, help, "Examples:\n  lockstep "+command)
 		_, section, _ := strings.Cut(string(manual), "\n## "+command+"\n")

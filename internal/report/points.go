@@ -67,6 +67,24 @@ func WritePoints(w io.Writer, format Format, tags []store.Tag, points iter.Seq2[
 	return out.Flush()
 }
 
+// FollowPoints is like [WritePoints], but holds no point back while it waits for the next.
+func FollowPoints(w io.Writer, format Format, tags []store.Tag, points iter.Seq2[summary.Point, error]) error {
+	out := bufio.NewWriter(w)
+	write := pointWriter(out, format, tags)
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	for point, err := range points {
+		if err == nil {
+			err = errors.Join(write(point), out.Flush())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // pointWriter writes the format's header, and returns what writes one point.
 func pointWriter(out *bufio.Writer, format Format, tags []store.Tag) func(summary.Point) error {
 	switch format {

@@ -9,10 +9,11 @@ import (
 )
 
 // WriteSideBySide writes a column for each run: how far it is, the keys and data in which the jobs
-// differ, and its metrics. Those of an unfinished run are its latest values.
+// differ, and its metrics. An unfinished run has none, so then every scalar's latest value is shown too.
 func WriteSideBySide(w io.Writer, runs []Standing) error {
 	header, state, weights := []string{""}, []string{"state"}, []string{"weights_sha256"}
 	var jobs, metrics []map[string]string
+	unfinished := slices.ContainsFunc(runs, func(run Standing) bool { return run.Result == nil })
 	for _, run := range runs {
 		header = append(header, run.Dir)
 		state = append(state, fmt.Sprintf("%s at step %d", run.State(), run.Stored()))
@@ -25,7 +26,7 @@ func WriteSideBySide(w io.Writer, runs []Standing) error {
 			}
 		}
 		for _, tag := range run.Tags {
-			if run.Result == nil && tag.Kind == summary.KindScalar {
+			if unfinished && values[tag.Name] == "" && tag.Kind == summary.KindScalar {
 				values[tag.Name] = fmt.Sprintf("%v (step %d)", number(tag.Last.Scalar()), tag.LastStep)
 			}
 		}

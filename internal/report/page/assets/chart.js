@@ -1,6 +1,7 @@
 // Draws one scalar of several runs: the points faintly, with their spikes, and a smoothed line over them.
 import { color, dot, html, themed } from "./dom.js";
 import { compact, count, number } from "./format.js";
+import { labels, linearScale, logScale, padded, ticks } from "./scale.js";
 
 // smooth is a moving average over up to a tenth of the points, corrected for its start at zero.
 function smooth(means, amount) {
@@ -21,6 +22,7 @@ export class Chart {
   #legend = html("div", { class: "legend row quiet" });
   #plot = null;
   #look = "";
+  #scale = logScale;
 
   constructor(name, view) {
     this.view = view;
@@ -42,8 +44,9 @@ export class Chart {
     if (series.length === 0) return;
     const { log, smoothing } = this.view;
     const lines = series.flatMap(({ points = [], means = [] }) => [points, smoothing > 0 ? smooth(means, smoothing) : []]);
-    const data = uPlot.join(lines.map((line) => [line.map(([step]) => step), line.map(([, v]) => (log && v <= 0 ? null : v))]));
-    const look = String([log, smoothing > 0, themed("ink"), series.map(({ run }) => run.index)]);
+    this.#scale = log ? logScale : linearScale(lines.flat());
+    const data = uPlot.join(lines.map((line) => [line.map(([step]) => step), line.map(([, v]) => this.#scale.height(v))]));
+    const look = String([smoothing > 0, themed("ink"), series.map(({ run }) => run.index)]);
     if (look !== this.#look) {
       this.#look = look;
       this.#plot?.destroy();
@@ -63,19 +66,18 @@ export class Chart {
       const odd = this.#series.flatMap(({ not_finite = [] }) => not_finite.map(({ step }) => step));
       return view.range ?? [0, Math.max(1, max ?? 0, ...odd)];
     };
-    const wholeSteps = Array.from({ length: 15 }, (_, power) => [1, 2, 5].map((n) => n * 10 ** power)).flat();
     return {
       ...this.#size(),
       legend: { show: false },
       padding: [8, 14, 0, 0],
       cursor: { y: false, points: { show: false }, drag: { setScale: false }, bind: { dblclick: () => null } },
-      scales: { x: { time: false, range: steps }, y: { distr: view.log ? 3 : 1 } },
+      scales: { x: { time: false, range: steps }, y: { range: (_, low, high) => padded(low, high) } },
       axes: [
-        { ...axis, size: 24, space: 64, incrs: wholeSteps, values: (_, ticks) => ticks.map(compact) },
-        { ...axis, size: 52, values: (_, ticks) => ticks.map((v) => (v === null ? "" : number(v))) },
+        { ...axis, size: 24, space: 64, incrs: ticks(0, 15), values: (_, steps) => steps.map(compact) },
+        { ...axis, size: 62, space: 24, incrs: ticks(-5, 3), values: (_, heights) => labels(this.#scale, heights) },
       ],
       series: [{}, ...this.#series.flatMap(({ run }) => [
-        { stroke: color(run.index), width: faint ? 1 : 1.5, alpha: faint ? 0.35 : 1, points: { show: (_, i) => this.#isSparse(i), size: 4, fill: color(run.index) } },
+        { stroke: color(run.index), width: faint ? 1 : 1.5, alpha: faint ? 0.35 : 1, points: { show: (_, i) => this.#isSparse(i), size: 6, fill: color(run.index) } },
         { stroke: color(run.index), width: 2, points: { show: false } },
       ])],
       hooks: {

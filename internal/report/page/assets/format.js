@@ -5,7 +5,7 @@ export const compact = new Intl.NumberFormat("en", { notation: "compact", maximu
 
 export function number(v, digits = 5) {
   const rounded = Number(v.toPrecision(digits));
-  return v !== 0 && (Math.abs(v) < 1e-3 || Math.abs(v) >= 1e6) ? rounded.toExponential() : String(rounded);
+  return v !== 0 && (Math.abs(v) < 1e-3 || Math.abs(v) >= 1e6) ? rounded.toExponential().replace("+", "") : String(rounded);
 }
 
 export function duration(nanoseconds) {

@@ -255,29 +255,24 @@ func TestTheDigitsAreLearnt(t *testing.T) {
 }
 
 func TestWarmStepsAllocateNoTensors(t *testing.T) {
-	// A simulation has every collection due at every step, and histograms vary in size.
-	withoutHistograms := func(spec replica.Spec) (replica.Program, error) {
-		program, err := Factory()(spec)
-		apply := program.Apply
-		program.Apply = func(c *replica.Context, total replica.Tensors) error {
-			scope := c.Summary
-			defer func() { c.Summary = scope }()
-			c.Summary = summary.Scope{}
-			return apply(c, total)
-		}
-		return program, err
-	}
-	allocated := func(sets ...string) float64 {
-		spec := specOf(t, prepare(t, "", sets...))
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		_, err := replica.Simulate(withoutHistograms, spec)
+	// The median leaves out the first steps, validation, and pools that a collection has emptied.
+	perStep := func(sets ...string) float64 {
+		var rounds []uint64
+		var last, now runtime.MemStats
+		_, err := replica.Simulate(func(spec replica.Spec) (replica.Program, error) {
+			program, err := Factory()(spec)
+			apply := program.Apply
+			program.Apply = func(c *replica.Context, total replica.Tensors) error {
+				runtime.ReadMemStats(&now)
+				rounds, last = append(rounds, now.TotalAlloc-last.TotalAlloc), now
+				c.Summary = summary.Scope{} // a simulation has every collection due, and histograms vary in size
+				return apply(c, total)
+			}
+			return program, err
+		}, specOf(t, prepare(t, "", append(sets, "steps=48")...)))
 		require.NoError(t, err)
-		runtime.ReadMemStats(&after)
-		return float64(after.TotalAlloc - before.TotalAlloc)
-	}
-	perStep := func(batch, hidden string) float64 {
-		return (allocated(batch, hidden, "steps=48") - allocated(batch, hidden, "steps=24")) / 24
+		slices.Sort(rounds)
+		return float64(rounds[len(rounds)/2])
 	}
 	// A step's bookkeeping is the same at any size. At the larger one, a single
 	// tensor of 256 biases for each of the eight replicas would add 8 KiB.

@@ -148,7 +148,7 @@ func TestSlowThePageKeepsTextAsTextAndAnswersToTheKeyboard(t *testing.T) {
 	first := write(t, t.TempDir(), func(w *store.Writer) {
 		scalars(t, "train/loss", 1, 8000, func(step int64) float64 { return float64(step) })(w)
 		scalars(t, "z/diverged", 1, 3, constant(math.NaN()))(w)
-		scalars(t, "z/wild_loss", 1, 200, func(step int64) float64 { return math.Pow(10, float64(4*step-330)) })(w)
+		scalars(t, "z/loss", 1, 200, func(step int64) float64 { return math.Pow(10, float64(4*step-330)) })(w)
 		require.NoError(t, w.Record(1, func(s summary.Scope) {
 			s.In("z").Text("note", markup)
 			s.In("z").Histogram("weights", tensor.Scalar(2.0))
@@ -179,7 +179,7 @@ func TestSlowThePageKeepsTextAsTextAndAnswersToTheKeyboard(t *testing.T) {
 	b.await(`section[data-name="z/note"]`, "e.hidden")
 	b.press("\t\t ")
 	b.await(loss+" .plot", "e.dataset.scale === 'log'")
-	b.await(`section[data-name="z/wild_loss"] .plot`, "e.dataset.scale === 'log'")
+	b.await(`section[data-name="z/loss"] .plot`, "e.dataset.scale === 'log'")
 	// Each run has a tick box and three folds. Then come the group and its chart.
 	b.press("\t\t\t\t\t\t\t\t\t\t")
 	b.await(loss+" .plot", "e === document.activeElement")

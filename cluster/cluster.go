@@ -137,7 +137,7 @@ func (c *cluster) run(ctx context.Context) (store.Result, error) {
 // coordinate is the life of one coordinator, which starts so many workers.
 func (c *cluster) coordinate(workers int) (store.Result, error) {
 	leader, err := coordinator.Open(coordinator.Config{
-		Dir: c.config.Dir, Job: c.config.Job, Secret: c.secret, MinWorkers: workers,
+		Dir: c.config.Dir, Job: c.config.Job, Secret: c.secret, ShareSecret: true, MinWorkers: workers,
 		CheckpointEvery: c.config.CheckpointEvery, SkipAudit: c.config.SkipAudit,
 		OnEvent: c.observe, OnOutput: c.deliver, Logger: c.config.Logger,
 	})

@@ -9,6 +9,7 @@ package coordinator
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -21,6 +22,7 @@ import (
 	"github.com/lockstep/lockstep/internal/discovery"
 	"github.com/lockstep/lockstep/internal/live"
 	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/store"
 )
 
@@ -36,8 +38,16 @@ type Config struct {
 	Restart bool
 	// Listen is the HOST:PORT that workers join. The default is a free port on loopback.
 	Listen string
-	// Secret, if set, must be that of the workers.
+	// Advertise is the host under which workers reach this one. The default is that
+	// of Listen or, if that is every interface, this host's first address.
+	Advertise string
+	// GRPCPort is the port of the workers' streams. The default is a free one.
+	GRPCPort uint16
+	// Secret has 16 bytes or more, and keeps out all who lack it. Listening beyond loopback needs one.
 	Secret []byte
+	// ShareSecret leaves it in the run's folder while the run is served, for this user's readers. That suits one
+	// that was made for this run alone. Readers otherwise need LOCKSTEP_SECRET or LOCKSTEP_SECRET_FILE.
+	ShareSecret bool
 	// MinWorkers holds the first step back until so many workers are ready.
 	MinWorkers int
 	// CheckpointEvery is the least time between checkpoints. The default is
@@ -62,7 +72,9 @@ type Coordinator struct {
 	start    store.Checkpoint // the newest whole one, or step 0
 	result   *store.Result    // of a run that was finished already
 	inputs   inputs
+	security wire.Security
 	listener net.Listener
+	address  netip.AddrPort // of the listener, as others reach it
 	member   *discovery.Member
 
 	readers *live.Server // once the run's folder points them here
@@ -88,18 +100,20 @@ func Open(config Config) (*Coordinator, error) {
 }
 
 func (c *Coordinator) open() error {
-	listen, err := discovery.Resolve(cmp.Or(c.config.Listen, "127.0.0.1:0"))
-	if err == nil {
-		err = tryListening(listen)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot listen on %s: %w", c.config.Listen, err)
-	}
-	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(listen.Addr(), 0)))
+	place, err := discovery.Locate(cmp.Or(c.config.Listen, "127.0.0.1:0"), c.config.Advertise, discovery.FirstAddress)
 	if err != nil {
 		return err
 	}
-	c.listener = listener
+	// Gossip needs the run's ID, but a bad address must show before the run's folder is made.
+	if err := place.Check(c.config.Secret); err != nil {
+		return err
+	}
+	if c.security, err = wire.NewSecurity(c.config.Secret); err != nil {
+		return err
+	}
+	if c.listener, c.address, err = place.ListenTCP(c.config.GRPCPort); err != nil {
+		return err
+	}
 	if c.run, err = store.Open(c.config.Dir, c.config.Job); err != nil {
 		return err
 	}
@@ -119,33 +133,24 @@ func (c *Coordinator) open() error {
 	if c.inputs, err = openInputs(c.config.Job.Inputs); err != nil {
 		return err
 	}
-	address, err := netip.ParseAddrPort(listener.Addr().String())
+	c.member, err = discovery.Start(discovery.Config{Place: place, Secret: c.config.Secret, Run: c.run.ID(), Port: c.address.Port()})
 	if err != nil {
 		return err
 	}
-	c.member, err = discovery.Start(discovery.Config{Listen: listen, Secret: c.config.Secret, Run: c.run.ID(), Port: address.Port()})
-	if err != nil {
-		return err
-	}
-	return c.inviteReaders(live.Sign{Address: address.String(), Token: c.member.Name()})
+	return c.inviteReaders()
 }
 
-func (c *Coordinator) inviteReaders(sign live.Sign) error {
+func (c *Coordinator) inviteReaders() error {
 	reader, err := c.run.Reader()
 	if err != nil {
 		return err
 	}
+	sign := live.Sign{Address: c.address.String(), Token: c.member.Name(), Secured: len(c.config.Secret) > 0}
+	if c.config.ShareSecret {
+		sign.Secret = base64.StdEncoding.EncodeToString(c.config.Secret)
+	}
 	c.readers = live.NewServer(sign.Token, reader, c.Status)
 	return sign.Post(c.config.Dir)
-}
-
-// tryListening finds a taken or foreign address before the run's folder is made, which gossip needs for its ID.
-func tryListening(address netip.AddrPort) error {
-	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address))
-	if err != nil {
-		return err
-	}
-	return listener.Close()
 }
 
 // Address is the HOST:PORT that workers join. A finished run has none.

@@ -175,7 +175,7 @@ func tell(t *testing.T, l lie) error {
 	}
 	c, err := Open(config)
 	require.NoError(t, err)
-	conn, err := wire.NewClient(c.listener.Addr().String(), nil)
+	conn, err := wire.NewClient(c.listener.Addr().String(), wire.Security{}, nil)
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, conn.Close()) }()
 	var before, after runtime.MemStats

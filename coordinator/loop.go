@@ -70,7 +70,7 @@ func (l *loop) serve(ctx context.Context) (store.Result, error) {
 	if l.welcome, err = json.Marshal(l.config.Job); err != nil {
 		return store.Result{}, err
 	}
-	grpcServer := wire.NewServer()
+	grpcServer := wire.NewServer(l.security)
 	pb.RegisterCoordinatorServer(grpcServer, l.server)
 	pb.RegisterReaderServer(grpcServer, l.readers)
 	l.steps.last = l.start.Step

@@ -5,9 +5,13 @@ import (
 	"errors"
 	"io"
 	"net"
-	"net/netip"
+	"os"
+	"path/filepath"
+	"strconv"
 	"sync"
 
+	"github.com/cespare/xxhash/v2"
+	"github.com/lockstep/lockstep/internal/discovery"
 	"github.com/lockstep/lockstep/internal/pool"
 	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/internal/wire/pb"
@@ -21,10 +25,12 @@ const mailboxSize = 1024
 type peers struct {
 	pb.UnimplementedPeerServer
 
-	address string // where others reach us
-	buffers *pool.Buffers
-	mailbox chan mail
-	links   map[string]*wire.Link // outgoing, by address; for the goroutine that reads the mailbox
+	address   string // where others reach us
+	socketDir string
+	security  wire.Security
+	buffers   *pool.Buffers
+	mailbox   chan mail
+	links     map[string]*wire.Link // outgoing, by address; for the goroutine that reads the mailbox
 
 	ctx     context.Context //nolint:containedctx // the lifetime of all streams
 	cancel  context.CancelFunc
@@ -39,19 +45,44 @@ type mail struct {
 	err     error
 }
 
-func listenForPeers(ctx context.Context, local netip.AddrPort, buffers *pool.Buffers) (*peers, error) {
-	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(local))
-	if err != nil {
-		return nil, err
-	}
+func newPeers(ctx context.Context, security wire.Security, buffers *pool.Buffers) *peers {
 	p := &peers{
-		address: listener.Addr().String(), buffers: buffers, server: wire.NewServer(),
+		security: security, buffers: buffers, server: wire.NewServer(security),
 		mailbox: make(chan mail, mailboxSize), links: map[string]*wire.Link{},
 	}
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	pb.RegisterPeerServer(p.server, p)
+	return p
+}
+
+func (p *peers) listen(place discovery.Place, port uint16, socketDir string) error {
+	listener, address, err := place.ListenTCP(port)
+	if err != nil {
+		return err
+	}
+	p.address, p.socketDir = address.String(), socketDir
 	p.running.Go(func() { _ = p.server.Serve(listener) }) // it ends with Stop
-	return p, nil
+	if socketDir == "" {
+		return nil
+	}
+	_ = os.Remove(p.socketOf(p.address)) // the port is ours, so any socket of its name is a dead worker's
+	// A folder whose path is too long for a socket only costs speed: peers then find none, and use the port.
+	if socket, err := net.Listen("unix", p.socketOf(p.address)); err == nil {
+		p.running.Go(func() { _ = p.server.Serve(socket) })
+	}
+	return nil
+}
+
+// socketOf is where the worker with an address listens, if it has our folder. The name is short, as a socket's path must be.
+func (p *peers) socketOf(address string) string {
+	return filepath.Join(p.socketDir, strconv.FormatUint(xxhash.Sum64String(address), 36))
+}
+
+func (p *peers) newClient(address string) (*grpc.ClientConn, error) {
+	if _, err := os.Lstat(p.socketOf(address)); p.socketDir != "" && err == nil {
+		return wire.NewSocketClient(p.socketOf(address))
+	}
+	return wire.NewClient(address, p.security, wire.DialersOf(p.ctx).Peer)
 }
 
 // Exchange serves one incoming stream. A blocked read of it ends only when this returns, so another goroutine reads.
@@ -86,7 +117,7 @@ func (p *peers) send(address string, packet wire.Packet) {
 
 func (p *peers) connect(address string) *wire.Link {
 	ctx, cancel := context.WithCancelCause(p.ctx)
-	conn, err := wire.NewClient(address, wire.DialersOf(ctx).Peer)
+	conn, err := p.newClient(address)
 	link := wire.NewLink(ctx, cancel, lateStream(sync.OnceValues(func() (wire.Stream, error) {
 		if err != nil {
 			return nil, err

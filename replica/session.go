@@ -48,7 +48,7 @@ type session struct {
 
 // attach opens a stream, and returns once the coordinator has answered the greeting.
 func (w *worker) attach(ctx context.Context, coordinator discovery.Coordinator) (*session, error) {
-	conn, err := wire.NewClient(coordinator.Address, wire.DialersOf(ctx).Coordinator)
+	conn, err := wire.NewClient(coordinator.Address, w.security, wire.DialersOf(ctx).Coordinator)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/netip"
 	"os"
 	"runtime"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/internal/discovery"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/pool"
+	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -32,10 +32,15 @@ const (
 	lastRetry  = 500 * time.Millisecond
 )
 
+// firstTelling is how long a search takes before the user hears why.
+const firstTelling = 3 * time.Second
+
 // The ways in which [Work] ends without a finished run.
 var (
 	// ErrNoCoordinator means that the worker's patience ran out.
 	ErrNoCoordinator = errors.New("no coordinator")
+	// ErrCannotListen means that a port is taken, or would be open to strangers.
+	ErrCannotListen = errors.New("the worker cannot start")
 	// ErrRefused means that the coordinator will not use this worker.
 	ErrRefused = errors.New("refused by the coordinator")
 	// ErrRunFailed means that the run has ended with an error.
@@ -50,8 +55,17 @@ type WorkerConfig struct {
 	Name string
 	// Threads to compute on. The default is GOMAXPROCS.
 	Threads int
-	// Secret must be the coordinator's.
+	// Secret must be the coordinator's. Listening beyond loopback needs one.
 	Secret []byte
+	// Listen is the HOST:PORT for gossip. The default is a free port of the interface that leads to Join.
+	Listen string
+	// Advertise is the host under which others reach this one. The default is that of Listen, or of that interface.
+	Advertise string
+	// GRPCPort is where other workers send their shares of a sum. The default is a free port.
+	GRPCPort uint16
+	// SocketDir is a folder that only this user can open. Workers that name the same one exchange
+	// sums through Unix sockets in it, which spares them TLS.
+	SocketDir string
 	// Patience is how long to look for a coordinator, at first or after losing it. The default is [DefaultPatience].
 	Patience time.Duration
 	// FetchInputs has the worker fetch the job's files from the coordinator even where it has them itself.
@@ -72,6 +86,10 @@ func Work(ctx context.Context, config WorkerConfig, factory Factory) error {
 	if len(config.Join) == 0 {
 		return errors.New("a worker needs an address to join")
 	}
+	security, err := wire.NewSecurity(config.Secret)
+	if err = cmp.Or(err, discovery.CheckSecret(config.Secret)); err != nil {
+		return err
+	}
 	host, _ := os.Hostname() // a name is only for people
 	config.Name = strings.ToValidUTF8(cmp.Or(config.Name, fmt.Sprintf("%s-%d", host, os.Getpid())), "?")
 	config.Patience = cmp.Or(config.Patience, DefaultPatience)
@@ -82,6 +100,7 @@ func Work(ctx context.Context, config WorkerConfig, factory Factory) error {
 	defer engine.Close()
 	w := &worker{
 		config:   config,
+		security: security,
 		workshop: workshop{factory: factory, engine: engine, buffers: &pool.Buffers{Allocate: kernel.Allocate[byte]}, logger: cmp.Or(config.Logger, slog.Default())},
 	}
 	w.cache = newBlockCache(config.CacheDir, cmp.Or(config.CacheBytes, DefaultCacheBytes), w.logger)
@@ -92,10 +111,11 @@ func Work(ctx context.Context, config WorkerConfig, factory Factory) error {
 // worker outlives its streams, and keeps its program from one to the next.
 type worker struct {
 	workshop
-	config WorkerConfig
-	member *discovery.Member
-	peers  *peers
-	known  []string // gossip addresses beyond config.Join, as of the last stream
+	config   WorkerConfig
+	security wire.Security
+	member   *discovery.Member
+	peers    *peers
+	known    []string // gossip addresses beyond config.Join, as of the last stream
 
 	current atomic.Pointer[session] // the latest
 	cache   *blockCache
@@ -105,55 +125,64 @@ type worker struct {
 }
 
 func (w *worker) run(ctx context.Context) error {
-	retry, giveUp := firstRetry, time.Now().Add(w.config.Patience)
+	var place discovery.Place
+	err := w.persist(ctx, nil, func() (err error) {
+		place, err = w.locate()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := w.listen(ctx, place); err != nil {
+		return fmt.Errorf("%w: %w", ErrCannotListen, err)
+	}
 	for {
-		s, err := w.search(ctx)
-		if s != nil {
-			w.current.Store(s)
-			if err = s.serve(); s.final {
-				return err
+		var s *session
+		err = w.persist(ctx, w.member.Changed(), func() (err error) {
+			if s, err = w.search(ctx); err != nil {
+				w.member.Join(slices.Concat(w.config.Join, w.known))
 			}
-			if ctx.Err() == nil {
-				w.logger.Info("lost the coordinator", "worker", w.config.Name, "reason", err)
-			}
-			retry, giveUp = firstRetry, time.Now().Add(w.config.Patience)
+			return err
+		})
+		if err != nil {
+			return err
 		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if time.Now().After(giveUp) {
-			return fmt.Errorf("%w for %v: %w", ErrNoCoordinator, w.config.Patience, err)
-		}
-		var changed <-chan struct{}
-		if w.member != nil {
-			w.member.Join(slices.Concat(w.config.Join, w.known))
-			changed = w.member.Changed()
-		}
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		case <-time.After(retry):
-			retry = min(2*retry, lastRetry)
+		w.current.Store(s)
+		if ended := s.serve(); s.final {
+			return ended
+		} else if ctx.Err() == nil {
+			w.logger.Info("lost the coordinator", "worker", w.config.Name, "reason", ended)
 		}
 	}
 }
 
-// search tries each coordinator that gossip knows of, and says why none answered.
-func (w *worker) search(ctx context.Context) (*session, error) {
-	if w.member == nil {
-		local, err := discovery.Toward(w.config.Join)
-		if err != nil {
-			return nil, err
+// persist tries until it works or patience runs out, and meanwhile says what is in the way.
+func (w *worker) persist(ctx context.Context, news <-chan struct{}, try func() error) error {
+	start, retry, tellAfter := time.Now(), firstRetry, firstTelling
+	for ctx.Err() == nil {
+		err := try()
+		switch waited := time.Since(start); {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+		case waited > w.config.Patience:
+			return fmt.Errorf("%w for %v: %w", ErrNoCoordinator, w.config.Patience, err)
+		case waited > tellAfter:
+			w.logger.Warn("still looking for the coordinator", "worker", w.config.Name, "reason", err)
+			tellAfter = 4 * waited
 		}
-		if w.peers == nil {
-			if w.peers, err = listenForPeers(ctx, netip.AddrPortFrom(local, 0), w.buffers); err != nil {
-				return nil, err
-			}
-		}
-		if w.member, err = discovery.Start(discovery.Config{Listen: netip.AddrPortFrom(local, 0), Secret: w.config.Secret}); err != nil {
-			return nil, err
+		select {
+		case <-ctx.Done():
+		case <-news:
+		case <-time.After(retry):
+			retry = min(2*retry, lastRetry)
 		}
 	}
+	return context.Cause(ctx)
+}
+
+// search tries each coordinator that gossip knows of, and says why none answered.
+func (w *worker) search(ctx context.Context) (*session, error) {
 	failure := cmp.Or(w.member.JoinError(), fmt.Errorf("none is among the members at %s", strings.Join(w.config.Join, ", ")))
 	for _, coordinator := range w.member.Coordinators() {
 		s, err := w.attach(ctx, coordinator)
@@ -162,7 +191,7 @@ func (w *worker) search(ctx context.Context) (*session, error) {
 			w.known = []string{coordinator.Gossip}
 			return s, nil
 		}
-		failure = fmt.Errorf("%s: %w", coordinator.Address, err)
+		failure = fmt.Errorf("cannot reach it at %s, which it advertises: %w", coordinator.Address, err)
 	}
 	return nil, failure
 }

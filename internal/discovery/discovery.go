@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -27,8 +26,8 @@ const joinTimeout = 3 * time.Second
 
 // Config describes a member.
 type Config struct {
-	// Listen is an IP address, as memberlist would bind a host name to every interface.
-	Listen netip.AddrPort
+	// Place has IP addresses, as memberlist would bind a host name to every interface.
+	Place
 	// Secret, if set, encrypts gossip and keeps out those who lack it.
 	Secret []byte
 	// Run and Port are set by a coordinator alone.
@@ -77,7 +76,7 @@ func Start(config Config) (*Member, error) {
 	c := memberlist.DefaultLANConfig()
 	c.Name = m.name // memberlist ignores a second member of one name, without an error
 	c.BindAddr, c.BindPort = config.Listen.Addr().String(), int(config.Listen.Port())
-	c.AdvertisePort = c.BindPort
+	c.AdvertiseAddr, c.AdvertisePort = config.Advertise.String(), c.BindPort
 	c.TCPTimeout = joinTimeout
 	c.EnableCompression = false // the state is tiny, and each compressor is not
 	c.LogOutput = io.Discard

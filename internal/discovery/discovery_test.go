@@ -18,6 +18,7 @@ func start(t *testing.T, config Config) *Member {
 	if !config.Listen.IsValid() {
 		config.Listen = netip.MustParseAddrPort("127.0.0.1:0")
 	}
+	config.Advertise = config.Listen.Addr()
 	m, err := Start(config)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, m.Close()) })
@@ -81,7 +82,7 @@ func TestJoinCanBeTriedAgain(t *testing.T) {
 	assert.ErrorContains(t, worker.JoinError(), gone.Address())
 	assert.NotContains(t, worker.JoinError().Error(), "\n")
 
-	coordinator := start(t, Config{Run: "run", Listen: netip.MustParseAddrPort(gone.Address())})
+	coordinator := start(t, Config{Run: "run", Place: Place{Listen: netip.MustParseAddrPort(gone.Address())}})
 	worker.Join([]string{gone.Address()})
 	assert.Equal(t, coordinator.Name(), awaitCoordinator(t, worker).Name)
 	require.Eventually(t, func() bool { return worker.JoinError() == nil }, patience, time.Millisecond)
@@ -145,7 +146,7 @@ func TestWorkerThatKnowsTwoRunsDoesNotIntroduceThem(t *testing.T) {
 
 func TestBusyPortIsNamed(t *testing.T) {
 	taken := start(t, Config{}).Address()
-	_, err := Start(Config{Listen: netip.MustParseAddrPort(taken)})
+	_, err := Start(Config{Place: Place{Listen: netip.MustParseAddrPort(taken)}})
 	assert.ErrorContains(t, err, "cannot listen on "+taken)
 }
 

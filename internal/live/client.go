@@ -78,7 +78,11 @@ func (c *Client) connect() (Sign, *grpc.ClientConn, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.conn == nil || sign != c.sign {
-		conn, err := wire.NewClient(sign.Address, nil)
+		security, err := sign.security()
+		if err != nil {
+			return Sign{}, nil, err
+		}
+		conn, err := wire.NewClient(sign.Address, security, nil)
 		if err != nil {
 			return Sign{}, nil, err
 		}

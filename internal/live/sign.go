@@ -1,11 +1,16 @@
 package live
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/lockstep/lockstep/internal/discovery"
+	"github.com/lockstep/lockstep/internal/wire"
 )
 
 const signFile = "live.json"
@@ -16,6 +21,22 @@ type Sign struct {
 	Address string `json:"address"`
 	// Token differs for each coordinator, whose port may pass to another.
 	Token string `json:"token"`
+	// Secured says that readers need the run's secret. Secret has it, in base64, if it was made for this run alone.
+	Secured bool   `json:"secured,omitempty"`
+	Secret  string `json:"secret,omitempty"`
+}
+
+func (s Sign) security() (wire.Security, error) {
+	secret, err := base64.StdEncoding.DecodeString(s.Secret)
+	if s.Secured && s.Secret == "" {
+		if secret, err = discovery.SecretFromEnvironment(); err == nil && secret == nil {
+			err = fmt.Errorf("reading it while it trains needs its secret, in %s or %s", discovery.SecretVariable, discovery.SecretFileVariable)
+		}
+	}
+	if err != nil {
+		return wire.Security{}, err
+	}
+	return wire.NewSecurity(secret)
 }
 
 // Post puts the sign in a run's folder, for this user alone.

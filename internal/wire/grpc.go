@@ -5,7 +5,6 @@ import (
 	"net"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/experimental"
 )
 
@@ -37,8 +36,10 @@ func DialersOf(ctx context.Context) Dialers {
 }
 
 // NewServer returns a gRPC server that speaks this package's codec.
-func NewServer() *grpc.Server {
+func NewServer(security Security) *grpc.Server {
 	return grpc.NewServer(
+		grpc.Creds(&doorman{TransportCredentials: security.credentials()}),
+		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.ForceServerCodecV2(codec{}),
 		grpc.StaticStreamWindowSize(windowBytes),
 		grpc.StaticConnWindowSize(windowBytes),
@@ -50,9 +51,9 @@ func NewServer() *grpc.Server {
 }
 
 // NewClient returns a connection to a NewServer, which is made on first use. dial may be nil.
-func NewClient(address string, dial DialFunc) (*grpc.ClientConn, error) {
+func NewClient(address string, security Security, dial DialFunc) (*grpc.ClientConn, error) {
 	options := []grpc.DialOption{
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithTransportCredentials(security.credentials()),
 		grpc.WithNoProxy(), // HTTPS_PROXY is for the internet, not for a cluster
 		grpc.WithDisableRetry(),
 		experimental.WithBufferPool(framePool{}),
@@ -66,4 +67,11 @@ func NewClient(address string, dial DialFunc) (*grpc.ClientConn, error) {
 		options = append(options, grpc.WithContextDialer(dial))
 	}
 	return grpc.NewClient("passthrough:///"+address, options...)
+}
+
+// NewSocketClient is [NewClient] for a Unix socket, which its folder protects.
+func NewSocketClient(path string) (*grpc.ClientConn, error) {
+	return NewClient("localhost", Security{}, func(ctx context.Context, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", path)
+	})
 }

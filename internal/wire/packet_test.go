@@ -34,11 +34,11 @@ func (a acceptor) Attach(stream pb.Coordinator_AttachServer) error {
 // connectOver returns both ends of a gRPC stream, which lasts as long as ctx.
 func connectOver(ctx context.Context, t *testing.T, listener net.Listener, dial DialFunc) (grpc.ClientStream, Stream) {
 	t.Helper()
-	server, streams := NewServer(), make(chan Stream, 1)
+	server, streams := NewServer(Security{}), make(chan Stream, 1)
 	pb.RegisterCoordinatorServer(server, acceptor{streams: streams})
 	go server.Serve(listener) //nolint:errcheck // a failure shows in Attach
 	t.Cleanup(server.Stop)
-	conn, err := NewClient(listener.Addr().String(), dial)
+	conn, err := NewClient(listener.Addr().String(), Security{}, dial)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, conn.Close()) })
 	client, err := pb.NewCoordinatorClient(conn).Attach(ctx)

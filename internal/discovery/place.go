@@ -1,0 +1,74 @@
+package discovery
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strings"
+)
+
+// Place is where a member listens, and the address under which others know it. Ports are the same on both.
+type Place struct {
+	Listen    netip.AddrPort
+	Advertise netip.Addr
+}
+
+// Locate resolves HOST:PORT to listen on, and the host to advertise. Without
+// that host, a member on every interface advertises what choose returns.
+func Locate(listen, advertise string, choose func() (netip.Addr, error)) (p Place, err error) {
+	if p.Listen, err = Resolve(listen); err != nil {
+		return Place{}, fmt.Errorf("cannot listen on %s: %w", listen, err)
+	}
+	switch p.Advertise = p.Listen.Addr(); {
+	case advertise != "":
+		resolved, err := Resolve(net.JoinHostPort(strings.Trim(advertise, "[]"), "0"))
+		if p.Advertise = resolved.Addr(); err == nil && p.Advertise.IsUnspecified() {
+			err = errors.New("others cannot connect to that")
+		}
+		if err != nil {
+			return Place{}, fmt.Errorf("cannot advertise %s: %w", advertise, err)
+		}
+	case p.Advertise.IsUnspecified():
+		p.Advertise, err = choose()
+	}
+	return p, err
+}
+
+// FirstAddress returns the first address of this host that is not loopback or link-local, IPv4 before IPv6.
+func FirstAddress() (netip.Addr, error) {
+	addresses, err := net.InterfaceAddrs()
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	first := netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	for _, address := range addresses {
+		prefix, err := netip.ParsePrefix(address.String())
+		if ip := prefix.Addr(); err == nil && ip.IsGlobalUnicast() && (first.IsLoopback() || first.Is6() && ip.Is4()) {
+			first = ip
+		}
+	}
+	return first, nil
+}
+
+// Check refuses a place that strangers could reach without a secret, or that cannot be listened on.
+func (p Place) Check(secret []byte) error {
+	if len(secret) == 0 && !p.Listen.Addr().IsLoopback() {
+		return fmt.Errorf("listening on %s, beyond loopback, needs a secret: set %s to what \"lockstep secret\" prints", p.Listen.Addr(), SecretVariable)
+	}
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(p.Listen))
+	if err != nil {
+		return fmt.Errorf("cannot listen on %s: %w", p.Listen, err)
+	}
+	return errors.Join(listener.Close(), CheckSecret(secret))
+}
+
+// ListenTCP listens on another port of the place, or any for 0, and returns where others reach that.
+func (p Place) ListenTCP(port uint16) (net.Listener, netip.AddrPort, error) {
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(p.Listen.Addr(), port)))
+	if err != nil {
+		return nil, netip.AddrPort{}, err
+	}
+	bound, _ := listener.Addr().(*net.TCPAddr)
+	return listener, netip.AddrPortFrom(p.Advertise, bound.AddrPort().Port()), nil
+}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"runtime/debug"
 	"strings"
 
@@ -21,8 +20,7 @@ const (
 	statusBadInput = 2
 	statusSignal   = 128 // plus the signal's number
 
-	errorPrefix    = "lockstep: "
-	secretVariable = "LOCKSTEP_SECRET"
+	errorPrefix = "lockstep: "
 )
 
 // Run runs the command that args name, and returns its exit status.
@@ -50,7 +48,7 @@ func (x Extensions) Run(args []string, stdout, stderr io.Writer) int {
 		root.Version = build.Main.Version
 	}
 	root.AddCommand(
-		trainCommand(x), coordinatorCommand(x), workerCommand(x), matmulCommand(),
+		trainCommand(x), coordinatorCommand(x), workerCommand(x), secretCommand(), matmulCommand(),
 		statusCommand(), compareCommand(), verifyCommand(x),
 		summariesCommand(), evalCommand(x), predictCommand(x), exportCommand(), uiCommand(), plotCommand(),
 	)
@@ -108,13 +106,5 @@ func checkKernel() error {
 		return badInput(err)
 	}
 	engine.Close()
-	return nil
-}
-
-// secretFromEnvironment returns nil where no secret is set.
-func secretFromEnvironment() []byte {
-	if secret := os.Getenv(secretVariable); secret != "" {
-		return []byte(secret)
-	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 type coordinatorFlags struct {
 	runFlags
 	extensions Extensions
-	listen     string
+	network    networkFlags
 	minWorkers count
 }
 
@@ -29,7 +29,7 @@ The result is that of "lockstep train" on the same job.`,
 	f.addSetTo(command)
 	f.addMetricsTo(command)
 	flags := command.Flags()
-	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "the `HOST:PORT` that workers join; port 0 is any free one")
+	f.network.addTo(command, "127.0.0.1:0", "the `HOST:PORT` that workers join; port 0 is any free one")
 	flags.Var(&f.minWorkers, "min-workers", "hold the first step back until `N` workers have joined")
 	return command
 }
@@ -38,7 +38,7 @@ func (f *coordinatorFlags) run(command *cobra.Command, args []string) error {
 	if f.dir == "" {
 		return badInput(errors.New("--run DIR is required"))
 	}
-	if err := checkAddress("--listen", f.listen); err != nil {
+	if err := checkAddress("--listen", f.network.listen); err != nil {
 		return err
 	}
 	t, err := f.extensions.readTask(args[0], f.sets)
@@ -50,7 +50,8 @@ func (f *coordinatorFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	defer s.close()
-	s.config.Listen, s.config.MinWorkers = f.listen, int(f.minWorkers)
+	s.config.Listen, s.config.Advertise, s.config.GRPCPort = f.network.listen, f.network.advertise, f.network.grpcPort
+	s.config.MinWorkers = int(f.minWorkers)
 	s.resume = "run the same command again"
 	return s.run(command.Context())
 }

@@ -41,7 +41,7 @@ func (f *launchFlags) launch(command *cobra.Command, t task) error {
 	config := &s.config
 	config.MinWorkers = int(f.workers)
 	if config.Secret == nil {
-		config.Secret = []byte(rand.Text())
+		config.Secret, config.ShareSecret = []byte(rand.Text()), true
 	}
 	var doing string
 	if t.product != nil {

@@ -91,7 +91,7 @@ func (f folder) startProgram(binary string, args ...string) *process {
 	require.NoError(f.t, err)
 	p := &process{t: f.t, cmd: exec.CommandContext(ctx, binary, args...), pipe: read, stdout: bufio.NewScanner(read)}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = f.path, write, &p.stderr
-	p.cmd.Env = append(append(os.Environ(), asCommand+"=1", "LOCKSTEP_SECRET=", "GORACE=atexit_sleep_ms=0 halt_on_error=1"), f.env...)
+	p.cmd.Env = append(append(os.Environ(), asCommand+"=1", "LOCKSTEP_SECRET=", "LOCKSTEP_SECRET_FILE=", "GORACE=atexit_sleep_ms=0 halt_on_error=1"), f.env...)
 	p.cmd.SysProcAttr = f.attributes
 	require.NoError(f.t, p.cmd.Start())
 	require.NoError(f.t, write.Close())

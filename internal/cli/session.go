@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/internal/discovery"
 	"github.com/lockstep/lockstep/internal/report"
 )
 
@@ -36,7 +37,11 @@ type session struct {
 }
 
 func newSession(command *cobra.Command, t task, flags runFlags) (*session, error) {
-	t.config.Dir, t.config.Secret = flags.dir, secretFromEnvironment()
+	secret, err := discovery.SecretFromEnvironment()
+	if err != nil {
+		return nil, badInput(err)
+	}
+	t.config.Dir, t.config.Secret = flags.dir, secret
 	if err := checkKernel(); err != nil {
 		return nil, err
 	}

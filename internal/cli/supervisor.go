@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lockstep/lockstep/internal/discovery"
 	"github.com/lockstep/lockstep/internal/report"
 )
 
@@ -21,6 +22,8 @@ const (
 	// lifelineFlag makes a worker exit when its standard input closes. Only the
 	// launcher holds the other end, so that happens however the launcher ends.
 	lifelineFlag = "lifeline"
+	// socketsFlag names the private folder in which the launcher's workers meet.
+	socketsFlag = "sockets"
 
 	// maxDeaths is how often in a row one worker may die while the run gets no
 	// further: more than bad luck explains, and reached within seconds.
@@ -48,6 +51,14 @@ func (s *supervisor) run(ctx context.Context, address string) error {
 	binary, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("cannot start workers: %w", err)
+	}
+	if s.workers > 1 {
+		sockets, err := os.MkdirTemp("", "lockstep-")
+		if err != nil {
+			return fmt.Errorf("cannot start workers: %w", err)
+		}
+		defer func() { _ = os.RemoveAll(sockets) }() // it holds no data
+		s.args = append(s.args, "--"+socketsFlag, sockets)
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range s.workers {
@@ -98,7 +109,7 @@ func (s *supervisor) runProcess(ctx context.Context, name, binary string, args [
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	process := exec.CommandContext(ctx, binary, args...)
-	process.Env = append(os.Environ(), secretVariable+"="+string(s.secret))
+	process.Env = append(os.Environ(), discovery.SecretVariable+"="+string(s.secret), discovery.SecretFileVariable+"=")
 	process.SysProcAttr = workerAttributes()
 	lifeline, err := process.StdinPipe()
 	if err != nil {

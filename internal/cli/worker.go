@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/discovery"
 	"github.com/lockstep/lockstep/replica"
 )
 
@@ -24,8 +25,10 @@ type workerFlags struct {
 	name     string
 	threads  count
 	patience time.Duration
+	network  networkFlags
 	lifeline bool
 	logs     logFlags
+	sockets  string
 }
 
 func workerCommand(x Extensions) *cobra.Command {
@@ -46,7 +49,9 @@ before its coordinator or in the middle of a run, and exits when the run is done
 	flags.DurationVar(&f.patience, "patience", 2*time.Minute, "give up after this long without a coordinator")
 	f.logs.addTo(command, "info")
 	flags.BoolVar(&f.lifeline, lifelineFlag, false, "exit when standard input closes")
-	flags.Lookup(lifelineFlag).Hidden = true
+	flags.StringVar(&f.sockets, socketsFlag, "", "meet other workers through sockets in this folder")
+	flags.Lookup(lifelineFlag).Hidden, flags.Lookup(socketsFlag).Hidden = true, true
+	f.network.addTo(command, "", "the `HOST:PORT` for gossip (default: a free port of the interface that leads to --join)")
 	return command
 }
 
@@ -79,12 +84,25 @@ func (f *workerFlags) run(command *cobra.Command, _ []string) error {
 	if status := signals.status(); status != 0 {
 		return exitError{errors.New("interrupted"), status}
 	}
+	if errors.Is(err, replica.ErrCannotListen) {
+		return badInput(err)
+	}
 	return err
 }
 
 func (f *workerFlags) config() (replica.WorkerConfig, error) {
+	secret, err := discovery.SecretFromEnvironment()
 	config := replica.WorkerConfig{
-		Name: f.name, Threads: int(f.threads), Secret: secretFromEnvironment(), Patience: f.patience,
+		Name: f.name, Threads: int(f.threads), Secret: secret, Patience: f.patience,
+		Listen: f.network.listen, Advertise: f.network.advertise, GRPCPort: f.network.grpcPort, SocketDir: f.sockets,
+	}
+	if err != nil {
+		return config, badInput(err)
+	}
+	if config.Listen != "" {
+		if err := checkAddress("--listen", config.Listen); err != nil {
+			return config, err
+		}
 	}
 	if config.Threads == 0 {
 		config.Threads = runtime.GOMAXPROCS(0)

@@ -107,7 +107,7 @@ func (c *complexPacker[S, T]) packLeft(dst []T, lines Matrix[S]) {
 
 func (c *complexPacker[S, T]) packRight(dst []T, lines Matrix[S], shape panelShape) {
 	src, sign := partsOf[T](lines.Data), imaginarySign[T](&lines)
-	first := 0
+	var first int
 	if whole := lines.Rows / shape.lines; whole > 0 && lines.RowStride == 1 && c.expand != nil {
 		upper, size, panelLen := c.signsOf(&lines), sizeOf[S](), shape.width*lines.Cols
 		panels := dst[:whole*panelLen]

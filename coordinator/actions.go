@@ -65,6 +65,8 @@ func (l *loop) perform(action planner.Action, packet wire.Packet) error {
 
 	case planner.Audit:
 		l.order(a.Worker, a.Stamp, &pb.Message{Body: &pb.Message_Audit{Audit: &pb.Audit{Replica: int64(a.Replica)}}})
+	case planner.Probe:
+		l.order(a.Worker, a.Stamp, &pb.Message{Body: &pb.Message_Probe{Probe: &pb.Probe{}}})
 	case planner.Spare:
 		l.order(a.Worker, planner.Stamp{}, &pb.Message{Body: &pb.Message_Spare{Spare: &pb.Spare{}}})
 	case planner.Refuse:

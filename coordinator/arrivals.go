@@ -110,6 +110,8 @@ func report(p *peer, packet wire.Packet) planner.Event {
 		return planner.Audited{Source: from, Step: body.Audited.GetStep(), Digest: digest(body.Audited.GetDigest())}
 	case *pb.Message_State:
 		return planner.State{Source: from, Digest: digest(body.State.GetDigest()), Uploaded: body.State.GetUploaded(), Bytes: packet.Bytes()}
+	case *pb.Message_Alive:
+		return planner.Alive{Source: from}
 	case *pb.Message_Failed:
 		return planner.Failed{Source: from, Reason: body.Failed.GetReason()}
 	default:

@@ -41,6 +41,8 @@ func (s *session) dispatch(order wire.Packet) error {
 		return s.audit(order, int(body.Audit.GetReplica()))
 	case *pb.Message_RequestState:
 		return s.reportState(order, body.RequestState.GetUpload())
+	case *pb.Message_Probe:
+		s.reply(order, wire.Packet{Message: &pb.Message{Body: &pb.Message_Alive{Alive: &pb.Alive{}}}})
 	case *pb.Message_Spare:
 		s.logger.Info("every replica has a host, so this worker is a spare until one leaves", "worker", s.config.Name)
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 
@@ -70,6 +71,10 @@ func TestATagKeepsItsKindAndCollectionsAcrossARestart(t *testing.T) {
 }
 
 func TestLargeValuesDoNotPileUpInMemory(t *testing.T) {
+	synctest.Test(t, appendLargeValues) // where the clock stands still, only their size can have them written
+}
+
+func appendLargeValues(t *testing.T) {
 	w := opened(t, t.TempDir(), testJob)
 	text, err := summary.TextValue(strings.Repeat("a", summary.MaxTextLength))
 	require.NoError(t, err)

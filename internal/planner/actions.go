@@ -72,6 +72,12 @@ type (
 		Replica int
 	}
 
+	// Probe asks a worker for a sign of life.
+	Probe struct {
+		Worker WorkerID
+		Stamp
+	}
+
 	// RequestState asks for the digest of a worker's state after the turn.
 	RequestState struct {
 		Worker WorkerID
@@ -125,6 +131,7 @@ func (Commit) action()        {}
 func (Deliver) action()       {}
 func (Record) action()        {}
 func (Audit) action()         {}
+func (Probe) action()         {}
 func (RequestState) action()  {}
 func (KeepState) action()     {}
 func (Checkpoint) action()    {}

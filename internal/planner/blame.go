@@ -12,8 +12,7 @@ import (
 const (
 	deathsBeforeSingles = 2 // in one turn, after which replicas are assigned one at a time
 	strikesToBlame      = 3 // hosts in a row that died with a replica
-	// settleTime lets the news of workers that died together arrive, so that
-	// one replica is not handed to each of the dead in turn and blamed for all.
+	// settleTime lets the news of workers that died together arrive, so that replicas are not handed to each of the dead in turn.
 	settleTime = 100 * time.Millisecond
 )
 
@@ -56,7 +55,7 @@ func (p *Planner) noteDeath(w *worker) {
 			b.strikes[id]++
 		}
 	}
-	alone := p.assignsSingly() && p.now >= b.settled && len(w.owes) == 1 && w.owes[0].Len() == 1 && !p.isAuditing(w)
+	alone := p.assignsSingly() && p.now >= b.settled && w.answered == b.turn && len(w.owes) == 1 && w.owes[0].Len() == 1 && !p.isAuditing(w)
 	if id := w.owes[0].From; alone && b.strikes[id] >= strikesToBlame {
 		b.culprit = &culprit{replica: id, host: w.name}
 	}
@@ -103,8 +102,33 @@ func (p *Planner) assignSingly() {
 	}
 	slices.SortStableFunc(ids, func(a, b int) int { return cmp.Compare(p.blame.strikes[a], p.blame.strikes[b]) })
 	idle := p.where(p.isIdle)
-	for i, w := range idle[:min(len(idle), len(ids))] {
-		w.owes, w.duplicates, p.turn.extended = []tree.Range{tree.Leaf(ids[i])}, late, true
+	for _, id := range ids {
+		suspect := p.blame.strikes[id]+1 >= strikesToBlame
+		i := slices.IndexFunc(idle, func(w *worker) bool { return !suspect || w.answered == p.blame.turn })
+		if i < 0 {
+			p.probe(idle)
+			return
+		}
+		w := idle[i]
+		idle = slices.Delete(idle, i, i+1)
+		w.owes, w.duplicates, p.turn.extended = []tree.Range{tree.Leaf(id)}, late, true
 		p.assign(w, w.owes, fmt.Sprintf("%d workers died in this step, so replicas go out singly", p.blame.deaths))
+	}
+}
+
+// probe asks for a sign of life. A replica is blamed only for a host that gave one after the
+// first deaths, since the news of workers that died together may come at any pace.
+func (p *Planner) probe(workers []*worker) {
+	for _, w := range workers {
+		if w.probed != p.blame.turn {
+			w.probed = p.blame.turn
+			p.do(Probe{Worker: w.id, Stamp: p.stamp(w.probed)})
+		}
+	}
+}
+
+func (p *Planner) alive(w *worker, e Alive) {
+	if e.Turn == w.probed {
+		w.answered = e.Turn
 	}
 }

@@ -94,6 +94,9 @@ type (
 		Bytes    int
 	}
 
+	// Alive answers Probe.
+	Alive struct{ Source }
+
 	// Failed is an error or a panic of the program.
 	Failed struct {
 		Source
@@ -121,6 +124,7 @@ func (Output) event()    {}
 func (Applied) event()   {}
 func (Audited) event()   {}
 func (State) event()     {}
+func (Alive) event()     {}
 func (Failed) event()    {}
 func (Saved) event()     {}
 func (Interrupt) event() {}

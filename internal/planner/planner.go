@@ -122,6 +122,8 @@ func (p *Planner) handleReport(w *worker, event Event) {
 		p.audited(w, e)
 	case State:
 		p.state(w, e)
+	case Alive:
+		p.alive(w, e)
 	case Failed:
 		p.reject(w, e.Reason)
 	}

@@ -25,6 +25,7 @@ var update = flag.Bool("update", false, "rewrite the actions in testdata")
 //	WORKER ready [bytes=N] | lost | failed
 //	WORKER shared | exchanged | troubled turn=N [bytes=N]
 //	WORKER loaded turn=N [last]
+//	WORKER alive turn=N
 //	WORKER computed turn=N replicas=0-3 [bytes=N]
 //	WORKER applied turn=N [step=N] [again | last]
 //	WORKER audited | uploaded | hashed turn=N [weights=N]
@@ -156,6 +157,8 @@ func (s *story) workerEvent(name, verb string) planner.Event {
 		return planner.Partial{Source: from, Node: node, Bytes: s.number("bytes", 0)}
 	case "applied":
 		return planner.Applied{Source: from, Step: step, EndsStep: !s.has("again"), Last: s.has("last")}
+	case "alive":
+		return planner.Alive{Source: from}
 	case "audited":
 		return planner.Audited{Source: from, Step: step, Digest: digest}
 	case "uploaded", "hashed":
@@ -187,6 +190,8 @@ func (s *story) describe(action planner.Action) string {
 		return fmt.Sprintf("%s: apply %s", s.names[a.Worker], s.turn(a.Stamp)) + when(len(a.Next) > 0, fmt.Sprint(", then compute ", a.Next)) + s.circle(a.Circle)
 	case planner.Record:
 		return "record the summaries"
+	case planner.Probe:
+		return fmt.Sprintf("%s: give a sign of life in %s", s.names[a.Worker], s.turn(a.Stamp))
 	case planner.Audit:
 		return fmt.Sprintf("%s: audit replica %d of %s", s.names[a.Worker], a.Replica, s.turn(a.Stamp))
 	case planner.RequestState:

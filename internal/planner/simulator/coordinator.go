@@ -139,6 +139,8 @@ func (c *coordinator) perform(action planner.Action, r report) {
 
 	case planner.Audit:
 		c.order(a.Worker, order{action: a})
+	case planner.Probe:
+		c.order(a.Worker, order{action: a})
 	case planner.Spare:
 		c.tally["spare"]++
 	case planner.Refuse:

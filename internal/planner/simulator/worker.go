@@ -163,6 +163,9 @@ func (k *worker) obey(o order) {
 		}
 		k.exchange = nil
 		k.applyTotal(a, o.total)
+	case planner.Probe:
+		k.report(report{event: planner.Alive{Source: k.source(a.Stamp)}})
+		k.next()
 	case planner.Audit:
 		k.audit(a)
 	case planner.RequestState:

@@ -70,7 +70,7 @@ func (x Farewell_Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Farewell_Outcome.Descriptor instead.
 func (Farewell_Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{30, 0}
+	return file_lockstep_proto_rawDescGZIP(), []int{32, 0}
 }
 
 // ReadRequest is a query of package live.
@@ -323,6 +323,7 @@ type Message struct {
 	//	*Message_Computed
 	//	*Message_Exchanged
 	//	*Message_Trouble
+	//	*Message_Alive
 	//	*Message_Welcome
 	//	*Message_Load
 	//	*Message_Assign
@@ -332,6 +333,7 @@ type Message struct {
 	//	*Message_Spare
 	//	*Message_Farewell
 	//	*Message_Relay
+	//	*Message_Probe
 	//	*Message_Share
 	Body          isMessage_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
@@ -504,6 +506,15 @@ func (x *Message) GetTrouble() *Trouble {
 	return nil
 }
 
+func (x *Message) GetAlive() *Alive {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Alive); ok {
+			return x.Alive
+		}
+	}
+	return nil
+}
+
 func (x *Message) GetWelcome() *Welcome {
 	if x != nil {
 		if x, ok := x.Body.(*Message_Welcome); ok {
@@ -585,6 +596,15 @@ func (x *Message) GetRelay() *Relay {
 	return nil
 }
 
+func (x *Message) GetProbe() *Probe {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Probe); ok {
+			return x.Probe
+		}
+	}
+	return nil
+}
+
 func (x *Message) GetShare() *Share {
 	if x != nil {
 		if x, ok := x.Body.(*Message_Share); ok {
@@ -647,6 +667,10 @@ type Message_Trouble struct {
 	Trouble *Trouble `protobuf:"bytes,21,opt,name=trouble,proto3,oneof"`
 }
 
+type Message_Alive struct {
+	Alive *Alive `protobuf:"bytes,22,opt,name=alive,proto3,oneof"`
+}
+
 type Message_Welcome struct {
 	// From the coordinator.
 	Welcome *Welcome `protobuf:"bytes,30,opt,name=welcome,proto3,oneof"`
@@ -684,6 +708,10 @@ type Message_Relay struct {
 	Relay *Relay `protobuf:"bytes,38,opt,name=relay,proto3,oneof"`
 }
 
+type Message_Probe struct {
+	Probe *Probe `protobuf:"bytes,39,opt,name=probe,proto3,oneof"`
+}
+
 type Message_Share struct {
 	// From one worker to another.
 	Share *Share `protobuf:"bytes,50,opt,name=share,proto3,oneof"`
@@ -713,6 +741,8 @@ func (*Message_Exchanged) isMessage_Body() {}
 
 func (*Message_Trouble) isMessage_Body() {}
 
+func (*Message_Alive) isMessage_Body() {}
+
 func (*Message_Welcome) isMessage_Body() {}
 
 func (*Message_Load) isMessage_Body() {}
@@ -730,6 +760,8 @@ func (*Message_Spare) isMessage_Body() {}
 func (*Message_Farewell) isMessage_Body() {}
 
 func (*Message_Relay) isMessage_Body() {}
+
+func (*Message_Probe) isMessage_Body() {}
 
 func (*Message_Share) isMessage_Body() {}
 
@@ -2046,6 +2078,79 @@ func (x *Failed) GetReason() string {
 	return ""
 }
 
+// Probe asks for Alive, before a replica that may have killed its hosts is tried again.
+type Probe struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Probe) Reset() {
+	*x = Probe{}
+	mi := &file_lockstep_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Probe) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Probe) ProtoMessage() {}
+
+func (x *Probe) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Probe.ProtoReflect.Descriptor instead.
+func (*Probe) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{29}
+}
+
+type Alive struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Alive) Reset() {
+	*x = Alive{}
+	mi := &file_lockstep_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Alive) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Alive) ProtoMessage() {}
+
+func (x *Alive) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Alive.ProtoReflect.Descriptor instead.
+func (*Alive) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{30}
+}
+
 // Spare says that every replica has a host already.
 type Spare struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2055,7 +2160,7 @@ type Spare struct {
 
 func (x *Spare) Reset() {
 	*x = Spare{}
-	mi := &file_lockstep_proto_msgTypes[29]
+	mi := &file_lockstep_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2067,7 +2172,7 @@ func (x *Spare) String() string {
 func (*Spare) ProtoMessage() {}
 
 func (x *Spare) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[29]
+	mi := &file_lockstep_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2080,7 +2185,7 @@ func (x *Spare) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spare.ProtoReflect.Descriptor instead.
 func (*Spare) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{29}
+	return file_lockstep_proto_rawDescGZIP(), []int{31}
 }
 
 // Farewell is the stream's last message, and tells the worker not to come back.
@@ -2094,7 +2199,7 @@ type Farewell struct {
 
 func (x *Farewell) Reset() {
 	*x = Farewell{}
-	mi := &file_lockstep_proto_msgTypes[30]
+	mi := &file_lockstep_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2106,7 +2211,7 @@ func (x *Farewell) String() string {
 func (*Farewell) ProtoMessage() {}
 
 func (x *Farewell) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[30]
+	mi := &file_lockstep_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2119,7 +2224,7 @@ func (x *Farewell) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Farewell.ProtoReflect.Descriptor instead.
 func (*Farewell) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{30}
+	return file_lockstep_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Farewell) GetOutcome() Farewell_Outcome {
@@ -2154,7 +2259,7 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x06sha256\x18\x01 \x01(\tR\x06sha256\x12\x14\n" +
 	"\x05block\x18\x02 \x01(\x03R\x05block\"\x1b\n" +
 	"\x05Block\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"\x99\t\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\xf1\t\n" +
 	"\aMessage\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x06R\vincarnation\x12\x12\n" +
 	"\x04turn\x18\x02 \x01(\x03R\x04turn\x12-\n" +
@@ -2171,7 +2276,8 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x06output\x18\x12 \x01(\v2\x13.lockstep.v1.OutputH\x00R\x06output\x123\n" +
 	"\bcomputed\x18\x13 \x01(\v2\x15.lockstep.v1.ComputedH\x00R\bcomputed\x126\n" +
 	"\texchanged\x18\x14 \x01(\v2\x16.lockstep.v1.ExchangedH\x00R\texchanged\x120\n" +
-	"\atrouble\x18\x15 \x01(\v2\x14.lockstep.v1.TroubleH\x00R\atrouble\x120\n" +
+	"\atrouble\x18\x15 \x01(\v2\x14.lockstep.v1.TroubleH\x00R\atrouble\x12*\n" +
+	"\x05alive\x18\x16 \x01(\v2\x12.lockstep.v1.AliveH\x00R\x05alive\x120\n" +
 	"\awelcome\x18\x1e \x01(\v2\x14.lockstep.v1.WelcomeH\x00R\awelcome\x12'\n" +
 	"\x04load\x18\x1f \x01(\v2\x11.lockstep.v1.LoadH\x00R\x04load\x12-\n" +
 	"\x06assign\x18  \x01(\v2\x13.lockstep.v1.AssignH\x00R\x06assign\x12*\n" +
@@ -2181,6 +2287,7 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x05spare\x18$ \x01(\v2\x12.lockstep.v1.SpareH\x00R\x05spare\x123\n" +
 	"\bfarewell\x18% \x01(\v2\x15.lockstep.v1.FarewellH\x00R\bfarewell\x12*\n" +
 	"\x05relay\x18& \x01(\v2\x12.lockstep.v1.RelayH\x00R\x05relay\x12*\n" +
+	"\x05probe\x18' \x01(\v2\x12.lockstep.v1.ProbeH\x00R\x05probe\x12*\n" +
 	"\x05share\x182 \x01(\v2\x12.lockstep.v1.ShareH\x00R\x05shareB\x06\n" +
 	"\x04body\"Z\n" +
 	"\x06Tensor\x12\x12\n" +
@@ -2267,6 +2374,8 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\" \n" +
 	"\x06Failed\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\"\a\n" +
+	"\x05Probe\"\a\n" +
+	"\x05Alive\"\a\n" +
 	"\x05Spare\"\xbe\x01\n" +
 	"\bFarewell\x127\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x1d.lockstep.v1.Farewell.OutcomeR\aoutcome\x12\x16\n" +
@@ -2297,7 +2406,7 @@ func file_lockstep_proto_rawDescGZIP() []byte {
 }
 
 var file_lockstep_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_lockstep_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_lockstep_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_lockstep_proto_goTypes = []any{
 	(Farewell_Outcome)(0), // 0: lockstep.v1.Farewell.Outcome
 	(*ReadRequest)(nil),   // 1: lockstep.v1.ReadRequest
@@ -2329,9 +2438,11 @@ var file_lockstep_proto_goTypes = []any{
 	(*RequestState)(nil),  // 27: lockstep.v1.RequestState
 	(*State)(nil),         // 28: lockstep.v1.State
 	(*Failed)(nil),        // 29: lockstep.v1.Failed
-	(*Spare)(nil),         // 30: lockstep.v1.Spare
-	(*Farewell)(nil),      // 31: lockstep.v1.Farewell
-	nil,                   // 32: lockstep.v1.State.MetricsEntry
+	(*Probe)(nil),         // 30: lockstep.v1.Probe
+	(*Alive)(nil),         // 31: lockstep.v1.Alive
+	(*Spare)(nil),         // 32: lockstep.v1.Spare
+	(*Farewell)(nil),      // 33: lockstep.v1.Farewell
+	nil,                   // 34: lockstep.v1.State.MetricsEntry
 }
 var file_lockstep_proto_depIdxs = []int32{
 	6,  // 0: lockstep.v1.Message.tensors:type_name -> lockstep.v1.Tensor
@@ -2347,40 +2458,42 @@ var file_lockstep_proto_depIdxs = []int32{
 	17, // 10: lockstep.v1.Message.computed:type_name -> lockstep.v1.Computed
 	18, // 11: lockstep.v1.Message.exchanged:type_name -> lockstep.v1.Exchanged
 	19, // 12: lockstep.v1.Message.trouble:type_name -> lockstep.v1.Trouble
-	10, // 13: lockstep.v1.Message.welcome:type_name -> lockstep.v1.Welcome
-	12, // 14: lockstep.v1.Message.load:type_name -> lockstep.v1.Load
-	14, // 15: lockstep.v1.Message.assign:type_name -> lockstep.v1.Assign
-	23, // 16: lockstep.v1.Message.total:type_name -> lockstep.v1.Total
-	25, // 17: lockstep.v1.Message.audit:type_name -> lockstep.v1.Audit
-	27, // 18: lockstep.v1.Message.request_state:type_name -> lockstep.v1.RequestState
-	30, // 19: lockstep.v1.Message.spare:type_name -> lockstep.v1.Spare
-	31, // 20: lockstep.v1.Message.farewell:type_name -> lockstep.v1.Farewell
-	20, // 21: lockstep.v1.Message.relay:type_name -> lockstep.v1.Relay
-	16, // 22: lockstep.v1.Message.share:type_name -> lockstep.v1.Share
-	7,  // 23: lockstep.v1.Assign.nodes:type_name -> lockstep.v1.Node
-	15, // 24: lockstep.v1.Assign.circle:type_name -> lockstep.v1.Circle
-	7,  // 25: lockstep.v1.Share.node:type_name -> lockstep.v1.Node
-	6,  // 26: lockstep.v1.Share.wholes:type_name -> lockstep.v1.Tensor
-	7,  // 27: lockstep.v1.Partial.node:type_name -> lockstep.v1.Node
-	7,  // 28: lockstep.v1.Total.next:type_name -> lockstep.v1.Node
-	15, // 29: lockstep.v1.Total.circle:type_name -> lockstep.v1.Circle
-	8,  // 30: lockstep.v1.Audited.digest:type_name -> lockstep.v1.Hash
-	8,  // 31: lockstep.v1.State.digest:type_name -> lockstep.v1.Hash
-	32, // 32: lockstep.v1.State.metrics:type_name -> lockstep.v1.State.MetricsEntry
-	0,  // 33: lockstep.v1.Farewell.outcome:type_name -> lockstep.v1.Farewell.Outcome
-	5,  // 34: lockstep.v1.Coordinator.Attach:input_type -> lockstep.v1.Message
-	3,  // 35: lockstep.v1.Coordinator.Fetch:input_type -> lockstep.v1.FetchRequest
-	5,  // 36: lockstep.v1.Peer.Exchange:input_type -> lockstep.v1.Message
-	1,  // 37: lockstep.v1.Reader.Read:input_type -> lockstep.v1.ReadRequest
-	5,  // 38: lockstep.v1.Coordinator.Attach:output_type -> lockstep.v1.Message
-	4,  // 39: lockstep.v1.Coordinator.Fetch:output_type -> lockstep.v1.Block
-	5,  // 40: lockstep.v1.Peer.Exchange:output_type -> lockstep.v1.Message
-	2,  // 41: lockstep.v1.Reader.Read:output_type -> lockstep.v1.ReadReply
-	38, // [38:42] is the sub-list for method output_type
-	34, // [34:38] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	31, // 13: lockstep.v1.Message.alive:type_name -> lockstep.v1.Alive
+	10, // 14: lockstep.v1.Message.welcome:type_name -> lockstep.v1.Welcome
+	12, // 15: lockstep.v1.Message.load:type_name -> lockstep.v1.Load
+	14, // 16: lockstep.v1.Message.assign:type_name -> lockstep.v1.Assign
+	23, // 17: lockstep.v1.Message.total:type_name -> lockstep.v1.Total
+	25, // 18: lockstep.v1.Message.audit:type_name -> lockstep.v1.Audit
+	27, // 19: lockstep.v1.Message.request_state:type_name -> lockstep.v1.RequestState
+	32, // 20: lockstep.v1.Message.spare:type_name -> lockstep.v1.Spare
+	33, // 21: lockstep.v1.Message.farewell:type_name -> lockstep.v1.Farewell
+	20, // 22: lockstep.v1.Message.relay:type_name -> lockstep.v1.Relay
+	30, // 23: lockstep.v1.Message.probe:type_name -> lockstep.v1.Probe
+	16, // 24: lockstep.v1.Message.share:type_name -> lockstep.v1.Share
+	7,  // 25: lockstep.v1.Assign.nodes:type_name -> lockstep.v1.Node
+	15, // 26: lockstep.v1.Assign.circle:type_name -> lockstep.v1.Circle
+	7,  // 27: lockstep.v1.Share.node:type_name -> lockstep.v1.Node
+	6,  // 28: lockstep.v1.Share.wholes:type_name -> lockstep.v1.Tensor
+	7,  // 29: lockstep.v1.Partial.node:type_name -> lockstep.v1.Node
+	7,  // 30: lockstep.v1.Total.next:type_name -> lockstep.v1.Node
+	15, // 31: lockstep.v1.Total.circle:type_name -> lockstep.v1.Circle
+	8,  // 32: lockstep.v1.Audited.digest:type_name -> lockstep.v1.Hash
+	8,  // 33: lockstep.v1.State.digest:type_name -> lockstep.v1.Hash
+	34, // 34: lockstep.v1.State.metrics:type_name -> lockstep.v1.State.MetricsEntry
+	0,  // 35: lockstep.v1.Farewell.outcome:type_name -> lockstep.v1.Farewell.Outcome
+	5,  // 36: lockstep.v1.Coordinator.Attach:input_type -> lockstep.v1.Message
+	3,  // 37: lockstep.v1.Coordinator.Fetch:input_type -> lockstep.v1.FetchRequest
+	5,  // 38: lockstep.v1.Peer.Exchange:input_type -> lockstep.v1.Message
+	1,  // 39: lockstep.v1.Reader.Read:input_type -> lockstep.v1.ReadRequest
+	5,  // 40: lockstep.v1.Coordinator.Attach:output_type -> lockstep.v1.Message
+	4,  // 41: lockstep.v1.Coordinator.Fetch:output_type -> lockstep.v1.Block
+	5,  // 42: lockstep.v1.Peer.Exchange:output_type -> lockstep.v1.Message
+	2,  // 43: lockstep.v1.Reader.Read:output_type -> lockstep.v1.ReadReply
+	40, // [40:44] is the sub-list for method output_type
+	36, // [36:40] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_lockstep_proto_init() }
@@ -2401,6 +2514,7 @@ func file_lockstep_proto_init() {
 		(*Message_Computed)(nil),
 		(*Message_Exchanged)(nil),
 		(*Message_Trouble)(nil),
+		(*Message_Alive)(nil),
 		(*Message_Welcome)(nil),
 		(*Message_Load)(nil),
 		(*Message_Assign)(nil),
@@ -2410,6 +2524,7 @@ func file_lockstep_proto_init() {
 		(*Message_Spare)(nil),
 		(*Message_Farewell)(nil),
 		(*Message_Relay)(nil),
+		(*Message_Probe)(nil),
 		(*Message_Share)(nil),
 	}
 	type x struct{}
@@ -2418,7 +2533,7 @@ func file_lockstep_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockstep_proto_rawDesc), len(file_lockstep_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   32,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   3,
 		},

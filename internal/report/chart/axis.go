@@ -52,13 +52,13 @@ func (a axis) place(v float64) float64 {
 	if a.log {
 		return (math.Log2(v) - math.Log2(a.low)) / (math.Log2(a.high) - math.Log2(a.low))
 	}
-	return (v/2 - a.low/2) / (a.high/2 - a.low/2) // halves, whose difference cannot overflow
+	return (float64(v/2) - float64(a.low/2)) / (float64(a.high/2) - float64(a.low/2)) // halves, whose difference cannot overflow
 }
 
 // ticks returns round values, which divide the axis into n parts at most.
 func (a axis) ticks(n int) []tick {
 	var values []float64
-	switch decades := math.Log10(a.high) - math.Log10(a.low); {
+	switch decades := float64(math.Log10(a.high)) - float64(math.Log10(a.low)); {
 	case !a.log || decades < 1:
 		values = roundValues(a.low, a.high, n, a.whole)
 	case decades < 2.5:

@@ -110,7 +110,7 @@ func (g *grid) connect(from, to point, style int) {
 	n := 1 + int(max(math.Abs(to.x-from.x)*float64(width), math.Abs(to.y-from.y)*float64(height)))
 	for i := range n + 1 {
 		share := float64(i) / float64(n)
-		x, y := dot(from.x+share*(to.x-from.x), width), dot(1-from.y-share*(to.y-from.y), height)
+		x, y := dot(from.x+float64(share*(to.x-from.x)), width), dot(1-from.y-float64(share*(to.y-from.y)), height)
 		c := &g.cells[y/4*g.columns+x/2]
 		c.dots, c.style = c.dots|brailleDots[y%4][x%2], style
 	}

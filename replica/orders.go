@@ -119,8 +119,8 @@ func (s *session) getReady(order wire.Packet, welcome *pb.Welcome) error {
 	if err := s.prepare(welcome.GetJob()); err != nil {
 		return err
 	}
-	s.logger.Info("joined", "worker", s.config.Name, "threads", s.engine.Threads(), "kernel", s.engine.Kernel())
-	ready := &pb.Ready{StateBytes: int64(wire.Packet{Tensors: s.runner.program.State}.Bytes())}
+	s.logger.Info("joined", "worker", s.config.Name, "threads", s.threads.Threads(), "kernel", s.threads.Kernel())
+	ready := &pb.Ready{StateBytes: int64(s.runner.stateBytes)}
 	s.reply(order, wire.Packet{Message: &pb.Message{Body: &pb.Message_Ready{Ready: ready}}})
 	return nil
 }

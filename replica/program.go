@@ -58,7 +58,7 @@ type Input struct {
 	SHA256 string
 }
 
-// Program is the work of a job. A worker calls its functions one at a time.
+// Program is the work of a job. A worker calls its functions one at a time, but for those from Fork.
 type Program struct {
 	// State is all that lasts from step to step. The tensors must be contiguous,
 	// and start the same on every worker. Change them in place, and keep the map
@@ -72,6 +72,11 @@ type Program struct {
 	// Compute does one replica's share of a round, and hands its results to the
 	// context. It must not change State.
 	Compute func(c *Context) error
+
+	// Fork, unless it is nil, returns one more Compute that shares no scratch memory
+	// with the others. A worker with several threads then computes replicas side by
+	// side, which is faster than dividing each operation, and gives the same bits.
+	Fork func() (compute func(c *Context) error)
 
 	// Apply changes State by the total of a round, on every worker. A name that no
 	// replica returned is absent from total. Apply may change total's tensors,

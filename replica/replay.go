@@ -23,7 +23,7 @@ import (
 type Replay struct {
 	runners []*runner
 	nodes   []tree.Range // of each runner; together they cover the replicas
-	engines []*tensor.Engine
+	threads []*threads
 	buffers *pool.Buffers
 }
 
@@ -35,16 +35,16 @@ func NewReplay(factory Factory, spec Spec, every map[string]int64) (*Replay, err
 	cores := runtime.GOMAXPROCS(0)
 	p := &Replay{nodes: divide(spec.Replicas, cores), buffers: &pool.Buffers{Allocate: kernel.Allocate[byte]}}
 	for range p.nodes {
-		engine, err := tensor.NewEngine((cores + len(p.nodes) - 1) / len(p.nodes))
+		share, err := newThreads((cores + len(p.nodes) - 1) / len(p.nodes))
 		if err != nil {
 			p.Close()
 			return nil, err
 		}
-		p.engines = append(p.engines, engine)
+		p.threads = append(p.threads, share)
 	}
 	p.runners = make([]*runner, len(p.nodes))
 	err := p.each(func(i int) (err error) {
-		shop := workshop{factory: factory, engine: p.engines[i], buffers: p.buffers, logger: slog.Default()}
+		shop := workshop{factory: factory, threads: p.threads[i], buffers: p.buffers, logger: slog.Default()}
 		p.runners[i], err = shop.newRunner(spec.withOwnReaders(), every)
 		return err
 	})
@@ -91,8 +91,8 @@ func (p *Replay) each(do func(i int) error) error {
 
 // Close ends the Replay's threads.
 func (p *Replay) Close() {
-	for _, engine := range p.engines {
-		engine.Close()
+	for _, share := range p.threads {
+		share.close()
 	}
 }
 

@@ -22,15 +22,15 @@ var errOvertaken = errors.New("the round is over")
 
 // runner takes one program through its rounds. It knows nothing of the network.
 type runner struct {
-	spec     Spec
-	program  Program
-	names    []string        // of the program's state, sorted
-	state    []tensor.Tensor // in that order
-	engine   *tensor.Engine
-	buffers  *pool.Buffers
-	recorder *summary.Recorder
-	logger   *slog.Logger
-	context  Context
+	workshop
+	spec       Spec
+	every      map[string]int64
+	program    Program
+	names      []string        // of the program's state, sorted
+	state      []tensor.Tensor // in that order
+	stateBytes int
+	main       *lane           // has all the threads
+	forks      map[int][]*lane // by how many divide the threads
 
 	step     int64 // of the next round
 	round    int
@@ -38,10 +38,9 @@ type runner struct {
 	pristine bool // the state is still the factory's
 
 	computing time.Duration // since the last Apply
-
 }
 
-// errand is what the caller of compute wants besides the result. Either function may be nil.
+// errand is what the caller of compute wants besides the result. Either function may be nil, and lanes call them at once.
 type errand struct {
 	overtaken func() bool                         // is asked before each replica
 	output    func(replica int, o reduce.Partial) // takes over a replica's outputs
@@ -50,17 +49,13 @@ type errand struct {
 // workshop is what a worker lends to each of its programs in turn.
 type workshop struct {
 	factory Factory
-	engine  *tensor.Engine
+	threads *threads
 	buffers *pool.Buffers
 	logger  *slog.Logger
 }
 
 func (w workshop) newRunner(spec Spec, every map[string]int64) (*runner, error) {
-	r := &runner{
-		spec: spec, engine: w.engine, buffers: w.buffers, logger: w.logger, step: 1, pristine: true,
-		recorder: summary.NewRecorder(summary.RecorderConfig{Replicas: spec.Replicas, Every: every, Logger: w.logger}),
-		context:  Context{returned: map[string]bool{}},
-	}
+	r := &runner{workshop: w, spec: spec, every: every, step: 1, pristine: true, forks: map[int][]*lane{}}
 	err := r.guard(func() (err error) {
 		r.program, err = w.factory(spec)
 		return err
@@ -74,9 +69,10 @@ func (w workshop) newRunner(spec Spec, every map[string]int64) (*runner, error) 
 	r.names = slices.Sorted(maps.Keys(r.program.State))
 	for _, name := range r.names {
 		r.state = append(r.state, r.program.State[name])
+		r.stateBytes += len(r.program.State[name].Bytes())
 	}
-	r.engine.Thaw()
-	r.engine.Freeze(r.state...)
+	r.main = r.newLane(r.threads.Engine, r.program.Compute)
+	r.threads.freeze(r.state)
 	return r, nil
 }
 
@@ -95,49 +91,11 @@ func (r *runner) compute(node tree.Range, e errand) (result, error) {
 	return res, r.checkFinite(node, res)
 }
 
-// subtree adds a right child that is a leaf straight into its sibling's partial.
+// subtree is compute without the check.
 func (r *runner) subtree(node tree.Range, e errand) (result, error) {
-	if node.Len() == 1 {
-		return r.replica(node.From, result{Partial: reduce.New(r.buffers)}, e)
-	}
-	leftNode, rightNode := node.Children()
-	left, err := r.subtree(leftNode, e)
-	if err != nil {
-		return result{}, err
-	}
-	if rightNode.Len() == 1 {
-		return r.replica(rightNode.From, left, e)
-	}
-	right, err := r.subtree(rightNode, e)
-	if err != nil {
-		left.Lease.Release()
-		return result{}, err
-	}
-	left.summaries = append(left.summaries, right.summaries...)
-	if err := left.MergeOn(r.engine, right.Partial); err != nil {
-		return result{}, fmt.Errorf("step %d: %v: %w", r.step, rightNode, err)
-	}
-	return left, nil
-}
-
-func (r *runner) replica(id int, into result, e errand) (result, error) {
-	if e.overtaken != nil && e.overtaken() {
-		into.Lease.Release()
-		return result{}, errOvertaken
-	}
-	c := r.begin(id)
-	c.partial = into.Partial
 	began := time.Now()
-	records, err := r.finish(r.guard(func() error { return r.program.Compute(c) }))
-	r.computing += time.Since(began)
-	if err != nil {
-		return result{}, fmt.Errorf("step %d: replica %d: %w", r.step, id, err)
-	}
-	if c.outputs.Lease != nil && e.output != nil {
-		e.output(id, c.outputs)
-	}
-	into.summaries = append(into.summaries, records...)
-	return into, nil
+	defer func() { r.computing += time.Since(began) }()
+	return r.main.subtree(node, e)
 }
 
 // checkFinite computes the replicas of a result that is not finite again, one by one, to name the first at fault.
@@ -171,11 +129,11 @@ type outcome struct {
 // apply ends the round with its total.
 func (r *runner) apply(total Tensors) (outcome, error) {
 	r.pristine = false
-	r.engine.Thaw()
-	defer r.engine.Freeze(r.state...)
-	c := r.begin(0)
+	r.threads.freeze(nil)
+	defer r.threads.freeze(r.state)
+	c := r.main.begin(0)
 	c.applying = true
-	records, err := r.finish(r.guard(func() error {
+	records, err := r.main.finish(r.guard(func() error {
 		if r.program.Apply == nil {
 			return nil
 		}
@@ -193,21 +151,6 @@ func (r *runner) apply(total Tensors) (outcome, error) {
 	r.step, r.round = r.step+1, 0
 	done.endsStep, done.last = true, r.over
 	return done, nil
-}
-
-func (r *runner) begin(id int) *Context {
-	r.engine.Reset()
-	clear(r.context.returned)
-	r.context = Context{
-		ID: id, Replicas: r.spec.Replicas, Step: r.step, Round: r.round, Engine: r.engine,
-		Summary: r.recorder.Begin(r.step, id), seed: r.spec.Seed, returned: r.context.returned, buffers: r.buffers,
-	}
-	return &r.context
-}
-
-func (r *runner) finish(callErr error) ([]summary.Record, error) {
-	records, err := r.recorder.End()
-	return records, cmp.Or(callErr, r.context.err, err)
 }
 
 // guard turns a panic of the program into an error. The stack goes to the log, to keep the error to a line.

@@ -72,7 +72,7 @@ func (s *session) greet(coordinator string) error {
 	s.link = wire.NewLink(s.ctx, s.cancel, stream, s.buffers)
 	s.link.Send(wire.Packet{Message: &pb.Message{Body: &pb.Message_Hello{Hello: &pb.Hello{
 		Protocol: wire.ProtocolVersion, Arithmetic: kernel.ArithmeticVersion, Coordinator: coordinator, Gossip: s.member.Address(),
-		Name: s.config.Name, Pid: int64(os.Getpid()), Threads: int64(s.engine.Threads()), Kernel: s.engine.Kernel(),
+		Name: s.config.Name, Pid: int64(os.Getpid()), Threads: int64(s.threads.Threads()), Kernel: s.threads.Kernel(),
 		Peer: s.peers.address,
 	}}}})
 	answer, err := s.link.Receive()

@@ -8,7 +8,6 @@ import (
 	"github.com/lockstep/lockstep/internal/reduce"
 	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/summary"
-	"github.com/lockstep/lockstep/tensor"
 )
 
 // Outcome is what a simulated run ends with.
@@ -28,12 +27,12 @@ func Simulate(factory Factory, spec Spec) (Outcome, error) {
 	if err := spec.checkSize(); err != nil {
 		return Outcome{}, err
 	}
-	engine, err := tensor.NewEngine(1)
+	threads, err := newThreads(1)
 	if err != nil {
 		return Outcome{}, err
 	}
-	defer engine.Close()
-	r, err := workshop{factory: factory, engine: engine, buffers: &pool.Buffers{}, logger: slog.Default()}.newRunner(spec, nil)
+	defer threads.close()
+	r, err := workshop{factory: factory, threads: threads, buffers: &pool.Buffers{}, logger: slog.Default()}.newRunner(spec, nil)
 	if err != nil {
 		return Outcome{}, err
 	}

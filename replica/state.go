@@ -66,8 +66,8 @@ func (r *runner) load(step int64, saved Tensors) error {
 			return fmt.Errorf("the run's state has no %q of %v %v, as this program's does", name, to.DType(), to.Dims())
 		}
 	}
-	r.engine.Thaw()
-	defer r.engine.Freeze(r.state...)
+	r.threads.freeze(nil)
+	defer r.threads.freeze(r.state)
 	for i, name := range r.names {
 		copy(r.state[i].Bytes(), saved[name].Bytes())
 	}

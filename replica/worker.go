@@ -17,7 +17,6 @@ import (
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/pool"
 	"github.com/lockstep/lockstep/internal/wire"
-	"github.com/lockstep/lockstep/tensor"
 )
 
 // DefaultPatience is how long a worker goes on looking for a coordinator.
@@ -93,15 +92,15 @@ func Work(ctx context.Context, config WorkerConfig, factory Factory) error {
 	host, _ := os.Hostname() // a name is only for people
 	config.Name = strings.ToValidUTF8(cmp.Or(config.Name, fmt.Sprintf("%s-%d", host, os.Getpid())), "?")
 	config.Patience = cmp.Or(config.Patience, DefaultPatience)
-	engine, err := tensor.NewEngine(cmp.Or(config.Threads, runtime.GOMAXPROCS(0)))
+	threads, err := newThreads(cmp.Or(config.Threads, runtime.GOMAXPROCS(0)))
 	if err != nil {
 		return err
 	}
-	defer engine.Close()
+	defer threads.close()
 	w := &worker{
 		config:   config,
 		security: security,
-		workshop: workshop{factory: factory, engine: engine, buffers: &pool.Buffers{Allocate: kernel.Allocate[byte]}, logger: cmp.Or(config.Logger, slog.Default())},
+		workshop: workshop{factory: factory, threads: threads, buffers: &pool.Buffers{Allocate: kernel.Allocate[byte]}, logger: cmp.Or(config.Logger, slog.Default())},
 	}
 	w.cache = newBlockCache(config.CacheDir, cmp.Or(config.CacheBytes, DefaultCacheBytes), w.logger)
 	defer w.close()

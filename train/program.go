@@ -87,6 +87,9 @@ func (t *trainer) program(patience int) (replica.Program, error) {
 		Apply:   t.apply,
 		Metrics: t.metrics.byTag,
 	}
+	if _, builtIn := t.network.(*sequential); builtIn { // A user's network may keep scratch memory.
+		program.Fork = t.fork
+	}
 	if patience > 0 {
 		if t.stopper, err = newStopper(patience, weights, program.State); err != nil {
 			return replica.Program{}, err

@@ -35,6 +35,15 @@ type trainer struct {
 	scorer *scorer
 }
 
+// fork returns compute with scratch memory of its own.
+func (t *trainer) fork() func(*replica.Context) error {
+	own := &trainer{
+		dataset: t.dataset, sampler: t.sampler, classWeights: t.classWeights, network: t.network,
+		chunk: make([]int32, len(t.chunk)), scorer: newScorer(t.dataset.Encoder),
+	}
+	return own.compute
+}
+
 func (t *trainer) compute(c *replica.Context) error {
 	if c.Round == trainingRound {
 		return t.computeGradients(c)

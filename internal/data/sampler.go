@@ -2,6 +2,7 @@ package data
 
 import (
 	"math/bits"
+	"sync"
 
 	"github.com/lockstep/lockstep/internal/detmath"
 )
@@ -13,15 +14,17 @@ const (
 )
 
 // A Sampler says which rows a replica gets at a step. The answer depends on its
-// arguments alone; the Sampler only remembers one epoch's order, so one
-// goroutine uses it at a time.
+// arguments alone; the Sampler only remembers one epoch's order, so calls at the
+// same time must be for the same step.
 type Sampler struct {
 	set      *Set
 	seed     uint64
 	batch    int
 	replicas int
-	epoch    int64 // whose order is held
-	order    []int32
+
+	mu    sync.Mutex
+	epoch int64 // whose order is held
+	order []int32
 
 	shuffled, places, starts []int32 // scratch for arrange
 }
@@ -39,8 +42,10 @@ func NewSampler(set *Set, seed uint64, batch, replicas int) *Sampler {
 func StepsPerEpoch(rows, batch int) int64 { return int64((rows + batch - 1) / batch) }
 
 // Rows returns a replica's share of the batch at a step, which counts from 1.
-// It may be empty, and is valid until the next call.
+// It may be empty, and is valid until a call for another step.
 func (s *Sampler) Rows(step int64, replica int) []int32 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	steps := StepsPerEpoch(len(s.order), s.batch)
 	if epoch := (step - 1) / steps; epoch != s.epoch {
 		s.arrange(epoch)

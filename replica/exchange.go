@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/internal/wire/pb"
 	"github.com/lockstep/lockstep/summary"
+	"github.com/lockstep/lockstep/tensor"
 )
 
 // exchange is a turn whose total the workers make among themselves. It lasts until
@@ -34,6 +35,7 @@ func (s *session) exchangeNodes(order wire.Packet, nodes []tree.Range, e errand)
 	}
 	x := &exchange{Exchange: sums, circle: s.circle, nodes: nodes}
 	x.order.Message = &pb.Message{Incarnation: order.GetIncarnation(), Turn: order.GetTurn()}
+	s.endExchange()
 	s.exchange = x
 	for _, node := range nodes {
 		res, err := s.runner.subtree(node, e)
@@ -117,15 +119,33 @@ func (s *session) open(m mail) {
 		s.early = append(s.early, packet) // a peer may hear of a turn before we do
 		return
 	}
-	header := packet.GetShare()
-	share := reduce.Share{Slices: packet.Tensors, Dims: wire.Dims(header.GetWholes()), Lease: packet.Lease}
-	switch {
-	case x.reported || header == nil:
+	if x.reported || packet.GetShare() == nil {
 		packet.Lease.Release()
-	case header.GetNode() != nil:
-		s.advance(s.addShare(wire.Range(header.GetNode()), share))
+		return
+	}
+	s.advance(s.takeShare(packet))
+}
+
+func (s *session) takeShare(packet wire.Packet) (err error) {
+	header := packet.GetShare()
+	owner, ofTotal := int(header.GetOwner()), header.GetNode() == nil
+	share := reduce.Share{Slices: packet.Tensors, Dims: wire.Dims(header.GetWholes()), Lease: packet.Lease}
+	if len(header.GetLent()) > 0 {
+		share.Lease = s.buffers.Lease()
+		share.Slices, err = wire.Borrow(header.GetPledge(), header.GetLent(), func(key string, dtype tensor.DType, dims []int) (tensor.Tensor, error) {
+			if ofTotal {
+				return s.exchange.Place(owner, key, dtype, dims, share.Dims[key])
+			}
+			return reduce.Empty(share.Lease, dtype, dims)
+		})
+	}
+	switch {
+	case err != nil:
+		return err
+	case ofTotal:
+		return s.exchange.AddSlices(owner, share)
 	default:
-		s.advance(x.AddSlices(int(header.GetOwner()), share))
+		return s.addShare(wire.Range(header.GetNode()), share)
 	}
 }
 
@@ -198,6 +218,7 @@ func (s *session) totalOf(order wire.Packet) (Tensors, error) {
 }
 
 func (s *session) endExchange() {
+	s.peers.lender.Recall()
 	if x := s.exchange; x != nil {
 		x.Release()
 		for _, res := range x.partials {

@@ -55,6 +55,7 @@ func (s *session) step(order wire.Packet, next *pb.Total) error {
 	if err != nil {
 		return err
 	}
+	s.peers.lender.Recall() // Apply may change the total
 	began, computing := time.Now(), s.runner.computing
 	s.runner.computing = 0
 	done, err := s.runner.apply(total)

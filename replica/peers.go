@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/lockstep/lockstep/internal/discovery"
@@ -16,6 +17,7 @@ import (
 	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/internal/wire/pb"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/peer"
 )
 
 // mailboxSize lets the streams be read while the program computes. When it is full, senders wait.
@@ -30,12 +32,20 @@ type peers struct {
 	security  wire.Security
 	buffers   *pool.Buffers
 	mailbox   chan mail
-	links     map[string]*wire.Link // outgoing, by address; for the goroutine that reads the mailbox
+	lender    *wire.Lender
+	links     map[string]*peerLink // outgoing, by address; for the goroutine that reads the mailbox
 
 	ctx     context.Context //nolint:containedctx // the lifetime of all streams
 	cancel  context.CancelFunc
 	server  *grpc.Server
 	running sync.WaitGroup
+}
+
+// peerLink is our stream to one peer.
+type peerLink struct {
+	*wire.Link
+	near    bool        // it goes through a Unix socket
+	borrows atomic.Bool // the peer can read our memory
 }
 
 // mail is a packet from any peer, or else the end of our stream to one.
@@ -48,7 +58,7 @@ type mail struct {
 func newPeers(ctx context.Context, security wire.Security, buffers *pool.Buffers) *peers {
 	p := &peers{
 		security: security, buffers: buffers, server: wire.NewServer(security),
-		mailbox: make(chan mail, mailboxSize), links: map[string]*wire.Link{},
+		mailbox: make(chan mail, mailboxSize), links: map[string]*peerLink{}, lender: wire.NewLender(),
 	}
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	pb.RegisterPeerServer(p.server, p)
@@ -78,11 +88,13 @@ func (p *peers) socketOf(address string) string {
 	return filepath.Join(p.socketDir, strconv.FormatUint(xxhash.Sum64String(address), 36))
 }
 
-func (p *peers) newClient(address string) (*grpc.ClientConn, error) {
+func (p *peers) newClient(address string) (conn *grpc.ClientConn, near bool, err error) {
 	if _, err := os.Lstat(p.socketOf(address)); p.socketDir != "" && err == nil {
-		return wire.NewSocketClient(p.socketOf(address))
+		conn, err = wire.NewSocketClient(p.socketOf(address))
+		return conn, true, err
 	}
-	return wire.NewClient(address, p.security, wire.DialersOf(p.ctx).Peer)
+	conn, err = wire.NewClient(address, p.security, wire.DialersOf(p.ctx).Peer)
+	return conn, false, err
 }
 
 // Exchange serves one incoming stream. A blocked read of it ends only when this returns, so another goroutine reads.
@@ -90,9 +102,21 @@ func (p *peers) Exchange(stream pb.Peer_ExchangeServer) error {
 	ctx, cancel := context.WithCancelCause(p.ctx)
 	defer cancel(nil)
 	link := wire.NewLink(ctx, cancel, stream, p.buffers)
+	from, _ := peer.FromContext(stream.Context())
+	_, near := from.LocalAddr.(*net.UnixAddr)
 	p.running.Go(func() {
 		defer link.Wait()
+		borrowing := false
 		for packet, err := link.Receive(); err == nil; packet, err = link.Receive() {
+			share := packet.GetShare()
+			if near && !borrowing && share.GetPledge() != nil && wire.CheckPledge(share.GetPledge()) == nil {
+				link.Send(wire.Packet{Message: &pb.Message{Body: &pb.Message_Borrow{Borrow: &pb.Borrow{}}}})
+				borrowing = true
+			}
+			if len(share.GetLent()) > 0 && !borrowing {
+				cancel(errors.New("it lent memory that was not asked for"))
+				return
+			}
 			p.post(mail{packet: packet})
 		}
 	})
@@ -107,25 +131,38 @@ func (p *peers) post(m mail) {
 	}
 }
 
-// send never blocks. If the packet cannot be delivered, the mailbox hears of it.
+// send never blocks. If the share cannot be delivered, the mailbox hears of it.
+// Its tensors must stay alive and unchanged until the lender recalls them.
 func (p *peers) send(address string, packet wire.Packet) {
 	if p.links[address] == nil {
 		p.links[address] = p.connect(address)
 	}
-	p.links[address].Send(packet)
+	link, share := p.links[address], packet.GetShare()
+	if link.near {
+		share.Pledge = p.lender.Pledge()
+	}
+	if link.near && link.borrows.Load() {
+		share.Lent, packet.Tensors = wire.Lend(packet.Tensors), nil
+	}
+	link.Send(packet)
 }
 
-func (p *peers) connect(address string) *wire.Link {
+func (p *peers) connect(address string) *peerLink {
 	ctx, cancel := context.WithCancelCause(p.ctx)
-	conn, err := p.newClient(address)
-	link := wire.NewLink(ctx, cancel, lateStream(sync.OnceValues(func() (wire.Stream, error) {
+	conn, near, err := p.newClient(address)
+	link := &peerLink{near: near}
+	link.Link = wire.NewLink(ctx, cancel, lateStream(sync.OnceValues(func() (wire.Stream, error) {
 		if err != nil {
 			return nil, err
 		}
 		return pb.NewPeerClient(conn).Exchange(ctx)
 	})), p.buffers)
 	p.running.Go(func() {
-		_, ended := link.Receive() // only heartbeats come this way
+		answer, ended := link.Receive()
+		if answer.GetBorrow() != nil {
+			link.borrows.Store(true)
+			_, ended = link.Receive() // only heartbeats follow
+		}
 		if ended == nil || errors.Is(ended, io.EOF) {
 			ended = errors.New("it hung up")
 		}

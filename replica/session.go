@@ -88,6 +88,7 @@ func (s *session) serve() error {
 	receiver.Go(s.receive)
 	defer receiver.Wait()
 	defer s.hangUp()
+	defer s.endExchange()
 	for {
 		select {
 		case m := <-s.peers.mailbox:

@@ -62,8 +62,8 @@ type WorkerConfig struct {
 	Advertise string
 	// GRPCPort is where other workers send their shares of a sum. The default is a free port.
 	GRPCPort uint16
-	// SocketDir is a folder that only this user can open. Workers that name the same one exchange
-	// sums through Unix sockets in it, which spares them TLS.
+	// SocketDir is a folder that only this user can open. Workers that name the same one meet through
+	// Unix sockets in it, and on Linux copy sums straight from each other's memory where they may.
 	SocketDir string
 	// Patience is how long to look for a coordinator, at first or after losing it. The default is [DefaultPatience].
 	Patience time.Duration

@@ -12,7 +12,7 @@ const emptySteps = 5000
 var sums = []struct{ mib, steps int }{{1, 200}, {16, 30}, {128, 6}}
 
 func exchangeSuite(b *bench) error {
-	g := &grid{title: "Exchange", head: []string{"Case", us, "gloo", "Ratio", "Must reach", "Aim"}}
+	g := &grid{title: "Exchange", head: []string{"Case", us, "gloo", "Ratio", "Must reach", "Aim", "Over TCP", "Ratio"}}
 	for _, workers := range []int{2, 4} {
 		if err := b.timeSums(g, workers); err != nil {
 			return err
@@ -27,7 +27,7 @@ func exchangeSuite(b *bench) error {
 			}
 			rates = append(rates, m.StepsPerSecond)
 		}
-		g.add("Empty steps a second on 2 workers", figure(median(rates)), "–", "–", "3000", "10000")
+		g.add("Empty steps a second on 2 workers", figure(median(rates)), "–", "–", "3000", "10000", "–", "–")
 	}
 	if len(g.rows) > 0 {
 		b.print(g)
@@ -52,6 +52,10 @@ func (b *bench) timeSums(g *grid, workers int) error {
 				return err
 			}
 			ms.add(name(bytes), us, m.MedianMS)
+			if m, err = b.exchange(workers, bytes, s.steps, "-tcp"); err != nil {
+				return err
+			}
+			ms.add(name(bytes), "tcp", m.MedianMS)
 			ms.cases, gloo.args = append(ms.cases, name(bytes)), append(gloo.args, strconv.Itoa(bytes))
 		}
 		if len(ms.cases) == 0 {
@@ -66,20 +70,21 @@ func (b *bench) timeSums(g *grid, workers int) error {
 		}
 	}
 	for _, name := range ms.cases {
-		ours, theirs := ms.median(name, us), ms.median(name, "gloo")
-		g.add(name+", ms", fmt.Sprintf("%.2f", ours), fmt.Sprintf("%.2f", theirs), times(theirs/ours), times(1), times(2))
+		ours, theirs, tcp := ms.median(name, us), ms.median(name, "gloo"), ms.median(name, "tcp")
+		g.add(name+", ms", fmt.Sprintf("%.2f", ours), fmt.Sprintf("%.2f", theirs), times(theirs/ours), times(1), times(2),
+			fmt.Sprintf("%.2f", tcp), times(theirs/tcp))
 	}
 	return nil
 }
 
-func (b *bench) exchange(workers, bytes, steps int) (measurement, error) {
+func (b *bench) exchange(workers, bytes, steps int, flags ...string) (measurement, error) {
 	binary, err := b.build("./bench/exchange")
 	if err != nil {
 		return measurement{}, err
 	}
-	found, err := command{args: []string{
+	found, err := command{args: append([]string{
 		binary, "-workers", strconv.Itoa(workers), "-bytes", strconv.Itoa(bytes), "-steps", strconv.Itoa(steps),
-	}}.measure()
+	}, flags...)}.measure()
 	if err != nil {
 		return measurement{}, err
 	}

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/tensor"
@@ -29,6 +30,8 @@ func main() {
 	bytes := flag.Int("bytes", 1<<20, "the size of the sum; 0 is an empty step")
 	steps := flag.Int("steps", 200, "how many steps to time")
 	join := flag.String("join", "", "be a worker of the coordinator at this `address`")
+	tcp := flag.Bool("tcp", false, "send sums over TCP, as between machines, and not as the workers of lockstep train do")
+	sockets := flag.String("sockets", "", "a worker meets the others in this `folder`")
 	flag.Parse()
 
 	var err error
@@ -37,10 +40,11 @@ func main() {
 		err = errors.New("-workers and -steps must be at least 1, and -bytes 0 or a positive multiple of 4")
 	case *join != "":
 		runtime.GOMAXPROCS(1) // as for the workers of "lockstep train"
-		config := replica.WorkerConfig{Join: []string{*join}, Threads: 1, Patience: 10 * time.Second}
+		wire.AllowSiblings()
+		config := replica.WorkerConfig{Join: []string{*join}, SocketDir: *sockets, Threads: 1, Patience: 10 * time.Second}
 		err = replica.Work(context.Background(), config, sumOf(*bytes/4))
 	default:
-		err = coordinate(*workers, *bytes, *steps)
+		err = coordinate(*workers, *bytes, *steps, *tcp)
 	}
 	if err != nil {
 		log.Fatal("exchange: ", err)
@@ -69,7 +73,7 @@ func sumOf(length int) replica.Factory {
 	}
 }
 
-func coordinate(workers, bytes, steps int) (err error) {
+func coordinate(workers, bytes, steps int, tcp bool) (err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -104,6 +108,9 @@ func coordinate(workers, bytes, steps int) (err error) {
 	exits := make(chan error, workers)
 	for range workers {
 		worker := exec.CommandContext(ctx, self, "-join", c.Address(), "-bytes", strconv.Itoa(bytes))
+		if !tcp {
+			worker.Args = append(worker.Args, "-sockets", dir)
+		}
 		worker.Stderr = os.Stderr
 		go func() {
 			err := worker.Run()

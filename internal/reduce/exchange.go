@@ -130,7 +130,7 @@ func (x *Exchange) combine(node tree.Range, ours Share) error {
 			continue
 		}
 		// Each share is checked against the total's shape, though only the first is folded from here.
-		dst, err := x.place(key, t, share.Dims[key], x.self)
+		dst, err := x.place(key, t.DType(), t.Dims(), share.Dims[key], x.self)
 		if err != nil {
 			return err
 		}
@@ -161,7 +161,7 @@ func (x *Exchange) fold(key string, node tree.Range, dst tensor.Tensor) (tensor.
 	}
 	scratch := dst
 	if _, held := x.shares[rightNode]; !held && left.Valid() {
-		if scratch, err = x.total.empty(dst.DType(), dst.Dims()); err != nil {
+		if scratch, err = Empty(x.total.Lease, dst.DType(), dst.Dims()); err != nil {
 			return left, err
 		}
 	}
@@ -177,38 +177,53 @@ func (x *Exchange) fold(key string, node tree.Range, dst tensor.Tensor) (tensor.
 }
 
 // place returns where in the total an owner's slice belongs, if it fits there.
-func (x *Exchange) place(key string, slice tensor.Tensor, dims []int, owner int) (tensor.Tensor, error) {
-	size, err := tensor.SizeOf(slice.DType(), dims...)
+func (x *Exchange) place(key string, dtype tensor.DType, slice, dims []int, owner int) (tensor.Tensor, error) {
+	size, err := tensor.SizeOf(dtype, dims...)
 	if err != nil {
 		return tensor.Tensor{}, err
 	}
 	// This comes before the allocation, which it bounds by what has really arrived.
-	if from, to, owned := x.bounds(key, size/slice.DType().Size(), owner); len(key) < 2 || !owned || slice.Rank() != 1 || slice.Len() != to-from {
-		return tensor.Tensor{}, fmt.Errorf("%q: %v is not the slice of %v that was due", key, slice.Dims(), dims)
+	if from, to, owned := x.bounds(key, size/dtype.Size(), owner); len(key) < 2 || !owned || len(slice) != 1 || slice[0] != to-from {
+		return tensor.Tensor{}, fmt.Errorf("%q: %v is not the slice of %v that was due", key, slice, dims)
 	}
 	whole, ok := x.total.Tensors[key]
 	if !ok {
-		if whole, err = x.total.allocate(key, slice.DType(), dims); err != nil {
+		if whole, err = x.total.allocate(key, dtype, dims); err != nil {
 			return tensor.Tensor{}, err
 		}
 	}
-	if whole.DType() != slice.DType() || !slices.Equal(whole.Dims(), dims) {
-		return tensor.Tensor{}, mismatch(key, whole, slice.DType(), dims)
+	if whole.DType() != dtype || !slices.Equal(whole.Dims(), dims) {
+		return tensor.Tensor{}, mismatch(key, whole, dtype, dims)
 	}
 	return x.slice(key, whole, owner)
+}
+
+// Place returns where in the total another owner's slice belongs. One that is written there costs AddSlices no copy.
+func (x *Exchange) Place(owner int, key string, dtype tensor.DType, slice, whole []int) (tensor.Tensor, error) {
+	if err := x.checkDue(owner); err != nil {
+		return tensor.Tensor{}, err
+	}
+	if joins(key) {
+		return tensor.Tensor{}, errors.New("a Concat has no slices")
+	}
+	return x.place(key, dtype, slice, whole, owner)
+}
+
+func (x *Exchange) checkDue(owner int) error {
+	if owner < 0 || owner >= x.owners || owner == x.self || x.heard[owner] {
+		return fmt.Errorf("no slices are due from owner %d", owner)
+	}
+	return nil
 }
 
 // AddSlices copies another owner's slices into the total, and releases them.
 func (x *Exchange) AddSlices(owner int, theirs Share) error {
 	defer theirs.Lease.Release()
-	if owner < 0 || owner >= x.owners || owner == x.self || x.heard[owner] {
-		return fmt.Errorf("no slices are due from owner %d", owner)
+	if err := x.checkDue(owner); err != nil {
+		return err
 	}
 	for key, slice := range theirs.Slices {
-		if joins(key) {
-			return errors.New("a Concat has no slices")
-		}
-		dst, err := x.place(key, slice, theirs.Dims[key], owner)
+		dst, err := x.Place(owner, key, slice.DType(), slice.Dims(), theirs.Dims[key])
 		if err == nil {
 			err = tensor.Copy(dst, slice)
 		}

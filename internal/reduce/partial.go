@@ -242,19 +242,20 @@ func (p Partial) allocate(key string, dtype tensor.DType, dims []int) (tensor.Te
 	if _, replaces := p.Tensors[key]; !replaces && len(p.Tensors) >= MaxTensors {
 		return tensor.Tensor{}, fmt.Errorf("a step may return %d tensors at most", MaxTensors)
 	}
-	t, err := p.empty(dtype, dims)
+	t, err := Empty(p.Lease, dtype, dims)
 	if err == nil {
 		p.Tensors[key] = t
 	}
 	return t, err
 }
 
-func (p Partial) empty(dtype tensor.DType, dims []int) (tensor.Tensor, error) {
+// Empty returns a tensor of the lease's memory, which holds anything.
+func Empty(lease *pool.Lease, dtype tensor.DType, dims []int) (tensor.Tensor, error) {
 	size, err := tensor.SizeOf(dtype, dims...)
 	if err != nil {
 		return tensor.Tensor{}, err
 	}
-	data := p.Lease.Bytes(size)
+	data := lease.Bytes(size)
 	if dtype == tensor.Bool {
 		clear(data) // used memory holds bytes that are no bools
 	}

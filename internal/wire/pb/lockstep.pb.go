@@ -70,7 +70,7 @@ func (x Farewell_Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Farewell_Outcome.Descriptor instead.
 func (Farewell_Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{32, 0}
+	return file_lockstep_proto_rawDescGZIP(), []int{34, 0}
 }
 
 // ReadRequest is a query of package live.
@@ -335,6 +335,7 @@ type Message struct {
 	//	*Message_Relay
 	//	*Message_Probe
 	//	*Message_Share
+	//	*Message_Borrow
 	Body          isMessage_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -614,6 +615,15 @@ func (x *Message) GetShare() *Share {
 	return nil
 }
 
+func (x *Message) GetBorrow() *Borrow {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Borrow); ok {
+			return x.Borrow
+		}
+	}
+	return nil
+}
+
 type isMessage_Body interface {
 	isMessage_Body()
 }
@@ -717,6 +727,10 @@ type Message_Share struct {
 	Share *Share `protobuf:"bytes,50,opt,name=share,proto3,oneof"`
 }
 
+type Message_Borrow struct {
+	Borrow *Borrow `protobuf:"bytes,51,opt,name=borrow,proto3,oneof"`
+}
+
 func (*Message_Hello) isMessage_Body() {}
 
 func (*Message_Ready) isMessage_Body() {}
@@ -765,6 +779,8 @@ func (*Message_Probe) isMessage_Body() {}
 
 func (*Message_Share) isMessage_Body() {}
 
+func (*Message_Borrow) isMessage_Body() {}
+
 // Tensor is row-major and little-endian.
 type Tensor struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -772,7 +788,9 @@ type Tensor struct {
 	Dtype string                 `protobuf:"bytes,2,opt,name=dtype,proto3" json:"dtype,omitempty"`
 	Dims  []int64                `protobuf:"varint,3,rep,packed,name=dims,proto3" json:"dims,omitempty"`
 	// Empty where the bytes follow in chunks.
-	Data          []byte `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
+	Data []byte `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
+	// Of one that is lent, in the lender's memory.
+	Address       uint64 `protobuf:"fixed64,5,opt,name=address,proto3" json:"address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -833,6 +851,13 @@ func (x *Tensor) GetData() []byte {
 		return x.Data
 	}
 	return nil
+}
+
+func (x *Tensor) GetAddress() uint64 {
+	if x != nil {
+		return x.Address
+	}
+	return 0
 }
 
 // Node is a subtree of the replica tree: the IDs from `from` up to `to`.
@@ -1350,7 +1375,10 @@ type Share struct {
 	Node  *Node                  `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	Owner int64                  `protobuf:"varint,2,opt,name=owner,proto3" json:"owner,omitempty"`
 	// The name and dimensions of each tensor that a slice is cut from.
-	Wholes        []*Tensor `protobuf:"bytes,3,rep,name=wholes,proto3" json:"wholes,omitempty"`
+	Wholes []*Tensor `protobuf:"bytes,3,rep,name=wholes,proto3" json:"wholes,omitempty"`
+	// Only on a Unix socket. Once the receiver has answered Borrow, the slices are lent and not sent.
+	Pledge        *Pledge   `protobuf:"bytes,4,opt,name=pledge,proto3" json:"pledge,omitempty"`
+	Lent          []*Tensor `protobuf:"bytes,5,rep,name=lent,proto3" json:"lent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1406,6 +1434,118 @@ func (x *Share) GetWholes() []*Tensor {
 	return nil
 }
 
+func (x *Share) GetPledge() *Pledge {
+	if x != nil {
+		return x.Pledge
+	}
+	return nil
+}
+
+func (x *Share) GetLent() []*Tensor {
+	if x != nil {
+		return x.Lent
+	}
+	return nil
+}
+
+// Pledge says that what a process lends is unchanged for as long as a word of its memory has a value.
+type Pledge struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pid           int64                  `protobuf:"varint,1,opt,name=pid,proto3" json:"pid,omitempty"`
+	Address       uint64                 `protobuf:"fixed64,2,opt,name=address,proto3" json:"address,omitempty"`
+	Value         uint64                 `protobuf:"fixed64,3,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pledge) Reset() {
+	*x = Pledge{}
+	mi := &file_lockstep_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pledge) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pledge) ProtoMessage() {}
+
+func (x *Pledge) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pledge.ProtoReflect.Descriptor instead.
+func (*Pledge) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Pledge) GetPid() int64 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *Pledge) GetAddress() uint64 {
+	if x != nil {
+		return x.Address
+	}
+	return 0
+}
+
+func (x *Pledge) GetValue() uint64 {
+	if x != nil {
+		return x.Value
+	}
+	return 0
+}
+
+// Borrow answers the first Pledge that the receiver can read.
+type Borrow struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Borrow) Reset() {
+	*x = Borrow{}
+	mi := &file_lockstep_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Borrow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Borrow) ProtoMessage() {}
+
+func (x *Borrow) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Borrow.ProtoReflect.Descriptor instead.
+func (*Borrow) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{17}
+}
+
 // Computed says that all of a worker's shares are on their way.
 type Computed struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1415,7 +1555,7 @@ type Computed struct {
 
 func (x *Computed) Reset() {
 	*x = Computed{}
-	mi := &file_lockstep_proto_msgTypes[16]
+	mi := &file_lockstep_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1427,7 +1567,7 @@ func (x *Computed) String() string {
 func (*Computed) ProtoMessage() {}
 
 func (x *Computed) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[16]
+	mi := &file_lockstep_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1440,7 +1580,7 @@ func (x *Computed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Computed.ProtoReflect.Descriptor instead.
 func (*Computed) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{16}
+	return file_lockstep_proto_rawDescGZIP(), []int{18}
 }
 
 // Exchanged says that the worker holds the whole, finite total. It has the summaries of the worker's nodes.
@@ -1453,7 +1593,7 @@ type Exchanged struct {
 
 func (x *Exchanged) Reset() {
 	*x = Exchanged{}
-	mi := &file_lockstep_proto_msgTypes[17]
+	mi := &file_lockstep_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1465,7 +1605,7 @@ func (x *Exchanged) String() string {
 func (*Exchanged) ProtoMessage() {}
 
 func (x *Exchanged) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[17]
+	mi := &file_lockstep_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1478,7 +1618,7 @@ func (x *Exchanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exchanged.ProtoReflect.Descriptor instead.
 func (*Exchanged) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{17}
+	return file_lockstep_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Exchanged) GetBytes() int64 {
@@ -1498,7 +1638,7 @@ type Trouble struct {
 
 func (x *Trouble) Reset() {
 	*x = Trouble{}
-	mi := &file_lockstep_proto_msgTypes[18]
+	mi := &file_lockstep_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1510,7 +1650,7 @@ func (x *Trouble) String() string {
 func (*Trouble) ProtoMessage() {}
 
 func (x *Trouble) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[18]
+	mi := &file_lockstep_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1523,7 +1663,7 @@ func (x *Trouble) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trouble.ProtoReflect.Descriptor instead.
 func (*Trouble) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{18}
+	return file_lockstep_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Trouble) GetReason() string {
@@ -1542,7 +1682,7 @@ type Relay struct {
 
 func (x *Relay) Reset() {
 	*x = Relay{}
-	mi := &file_lockstep_proto_msgTypes[19]
+	mi := &file_lockstep_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1554,7 +1694,7 @@ func (x *Relay) String() string {
 func (*Relay) ProtoMessage() {}
 
 func (x *Relay) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[19]
+	mi := &file_lockstep_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1567,7 +1707,7 @@ func (x *Relay) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Relay.ProtoReflect.Descriptor instead.
 func (*Relay) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{19}
+	return file_lockstep_proto_rawDescGZIP(), []int{21}
 }
 
 type Partial struct {
@@ -1579,7 +1719,7 @@ type Partial struct {
 
 func (x *Partial) Reset() {
 	*x = Partial{}
-	mi := &file_lockstep_proto_msgTypes[20]
+	mi := &file_lockstep_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1591,7 +1731,7 @@ func (x *Partial) String() string {
 func (*Partial) ProtoMessage() {}
 
 func (x *Partial) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[20]
+	mi := &file_lockstep_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1604,7 +1744,7 @@ func (x *Partial) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Partial.ProtoReflect.Descriptor instead.
 func (*Partial) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{20}
+	return file_lockstep_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Partial) GetNode() *Node {
@@ -1624,7 +1764,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_lockstep_proto_msgTypes[21]
+	mi := &file_lockstep_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1636,7 +1776,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[21]
+	mi := &file_lockstep_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1649,7 +1789,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{21}
+	return file_lockstep_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Output) GetReplica() int64 {
@@ -1672,7 +1812,7 @@ type Total struct {
 
 func (x *Total) Reset() {
 	*x = Total{}
-	mi := &file_lockstep_proto_msgTypes[22]
+	mi := &file_lockstep_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1684,7 +1824,7 @@ func (x *Total) String() string {
 func (*Total) ProtoMessage() {}
 
 func (x *Total) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[22]
+	mi := &file_lockstep_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1697,7 +1837,7 @@ func (x *Total) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Total.ProtoReflect.Descriptor instead.
 func (*Total) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{22}
+	return file_lockstep_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Total) GetNext() []*Node {
@@ -1739,7 +1879,7 @@ type Applied struct {
 
 func (x *Applied) Reset() {
 	*x = Applied{}
-	mi := &file_lockstep_proto_msgTypes[23]
+	mi := &file_lockstep_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1751,7 +1891,7 @@ func (x *Applied) String() string {
 func (*Applied) ProtoMessage() {}
 
 func (x *Applied) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[23]
+	mi := &file_lockstep_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1764,7 +1904,7 @@ func (x *Applied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Applied.ProtoReflect.Descriptor instead.
 func (*Applied) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{23}
+	return file_lockstep_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Applied) GetStep() int64 {
@@ -1825,7 +1965,7 @@ type Audit struct {
 
 func (x *Audit) Reset() {
 	*x = Audit{}
-	mi := &file_lockstep_proto_msgTypes[24]
+	mi := &file_lockstep_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1837,7 +1977,7 @@ func (x *Audit) String() string {
 func (*Audit) ProtoMessage() {}
 
 func (x *Audit) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[24]
+	mi := &file_lockstep_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1850,7 +1990,7 @@ func (x *Audit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audit.ProtoReflect.Descriptor instead.
 func (*Audit) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{24}
+	return file_lockstep_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Audit) GetReplica() int64 {
@@ -1870,7 +2010,7 @@ type Audited struct {
 
 func (x *Audited) Reset() {
 	*x = Audited{}
-	mi := &file_lockstep_proto_msgTypes[25]
+	mi := &file_lockstep_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1882,7 +2022,7 @@ func (x *Audited) String() string {
 func (*Audited) ProtoMessage() {}
 
 func (x *Audited) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[25]
+	mi := &file_lockstep_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1895,7 +2035,7 @@ func (x *Audited) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audited.ProtoReflect.Descriptor instead.
 func (*Audited) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{25}
+	return file_lockstep_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Audited) GetStep() int64 {
@@ -1921,7 +2061,7 @@ type RequestState struct {
 
 func (x *RequestState) Reset() {
 	*x = RequestState{}
-	mi := &file_lockstep_proto_msgTypes[26]
+	mi := &file_lockstep_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1933,7 +2073,7 @@ func (x *RequestState) String() string {
 func (*RequestState) ProtoMessage() {}
 
 func (x *RequestState) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[26]
+	mi := &file_lockstep_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1946,7 +2086,7 @@ func (x *RequestState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestState.ProtoReflect.Descriptor instead.
 func (*RequestState) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{26}
+	return file_lockstep_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RequestState) GetUpload() bool {
@@ -1970,7 +2110,7 @@ type State struct {
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_lockstep_proto_msgTypes[27]
+	mi := &file_lockstep_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1982,7 +2122,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[27]
+	mi := &file_lockstep_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1995,7 +2135,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{27}
+	return file_lockstep_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *State) GetStep() int64 {
@@ -2043,7 +2183,7 @@ type Failed struct {
 
 func (x *Failed) Reset() {
 	*x = Failed{}
-	mi := &file_lockstep_proto_msgTypes[28]
+	mi := &file_lockstep_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2055,7 +2195,7 @@ func (x *Failed) String() string {
 func (*Failed) ProtoMessage() {}
 
 func (x *Failed) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[28]
+	mi := &file_lockstep_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2068,7 +2208,7 @@ func (x *Failed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failed.ProtoReflect.Descriptor instead.
 func (*Failed) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{28}
+	return file_lockstep_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Failed) GetReason() string {
@@ -2087,7 +2227,7 @@ type Probe struct {
 
 func (x *Probe) Reset() {
 	*x = Probe{}
-	mi := &file_lockstep_proto_msgTypes[29]
+	mi := &file_lockstep_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2099,7 +2239,7 @@ func (x *Probe) String() string {
 func (*Probe) ProtoMessage() {}
 
 func (x *Probe) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[29]
+	mi := &file_lockstep_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2112,7 +2252,7 @@ func (x *Probe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Probe.ProtoReflect.Descriptor instead.
 func (*Probe) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{29}
+	return file_lockstep_proto_rawDescGZIP(), []int{31}
 }
 
 type Alive struct {
@@ -2123,7 +2263,7 @@ type Alive struct {
 
 func (x *Alive) Reset() {
 	*x = Alive{}
-	mi := &file_lockstep_proto_msgTypes[30]
+	mi := &file_lockstep_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2135,7 +2275,7 @@ func (x *Alive) String() string {
 func (*Alive) ProtoMessage() {}
 
 func (x *Alive) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[30]
+	mi := &file_lockstep_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2148,7 +2288,7 @@ func (x *Alive) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Alive.ProtoReflect.Descriptor instead.
 func (*Alive) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{30}
+	return file_lockstep_proto_rawDescGZIP(), []int{32}
 }
 
 // Spare says that every replica has a host already.
@@ -2160,7 +2300,7 @@ type Spare struct {
 
 func (x *Spare) Reset() {
 	*x = Spare{}
-	mi := &file_lockstep_proto_msgTypes[31]
+	mi := &file_lockstep_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2172,7 +2312,7 @@ func (x *Spare) String() string {
 func (*Spare) ProtoMessage() {}
 
 func (x *Spare) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[31]
+	mi := &file_lockstep_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2185,7 +2325,7 @@ func (x *Spare) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spare.ProtoReflect.Descriptor instead.
 func (*Spare) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{31}
+	return file_lockstep_proto_rawDescGZIP(), []int{33}
 }
 
 // Farewell is the stream's last message, and tells the worker not to come back.
@@ -2199,7 +2339,7 @@ type Farewell struct {
 
 func (x *Farewell) Reset() {
 	*x = Farewell{}
-	mi := &file_lockstep_proto_msgTypes[32]
+	mi := &file_lockstep_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2211,7 +2351,7 @@ func (x *Farewell) String() string {
 func (*Farewell) ProtoMessage() {}
 
 func (x *Farewell) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[32]
+	mi := &file_lockstep_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2224,7 +2364,7 @@ func (x *Farewell) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Farewell.ProtoReflect.Descriptor instead.
 func (*Farewell) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{32}
+	return file_lockstep_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Farewell) GetOutcome() Farewell_Outcome {
@@ -2259,7 +2399,8 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x06sha256\x18\x01 \x01(\tR\x06sha256\x12\x14\n" +
 	"\x05block\x18\x02 \x01(\x03R\x05block\"\x1b\n" +
 	"\x05Block\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"\xf1\t\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\xa0\n" +
+	"\n" +
 	"\aMessage\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\x06R\vincarnation\x12\x12\n" +
 	"\x04turn\x18\x02 \x01(\x03R\x04turn\x12-\n" +
@@ -2288,13 +2429,15 @@ const file_lockstep_proto_rawDesc = "" +
 	"\bfarewell\x18% \x01(\v2\x15.lockstep.v1.FarewellH\x00R\bfarewell\x12*\n" +
 	"\x05relay\x18& \x01(\v2\x12.lockstep.v1.RelayH\x00R\x05relay\x12*\n" +
 	"\x05probe\x18' \x01(\v2\x12.lockstep.v1.ProbeH\x00R\x05probe\x12*\n" +
-	"\x05share\x182 \x01(\v2\x12.lockstep.v1.ShareH\x00R\x05shareB\x06\n" +
-	"\x04body\"Z\n" +
+	"\x05share\x182 \x01(\v2\x12.lockstep.v1.ShareH\x00R\x05share\x12-\n" +
+	"\x06borrow\x183 \x01(\v2\x13.lockstep.v1.BorrowH\x00R\x06borrowB\x06\n" +
+	"\x04body\"t\n" +
 	"\x06Tensor\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05dtype\x18\x02 \x01(\tR\x05dtype\x12\x12\n" +
 	"\x04dims\x18\x03 \x03(\x03R\x04dims\x12\x12\n" +
-	"\x04data\x18\x04 \x01(\fR\x04data\"*\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\x12\x18\n" +
+	"\aaddress\x18\x05 \x01(\x06R\aaddress\"*\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x03R\x02to\",\n" +
@@ -2328,11 +2471,18 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x06circle\x18\x02 \x01(\v2\x13.lockstep.v1.CircleR\x06circle\"2\n" +
 	"\x06Circle\x12\x14\n" +
 	"\x05peers\x18\x01 \x03(\tR\x05peers\x12\x12\n" +
-	"\x04self\x18\x02 \x01(\x03R\x04self\"q\n" +
+	"\x04self\x18\x02 \x01(\x03R\x04self\"\xc7\x01\n" +
 	"\x05Share\x12%\n" +
 	"\x04node\x18\x01 \x01(\v2\x11.lockstep.v1.NodeR\x04node\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\x03R\x05owner\x12+\n" +
-	"\x06wholes\x18\x03 \x03(\v2\x13.lockstep.v1.TensorR\x06wholes\"\n" +
+	"\x06wholes\x18\x03 \x03(\v2\x13.lockstep.v1.TensorR\x06wholes\x12+\n" +
+	"\x06pledge\x18\x04 \x01(\v2\x13.lockstep.v1.PledgeR\x06pledge\x12'\n" +
+	"\x04lent\x18\x05 \x03(\v2\x13.lockstep.v1.TensorR\x04lent\"J\n" +
+	"\x06Pledge\x12\x10\n" +
+	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\x06R\aaddress\x12\x14\n" +
+	"\x05value\x18\x03 \x01(\x06R\x05value\"\b\n" +
+	"\x06Borrow\"\n" +
 	"\n" +
 	"\bComputed\"!\n" +
 	"\tExchanged\x12\x14\n" +
@@ -2406,7 +2556,7 @@ func file_lockstep_proto_rawDescGZIP() []byte {
 }
 
 var file_lockstep_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_lockstep_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_lockstep_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_lockstep_proto_goTypes = []any{
 	(Farewell_Outcome)(0), // 0: lockstep.v1.Farewell.Outcome
 	(*ReadRequest)(nil),   // 1: lockstep.v1.ReadRequest
@@ -2425,75 +2575,80 @@ var file_lockstep_proto_goTypes = []any{
 	(*Assign)(nil),        // 14: lockstep.v1.Assign
 	(*Circle)(nil),        // 15: lockstep.v1.Circle
 	(*Share)(nil),         // 16: lockstep.v1.Share
-	(*Computed)(nil),      // 17: lockstep.v1.Computed
-	(*Exchanged)(nil),     // 18: lockstep.v1.Exchanged
-	(*Trouble)(nil),       // 19: lockstep.v1.Trouble
-	(*Relay)(nil),         // 20: lockstep.v1.Relay
-	(*Partial)(nil),       // 21: lockstep.v1.Partial
-	(*Output)(nil),        // 22: lockstep.v1.Output
-	(*Total)(nil),         // 23: lockstep.v1.Total
-	(*Applied)(nil),       // 24: lockstep.v1.Applied
-	(*Audit)(nil),         // 25: lockstep.v1.Audit
-	(*Audited)(nil),       // 26: lockstep.v1.Audited
-	(*RequestState)(nil),  // 27: lockstep.v1.RequestState
-	(*State)(nil),         // 28: lockstep.v1.State
-	(*Failed)(nil),        // 29: lockstep.v1.Failed
-	(*Probe)(nil),         // 30: lockstep.v1.Probe
-	(*Alive)(nil),         // 31: lockstep.v1.Alive
-	(*Spare)(nil),         // 32: lockstep.v1.Spare
-	(*Farewell)(nil),      // 33: lockstep.v1.Farewell
-	nil,                   // 34: lockstep.v1.State.MetricsEntry
+	(*Pledge)(nil),        // 17: lockstep.v1.Pledge
+	(*Borrow)(nil),        // 18: lockstep.v1.Borrow
+	(*Computed)(nil),      // 19: lockstep.v1.Computed
+	(*Exchanged)(nil),     // 20: lockstep.v1.Exchanged
+	(*Trouble)(nil),       // 21: lockstep.v1.Trouble
+	(*Relay)(nil),         // 22: lockstep.v1.Relay
+	(*Partial)(nil),       // 23: lockstep.v1.Partial
+	(*Output)(nil),        // 24: lockstep.v1.Output
+	(*Total)(nil),         // 25: lockstep.v1.Total
+	(*Applied)(nil),       // 26: lockstep.v1.Applied
+	(*Audit)(nil),         // 27: lockstep.v1.Audit
+	(*Audited)(nil),       // 28: lockstep.v1.Audited
+	(*RequestState)(nil),  // 29: lockstep.v1.RequestState
+	(*State)(nil),         // 30: lockstep.v1.State
+	(*Failed)(nil),        // 31: lockstep.v1.Failed
+	(*Probe)(nil),         // 32: lockstep.v1.Probe
+	(*Alive)(nil),         // 33: lockstep.v1.Alive
+	(*Spare)(nil),         // 34: lockstep.v1.Spare
+	(*Farewell)(nil),      // 35: lockstep.v1.Farewell
+	nil,                   // 36: lockstep.v1.State.MetricsEntry
 }
 var file_lockstep_proto_depIdxs = []int32{
 	6,  // 0: lockstep.v1.Message.tensors:type_name -> lockstep.v1.Tensor
 	9,  // 1: lockstep.v1.Message.hello:type_name -> lockstep.v1.Hello
 	11, // 2: lockstep.v1.Message.ready:type_name -> lockstep.v1.Ready
 	13, // 3: lockstep.v1.Message.loaded:type_name -> lockstep.v1.Loaded
-	21, // 4: lockstep.v1.Message.partial:type_name -> lockstep.v1.Partial
-	24, // 5: lockstep.v1.Message.applied:type_name -> lockstep.v1.Applied
-	26, // 6: lockstep.v1.Message.audited:type_name -> lockstep.v1.Audited
-	28, // 7: lockstep.v1.Message.state:type_name -> lockstep.v1.State
-	29, // 8: lockstep.v1.Message.failed:type_name -> lockstep.v1.Failed
-	22, // 9: lockstep.v1.Message.output:type_name -> lockstep.v1.Output
-	17, // 10: lockstep.v1.Message.computed:type_name -> lockstep.v1.Computed
-	18, // 11: lockstep.v1.Message.exchanged:type_name -> lockstep.v1.Exchanged
-	19, // 12: lockstep.v1.Message.trouble:type_name -> lockstep.v1.Trouble
-	31, // 13: lockstep.v1.Message.alive:type_name -> lockstep.v1.Alive
+	23, // 4: lockstep.v1.Message.partial:type_name -> lockstep.v1.Partial
+	26, // 5: lockstep.v1.Message.applied:type_name -> lockstep.v1.Applied
+	28, // 6: lockstep.v1.Message.audited:type_name -> lockstep.v1.Audited
+	30, // 7: lockstep.v1.Message.state:type_name -> lockstep.v1.State
+	31, // 8: lockstep.v1.Message.failed:type_name -> lockstep.v1.Failed
+	24, // 9: lockstep.v1.Message.output:type_name -> lockstep.v1.Output
+	19, // 10: lockstep.v1.Message.computed:type_name -> lockstep.v1.Computed
+	20, // 11: lockstep.v1.Message.exchanged:type_name -> lockstep.v1.Exchanged
+	21, // 12: lockstep.v1.Message.trouble:type_name -> lockstep.v1.Trouble
+	33, // 13: lockstep.v1.Message.alive:type_name -> lockstep.v1.Alive
 	10, // 14: lockstep.v1.Message.welcome:type_name -> lockstep.v1.Welcome
 	12, // 15: lockstep.v1.Message.load:type_name -> lockstep.v1.Load
 	14, // 16: lockstep.v1.Message.assign:type_name -> lockstep.v1.Assign
-	23, // 17: lockstep.v1.Message.total:type_name -> lockstep.v1.Total
-	25, // 18: lockstep.v1.Message.audit:type_name -> lockstep.v1.Audit
-	27, // 19: lockstep.v1.Message.request_state:type_name -> lockstep.v1.RequestState
-	32, // 20: lockstep.v1.Message.spare:type_name -> lockstep.v1.Spare
-	33, // 21: lockstep.v1.Message.farewell:type_name -> lockstep.v1.Farewell
-	20, // 22: lockstep.v1.Message.relay:type_name -> lockstep.v1.Relay
-	30, // 23: lockstep.v1.Message.probe:type_name -> lockstep.v1.Probe
+	25, // 17: lockstep.v1.Message.total:type_name -> lockstep.v1.Total
+	27, // 18: lockstep.v1.Message.audit:type_name -> lockstep.v1.Audit
+	29, // 19: lockstep.v1.Message.request_state:type_name -> lockstep.v1.RequestState
+	34, // 20: lockstep.v1.Message.spare:type_name -> lockstep.v1.Spare
+	35, // 21: lockstep.v1.Message.farewell:type_name -> lockstep.v1.Farewell
+	22, // 22: lockstep.v1.Message.relay:type_name -> lockstep.v1.Relay
+	32, // 23: lockstep.v1.Message.probe:type_name -> lockstep.v1.Probe
 	16, // 24: lockstep.v1.Message.share:type_name -> lockstep.v1.Share
-	7,  // 25: lockstep.v1.Assign.nodes:type_name -> lockstep.v1.Node
-	15, // 26: lockstep.v1.Assign.circle:type_name -> lockstep.v1.Circle
-	7,  // 27: lockstep.v1.Share.node:type_name -> lockstep.v1.Node
-	6,  // 28: lockstep.v1.Share.wholes:type_name -> lockstep.v1.Tensor
-	7,  // 29: lockstep.v1.Partial.node:type_name -> lockstep.v1.Node
-	7,  // 30: lockstep.v1.Total.next:type_name -> lockstep.v1.Node
-	15, // 31: lockstep.v1.Total.circle:type_name -> lockstep.v1.Circle
-	8,  // 32: lockstep.v1.Audited.digest:type_name -> lockstep.v1.Hash
-	8,  // 33: lockstep.v1.State.digest:type_name -> lockstep.v1.Hash
-	34, // 34: lockstep.v1.State.metrics:type_name -> lockstep.v1.State.MetricsEntry
-	0,  // 35: lockstep.v1.Farewell.outcome:type_name -> lockstep.v1.Farewell.Outcome
-	5,  // 36: lockstep.v1.Coordinator.Attach:input_type -> lockstep.v1.Message
-	3,  // 37: lockstep.v1.Coordinator.Fetch:input_type -> lockstep.v1.FetchRequest
-	5,  // 38: lockstep.v1.Peer.Exchange:input_type -> lockstep.v1.Message
-	1,  // 39: lockstep.v1.Reader.Read:input_type -> lockstep.v1.ReadRequest
-	5,  // 40: lockstep.v1.Coordinator.Attach:output_type -> lockstep.v1.Message
-	4,  // 41: lockstep.v1.Coordinator.Fetch:output_type -> lockstep.v1.Block
-	5,  // 42: lockstep.v1.Peer.Exchange:output_type -> lockstep.v1.Message
-	2,  // 43: lockstep.v1.Reader.Read:output_type -> lockstep.v1.ReadReply
-	40, // [40:44] is the sub-list for method output_type
-	36, // [36:40] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	18, // 25: lockstep.v1.Message.borrow:type_name -> lockstep.v1.Borrow
+	7,  // 26: lockstep.v1.Assign.nodes:type_name -> lockstep.v1.Node
+	15, // 27: lockstep.v1.Assign.circle:type_name -> lockstep.v1.Circle
+	7,  // 28: lockstep.v1.Share.node:type_name -> lockstep.v1.Node
+	6,  // 29: lockstep.v1.Share.wholes:type_name -> lockstep.v1.Tensor
+	17, // 30: lockstep.v1.Share.pledge:type_name -> lockstep.v1.Pledge
+	6,  // 31: lockstep.v1.Share.lent:type_name -> lockstep.v1.Tensor
+	7,  // 32: lockstep.v1.Partial.node:type_name -> lockstep.v1.Node
+	7,  // 33: lockstep.v1.Total.next:type_name -> lockstep.v1.Node
+	15, // 34: lockstep.v1.Total.circle:type_name -> lockstep.v1.Circle
+	8,  // 35: lockstep.v1.Audited.digest:type_name -> lockstep.v1.Hash
+	8,  // 36: lockstep.v1.State.digest:type_name -> lockstep.v1.Hash
+	36, // 37: lockstep.v1.State.metrics:type_name -> lockstep.v1.State.MetricsEntry
+	0,  // 38: lockstep.v1.Farewell.outcome:type_name -> lockstep.v1.Farewell.Outcome
+	5,  // 39: lockstep.v1.Coordinator.Attach:input_type -> lockstep.v1.Message
+	3,  // 40: lockstep.v1.Coordinator.Fetch:input_type -> lockstep.v1.FetchRequest
+	5,  // 41: lockstep.v1.Peer.Exchange:input_type -> lockstep.v1.Message
+	1,  // 42: lockstep.v1.Reader.Read:input_type -> lockstep.v1.ReadRequest
+	5,  // 43: lockstep.v1.Coordinator.Attach:output_type -> lockstep.v1.Message
+	4,  // 44: lockstep.v1.Coordinator.Fetch:output_type -> lockstep.v1.Block
+	5,  // 45: lockstep.v1.Peer.Exchange:output_type -> lockstep.v1.Message
+	2,  // 46: lockstep.v1.Reader.Read:output_type -> lockstep.v1.ReadReply
+	43, // [43:47] is the sub-list for method output_type
+	39, // [39:43] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_lockstep_proto_init() }
@@ -2526,6 +2681,7 @@ func file_lockstep_proto_init() {
 		(*Message_Relay)(nil),
 		(*Message_Probe)(nil),
 		(*Message_Share)(nil),
+		(*Message_Borrow)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2533,7 +2689,7 @@ func file_lockstep_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockstep_proto_rawDesc), len(file_lockstep_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   34,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   3,
 		},

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"math"
 	"slices"
 	"strconv"
 
@@ -119,12 +120,11 @@ func (s *sequential) input(pass Pass) nn.Value {
 	return pass.Tape.Concat(1, text, pass.Features)
 }
 
+// activeShare counts the units that are not zero, as none is negative.
 func activeShare(units []float32) float64 {
 	active := 0
 	for _, unit := range units {
-		if unit > 0 {
-			active++
-		}
+		active += int(min(math.Float32bits(unit)<<1, 1)) // a branch would be guessed wrong half the time
 	}
 	return float64(active) / float64(len(units))
 }

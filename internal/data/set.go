@@ -40,6 +40,9 @@ func (s *Set) ClassCounts() []int {
 func (s *Set) Gather(b *Batch, rows []int32) {
 	b.reset()
 	e, held := s.encoder, &s.held
+	if s.bytes != nil {
+		s.touch(rows)
+	}
 	for _, row := range rows {
 		at := int(s.rows[row])
 		if into := b.addRow(e.width); s.bytes != nil {
@@ -57,4 +60,18 @@ func (s *Set) Gather(b *Batch, rows []int32) {
 			b.Targets = append(b.Targets, held.Targets[at])
 		}
 	}
+}
+
+// touch reads a byte from each cache line of the rows, so that the waits for memory overlap.
+//
+//go:noinline
+func (s *Set) touch(rows []int32) (sum byte) {
+	const cacheLine = 64
+	for _, row := range rows {
+		bytes := s.bytes[int(s.rows[row])*s.encoder.width:][:s.encoder.width]
+		for i := 0; i < len(bytes); i += cacheLine {
+			sum += bytes[i]
+		}
+	}
+	return sum
 }

@@ -8,7 +8,7 @@ const chainLength = 256
 
 const (
 	// groupBytes of B are packed and used at a time, so that they are still in L2.
-	groupBytes = 128 << 10
+	groupBytes = 256 << 10
 	// An operand that spans no more than this stays in L1, or L2, however it is strided.
 	l1Span, l2Span = 16 << 10, 256 << 10
 	// stagedBlocks bounds the rows, in blocks, whose sums are kept in scratch memory.
@@ -82,7 +82,8 @@ func (g *Gemm[S, T]) ReadsInPlace(side Side, p *Product[S, T]) bool {
 		return true
 	}
 	if side == Right {
-		return p.B.denseRows() && (p.C.Rows <= g.left.lines || p.B.span()*sizeOf[S]() <= l1Span)
+		narrow := p.B.RowStride*sizeOf[S]() <= 2*cacheLine && p.C.Rows <= 8*g.left.lines
+		return p.B.denseRows() && (p.C.Rows <= g.left.lines || narrow || p.B.span()*sizeOf[S]() <= l1Span)
 	}
 	if p.A.denseRows() {
 		return p.C.Cols <= 8*g.right.lines || p.A.span()*sizeOf[S]() <= l2Span
@@ -237,12 +238,12 @@ func (m *multiplication[S, T]) rightPanels(r Region) panels {
 	return m.packedPanels(block, m.right)
 }
 
-// sweep covers r with tiles. Deep tiles run down the columns, which keeps B's
-// panel in L1. Shallow ones run along the rows, which walks C in memory order.
+// sweep covers r with tiles. They run along the rows, which walks C in memory order. Only deep
+// ones of a B that came packed, and is not in L2, run down the columns, to use each panel while it is in L1.
 func (m *multiplication[S, T]) sweep(r Region, a, b panels) {
 	height, width := m.left.lines, m.right.lines
 	tall, wide := r.Rows/height, r.Cols/width // in full tiles
-	across := m.depth*m.parts <= shallowDepth && wide > 1
+	across := (m.PackedB == nil || m.depth*m.parts <= shallowDepth) && wide > 1
 	if across {
 		for i := 0; i*height < r.Rows; i++ {
 			m.tiles(r, a, b, i, 0, wide, across)

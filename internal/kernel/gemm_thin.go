@@ -16,6 +16,10 @@ const (
 	minStagedDepth = 64
 	// streamedDepth rows of B are read side by side: few enough for the CPU's prefetcher.
 	streamedDepth = 8
+	// l1Way is the bytes after which addresses share a set of L1, which has l1Ways lines.
+	l1Way, l1Ways = 4 << 10, 8
+	// minAheadBytes hide the time to memory.
+	minAheadBytes = 4 << 10
 	// stripBytes of unfinished entries are kept at a time.
 	stripBytes = 16 << 10
 )
@@ -30,6 +34,9 @@ type thinKernels[T number] struct {
 	// transposed, by rows and then vectors, read a b that is dense along k. Its
 	// stride is from column to column. They ignore the tile's start.
 	transposed [transposedRows][2]microKernel
+
+	// stream takes the chains of one row, so many cache lines of them, through streamedDepth of k. Strides are in bytes.
+	stream func(chains, a, b *T, aStride, bStride, lines int)
 
 	// dots computes whole chains of one entry, for dense a and b: lanes of them from
 	// the first on, and lanes from second on, which is at most lanes.
@@ -130,6 +137,7 @@ func (h *thinKernels[T]) multiply(p *Product[T, T], r Region, s *Scratch[T]) {
 		col += wanted.Cols
 	}
 	s.tile.start = cursor{}
+	s.tile.rest()
 }
 
 // store finishes the wanted part of the strip, unless the micro-kernels have.
@@ -157,9 +165,16 @@ func (q *thinProduct[T]) alongRows() {
 	height := ceilDiv(r.Rows, ceilDiv(r.Rows, q.rows))
 	for k := 0; k < q.left.Cols; k += slice {
 		depth := min(slice, q.left.Cols-k)
+		endsChain, streamed := (k+depth)%chainLength == 0 || k+depth == q.left.Cols, 0
+		if lines := r.Cols * size / cacheLine; r.Rows == 1 && !endsChain && lines > 0 {
+			if streamed = lines * cacheLine / size; k%chainLength == 0 {
+				clear(chains)
+			}
+			q.stream(&chains[0], q.left.at(r.Row, k), q.right.at(k, r.Col), q.left.ColStride*size, q.right.RowStride*size, lines)
+		}
 		for i := 0; i < r.Rows; i += height {
 			rows := min(height, r.Rows-i)
-			for j := 0; j < r.Cols; {
+			for j := streamed; j < r.Cols; {
 				kernel, cols := q.widest(rows, r.Cols-j)
 				count := (r.Cols - j) / cols
 				q.aim(Region{i, j, rows, cols}, k, depth, count)
@@ -169,7 +184,7 @@ func (q *thinProduct[T]) alongRows() {
 					t.start = unfinished
 				}
 				// Storing turns a chain of -0 into +0, as the sum of the chains would anyway.
-				if end := k + depth; end%chainLength > 0 && end < q.left.Cols {
+				if !endsChain {
 					t.out, t.prior = unfinished, cursor{}
 				}
 				kernel(t)
@@ -192,15 +207,23 @@ func (h *thinKernels[T]) widest(rows, cols int) (kernel microKernel, taken int) 
 func (q *thinProduct[T]) alongColumns() {
 	r, t := q.strip, &q.Scratch.tile
 	grow(&q.sums, r.Rows*r.Cols)
+	stride, most := q.right.ColStride*sizeOf[T](), 2
+	if stride%(l1Way/2) == 0 && q.lanes > l1Ways/2 {
+		most = 1 // or the columns would push each other out of one set of L1
+	}
 	for j := 0; j < r.Cols; {
-		vectors, count := min(2, (r.Cols-j)/q.lanes), 1
+		vectors, count := min(most, (r.Cols-j)/q.lanes), 1
 		cols := vectors * q.lanes
+		// Columns that lie end to end are fetched in memory order, which is not the order of their use.
+		if t.rest(); q.right.ColStride == q.left.Cols && cols*stride <= l2Span/2 {
+			t.ahead, t.aheadStride = uintptr(unsafe.Pointer(q.right.at(0, r.Col+j)))+uintptr(max(cols*stride, minAheadBytes)), cacheLine
+		}
 		if q.left.Cols <= chainLength {
 			count = (r.Cols - j) / cols
 		}
 		for k := 0; k < q.left.Cols; k += chainLength {
 			q.aim(Region{0, j, r.Rows, cols}, k, min(chainLength, q.left.Cols-k), count)
-			t.b.stride = q.right.ColStride * sizeOf[T]()
+			t.b.stride = stride
 			q.transposed[r.Rows-1][vectors-1](t)
 		}
 		j += count * cols

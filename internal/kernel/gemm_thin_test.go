@@ -49,3 +49,13 @@ func TestDotProductsAddTheirChainsInOrder(t *testing.T) {
 		}
 	})
 }
+
+func TestMatrixTimesVectorHoldsWhereRowsShareASetOfTheCache(t *testing.T) {
+	eachPath(t, func(t *testing.T, path *Path) {
+		rng := rand.New(rand.NewPCG(9, 9))
+		for _, depth := range []int{64, 512, 1024} {
+			checkDenseLines(t, path.Float32, plainArithmetic(randomFloat32, plainFMA, nil), rng, 43, depth, 1)
+			checkDenseLines(t, path.Float64, float64Arithmetic, rng, 43, depth, 1)
+		}
+	})
+}

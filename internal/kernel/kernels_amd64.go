@@ -90,6 +90,9 @@ func tileFloat32AVX2Transposed4x16(t *tile)
 func dotsFloat32(chains *float32, a *float32, b *float32, second int)
 
 //go:noescape
+func streamFloat32(chains *float32, a *float32, b *float32, aStride int, bStride int, lines int)
+
+//go:noescape
 func tileFloat32AVX512Masked1x16(t *tile)
 
 //go:noescape
@@ -249,6 +252,9 @@ func tileFloat64AVX2Transposed4x8(t *tile)
 func dotsFloat64(chains *float64, a *float64, b *float64, second int)
 
 //go:noescape
+func streamFloat64(chains *float64, a *float64, b *float64, aStride int, bStride int, lines int)
+
+//go:noescape
 func tileFloat64AVX512Masked1x8(t *tile)
 
 //go:noescape
@@ -388,6 +394,9 @@ func tileInt32AVX2Transposed4x16(t *tile)
 
 //go:noescape
 func dotsInt32(chains *int32, a *int32, b *int32, second int)
+
+//go:noescape
+func streamInt32(chains *int32, a *int32, b *int32, aStride int, bStride int, lines int)
 
 //go:noescape
 func tileInt32AVX512Masked1x16(t *tile)

@@ -21,21 +21,29 @@ const squareBytes = 32
 // panel is wider than its lines, the next panel's first lines fill it up.
 func (m *mover[S, T]) pack(dst []T, lines Matrix[S], shape panelShape) {
 	square := squareBytes / sizeOf[T]()
-	if lines.Rows < shape.width || lines.Cols < square || lines.RowStride != 1 && lines.ColStride != 1 {
+	if lines.Rows < square || lines.Cols < square || lines.RowStride != 1 && lines.ColStride != 1 {
 		m.rest(dst, lines, shape, 0, 0)
 		return
 	}
 	dst = dst[:shape.size(lines.Rows, lines.Cols)]
-	whole, panelLen := (lines.Rows-shape.width)/shape.lines+1, shape.width*lines.Cols
+	whole, panelLen := max(0, lines.Rows-shape.width+shape.lines)/shape.lines, shape.width*lines.Cols
 	depth := lines.Cols / square * square
+	// A square that would reach past the last line is moved back. It then spills into places that belong
+	// to no line, and into the end of the panel before, which is why the last panels come first.
+	for panel := ceilDiv(lines.Rows, shape.lines) - 1; panel >= whole; panel-- {
+		first := panel * shape.lines
+		for line := first; line < min(first+shape.lines, lines.Rows); line += square {
+			from := min(line, lines.Rows-square)
+			m.squares(dst[panel*panelLen+from-first:], &lines, from, shape.width)
+		}
+	}
 	if lines.ColStride == 1 {
 		for panel := range whole {
 			for i := 0; i < shape.width; i += square {
-				m.transpose(&dst[panel*panelLen+i], shape.width, square*shape.width,
-					lines.at(panel*shape.lines+i, 0), lines.RowStride, square, depth/square)
+				m.squares(dst[panel*panelLen+i:], &lines, panel*shape.lines+i, shape.width)
 			}
 		}
-	} else {
+	} else if whole > 0 {
 		// Whole cache lines are written at once where they can be, as all panels may fall in one set of L1.
 		move, width := m.copy, square
 		if shape.width%(2*square) == 0 {
@@ -47,6 +55,15 @@ func (m *mover[S, T]) pack(dst []T, lines Matrix[S], shape panelShape) {
 			}
 		}
 	}
-	m.rest(dst, lines.part(Region{Rows: whole * shape.lines, Cols: lines.Cols}), shape, 0, depth)
-	m.rest(dst, lines, shape, whole*shape.lines, 0)
+	m.rest(dst, lines, shape, 0, depth)
+}
+
+// squares packs the whole squares along k that begin at a line.
+func (m *mover[S, T]) squares(dst []T, lines *Matrix[S], line, width int) {
+	square := squareBytes / sizeOf[T]()
+	if lines.ColStride == 1 {
+		m.transpose(&dst[0], width, square*width, lines.at(line, 0), lines.RowStride, square, lines.Cols/square)
+	} else {
+		m.copy(&dst[0], width, square*width, lines.at(line, 0), lines.ColStride, square*lines.ColStride, lines.Cols/square)
+	}
 }

@@ -12,11 +12,12 @@ var tilesFloat32AVX2 = tileTable{
 }
 
 var thinFloat32 = &thinKernels[float32]{
-	lanes: 8,
-	rows:  6,
-	tile:  tilesFloat32AVX2.selector(8),
-	dots:  dotsFloat32,
-	wide:  [wideRows]microKernel{tileFloat32AVX2Wide1x64, tileFloat32AVX2Wide2x32},
+	lanes:  8,
+	rows:   6,
+	tile:   tilesFloat32AVX2.selector(8),
+	dots:   dotsFloat32,
+	stream: streamFloat32,
+	wide:   [wideRows]microKernel{tileFloat32AVX2Wide1x64, tileFloat32AVX2Wide2x32},
 	transposed: [transposedRows][2]microKernel{
 		{tileFloat32AVX2Transposed1x8, tileFloat32AVX2Transposed1x16},
 		{tileFloat32AVX2Transposed2x8, tileFloat32AVX2Transposed2x16},
@@ -50,11 +51,12 @@ var tilesFloat64AVX2 = tileTable{
 }
 
 var thinFloat64 = &thinKernels[float64]{
-	lanes: 4,
-	rows:  6,
-	tile:  tilesFloat64AVX2.selector(4),
-	dots:  dotsFloat64,
-	wide:  [wideRows]microKernel{tileFloat64AVX2Wide1x32, tileFloat64AVX2Wide2x16},
+	lanes:  4,
+	rows:   6,
+	tile:   tilesFloat64AVX2.selector(4),
+	dots:   dotsFloat64,
+	stream: streamFloat64,
+	wide:   [wideRows]microKernel{tileFloat64AVX2Wide1x32, tileFloat64AVX2Wide2x16},
 	transposed: [transposedRows][2]microKernel{
 		{tileFloat64AVX2Transposed1x4, tileFloat64AVX2Transposed1x8},
 		{tileFloat64AVX2Transposed2x4, tileFloat64AVX2Transposed2x8},
@@ -86,11 +88,12 @@ var tilesInt32AVX2 = tileTable{
 }
 
 var thinInt32 = &thinKernels[int32]{
-	lanes: 8,
-	rows:  4,
-	tile:  tilesInt32AVX2.selector(8),
-	dots:  dotsInt32,
-	wide:  [wideRows]microKernel{tileInt32AVX2Wide1x64, tileInt32AVX2Wide2x32},
+	lanes:  8,
+	rows:   4,
+	tile:   tilesInt32AVX2.selector(8),
+	dots:   dotsInt32,
+	stream: streamInt32,
+	wide:   [wideRows]microKernel{tileInt32AVX2Wide1x64, tileInt32AVX2Wide2x32},
 	transposed: [transposedRows][2]microKernel{
 		{tileInt32AVX2Transposed1x8, tileInt32AVX2Transposed1x16},
 		{tileInt32AVX2Transposed2x8, tileInt32AVX2Transposed2x16},

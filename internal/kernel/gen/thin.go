@@ -15,6 +15,7 @@ const (
 	wideVectors    = 8
 	wideRows       = 2
 	transposedRows = 4
+	streamedDepth  = 8
 )
 
 // generateThin emits the family's thinKernels, and returns them as Go.
@@ -32,16 +33,17 @@ func (f tileFamily) generateThin() string {
 	}
 	return fmt.Sprintf(`
 var thin%[1]s = &thinKernels[%[2]s]{
-	lanes: %[3]d,
-	rows:  %[4]d,
-	tile:  tiles%[1]sAVX2.selector(%[3]d),
-	dots:  %[5]s,
-	wide:  [wideRows]microKernel{%[6]s},
+	lanes:  %[3]d,
+	rows:   %[4]d,
+	tile:   tiles%[1]sAVX2.selector(%[3]d),
+	dots:   %[5]s,
+	stream: %[8]s,
+	wide:   [wideRows]microKernel{%[6]s},
 	transposed: [transposedRows][2]microKernel{
 %[7]s	},
 }
 `, f.element.name, strings.ToLower(f.element.name), avx2.bytes()/f.element.size, f.rows, dots(f.element),
-		strings.Join(wide, ", "), strings.Join(transposed, ""))
+		strings.Join(wide, ", "), strings.Join(transposed, ""), stream(f.element))
 }
 
 // loadAcross loads half a vector from each of a vector's lines, and leaves one k of all
@@ -86,18 +88,14 @@ func tripled(stride reg.Register) reg.Register {
 	return triple
 }
 
-// transposedChains runs the chains over a b that is dense along k. The first vector keeps
-// a cache line ahead of the second, as all their columns may fall in one set of L1.
+// transposedChains runs the chains over a b that is dense along k. It prefetches as many bytes as it reads.
 func (k *tileKernel) transposedChains() {
-	const loaded, spare = 8, 12 // the sums are below
+	const loaded, factors, spare = 8, 4, 12 // the sums are below; up to four of them leave room for factors
 	e, y := k.family.element, avx2.vector
 	lanes := avx2.bytes() / e.size
 	aStride, aDepthStride, bStride := k.read("a", "stride"), k.read("aDepthStride"), k.read("b", "stride")
 	aTriple, bTriple, depth := tripled(aStride), tripled(bStride), k.read("depth")
-	var a []reg.Register
-	for range k.vectors {
-		a = append(a, k.read("a", "at"))
-	}
+	a, ahead, aheadStride := k.read("a", "at"), k.read("ahead"), k.read("aheadStride")
 	b := []reg.Register{k.read("b", "at")}
 	for 4*len(b) < k.vectors*lanes {
 		b = append(b, GP64())
@@ -106,54 +104,91 @@ func (k *tileKernel) transposedChains() {
 	columnsOf := func(v int) func(int) Mem {
 		return func(i int) Mem { return fourRows(b[(v*lanes+i)/4], bStride, bTriple, i%4) }
 	}
-	fuse := func(v, register int) {
-		for i := range k.rows {
-			e.broadcast(fourRows(a[v], aStride, aTriple, i), y(spare))
-			e.fuse(y(register), y(spare), k.sum(i, v), y(spare))
+	// fuse takes n of k from the loaded registers. The vectors share the factors of a single row.
+	fuse := func(v, n int) {
+		at := GP64()
+		if k.rows > 1 || v == 0 {
+			MOVQ(a, at)
 		}
-		ADDQ(aDepthStride, a[v])
-	}
-	// The vectors take turns, so that each one's chain hides the other's latency.
-	take := func(bytes int, vectors ...int) {
-		for offset := 0; offset < bytes; offset += avx2.bytes() / 2 {
-			for _, v := range vectors {
-				if bytes == e.size {
-					gatherAcross(e, columnsOf(v), loaded)
-					fuse(v, loaded)
-					continue
+		for step := range n {
+			for i := range k.rows {
+				factor := y(spare)
+				if k.rows == 1 {
+					factor = y(factors + step)
 				}
-				for i := range loadAcross(e, columnsOf(v), offset, loaded, spare) {
-					fuse(v, loaded+i)
+				if k.rows > 1 || v == 0 {
+					e.broadcast(fourRows(at, aStride, aTriple, i), factor)
 				}
+				e.fuse(y(loaded+step), factor, k.sum(i, v), y(spare))
 			}
-		}
-		for _, v := range vectors {
-			for _, pointer := range b[v*lanes/4 : (v+1)*lanes/4] {
-				ADDQ(U8(bytes), pointer)
+			if (k.rows > 1 || v == 0) && step < n-1 {
+				ADDQ(aDepthStride, at)
 			}
 		}
 	}
 	repeat := func(bytes int) {
 		again, over := fmt.Sprint("take", bytes), fmt.Sprint("took", bytes)
+		n := min(bytes, avx2.bytes()/2) / e.size
 		Label(again) // not aligned: Go's assembler hangs on PCALIGN here
 		CMPQ(depth, U8(bytes/e.size))
 		JL(LabelRef(over))
-		take(bytes, []int{0, 1}[:k.vectors]...)
+		for offset := 0; offset < bytes; offset += n * e.size {
+			for v := range k.vectors {
+				if n == 1 {
+					gatherAcross(e, columnsOf(v), loaded)
+				} else {
+					loadAcross(e, columnsOf(v), offset, loaded, spare)
+				}
+				fuse(v, n)
+				for range n * avx2.bytes() / cacheLine {
+					PREFETCHT1(Mem{Base: ahead})
+					ADDQ(aheadStride, ahead)
+				}
+			}
+			LEAQ(Mem{Base: a, Index: aDepthStride, Scale: uint8(n)}, a)
+		}
+		for _, pointer := range b {
+			ADDQ(U8(bytes), pointer)
+		}
 		SUBQ(U8(bytes/e.size), depth)
 		JMP(LabelRef(again))
 		Label(over)
 	}
-	CMPQ(depth, U8(cacheLine/e.size))
-	JL(LabelRef("short"))
-	take(cacheLine, 0)
-	SUBQ(U8(cacheLine/e.size), depth)
 	repeat(cacheLine)
-	if k.vectors > 1 {
-		take(cacheLine, 1)
-	}
-	Label("short")
 	repeat(avx2.bytes() / 2)
 	repeat(e.size)
+	MOVQ(ahead, k.field("ahead"))
+}
+
+// stream emits the loop that takes a row's chains through streamedDepth rows of b.
+func stream(e element) string {
+	const sums, product = streamedDepth, streamedDepth + 2
+	name, y := "stream"+e.name, avx2.vector
+	function(name, "func(chains, a, b *"+strings.ToLower(e.name)+", aStride, bStride, lines int)")
+	chains, a, b := argument("chains"), argument("a"), []reg.Register{argument("b"), GP64()}
+	aStride, bStride, lines := argument("aStride"), argument("bStride"), argument("lines")
+	for k := range streamedDepth {
+		e.broadcast(Mem{Base: a}, y(k))
+		ADDQ(aStride, a)
+	}
+	triple := tripled(bStride)
+	LEAQ(Mem{Base: b[0], Index: bStride, Scale: 4}, b[1])
+	Label("line")
+	for v := range cacheLine / avx2.bytes() {
+		at := Mem{Base: chains, Disp: v * avx2.bytes()}
+		e.move(at, y(sums+v))
+		for k := range streamedDepth {
+			e.fuse(fourRows(b[k/4], bStride, triple, k%4).Offset(v*avx2.bytes()), y(k), y(sums+v), y(product))
+		}
+		e.move(y(sums+v), at)
+	}
+	for _, pointer := range append(b, chains) {
+		ADDQ(U8(cacheLine), pointer)
+	}
+	DECQ(lines)
+	JNZ(LabelRef("line"))
+	leave()
+	return name
 }
 
 // dots emits the loop whose lanes are successive chains of one entry.

@@ -82,6 +82,7 @@ func (m *multiplier[S, T]) run(e *Engine, p *product) {
 	m.batch = p.c.Len() / (m.c.first.Rows * m.c.first.Cols)
 	e.packs.passing.reset()
 	items := m.plan()
+	m.first.Whole = m.gridRows*m.gridCols == 1
 	if !m.gemm.SkipsZeros(&m.first) {
 		m.packWhole(e, &m.a, kernel.Left, m.striped && m.gridCols > 1)
 		m.packWhole(e, &m.b, kernel.Right, m.striped && m.gridRows > 1)

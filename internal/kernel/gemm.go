@@ -29,11 +29,12 @@ type Gemm[S, T any] struct {
 	blockCols   int        // columns of B packed at a time, for L3; whole tiles
 	parts       int        // the Ts that an entry becomes: 2 if it is complex, and otherwise 1
 
-	kernel func(rows, cols int) microKernel
-	pack   packer[S, T]
-	finish func(p *Product[S, T], r Region, entries Matrix[T]) // for results that micro-kernels cannot write
-	sparse func(p *Product[S, T], r Region, s *Scratch[T])     // nil, if the type ignores the hints
-	thin   thinMultiplier[S, T]                                // optional
+	kernel  func(rows, cols int) microKernel
+	pack    packer[S, T]
+	finish  func(p *Product[S, T], r Region, entries Matrix[T])  // for results that micro-kernels cannot write
+	sparse  func(p *Product[S, T], r Region, s *Scratch[T])      // nil, if the type ignores the hints
+	swapped func(g *Gemm[S, T], p *Product[S, T], s *Scratch[T]) // optional
+	thin    thinMultiplier[S, T]                                 // optional
 }
 
 // widens reports whether entries are converted, so that micro-kernels cannot touch them in place.
@@ -50,6 +51,7 @@ type Product[S, T any] struct {
 	C, A, B          Matrix[S]
 	PackedA, PackedB []T  // optional: the output of Pack
 	SparseA, SparseB bool // hints that an operand is mostly zeros; they change no bit
+	Whole            bool // a hint that it will be computed as one region
 
 	// What happens to a finished entry, in this order, and before a 16-bit one is
 	// rounded. Bias and ReLU are only for a Gemm whose S is its T.
@@ -62,6 +64,7 @@ type Product[S, T any] struct {
 type Scratch[T any] struct {
 	a, b, sums []T
 	nonzeros   nonzeros
+	flipped    Product[T, T]
 	tile       tile // here, as the argument of an indirect call would otherwise be allocated
 }
 
@@ -78,7 +81,7 @@ func (g *Gemm[S, T]) ReadsInPlace(side Side, p *Product[S, T]) bool {
 	if g.widens() || g.parts > 1 && (side == Right || p.A.ColStride != 1 || p.A.Conjugate) {
 		return false
 	}
-	if g.isThin(p) {
+	if g.isThin(p) || g.isSwapped(p) {
 		return true
 	}
 	if side == Right {
@@ -102,6 +105,8 @@ func (g *Gemm[S, T]) Multiply(p *Product[S, T], r Region, s *Scratch[T]) {
 		g.sparse(p, r, s)
 	case g.isThin(p):
 		g.thin.multiply(p, r, s)
+	case g.isSwapped(p) && r.Rows == p.C.Rows && r.Cols == p.C.Cols:
+		g.swapped(g, p, s)
 	default:
 		g.multiplyDense(p, r, s)
 	}

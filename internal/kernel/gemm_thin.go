@@ -58,7 +58,7 @@ const (
 )
 
 func withThin[T number](g *Gemm[T, T], kernels *thinKernels[T]) *Gemm[T, T] {
-	g.thin = kernels
+	g.thin, g.swapped = kernels, multiplySwapped[T]
 	return g
 }
 

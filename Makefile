@@ -4,7 +4,7 @@ MODULES    = $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './too
 SCRIPTS    = $(shell find . -name '*.py' -not -path './.*')
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build examples test race test-slow chaos test-avx512 test-portable lint lint-python cross generate tidy bench clean
+.PHONY: build examples test race test-slow chaos test-machines test-avx512 test-portable lint lint-python cross generate tidy bench clean
 
 build: ## Build the commands into bin/
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -26,6 +26,9 @@ test-slow: ## Run the slow tests, the reference job among them (needs Debian's d
 chaos: ## Train the reference job with a kill or freeze every second, on Linux; CHAOS_SEED=N repeats a choice of faults
 	go test -tags slow -run '^TestChaos' -count 1 -timeout 30m -v ./internal/cli
 
+test-machines: ## Test across network namespaces, under Slurm and against a Kubernetes API server, as root on Linux (needs what .ci/run installs)
+	go test -tags testbeds -count 1 -timeout 30m ./testbeds ./deploy/...
+
 test-avx512: ## Test the AVX-512 kernels, under an emulator where the CPU lacks them
 	LOCKSTEP_KERNEL=avx512 CGO_ENABLED=0 go test -short -timeout 30m \
 		$$(grep -qsw avx512f /proc/cpuinfo || echo -exec $(CURDIR)/testbeds/avx512-exec.sh) ./internal/kernel
@@ -43,7 +46,7 @@ simulate: ## Drive the planner through 100,000 seeded runs with faults
 
 lint: ## Run go vet and golangci-lint on every module
 	lint=$$(go tool -modfile=tools/go.mod -n golangci-lint) && for module in $(MODULES); do \
-		(cd $$module && go vet -tags slow ./... && $$lint run --config $(CURDIR)/.golangci.yml ./...) || exit 1; \
+		(cd $$module && go vet -tags slow,testbeds ./... && $$lint run --config $(CURDIR)/.golangci.yml ./...) || exit 1; \
 	done
 
 lint-python: ## Run ruff and mypy on the scripts

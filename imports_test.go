@@ -20,7 +20,7 @@ const module = "github.com/lockstep/lockstep"
 // layers is the import order: a package imports only from the lines above its
 // own. A folder stands for all that is under it.
 var layers = [][]string{
-	{"internal/kernel", "internal/detmath", "internal/pool", "internal/tree", "internal/discovery", "internal/jobfile"},
+	{"internal/kernel", "internal/detmath", "internal/pool", "internal/tree", "internal/discovery", "internal/jobfile", "internal/testbed"},
 	{"tensor", "internal/planner"},
 	{"ragged", "summary", "tensorio", "internal/conformance"},
 	{"nn", "store", "internal/data", "internal/reduce", "internal/wire"},
@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"cluster", "train", "internal/matmul", "internal/custom", "internal/report"},
 	{"internal/cli"},
 	{"."},
-	{"cmd", "bench", "examples"},
+	{"cmd", "bench", "examples", "deploy", "testbeds"},
 }
 
 // These run any program, so they know nothing of models and data sets.

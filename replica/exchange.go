@@ -13,6 +13,9 @@ import (
 	"github.com/lockstep/lockstep/tensor"
 )
 
+// warnAtRelays is past what one worker's death causes.
+const warnAtRelays = 3
+
 // exchange is a turn whose total the workers make among themselves. It lasts until
 // the coordinator commits it, or has the partials relayed through itself after all.
 type exchange struct {
@@ -37,12 +40,15 @@ func (s *session) exchangeNodes(order wire.Packet, nodes []tree.Range, e errand)
 	x.order.Message = &pb.Message{Incarnation: order.GetIncarnation(), Turn: order.GetTurn()}
 	s.endExchange()
 	s.exchange = x
+	if err := s.peers.unanswered(owners); err != nil {
+		s.report(nil, err)
+	}
 	for _, node := range nodes {
 		res, err := s.runner.subtree(node, e)
 		if err != nil {
 			return err
 		}
-		if x.partials = append(x.partials, res); len(owners) > 1 {
+		if x.partials = append(x.partials, res); len(owners) > 1 && !x.reported {
 			s.advance(s.sendShares(node, res.Partial))
 		}
 	}
@@ -192,6 +198,10 @@ func (s *session) report(total Tensors, trouble error) {
 func (s *session) relay(order wire.Packet) error {
 	defer s.endExchange()
 	x := s.exchange
+	if s.peers.relays++; s.peers.relays == warnAtRelays && !s.peers.reached.Load() {
+		s.logger.Warn("no other worker has reached this one at the address that it advertises, so sums go through the coordinator",
+			"worker", s.config.Name, "address", s.peers.address)
+	}
 	if x == nil || s.later.Load() > 0 {
 		return nil
 	}

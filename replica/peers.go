@@ -3,6 +3,7 @@ package replica
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -34,6 +35,8 @@ type peers struct {
 	mailbox   chan mail
 	lender    *wire.Lender
 	links     map[string]*peerLink // outgoing, by address; for the goroutine that reads the mailbox
+	relays    int                  // exchanges that were given up; for the same goroutine
+	reached   atomic.Bool          // some peer has opened a stream to us
 
 	ctx     context.Context //nolint:containedctx // the lifetime of all streams
 	cancel  context.CancelFunc
@@ -46,6 +49,7 @@ type peerLink struct {
 	*wire.Link
 	near    bool        // it goes through a Unix socket
 	borrows atomic.Bool // the peer can read our memory
+	opened  atomic.Bool
 }
 
 // mail is a packet from any peer, or else the end of our stream to one.
@@ -99,6 +103,7 @@ func (p *peers) newClient(address string) (conn *grpc.ClientConn, near bool, err
 
 // Exchange serves one incoming stream. A blocked read of it ends only when this returns, so another goroutine reads.
 func (p *peers) Exchange(stream pb.Peer_ExchangeServer) error {
+	p.reached.Store(true)
 	ctx, cancel := context.WithCancelCause(p.ctx)
 	defer cancel(nil)
 	link := wire.NewLink(ctx, cancel, stream, p.buffers)
@@ -131,6 +136,17 @@ func (p *peers) post(m mail) {
 	}
 }
 
+// unanswered names a peer to which an earlier exchange began to connect, so far in vain.
+// Dropped packets take seconds to become an error, and no step should wait for that twice.
+func (p *peers) unanswered(addresses []string) error {
+	for _, address := range addresses {
+		if link := p.links[address]; link != nil && !link.opened.Load() {
+			return fmt.Errorf("cannot reach %s: no answer", address)
+		}
+	}
+	return nil
+}
+
 // send never blocks. If the share cannot be delivered, the mailbox hears of it.
 // Its tensors must stay alive and unchanged until the lender recalls them.
 func (p *peers) send(address string, packet wire.Packet) {
@@ -155,7 +171,9 @@ func (p *peers) connect(address string) *peerLink {
 		if err != nil {
 			return nil, err
 		}
-		return pb.NewPeerClient(conn).Exchange(ctx)
+		stream, err := pb.NewPeerClient(conn).Exchange(ctx)
+		link.opened.Store(err == nil)
+		return stream, err
 	})), p.buffers)
 	p.running.Go(func() {
 		answer, ended := link.Receive()

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/discovery"
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/internal/wire/pb"
@@ -47,8 +46,8 @@ type session struct {
 }
 
 // attach opens a stream, and returns once the coordinator has answered the greeting.
-func (w *worker) attach(ctx context.Context, coordinator discovery.Coordinator) (*session, error) {
-	conn, err := wire.NewClient(coordinator.Address, w.security, wire.DialersOf(ctx).Coordinator)
+func (w *worker) attach(ctx context.Context, coordinator, address string) (*session, error) {
+	conn, err := wire.NewClient(address, w.security, wire.DialersOf(ctx).Coordinator)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +55,7 @@ func (w *worker) attach(ctx context.Context, coordinator discovery.Coordinator) 
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	timeout := time.AfterFunc(greetingTimeout, func() { s.cancel(errors.New("no answer")) })
 	defer timeout.Stop()
-	if err := s.greet(coordinator.Name); err != nil {
+	if err := s.greet(coordinator); err != nil {
 		s.cancel(err)
 		s.hangUp()
 		return nil, context.Cause(s.ctx)

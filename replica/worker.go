@@ -56,7 +56,8 @@ type WorkerConfig struct {
 	Threads int
 	// Secret must be the coordinator's. Listening beyond loopback needs one.
 	Secret []byte
-	// Listen is the HOST:PORT for gossip. The default is a free port of the interface that leads to Join.
+	// Listen is the HOST:PORT for gossip. The default is a free port of Advertise, if that is
+	// this machine's, or else of the interface that leads to Join.
 	Listen string
 	// Advertise is the host under which others reach this one. The default is that of Listen, or of that interface.
 	Advertise string
@@ -112,9 +113,12 @@ type worker struct {
 	workshop
 	config   WorkerConfig
 	security wire.Security
+	place    discovery.Place
 	member   *discovery.Member
 	peers    *peers
 	known    []string // gossip addresses beyond config.Join, as of the last stream
+	// unreached is why the last coordinator gave no stream. Gossip forgets one that it cannot reach, so this outlasts a search.
+	unreached error
 
 	current atomic.Pointer[session] // the latest
 	cache   *blockCache
@@ -125,20 +129,20 @@ type worker struct {
 
 func (w *worker) run(ctx context.Context) error {
 	var place discovery.Place
-	err := w.persist(ctx, nil, func() (err error) {
-		place, err = w.locate()
+	err := w.persist(ctx, func() (err error) {
+		place, err = w.locate(ctx, w.config.Join)
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	if err := w.listen(ctx, place); err != nil {
-		return fmt.Errorf("%w: %w", ErrCannotListen, err)
+		return err
 	}
 	for {
 		var s *session
-		err = w.persist(ctx, w.member.Changed(), func() (err error) {
-			if s, err = w.search(ctx); err != nil {
+		err = w.persist(ctx, func() (err error) {
+			if s, err = w.search(ctx); err != nil && !errors.Is(err, ErrCannotListen) {
 				w.member.Join(slices.Concat(w.config.Join, w.known))
 			}
 			return err
@@ -156,19 +160,23 @@ func (w *worker) run(ctx context.Context) error {
 }
 
 // persist tries until it works or patience runs out, and meanwhile says what is in the way.
-func (w *worker) persist(ctx context.Context, news <-chan struct{}, try func() error) error {
+func (w *worker) persist(ctx context.Context, try func() error) error {
 	start, retry, tellAfter := time.Now(), firstRetry, firstTelling
 	for ctx.Err() == nil {
 		err := try()
 		switch waited := time.Since(start); {
-		case err == nil:
-			return nil
+		case err == nil || errors.Is(err, ErrCannotListen):
+			return err
 		case ctx.Err() != nil:
 		case waited > w.config.Patience:
 			return fmt.Errorf("%w for %v: %w", ErrNoCoordinator, w.config.Patience, err)
 		case waited > tellAfter:
 			w.logger.Warn("still looking for the coordinator", "worker", w.config.Name, "reason", err)
 			tellAfter = 4 * waited
+		}
+		var news <-chan struct{}
+		if w.member != nil {
+			news = w.member.Changed()
 		}
 		select {
 		case <-ctx.Done():
@@ -182,25 +190,31 @@ func (w *worker) persist(ctx context.Context, news <-chan struct{}, try func() e
 
 // search tries each coordinator that gossip knows of, and says why none answered.
 func (w *worker) search(ctx context.Context) (*session, error) {
-	failure := cmp.Or(w.member.JoinError(), fmt.Errorf("none is among the members at %s", strings.Join(w.config.Join, ", ")))
-	for _, coordinator := range w.member.Coordinators() {
-		s, err := w.attach(ctx, coordinator)
+	coordinators := w.member.Coordinators()
+	for i, coordinator := range coordinators {
+		if err := w.leaveLoopback(ctx, coordinator); err != nil {
+			return nil, err
+		}
+		s, err := w.attach(ctx, coordinator.Name, coordinator.Address)
+		if err != nil && i == 0 { // the others have been replaced by it
+			w.unreached = fmt.Errorf("cannot reach it at %s, which it advertises: %w", coordinator.Address, err)
+		}
+		if err != nil && coordinator.Detour != "" {
+			s, err = w.attach(ctx, coordinator.Name, coordinator.Detour)
+		}
 		if err == nil {
 			w.member.Follow(coordinator.Run)
-			w.known = []string{coordinator.Gossip}
+			w.known, w.unreached = []string{coordinator.Gossip}, nil
 			return s, nil
 		}
-		failure = fmt.Errorf("cannot reach it at %s, which it advertises: %w", coordinator.Address, err)
 	}
-	return nil, failure
+	if len(coordinators) > 0 {
+		return nil, w.unreached
+	}
+	return nil, cmp.Or(w.member.JoinError(), w.unreached, fmt.Errorf("none is among the members at %s", strings.Join(w.config.Join, ", ")))
 }
 
 func (w *worker) close() {
-	if w.member != nil {
-		_ = w.member.Close() // it only ever logs
-	}
-	if w.peers != nil {
-		w.peers.close()
-	}
+	w.closePorts()
 	w.job.close()
 }

@@ -1,12 +1,12 @@
 package discovery
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
-	"strings"
+	"slices"
 )
 
 // Resolve turns HOST:PORT into an address to listen on. An empty host is every interface.
@@ -21,39 +21,100 @@ func Resolve(address string) (netip.AddrPort, error) {
 	return netip.AddrPortFrom(resolved.AddrPort().Addr().Unmap(), resolved.AddrPort().Port()), nil
 }
 
-// Toward returns this host's address on the route to the first of addresses
-// that has one, which is where that member can reach us.
-func Toward(addresses []string) (netip.Addr, error) {
-	err := errors.New("no address to join")
-	for _, address := range addresses {
-		var remote netip.AddrPort
-		if remote, err = Resolve(address); err != nil {
-			continue
-		}
-		// Connecting a UDP socket picks a route, and sends nothing.
-		var conn *net.UDPConn
-		if conn, err = net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(remote)); err != nil {
-			continue
-		}
-		local, parseErr := netip.ParseAddrPort(conn.LocalAddr().String())
-		return local.Addr(), errors.Join(parseErr, conn.Close())
+// resolveAll returns every address of HOST:PORT.
+func resolveAll(ctx context.Context, address string) ([]netip.AddrPort, error) {
+	host, service, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
 	}
-	return netip.Addr{}, err
+	port, err := net.DefaultResolver.LookupPort(ctx, "tcp", service)
+	if err != nil {
+		return nil, err
+	}
+	ips := []net.IPAddr{{IP: net.IPv4zero}}
+	if host != "" {
+		ips, err = net.DefaultResolver.LookupIPAddr(ctx, host)
+	}
+	var all []netip.AddrPort
+	for _, ip := range ips {
+		resolved := (&net.TCPAddr{IP: ip.IP, Zone: ip.Zone, Port: port}).AddrPort()
+		all = append(all, netip.AddrPortFrom(resolved.Addr().Unmap(), resolved.Port()))
+	}
+	return all, err
 }
 
-// join resolves names itself, so that they mean here what they meant to Toward.
-func (m *Member) join(address string) error {
-	remote, err := Resolve(address)
+// Toward returns this host's address on the route to addresses, which is where their members can
+// reach us. If the routes differ it takes one on which a member answers, and fails while none does.
+func Toward(ctx context.Context, addresses []string) (netip.Addr, error) {
+	if len(addresses) == 0 {
+		return netip.Addr{}, errors.New("no address to join")
+	}
+	var (
+		routed   []netip.AddrPort
+		locals   []netip.Addr
+		failures error
+	)
+	for _, address := range addresses {
+		remotes, err := resolveAll(ctx, address)
+		failures = chain(failures, err)
+		for _, remote := range remotes {
+			local, err := localEnd(ctx, "udp", remote) // this picks a route, and sends nothing
+			if failures = chain(failures, err); err == nil {
+				routed, locals = append(routed, remote), append(locals, local)
+			}
+		}
+	}
+	switch len(slices.Compact(locals)) {
+	case 0:
+		return netip.Addr{}, failures
+	case 1:
+		return locals[0], nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, joinTimeout)
+	defer cancel()
+	return firstToWork(routed, func(remote netip.AddrPort) (netip.Addr, error) { return localEnd(ctx, "tcp", remote) })
+}
+
+func localEnd(ctx context.Context, network string, remote netip.AddrPort) (netip.Addr, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, remote.String())
 	if err != nil {
-		return fmt.Errorf("%s: %w", address, err)
+		return netip.Addr{}, err
 	}
-	if _, err = m.list.Join([]string{remote.String()}); err == nil {
-		return nil
+	local, err := netip.ParseAddrPort(conn.LocalAddr().String())
+	return local.Addr(), errors.Join(err, conn.Close())
+}
+
+// firstToWork tries all addresses at once, and does not wait for the rest when one has worked.
+func firstToWork[T any](remotes []netip.AddrPort, try func(netip.AddrPort) (T, error)) (none T, failures error) {
+	type outcome struct {
+		value T
+		err   error
 	}
-	// memberlist's errors are text alone, in a wrapper that spans several lines.
-	cause := strings.TrimPrefix(cmp.Or(errors.Unwrap(err), err).Error(), fmt.Sprintf("failed to join %s: ", remote))
-	if strings.Contains(cause, "crypt") {
-		cause = "the two sides do not have the same secret"
+	outcomes := make(chan outcome, len(remotes))
+	for _, remote := range remotes {
+		go func() {
+			value, err := try(remote)
+			outcomes <- outcome{value, err}
+		}()
 	}
-	return fmt.Errorf("%s: %s", address, cause)
+	for range remotes {
+		o := <-outcomes
+		if o.err == nil {
+			return o.value, nil
+		}
+		failures = chain(failures, o.err)
+	}
+	return none, failures
+}
+
+// chain is [errors.Join] on one line.
+func chain(first, second error) error {
+	switch {
+	case first == nil:
+		return second
+	case second == nil:
+		return first
+	default:
+		return fmt.Errorf("%w; %w", first, second)
+	}
 }

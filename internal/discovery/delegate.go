@@ -21,30 +21,27 @@ func (delegate) MergeRemoteState([]byte, bool)   {}
 func (d delegate) NotifyUpdate(node *memberlist.Node) { d.NotifyJoin(node) }
 
 func (d delegate) NotifyJoin(node *memberlist.Node) {
-	if node.Name == d.name {
-		return
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.others[node.Name] = node.Address()
-	if c, ok := coordinatorOf(node); ok {
+	if c, ok := coordinatorOf(node); ok && node.Name != d.name {
+		d.mu.Lock()
+		defer d.mu.Unlock()
 		d.coordinators[node.Name] = c
+		d.signal()
 	}
-	d.signal()
 }
 
 func (d delegate) NotifyLeave(node *memberlist.Node) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	delete(d.others, node.Name)
-	delete(d.coordinators, node.Name)
-	d.signal()
+	if _, ok := d.coordinators[node.Name]; ok {
+		delete(d.coordinators, node.Name)
+		d.signal()
+	}
 }
 
 // NotifyMerge keeps two runs apart when one joins a port that has passed to the other.
 func (d delegate) NotifyMerge(peers []*memberlist.Node) error {
 	for _, peer := range peers {
-		if err := d.NotifyAlive(peer); err != nil {
+		if err := d.NotifyAlive(peer); err != nil && peer.State != memberlist.StateDead {
 			return err
 		}
 	}
@@ -74,7 +71,7 @@ func coordinatorOf(node *memberlist.Node) (Coordinator, bool) {
 		return Coordinator{}, false
 	}
 	return Coordinator{
-		Name: node.Name, Run: m.Run, Gossip: node.Address(), started: m.Started,
+		Name: node.Name, Run: m.Run, Gossip: node.Address(), meta: m,
 		Address: net.JoinHostPort(node.Addr.String(), strconv.Itoa(int(m.Port))),
 	}, true
 }

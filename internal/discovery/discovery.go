@@ -14,7 +14,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -41,7 +43,11 @@ type Coordinator struct {
 	Run     string
 	Address string // of gRPC
 	Gossip  string
-	started int64
+	// Detour, if set, may lead to gRPC where Address does not. It has the host at which we
+	// joined, and is for a coordinator on every interface that was not told which to advertise.
+	Detour string
+
+	meta meta
 }
 
 // meta is a coordinator's metadata, far below the 512 bytes at which memberlist panics.
@@ -49,47 +55,46 @@ type meta struct {
 	Run     string `json:"run"`
 	Port    uint16 `json:"port"`
 	Started int64  `json:"started"`
+	Guessed bool   `json:"guessed"` // as in Place
 }
 
 // Member is this process's place in a cluster.
 type Member struct {
-	list    *memberlist.Memberlist
-	name    string
-	address string
-	meta    []byte
-	changed chan struct{}
+	list      *memberlist.Memberlist
+	transport *transport
+	name      string
+	address   string
+	meta      []byte
+	changed   chan struct{}
 
 	mu           sync.Mutex
 	run          string                 // if set, members of other runs are kept out
-	others       map[string]string      // gossip addresses by name
 	coordinators map[string]Coordinator // by name
-	joining      map[string]bool        // addresses with an attempt under way
-	joinErr      error                  // of the last attempt
+	attempts     map[string]*attempt    // by address
+	entrance     netip.AddrPort         // where a join last worked
 }
 
 // Start listens for gossip.
 func Start(config Config) (*Member, error) {
 	m := &Member{
 		name: rand.Text(), run: config.Run, changed: make(chan struct{}, 1),
-		others: map[string]string{}, coordinators: map[string]Coordinator{}, joining: map[string]bool{},
+		coordinators: map[string]Coordinator{}, attempts: map[string]*attempt{},
 	}
 	c := memberlist.DefaultLANConfig()
 	c.Name = m.name // memberlist ignores a second member of one name, without an error
-	c.BindAddr, c.BindPort = config.Listen.Addr().String(), int(config.Listen.Port())
-	c.AdvertiseAddr, c.AdvertisePort = config.Advertise.String(), c.BindPort
 	c.TCPTimeout = joinTimeout
 	c.EnableCompression = false // the state is tiny, and each compressor is not
 	c.LogOutput = io.Discard
 	if config.Listen.Addr().IsLoopback() {
-		// A probe of a dead member outlives Shutdown by seconds, and a test would see it as a leak.
-		// On one machine nothing needs it: a dead member's port refuses at once.
-		c.ProbeInterval = 0
+		// On one machine a dead member's port refuses at once, and probes only keep the list from growing.
+		// They are rare here, as each costs the workers' cores, and one of a dead member outlives Shutdown.
+		c.ProbeInterval, c.AwarenessMaxMultiplier = time.Minute, 1
 	}
 	c.Delegate, c.Events, c.Merge, c.Alive = delegate{m}, delegate{m}, delegate{m}, delegate{m}
 
 	var err error
 	if config.Run != "" {
-		if m.meta, err = json.Marshal(meta{Run: config.Run, Port: config.Port, Started: time.Now().UnixNano()}); err != nil {
+		if m.meta, err = json.Marshal(meta{Run: config.Run, Port: config.Port, Started: time.Now().UnixNano(), Guessed: config.Guessed}); err != nil {
 			return nil, err
 		}
 	}
@@ -98,8 +103,13 @@ func Start(config Config) (*Member, error) {
 			return nil, err
 		}
 	}
-	if m.list, err = memberlist.Create(c); err != nil {
+	if m.transport, err = newTransport(config.Listen); err != nil {
 		return nil, fmt.Errorf("cannot listen on %s: %w", config.Listen, err)
+	}
+	c.Transport, c.BindPort = m.transport, m.transport.GetAutoBindPort()
+	c.AdvertiseAddr, c.AdvertisePort = config.Advertise.String(), c.BindPort
+	if m.list, err = memberlist.Create(c); err != nil {
+		return nil, chain(fmt.Errorf("cannot advertise %s: %w", config.Advertise, err), m.transport.Shutdown())
 	}
 	m.address = m.list.LocalNode().Address()
 	return m, nil
@@ -111,35 +121,8 @@ func (m *Member) Name() string { return m.name }
 // Address is where others can join.
 func (m *Member) Address() string { return m.address }
 
-// Changed receives after a member has come or gone.
+// Changed receives after a coordinator has come or gone.
 func (m *Member) Changed() <-chan struct{} { return m.changed }
-
-// Join tries each address once, in the background. Call it again on a timer:
-// memberlist neither retries a join nor heals a long partition.
-func (m *Member) Join(addresses []string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, address := range addresses {
-		if m.joining[address] || address == m.address {
-			continue
-		}
-		m.joining[address] = true
-		go func() {
-			err := m.join(address)
-			m.mu.Lock()
-			defer m.mu.Unlock()
-			delete(m.joining, address)
-			m.joinErr = err
-		}()
-	}
-}
-
-// JoinError is why the last attempt to join failed, if it did.
-func (m *Member) JoinError() error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.joinErr
-}
 
 // Follow keeps to one run from now on, though its ports may pass to another.
 func (m *Member) Follow(run string) {
@@ -152,15 +135,14 @@ func (m *Member) Follow(run string) {
 func (m *Member) Coordinators() []Coordinator {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	found := slices.SortedFunc(maps.Values(m.coordinators), func(a, b Coordinator) int { return cmp.Compare(b.started, a.started) })
+	found := slices.SortedFunc(maps.Values(m.coordinators), func(a, b Coordinator) int { return cmp.Compare(b.meta.Started, a.meta.Started) })
+	for i, c := range found {
+		// memberlist does not say whom a join reached, but another port rules the coordinator out.
+		if c.meta.Guessed && m.entrance.String() != c.Gossip && strings.HasSuffix(c.Gossip, fmt.Sprint(":", m.entrance.Port())) {
+			found[i].Detour = netip.AddrPortFrom(m.entrance.Addr(), c.meta.Port).String()
+		}
+	}
 	return slices.DeleteFunc(found, func(c Coordinator) bool { return m.run != "" && c.Run != m.run })
-}
-
-// Others are the gossip addresses of the other members, sorted.
-func (m *Member) Others() []string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.Compact(slices.Sorted(maps.Values(m.others)))
 }
 
 // Close stops at once. Saying goodbye would take a round of gossip, and nobody waits for it.

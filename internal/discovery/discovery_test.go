@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"errors"
 	"net/netip"
 	"slices"
 	"testing"
@@ -32,14 +33,24 @@ func await(t *testing.T, m *Member, done func() bool) {
 		select {
 		case <-m.Changed():
 		case <-timeout:
-			t.Fatalf("%s still knows only %v", m.Address(), m.Others())
+			t.Fatalf("%s still knows only %v", m.Address(), m.Coordinators())
 		}
 	}
 }
 
+// others are the names of the other members.
+func others(m *Member) (names []string) {
+	for _, node := range m.list.Members() {
+		if node.Name != m.Name() {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}
+
 func awaitMember(t *testing.T, m, other *Member) {
 	t.Helper()
-	await(t, m, func() bool { return slices.Contains(m.Others(), other.Address()) })
+	require.Eventually(t, func() bool { return slices.Contains(others(m), other.Name()) }, patience, time.Millisecond)
 }
 
 func awaitCoordinator(t *testing.T, m *Member) Coordinator {
@@ -56,9 +67,8 @@ func TestCoordinatorIsFoundThroughAnyMember(t *testing.T) {
 		worker := start(t, Config{Secret: secret})
 		worker.Join([]string{"no port", worker.Address(), previous.Address()})
 		found := awaitCoordinator(t, worker)
-		found.started = 0
+		found.meta = meta{}
 		assert.Equal(t, Coordinator{Name: coordinator.Name(), Run: "run", Address: "127.0.0.1:7001", Gossip: coordinator.Address()}, found)
-		assert.NotContains(t, worker.Others(), worker.Address())
 		previous = worker
 	}
 }
@@ -78,7 +88,7 @@ func TestJoinCanBeTriedAgain(t *testing.T) {
 	worker, gone := start(t, Config{}), start(t, Config{})
 	require.NoError(t, gone.Close())
 	worker.Join([]string{gone.Address()})
-	require.Eventually(t, func() bool { return worker.JoinError() != nil }, patience, time.Millisecond)
+	require.Eventually(t, func() bool { return !errors.Is(worker.JoinError(), errNoAnswer) }, patience, time.Millisecond)
 	assert.ErrorContains(t, worker.JoinError(), gone.Address())
 	assert.NotContains(t, worker.JoinError().Error(), "\n")
 
@@ -108,7 +118,7 @@ func TestWrongSecretIsKeptOut(t *testing.T) {
 		err := worker.join(coordinator.Address())
 		assert.EqualError(t, err, coordinator.Address()+": the two sides do not have the same secret", secrets)
 		assert.Empty(t, worker.Coordinators(), secrets)
-		assert.Empty(t, coordinator.Others(), secrets)
+		assert.Empty(t, others(coordinator), secrets)
 	}
 }
 
@@ -120,8 +130,8 @@ func TestTwoRunsRefuseToMerge(t *testing.T) {
 
 	assert.ErrorContains(t, ours.join(theirs.Address()), "another run")
 	assert.ErrorContains(t, worker.join(theirs.Address()), "another run")
-	assert.Equal(t, []string{ours.Address()}, worker.Others())
-	assert.Empty(t, theirs.Others())
+	assert.Equal(t, []string{ours.Name()}, others(worker))
+	assert.Empty(t, others(theirs))
 }
 
 func TestWorkerThatKnowsTwoRunsDoesNotIntroduceThem(t *testing.T) {
@@ -137,7 +147,7 @@ func TestWorkerThatKnowsTwoRunsDoesNotIntroduceThem(t *testing.T) {
 	marker := start(t, Config{})
 	require.NoError(t, marker.join(bridge.Address()))
 	awaitMember(t, ours, marker)
-	assert.NotContains(t, ours.Others(), theirs.Address())
+	assert.NotContains(t, others(ours), theirs.Name())
 
 	follower := start(t, Config{})
 	follower.Follow("ours")
@@ -163,12 +173,27 @@ func TestResolve(t *testing.T) {
 }
 
 func TestTowardTakesTheFirstAddressWithARoute(t *testing.T) {
-	local, err := Toward([]string{"no port", start(t, Config{}).Address()})
+	local, err := Toward(t.Context(), []string{"no port", start(t, Config{}).Address()})
 	require.NoError(t, err)
 	assert.Equal(t, "127.0.0.1", local.String())
 
-	_, err = Toward([]string{"no port"})
+	_, err = Toward(t.Context(), []string{"no port"})
 	assert.ErrorContains(t, err, "missing port")
-	_, err = Toward(nil)
+	_, err = Toward(t.Context(), nil)
 	assert.Error(t, err)
+}
+
+func TestJoinErrorNamesEveryAddressUntilOneAnswers(t *testing.T) {
+	worker, other := start(t, Config{}), start(t, Config{})
+	worker.Join([]string{"one", "two"})
+	assert.Regexp(t, "^one: .*; two: ", worker.JoinError())
+
+	worker.Join([]string{"one", other.Address()})
+	require.Eventually(t, func() bool { return worker.JoinError() == nil }, patience, time.Millisecond)
+}
+
+func TestLinkLocalAddressIsRefused(t *testing.T) {
+	place, err := Locate("[fe80::1%eth0]:0", "", nil)
+	require.NoError(t, err)
+	assert.ErrorContains(t, place.Check([]byte("of sixteen bytes")), "link-local")
 }

@@ -12,6 +12,8 @@ import (
 type Place struct {
 	Listen    netip.AddrPort
 	Advertise netip.Addr
+	// Guessed means that Listen is every interface, and nobody said which to advertise.
+	Guessed bool
 }
 
 // Locate resolves HOST:PORT to listen on, and the host to advertise. Without
@@ -22,7 +24,7 @@ func Locate(listen, advertise string, choose func() (netip.Addr, error)) (p Plac
 	}
 	switch p.Advertise = p.Listen.Addr(); {
 	case advertise != "":
-		resolved, err := Resolve(net.JoinHostPort(strings.Trim(advertise, "[]"), "0"))
+		resolved, err := resolveHost(advertise)
 		if p.Advertise = resolved.Addr(); err == nil && p.Advertise.IsUnspecified() {
 			err = errors.New("others cannot connect to that")
 		}
@@ -30,9 +32,24 @@ func Locate(listen, advertise string, choose func() (netip.Addr, error)) (p Plac
 			return Place{}, fmt.Errorf("cannot advertise %s: %w", advertise, err)
 		}
 	case p.Advertise.IsUnspecified():
+		p.Guessed = true
 		p.Advertise, err = choose()
 	}
 	return p, err
+}
+
+func resolveHost(host string) (netip.AddrPort, error) {
+	return Resolve(net.JoinHostPort(strings.Trim(host, "[]"), "0"))
+}
+
+// OwnAddress returns a host's address, if that is one of this machine's and not, say, a gateway's that forwards to it.
+func OwnAddress(host string) (netip.Addr, bool) {
+	resolved, err := resolveHost(host)
+	if err != nil || resolved.Addr().IsUnspecified() {
+		return netip.Addr{}, false
+	}
+	conn, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(resolved))
+	return resolved.Addr(), err == nil && conn.Close() == nil
 }
 
 // FirstAddress returns the first address of this host that is not loopback or link-local, IPv4 before IPv6.
@@ -55,6 +72,9 @@ func FirstAddress() (netip.Addr, error) {
 func (p Place) Check(secret []byte) error {
 	if len(secret) == 0 && !p.Listen.Addr().IsLoopback() {
 		return fmt.Errorf("listening on %s, beyond loopback, needs a secret: set %s to what \"lockstep secret\" prints", p.Listen.Addr(), SecretVariable)
+	}
+	if p.Listen.Addr().Zone() != "" || p.Advertise.Zone() != "" { // memberlist would listen on every interface
+		return fmt.Errorf("cannot listen on %s as %s: gossip cannot carry the zone of a link-local address", p.Listen.Addr(), p.Advertise)
 	}
 	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(p.Listen))
 	if err != nil {

@@ -1,0 +1,80 @@
+# Each new pod resumes the run on the volume. The Job is complete when the run is finished.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: lockstep-coordinator
+spec:
+  backoffLimit: 3
+  podReplacementPolicy: Failed # The old pod holds the run's lock until it has saved its checkpoint.
+  podFailurePolicy:
+    rules:
+      # An eviction, or a pod that was deleted by hand (143 is SIGTERM), is no failure.
+      - action: Ignore
+        onPodConditions: [{type: DisruptionTarget, status: "True"}]
+      - action: Ignore
+        onExitCodes: {operator: In, values: [143]}
+      # A bad job, data or secret would be as bad the next time.
+      - action: FailJob
+        onExitCodes: {operator: In, values: [2]}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: lockstep
+        app.kubernetes.io/component: coordinator
+    spec:
+      restartPolicy: Never
+      terminationGracePeriodSeconds: 120 # for the rest of a step, and a checkpoint
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: coordinator
+          image: lockstep
+          args:
+            - coordinator
+            - /job/job.toml
+            - --run=/work/run
+            - --listen=0.0.0.0:7946
+            - --advertise=$(POD_IP)
+            - --grpc-port=7947
+            - --metrics=0.0.0.0:9090
+          env:
+            - {name: LOCKSTEP_SECRET_FILE, value: /secret/secret.txt}
+            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+          ports:
+            - {name: gossip, containerPort: 7946}
+            - {name: gossip-udp, containerPort: 7946, protocol: UDP}
+            - {name: grpc, containerPort: 7947}
+            - {name: metrics, containerPort: 9090}
+          startupProbe: # Nothing answers until the data has been read, for which this allows 30 minutes.
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 5
+            failureThreshold: 360
+          readinessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: "1", memory: 2Gi}
+            limits: {cpu: "2", memory: 2Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: work, mountPath: /work}
+            - {name: job, mountPath: /job, readOnly: true}
+            - {name: secret, mountPath: /secret, readOnly: true}
+      volumes:
+        - {name: work, persistentVolumeClaim: {claimName: lockstep}}
+        - {name: job, configMap: {name: lockstep-job}}
+        - {name: secret, secret: {secretName: lockstep-secret, defaultMode: 0440}}

@@ -3,6 +3,7 @@ package coordinator
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/planner"
@@ -51,7 +52,10 @@ func (l *loop) greet(p *peer) error {
 }
 
 func (l *loop) admit(p *peer, ready *pb.Ready) error {
-	p.ready = true
+	if l.hasProgram() && ready.GetStateBytes() != l.stateBytes {
+		return l.refuse(p, fmt.Sprintf("the worker has another program: its state has %d bytes, and the run's %d", ready.GetStateBytes(), l.stateBytes))
+	}
+	p.ready, l.stateBytes = true, ready.GetStateBytes()
 	// Once people have heard of the worker, a coordinator that takes over must be able to find it.
 	if err := cmp.Or(l.saveMembers(), l.run.Flush()); err != nil {
 		return inStep(l.steps.last+1, err)
@@ -61,6 +65,16 @@ func (l *loop) admit(p *peer, ready *pb.Ready) error {
 	}
 	defer l.sayWhatIsAwaited()
 	return l.handle(planner.Ready{Worker: p.id, Name: p.name(), Bytes: int(ready.GetStateBytes())}, wire.Packet{})
+}
+
+// hasProgram reports whether some worker's program has become the run's.
+func (l *loop) hasProgram() bool {
+	for _, p := range l.peers {
+		if p.ready {
+			return true
+		}
+	}
+	return l.restored
 }
 
 func (l *loop) leave(p *peer, reason string) error {
@@ -79,6 +93,7 @@ func (l *loop) leave(p *peer, reason string) error {
 func (l *loop) refuse(p *peer, reason string) error {
 	reason = wire.Reason(errors.New(reason)) // it may quote the worker, at any length
 	delete(l.peers, p.id)
+	l.waitingFor = "" // if the run is still waiting, that is news again
 	p.sayFarewell(pb.Farewell_OUTCOME_REFUSED, reason)
 	time.AfterFunc(farewellTime, func() { p.drop(errors.New(reason)) })
 	return l.chronicle(p.event(WorkerLeft, l.steps.last, "refused: "+reason))

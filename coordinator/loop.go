@@ -39,6 +39,7 @@ type loop struct {
 	saver   saver
 
 	stepTime     average
+	stateBytes   int64     // of the program, as the workers report it
 	troublesTold int       // as of the last warning about the direct exchange
 	reopened     bool      // the run has had workers before
 	restored     bool      // an incarnation has begun

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -24,12 +25,16 @@ const (
 	trimsPerLimit = 16
 )
 
+// blockName tells blocks from whatever else a user keeps in the folder.
+var blockName = regexp.MustCompile(`^[0-9a-f]{32}-\d+\` + blockSuffix + `$`)
+
 // blockCache keeps fetched blocks on disk, a file for each. Several workers may share
 // the folder: a block that is half written, damaged or removed is just fetched again.
 type blockCache struct {
 	dir    string // empty where the user has no cache folder
 	limit  int64
 	logger *slog.Logger
+	opened sync.Once
 	warned sync.Once
 
 	mu   sync.Mutex
@@ -51,6 +56,21 @@ func newBlockCache(dir string, limit int64, logger *slog.Logger) *blockCache {
 // path hashes the key, as the fingerprint is the coordinator's text and must not steer it.
 func (c *blockCache) path(key blockKey) string {
 	return filepath.Join(c.dir, fmt.Sprintf("%.16x-%d%s", sha256.Sum256([]byte(key.sha256)), key.index, blockSuffix))
+}
+
+// open brings the folder within the limit, which an earlier worker may have set higher.
+func (c *blockCache) open() {
+	if c.dir == "" {
+		c.warn(errors.New("this user has no cache folder, and none was chosen"))
+		return
+	}
+	c.opened.Do(func() { c.warn(c.trim(c.limit)) })
+}
+
+func (c *blockCache) warn(err error) {
+	if err != nil {
+		c.warned.Do(func() { c.logger.Warn("fetched inputs are not being cached", "reason", err) })
+	}
 }
 
 // get returns nil for a block that is not there whole.
@@ -76,9 +96,7 @@ func (c *blockCache) put(key blockKey, block []byte) {
 	if fits {
 		err = os.WriteFile(c.path(key), data, 0o600)
 	}
-	if err != nil {
-		c.warned.Do(func() { c.logger.Warn("fetched inputs are not being cached", "reason", err) })
-	}
+	c.warn(err)
 }
 
 func (c *blockCache) reserve(size int64) (fits bool, err error) {
@@ -109,7 +127,7 @@ func (c *blockCache) trim(keep int64) error {
 	}
 	var blocks []fs.FileInfo
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == blockSuffix {
+		if info, err := entry.Info(); err == nil && blockName.MatchString(entry.Name()) {
 			blocks = append(blocks, info)
 		}
 	}

@@ -49,10 +49,10 @@ func TestTheCacheOutlivesAWorkerAndMendsItself(t *testing.T) {
 
 func TestTheCacheKeepsToItsLimitAndToItsOwnFiles(t *testing.T) {
 	dir := t.TempDir()
-	notes := filepath.Join(dir, "notes.txt")
-	require.NoError(t, os.WriteFile(notes, nil, 0o600))
+	notes := filepath.Join(dir, "notes.block")
+	require.NoError(t, os.WriteFile(notes, []byte("mine"), 0o600))
 	readThrough(t, dir, 3*wire.BlockBytes)
-	blocks, err := filepath.Glob(filepath.Join(dir, "*"+blockSuffix))
+	blocks, err := filepath.Glob(filepath.Join(dir, "*-*"+blockSuffix))
 	require.NoError(t, err)
 	assert.Contains(t, []int{2, 3}, len(blocks))
 	assert.FileExists(t, notes)
@@ -62,4 +62,13 @@ func TestACacheThatCannotBeWrittenOnlyCostsTime(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(file, nil, 0o600))
 	assert.Equal(t, 11, readThrough(t, file, DefaultCacheBytes))
+}
+
+func TestALowerLimitShrinksACacheThatIsOnlyRead(t *testing.T) {
+	dir := t.TempDir()
+	readThrough(t, dir, DefaultCacheBytes)
+	newBlockCache(dir, 1, slog.New(slog.DiscardHandler)).open()
+	left, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	assert.Empty(t, left)
 }

@@ -47,23 +47,27 @@ func (w *worker) build() (err error) {
 	return err
 }
 
-// open prefers a file here that has the input's path and contents.
+// open prefers a file with the input's contents, at the input's path or under its name in the working folder.
 func (w *worker) open(input store.Input) io.ReaderAt {
-	if !w.config.FetchInputs && isHere(input) {
-		if file, err := os.Open(input.Path); err == nil {
+	for _, path := range []string{input.Path, filepath.Base(input.Path)} {
+		if w.config.FetchInputs || !holds(path, input) {
+			continue
+		}
+		if file, err := os.Open(path); err == nil {
 			w.job.files = append(w.job.files, file)
 			return file
 		}
 	}
-	w.logger.Info("fetching an input from the coordinator", "worker", w.config.Name, "input", input.Path)
+	w.logger.Info("reading an input from the coordinator, or from the cache", "worker", w.config.Name, "input", input.Path)
+	w.cache.open()
 	return &remoteInput{input: input, cache: w.cache, fetch: w.fetch}
 }
 
-func isHere(input store.Input) bool {
-	if info, err := os.Stat(input.Path); err != nil || info.Size() != input.Size {
+func holds(path string, input store.Input) bool {
+	if info, err := os.Stat(path); err != nil || info.Size() != input.Size {
 		return false
 	}
-	local, err := store.Fingerprint(input.Name, input.Path)
+	local, err := store.Fingerprint(input.Name, path)
 	return err == nil && local.SHA256 == input.SHA256
 }
 

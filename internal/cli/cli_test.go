@@ -68,6 +68,8 @@ func TestBadInputExitsWith2AndOneLineBeforeAnyWorkerStarts(t *testing.T) {
 		{args: "worker --join 127.0.0.1:99999", names: "--join"},
 		{args: "worker --join 127.0.0.1:1 --patience 0s", names: "--patience"},
 		{args: "worker --join 127.0.0.1:1", env: "LOCKSTEP_KERNEL=abacus", names: "abacus"},
+		{args: "worker --join 127.0.0.1:1 --cache-size plenty", names: "--cache-size"},
+		{args: "worker --join 127.0.0.1:1 --cache-size -1", names: "--cache-size"},
 		{args: "summaries", names: "RUN"},
 		{args: "summaries absent", names: "absent"},
 		{args: "summaries photos", names: "photos"},

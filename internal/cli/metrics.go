@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/report/metrics"
+	"github.com/lockstep/lockstep/internal/wire"
 )
 
 func (f *runFlags) addMetricsTo(command *cobra.Command) {
@@ -36,6 +37,14 @@ func (s *session) listenForMetrics(address string) (err error) {
 func (s *session) serveMetrics(c *coordinator.Coordinator) (stop func()) {
 	server := metrics.NewServer(s.config.Job.Steps, c.Status)
 	server.ErrorLog = slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn)
+	var lobby wire.Lobby // it asks for no secret, so every client stays a stranger
+	server.ConnState = func(conn net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			lobby.Enter(conn)
+		} else if state == http.StateClosed {
+			lobby.Leave(conn)
+		}
+	}
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		if err := server.Serve(s.metrics); !errors.Is(err, http.ErrServerClosed) {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -109,7 +110,9 @@ func (s *supervisor) runProcess(ctx context.Context, name, binary string, args [
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	process := exec.CommandContext(ctx, binary, args...)
-	process.Env = append(os.Environ(), discovery.SecretVariable+"="+string(s.secret), discovery.SecretFileVariable+"=")
+	if !bytes.Contains(s.secret, []byte{0}) { // no variable can hold that, so it is from a file, which the worker reads too
+		process.Env = append(os.Environ(), discovery.SecretVariable+"="+string(s.secret), discovery.SecretFileVariable+"=")
+	}
 	process.SysProcAttr = workerAttributes()
 	lifeline, err := process.StdinPipe()
 	if err != nil {

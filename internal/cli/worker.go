@@ -30,10 +30,13 @@ type workerFlags struct {
 	lifeline bool
 	logs     logFlags
 	sockets  string
+
+	cacheDir  string
+	cacheSize byteSize
 }
 
 func workerCommand(x Extensions) *cobra.Command {
-	f := workerFlags{extensions: x}
+	f := workerFlags{extensions: x, cacheSize: replica.DefaultCacheBytes}
 	command := &cobra.Command{
 		Use:   "worker --join HOST:PORT[,...]",
 		Short: "Compute replicas for a coordinator",
@@ -46,8 +49,10 @@ before its coordinator or in the middle of a run, and exits when the run is done
 	flags := command.Flags()
 	flags.StringSliceVar(&f.join, "join", nil, "the `HOST:PORT` of the coordinator or of any other member (required)")
 	flags.StringVar(&f.name, "name", "", "the worker's `NAME` in events and messages (default: from the host's name)")
-	flags.Var(&f.threads, "threads", "compute on `T` threads (default: all the cores)")
+	flags.Var(&f.threads, "threads", "compute on `T` threads (default: all the cores, or a container's limit)")
 	flags.DurationVar(&f.patience, "patience", 2*time.Minute, "give up after this long without a coordinator")
+	flags.StringVar(&f.cacheDir, "cache-dir", "", "keep fetched data in `DIR` (default: lockstep/inputs in the user's cache folder)")
+	flags.Var(&f.cacheSize, "cache-size", "keep at most `SIZE` of fetched data; 0 keeps none")
 	f.logs.addTo(command, "info")
 	flags.BoolVar(&f.lifeline, lifelineFlag, false, "exit when standard input closes")
 	flags.StringVar(&f.sockets, socketsFlag, "", "meet other workers through sockets in this folder")
@@ -97,6 +102,7 @@ func (f *workerFlags) config() (replica.WorkerConfig, error) {
 	config := replica.WorkerConfig{
 		Name: f.name, Threads: int(f.threads), Secret: secret, Patience: f.patience,
 		Listen: f.network.listen, Advertise: f.network.advertise, GRPCPort: f.network.grpcPort, SocketDir: f.sockets,
+		CacheDir: f.cacheDir, CacheBytes: max(int64(f.cacheSize), 1), // 0 would mean the default
 	}
 	if err != nil {
 		return config, badInput(err)

@@ -17,11 +17,8 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-const (
-	// answerTimeout gives up on a trainer that is frozen. An answer takes milliseconds.
-	answerTimeout  = 5 * time.Second
-	maxAnswerBytes = 1 << 30
-)
+// answerTimeout gives up on a trainer that is frozen. An answer takes milliseconds.
+const answerTimeout = 5 * time.Second
 
 // ErrNoAnswer means that the run has no coordinator that answers, as while one starts or ends.
 var ErrNoAnswer = errors.New("its trainer does not answer")
@@ -45,7 +42,7 @@ func (c *Client) Ask(ctx context.Context, q Query) (Answer, error) {
 	defer cancel()
 	reply, err := pb.NewReaderClient(conn).Read(ctx, &pb.ReadRequest{
 		Token: sign.Token, Protocol: wire.ProtocolVersion, Subject: int64(q.Subject), Tag: q.Tag, From: q.From, To: q.To,
-	}, grpc.MaxCallRecvMsgSize(maxAnswerBytes))
+	})
 	switch refusal := status.Convert(err); refusal.Code() {
 	case codes.OK:
 		return decode(reply.GetAnswer())

@@ -15,7 +15,7 @@ var frames = sync.Pool{New: func() any { return new(make([]byte, frameBytes)) }}
 type framePool struct{}
 
 func (framePool) Get(n int) *[]byte {
-	if n > frameBytes {
+	if n > frameBytes || n <= frameBytes/4 { // a window full of small frames must not take sixteen times its size
 		return mem.DefaultBufferPool().Get(n)
 	}
 	frame, _ := frames.Get().(*[]byte)

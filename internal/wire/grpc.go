@@ -14,6 +14,12 @@ const (
 	windowBytes = 16 << 20
 	// socketBufferBytes trades system calls against staying in the CPU's cache.
 	socketBufferBytes = 256 << 10
+	// gRPC allows a connection any number of calls, each with a window and 16 MiB of
+	// headers. A worker has one stream and a few fetches, and further ones only queue.
+	maxCalls       = 32
+	maxHeaderBytes = 8 << 10
+	// maxReplyBytes replaces gRPC's 4 MiB, which a job's settings or a reader's answer can exceed.
+	maxReplyBytes = 1 << 30
 )
 
 // DialFunc opens a TCP connection to an address.
@@ -37,8 +43,12 @@ func DialersOf(ctx context.Context) Dialers {
 
 // NewServer returns a gRPC server that speaks this package's codec.
 func NewServer(security Security) *grpc.Server {
-	return grpc.NewServer(
-		grpc.Creds(&doorman{TransportCredentials: security.credentials()}),
+	door := &doorman{TransportCredentials: security.credentials()}
+	door.server = grpc.NewServer(
+		grpc.Creds(door),
+		grpc.InTapHandle(door.admit),
+		grpc.MaxConcurrentStreams(maxCalls),
+		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.ForceServerCodecV2(codec{}),
 		grpc.StaticStreamWindowSize(windowBytes),
@@ -48,19 +58,24 @@ func NewServer(security Security) *grpc.Server {
 		grpc.WaitForHandlers(true),
 		experimental.BufferPool(framePool{}),
 	)
+	return door.server
 }
 
 // NewClient returns a connection to a NewServer, which is made on first use. dial may be nil.
 func NewClient(address string, security Security, dial DialFunc) (*grpc.ClientConn, error) {
+	readBuffer := socketBufferBytes
+	if security.config != nil {
+		readBuffer = 0 // TLS has its own and yields one record a read, yet gRPC would keep this one for each connection
+	}
 	options := []grpc.DialOption{
 		grpc.WithTransportCredentials(security.credentials()),
 		grpc.WithNoProxy(), // HTTPS_PROXY is for the internet, not for a cluster
 		grpc.WithDisableRetry(),
 		experimental.WithBufferPool(framePool{}),
-		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{})),
+		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{}), grpc.MaxCallRecvMsgSize(maxReplyBytes)),
 		grpc.WithStaticStreamWindowSize(windowBytes),
 		grpc.WithStaticConnWindowSize(windowBytes),
-		grpc.WithReadBufferSize(socketBufferBytes),
+		grpc.WithReadBufferSize(readBuffer),
 		grpc.WithWriteBufferSize(socketBufferBytes),
 	}
 	if dial != nil {

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"container/list"
 	"crypto/ed25519"
 	"crypto/hkdf"
 	"crypto/rand"
@@ -10,19 +9,9 @@ import (
 	"crypto/x509"
 	"errors"
 	"math/big"
-	"net"
-	"sync"
-	"time"
 
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
-)
-
-const (
-	// handshakeTimeout is how long a connection may stay without proving the secret.
-	handshakeTimeout = 10 * time.Second
-	// maxStrangers bounds such connections. The oldest makes way, so idle ones cannot keep a worker out.
-	maxStrangers = 256
 )
 
 // Security is how the connections of a run are protected. The zero value protects nothing.
@@ -66,31 +55,4 @@ func (s Security) credentials() credentials.TransportCredentials {
 		return insecure.NewCredentials()
 	}
 	return credentials.NewTLS(s.config)
-}
-
-// doorman is a server's credentials, with a bound on the handshakes under way.
-type doorman struct {
-	credentials.TransportCredentials
-
-	mu        sync.Mutex
-	strangers list.List // of net.Conn, the oldest first
-}
-
-func (d *doorman) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	if _, local := conn.(*net.UnixConn); local { // its folder's permissions have let it in
-		return insecure.NewCredentials().ServerHandshake(conn)
-	}
-	d.mu.Lock()
-	place := d.strangers.PushBack(conn)
-	if d.strangers.Len() > maxStrangers {
-		oldest, _ := d.strangers.Remove(d.strangers.Front()).(net.Conn)
-		_ = oldest.Close() // its own handshake reports that
-	}
-	d.mu.Unlock()
-	defer func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.strangers.Remove(place)
-	}()
-	return d.TransportCredentials.ServerHandshake(conn)
 }

@@ -1,0 +1,80 @@
+package cli_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const withSecret = "LOCKSTEP_SECRET=the secret of this test"
+
+// serveElsewhere starts a coordinator whose data is at no path that a worker could open, as on another machine.
+func serveElsewhere(t *testing.T, args ...string) (coordinator *process, address string) {
+	t.Helper()
+	f := newSmallJob(t).with(withSecret)
+	coordinator = f.start(append([]string{"coordinator", "job.toml", "--run", "run", "--json"}, args...)...)
+	address = coordinator.next("listening").Address
+	require.NoError(t, os.Rename(filepath.Join(f.path, "rows.csv"), filepath.Join(f.path, "moved.csv")))
+	return coordinator, address
+}
+
+func TestAWorkerInAnEmptyFolderFetchesTheDataWhateverItsCache(t *testing.T) {
+	t.Parallel()
+	want := newSmallJob(t).run("train", "job.toml", "--json").done().Hash
+	for name, c := range map[string]struct {
+		home, flags, blocks string
+		warns               bool
+	}{
+		"in its home":           {home: t.TempDir()},
+		"with no home":          {warns: true},
+		"with an unusable home": {home: os.DevNull, warns: true},
+		"in a chosen folder":    {flags: "--cache-dir kept --cache-size 1.5mb", blocks: "kept/*.block"},
+		"with no room":          {flags: "--cache-dir kept --cache-size 0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			coordinator, address := serveElsewhere(t)
+			f := newFolder(t).with(withSecret, "HOME="+c.home, "XDG_CACHE_HOME=")
+			o := f.run(append([]string{"worker", "--join", address}, strings.Fields(c.flags)...)...)
+			assert.Equal(t, want, coordinator.succeed().done().Hash)
+			assert.Contains(t, o.stderr, "reading an input from the coordinator")
+			assert.Equal(t, c.warns, strings.Contains(o.stderr, "not being cached"), o.stderr)
+			blocks, err := filepath.Glob(filepath.Join(f.path, "kept", "*.block"))
+			require.NoError(t, err)
+			assert.Equal(t, c.blocks != "", len(blocks) > 0)
+		})
+	}
+}
+
+func TestAWorkerUsesACopyInItsFolderOnlyIfItIsTheSame(t *testing.T) {
+	t.Parallel()
+	for table, fetches := range map[string]bool{smallTable: false, strings.Replace(smallTable, "0.5", "0.6", 1): true} {
+		coordinator, address := serveElsewhere(t)
+		f := newFolder(t).with(withSecret)
+		f.write("rows.csv", table)
+		o := f.run("worker", "--join", address, "--cache-dir", "kept")
+		assert.Equal(t, fetches, strings.Contains(o.stderr, "reading an input from the coordinator"), o.stderr)
+		coordinator.succeed()
+	}
+}
+
+func TestTheRunWaitsForItsWorkersAndOneTooManyIsToldThatItIsASpare(t *testing.T) {
+	t.Parallel()
+	// Go derives GOMAXPROCS from a container's limit, unless the variable sets it.
+	f := newSmallJob(t).with("GOMAXPROCS=3")
+	coordinator := f.start("coordinator", "job.toml", "--run", "run", "--json", "--set", "replicas=1", "--min-workers", "2")
+	address := coordinator.next("listening").Address
+	first := f.start("worker", "--join", address)
+	coordinator.next("worker_joined")
+	second := f.start("worker", "--join", address)
+	coordinator.next("worker_joined")
+	assert.Equal(t, 1, coordinator.next("step").Step)
+	assert.Contains(t, coordinator.succeed().stderr, "2 workers to join (1 so far)")
+	assert.Contains(t, second.succeed().stderr, "is a spare")
+	log := first.succeed().stderr
+	assert.NotContains(t, log, "is a spare")
+	assert.Contains(t, log, "threads=3")
+}

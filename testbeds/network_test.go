@@ -1,0 +1,232 @@
+//go:build testbeds && linux
+
+// Package testbeds tests runs on hosts in network namespaces.
+package testbeds
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep/lockstep/internal/testbed"
+)
+
+// longSteps take over 90 s on throttled links, where a worker needs 0.3 s to send one gradient.
+const longSteps = 320
+
+func TestNetwork(t *testing.T) {
+	testbed.NeedRoot(t, "ip", "tc", "nft", "unshare", "mount")
+	binary := testbed.Build(t)
+	short, long := newRecipe(t, binary, shortSteps), newRecipe(t, binary, longSteps)
+
+	// These only wait, so they need no place among the few tests that -parallel allows.
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
+	for name, test := range map[string]func(*testing.T){
+		"WorkerIsCutOff":                    func(t *testing.T) { partition(long.on(t, 5), 3, 1) },
+		"CoordinatorIsCutOff":               func(t *testing.T) { partition(long.on(t, 5), 1, 4) },
+		"PacketsAreLost":                    func(t *testing.T) { packetsAreLost(short.on(t, 5)) },
+		"CoordinatorAdvertisesADeadAddress": func(t *testing.T) { coordinatorAdvertisesInVain(short.on(t, 2)) },
+	} {
+		waiting.Go(func() { t.Run(name, test) })
+	}
+
+	for _, test := range []struct {
+		name  string
+		hosts int
+		run   func(*cluster)
+	}{
+		{"WorkersStartBeforeTheCoordinatorAndItsName", 3, workersStartFirst},
+		{"NameHasDeadAddressesFirst", 3, deadAddressesFirst},
+		{"NameIsLoopbackOnItsOwnHost", 2, loopbackName},
+		{"IPv6Alone", 4, ipv6Alone},
+		{"IPv6WorkersJoinACoordinatorWithBothKinds", 3, bothKinds},
+		{"TwoInterfaces", 3, twoInterfaces},
+		{"FirewallAllowsFixedPortsAlone", 4, firewall},
+		{"WorkerAdvertisesADeadAddress", 3, workerAdvertisesInVain},
+		{"JoinAddressIsDead", 2, joinInVain},
+		{"WorkersCannotReachEachOther", 5, workersApart},
+		{"WorkerFetchesTheData", 2, workerFetches},
+	} {
+		t.Run(test.name, func(t *testing.T) { test.run(short.on(t, test.hosts)) })
+	}
+}
+
+func (c *cluster) startFourWorkers() {
+	address := c.coordinate(4, "--listen", "0.0.0.0:7946")
+	require.Equal(c.T, "10.77.0.1:7946", address)
+	for host := 2; host <= 5; host++ {
+		c.work(host, address)
+	}
+}
+
+// partition drops all packets of a host for a minute, which costs the run some workers until it heals.
+func partition(c *cluster, cutOff, lost int) {
+	for host := 2; host <= 5; host++ {
+		c.in(c.Namespace(host), "tc qdisc add dev eth0 root tbf rate 4mbit burst 64kb latency 500ms")
+	}
+	c.startFourWorkers()
+	c.awaitStepOn(4)
+
+	c.filter(fmt.Sprintf("iifname p%d drop", cutOff), fmt.Sprintf("oifname p%d drop", cutOff))
+	minute := time.After(time.Minute)
+	for range lost {
+		c.coordinator.Next("worker_left")
+	}
+	if lost < 4 {
+		c.awaitStepOn(4 - lost)
+	}
+	<-minute
+	c.filter()
+	for range lost {
+		c.coordinator.Next("worker_joined")
+	}
+	c.awaitStepOn(4)
+
+	for host := 2; host <= 5; host++ {
+		c.in(c.Namespace(host), "tc qdisc del dev eth0 root")
+	}
+	c.finish()
+}
+
+func packetsAreLost(c *cluster) {
+	c.filter("numgen random mod 100 < 5 counter drop")
+	c.startFourWorkers()
+	c.awaitStepOn(4)
+	c.finish()
+	assert.Regexp(c.T, "counter packets [1-9]", c.Run("ip", "netns", "exec", c.Switch(), "nft", "list", "ruleset").Stdout())
+}
+
+func workersStartFirst(c *cluster) {
+	byName, byAddress := c.work(2, "first:7946"), c.work(3, "10.77.0.1:7946")
+	assert.Contains(c.T, byName.says("still looking"), "lookup first")
+	assert.Contains(c.T, byAddress.says("still looking"), "10.77.0.1:7946")
+	c.Write("hosts", "10.77.0.1 first\n")
+	c.coordinate(2, "--listen", "first:7946")
+	c.finishDirectly()
+}
+
+// One dead address is on the right network, and for host 2 the very first is on another.
+func deadAddressesFirst(c *cluster) {
+	c.addBridge()
+	c.addInterface(2, "10.88.0.2/24")
+	c.addDeadAddress(1)
+	c.Write("hosts", "10.88.0.1 first\n10.77.0.9 first\n10.77.0.1 first\n")
+	c.work(2, "first:7946")
+	c.work(3, "first:7946")
+	c.coordinate(2, "--listen", "10.77.0.1:7946")
+	c.finishDirectly()
+}
+
+// Debian gives a host's own name the address 127.0.1.1.
+func loopbackName(c *cluster) {
+	c.Write("hosts", "127.0.1.1 first\n")
+	address := c.coordinate(2, "--listen", "0.0.0.0:7946")
+	c.work(1, "first:7946")
+	c.work(2, address)
+	c.finishDirectly()
+}
+
+func ipv6Alone(c *cluster) {
+	for host := 1; host <= 4; host++ {
+		c.removeIPv4(host)
+		c.addIPv6(host)
+	}
+	c.Write("hosts", "10.77.0.1 first\nfd77::1 first\nfd77::4 fourth\n")
+	require.Equal(c.T, "[fd77::1]:7946", c.coordinate(3, "--listen", "[::]:7946"))
+	c.work(2, "[fd77::1]:7946", "--listen", "[::]:7946")
+	c.work(3, "first:7946")
+	c.work(4, "[fd77::2]:7946", "--listen", "[::]:0", "--advertise", "fourth")
+	c.finishDirectly()
+}
+
+func bothKinds(c *cluster) {
+	c.addIPv6(1)
+	c.coordinate(2, "--listen", "[::]:7946")
+	for host := 2; host <= 3; host++ {
+		c.removeIPv4(host)
+		c.addIPv6(host)
+		c.work(host, "[fd77::1]:7946")
+	}
+	c.finishDirectly()
+}
+
+// The first network is only good for joining.
+func twoInterfaces(c *cluster) {
+	c.addBridge()
+	for host := 1; host <= 3; host++ {
+		c.addInterface(host, fmt.Sprintf("10.88.0.%d/24", host))
+	}
+	c.filter("ip daddr 10.77.0.1 tcp dport 7946 accept", "ip saddr 10.77.0.1 tcp sport 7946 accept", `iifname "p*" drop`)
+	require.Equal(c.T, "10.88.0.1:7946", c.coordinate(2, "--listen", "0.0.0.0:7946", "--advertise", "10.88.0.1"))
+	c.work(2, "10.77.0.1:7946", "--advertise", "10.88.0.2")
+	c.work(3, "10.77.0.1:7946", "--advertise", "10.88.0.3", "--listen", "0.0.0.0:0")
+	c.finishDirectly()
+}
+
+func firewall(c *cluster) {
+	c.filter("tcp dport { 7946, 7947 } accept", "tcp sport { 7946, 7947 } accept", "udp sport 7946 udp dport 7946 accept", "ether type ip counter drop")
+	ports := []string{"--listen", "0.0.0.0:7946", "--grpc-port", "7947"}
+	c.coordinate(3, ports...)
+	for host := 2; host <= 4; host++ {
+		c.work(host, c.Address(host-1)+":7946", ports...)
+	}
+	c.finishDirectly()
+	assert.Contains(c.T, c.Run("ip", "netns", "exec", c.Switch(), "nft", "list", "ruleset").Stdout(), "counter packets 0 ")
+}
+
+// addDeadAddress gives a host the address 10.77.0.9, and drops what is sent to it.
+func (c *cluster) addDeadAddress(host int) {
+	c.in(c.Namespace(host), "ip address add 10.77.0.9/24 dev eth0")
+	c.filter("ip daddr 10.77.0.9 drop")
+}
+
+func coordinatorAdvertisesInVain(c *cluster) {
+	c.addDeadAddress(1)
+	c.coordinate(1, "--listen", "0.0.0.0:7946", "--advertise", "10.77.0.9", "--grpc-port", "7947")
+	// This is long enough for gossip to take the coordinator for dead.
+	w := c.work(2, "10.77.0.1:7946", "--patience", "12s")
+	assert.Contains(c.T, w.says("still looking"), "10.77.0.9:7947")
+	assert.Contains(c.T, w.says("no coordinator for"), "10.77.0.9:7947")
+	w.end(1)
+}
+
+func workerAdvertisesInVain(c *cluster) {
+	c.addDeadAddress(3)
+	address := c.coordinate(2, "--listen", "0.0.0.0:7946")
+	c.work(2, address)
+	w := c.work(3, address, "--advertise", "10.77.0.9", "--grpc-port", "7947")
+	assert.Regexp(c.T, `keeps failing.*10\.77\.0\.9:7947`, c.finish().Stderr)
+	assert.Regexp(c.T, `no other worker has reached.*10\.77\.0\.9:7947`, w.log.String())
+}
+
+func joinInVain(c *cluster) {
+	c.addDeadAddress(1)
+	log := c.work(2, "10.77.0.9:7946", "--patience", "1s").end(1)
+	assert.Contains(c.T, log, "10.77.0.9:7946: no answer")
+}
+
+func workersApart(c *cluster) {
+	c.filter("iifname != p1 oifname != p1 drop")
+	c.startFourWorkers()
+	c.awaitStepOn(4)
+	log := c.finish().Stderr
+	assert.Regexp(c.T, `keeps failing.*cannot reach 10\.77\.0\.[2-5]:`, log)
+	assert.LessOrEqual(c.T, strings.Count(log, gaveUp), triesInVain, "few steps wait for the direct exchange:\n%s", log)
+}
+
+func workerFetches(c *cluster) {
+	address := c.coordinate(1, "--listen", "0.0.0.0:7946")
+	c.Folder = c.With("HIDE_DATA=1")
+	c.work(2, address)
+	c.finish()
+	cached, err := filepath.Glob(filepath.Join(c.Path, "cache/lockstep/inputs/*"))
+	require.NoError(c.T, err)
+	assert.NotEmpty(c.T, cached)
+}

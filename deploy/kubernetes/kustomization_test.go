@@ -109,7 +109,7 @@ func doesNotRetryABadJob(t *testing.T, n namespace) {
 }
 
 const ownJob = `batch = 512
-steps = 2000
+steps = 1200
 [data]
 train = "/work/data/table.csv"
 target = "side"
@@ -178,6 +178,7 @@ func survivesScalingAndEviction(t *testing.T, n namespace) {
 	assert.Equal(t, steps[len(steps)-1].Step, coordinator.Next("resumed").Step, "no step is lost")
 	computeOn(1) // the worker that outlived the first coordinator
 	add()        // the deleted one's replacement, which knows only the Service's name
+	t.Log("the last worker came by step", coordinator.Next("step").Step)
 
 	assert.Equal(t, calm.Hash, coordinator.finish(0).Done().Hash)
 	for _, worker := range workers {

@@ -160,6 +160,9 @@ func (p *pod) terminate() testbed.Outcome {
 func (p *pod) finish(status int) testbed.Outcome {
 	p.n.T.Helper()
 	outcome, c := p.Wait(), p.Spec.Containers[0]
+	if end, _ := p.Cmd.ProcessState.Sys().(syscall.WaitStatus); end.Signaled() {
+		outcome.Status = 128 + int(end.Signal()) // as a container runtime reports it
+	}
 	require.Equal(p.n.T, status, outcome.Status, outcome.Stderr)
 	p.report(map[string]any{
 		"phase": map[bool]string{true: "Succeeded", false: "Failed"}[status == 0],

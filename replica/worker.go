@@ -204,11 +204,15 @@ func (w *worker) search(ctx context.Context) (*session, error) {
 		}
 		if err == nil {
 			w.member.Follow(coordinator.Run)
+			w.member.SetUnreached("")
 			w.known, w.unreached = []string{coordinator.Gossip}, nil
 			return s, nil
 		}
 	}
 	if len(coordinators) > 0 {
+		if w.current.Load() == nil { // or else the address was right, and the network has failed
+			w.member.SetUnreached(coordinators[0].Name)
+		}
 		return nil, w.unreached
 	}
 	return nil, cmp.Or(w.member.JoinError(), w.unreached, fmt.Errorf("none is among the members at %s", strings.Join(w.config.Join, ", ")))

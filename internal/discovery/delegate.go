@@ -15,8 +15,19 @@ type delegate struct{ *Member }
 func (d delegate) NodeMeta(int) []byte           { return d.meta }
 func (delegate) NotifyMsg([]byte)                {}
 func (delegate) GetBroadcasts(_, _ int) [][]byte { return nil }
-func (delegate) LocalState(bool) []byte          { return nil }
-func (delegate) MergeRemoteState([]byte, bool)   {}
+
+// LocalState travels on the connection that we open, which works where gossip to a wrong address does not.
+func (d delegate) LocalState(bool) []byte {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return []byte(d.unreached)
+}
+
+func (d delegate) MergeRemoteState(unreached []byte, _ bool) {
+	if string(unreached) == d.name && d.onUnreached != nil {
+		d.onUnreached()
+	}
+}
 
 func (d delegate) NotifyUpdate(node *memberlist.Node) { d.NotifyJoin(node) }
 

@@ -35,6 +35,8 @@ type Config struct {
 	// Run and Port are set by a coordinator alone.
 	Run  string
 	Port uint16
+	// OnUnreached, if set, is called once, when a worker says that it has found this coordinator but cannot reach its port.
+	OnUnreached func()
 }
 
 // Coordinator is a member that serves a run.
@@ -60,18 +62,20 @@ type meta struct {
 
 // Member is this process's place in a cluster.
 type Member struct {
-	list      *memberlist.Memberlist
-	transport *transport
-	name      string
-	address   string
-	meta      []byte
-	changed   chan struct{}
+	list        *memberlist.Memberlist
+	transport   *transport
+	name        string
+	address     string
+	meta        []byte
+	changed     chan struct{}
+	onUnreached func()
 
 	mu           sync.Mutex
 	run          string                 // if set, members of other runs are kept out
 	coordinators map[string]Coordinator // by name
 	attempts     map[string]*attempt    // by address
 	entrance     netip.AddrPort         // where a join last worked
+	unreached    string                 // as in SetUnreached
 }
 
 // Start listens for gossip.
@@ -79,6 +83,9 @@ func Start(config Config) (*Member, error) {
 	m := &Member{
 		name: rand.Text(), run: config.Run, changed: make(chan struct{}, 1),
 		coordinators: map[string]Coordinator{}, attempts: map[string]*attempt{},
+	}
+	if config.OnUnreached != nil {
+		m.onUnreached = sync.OnceFunc(config.OnUnreached)
 	}
 	c := memberlist.DefaultLANConfig()
 	c.Name = m.name // memberlist ignores a second member of one name, without an error
@@ -129,6 +136,13 @@ func (m *Member) Follow(run string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.run = run
+}
+
+// SetUnreached has later joins tell the coordinator of that name that its port cannot be reached. An empty name ends that.
+func (m *Member) SetUnreached(name string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.unreached = name
 }
 
 // Coordinators are those not yet known to be dead, the latest first.

@@ -197,3 +197,16 @@ func TestLinkLocalAddressIsRefused(t *testing.T) {
 	require.NoError(t, err)
 	assert.ErrorContains(t, place.Check([]byte("of sixteen bytes")), "link-local")
 }
+
+func TestCoordinatorHearsThatItIsOutOfReach(t *testing.T) {
+	heard := make(chan struct{})
+	coordinator, worker := start(t, Config{Run: "run", OnUnreached: func() { close(heard) }}), start(t, Config{})
+	worker.SetUnreached(coordinator.Name())
+	require.NoError(t, worker.join(coordinator.Address()))
+	require.NoError(t, worker.join(coordinator.Address()))
+	select {
+	case <-heard:
+	case <-time.After(patience):
+		t.Fatal("it has not")
+	}
+}

@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -57,7 +56,7 @@ func (l *loop) admit(p *peer, ready *pb.Ready) error {
 	}
 	p.ready, l.stateBytes = true, ready.GetStateBytes()
 	// Once people have heard of the worker, a coordinator that takes over must be able to find it.
-	if err := cmp.Or(l.saveMembers(), l.run.Flush()); err != nil {
+	if err := l.syncMember(p); err != nil {
 		return inStep(l.steps.last+1, err)
 	}
 	if err := l.chronicle(p.event(WorkerJoined, l.steps.last, "")); err != nil {

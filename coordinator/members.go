@@ -19,6 +19,18 @@ func (l *loop) saveMembers() error {
 	return l.run.SetMembers(slices.Concat(members, l.missing))
 }
 
+// syncMember returns once p's address is on disk. One sync serves all that have
+// greeted so far, or a crowd of workers would keep the loop waiting for the disk.
+func (l *loop) syncMember(p *peer) error {
+	if err := l.saveMembers(); err != nil || p.synced {
+		return err
+	}
+	for _, other := range l.peers {
+		other.synced = true
+	}
+	return l.run.Flush()
+}
+
 func (l *loop) searchForMembers() {
 	if time.Since(l.epoch) > searchTime {
 		l.missing = nil

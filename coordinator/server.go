@@ -49,6 +49,7 @@ type peer struct {
 	circle  *planner.Circle // the last that it was told of
 	effort  effort
 	greeted bool
+	synced  bool // its address is on disk
 	ready   bool // it has built its program, and the planner knows of it
 }
 

@@ -78,3 +78,17 @@ func TestTheRunWaitsForItsWorkersAndOneTooManyIsToldThatItIsASpare(t *testing.T)
 	assert.NotContains(t, log, "is a spare")
 	assert.Contains(t, log, "threads=3")
 }
+
+func TestBothSidesSayWhyAProgramIsRefused(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	f.write("job.toml", "steps = 2\n\n[idle]\n")
+	extended := f.with(withIdleProgram + "=1")
+	coordinator := extended.start("coordinator", "job.toml", "--run", "run", "--json")
+	address := coordinator.next("listening").Address
+	refused := f.start("worker", "--join", address, "--name", "plain").wait()
+	assert.Equal(t, 1, refused.status)
+	assert.Contains(t, refused.stderr, `this binary has no program "idle"`)
+	extended.run("worker", "--join", address)
+	assert.Contains(t, coordinator.succeed().stderr, `plain left: refused: this binary has no program "idle"`)
+}

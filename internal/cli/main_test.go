@@ -18,6 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/internal/cli"
+	"github.com/lockstep/lockstep/internal/custom"
+	"github.com/lockstep/lockstep/replica"
 )
 
 // asCommand makes the test binary act as the lockstep command. The workers that
@@ -30,12 +32,22 @@ const hangLimit = 5 * time.Minute
 // leaveTrace makes each worker that train starts leave a file in the working folder.
 const leaveTrace = "LOCKSTEP_TEST_LEAVE_TRACE"
 
+// withIdleProgram makes the command a user's own binary, with a program that the plain one lacks.
+const withIdleProgram = "LOCKSTEP_TEST_WITH_IDLE_PROGRAM"
+
+func idle(replica.Spec, struct{}) (replica.Program, error) {
+	return replica.Program{Compute: func(*replica.Context) error { return nil }}, nil
+}
+
 func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
 		if os.Getenv(leaveTrace) != "" && slices.Contains(os.Args, "--lifeline") {
 			if err := os.WriteFile(fmt.Sprint("worker-", os.Getpid()), nil, 0o666); err != nil {
 				panic(err)
 			}
+		}
+		if os.Getenv(withIdleProgram) != "" {
+			os.Exit(cli.Extensions{Programs: []custom.Program{custom.New("idle", struct{}{}, idle)}}.Run(os.Args[1:], os.Stdout, os.Stderr))
 		}
 		os.Exit(cli.Run(os.Args[1:], os.Stdout, os.Stderr))
 	}

@@ -1,0 +1,27 @@
+//go:build slow
+
+package cli_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestSlowSixtyFourWorkerProcessesGiveTheHashOfOne(t *testing.T) {
+	// 64 workers exchange directly from 2 MiB of gradient.
+	for name, hidden := range map[string]string{"through the coordinator": "[16]", "by direct exchange": "[720,720]"} {
+		t.Run(name, func(t *testing.T) {
+			f := newFolder(t)
+			train := []string{
+				"train", "--json", "--set", "replicas=64", "--set", "batch=128", "--set", "steps=10",
+				"--set", "optimizer.kind=sgd", "--set", "model.hidden=" + hidden,
+			}
+			want := f.run(train...).done().Hash
+			crowd := f.run(append(train, "--workers", "64")...)
+			assert.Equal(t, want, crowd.done().Hash)
+			assert.True(t, slices.ContainsFunc(crowd.events("step"), func(e event) bool { return e.Workers == 64 }), crowd.stdout())
+		})
+	}
+}

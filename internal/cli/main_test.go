@@ -35,7 +35,11 @@ const leaveTrace = "LOCKSTEP_TEST_LEAVE_TRACE"
 // withIdleProgram makes the command a user's own binary, with a program that the plain one lacks.
 const withIdleProgram = "LOCKSTEP_TEST_WITH_IDLE_PROGRAM"
 
-func idle(replica.Spec, struct{}) (replica.Program, error) {
+type idleKeys struct {
+	Size int `toml:"size"`
+}
+
+func idle(replica.Spec, idleKeys) (replica.Program, error) {
 	return replica.Program{Compute: func(*replica.Context) error { return nil }}, nil
 }
 
@@ -47,7 +51,7 @@ func TestMain(m *testing.M) {
 			}
 		}
 		if os.Getenv(withIdleProgram) != "" {
-			os.Exit(cli.Extensions{Programs: []custom.Program{custom.New("idle", struct{}{}, idle)}}.Run(os.Args[1:], os.Stdout, os.Stderr))
+			os.Exit(cli.Extensions{Programs: []custom.Program{custom.New("idle", idleKeys{}, idle)}}.Run(os.Args[1:], os.Stdout, os.Stderr))
 		}
 		os.Exit(cli.Run(os.Args[1:], os.Stdout, os.Stderr))
 	}

@@ -133,7 +133,9 @@ func (c *Coordinator) open() error {
 	if c.inputs, err = openInputs(c.config.Job.Inputs); err != nil {
 		return err
 	}
-	c.member, err = discovery.Start(discovery.Config{Place: place, Secret: c.config.Secret, Run: c.run.ID(), Port: c.address.Port()})
+	c.member, err = discovery.Start(discovery.Config{Place: place, Secret: c.config.Secret, Run: c.run.ID(), Port: c.address.Port(), OnUnreached: func() {
+		c.config.Logger.Warn("a worker cannot reach the address that this coordinator advertises", "address", c.address)
+	}})
 	if err != nil {
 		return err
 	}

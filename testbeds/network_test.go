@@ -195,6 +195,8 @@ func coordinatorAdvertisesInVain(c *cluster) {
 	assert.Contains(c.T, w.says("still looking"), "10.77.0.9:7947")
 	assert.Contains(c.T, w.says("no coordinator for"), "10.77.0.9:7947")
 	w.end(1)
+	require.NoError(c.T, c.coordinator.Cmd.Process.Kill())
+	assert.Regexp(c.T, `a worker cannot reach.*10\.77\.0\.9:7947`, c.coordinator.Wait().Stderr)
 }
 
 func workerAdvertisesInVain(c *cluster) {

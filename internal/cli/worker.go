@@ -57,7 +57,7 @@ before its coordinator or in the middle of a run, and exits when the run is done
 	flags.BoolVar(&f.lifeline, lifelineFlag, false, "exit when standard input closes")
 	flags.StringVar(&f.sockets, socketsFlag, "", "meet other workers through sockets in this folder")
 	flags.Lookup(lifelineFlag).Hidden, flags.Lookup(socketsFlag).Hidden = true, true
-	f.network.addTo(command, "", "the `HOST:PORT` for gossip (default: a free port of the interface that leads to --join)")
+	f.network.addTo(command, "", "the `HOST:PORT` for gossip (default: a free port of --advertise, or of the interface that leads to --join)")
 	return command
 }
 

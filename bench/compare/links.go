@@ -14,7 +14,9 @@ import (
 const (
 	linkHosts = 4
 	linkRate  = "1gbit"
-	firstHost = "10.77.0.1" // as testbeds/netns-up.sh numbers them
+
+	referenceBatch = 512
+	firstHost      = "10.77.0.1" // as testbeds/netns-up.sh numbers them
 )
 
 // linksSuite runs the reference job on hosts that are network namespaces, with one worker of one thread on each.
@@ -35,7 +37,7 @@ func linksSuite(b *bench) (err error) {
 	speeds := newTable("", nil, nil)
 	for round := range b.rounds {
 		log.Printf("links, round %d", round+1)
-		ours, err := b.lockstepOn(hosts)
+		ours, err := b.lockstepOn(hosts, linkHosts, referenceBatch)
 		if err != nil {
 			return err
 		}
@@ -50,10 +52,31 @@ func linksSuite(b *bench) (err error) {
 	g := &grid{title: "Links, in samples a second", head: []string{"Case", us, "torch", "Ratio", "Must reach", "Aim"}}
 	g.add("4-hosts-"+linkRate, figure(ours), figure(theirs), times(ours/theirs), times(1), times(1.25))
 	b.print(g)
+	return b.secondHost(hosts)
+}
+
+// secondHost finds the batch from which a second host pays: it sets a step's computing, while the gradient stays the same.
+func (b *bench) secondHost(hosts namespaces) error {
+	g := &grid{title: "A second host, in samples a second", head: []string{"Batch", "1 host", "2 hosts", "Ratio"}}
+	for _, batch := range []int{referenceBatch, 2 * referenceBatch, 8 * referenceBatch} {
+		speeds, name := newTable("", nil, nil), strconv.Itoa(batch)
+		for range b.rounds {
+			for _, count := range []int{1, 2} {
+				speed, err := b.lockstepOn(hosts, count, batch)
+				if err != nil {
+					return err
+				}
+				speeds.add(name, strconv.Itoa(count), speed)
+			}
+		}
+		one, two := speeds.median(name, "1"), speeds.median(name, "2")
+		g.add(name, figure(one), figure(two), times(two/one))
+	}
+	b.print(g)
 	return nil
 }
 
-func (b *bench) lockstepOn(hosts namespaces) (float64, error) {
+func (b *bench) lockstepOn(hosts namespaces, count, batch int) (float64, error) {
 	binary, err := b.build("./cmd/lockstep")
 	if err != nil {
 		return 0, err
@@ -64,8 +87,8 @@ func (b *bench) lockstepOn(hosts namespaces) (float64, error) {
 	}
 	env, address := []string{"LOCKSTEP_SECRET=" + rand.Text()}, firstHost+":7946"
 	all := []command{hosts.on(1, env, binary, "coordinator", "examples/fashion-mnist.toml", "--set", "epochs=2",
-		"--run", dir, "--listen", address, "--min-workers", strconv.Itoa(linkHosts), "--json")}
-	for host := 1; host <= linkHosts; host++ {
+		"--set", fmt.Sprint("batch=", batch), "--run", dir, "--listen", address, "--min-workers", strconv.Itoa(count), "--json")}
+	for host := 1; host <= count; host++ {
 		all = append(all, hosts.on(host, env, binary, "worker", "--join", address, "--threads", "1"))
 	}
 	return speedOfFirst(all)

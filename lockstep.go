@@ -50,18 +50,14 @@ func NewProgram[Keys any](name string, defaults Keys, build func(replica.Spec, K
 
 func (p Program) addTo(all *cli.Extensions) { all.Programs = append(all.Programs, p.program) }
 
-// Job returns the job for the text of a job file and each KEY=VALUE of sets, as for a
+// ParseJob returns the job for the text of a job file and each KEY=VALUE of sets, as for a
 // test under package cluster. Paths are relative to the working folder.
-func (p Program) Job(source string, sets ...string) (store.Job, error) {
-	job, err := p.program.Parse("", source, sets)
-	if err != nil {
-		return store.Job{}, err
-	}
-	return p.program.Prepare(job)
+func (p Program) ParseJob(source string, sets []string) (store.Job, error) {
+	return p.program.ParseJob("", source, sets)
 }
 
-// Build is the [replica.Factory] for a job from [Program.Job].
-func (p Program) Build(spec replica.Spec) (replica.Program, error) { return p.program.Build(spec) }
+// Factory builds each worker's side of a job from [Program.ParseJob].
+func (p Program) Factory() replica.Factory { return p.program.Build }
 
 // File is the type of a key that names an input file. In a program's build function it is an open
 // [replica.Input]. Its contents are part of the job's identity, and its path is not.

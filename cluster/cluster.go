@@ -17,7 +17,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/replica"
@@ -41,22 +40,20 @@ type Config struct {
 	Replicas int
 	Steps    int64
 	Seed     uint64
-	// Job is for a program with settings, inputs or collections.
+	// Job has the rest: settings, inputs, collections, checkpoints and the audit.
 	Job store.Job
 
 	// Dir keeps the run, and a run that is there is resumed. By default it is a temporary folder.
 	Dir string
-	// RemoteInputs has workers fetch the job's inputs from the coordinator, as on other machines.
-	RemoteInputs bool
+	// FetchInputs has workers fetch the job's inputs from the coordinator, as on other machines.
+	FetchInputs bool
 
 	// Faults befall the cluster, each once.
 	Faults []Fault
 
 	// These are as in [coordinator.Config].
-	CheckpointEvery time.Duration
-	SkipAudit       bool
-	OnEvent         func(coordinator.Event)
-	OnOutput        func(coordinator.Output) error
+	OnEvent  func(coordinator.Event)
+	OnOutput func(coordinator.Output) error
 	// Logger defaults to one that discards.
 	Logger *slog.Logger
 }
@@ -78,7 +75,7 @@ func Run(ctx context.Context, config Config, factory replica.Factory) (result Re
 	if result.Result, err = c.run(ctx); err != nil {
 		return Result{}, err
 	}
-	if err := errors.Join(result.read(config.Dir), result.countFetched(c.workers)); err != nil {
+	if err := errors.Join(result.read(ctx, config.Dir), result.countFetched(c.workers)); err != nil {
 		return Result{}, err
 	}
 	return result, nil
@@ -138,7 +135,6 @@ func (c *cluster) run(ctx context.Context) (store.Result, error) {
 func (c *cluster) coordinate(workers int) (store.Result, error) {
 	leader, err := coordinator.Open(coordinator.Config{
 		Dir: c.config.Dir, Job: c.config.Job, Secret: c.secret, ShareSecret: true, MinWorkers: workers,
-		CheckpointEvery: c.config.CheckpointEvery, SkipAudit: c.config.SkipAudit,
 		OnEvent: c.observe, OnOutput: c.deliver, Logger: c.config.Logger,
 	})
 	if err != nil {

@@ -66,7 +66,7 @@ func computing(compute func(*replica.Context) error) replica.Factory {
 // assertCalm compares a result with that of the same job in one goroutine.
 func assertCalm(t *testing.T, config cluster.Config, factory replica.Factory, got cluster.Result) {
 	t.Helper()
-	want, err := replica.Simulate(factory, replica.Spec{Seed: config.Seed, Replicas: config.Replicas, Steps: config.Steps})
+	want, err := replica.Simulate(t.Context(), replica.Simulation{Job: store.Job{Seed: config.Seed, Replicas: config.Replicas, Steps: config.Steps}}, factory)
 	if assert.NoError(t, err) {
 		assert.Equal(t, store.Checkpoint{State: want.State}.WeightsSHA256(), got.WeightsSHA256)
 		assert.Equal(t, got.WeightsSHA256, store.Checkpoint{State: got.State}.WeightsSHA256())
@@ -203,7 +203,7 @@ func inputJob(t *testing.T) store.Job {
 
 func TestAWorkerFetchesOnlyWhatItReads(t *testing.T) {
 	var got []byte
-	result, err := cluster.Run(t.Context(), cluster.Config{Job: inputJob(t), RemoteInputs: true, OnOutput: func(o coordinator.Output) error {
+	result, err := cluster.Run(t.Context(), cluster.Config{Job: inputJob(t), FetchInputs: true, OnOutput: func(o coordinator.Output) error {
 		got = append(got, o.Tensor.Bytes()...)
 		return nil
 	}}, reading)

@@ -121,7 +121,7 @@ func TestAJoinerTakesOverTheRun(t *testing.T) {
 func TestWhenAllWorkersDieTheRunReturnsToItsCheckpoint(t *testing.T) {
 	eachLength(t, func(t *testing.T, length int) {
 		for _, every := range []time.Duration{time.Nanosecond, time.Hour} {
-			events := survive(t, cluster.Config{Workers: 3, CheckpointEvery: every, Faults: []cluster.Fault{cluster.KillAllWorkers(8)}}, length)
+			events := survive(t, cluster.Config{Workers: 3, Job: store.Job{CheckpointEvery: every}, Faults: []cluster.Fault{cluster.KillAllWorkers(8)}}, length)
 			require.Len(t, events.of(coordinator.Resumed), 1)
 			from := events.of(coordinator.Resumed)[0].Step
 			assert.Equal(t, every == time.Hour, from == 0)
@@ -133,7 +133,7 @@ func TestWhenAllWorkersDieTheRunReturnsToItsCheckpoint(t *testing.T) {
 func TestWorkersFindACoordinatorThatRestartsOnAnotherPort(t *testing.T) {
 	eachLength(t, func(t *testing.T, length int) {
 		events := survive(t, cluster.Config{
-			Workers: 3, CheckpointEvery: time.Nanosecond, Faults: []cluster.Fault{cluster.RestartCoordinator(1), cluster.RestartCoordinator(7)},
+			Workers: 3, Job: store.Job{CheckpointEvery: time.Nanosecond}, Faults: []cluster.Fault{cluster.RestartCoordinator(1), cluster.RestartCoordinator(7)},
 		}, length)
 		assert.Len(t, events.of(coordinator.Listening), 3)
 		assert.Len(t, events.of(coordinator.Resumed), 2)
@@ -154,7 +154,7 @@ func TestRandomFaultsChangeNothing(t *testing.T) {
 	eachLength(t, func(t *testing.T, length int) {
 		for seed := range uint64(12) {
 			random := rand.New(rand.NewPCG(seed, uint64(length)))
-			config := cluster.Config{Workers: 1 + random.IntN(9), Seed: seed, CheckpointEvery: time.Duration(random.IntN(2))}
+			config := cluster.Config{Workers: 1 + random.IntN(9), Seed: seed, Job: store.Job{CheckpointEvery: time.Duration(random.IntN(2))}}
 			for range 4 {
 				id, step := random.IntN(7), 1+random.Int64N(12)
 				config.Faults = append(config.Faults, []cluster.Fault{
@@ -247,7 +247,7 @@ func TestAFailingProgramLeavesARunThatResumes(t *testing.T) {
 			`step 9: replica 5 has killed \d+ workers`:   {factory: walk(length), faults: []cluster.Fault{cluster.KillEveryHost(5, 9)}},
 		} {
 			for _, workers := range []int{1, 7} {
-				config := cluster.Config{Workers: workers, Dir: t.TempDir(), CheckpointEvery: time.Nanosecond}
+				config := cluster.Config{Workers: workers, Dir: t.TempDir(), Job: store.Job{CheckpointEvery: time.Nanosecond}}
 				failing := config
 				failing.Replicas, failing.Steps, failing.Faults = 7, 12, c.faults
 				_, err := cluster.Run(t.Context(), failing, c.factory)
@@ -273,9 +273,9 @@ func TestTheAuditFindsAProgramThatReadsTheClock(t *testing.T) {
 		assert.ErrorContains(t, err, "worker-")
 		run, err := store.Read(dir)
 		require.NoError(t, err)
-		_, saved, err := run.LoadCheckpoint()
+		stored, err := run.Describe()
 		require.NoError(t, err)
-		assert.False(t, saved)
+		assert.Empty(t, stored.Checkpoints)
 	}
 }
 

@@ -1,14 +1,13 @@
 package cluster
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"io/fs"
-	"math"
 	"os"
-	"slices"
 
 	"github.com/lockstep/lockstep/replica"
+	"github.com/lockstep/lockstep/runview"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
 )
@@ -20,7 +19,7 @@ type Result struct {
 	State replica.Tensors
 	// Points are all summaries, by step and then by tag.
 	Points []summary.Point
-	// FetchedBytes is how much of the inputs each worker keeps, by name, under [Config.RemoteInputs].
+	// FetchedBytes is how much of the inputs each worker keeps, by name, under [Config.FetchInputs].
 	FetchedBytes map[string]int64
 }
 
@@ -35,29 +34,23 @@ func (r Result) Scalars(tag string) []float64 {
 	return values
 }
 
-func (r *Result) read(dir string) error {
-	run, err := store.Read(dir)
+func (r *Result) read(ctx context.Context, dir string) (err error) {
+	run, err := runview.Open(ctx, dir)
 	if err != nil {
 		return err
 	}
-	last, _, err := run.LoadCheckpoint()
+	defer func() { err = errors.Join(err, run.Close()) }()
+	last, _, err := run.Checkpoint(ctx)
 	if err != nil {
 		return err
 	}
 	r.State = last.State
-	tags, err := run.Tags()
-	if err != nil {
-		return err
-	}
-	for _, tag := range tags {
-		for point, err := range run.Points(tag.Name, 0, math.MaxInt64) {
-			if err != nil {
-				return err
-			}
-			r.Points = append(r.Points, point)
+	for points, err := range run.Steps(ctx, runview.Query{}) {
+		if err != nil {
+			return err
 		}
+		r.Points = append(r.Points, points...)
 	}
-	slices.SortStableFunc(r.Points, func(a, b summary.Point) int { return cmp.Compare(a.Step, b.Step) })
 	return nil
 }
 

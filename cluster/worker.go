@@ -56,7 +56,7 @@ func (c *cluster) start(name string, step int64) *worker {
 	c.workers = append(c.workers, w)
 	config := replica.WorkerConfig{
 		Join: []string{c.address}, Name: name, Threads: c.config.Threads, Secret: c.secret,
-		FetchInputs: c.config.RemoteInputs, CacheDir: w.cacheDir, Logger: c.config.Logger,
+		FetchInputs: c.config.FetchInputs, CacheDir: w.cacheDir, Logger: c.config.Logger,
 	}
 	go func() {
 		defer close(w.ended)

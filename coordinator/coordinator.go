@@ -17,7 +17,6 @@ import (
 	"net/netip"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/lockstep/lockstep/internal/discovery"
 	"github.com/lockstep/lockstep/internal/live"
@@ -50,11 +49,6 @@ type Config struct {
 	ShareSecret bool
 	// MinWorkers holds the first step back until so many workers are ready.
 	MinWorkers int
-	// CheckpointEvery is the least time between checkpoints. The default is
-	// 5 s, or more where checkpoints would take over 2% of the time.
-	CheckpointEvery time.Duration
-	// SkipAudit turns off the comparison of workers' results and states.
-	SkipAudit bool
 	// OnEvent is called for each event, in order. The run waits for it.
 	OnEvent func(Event)
 	// OnOutput receives what replicas return by Output, each once, in the order
@@ -133,20 +127,24 @@ func (c *Coordinator) open() error {
 	if c.inputs, err = openInputs(c.config.Job.Inputs); err != nil {
 		return err
 	}
-	c.member, err = discovery.Start(discovery.Config{Place: place, Secret: c.config.Secret, Run: c.run.ID(), Port: c.address.Port(), OnUnreached: func() {
+	reader, err := c.run.Reader()
+	if err != nil {
+		return err
+	}
+	run, err := reader.Describe()
+	if err != nil {
+		return err
+	}
+	c.member, err = discovery.Start(discovery.Config{Place: place, Secret: c.config.Secret, Run: run.ID, Port: c.address.Port(), OnUnreached: func() {
 		c.config.Logger.Warn("a worker cannot reach the address that this coordinator advertises", "address", c.address)
 	}})
 	if err != nil {
 		return err
 	}
-	return c.inviteReaders()
+	return c.inviteReaders(reader)
 }
 
-func (c *Coordinator) inviteReaders() error {
-	reader, err := c.run.Reader()
-	if err != nil {
-		return err
-	}
+func (c *Coordinator) inviteReaders(reader *store.Reader) error {
 	sign := live.Sign{Address: c.address.String(), Token: c.member.Name(), Secured: len(c.config.Secret) > 0}
 	if c.config.ShareSecret {
 		sign.Secret = base64.StdEncoding.EncodeToString(c.config.Secret)

@@ -77,7 +77,7 @@ func serve(t *testing.T, config coordinator.Config, workers int, factory replica
 }
 
 func TestAnyNumberOfWorkersGivesTheSimulatedBits(t *testing.T) {
-	want, err := replica.Simulate(walk, replica.Spec{Seed: walkJob.Seed, Replicas: walkJob.Replicas, Steps: walkJob.Steps})
+	want, err := replica.Simulate(t.Context(), replica.Simulation{Job: walkJob}, walk)
 	require.NoError(t, err)
 	for _, workers := range []int{1, 2, 3, 7} {
 		s := serve(t, coordinator.Config{Dir: t.TempDir(), Job: walkJob}, workers, walk)

@@ -56,7 +56,7 @@ func TestFullDiskEndsTheRunWhichThenResumes(t *testing.T) {
 				require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &was))
 				require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: fileLimit, Max: was.Max}))
 				config := walkOf(dir, steps)
-				config.CheckpointEvery = time.Nanosecond
+				config.Job.CheckpointEvery = time.Nanosecond
 				s := serve(t, config, 2, c.factory)
 				require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &was))
 				require.Error(t, s.err)
@@ -75,8 +75,10 @@ func TestFullDiskEndsTheRunWhichThenResumes(t *testing.T) {
 
 			r, err := store.Read(dir)
 			require.NoError(t, err)
-			require.EqualValues(t, steps, r.Job().Steps, "the child has had the run")
-			left, _, err := r.LoadCheckpoint()
+			stored, err := r.Describe()
+			require.NoError(t, err)
+			require.EqualValues(t, steps, stored.Job.Steps, "the child has had the run")
+			left, err := stored.Checkpoints[len(stored.Checkpoints)-1].Load(dir)
 			require.NoError(t, err)
 			require.GreaterOrEqual(t, left.Step, int64(savedSteps))
 			require.Equal(t, mustFinish(t, walkOf(t.TempDir(), left.Step), 1, c.factory).weights, left.WeightsSHA256())

@@ -44,7 +44,8 @@ func startEndless(t *testing.T) endlessRun {
 	job := walkJob
 	job.Steps, job.Inputs = 1<<40, []store.Input{input}
 	// With no audit, a joiner is trusted at once, and its first failure would be the run's.
-	r.Coordinator, err = coordinator.Open(coordinator.Config{Dir: t.TempDir(), Job: job, SkipAudit: true, OnEvent: func(e coordinator.Event) {
+	job.SkipAudit = true
+	r.Coordinator, err = coordinator.Open(coordinator.Config{Dir: t.TempDir(), Job: job, OnEvent: func(e coordinator.Event) {
 		if e.Kind == coordinator.WorkerLeft {
 			r.left <- e
 		} else if e.Kind == coordinator.Step {

@@ -52,8 +52,8 @@ func newLoop(c *Coordinator) *loop {
 	return &loop{
 		Coordinator: c,
 		planner: planner.New(planner.Config{
-			Replicas: c.config.Job.Replicas, MinWorkers: c.config.MinWorkers, Audit: !c.config.SkipAudit,
-			CheckpointStep: c.start.Step, CheckpointEvery: c.config.CheckpointEvery,
+			Replicas: c.config.Job.Replicas, MinWorkers: c.config.MinWorkers, Audit: !c.config.Job.SkipAudit,
+			CheckpointStep: c.start.Step, CheckpointEvery: c.config.Job.CheckpointEvery,
 			Seed: rand.Uint64(), //nolint:gosec // incarnations need only differ
 		}),
 		epoch:      time.Now(),

@@ -83,7 +83,7 @@ func (s *steps) addUp(replicas int) error {
 		s.total, err = root.Total(replicas)
 	}
 	if err != nil {
-		return fmt.Errorf("step %d: %w", s.last+1, err)
+		return inStep(s.last+1, err)
 	}
 	for _, records := range s.summaries {
 		s.records = append(s.records, records...)
@@ -100,7 +100,7 @@ func (l *loop) record(packet wire.Packet) error {
 		return fmt.Errorf("step %d: a worker reported step %d", step, applied.GetStep())
 	}
 	if err := l.outputs.deliver(round{step, s.rounds}, l.config.OnOutput); err != nil {
-		return fmt.Errorf("step %d: %w", step, err)
+		return inStep(step, err)
 	}
 	l.progressed = time.Now()
 	s.records = append(s.records, packet.Summaries...)
@@ -119,7 +119,7 @@ func (l *loop) record(packet wire.Packet) error {
 		err = l.run.Append(points...)
 	}
 	if err != nil {
-		return fmt.Errorf("step %d: %w", step, err)
+		return inStep(step, err)
 	}
 	l.announce(Event{Kind: Step, Step: step, Workers: s.workers, Samples: s.samples, Points: points})
 	s.last, s.points, s.stopped = step, points, applied.GetStopped()

@@ -37,14 +37,14 @@ func readThrough(t *testing.T, dir string, limit int64) (fetches int) {
 
 func TestTheCacheOutlivesAWorkerAndMendsItself(t *testing.T) {
 	dir := t.TempDir()
-	assert.Equal(t, 11, readThrough(t, dir, DefaultCacheBytes))
-	assert.Equal(t, 0, readThrough(t, dir, DefaultCacheBytes))
+	assert.Equal(t, 11, readThrough(t, dir, defaultCacheBytes))
+	assert.Equal(t, 0, readThrough(t, dir, defaultCacheBytes))
 
 	blocks, err := filepath.Glob(filepath.Join(dir, "*"))
 	require.NoError(t, err)
 	require.NoError(t, os.Truncate(blocks[0], 5))
 	require.NoError(t, os.WriteFile(blocks[1], make([]byte, checksumBytes+wire.BlockBytes), 0o600))
-	assert.Equal(t, 2, readThrough(t, dir, DefaultCacheBytes))
+	assert.Equal(t, 2, readThrough(t, dir, defaultCacheBytes))
 }
 
 func TestTheCacheKeepsToItsLimitAndToItsOwnFiles(t *testing.T) {
@@ -61,12 +61,12 @@ func TestTheCacheKeepsToItsLimitAndToItsOwnFiles(t *testing.T) {
 func TestACacheThatCannotBeWrittenOnlyCostsTime(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(file, nil, 0o600))
-	assert.Equal(t, 11, readThrough(t, file, DefaultCacheBytes))
+	assert.Equal(t, 11, readThrough(t, file, defaultCacheBytes))
 }
 
 func TestALowerLimitShrinksACacheThatIsOnlyRead(t *testing.T) {
 	dir := t.TempDir()
-	readThrough(t, dir, DefaultCacheBytes)
+	readThrough(t, dir, defaultCacheBytes)
 	newBlockCache(dir, 1, slog.New(slog.DiscardHandler)).open()
 	left, err := os.ReadDir(dir)
 	require.NoError(t, err)

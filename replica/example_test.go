@@ -1,10 +1,12 @@
 package replica_test
 
 import (
+	"context"
 	"fmt"
 	"log"
 
 	"github.com/lockstep/lockstep/replica"
+	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -35,7 +37,7 @@ func estimatePi(replica.Spec) (replica.Program, error) {
 }
 
 func ExampleSimulate() {
-	end, err := replica.Simulate(estimatePi, replica.Spec{Replicas: 8, Steps: 10})
+	end, err := replica.Simulate(context.Background(), replica.Simulation{Job: store.Job{Replicas: 8, Steps: 10}}, estimatePi)
 	if err != nil {
 		log.Fatal(err)
 	}

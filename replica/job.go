@@ -14,8 +14,8 @@ import (
 // job is a coordinator's job, with its inputs open.
 type job struct {
 	encoded []byte
-	spec    Spec
-	every   map[string]int64
+	stored  store.Job
+	inputs  map[string]io.ReaderAt
 	files   []io.Closer
 }
 
@@ -29,28 +29,32 @@ func (w *worker) prepare(encoded []byte) error {
 		return fmt.Errorf("the coordinator's job: %w", err)
 	}
 	w.job.close()
-	w.job = &job{encoded: encoded, every: stored.Every, spec: Spec{
-		Program: stored.Program, Seed: stored.Seed, Replicas: stored.Replicas, Steps: stored.Steps,
-		Settings: stored.Settings, Inputs: map[string]Input{},
-	}}
+	w.job = &job{encoded: encoded, stored: stored, inputs: map[string]io.ReaderAt{}}
 	for _, input := range stored.Inputs {
-		w.job.spec.Inputs[input.Name] = Input{
-			SectionReader: io.NewSectionReader(w.open(input), 0, input.Size), Name: filepath.Base(input.Path), SHA256: input.SHA256,
-		}
+		w.job.inputs[input.Name] = w.open(input)
 	}
 	return w.build()
 }
 
+// specOf gives each input a new reader, so that one program's reading moves no other's position.
+func specOf(job store.Job, inputs map[string]io.ReaderAt) Spec {
+	spec := Spec{Program: job.Program, Seed: job.Seed, Replicas: job.Replicas, Steps: job.Steps, Settings: job.Settings, Inputs: map[string]Input{}}
+	for _, input := range job.Inputs {
+		spec.Inputs[input.Name] = Input{SectionReader: io.NewSectionReader(inputs[input.Name], 0, input.Size), Name: filepath.Base(input.Path), SHA256: input.SHA256}
+	}
+	return spec
+}
+
 func (w *worker) build() (err error) {
 	w.runner = nil // so that the old program can be collected first
-	w.runner, err = w.newRunner(w.job.spec, w.job.every)
+	w.runner, err = w.newRunner(specOf(w.job.stored, w.job.inputs), w.job.stored.Every)
 	return err
 }
 
 // open prefers a file with the input's contents, at the input's path or under its name in the working folder.
 func (w *worker) open(input store.Input) io.ReaderAt {
 	for _, path := range []string{input.Path, filepath.Base(input.Path)} {
-		if w.config.FetchInputs || !holds(path, input) {
+		if w.config.FetchInputs || !input.IsAt(path) {
 			continue
 		}
 		if file, err := os.Open(path); err == nil {
@@ -61,14 +65,6 @@ func (w *worker) open(input store.Input) io.ReaderAt {
 	w.logger.Info("reading an input from the coordinator, or from the cache", "worker", w.config.Name, "input", input.Path)
 	w.cache.open()
 	return &remoteInput{input: input, cache: w.cache, fetch: w.fetch}
-}
-
-func holds(path string, input store.Input) bool {
-	if info, err := os.Stat(path); err != nil || info.Size() != input.Size {
-		return false
-	}
-	local, err := store.Fingerprint(input.Name, path)
-	return err == nil && local.SHA256 == input.SHA256
 }
 
 func (j *job) close() {

@@ -1,14 +1,30 @@
 package replica
 
 import (
+	"cmp"
+	"context"
 	"fmt"
-	"log/slog"
+	"io"
+	"os"
 
-	"github.com/lockstep/lockstep/internal/pool"
-	"github.com/lockstep/lockstep/internal/reduce"
 	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
 )
+
+// Simulation configures [Simulate].
+type Simulation struct {
+	// Job needs at least its Replicas and Steps. Its inputs are read from their paths.
+	Job store.Job
+	// From is the checkpoint to go on from. The default is the start.
+	From store.Checkpoint
+	// Threads to compute on. The default is 1, with which all happens in the calling goroutine.
+	// With more, the program is built once for each, as far as there are replicas for them.
+	Threads int
+	// OnStep receives each step's summaries and the program's own state after it, and ends the
+	// simulation with its error. If it is set, the Outcome keeps no Points and no Outputs.
+	OnStep func(step int64, points []summary.Point, state Tensors) error
+}
 
 // Outcome is what a simulated run ends with.
 type Outcome struct {
@@ -17,64 +33,60 @@ type Outcome struct {
 	Points []summary.Point
 	// Outputs has an entry for each call of Compute that made any, in order.
 	Outputs []Tensors
-	// Metrics are those of [Program.Metrics].
+	// Metrics are as [Program.Metrics] says.
 	Metrics map[string]float64
 }
 
-// Simulate runs a program in the calling goroutine, with no network and no
-// files, which suits a debugger. It gives the bits that any cluster gives.
-func Simulate(factory Factory, spec Spec) (Outcome, error) {
-	if err := spec.checkSize(); err != nil {
-		return Outcome{}, err
+// Simulate computes a job with no coordinator, network or run folder, which suits a debugger.
+// It gives the bits that any cluster gives.
+func Simulate(ctx context.Context, config Simulation, factory Factory) (Outcome, error) {
+	if job := config.Job; job.Replicas < 1 || job.Replicas > tree.MaxReplicas || job.Steps < 1 {
+		return Outcome{}, fmt.Errorf("a job needs 1 to %d replicas and a step, not %d and %d", tree.MaxReplicas, job.Replicas, job.Steps)
 	}
-	threads, err := newThreads(1)
-	if err != nil {
-		return Outcome{}, err
-	}
-	defer threads.close()
-	r, err := workshop{factory: factory, threads: threads, buffers: &pool.Buffers{}, logger: slog.Default()}.newRunner(spec, nil)
-	if err != nil {
-		return Outcome{}, err
-	}
-	end := Outcome{State: r.program.State}
-	keep := errand{output: func(_ int, outputs reduce.Partial) { end.Outputs = append(end.Outputs, outputs.Tensors) }}
-	for !r.over {
-		points, err := r.simulateStep(keep)
+	files := map[string]io.ReaderAt{}
+	for _, input := range config.Job.Inputs {
+		file, err := os.Open(input.Path)
 		if err != nil {
 			return Outcome{}, err
 		}
-		end.Points = append(end.Points, points...)
+		defer func() { _ = file.Close() }() // only read
+		files[input.Name] = file
 	}
-	end.Metrics, err = r.metrics()
+	e := &ensemble{}
+	defer e.close()
+	err := e.build(factory, config.Job, cmp.Or(config.Threads, 1), files)
+	if err == nil && config.From.Step > 0 {
+		err = e.each(func(i int) error { return e.runners[i].load(config.From.Step, config.From.State) })
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	return config.run(ctx, e)
+}
+
+func (s Simulation) run(ctx context.Context, e *ensemble) (end Outcome, err error) {
+	first := e.runners[0]
+	end.State, e.keepOutputs = first.program.State, s.OnStep == nil
+	var points []summary.Point
+	for !first.over {
+		step := first.step
+		if points, err = e.step(ctx); err != nil {
+			return Outcome{}, err
+		}
+		if s.OnStep == nil {
+			end.Points = append(end.Points, points...)
+		} else if err := s.OnStep(step, points, end.State); err != nil {
+			return Outcome{}, err
+		}
+	}
+	if end.Metrics, err = first.metrics(); len(end.Metrics) == 0 {
+		end.Metrics = map[string]float64{}
+		for _, point := range points {
+			if point.Value.Kind() == summary.KindScalar {
+				end.Metrics[point.Tag] = point.Value.Scalar()
+			}
+		}
+	}
+	end.Outputs = e.outputs
 	return end, err
-}
-
-func (r *runner) simulateStep(e errand) ([]summary.Point, error) {
-	var records []summary.Record
-	for {
-		root, err := r.compute(tree.Root(r.spec.Replicas), e)
-		if err != nil {
-			return nil, err
-		}
-		total, err := root.Total(r.spec.Replicas)
-		if err != nil {
-			return nil, fmt.Errorf("step %d: %w", r.step, err)
-		}
-		done, err := r.apply(total)
-		if err != nil {
-			return nil, err
-		}
-		root.Lease.Release()
-		records = append(append(records, root.summaries...), done.summaries...)
-		if done.endsStep {
-			return summary.Combine(records)
-		}
-	}
-}
-
-func (s Spec) checkSize() error {
-	if s.Replicas < 1 || s.Replicas > tree.MaxReplicas || s.Steps < 1 {
-		return fmt.Errorf("a job needs 1 to %d replicas and a step, not %d and %d", tree.MaxReplicas, s.Replicas, s.Steps)
-	}
-	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/replica"
+	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -23,16 +24,20 @@ func fixed(p replica.Program) replica.Factory {
 	return func(replica.Spec) (replica.Program, error) { return p, nil }
 }
 
+func simulate(t *testing.T, p replica.Program, job store.Job) (replica.Outcome, error) {
+	return replica.Simulate(t.Context(), replica.Simulation{Job: job}, fixed(p))
+}
+
 // totalOf returns what Apply receives in one step.
 func totalOf(t *testing.T, replicas int, compute func(*replica.Context) error) replica.Tensors {
 	t.Helper()
 	kept := replica.Tensors{}
-	_, err := replica.Simulate(fixed(replica.Program{Compute: compute, Apply: func(_ *replica.Context, total replica.Tensors) error {
+	_, err := simulate(t, replica.Program{Compute: compute, Apply: func(_ *replica.Context, total replica.Tensors) error {
 		for name, value := range total {
 			kept[name] = value.Clone()
 		}
 		return nil
-	}}), replica.Spec{Replicas: replicas, Steps: 1})
+	}}, store.Job{Replicas: replicas, Steps: 1})
 	require.NoError(t, err)
 	return kept
 }
@@ -88,7 +93,7 @@ func TestAnAccumulatorGivesTheBitsOfSum(t *testing.T) {
 
 func TestRandomNumbersDependOnSeedStepRoundAndReplicaAlone(t *testing.T) {
 	draw := func(seed uint64) (drawn []uint64) {
-		_, err := replica.Simulate(fixed(replica.Program{
+		_, err := simulate(t, replica.Program{
 			Compute: func(c *replica.Context) error {
 				drawn = append(drawn, c.Rand().Uint64())
 				return nil
@@ -99,7 +104,7 @@ func TestRandomNumbersDependOnSeedStepRoundAndReplicaAlone(t *testing.T) {
 				}
 				return nil
 			},
-		}), replica.Spec{Seed: seed, Replicas: 3, Steps: 2})
+		}, store.Job{Seed: seed, Replicas: 3, Steps: 2})
 		require.NoError(t, err)
 		return drawn
 	}
@@ -113,7 +118,7 @@ func TestRandomNumbersDependOnSeedStepRoundAndReplicaAlone(t *testing.T) {
 }
 
 func TestOnlyReplicaZeroAndApplyEmitSummaries(t *testing.T) {
-	end, err := replica.Simulate(fixed(replica.Program{
+	end, err := simulate(t, replica.Program{
 		Compute: func(c *replica.Context) error {
 			c.Summary.In("compute").Scalar("id", float64(c.ID))
 			return nil
@@ -125,7 +130,7 @@ func TestOnlyReplicaZeroAndApplyEmitSummaries(t *testing.T) {
 			}
 			return nil
 		},
-	}), replica.Spec{Replicas: 4, Steps: 100})
+	}, store.Job{Replicas: 4, Steps: 100})
 	require.NoError(t, err)
 	var got []string
 	for _, p := range end.Points {
@@ -158,13 +163,13 @@ func TestAProgramsMistakeNamesTheStepAndTheReplica(t *testing.T) {
 		},
 	}
 	for want, mistake := range cases {
-		_, err := replica.Simulate(fixed(replica.Program{Compute: func(c *replica.Context) error {
+		_, err := simulate(t, replica.Program{Compute: func(c *replica.Context) error {
 			if c.Step == 2 && c.ID == 3 {
 				return mistake(c)
 			}
 			c.Sum("x", one)
 			return nil
-		}}), replica.Spec{Replicas: 5, Steps: 3})
+		}}, store.Job{Replicas: 5, Steps: 3})
 		assert.ErrorContains(t, err, "step 2: replica 3: ")
 		assert.ErrorContains(t, err, want)
 	}
@@ -172,14 +177,14 @@ func TestAProgramsMistakeNamesTheStepAndTheReplica(t *testing.T) {
 
 func TestApplyMustChangeTheStateInPlace(t *testing.T) {
 	state := replica.Tensors{"w": tensor.Scalar(1.0)}
-	_, err := replica.Simulate(fixed(replica.Program{
+	_, err := simulate(t, replica.Program{
 		State:   state,
 		Compute: func(*replica.Context) error { return nil },
 		Apply: func(*replica.Context, replica.Tensors) error {
 			state["w"] = tensor.Scalar(2.0)
 			return nil
 		},
-	}), replica.Spec{Replicas: 1, Steps: 1})
+	}, store.Job{Replicas: 1, Steps: 1})
 	assert.ErrorContains(t, err, `step 1: Apply: it replaced "w" in State`)
 }
 
@@ -190,7 +195,7 @@ func TestAnUnfitProgramIsRefused(t *testing.T) {
 		`"w" is not a contiguous tensor`: {Compute: idle, State: replica.Tensors{"w": {}}},
 		`Weights name "w"`:               {Compute: idle, Weights: []string{"w"}},
 	} {
-		_, err := replica.Simulate(fixed(program), replica.Spec{Replicas: 1, Steps: 1})
+		_, err := simulate(t, program, store.Job{Replicas: 1, Steps: 1})
 		assert.ErrorContains(t, err, want)
 	}
 }

@@ -19,11 +19,10 @@ import (
 	"github.com/lockstep/lockstep/internal/wire"
 )
 
-// DefaultPatience is how long a worker goes on looking for a coordinator.
-const DefaultPatience = 2 * time.Minute
-
-// DefaultCacheBytes is how much of fetched inputs is kept on disk.
-const DefaultCacheBytes = 16 << 30
+const (
+	defaultPatience   = 2 * time.Minute
+	defaultCacheBytes = 16 << 30
+)
 
 // The pause between searches doubles from the first to the last of these.
 const (
@@ -66,13 +65,13 @@ type WorkerConfig struct {
 	// SocketDir is a folder that only this user can open. Workers that name the same one meet through
 	// Unix sockets in it, and on Linux copy sums straight from each other's memory where they may.
 	SocketDir string
-	// Patience is how long to look for a coordinator, at first or after losing it. The default is [DefaultPatience].
+	// Patience is how long to look for a coordinator, at first or after losing it. The default is 2 minutes.
 	Patience time.Duration
 	// FetchInputs has the worker fetch the job's files from the coordinator even where it has them itself.
 	FetchInputs bool
 	// CacheDir keeps what was fetched, for later workers too. The default is lockstep/inputs in the user's cache folder.
 	CacheDir string
-	// CacheBytes bounds CacheDir, from which the least recently used goes first. The default is [DefaultCacheBytes].
+	// CacheBytes bounds CacheDir, from which the least recently used goes first. The default is 16 GiB.
 	CacheBytes int64
 	// Logger defaults to slog's.
 	Logger *slog.Logger
@@ -92,7 +91,7 @@ func Work(ctx context.Context, config WorkerConfig, factory Factory) error {
 	}
 	host, _ := os.Hostname() // a name is only for people
 	config.Name = strings.ToValidUTF8(cmp.Or(config.Name, fmt.Sprintf("%s-%d", host, os.Getpid())), "?")
-	config.Patience = cmp.Or(config.Patience, DefaultPatience)
+	config.Patience = cmp.Or(config.Patience, defaultPatience)
 	threads, err := newThreads(cmp.Or(config.Threads, runtime.GOMAXPROCS(0)))
 	if err != nil {
 		return err
@@ -103,7 +102,7 @@ func Work(ctx context.Context, config WorkerConfig, factory Factory) error {
 		security: security,
 		workshop: workshop{factory: factory, threads: threads, buffers: &pool.Buffers{Allocate: kernel.Allocate[byte]}, logger: cmp.Or(config.Logger, slog.Default())},
 	}
-	w.cache = newBlockCache(config.CacheDir, cmp.Or(config.CacheBytes, DefaultCacheBytes), w.logger)
+	w.cache = newBlockCache(config.CacheDir, cmp.Or(config.CacheBytes, defaultCacheBytes), w.logger)
 	defer w.close()
 	return w.run(ctx)
 }

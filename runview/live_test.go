@@ -43,7 +43,7 @@ func holdRun(t *testing.T, faults ...cluster.Fault) heldRun {
 	gate, saved := make(chan struct{}), make(chan struct{})
 	h := heldRun{dir: t.TempDir(), release: sync.OnceFunc(func() { close(gate) }), ended: make(chan error, 1)}
 	markSaved := sync.OnceFunc(func() { close(saved) })
-	config := cluster.Config{Dir: h.dir, Workers: 2, Replicas: 4, Steps: lastStep, Faults: faults, CheckpointEvery: time.Nanosecond, Logger: slog.New(slog.DiscardHandler)}
+	config := cluster.Config{Dir: h.dir, Workers: 2, Replicas: 4, Steps: lastStep, Faults: faults, Job: store.Job{CheckpointEvery: time.Nanosecond}, Logger: slog.New(slog.DiscardHandler)}
 	config.OnEvent = func(e coordinator.Event) {
 		if e.Kind == coordinator.Checkpoint {
 			markSaved()

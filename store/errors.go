@@ -23,7 +23,7 @@ var (
 
 // JobChangedError means that a run cannot go on under the job that it was opened with.
 type JobChangedError struct {
-	// Differences holds one line for each change, as from [Job.Differences].
+	// Differences holds one line for each change, as in "optimizer.lr: 0.001, now 0.01".
 	Differences []string
 }
 

@@ -1,9 +1,11 @@
 package store_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 
+	"github.com/lockstep/lockstep/runview"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
 )
@@ -29,9 +31,11 @@ func Example() {
 	}
 	check(run.Close())
 
-	reader, err := store.Read(dir)
+	ctx := context.Background()
+	view, err := runview.Open(ctx, dir)
 	check(err)
-	for point, err := range reader.Points("train/loss", 1, 2) {
+	defer func() { check(view.Close()) }()
+	for point, err := range view.Points(ctx, runview.Query{Tags: []string{"train/loss"}}) {
 		check(err)
 		fmt.Println(point.Step, point.Value)
 	}

@@ -83,10 +83,9 @@ func failInTurn(t *testing.T, prepare func(*testing.T, string), f fault) []strin
 		}
 		require.NoError(t, train(realDisk, dir), "after operation %d, a %s", failing, failed)
 		require.NoError(t, checkTrained(t, dir))
-		r, err := Read(dir)
-		require.NoError(t, err)
-		c, _, err := r.LoadCheckpoint()
-		require.NoError(t, err)
+		w := opened(t, dir, testJob)
+		c, _, err := w.LoadCheckpoint()
+		require.NoError(t, errors.Join(err, w.Close()))
 		require.Equal(t, checkpointAt(600).WeightsSHA256(), c.WeightsSHA256())
 		files, err := os.ReadDir(filepath.Join(dir, checkpointFolder))
 		require.NoError(t, err)
@@ -132,10 +131,9 @@ func TestDamagedCheckpointFallsBackToTheOlder(t *testing.T) {
 	dir := trained(t)
 	files, err := filepath.Glob(filepath.Join(dir, checkpointFolder, "*"))
 	require.NoError(t, err)
-	r, err := Read(dir)
-	require.NoError(t, err)
+	w := opened(t, dir, testJob)
 	for i, step := range []int64{600, 400} {
-		c, _, err := r.LoadCheckpoint()
+		c, _, err := w.LoadCheckpoint()
 		require.NoError(t, err)
 		require.Equal(t, step, c.Step)
 		require.Equal(t, checkpointAt(step).WeightsSHA256(), c.WeightsSHA256())
@@ -144,6 +142,6 @@ func TestDamagedCheckpointFallsBackToTheOlder(t *testing.T) {
 		data[len(data)-1] ^= 1
 		require.NoError(t, os.WriteFile(files[1-i], data, 0o600))
 	}
-	_, _, err = r.LoadCheckpoint()
+	_, _, err = w.LoadCheckpoint()
 	require.ErrorIs(t, err, ErrCorrupt)
 }

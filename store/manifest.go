@@ -2,8 +2,8 @@ package store
 
 import "fmt"
 
-// FormatVersion is the version of the run folder that this release writes, and the newest that it reads.
-const FormatVersion = 1
+// formatVersion is the version of the run folder that this release writes, and the newest that it reads.
+const formatVersion = 1
 
 var (
 	versionsKey = []byte("versions")
@@ -77,8 +77,8 @@ func readVersions(meta table) (versions, error) {
 	if err := meta.getJSON(versionsKey, &v); err != nil {
 		return v, err
 	}
-	if v.Format > FormatVersion {
-		return v, fmt.Errorf("%w: it is format %d, and this release reads up to %d", ErrNewerFormat, v.Format, FormatVersion)
+	if v.Format > formatVersion {
+		return v, fmt.Errorf("%w: it is format %d, and this release reads up to %d", ErrNewerFormat, v.Format, formatVersion)
 	}
 	return v, nil
 }

@@ -59,7 +59,7 @@ func (w *Writer) takeFolder() error {
 // load makes or checks the run in the locked folder, and opens its database.
 func (w *Writer) load() (err error) {
 	job, path := w.header.Job, filepath.Join(w.dir, databaseFile)
-	run := description{versions: versions{FormatVersion, kernel.ArithmeticVersion}, header: header{rand.Text(), job}}
+	run := description{versions: versions{formatVersion, kernel.ArithmeticVersion}, header: header{rand.Text(), job}}
 	var tags []Tag
 	if exists(path) {
 		run, tags, err = inspect(w.dir, job)
@@ -119,7 +119,7 @@ func inspect(dir string, job Job) (run description, tags []Tag, err error) {
 }
 
 func (run description) accepts(job Job) error {
-	lines := run.header.Job.Differences(job)
+	lines := run.header.Job.changesIn(job)
 	if was := run.versions.Arithmetic; was != kernel.ArithmeticVersion {
 		lines = append(lines, fmt.Sprintf("arithmetic version: %d, now %d", was, kernel.ArithmeticVersion))
 	}

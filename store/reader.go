@@ -17,12 +17,13 @@ const (
 	eventPageSize  = 1000
 )
 
-// Reader reads a run. It holds the database only for a page of points at a time and never while the
+// Reader reads a run's files. Package runview is built on it, and is what a program wants unless it holds the [Writer].
+//
+// A Reader holds the database only for a page of points at a time and never while the
 // caller's code runs, so it keeps no trainer out and needs no closing. It is safe for concurrent use.
 type Reader struct {
 	dir  string
 	view func(read func(tables) error) error
-	run  description // as of when the Reader was made
 }
 
 // Read opens the run in dir for reading, and never changes the folder. While a trainer holds the run,
@@ -56,20 +57,11 @@ func Read(dir string) (*Reader, error) {
 
 func newReader(dir string, view func(func(tables) error) error) (*Reader, error) {
 	r := &Reader{dir: dir, view: view}
-	if err := view(func(t tables) (err error) { r.run, err = t.readDescription(); return err }); err != nil {
+	if err := view(func(t tables) (err error) { _, err = t.readDescription(); return err }); err != nil {
 		return nil, inRun(dir, err)
 	}
 	return r, nil
 }
-
-// ID returns the random name that the run got when it was made.
-func (r *Reader) ID() string { return r.run.header.ID }
-
-// Job returns the run's job, as of when r was made.
-func (r *Reader) Job() Job { return r.run.header.Job.clone() }
-
-// Result returns the run's result, if it was finished when r was made.
-func (r *Reader) Result() (Result, bool) { return r.run.manifest.result(r.run.header.Job.Steps) }
 
 // Tags describes every tag, sorted by name. Its time does not depend on how many points they have.
 func (r *Reader) Tags() ([]Tag, error) {
@@ -148,15 +140,4 @@ func (r *Reader) Events() ([]Event, error) {
 			return slices.Clip(events), nil
 		}
 	}
-}
-
-// LoadCheckpoint returns the newest checkpoint that is whole, or false if the run has none yet. If the
-// newest is damaged that is an older one, so compare its Step with the Result's. If all are damaged,
-// the error is [ErrCorrupt].
-func (r *Reader) LoadCheckpoint() (Checkpoint, bool, error) {
-	var m manifest
-	if err := r.view(func(t tables) (err error) { m, err = t.readManifest(); return err }); err != nil {
-		return Checkpoint{}, false, inRun(r.dir, err)
-	}
-	return loadNewestCheckpoint(r.dir, m)
 }

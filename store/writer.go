@@ -42,12 +42,6 @@ type Writer struct {
 	err      error
 }
 
-// ID returns the random name that the run got when it was made.
-func (w *Writer) ID() string { return w.header.ID }
-
-// Job returns the job that the run was opened with.
-func (w *Writer) Job() Job { return w.header.Job.clone() }
-
 // Result returns the run's result, if it is finished. A longer job makes a run unfinished again,
 // unless its program had stopped it.
 func (w *Writer) Result() (Result, bool) { return w.committed().result(w.header.Job.Steps) }

@@ -62,8 +62,11 @@ func checkTrained(t *testing.T, dir string) error {
 	if err != nil {
 		return err
 	}
-	result, _ := r.Result()
-	require.Equal(t, Result{Step: 600, Metrics: map[string]float64{"a": math.Inf(1)}}, result)
+	stored, err := r.Describe()
+	if err != nil {
+		return err
+	}
+	require.Equal(t, &Result{Step: 600, Metrics: map[string]float64{"a": math.Inf(1)}}, stored.Result)
 	tags, err := r.Tags()
 	if err != nil {
 		return err

@@ -14,13 +14,13 @@ const (
 	defaultGamma  = 0.1
 )
 
-func defaultJob() Job {
-	return Job{
+func defaultJob() jobKeys {
+	return jobKeys{
 		Replicas:  8,
 		Batch:     128,
 		Audit:     true,
-		Data:      DataConfig{ValidationFraction: 0.2},
-		Optimizer: OptimizerConfig{Kind: "adamw", LR: 1e-3, Schedule: scheduleConstant},
+		Data:      dataKeys{ValidationFraction: 0.2},
+		Optimizer: optimizerKeys{Kind: "adamw", LR: 1e-3, Schedule: scheduleConstant},
 	}
 }
 
@@ -71,7 +71,7 @@ func defaultEmbedding(outputs int) int {
 }
 
 // suit settles the keys that the job left to the data, and says what it chose.
-func (j *Job) suit(dataset *data.Dataset) (notes []string) {
+func (j *jobKeys) suit(dataset *data.Dataset) (notes []string) {
 	m, blueprint := &j.Model, blueprintOf(dataset.Encoder, j.Seed)
 	if m.Kind == "" {
 		if m.Kind = kindMLP; blueprint.Vocabulary > 0 {
@@ -98,12 +98,12 @@ func (j *Job) suit(dataset *data.Dataset) (notes []string) {
 	return notes
 }
 
-// open reports whether neither a job file nor a caller in Go has set a key.
-func (j *Job) open(key string, hasDefault bool) bool {
+// open reports whether the job has left a key to the data.
+func (j *jobKeys) open(key string, hasDefault bool) bool {
 	return hasDefault && !slices.Contains(j.stated, key)
 }
 
-func (j *Job) follow(r recipe, dataset *data.Dataset) {
+func (j *jobKeys) follow(r recipe, dataset *data.Dataset) {
 	plain, m, o := defaultJob(), &j.Model, &j.Optimizer
 	if j.open("batch", j.Batch == plain.Batch) {
 		j.Batch = r.batch

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -25,7 +24,7 @@ func promisedPoints(result cluster.Result) (points []summary.Point) {
 
 func TestFaultsChangeNeitherWeightsNorSummaries(t *testing.T) {
 	// An epoch is five steps and ends on a short batch, after which validation takes a round of its own.
-	job := prepare(t, smallJob(t, 59), "batch=10", "epochs=4")
+	job := prepare(t, smallJob(t, 59), "batch=10", "epochs=4", "checkpoint_every=1ns")
 	calm, err := cluster.Run(t.Context(), cluster.Config{Job: job}, Factory())
 	require.NoError(t, err)
 	require.Len(t, calm.Scalars("validation/loss"), 4)
@@ -40,7 +39,7 @@ func TestFaultsChangeNeitherWeightsNorSummaries(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(faults), func(t *testing.T) {
 			t.Parallel()
-			got, err := cluster.Run(t.Context(), cluster.Config{Job: job, Workers: 3, Faults: faults, CheckpointEvery: time.Nanosecond}, Factory())
+			got, err := cluster.Run(t.Context(), cluster.Config{Job: job, Workers: 3, Faults: faults}, Factory())
 			require.NoError(t, err)
 			assert.Equal(t, calm.WeightsSHA256, got.WeightsSHA256)
 			assert.Equal(t, calm.Metrics, got.Metrics)

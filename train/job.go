@@ -23,13 +23,13 @@ const (
 	maxClassWeight  = 1e9
 )
 
-// A Job is a job file with its defaults filled in.
-type Job struct {
+// jobKeys is a job file with its defaults filled in.
+type jobKeys struct {
 	Seed     uint64 `toml:"seed"`
 	Replicas int    `toml:"replicas"`
 	// Batch is the number of rows in a step, over all replicas.
 	Batch int `toml:"batch"`
-	// At most one of Epochs and Steps is above zero. With neither, [Prepare]
+	// At most one of Epochs and Steps is above zero. With neither, suit
 	// chooses a length that suits the data, and with it the keys that were not given.
 	Epochs int64 `toml:"epochs,omitempty"`
 	Steps  int64 `toml:"steps,omitempty"`
@@ -41,41 +41,38 @@ type Job struct {
 	Audit           bool          `toml:"audit"`
 	CheckpointEvery time.Duration `toml:"checkpoint_every,omitempty"`
 
-	Data      DataConfig      `toml:"data"`
-	Model     ModelConfig     `toml:"model"`
-	Loss      LossConfig      `toml:"loss"`
-	Optimizer OptimizerConfig `toml:"optimizer"`
-	Summaries SummariesConfig `toml:"summaries"`
+	Data      dataKeys      `toml:"data"`
+	Model     modelKeys     `toml:"model"`
+	Loss      lossKeys      `toml:"loss"`
+	Optimizer optimizerKeys `toml:"optimizer"`
+	Summaries summariesKeys `toml:"summaries"`
 
 	// stated lists the keys that were given, of those that could be suited to the data.
 	stated []string
 }
 
-// SummariesConfig says how often summaries are written.
-type SummariesConfig struct {
+// summariesKeys says how often summaries are written.
+type summariesKeys struct {
 	// Every gives the steps between writes of a collection, or 0 for never. Unless they are
 	// listed, "gradients" and "weights" are written now and then, and the others at every step.
 	Every map[string]int64 `toml:"every,omitempty"`
 }
 
-// DataOptions name a table's target, and overrule what is otherwise told from the data.
-type DataOptions = data.Options
-
-// DataConfig says what a job learns from: tables with a Target, or arrays with label files.
-type DataConfig struct {
+// dataKeys says what a job learns from: tables with a Target, or arrays with label files.
+type dataKeys struct {
 	Train            string `toml:"train" json:"-"`
 	TrainLabels      string `toml:"train_labels,omitempty" json:"-"`
 	Validation       string `toml:"validation,omitempty" json:"-"`
 	ValidationLabels string `toml:"validation_labels,omitempty" json:"-"`
 	// ValidationFraction is the share of Train held out when Validation is empty.
 	ValidationFraction float64 `toml:"validation_fraction" json:"validation_fraction"`
-	DataOptions
+	data.Options
 }
 
-// ModelConfig describes the network.
-type ModelConfig struct {
+// modelKeys describes the network.
+type modelKeys struct {
 	// Kind is "mlp", "linear", "text" or the name of a user's [Kind]. If it is
-	// empty, [Prepare] takes "text" for data with text, and otherwise "mlp".
+	// empty, suit takes "text" for data with text, and otherwise "mlp".
 	Kind string `toml:"kind,omitempty" json:"kind"`
 	// Init is a safetensors file of weights to start from.
 	Init string `toml:"init,omitempty" json:"-"`
@@ -89,16 +86,16 @@ type ModelConfig struct {
 	Embedding int `toml:"embedding,omitempty" json:"embedding,omitempty"`
 }
 
-// LossConfig weighs the classes, so that a rare one can count for more.
-type LossConfig struct {
+// lossKeys weighs the classes, so that a rare one can count for more.
+type lossKeys struct {
 	// Balance gives every class the same total weight.
 	Balance bool `toml:"balance,omitempty" json:"balance,omitempty"`
 	// ClassWeights multiplies the weight of the classes that it names.
 	ClassWeights map[string]float64 `toml:"class_weights,omitempty" json:"class_weights,omitempty"`
 }
 
-// OptimizerConfig describes the update, which follows PyTorch's formulas.
-type OptimizerConfig struct {
+// optimizerKeys describes the update, which follows PyTorch's formulas.
+type optimizerKeys struct {
 	// Kind is "adamw" or "sgd".
 	Kind        string  `toml:"kind" json:"kind"`
 	LR          float64 `toml:"lr" json:"lr"`
@@ -117,7 +114,7 @@ type OptimizerConfig struct {
 }
 
 // paths returns the job's files by key, which is also their name as inputs.
-func (j *Job) paths() map[string]*string {
+func (j *jobKeys) paths() map[string]*string {
 	return map[string]*string{
 		inputTrain:            &j.Data.Train,
 		inputTrainLabels:      &j.Data.TrainLabels,
@@ -136,7 +133,7 @@ const (
 )
 
 // check returns the job's first fault that shows without reading its files.
-func (j *Job) check() error {
+func (j *jobKeys) check() error {
 	return firstError(
 		jobfile.Within("seed", j.Seed, 0, math.MaxInt64),
 		jobfile.Within("replicas", j.Replicas, 1, maxReplicas),
@@ -147,7 +144,7 @@ func (j *Job) check() error {
 	)
 }
 
-func (j *Job) checkLength() error {
+func (j *jobKeys) checkLength() error {
 	switch {
 	case j.Epochs != 0 && j.Steps != 0:
 		return jobfile.BadKey("steps", "and epochs are both set: keep one")
@@ -159,7 +156,7 @@ func (j *Job) checkLength() error {
 	return nil
 }
 
-func (d DataConfig) checkFiles() error {
+func (d dataKeys) checkFiles() error {
 	table := d.Target != ""
 	switch {
 	case d.Train == "":
@@ -178,11 +175,11 @@ func (d DataConfig) checkFiles() error {
 	return nil
 }
 
-func (d DataConfig) check() error {
+func (d dataKeys) check() error {
 	return firstError(d.Check(), fraction("data.validation_fraction", d.ValidationFraction))
 }
 
-func (m ModelConfig) check() error {
+func (m modelKeys) check() error {
 	for _, key := range []struct {
 		name  string
 		set   bool
@@ -207,7 +204,7 @@ func (m ModelConfig) check() error {
 	return firstError(fraction("model.dropout", m.Dropout), jobfile.Within("model.embedding", m.Embedding, 0, maxHiddenUnits))
 }
 
-func (l LossConfig) check() error {
+func (l lossKeys) check() error {
 	for _, class := range slices.Sorted(maps.Keys(l.ClassWeights)) {
 		if weight := l.ClassWeights[class]; !(weight >= 1/maxClassWeight && weight <= maxClassWeight) {
 			return jobfile.BadKey("loss.class_weights."+class, "must be from %g to %g, not %v", 1/maxClassWeight, maxClassWeight, weight)
@@ -216,7 +213,7 @@ func (l LossConfig) check() error {
 	return nil
 }
 
-func (o OptimizerConfig) check() error {
+func (o optimizerKeys) check() error {
 	stepwise := o.Schedule == scheduleStep
 	switch {
 	case o.Kind == "adamw" && o.Momentum != 0:
@@ -241,7 +238,7 @@ func (o OptimizerConfig) check() error {
 }
 
 // check allows any collection under a user's own kind, which may write to others than ours.
-func (s SummariesConfig) check(own bool) error {
+func (s summariesKeys) check(own bool) error {
 	for _, name := range slices.Sorted(maps.Keys(s.Every)) {
 		key := "summaries.every." + name
 		if !own && !slices.Contains(collections, name) {

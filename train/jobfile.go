@@ -7,6 +7,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/lockstep/lockstep/internal/jobfile"
+	"github.com/lockstep/lockstep/store"
 )
 
 // otherNames are what other trainers call our keys, too far off for spelling to find.
@@ -26,26 +27,41 @@ var otherNames = map[string]string{
 // applies sets. Each is KEY=VALUE, where VALUE is TOML or else a bare string,
 // and a path is relative to the working folder.
 //
+// It returns the job for a coordinator whose workers have [Factory], and notes for the user on what
+// was decided. It reads the data as the workers will, so that bad input is found before any starts.
+//
 // An empty path means the job on the embedded digits or, if sets name
 // data.train, a file with no keys. Kinds are the user's own, which model.kind may name.
-func ReadJob(path string, sets []string, kinds ...Kind) (Job, error) {
-	if path == "" {
-		if slices.ContainsFunc(sets, namesOwnData) {
-			return parseJob("", "", sets, kinds)
-		}
-		return parseJob("", digitsJob, sets, kinds)
-	}
-	source, err := jobfile.Load(path)
+func ReadJob(path string, sets []string, kinds ...Kind) (job store.Job, notes []string, err error) {
+	keys, err := readKeys(path, sets, kinds)
 	if err != nil {
-		return Job{}, err
+		return store.Job{}, nil, err
 	}
-	return parseJob(path, source, sets, kinds)
+	return keys.prepare(kinds)
 }
 
 // ParseJob is like [ReadJob] for the text of a job file, such as the source
 // that a run stores. Paths are relative to the working folder.
-func ParseJob(source string, sets []string, kinds ...Kind) (Job, error) {
-	return parseJob("", source, sets, kinds)
+func ParseJob(source string, sets []string, kinds ...Kind) (job store.Job, notes []string, err error) {
+	keys, err := parseKeys("", source, sets, kinds)
+	if err != nil {
+		return store.Job{}, nil, err
+	}
+	return keys.prepare(kinds)
+}
+
+func readKeys(path string, sets []string, kinds []Kind) (jobKeys, error) {
+	if path == "" {
+		if slices.ContainsFunc(sets, namesOwnData) {
+			return parseKeys("", "", sets, kinds)
+		}
+		return parseKeys("", digitsJob, sets, kinds)
+	}
+	source, err := jobfile.Load(path)
+	if err != nil {
+		return jobKeys{}, err
+	}
+	return parseKeys(path, source, sets, kinds)
 }
 
 func namesOwnData(set string) bool {
@@ -56,31 +72,31 @@ func namesOwnData(set string) bool {
 // A document is a job with the keys of a user's kind, which come first so that they hide ours of the same name.
 type document struct {
 	Own jobfile.Table
-	Job
+	Job *jobKeys `toml:",inline"`
 }
 
 // source writes the job as a file that reads back the same.
-func (j *Job) source() (string, error) {
-	return jobfile.Source(&document{Own: jobfile.Table{Name: "model", Keys: j.Model.Keys}, Job: *j})
+func (j *jobKeys) source() (string, error) {
+	return jobfile.Source(&document{Own: jobfile.Table{Name: "model", Keys: j.Model.Keys}, Job: j})
 }
 
-func parseJob(path, source string, sets []string, kinds []Kind) (Job, error) {
+func parseKeys(path, source string, sets []string, kinds []Kind) (jobKeys, error) {
 	if err := checkKinds(kinds); err != nil {
-		return Job{}, err
+		return jobKeys{}, err
 	}
-	file := document{Own: jobfile.Table{Name: "model"}, Job: defaultJob()}
-	job := &file.Job
+	file := document{Own: jobfile.Table{Name: "model"}, Job: new(defaultJob())}
+	job := file.Job
 	if kind, ok := findKind(kinds, namedKind(source, sets)); ok {
 		var err error
 		if job.Model.Keys, err = kind.defaults(); err != nil {
-			return Job{}, err
+			return jobKeys{}, err
 		}
 		file.Own.Keys = job.Model.Keys
 	}
 	finish := func(r *jobfile.Reader) error { return firstError(checkKind(job.Model.Kind, kinds), job.finish(r)) }
 	rules := jobfile.Rules{OtherNames: otherNames, AfterFile: job.checkLength, BeforeSet: job.dropOtherLength, Finish: finish}
 	if err := jobfile.Parse(&file, rules, path, source, sets); err != nil {
-		return Job{}, err
+		return jobKeys{}, err
 	}
 	return *job, nil
 }
@@ -100,7 +116,7 @@ func namedKind(source string, sets []string) string {
 }
 
 // dropOtherLength lets a --set of one length replace the other.
-func (j *Job) dropOtherLength(key string) {
+func (j *jobKeys) dropOtherLength(key string) {
 	switch key {
 	case "epochs":
 		j.Steps = 0
@@ -110,7 +126,7 @@ func (j *Job) dropOtherLength(key string) {
 }
 
 // finish settles what depends on several keys, and checks the result.
-func (j *Job) finish(r *jobfile.Reader) error {
+func (j *jobKeys) finish(r *jobfile.Reader) error {
 	if j.Model.Kind == kindLinear || j.Model.Keys != nil {
 		if r.Outranks("model.kind", "model.hidden") {
 			j.Model.Hidden = nil

@@ -10,10 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/jobfile"
 )
 
-const dataKeys = "[data]\ntrain = 'rows.csv'\ntarget = 'y'\n"
+const dataTable = "[data]\ntrain = 'rows.csv'\ntarget = 'y'\n"
 
 func write(t testing.TB, folder, name, content string) string {
 	path := filepath.Join(folder, name)
@@ -23,36 +24,36 @@ func write(t testing.TB, folder, name, content string) string {
 
 func TestEveryKeyButTheDataHasADefault(t *testing.T) {
 	folder := t.TempDir()
-	job, err := ReadJob(write(t, folder, "job.toml", "\ufeff"+strings.ReplaceAll(dataKeys, "\n", "\r\n")), nil)
+	job, err := readKeys(write(t, folder, "job.toml", "\ufeff"+strings.ReplaceAll(dataTable, "\n", "\r\n")), nil, nil)
 	require.NoError(t, err)
-	assert.Equal(t, Job{
+	assert.Equal(t, jobKeys{
 		Replicas: 8, Batch: 128, Audit: true,
-		Data:      DataConfig{Train: filepath.Join(folder, "rows.csv"), DataOptions: DataOptions{Target: "y"}, ValidationFraction: 0.2},
-		Model:     ModelConfig{},
-		Optimizer: OptimizerConfig{Kind: "adamw", LR: 0.001, Schedule: "constant"},
+		Data:      dataKeys{Train: filepath.Join(folder, "rows.csv"), Options: data.Options{Target: "y"}, ValidationFraction: 0.2},
+		Model:     modelKeys{},
+		Optimizer: optimizerKeys{Kind: "adamw", LR: 0.001, Schedule: "constant"},
 	}, job)
 }
 
 func TestSetsOverrideTheFile(t *testing.T) {
-	path := write(t, t.TempDir(), "job.toml", "epochs = 5\nmodel.hidden = [3]\noptimizer = {kind = 'sgd', momentum = 0.9}\n"+dataKeys)
-	job, err := ReadJob(path, []string{
+	path := write(t, t.TempDir(), "job.toml", "epochs = 5\nmodel.hidden = [3]\noptimizer = {kind = 'sgd', momentum = 0.9}\n"+dataTable)
+	job, err := readKeys(path, []string{
 		"steps=7", "optimizer.lr = 1", "optimizer.kind=adamw", `model.kind="linear"`,
 		"data.target=2024", "data.train=a=b.csv", "audit=false", "checkpoint_every=90s",
-	})
+	}, nil)
 	require.NoError(t, err)
 	here, err := filepath.Abs("a=b.csv")
 	require.NoError(t, err)
-	assert.Equal(t, Job{
+	assert.Equal(t, jobKeys{
 		Replicas: 8, Batch: 128, Steps: 7, CheckpointEvery: 90 * time.Second,
-		Data:      DataConfig{Train: here, DataOptions: DataOptions{Target: "2024"}, ValidationFraction: 0.2},
-		Model:     ModelConfig{Kind: "linear"},
-		Optimizer: OptimizerConfig{Kind: "adamw", LR: 1, Schedule: "constant"},
+		Data:      dataKeys{Train: here, Options: data.Options{Target: "2024"}, ValidationFraction: 0.2},
+		Model:     modelKeys{Kind: "linear"},
+		Optimizer: optimizerKeys{Kind: "adamw", LR: 1, Schedule: "constant"},
 		stated:    []string{"model.hidden", "optimizer.lr"},
 	}, job)
 
 	source, err := job.source()
 	require.NoError(t, err)
-	again, err := ParseJob(source, []string{"epochs=2"})
+	again, err := parseKeys("", source, []string{"epochs=2"}, nil)
 	require.NoError(t, err)
 	job.Steps, job.Epochs, job.stated = 0, 2, again.stated
 	assert.Equal(t, job, again)
@@ -60,9 +61,9 @@ func TestSetsOverrideTheFile(t *testing.T) {
 
 func TestOwnDataWithoutAFileTakesNothingFromTheDigits(t *testing.T) {
 	sets := []string{"data.train=rows.csv", "data.target=y"}
-	job, err := ReadJob("", sets)
+	job, err := readKeys("", sets, nil)
 	require.NoError(t, err)
-	want, err := ParseJob("", sets)
+	want, err := parseKeys("", "", sets, nil)
 	require.NoError(t, err)
 	assert.Equal(t, want, job)
 }
@@ -97,11 +98,11 @@ func TestBadJobFilesNameTheLineAndKey(t *testing.T) {
 		"model.hidden = [4, 'x']":                 `job:1: model.hidden must be a list of whole numbers, such as [512, 512], not [4, "x"]`,
 		"model.kind = 'linear'\nmodel.hidden=[1]": "job:2: model.hidden is for",
 	} {
-		_, err := ParseJob(source+"\n"+dataKeys, nil)
+		_, err := parseKeys("", source+"\n"+dataTable, nil, nil)
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "\n")
 	}
-	_, err := ParseJob("", nil)
+	_, err := parseKeys("", "", nil, nil)
 	require.ErrorContains(t, err, "job: data.train is missing")
 }
 
@@ -115,18 +116,18 @@ func TestBadSetsNameThemselves(t *testing.T) {
 		"data.train_labels=x":        "data.train_labels is for arrays",
 		"data.target=":               "data.target is missing",
 	} {
-		_, err := ParseJob(dataKeys, []string{set})
+		_, err := parseKeys("", dataTable, []string{set}, nil)
 		require.ErrorContains(t, err, want)
 	}
 }
 
 func TestAJobSaysHowOftenEachCollectionIsWritten(t *testing.T) {
-	job, err := ParseJob(digitsJob+"\n[summaries.every]\ndefault = 5\nvalidation = 3\n", []string{"summaries.every.validation=0"})
+	job, err := parseKeys("", digitsJob+"\n[summaries.every]\ndefault = 5\nvalidation = 3\n", []string{"summaries.every.validation=0"}, nil)
 	require.NoError(t, err)
-	prepared, _, err := Prepare(job)
+	prepared, _, err := job.prepare(nil)
 	require.NoError(t, err)
 	assert.Equal(t, map[string]int64{"default": 5, "validation": 0, "gradients": 20, "weights": 500}, prepared.Every)
-	again, err := ParseJob(prepared.Source, nil)
+	again, err := parseKeys("", prepared.Source, nil, nil)
 	require.NoError(t, err)
 	assert.Equal(t, job.Summaries, again.Summaries)
 
@@ -137,7 +138,7 @@ func TestAJobSaysHowOftenEachCollectionIsWritten(t *testing.T) {
 		"summaries.every.default = 0.5":        "job:1: summaries.every.default must be a whole number, not 0.5",
 		`summaries.every."a\nb" = 1`:           `"summaries.every.a\nb" is not a collection`,
 	} {
-		_, err := ParseJob(source+"\n"+dataKeys, nil)
+		_, err := parseKeys("", source+"\n"+dataTable, nil, nil)
 		require.ErrorContains(t, err, want)
 	}
 }
@@ -145,22 +146,22 @@ func TestAJobSaysHowOftenEachCollectionIsWritten(t *testing.T) {
 func TestTheManualHasEveryKey(t *testing.T) {
 	manual, err := os.ReadFile("../docs/job-file.md")
 	require.NoError(t, err)
-	for _, key := range jobfile.Keys(new(Job)) {
+	for _, key := range jobfile.Keys(new(jobKeys)) {
 		assert.Contains(t, string(manual), "| `"+key+"` |")
 	}
 }
 
 func TestTheReferenceJobReads(t *testing.T) {
-	job, err := ReadJob("../examples/fashion-mnist.toml", nil)
+	job, err := readKeys("../examples/fashion-mnist.toml", nil, nil)
 	require.NoError(t, err)
 	assert.Equal(t, []int{512, 512}, job.Model.Hidden)
 }
 
 func FuzzJobFile(f *testing.F) {
 	f.Add(digitsJob, "steps=3")
-	f.Add("model = {hidden = [1]}\n'a.b' = 1\n[[x]]\n"+dataKeys, "model={kind='linear'}")
+	f.Add("model = {hidden = [1]}\n'a.b' = 1\n[[x]]\n"+dataTable, "model={kind='linear'}")
 	f.Fuzz(func(t *testing.T, source, set string) {
-		if _, err := ParseJob(source, []string{set}); err != nil {
+		if _, err := parseKeys("", source, []string{set}, nil); err != nil {
 			require.NotContains(t, err.Error(), "\n")
 		}
 	})

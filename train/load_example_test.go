@@ -41,15 +41,11 @@ func trainOnFruit(folder string) string {
 	if err := os.WriteFile(table, []byte(rows), 0o666); err != nil {
 		log.Panic(err)
 	}
-	job, err := train.ReadJob("", []string{"data.train=" + table, "data.target=fruit", "steps=50", "optimizer.lr=0.01"})
+	job, _, err := train.ReadJob("", []string{"data.train=" + table, "data.target=fruit", "steps=50", "optimizer.lr=0.01"})
 	if err != nil {
 		log.Panic(err)
 	}
-	prepared, _, err := train.Prepare(job)
-	if err != nil {
-		log.Panic(err)
-	}
-	if _, err := cluster.Run(context.Background(), cluster.Config{Job: prepared, Dir: dir}, train.Factory()); err != nil {
+	if _, err := cluster.Run(context.Background(), cluster.Config{Job: job, Dir: dir}, train.Factory()); err != nil {
 		log.Panic(err)
 	}
 	return dir

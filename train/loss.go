@@ -22,7 +22,7 @@ func lossOf(tape *nn.Tape, outputs nn.Value, batch *data.Batch, encoder *data.En
 }
 
 // weights returns each class's weight, or nil if the job weighs none.
-func (l LossConfig) weights(dataset *data.Dataset) ([]float32, error) {
+func (l lossKeys) weights(dataset *data.Dataset) ([]float32, error) {
 	classes := dataset.Encoder.Classes()
 	switch {
 	case !l.Balance && len(l.ClassWeights) == 0:

@@ -142,7 +142,7 @@ func checkKind(name string, kinds []Kind) error {
 	return jobfile.OneOf("model.kind", name, kindNames(kinds)...)
 }
 
-func (m ModelConfig) build(b Blueprint, kinds []Kind) (Network, error) {
+func (m modelKeys) build(b Blueprint, kinds []Kind) (Network, error) {
 	kind, own := findKind(kinds, m.Kind)
 	switch {
 	case !slices.Contains(kindNames(kinds), m.Kind):

@@ -15,16 +15,14 @@ import (
 	"github.com/lockstep/lockstep/store"
 )
 
-// Prepare returns the job as a coordinator runs it, with [Factory] on its
-// workers, and notes for the user on what was decided. It reads every file as
-// the workers will, so that bad input is found before any of them starts.
-func Prepare(job Job, kinds ...Kind) (prepared store.Job, notes []string, err error) {
-	if err := firstError(job.check(), checkKinds(kinds), checkKind(job.Model.Kind, kinds)); err != nil {
-		return store.Job{}, nil, err
+// prepare reads the data, settles the keys that depend on it, and returns the job as a coordinator runs it.
+func (j *jobKeys) prepare(kinds []Kind) (prepared store.Job, notes []string, err error) {
+	prepared = store.Job{
+		Program: "train", Seed: j.Seed, Replicas: j.Replicas, Every: maps.Clone(defaultEvery),
+		CheckpointEvery: j.CheckpointEvery, SkipAudit: !j.Audit,
 	}
-	prepared = store.Job{Program: "train", Seed: job.Seed, Replicas: job.Replicas, Every: maps.Clone(defaultEvery)}
-	maps.Copy(prepared.Every, job.Summaries.Every)
-	inputs, paths := map[string]replica.Input{}, job.paths()
+	maps.Copy(prepared.Every, j.Summaries.Every)
+	inputs, paths := map[string]replica.Input{}, j.paths()
 	for _, key := range slices.Sorted(maps.Keys(paths)) {
 		path := paths[key]
 		if *path == "" || key == inputTrain && *path == digitsPath {
@@ -44,18 +42,20 @@ func Prepare(job Job, kinds ...Kind) (prepared store.Job, notes []string, err er
 		inputs[key] = replica.Input{SectionReader: io.NewSectionReader(file, 0, input.Size), Name: jobfile.Printable(input.Path)}
 	}
 
-	dataset, err := job.settings().load(job.Seed, inputs)
+	dataset, err := j.settings().load(j.Seed, inputs)
 	if err != nil {
 		return store.Job{}, nil, err
 	}
-	notes = slices.Concat(dataset.Notes, job.suit(dataset))
-	s := job.settings()
-	prepared.Steps = max(job.Steps, job.Epochs*data.StepsPerEpoch(dataset.Train.Len(), job.Batch))
-	prepared.FixedLength = job.Optimizer.Schedule == scheduleCosine
+	if notes = slices.Concat(dataset.Notes, j.suit(dataset)); j.Data.Train == digitsPath {
+		notes = nil // The 64 pixels of the digits are no news to anyone.
+	}
+	s := j.settings()
+	prepared.Steps = max(j.Steps, j.Epochs*data.StepsPerEpoch(dataset.Train.Len(), j.Batch))
+	prepared.FixedLength = j.Optimizer.Schedule == scheduleCosine
 	if err := s.check(); err != nil {
 		return store.Job{}, nil, err
 	}
-	spec := replica.Spec{Seed: job.Seed, Replicas: job.Replicas, Steps: prepared.Steps, Inputs: inputs}
+	spec := replica.Spec{Seed: j.Seed, Replicas: j.Replicas, Steps: prepared.Steps, Inputs: inputs}
 	if _, err := newTrainer(spec, s, dataset, kinds); err != nil {
 		return store.Job{}, nil, err
 	}
@@ -63,10 +63,10 @@ func Prepare(job Job, kinds ...Kind) (prepared store.Job, notes []string, err er
 	if prepared.Settings, err = json.Marshal(s); err != nil {
 		return store.Job{}, nil, err
 	}
-	if prepared.Metadata, err = describe(job.Model, dataset.Encoder); err != nil {
+	if prepared.Metadata, err = describe(j.Model, dataset.Encoder); err != nil {
 		return store.Job{}, nil, err
 	}
-	if prepared.Source, err = job.source(); err != nil {
+	if prepared.Source, err = j.source(); err != nil {
 		return store.Job{}, nil, err
 	}
 	return prepared, notes, nil
@@ -75,7 +75,7 @@ func Prepare(job Job, kinds ...Kind) (prepared store.Job, notes []string, err er
 // load reads the job's data from its inputs.
 func (s settings) load(seed uint64, inputs map[string]replica.Input) (*data.Dataset, error) {
 	// The inputs stand in for the paths, which settings do not hold.
-	files := Job{Data: s.Data.DataConfig}
+	files := jobKeys{Data: s.Data.dataKeys}
 	for key, path := range files.paths() {
 		if *path = ""; inputs[key].SectionReader != nil {
 			*path = key
@@ -87,7 +87,7 @@ func (s settings) load(seed uint64, inputs map[string]replica.Input) (*data.Data
 	config := data.Config{
 		Train: file(inputTrain), TrainLabels: file(inputTrainLabels),
 		Validation: file(inputValidation), ValidationLabels: file(inputValidationLabels),
-		Options:            s.Data.DataOptions,
+		Options:            s.Data.Options,
 		ValidationFraction: s.Data.ValidationFraction, Seed: seed,
 	}
 	if s.Data.Builtin == digitsPath {

@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/tensor"
 )
 
-// Factory builds each worker's side of a job from [Prepare], which had the same kinds.
+// Factory builds each worker's side of a job from [ReadJob], which had the same kinds.
 //
 // A step's first round trains on one batch. After an epoch, and after the last
 // step, a second round spreads the validation rows over the replicas.
@@ -100,7 +100,7 @@ func (t *trainer) program(patience int) (replica.Program, error) {
 	return program, err
 }
 
-func (o OptimizerConfig) build(weights map[string]tensor.Tensor) (*nn.Optimizer, error) {
+func (o optimizerKeys) build(weights map[string]tensor.Tensor) (*nn.Optimizer, error) {
 	if o.Kind == "sgd" {
 		return nn.NewSGD(weights, nn.SGDConfig{LR: o.LR, Momentum: o.Momentum, WeightDecay: o.WeightDecay})
 	}

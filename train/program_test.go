@@ -1,16 +1,14 @@
 package train
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
-	"io"
 	"math"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -23,25 +21,13 @@ import (
 )
 
 func prepare(t testing.TB, path string, sets ...string) store.Job {
-	job, err := ReadJob(path, sets)
+	job, _, err := ReadJob(path, sets)
 	require.NoError(t, err)
-	prepared, _, err := Prepare(job)
-	require.NoError(t, err)
-	return prepared
-}
-
-func specOf(t testing.TB, job store.Job) replica.Spec {
-	spec := replica.Spec{Seed: job.Seed, Replicas: job.Replicas, Steps: job.Steps, Settings: job.Settings, Inputs: map[string]replica.Input{}}
-	for _, input := range job.Inputs {
-		content, err := os.ReadFile(input.Path)
-		require.NoError(t, err)
-		spec.Inputs[input.Name] = replica.Input{SectionReader: io.NewSectionReader(bytes.NewReader(content), 0, input.Size), Name: filepath.Base(input.Path)}
-	}
-	return spec
+	return job
 }
 
 func simulate(t testing.TB, path string, sets ...string) replica.Outcome {
-	outcome, err := replica.Simulate(Factory(), specOf(t, prepare(t, path, sets...)))
+	outcome, err := replica.Simulate(t.Context(), replica.Simulation{Job: prepare(t, path, sets...)}, Factory())
 	require.NoError(t, err)
 	return outcome
 }
@@ -81,7 +67,7 @@ func tableOf(rows []example) string {
 func smallJob(t testing.TB, rows int) string {
 	folder := t.TempDir()
 	write(t, folder, "rows.csv", tableOf(examples(rows)))
-	return write(t, folder, "job.toml", "model.hidden = [4]\n"+dataKeys)
+	return write(t, folder, "job.toml", "model.hidden = [4]\n"+dataTable)
 }
 
 // A reference is a 2-4-3 network in float64, with its weights in one slice.
@@ -259,17 +245,18 @@ func TestWarmStepsAllocateNoTensors(t *testing.T) {
 	perStep := func(sets ...string) float64 {
 		var rounds []uint64
 		var last, now runtime.MemStats
-		_, err := replica.Simulate(func(spec replica.Spec) (replica.Program, error) {
+		job := prepare(t, "", append(sets, "steps=48")...)
+		_, err := replica.Simulate(t.Context(), replica.Simulation{Job: job}, func(spec replica.Spec) (replica.Program, error) {
 			program, err := Factory()(spec)
 			apply := program.Apply
 			program.Apply = func(c *replica.Context, total replica.Tensors) error {
 				runtime.ReadMemStats(&now)
 				rounds, last = append(rounds, now.TotalAlloc-last.TotalAlloc), now
-				c.Summary = summary.Scope{} // a simulation has every collection due, and histograms vary in size
+				c.Summary = summary.Scope{} // histograms vary in size
 				return apply(c, total)
 			}
 			return program, err
-		}, specOf(t, prepare(t, "", append(sets, "steps=48")...)))
+		})
 		require.NoError(t, err)
 		slices.Sort(rounds)
 		return float64(rounds[len(rounds)/2])
@@ -281,22 +268,36 @@ func TestWarmStepsAllocateNoTensors(t *testing.T) {
 	assert.InDelta(t, small, perStep("batch=256", "model.hidden=[256]"), 2<<10)
 }
 
+// refusals are the differences for which a run of one job does not go on under another.
+func refusals(t *testing.T, first, second store.Job) []string {
+	dir := t.TempDir()
+	for _, job := range []store.Job{first, second} {
+		run, err := store.Open(dir, job)
+		if changed, ok := errors.AsType[*store.JobChangedError](err); ok {
+			return changed.Differences
+		}
+		require.NoError(t, err)
+		require.NoError(t, run.Close())
+	}
+	return nil
+}
+
 func TestIdentityHoldsNeitherPathsNorLength(t *testing.T) {
 	first := prepare(t, smallJob(t, 30), "epochs=5", "batch=10")
 	moved := prepare(t, smallJob(t, 30), "steps=99", "batch=10", "audit=false", "checkpoint_every=1s")
 	assert.Equal(t, int64(15), first.Steps)
 	assert.Equal(t, int64(99), moved.Steps)
-	assert.Empty(t, first.Differences(moved))
-	assert.Len(t, first.Differences(prepare(t, smallJob(t, 31), "epochs=5", "batch=10", "optimizer.lr=0.5")), 2)
+	assert.True(t, moved.SkipAudit)
+	assert.Equal(t, time.Second, moved.CheckpointEvery)
+	assert.Empty(t, refusals(t, first, moved))
+	assert.Len(t, refusals(t, first, prepare(t, smallJob(t, 31), "epochs=5", "batch=10", "optimizer.lr=0.5")), 2)
 
-	stored, err := ParseJob(first.Source, nil)
-	require.NoError(t, err)
-	again, _, err := Prepare(stored)
+	again, _, err := ParseJob(first.Source, nil)
 	require.NoError(t, err)
 	assert.Equal(t, first, again)
 }
 
-func TestPrepareFindsBadInput(t *testing.T) {
+func TestReadingAJobFindsBadData(t *testing.T) {
 	init := func(name string, value tensor.Tensor, err error) string {
 		require.NoError(t, err)
 		return "model.init=" + newReference().save(t, func(tensors map[string]tensor.Tensor) {
@@ -318,11 +319,7 @@ func TestPrepareFindsBadInput(t *testing.T) {
 		bias(tensor.FromSlice([]float64{0, 1e300, 0})): "not a finite float32",
 		init("4.bias", tensor.Scalar[float32](1), nil): `"4.bias" is no weight of this model`,
 	} {
-		job, err := ReadJob(path, []string{set})
-		require.NoError(t, err)
-		_, _, err = Prepare(job)
+		_, _, err := ReadJob(path, []string{set})
 		require.ErrorContains(t, err, want)
 	}
-	_, _, err := Prepare(Job{})
-	require.ErrorContains(t, err, "replicas must be")
 }

@@ -16,7 +16,7 @@ import (
 // The 37 rows do not divide among the 8 replicas. testdata/pytorch/record.py made the files.
 func TestTenStepsStayWithPyTorch(t *testing.T) {
 	const (
-		job      = "steps=10 model.hidden=[6,5] data.train=testdata/pytorch/rows.csv data.validation_fraction=0 "
+		job      = "steps=10 summaries.every.gradients=1 model.hidden=[6,5] data.train=testdata/pytorch/rows.csv data.validation_fraction=0 "
 		classes  = "data.target=class data.columns.amount=ignore "
 		sgd      = "optimizer={kind='sgd',lr=0.1,momentum=0.9,weight_decay=0.01} "
 		adamw    = "optimizer={lr=0.02,weight_decay=0.1} "

@@ -14,7 +14,7 @@ const (
 
 // rateAt returns the learning rate at a step, from 1, of a run of that length.
 // After the warm-up, the schedules are PyTorch's CosineAnnealingLR and StepLR.
-func (o OptimizerConfig) rateAt(step, length int64) float64 {
+func (o optimizerKeys) rateAt(step, length int64) float64 {
 	warmup := int64(o.Warmup)
 	done := step - warmup - 1
 	switch {

@@ -35,12 +35,12 @@ type sequential struct {
 }
 
 // widths returns the sizes of the input and of each layer's output.
-func (m ModelConfig) widths(b Blueprint) []int {
+func (m modelKeys) widths(b Blueprint) []int {
 	return slices.Concat([]int{m.Embedding + b.Features}, m.Hidden, []int{b.Outputs})
 }
 
 // fits reports why a built-in model does not suit the data, or is beyond the limits on it.
-func (m ModelConfig) fits(b Blueprint) error {
+func (m modelKeys) fits(b Blueprint) error {
 	switch {
 	case m.Kind == kindMLP && len(m.Hidden) == 0:
 		return jobfile.BadKey("model.hidden", `must list a layer; without any, set model.kind = "linear"`)
@@ -61,7 +61,7 @@ func (m ModelConfig) fits(b Blueprint) error {
 	return nil
 }
 
-func newSequential(m ModelConfig, b Blueprint) (Network, error) {
+func newSequential(m modelKeys, b Blueprint) (Network, error) {
 	err := firstError(m.check(), m.fits(b))
 	if err != nil {
 		return nil, err

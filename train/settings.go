@@ -6,22 +6,22 @@ import "github.com/lockstep/lockstep/internal/jobfile"
 // inputs. It is part of the job's identity, so its JSON holds no path and no
 // length: a run may move, and may be made longer.
 type settings struct {
-	Batch     int             `json:"batch"`
-	Patience  int             `json:"patience,omitempty"`
-	Data      dataSettings    `json:"data"`
-	Model     ModelConfig     `json:"model"`
-	Loss      LossConfig      `json:"loss"`
-	Optimizer OptimizerConfig `json:"optimizer"`
+	Batch     int           `json:"batch"`
+	Patience  int           `json:"patience,omitempty"`
+	Data      dataSettings  `json:"data"`
+	Model     modelKeys     `json:"model"`
+	Loss      lossKeys      `json:"loss"`
+	Optimizer optimizerKeys `json:"optimizer"`
 }
 
 type dataSettings struct {
-	DataConfig
+	dataKeys
 	// Builtin names embedded data, which is no input as every worker has it.
 	Builtin string `json:"builtin"`
 }
 
-func (j *Job) settings() settings {
-	s := settings{Batch: j.Batch, Patience: j.Patience, Data: dataSettings{DataConfig: j.Data}, Model: j.Model, Loss: j.Loss, Optimizer: j.Optimizer}
+func (j *jobKeys) settings() settings {
+	s := settings{Batch: j.Batch, Patience: j.Patience, Data: dataSettings{dataKeys: j.Data}, Model: j.Model, Loss: j.Loss, Optimizer: j.Optimizer}
 	if j.Data.Train == digitsPath {
 		s.Data.Builtin = digitsPath
 	}

@@ -20,7 +20,7 @@ type trainer struct {
 	sampler      *data.Sampler
 	perEpoch     int64
 	lastStep     int64
-	update       OptimizerConfig
+	update       optimizerKeys
 	classWeights []float32 // nil for none
 
 	network   Network

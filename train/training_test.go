@@ -62,12 +62,8 @@ var narrowKind = NewKind("narrow", narrowKeys{Hidden: 3}, func(b Blueprint, keys
 })
 
 func tryPrepare(path, sets string) (store.Job, error) {
-	job, err := ReadJob(path, strings.Fields(sets), narrowKind)
-	if err != nil {
-		return store.Job{}, err
-	}
-	prepared, _, err := Prepare(job, narrowKind)
-	return prepared, err
+	job, _, err := ReadJob(path, strings.Fields(sets), narrowKind)
+	return job, err
 }
 
 func TestEveryModelKeepsThePromiseUnderFaults(t *testing.T) {
@@ -88,7 +84,8 @@ func TestEveryModelKeepsThePromiseUnderFaults(t *testing.T) {
 			require.NoError(t, err)
 			require.Less(t, len(calm.Scalars("validation/loss")), 60, "it stops early")
 
-			got, err := cluster.Run(t.Context(), cluster.Config{Job: job, Workers: 3, CheckpointEvery: time.Nanosecond, Faults: []cluster.Fault{
+			job.CheckpointEvery = time.Nanosecond
+			got, err := cluster.Run(t.Context(), cluster.Config{Job: job, Workers: 3, Faults: []cluster.Fault{
 				cluster.KillHost(0, 2), cluster.KillHostInApply(0, 4), cluster.AddWorker(5), cluster.RestartCoordinator(7), cluster.KillAllWorkers(10),
 			}}, Factory(narrowKind))
 			require.NoError(t, err)
@@ -173,11 +170,11 @@ func TestDefaultsLearnEachKindOfData(t *testing.T) {
 
 func TestDefaultsLeaveStatedKeysAloneAndAreStored(t *testing.T) {
 	first := prepare(t, noisyJob(t, "y"), "batch=128", "patience=0", "model.dropout=0", "optimizer.lr=1e-3")
-	job, err := ParseJob(first.Source, nil)
+	job, err := parseKeys("", first.Source, nil, nil)
 	require.NoError(t, err)
 	assert.Equal(t, []float64{128, 0, 0, 1e-3}, []float64{float64(job.Batch), float64(job.Patience), job.Model.Dropout, job.Optimizer.LR})
 	assert.Equal(t, scheduleCosine, job.Optimizer.Schedule)
-	again, _, err := Prepare(job)
+	again, _, err := job.prepare(nil)
 	require.NoError(t, err)
 	assert.Equal(t, first, again)
 }
@@ -191,13 +188,13 @@ func TestAUsersKeysAreStoredAndPartOfTheIdentity(t *testing.T) {
 	assert.Equal(t, first, again)
 	other, err := tryPrepare(path, "model.kind=narrow")
 	require.NoError(t, err)
-	assert.Equal(t, []string{"model.keys.Hidden: 7, now 3"}, first.Differences(other))
+	assert.Equal(t, []string{"model.keys.Hidden: 7, now 3"}, refusals(t, first, other))
 
-	_, err = replica.Simulate(Factory(), specOf(t, first))
+	_, err = replica.Simulate(t.Context(), replica.Simulation{Job: first}, Factory())
 	require.ErrorContains(t, err, `this program has no model of kind "narrow"`)
 	wide, err := tryPrepare(path, "model.kind=narrow model.extra_outputs=1 batch=8")
 	require.NoError(t, err)
-	_, err = replica.Simulate(Factory(narrowKind), specOf(t, wide))
+	_, err = replica.Simulate(t.Context(), replica.Simulation{Job: wide}, Factory(narrowKind))
 	require.ErrorContains(t, err, "returned shape [1 3], but these rows need [1 2]")
 }
 

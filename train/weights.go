@@ -21,7 +21,7 @@ const (
 )
 
 // describe returns what [restoreNetwork] needs besides the weights.
-func describe(model ModelConfig, encoder *data.Encoder) (map[string]string, error) {
+func describe(model modelKeys, encoder *data.Encoder) (map[string]string, error) {
 	config, err := json.Marshal(model)
 	if err != nil {
 		return nil, err
@@ -35,7 +35,7 @@ func restoreNetwork(metadata map[string]string, weights map[string]tensor.Tensor
 	if metadata[metadataModel] == "" || metadata[metadataPreprocessing] == "" {
 		return nil, nil, errors.New("holds no trained model: its metadata lacks the model or the preprocessing")
 	}
-	var model ModelConfig
+	var model modelKeys
 	if err := json.Unmarshal([]byte(metadata[metadataModel]), &model); err != nil {
 		return nil, nil, fmt.Errorf("the model's description: %w", err)
 	}
@@ -51,10 +51,10 @@ func restoreNetwork(metadata map[string]string, weights map[string]tensor.Tensor
 }
 
 // UnmarshalJSON keeps a user's keys as JSON, for their [Kind] to read.
-func (m *ModelConfig) UnmarshalJSON(text []byte) error {
-	type plain ModelConfig
+func (m *modelKeys) UnmarshalJSON(text []byte) error {
+	type plain modelKeys
 	var keys json.RawMessage
-	*m = ModelConfig{Keys: &keys}
+	*m = modelKeys{Keys: &keys}
 	err := decodeStrictly(text, (*plain)(m))
 	if keys == nil {
 		m.Keys = nil

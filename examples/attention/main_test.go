@@ -56,8 +56,8 @@ func smallJob(t *testing.T, sets ...string) []string {
 }
 
 func run(t *testing.T, config cluster.Config, sets ...string) cluster.Result {
-	config.Job = must(program.Job("", smallJob(t, sets...)...))
-	return must(cluster.Run(t.Context(), config, program.Build))
+	config.Job = must(program.ParseJob("", smallJob(t, sets...)))
+	return must(cluster.Run(t.Context(), config, program.Factory()))
 }
 
 func TestItLearnsFromEarlierBytes(t *testing.T) {
@@ -67,7 +67,7 @@ func TestItLearnsFromEarlierBytes(t *testing.T) {
 
 func TestFaultsChangeNoBit(t *testing.T) {
 	alone := run(t, cluster.Config{}, "steps=12")
-	faulty := run(t, cluster.Config{Workers: 3, Threads: 2, RemoteInputs: true, Faults: []cluster.Fault{
+	faulty := run(t, cluster.Config{Workers: 3, Threads: 2, FetchInputs: true, Faults: []cluster.Fault{
 		cluster.KillHost(0, 2), cluster.AddWorker(3), cluster.KillHostInApply(1, 5), cluster.KillAllWorkers(7), cluster.RestartCoordinator(9),
 	}}, "steps=12")
 	assert.Equal(t, alone.WeightsSHA256, faulty.WeightsSHA256)
@@ -81,7 +81,7 @@ func TestBadKeysAreNamed(t *testing.T) {
 		"attention.dropout=1":   "attention.dropout must be",
 		"attention.context=160": "text.txt has 160 bytes",
 	} {
-		_, err := program.Job("", smallJob(t, set)...)
+		_, err := program.ParseJob("", smallJob(t, set))
 		assert.ErrorContains(t, err, want)
 	}
 }

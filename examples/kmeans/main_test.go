@@ -44,9 +44,9 @@ func writePoints(t *testing.T, gap float64) string {
 
 func run(t *testing.T, config cluster.Config, sets ...string) cluster.Result {
 	var err error
-	config.Job, err = program.Job("", sets...)
+	config.Job, err = program.ParseJob("", sets)
 	require.NoError(t, err)
-	result, err := cluster.Run(t.Context(), config, program.Build)
+	result, err := cluster.Run(t.Context(), config, program.Factory())
 	require.NoError(t, err)
 	return result
 }
@@ -63,7 +63,7 @@ func TestItFindsTheCentresAndStops(t *testing.T) {
 func TestFaultsChangeNoBit(t *testing.T) {
 	points := "kmeans.points=" + writePoints(t, 1)
 	alone := run(t, cluster.Config{}, points)
-	faulty := run(t, cluster.Config{Workers: 3, RemoteInputs: true, Faults: []cluster.Fault{
+	faulty := run(t, cluster.Config{Workers: 3, FetchInputs: true, Faults: []cluster.Fault{
 		cluster.KillHost(0, 2), cluster.AddWorker(3), cluster.KillAllWorkers(4), cluster.RestartCoordinator(6),
 	}}, points)
 	assert.Equal(t, alone.WeightsSHA256, faulty.WeightsSHA256)

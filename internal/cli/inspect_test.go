@@ -113,7 +113,9 @@ func (f folder) forge(from, to string, point func(*summary.Point), state func(st
 	t := f.t
 	original, err := store.Read(filepath.Join(f.path, from))
 	require.NoError(t, err)
-	forged, err := store.Open(filepath.Join(f.path, to), original.Job())
+	stored, err := original.Describe()
+	require.NoError(t, err)
+	forged, err := store.Open(filepath.Join(f.path, to), stored.Job)
 	require.NoError(t, err)
 	tags, err := original.Tags()
 	require.NoError(t, err)
@@ -125,11 +127,10 @@ func (f folder) forge(from, to string, point func(*summary.Point), state func(st
 		}
 	}
 	require.NoError(t, forged.Append(summary.Point{Tag: "system/forged", Step: 1, Value: summary.ScalarValue(1)}))
-	checkpoint, _, err := original.LoadCheckpoint()
+	checkpoint, err := stored.Checkpoints[len(stored.Checkpoints)-1].Load(filepath.Join(f.path, from))
 	require.NoError(t, err)
 	state(checkpoint)
-	result, _ := original.Result()
-	require.NoError(t, forged.SaveCheckpoint(checkpoint, &result))
+	require.NoError(t, forged.SaveCheckpoint(checkpoint, stored.Result))
 	require.NoError(t, forged.Close())
 }
 

@@ -35,7 +35,7 @@ func (x Extensions) readTask(path string, sets []string) (task, error) {
 			return customTask(program, path, source, sets)
 		}
 	}
-	return x.trainTask(train.ReadJob(path, sets, x.Kinds...))
+	return trainTask(train.ReadJob(path, sets, x.Kinds...))
 }
 
 // taskOfSets returns the job that --set alone describes.
@@ -45,7 +45,7 @@ func (x Extensions) taskOfSets(sets []string) (task, error) {
 			return customTask(program, "", "", sets)
 		}
 	}
-	return x.trainTask(train.ReadJob("", sets, x.Kinds...))
+	return trainTask(train.ReadJob("", sets, x.Kinds...))
 }
 
 func setsKeyOf(program custom.Program, sets []string) bool {
@@ -56,7 +56,7 @@ func setsKeyOf(program custom.Program, sets []string) bool {
 func (x Extensions) storedTask(job store.Job, sets []string) (task, error) {
 	switch job.Program {
 	case trainProgram:
-		return x.trainTask(train.ParseJob(job.Source, sets, x.Kinds...))
+		return trainTask(train.ParseJob(job.Source, sets, x.Kinds...))
 	case matmul.Name:
 		return matmulTask(matmul.ParseJob("", job.Source, sets))
 	}
@@ -67,25 +67,14 @@ func (x Extensions) storedTask(job store.Job, sets []string) (task, error) {
 	return customTask(program, "", job.Source, sets)
 }
 
-// trainTask takes a job together with the error from reading it.
-func (x Extensions) trainTask(job train.Job, err error) (task, error) {
-	if err != nil {
-		return task{}, err
-	}
-	prepared, notes, err := train.Prepare(job, x.Kinds...)
-	if strings.HasPrefix(job.Data.Train, "builtin:") {
-		notes = nil // The 64 pixels of the digits are no news to anyone.
-	}
-	return task{config: coordinator.Config{Job: prepared, CheckpointEvery: job.CheckpointEvery, SkipAudit: !job.Audit}, notes: notes}, err
+// trainTask takes the results of reading a training job.
+func trainTask(job store.Job, notes []string, err error) (task, error) {
+	return task{config: coordinator.Config{Job: job}, notes: notes}, err
 }
 
 func customTask(program custom.Program, path, source string, sets []string) (task, error) {
-	job, err := program.Parse(path, source, sets)
-	if err != nil {
-		return task{}, err
-	}
-	prepared, err := program.Prepare(job)
-	return task{config: coordinator.Config{Job: prepared, CheckpointEvery: job.CheckpointEvery, SkipAudit: !job.Audit}}, err
+	job, err := program.ParseJob(path, source, sets)
+	return task{config: coordinator.Config{Job: job}}, err
 }
 
 // matmulTask takes a job together with the error from reading it.
@@ -97,5 +86,5 @@ func matmulTask(job matmul.Job, err error) (task, error) {
 	if err != nil {
 		return task{}, err
 	}
-	return task{config: coordinator.Config{Job: prepared, SkipAudit: !job.Audit, OnOutput: product.Add}, product: product}, nil
+	return task{config: coordinator.Config{Job: prepared, OnOutput: product.Add}, product: product}, nil
 }

@@ -78,5 +78,9 @@ func (f *trainFlags) task(args []string) (task, error) {
 	if err != nil {
 		return task{}, err
 	}
-	return x.storedTask(run.Job(), sets)
+	stored, err := run.Describe()
+	if err != nil {
+		return task{}, err
+	}
+	return x.storedTask(stored.Job, sets)
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/report"
-	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/runview"
 	"github.com/lockstep/lockstep/store"
 )
@@ -58,20 +58,16 @@ func (f *verifyFlags) run(command *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	say("Checksums hold for %s, %s and %s.", plural(points, "point"), plural(len(r.events), "event"), plural(len(r.checkpoints), "checkpoint"))
+	say("Checksums hold for %s, %s and %s.", plural(points, "point"), plural(r.events, "event"), plural(len(r.checkpoints), "checkpoint"))
 
 	from, to := r.span(f.fromStart)
 	if to == 0 {
 		say("The run has no step to compute again yet.")
 		return nil
 	}
-	job := r.standing.Job
-	inputs, release, err := openInputs(job.Inputs, f.data)
-	if err != nil {
+	if r.job, err = relocate(r.standing.Job, f.data); err != nil {
 		return badInput(err)
 	}
-	defer release()
-	r.spec = replica.Spec{Program: job.Program, Seed: job.Seed, Replicas: job.Replicas, Steps: job.Steps, Settings: job.Settings, Inputs: inputs}
 	report.NewConsole(command.ErrOrStderr()).Notef("Computing steps %d to %d again", from.Step+1, to)
 	d, err := r.compute(ctx, from, to)
 	switch {
@@ -98,8 +94,15 @@ func (r *recomputation) readAll(ctx context.Context, dir string) (points int64, 
 	if r.standing, err = report.ReadStanding(ctx, r.run, dir); err != nil {
 		return 0, err
 	}
-	if r.events, err = r.run.Events(ctx); err != nil {
+	events, err := r.run.Events(ctx)
+	if err != nil {
 		return 0, err
+	}
+	r.events, r.resumed = len(events), map[int64]bool{}
+	for _, e := range events {
+		if e.Kind == string(coordinator.Resumed) {
+			r.resumed[e.Step] = true
+		}
 	}
 	for _, err := range r.run.Points(ctx, runview.Query{}) {
 		if err != nil {

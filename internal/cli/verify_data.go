@@ -2,62 +2,50 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
-	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 )
 
-// openInputs opens a job's files, each where the run had it or else among places.
-func openInputs(inputs []store.Input, places []string) (opened map[string]replica.Input, release func(), err error) {
+// relocate returns the job with each input where the run had it, or else where it is among places.
+func relocate(job store.Job, places []string) (_ store.Job, err error) {
 	for _, place := range places {
 		if _, err := os.Stat(place); err != nil {
-			return nil, nil, fmt.Errorf("--data: %w", err)
+			return store.Job{}, fmt.Errorf("--data: %w", err)
 		}
 	}
-	var files []*os.File
-	release = func() {
-		for _, file := range files {
-			_ = file.Close() // only read
+	job.Inputs = slices.Clone(job.Inputs)
+	for i, input := range job.Inputs {
+		if job.Inputs[i].Path, err = findInput(input, places); err != nil {
+			return store.Job{}, err
 		}
 	}
-	opened = map[string]replica.Input{}
-	for _, input := range inputs {
-		file, err := findInput(input, places)
-		if err != nil {
-			release()
-			return nil, nil, err
-		}
-		files = append(files, file)
-		// The name stays the run's, as a program may read its ending.
-		opened[input.Name] = replica.Input{SectionReader: io.NewSectionReader(file, 0, input.Size), Name: filepath.Base(input.Path), SHA256: input.SHA256}
-	}
-	return opened, release, nil
+	return job, nil
 }
 
 // findInput knows a file by its contents, whatever it is called now.
-func findInput(input store.Input, places []string) (*os.File, error) {
-	if holdsInput(input.Path, input) {
-		return os.Open(input.Path)
+func findInput(input store.Input, places []string) (string, error) {
+	if input.IsAt(input.Path) {
+		return input.Path, nil
 	}
 	for _, place := range places {
-		if holdsInput(place, input) {
-			return os.Open(place)
+		if input.IsAt(place) {
+			return place, nil
 		}
 		var found string
 		// What cannot be read does not hold the file.
 		_ = fs.WalkDir(os.DirFS(place), ".", func(name string, _ fs.DirEntry, _ error) error {
-			if path := filepath.Join(place, name); holdsInput(path, input) {
+			if path := filepath.Join(place, name); input.IsAt(path) {
 				found = path
 				return fs.SkipAll
 			}
 			return nil
 		})
 		if found != "" {
-			return os.Open(found)
+			return found, nil
 		}
 	}
 	trouble, advice := "is not there", "say where it lies with --data FILE or --data FOLDER"
@@ -67,13 +55,5 @@ func findInput(input store.Input, places []string) (*os.File, error) {
 	if len(places) > 0 {
 		advice = "nothing given with --data has its contents"
 	}
-	return nil, fmt.Errorf("the run's %s, %s (%d bytes, SHA-256 %.16s…), %s; %s", input.Name, input.Path, input.Size, input.SHA256, trouble, advice)
-}
-
-func holdsInput(path string, input store.Input) bool {
-	if info, err := os.Stat(path); err != nil || info.Size() != input.Size {
-		return false
-	}
-	found, err := store.Fingerprint(input.Name, path)
-	return err == nil && found.SHA256 == input.SHA256
+	return "", fmt.Errorf("the run's %s, %s (%d bytes, SHA-256 %.16s…), %s; %s", input.Name, input.Path, input.Size, input.SHA256, trouble, advice)
 }

@@ -1,17 +1,17 @@
 package cli
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"path/filepath"
+	"runtime"
 
-	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/report"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/runview"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
-	"github.com/lockstep/lockstep/tensor"
 )
 
 // A recomputation holds a run against what its job gives here.
@@ -19,117 +19,123 @@ type recomputation struct {
 	run         *runview.Run
 	standing    report.Standing
 	checkpoints []store.Checkpoint
-	events      []store.Event
+	events      int
+	resumed     map[int64]bool // the steps after which the run was resumed
 
 	factory replica.Factory
-	spec    replica.Spec
+	job     store.Job // with its inputs where they are now
+}
+
+// errEnough ends a simulation that has shown what it was started for.
+var errEnough = errors.New("enough is computed")
+
+// A stretch is how far a simulation agreed with the run.
+type stretch struct {
+	difference *report.Difference
+	// agreed is the state before the difference, if the run was resumed there.
+	agreed *store.Checkpoint
 }
 
 // compute returns the first difference in the steps after a checkpoint, up to last.
+//
+// Where a run was resumed it may have been made longer, and a program may do more at its last step,
+// as models do with a last validation. So a step that differs there is tried again as the last.
 func (r *recomputation) compute(ctx context.Context, from store.Checkpoint, last int64) (*report.Difference, error) {
-	replay, err := replica.NewReplay(r.factory, r.spec, r.standing.Job.Every)
-	if err != nil {
-		return nil, badInput(fmt.Errorf("cannot compute the run again: %w", err))
-	}
-	defer replay.Close()
-	if from.Step > 0 {
-		if err := replay.Load(from.Step, from.State); err != nil {
-			return nil, err
+	for from.Step < last {
+		s, _, err := r.follow(ctx, r.job, from, last)
+		if err != nil || s.agreed == nil || r.job.FixedLength {
+			return s.difference, err
 		}
-	}
-	resumed := map[int64]bool{}
-	for _, e := range r.events {
-		if e.Kind == string(coordinator.Resumed) {
-			resumed[e.Step] = true
+		shorter := r.job
+		shorter.Steps = s.agreed.Step + 1
+		again, state, err := r.follow(ctx, shorter, *s.agreed, shorter.Steps)
+		if err != nil || again.difference != nil {
+			return s.difference, err
 		}
-	}
-	stored := readSteps(ctx, r.run, from.Step+1)
-	defer stored.close()
-	for step := from.Step + 1; step <= last; step++ {
-		want, err := stored.take(step)
-		if err != nil {
-			return nil, err
-		}
-		check := r.checkStep
-		if resumed[step] && step < r.spec.Steps {
-			check = r.checkPossibleEnd
-		}
-		if d, err := check(replay, step, want); d != nil || err != nil {
-			return d, err
-		}
+		from = store.Checkpoint{Step: shorter.Steps, State: state}
 	}
 	return nil, nil
 }
 
-// checkStep computes a step, and compares all that the run keeps of it.
-func (r *recomputation) checkStep(replay *replica.Replay, step int64, want []summary.Point) (*report.Difference, error) {
-	got, err := replay.Step()
-	if err != nil {
-		return nil, fmt.Errorf("computing step %d again: %w", step, err)
+// follow simulates a job until it differs from the run or reaches last, and returns its state there.
+func (r *recomputation) follow(ctx context.Context, job store.Job, from store.Checkpoint, last int64) (s stretch, state replica.Tensors, err error) {
+	stored := readSteps(ctx, r.run, from.Step+1)
+	defer stored.close()
+	result, reached, agreed := r.standing.Result, from.Step, from
+	finishes := result != nil && result.Step == last
+	outcome, err := replica.Simulate(ctx, replica.Simulation{
+		Job: job, From: from, Threads: runtime.GOMAXPROCS(0),
+		OnStep: func(step int64, got []summary.Point, now replica.Tensors) error {
+			if reached, state = step, now; step > last {
+				s.difference = &report.Difference{Step: last, What: "the end", A: "reached", B: "not reached"}
+				return errEnough
+			}
+			want, err := stored.take(step)
+			if err != nil {
+				return err
+			}
+			if s.difference = r.differenceAt(step, want, got, now); s.difference != nil && r.resumedAt(step) {
+				s.agreed = &agreed
+			}
+			if s.difference != nil || step == last && !finishes {
+				return errEnough
+			}
+			if r.resumedAt(step + 1) {
+				agreed = store.Checkpoint{Step: step, State: cloneState(now)}
+			}
+			return nil
+		},
+	}, r.build)
+	switch {
+	case errors.Is(err, errEnough):
+		return s, state, nil
+	case err != nil:
+		return s, nil, fmt.Errorf("computing the run again: %w", err)
+	case reached < last:
+		return s, nil, fmt.Errorf("computing the run again: the program ends it at step %d", reached)
 	}
+	return stretch{difference: report.DifferentMetrics(last, result.Metrics, outcome.Metrics)}, state, nil
+}
+
+// build keeps the names that the inputs had in the run, as a program may read their endings.
+func (r *recomputation) build(spec replica.Spec) (replica.Program, error) {
+	for _, stored := range r.standing.Job.Inputs {
+		input := spec.Inputs[stored.Name]
+		input.Name = filepath.Base(stored.Path)
+		spec.Inputs[stored.Name] = input
+	}
+	program, err := r.factory(spec)
+	if err != nil {
+		return program, badInput(err)
+	}
+	return program, nil
+}
+
+// differenceAt compares all that the run keeps of a step.
+func (r *recomputation) differenceAt(step int64, want, got []summary.Point, state replica.Tensors) *report.Difference {
 	if d := report.DifferentPoints(step, want, got); d != nil {
-		return d, nil
+		return d
 	}
 	for _, checkpoint := range r.checkpoints {
 		if checkpoint.Step != step {
 			continue
 		}
-		if d := report.DifferentState(step, checkpoint.State, replay.State()); d != nil {
-			return d, nil
+		if d := report.DifferentState(step, checkpoint.State, state); d != nil {
+			return d
 		}
-		if result := r.standing.Result; result != nil && result.Step == step {
-			return checkResult(replay, *result, checkpoint.WeightsSHA256(), got)
+		if result := r.standing.Result; result != nil && result.Step == step && result.WeightsSHA256 != checkpoint.WeightsSHA256() {
+			return &report.Difference{Step: step, What: "weights_sha256", A: result.WeightsSHA256, B: checkpoint.WeightsSHA256()}
 		}
 	}
-	return nil, nil
+	return nil
 }
 
-func checkResult(replay *replica.Replay, result store.Result, weights string, last []summary.Point) (*report.Difference, error) {
-	if !replay.Over() {
-		return &report.Difference{Step: result.Step, What: "the end", A: "reached", B: "not reached"}, nil
-	}
-	if result.WeightsSHA256 != weights {
-		return &report.Difference{Step: result.Step, What: "weights_sha256", A: result.WeightsSHA256, B: weights}, nil
-	}
-	metrics, err := replay.Metrics()
-	if err != nil {
-		return nil, err
-	}
-	if len(metrics) == 0 {
-		metrics = map[string]float64{}
-		for _, point := range last {
-			if point.Value.Kind() == summary.KindScalar {
-				metrics[point.Tag] = point.Value.Scalar()
-			}
-		}
-	}
-	return report.DifferentMetrics(result.Step, result.Metrics, metrics), nil
-}
+func (r *recomputation) resumedAt(step int64) bool { return r.resumed[step] && step < r.job.Steps }
 
-// checkPossibleEnd is checkStep where the run was resumed. It may have been made longer there, and a
-// program may do more at its last step, as models do with a last validation. Either account passes.
-func (r *recomputation) checkPossibleEnd(replay *replica.Replay, step int64, want []summary.Point) (d *report.Difference, err error) {
-	before := replica.Tensors{}
-	for name, t := range replay.State() {
-		if before[name], err = tensor.FromBytes(t.DType(), bytes.Clone(t.Bytes()), t.Dims()...); err != nil {
-			return nil, err
-		}
+func cloneState(state replica.Tensors) replica.Tensors {
+	copies := make(replica.Tensors, len(state))
+	for name, t := range state {
+		copies[name] = t.Clone()
 	}
-	if d, err = r.checkStep(replay, step, want); d == nil || r.standing.Job.FixedLength {
-		return d, err
-	}
-	shorter := r.spec
-	shorter.Steps = step
-	ending, err := replica.NewReplay(r.factory, shorter, r.standing.Job.Every)
-	if err != nil {
-		return nil, err
-	}
-	defer ending.Close()
-	if err := ending.Load(step-1, before); err != nil {
-		return nil, err
-	}
-	if again, err := r.checkStep(ending, step, want); again != nil || err != nil {
-		return d, err
-	}
-	return nil, replay.Load(step, ending.State())
+	return copies
 }

@@ -36,7 +36,7 @@ type workerFlags struct {
 }
 
 func workerCommand(x Extensions) *cobra.Command {
-	f := workerFlags{extensions: x, cacheSize: replica.DefaultCacheBytes}
+	f := workerFlags{extensions: x, cacheSize: 16 << 30}
 	command := &cobra.Command{
 		Use:   "worker --join HOST:PORT[,...]",
 		Short: "Compute replicas for a coordinator",

@@ -14,7 +14,7 @@ import (
 	"github.com/lockstep/lockstep/store"
 )
 
-// Build is the [replica.Factory] for a job from [Program.Prepare].
+// Build is the [replica.Factory] for a job from [Program.ParseJob].
 func (p Program) Build(spec replica.Spec) (replica.Program, error) {
 	if err := p.Check(); err != nil {
 		return replica.Program{}, err

@@ -47,8 +47,8 @@ func (f *File) UnmarshalText(path []byte) error {
 // MarshalText returns the file's path.
 func (f File) MarshalText() ([]byte, error) { return []byte(f.path), nil }
 
-// A Job is a program's job file with its defaults filled in.
-type Job struct {
+// jobKeys is a program's job file with its defaults filled in.
+type jobKeys struct {
 	Seed            uint64        `toml:"seed"`
 	Replicas        int           `toml:"replicas"`
 	Steps           int64         `toml:"steps"`
@@ -96,17 +96,20 @@ func (p Program) table() jobfile.Table { return jobfile.Table{Name: p.Name, Keys
 // ownKeys is a job of the program's keys alone.
 type ownKeys struct{ jobfile.Table }
 
-// Parse reads the source of the job file at path, which may be empty, and then each KEY=VALUE of sets.
-func (p Program) Parse(path, source string, sets []string) (Job, error) {
+// ParseJob reads the source of the job file at path, which may be empty, and then each KEY=VALUE of sets.
+// It builds the program once, so that bad input is found before any worker starts.
+func (p Program) ParseJob(path, source string, sets []string) (store.Job, error) {
 	if err := p.Check(); err != nil {
-		return Job{}, err
+		return store.Job{}, err
 	}
-	job := Job{Replicas: 8, Steps: defaultSteps, Audit: true, Own: p.table()}
-	err := jobfile.Parse(&job, jobfile.Rules{Finish: job.finish}, path, source, sets)
-	return job, err
+	job := jobKeys{Replicas: 8, Steps: defaultSteps, Audit: true, Own: p.table()}
+	if err := jobfile.Parse(&job, jobfile.Rules{Finish: job.finish}, path, source, sets); err != nil {
+		return store.Job{}, err
+	}
+	return p.prepare(job)
 }
 
-func (j *Job) finish(r *jobfile.Reader) error {
+func (j *jobKeys) finish(r *jobfile.Reader) error {
 	for key, place := range jobfile.Places(j) {
 		file, ok := place.(*File)
 		if !ok {
@@ -126,10 +129,11 @@ func (j *Job) finish(r *jobfile.Reader) error {
 	)
 }
 
-// Prepare returns the job as a coordinator runs it. It builds the program once,
-// so that bad input is found before any worker starts.
-func (p Program) Prepare(job Job) (prepared store.Job, err error) {
-	prepared = store.Job{Program: p.Name, Seed: job.Seed, Replicas: job.Replicas, Steps: job.Steps, Every: job.Summaries.Every}
+func (p Program) prepare(job jobKeys) (prepared store.Job, err error) {
+	prepared = store.Job{
+		Program: p.Name, Seed: job.Seed, Replicas: job.Replicas, Steps: job.Steps, Every: job.Summaries.Every,
+		CheckpointEvery: job.CheckpointEvery, SkipAudit: !job.Audit,
+	}
 	settings := map[string]any{}
 	for key, place := range jobfile.Places(&ownKeys{job.Own}) {
 		if file, ok := place.(*File); !ok {

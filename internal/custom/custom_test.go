@@ -32,9 +32,7 @@ func TestKeysReachTheProgramAndSurviveTheRun(t *testing.T) {
 	want.Inner.Rate = 0.1
 	source, sets := "[own]\nnames = []\noffset = -4611686018427387905\nweights.y = 2\n", []string{"own.inner.rate=0.1", "own.wait=1m"}
 	for range 2 {
-		job, err := p.Parse("", source, sets)
-		require.NoError(t, err)
-		prepared, err := p.Prepare(job)
+		prepared, err := p.ParseJob("", source, sets)
 		require.NoError(t, err)
 		assert.Equal(t, want, built)
 		source, sets = prepared.Source, nil
@@ -44,7 +42,7 @@ func TestKeysReachTheProgramAndSurviveTheRun(t *testing.T) {
 	for set, cause := range map[string]string{
 		"own.small=256": "fits uint8", "own.names=[1]": "each item a string", "own.rate=1": "did you mean own.inner.rate", "steps=0": "above 0",
 	} {
-		_, err := p.Parse("", "", []string{set})
+		_, err := p.ParseJob("", "", []string{set})
 		assert.ErrorContains(t, err, cause)
 	}
 }

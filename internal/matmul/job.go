@@ -136,7 +136,7 @@ func prepare(job Job, slab int) (store.Job, *Result, error) {
 	}
 	return store.Job{
 		Program: Name, Replicas: job.Replicas, Steps: plan.steps(),
-		Settings: encoded, Inputs: []store.Input{inputA, inputB}, Source: source,
+		Settings: encoded, Inputs: []store.Input{inputA, inputB}, Source: source, SkipAudit: !job.Audit,
 	}, &Result{plan: plan, path: p.Output}, nil
 }
 

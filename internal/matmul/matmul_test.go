@@ -20,6 +20,7 @@ import (
 	"github.com/lockstep/lockstep/internal/jobfile"
 	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/replica"
+	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/tensor"
 	"github.com/lockstep/lockstep/tensorio"
 )
@@ -187,7 +188,9 @@ func TestReplica0SummarizesItsShare(t *testing.T) {
 func TestAWorkerIsSentOnlyItsPartOfTheBatch(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
 	a, b := random(rng, tensor.Float32, 8, 128, 1024), random(rng, tensor.Float32, 1024, 2)
-	got, outcome := run(t, DefaultJob(), slabBytes, cluster.Config{Workers: 4, RemoteInputs: true, SkipAudit: true}, a, b)
+	unaudited := DefaultJob()
+	unaudited.Audit = false
+	got, outcome := run(t, unaudited, slabBytes, cluster.Config{Workers: 4, FetchInputs: true}, a, b)
 	require.Equal(t, encoded(must(tensor.MatMul(a, b))), encoded(got))
 	require.Len(t, outcome.FetchedBytes, 4)
 	for _, fetched := range outcome.FetchedBytes {
@@ -226,7 +229,8 @@ func TestAWorkerReadsEachByteOnceAndTheBatchInPieces(t *testing.T) {
 			files[key] = &meteredFile{ReaderAt: bytes.NewReader(data)}
 			spec.Inputs[key] = replica.Input{SectionReader: io.NewSectionReader(files[key], 0, int64(len(data)))}
 		}
-		must(replica.Simulate(Program, spec))
+		job := store.Job{Replicas: spec.Replicas, Steps: spec.Steps}
+		must(replica.Simulate(t.Context(), replica.Simulation{Job: job}, func(replica.Spec) (replica.Program, error) { return Program(spec) }))
 		for key, file := range files {
 			assert.EqualValues(t, spec.Inputs[key].Size(), file.total, "%v %s", c, key)
 		}

@@ -94,7 +94,7 @@ func heldRun(t *testing.T) (dir string, release func()) {
 	gate, saved := make(chan struct{}), make(chan struct{})
 	dir, release = t.TempDir(), sync.OnceFunc(func() { close(gate) })
 	markSaved := sync.OnceFunc(func() { close(saved) })
-	config := cluster.Config{Dir: dir, Workers: 2, Replicas: 4, Steps: 60, CheckpointEvery: time.Nanosecond, Logger: slog.New(slog.DiscardHandler)}
+	config := cluster.Config{Dir: dir, Workers: 2, Replicas: 4, Steps: 60, Job: store.Job{CheckpointEvery: time.Nanosecond}, Logger: slog.New(slog.DiscardHandler)}
 	config.OnEvent = func(e coordinator.Event) {
 		if e.Kind == coordinator.Checkpoint {
 			markSaved()

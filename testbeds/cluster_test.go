@@ -3,7 +3,6 @@
 package testbeds
 
 import (
-	"bufio"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
@@ -111,47 +110,29 @@ func (c *cluster) coordinate(workers int, flags ...string) string {
 // A worker's log comes on its standard output.
 type worker struct {
 	*testbed.Process
-	t     *testing.T
-	lines *bufio.Scanner
-	log   strings.Builder
+	t *testing.T
 }
 
 func (c *cluster) work(host int, join string, flags ...string) *worker {
 	c.T.Helper()
 	p := c.start(host, slices.Concat([]string{"worker", "--join", join, "--threads", "1", "--name", fmt.Sprint("host-", host)}, flags)...)
-	w := &worker{Process: p, t: c.T, lines: bufio.NewScanner(p.Pipe)}
+	w := &worker{Process: p, t: c.T}
 	c.workers = append(c.workers, w)
 	return w
-}
-
-// says waits for a line with the text, and returns it.
-func (w *worker) says(text string) string {
-	w.t.Helper()
-	for w.lines.Scan() {
-		if fmt.Fprintln(&w.log, w.lines.Text()); strings.Contains(w.lines.Text(), text) {
-			return w.lines.Text()
-		}
-	}
-	require.FailNow(w.t, "the worker ended without saying "+text, w.log.String())
-	return ""
 }
 
 // end waits for the worker to exit with a status, and returns its whole log.
 func (w *worker) end(status int) string {
 	w.t.Helper()
-	for w.lines.Scan() {
-		fmt.Fprintln(&w.log, w.lines.Text())
-	}
-	require.Equal(w.t, status, w.Wait().Status, w.log.String())
-	return w.log.String()
+	o := w.Wait()
+	require.Equal(w.t, status, o.Status, o.Stdout())
+	return o.Stdout()
 }
 
 // awaitStepOn waits for a step that so many workers computed.
 func (c *cluster) awaitStepOn(workers int) {
 	c.T.Helper()
-	for step := c.coordinator.Next("step"); step.Workers != workers; {
-		step = c.coordinator.Next("step")
-	}
+	c.coordinator.Until("step", func(e testbed.Event) bool { return e.Workers == workers })
 }
 
 // finish checks that all end well, on the calm hash.

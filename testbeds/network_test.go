@@ -105,8 +105,8 @@ func packetsAreLost(c *cluster) {
 
 func workersStartFirst(c *cluster) {
 	byName, byAddress := c.work(2, "first:7946"), c.work(3, "10.77.0.1:7946")
-	assert.Contains(c.T, byName.says("still looking"), "lookup first")
-	assert.Contains(c.T, byAddress.says("still looking"), "10.77.0.1:7946")
+	assert.Contains(c.T, byName.Says("still looking"), "lookup first")
+	assert.Contains(c.T, byAddress.Says("still looking"), "10.77.0.1:7946")
 	c.Write("hosts", "10.77.0.1 first\n")
 	c.coordinate(2, "--listen", "first:7946")
 	c.finishDirectly()
@@ -192,8 +192,8 @@ func coordinatorAdvertisesInVain(c *cluster) {
 	c.coordinate(1, "--listen", "0.0.0.0:7946", "--advertise", "10.77.0.9", "--grpc-port", "7947")
 	// This is long enough for gossip to take the coordinator for dead.
 	w := c.work(2, "10.77.0.1:7946", "--patience", "12s")
-	assert.Contains(c.T, w.says("still looking"), "10.77.0.9:7947")
-	assert.Contains(c.T, w.says("no coordinator for"), "10.77.0.9:7947")
+	assert.Contains(c.T, w.Says("still looking"), "10.77.0.9:7947")
+	assert.Contains(c.T, w.Says("no coordinator for"), "10.77.0.9:7947")
 	w.end(1)
 	require.NoError(c.T, c.coordinator.Cmd.Process.Kill())
 	assert.Regexp(c.T, `a worker cannot reach.*10\.77\.0\.9:7947`, c.coordinator.Wait().Stderr)
@@ -205,7 +205,7 @@ func workerAdvertisesInVain(c *cluster) {
 	c.work(2, address)
 	w := c.work(3, address, "--advertise", "10.77.0.9", "--grpc-port", "7947")
 	assert.Regexp(c.T, `keeps failing.*10\.77\.0\.9:7947`, c.finish().Stderr)
-	assert.Regexp(c.T, `no other worker has reached.*10\.77\.0\.9:7947`, w.log.String())
+	assert.Regexp(c.T, `no other worker has reached.*10\.77\.0\.9:7947`, w.end(0))
 }
 
 func joinInVain(c *cluster) {

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep/lockstep/internal/testbed"
 )
 
 const (
@@ -45,7 +47,7 @@ func TestChaosLeavesTheReferenceJobsBitsAlone(t *testing.T) {
 			workers := strconv.Itoa(2 + c.random.IntN(3))
 			p := c.start("train", job, "--json", "--run", run, "--workers", workers, "--set", "checkpoint_every=500ms")
 			if survived := c.harass(p); survived {
-				require.Equal(t, want, c.ending(run, p.succeed()))
+				require.Equal(t, want, c.ending(run, p.Succeed()))
 				break
 			}
 		}
@@ -54,24 +56,23 @@ func TestChaosLeavesTheReferenceJobsBitsAlone(t *testing.T) {
 }
 
 // harass strikes once a second from the first step on. It returns when the launcher has ended.
-func (c *chaos) harass(p *process) (survived bool) {
-	lines := make(chan string)
+func (c *chaos) harass(p *testbed.Process) (survived bool) {
+	events := make(chan testbed.Event)
 	go func() {
-		defer close(lines)
-		for p.stdout.Scan() {
-			lines <- p.stdout.Text()
+		defer close(events)
+		for e := range p.Events() {
+			events <- e
 		}
 	}()
 	var strikes <-chan time.Time
 	workers, step := map[string]*os.Process{}, 0
 	for {
 		select {
-		case line, open := <-lines:
+		case e, open := <-events:
 			if !open {
 				return true
 			}
-			p.lines = append(p.lines, line)
-			switch e := parseEvent(c.t, line); e.Event {
+			switch e.Event {
 			case "worker_joined":
 				// A handle, unlike a PID, cannot come to mean another process.
 				workers[e.Name], _ = os.FindProcess(e.PID)
@@ -84,11 +85,10 @@ func (c *chaos) harass(p *process) (survived bool) {
 			name := slices.Sorted(maps.Keys(workers))[c.random.IntN(len(workers))]
 			switch worker, roll := workers[name], c.random.IntN(7); {
 			case roll == 0:
-				c.note(step, "kill the launcher", p.cmd.Process.Kill())
-				for line := range lines {
-					p.lines = append(p.lines, line)
+				c.note(step, "kill the launcher", p.Cmd.Process.Kill())
+				for range events { // until the reader has let go of the process
 				}
-				p.wait()
+				p.Wait()
 				return false
 			case roll <= 3:
 				c.note(step, "kill a worker", worker.Kill())
@@ -104,6 +104,6 @@ func (c *chaos) harass(p *process) (survived bool) {
 func (c *chaos) note(step int, fault string, err error) {
 	if err == nil {
 		c.faults = append(c.faults, fault)
-		c.t.Logf("step %d: %s", step, fault)
+		c.T.Logf("step %d: %s", step, fault)
 	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func (f folder) files() (names []string) {
-	require.NoError(f.t, fs.WalkDir(os.DirFS(f.path), ".", func(name string, _ fs.DirEntry, err error) error {
+	require.NoError(f.T, fs.WalkDir(os.DirFS(f.Path), ".", func(name string, _ fs.DirEntry, err error) error {
 		names = append(names, name)
 		return err
 	}))
@@ -22,11 +22,11 @@ func (f folder) files() (names []string) {
 func TestBadInputExitsWith2AndOneLineBeforeAnyWorkerStarts(t *testing.T) {
 	t.Parallel()
 	f := newSmallJob(t).with(leaveTrace + "=1")
-	f.write("typo.toml", "epoks = 1\n"+smallJob)
-	f.write("cut-images", "\x00\x00\x08\x03\x00\x00\x00\x04\x00\x00\x00\x02\x00\x00\x00\x02\x01\x02\x03")
-	f.write("labels", "\x00\x00\x08\x01\x00\x00\x00\x04\x00\x01\x00\x01")
-	f.write("cut.toml", "[data]\ntrain = 'cut-images'\ntrain_labels = 'labels'\n")
-	f.write("photos/cat.jpg", "")
+	f.Write("typo.toml", "epoks = 1\n"+smallJob)
+	f.Write("cut-images", "\x00\x00\x08\x03\x00\x00\x00\x04\x00\x00\x00\x02\x00\x00\x00\x02\x01\x02\x03")
+	f.Write("labels", "\x00\x00\x08\x01\x00\x00\x00\x04\x00\x01\x00\x01")
+	f.Write("cut.toml", "[data]\ntrain = 'cut-images'\ntrain_labels = 'labels'\n")
+	f.Write("photos/cat.jpg", "")
 	f.run("train", "job.toml", "--run", "finished")
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -77,11 +77,11 @@ func TestBadInputExitsWith2AndOneLineBeforeAnyWorkerStarts(t *testing.T) {
 		{args: "summaries finished train/loss train/los --format csv", names: "train/los"},
 		{args: "trian", names: "train"},
 	} {
-		o := f.with(strings.Fields(c.env)...).start(strings.Fields(c.args)...).wait()
-		assert.Equal(t, 2, o.status, c.args)
-		assert.Regexp(t, `^lockstep: [^\n]+\n$`, o.stderr, c.args)
-		assert.Contains(t, o.stderr, c.names, c.args)
-		assert.Empty(t, o.lines, c.args)
+		o := f.with(strings.Fields(c.env)...).start(strings.Fields(c.args)...).Wait()
+		assert.Equal(t, 2, o.Status, c.args)
+		assert.Regexp(t, `^lockstep: [^\n]+\n$`, o.Stderr, c.args)
+		assert.Contains(t, o.Stderr, c.names, c.args)
+		assert.Empty(t, o.Lines, c.args)
 		require.Equal(t, before, f.files(), c.args)
 	}
 }
@@ -92,7 +92,7 @@ func TestEveryCommandsHelpHasAnExampleAndItsFlagsAreInTheManual(t *testing.T) {
 	require.NoError(t, err)
 	f := newFolder(t)
 	for _, command := range []string{"train", "coordinator", "worker", "matmul", "summaries", "status", "compare", "verify"} {
-		help := f.run(command, "--help").stdout()
+		help := f.run(command, "--help").Stdout()
 		assert.Contains(t, help, "Examples:\n  lockstep "+command)
 		_, section, _ := strings.Cut(string(manual), "\n## "+command+"\n")
 		section, _, _ = strings.Cut(section, "\n## ")

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/lockstep/lockstep/internal/testbed"
 )
 
 func TestSlowSixtyFourWorkerProcessesGiveTheHashOfOne(t *testing.T) {
@@ -18,10 +20,10 @@ func TestSlowSixtyFourWorkerProcessesGiveTheHashOfOne(t *testing.T) {
 				"train", "--json", "--set", "replicas=64", "--set", "batch=128", "--set", "steps=10",
 				"--set", "optimizer.kind=sgd", "--set", "model.hidden=" + hidden,
 			}
-			want := f.run(train...).done().Hash
+			want := f.run(train...).Done().Hash
 			crowd := f.run(append(train, "--workers", "64")...)
-			assert.Equal(t, want, crowd.done().Hash)
-			assert.True(t, slices.ContainsFunc(crowd.events("step"), func(e event) bool { return e.Workers == 64 }), crowd.stdout())
+			assert.Equal(t, want, crowd.Done().Hash)
+			assert.True(t, slices.ContainsFunc(crowd.Events("step"), func(e testbed.Event) bool { return e.Workers == 64 }), crowd.Stdout())
 		})
 	}
 }

@@ -15,15 +15,15 @@ func TestSlowWorkersThatStayFrozenAreKilledAndReplaced(t *testing.T) {
 	f := newDirectJob(t)
 	p, workers := startEndless(f)
 	for _, pid := range workers {
-		p.signal(pid, syscall.SIGSTOP)
+		p.Signal(pid, syscall.SIGSTOP)
 	}
-	left, joined := p.next("worker_left"), p.next("worker_joined")
+	left, joined := p.Next("worker_left"), p.Next("worker_joined")
 	assert.GreaterOrEqual(t, joined.Time-left.Time, 30.0)
 	assert.NotContains(t, workers, joined.PID)
-	p.stepOn(2)
+	p.StepOn(2)
 	requireGone(t, workers)
 	f.requireCalmEnding(p)
-	assert.Contains(t, p.stderr.String(), "was not back within 30 s")
+	assert.Contains(t, p.Wait().Stderr, "was not back within 30 s")
 }
 
 func TestSlowARunGoesOnAfterCtrlZAndFg(t *testing.T) {
@@ -32,13 +32,13 @@ func TestSlowARunGoesOnAfterCtrlZAndFg(t *testing.T) {
 	p := f.asJob().start("train", "job.toml", "--json", "--run", "my run", "--workers", "4", "--set", endless)
 	// The second is long enough for the workers to give their coordinator up.
 	for _, suspension := range []time.Duration{time.Second, 8 * time.Second} {
-		p.stepOn(4)
-		p.signal(-p.cmd.Process.Pid, syscall.SIGTSTP)
+		p.StepOn(4)
+		p.Signal(-p.Cmd.Process.Pid, syscall.SIGTSTP)
 		time.Sleep(suspension)
-		p.signal(-p.cmd.Process.Pid, syscall.SIGCONT)
+		p.Signal(-p.Cmd.Process.Pid, syscall.SIGCONT)
 	}
-	p.next("worker_left")
-	p.stepOn(4)
+	p.Next("worker_left")
+	p.StepOn(4)
 	f.requireCalmEnding(p)
-	assert.NotContains(t, p.stderr.String(), "Replacing")
+	assert.NotContains(t, p.Wait().Stderr, "Replacing")
 }

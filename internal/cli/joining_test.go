@@ -8,23 +8,25 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep/lockstep/internal/testbed"
 )
 
 const withSecret = "LOCKSTEP_SECRET=the secret of this test"
 
 // serveElsewhere starts a coordinator whose data is at no path that a worker could open, as on another machine.
-func serveElsewhere(t *testing.T, args ...string) (coordinator *process, address string) {
+func serveElsewhere(t *testing.T, args ...string) (coordinator *testbed.Process, address string) {
 	t.Helper()
 	f := newSmallJob(t).with(withSecret)
 	coordinator = f.start(append([]string{"coordinator", "job.toml", "--run", "run", "--json"}, args...)...)
-	address = coordinator.next("listening").Address
-	require.NoError(t, os.Rename(filepath.Join(f.path, "rows.csv"), filepath.Join(f.path, "moved.csv")))
+	address = coordinator.Next("listening").Address
+	require.NoError(t, os.Rename(filepath.Join(f.Path, "rows.csv"), filepath.Join(f.Path, "moved.csv")))
 	return coordinator, address
 }
 
 func TestAWorkerInAnEmptyFolderFetchesTheDataWhateverItsCache(t *testing.T) {
 	t.Parallel()
-	want := newSmallJob(t).run("train", "job.toml", "--json").done().Hash
+	want := newSmallJob(t).run("train", "job.toml", "--json").Done().Hash
 	for name, c := range map[string]struct {
 		home, flags, blocks string
 		warns               bool
@@ -39,10 +41,10 @@ func TestAWorkerInAnEmptyFolderFetchesTheDataWhateverItsCache(t *testing.T) {
 			coordinator, address := serveElsewhere(t)
 			f := newFolder(t).with(withSecret, "HOME="+c.home, "XDG_CACHE_HOME=")
 			o := f.run(append([]string{"worker", "--join", address}, strings.Fields(c.flags)...)...)
-			assert.Equal(t, want, coordinator.succeed().done().Hash)
-			assert.Contains(t, o.stderr, "reading an input from the coordinator")
-			assert.Equal(t, c.warns, strings.Contains(o.stderr, "not being cached"), o.stderr)
-			blocks, err := filepath.Glob(filepath.Join(f.path, "kept", "*.block"))
+			assert.Equal(t, want, coordinator.Succeed().Done().Hash)
+			assert.Contains(t, o.Stderr, "reading an input from the coordinator")
+			assert.Equal(t, c.warns, strings.Contains(o.Stderr, "not being cached"), o.Stderr)
+			blocks, err := filepath.Glob(filepath.Join(f.Path, "kept", "*.block"))
 			require.NoError(t, err)
 			assert.Equal(t, c.blocks != "", len(blocks) > 0)
 		})
@@ -54,10 +56,10 @@ func TestAWorkerUsesACopyInItsFolderOnlyIfItIsTheSame(t *testing.T) {
 	for table, fetches := range map[string]bool{smallTable: false, strings.Replace(smallTable, "0.5", "0.6", 1): true} {
 		coordinator, address := serveElsewhere(t)
 		f := newFolder(t).with(withSecret)
-		f.write("rows.csv", table)
+		f.Write("rows.csv", table)
 		o := f.run("worker", "--join", address, "--cache-dir", "kept")
-		assert.Equal(t, fetches, strings.Contains(o.stderr, "reading an input from the coordinator"), o.stderr)
-		coordinator.succeed()
+		assert.Equal(t, fetches, strings.Contains(o.Stderr, "reading an input from the coordinator"), o.Stderr)
+		coordinator.Succeed()
 	}
 }
 
@@ -66,15 +68,15 @@ func TestTheRunWaitsForItsWorkersAndOneTooManyIsToldThatItIsASpare(t *testing.T)
 	// Go derives GOMAXPROCS from a container's limit, unless the variable sets it.
 	f := newSmallJob(t).with("GOMAXPROCS=3")
 	coordinator := f.start("coordinator", "job.toml", "--run", "run", "--json", "--set", "replicas=1", "--min-workers", "2")
-	address := coordinator.next("listening").Address
+	address := coordinator.Next("listening").Address
 	first := f.start("worker", "--join", address)
-	coordinator.next("worker_joined")
+	coordinator.Next("worker_joined")
 	second := f.start("worker", "--join", address)
-	coordinator.next("worker_joined")
-	assert.Equal(t, 1, coordinator.next("step").Step)
-	assert.Contains(t, coordinator.succeed().stderr, "2 workers to join (1 so far)")
-	assert.Contains(t, second.succeed().stderr, "is a spare")
-	log := first.succeed().stderr
+	coordinator.Next("worker_joined")
+	assert.Equal(t, 1, coordinator.Next("step").Step)
+	assert.Contains(t, coordinator.Succeed().Stderr, "2 workers to join (1 so far)")
+	assert.Contains(t, second.Succeed().Stderr, "is a spare")
+	log := first.Succeed().Stderr
 	assert.NotContains(t, log, "is a spare")
 	assert.Contains(t, log, "threads=3")
 }
@@ -82,13 +84,13 @@ func TestTheRunWaitsForItsWorkersAndOneTooManyIsToldThatItIsASpare(t *testing.T)
 func TestBothSidesSayWhyAProgramIsRefused(t *testing.T) {
 	t.Parallel()
 	f := newFolder(t)
-	f.write("job.toml", "steps = 2\n\n[idle]\n")
+	f.Write("job.toml", "steps = 2\n\n[idle]\n")
 	extended := f.with(withIdleProgram + "=1")
 	coordinator := extended.start("coordinator", "job.toml", "--run", "run", "--json")
-	address := coordinator.next("listening").Address
-	refused := f.start("worker", "--join", address, "--name", "plain").wait()
-	assert.Equal(t, 1, refused.status)
-	assert.Contains(t, refused.stderr, `this binary has no program "idle"`)
+	address := coordinator.Next("listening").Address
+	refused := f.start("worker", "--join", address, "--name", "plain").Wait()
+	assert.Equal(t, 1, refused.Status)
+	assert.Contains(t, refused.Stderr, `this binary has no program "idle"`)
 	extended.run("worker", "--join", address)
-	assert.Contains(t, coordinator.succeed().stderr, `plain left: refused: this binary has no program "idle"`)
+	assert.Contains(t, coordinator.Succeed().Stderr, `plain left: refused: this binary has no program "idle"`)
 }

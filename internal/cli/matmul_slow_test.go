@@ -21,14 +21,14 @@ func TestSlowNoProcessHoldsHalfOfAResultOf1GiB(t *testing.T) {
 	a, b := f.writeArray("a.npy", side, 4), f.writeArray("b.npy", 4, side)
 	for _, division := range [][]string{{"--replicas", "1"}, {"--workers", "3"}} {
 		p := f.start(append([]string{"matmul", "a.npy", "b.npy", "-o", "c.npy"}, division...)...)
-		p.succeed()
+		p.Succeed()
 		// This is the largest of the command and the workers that it waited for.
-		usage, ok := p.cmd.ProcessState.SysUsage().(*syscall.Rusage)
+		usage, ok := p.Cmd.ProcessState.SysUsage().(*syscall.Rusage)
 		require.True(t, ok)
 		t.Log(division, usage.Maxrss>>10, "MiB")
 		assert.Less(t, usage.Maxrss>>10, int64(512))
 
-		file, err := os.Open(filepath.Join(f.path, "c.npy"))
+		file, err := os.Open(filepath.Join(f.Path, "c.npy"))
 		require.NoError(t, err)
 		c, err := tensorio.OpenNPY(file, 128+1<<30)
 		require.NoError(t, err)

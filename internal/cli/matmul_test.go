@@ -23,19 +23,19 @@ func npyText(t *testing.T, array tensor.Tensor) string {
 // writeArray writes an NPY file of floats that do not add up exactly.
 func (f folder) writeArray(name string, dims ...int) tensor.Tensor {
 	array, err := tensor.Zeros(tensor.Float32, dims...)
-	require.NoError(f.t, err)
+	require.NoError(f.T, err)
 	values, err := tensor.Data[float32](array)
-	require.NoError(f.t, err)
+	require.NoError(f.T, err)
 	for i := range values {
 		values[i] = float32(i%101-50) / 7
 	}
-	f.write(name, npyText(f.t, array))
+	f.Write(name, npyText(f.T, array))
 	return array
 }
 
 func (f folder) contents(name string) string {
-	data, err := os.ReadFile(filepath.Join(f.path, name))
-	require.NoError(f.t, err)
+	data, err := os.ReadFile(filepath.Join(f.Path, name))
+	require.NoError(f.T, err)
 	return string(data)
 }
 
@@ -44,16 +44,16 @@ func newMatmulFolder(t *testing.T) (f folder, want string) {
 	f = newFolder(t)
 	product, err := tensor.MatMul(f.writeArray("a.npy", 5, 1, 4, 300), f.writeArray("b.npy", 3, 6, 300), tensor.TransposeB)
 	require.NoError(t, err)
-	return f.with("TMPDIR=" + f.path), npyText(t, product)
+	return f.with("TMPDIR=" + f.Path), npyText(t, product)
 }
 
 func TestMatmulWritesTheProductAndLeavesNothingElse(t *testing.T) {
 	t.Parallel()
 	f, want := newMatmulFolder(t)
 	for _, workers := range []string{"1", "3"} {
-		f.write("c.npy", "an older file")
+		f.Write("c.npy", "an older file")
 		o := f.run("matmul", "a.npy", "b.npy", "-o", "c.npy", "--transpose-b", "--workers", workers)
-		assert.Contains(t, o.stdout(), "c.npy: float32[5 3 4 6]")
+		assert.Contains(t, o.Stdout(), "c.npy: float32[5 3 4 6]")
 		assert.Equal(t, want, f.contents("c.npy"))
 		assert.Equal(t, []string{".", "a.npy", "b.npy", "c.npy"}, f.files())
 	}
@@ -63,13 +63,13 @@ func TestAFinishedMatmulRunStartsAgainAndKeepsItsSummariesOnce(t *testing.T) {
 	t.Parallel()
 	f, want := newMatmulFolder(t)
 	p := f.start("matmul", "a.npy", "b.npy", "-o", "c.npy", "--adjoint-b", "--run", "kept", "--json")
-	p.next("done")
+	p.Next("done")
 	assert.Equal(t, want, f.contents("c.npy"), "the file is there by the time of the event")
-	assert.Contains(t, p.succeed().done().Metrics, "matmul/max_abs")
+	assert.Contains(t, p.Succeed().Done().Metrics, "matmul/max_abs")
 	summaries := f.promisedSummaries("kept")
 	assert.Contains(t, strings.Join(summaries, "\n"), "matmul/mean,1,")
 
-	require.NoError(t, os.Remove(filepath.Join(f.path, "c.npy")))
+	require.NoError(t, os.Remove(filepath.Join(f.Path, "c.npy")))
 	f.run("train", "--run", "kept", "--workers", "2")
 	assert.Equal(t, want, f.contents("c.npy"))
 	assert.Equal(t, summaries, f.promisedSummaries("kept"))
@@ -80,10 +80,10 @@ const matmulJob = "[matmul]\na = '../a.npy'\nb = '../b.npy'\noutput = 'c.npy'\nt
 func TestAMatmulJobFileRunsOnWorkersStartedByHand(t *testing.T) {
 	t.Parallel()
 	f, want := newMatmulFolder(t)
-	f.write("jobs/job.toml", matmulJob)
+	f.Write("jobs/job.toml", matmulJob)
 	coordinator := f.start("coordinator", "jobs/job.toml", "--run", "run", "--json")
-	f.run("worker", "--join", coordinator.next("listening").Address)
-	coordinator.succeed()
+	f.run("worker", "--join", coordinator.Next("listening").Address)
+	coordinator.Succeed()
 	assert.Equal(t, want, f.contents("jobs/c.npy"))
 }
 
@@ -91,9 +91,9 @@ func TestBadMatmulInputExitsWith2AndChangesNothing(t *testing.T) {
 	t.Parallel()
 	f, _ := newMatmulFolder(t)
 	f = f.with(leaveTrace + "=1")
-	f.write("c.npy", "an older file")
-	f.write("cut.npy", f.contents("a.npy")[:200])
-	f.write("jobs/typo.toml", matmulJob+"reduse = 'sum'")
+	f.Write("c.npy", "an older file")
+	f.Write("cut.npy", f.contents("a.npy")[:200])
+	f.Write("jobs/typo.toml", matmulJob+"reduse = 'sum'")
 	before := f.files()
 	const good = "matmul a.npy b.npy --transpose-b "
 	for args, names := range map[string]string{
@@ -114,10 +114,10 @@ func TestBadMatmulInputExitsWith2AndChangesNothing(t *testing.T) {
 		good + "-o c.npy --replicas 0":         "--replicas",
 		"coordinator jobs/typo.toml --run new": "did you mean matmul.reduce?",
 	} {
-		o := f.start(strings.Fields(args)...).wait()
-		assert.Equal(t, 2, o.status, args)
-		assert.Regexp(t, `^lockstep: [^\n]+\n$`, o.stderr, args)
-		assert.Contains(t, o.stderr, names, args)
+		o := f.start(strings.Fields(args)...).Wait()
+		assert.Equal(t, 2, o.Status, args)
+		assert.Regexp(t, `^lockstep: [^\n]+\n$`, o.Stderr, args)
+		assert.Contains(t, o.Stderr, names, args)
 		require.Equal(t, before, f.files(), args)
 	}
 	assert.Equal(t, "an older file", f.contents("c.npy"))

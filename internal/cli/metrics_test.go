@@ -26,22 +26,22 @@ func TestALiveRunServesMetricsAndIsPlottedAndExportedThenAndAfterACrash(t *testi
 		require.Equal(t, http.StatusOK, response.StatusCode)
 		return string(body)
 	}
-	for training.next("step"); strings.Contains(get("/metrics"), "\nlockstep_step 0\n"); {
-		training.next("step")
+	for training.Next("step"); strings.Contains(get("/metrics"), "\nlockstep_step 0\n"); {
+		training.Next("step")
 	}
 	assert.Contains(t, get("/metrics"), `role="working",worker="worker-1"} 1`)
 	assert.Equal(t, "ok\n", get("/healthz"))
 
-	for f.start("plot", "run").wait().status != 0 { // until the first points are stored
-		training.next("step")
+	for f.start("plot", "run").Wait().Status != 0 { // until the first points are stored
+		training.Next("step")
 	}
 	look := func() {
-		assert.Regexp(t, `^train/loss\n`, f.run("plot", "run").stdout())
-		assert.Regexp(t, `: [1-9]\d* points`, f.run("export", "run", "--format", "tensorboard", "-o", "logs").stdout())
+		assert.Regexp(t, `^train/loss\n`, f.run("plot", "run").Stdout())
+		assert.Regexp(t, `: [1-9]\d* points`, f.run("export", "run", "--format", "tensorboard", "-o", "logs").Stdout())
 	}
 	look()
-	require.NoError(t, training.cmd.Process.Kill())
-	training.wait()
+	require.NoError(t, training.Cmd.Process.Kill())
+	training.Wait()
 	look()
 }
 
@@ -52,11 +52,11 @@ func TestWrongMetricsAndLogFlagsMakeNoRun(t *testing.T) {
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, taken.Close()) }()
 	for _, flag := range []string{"--metrics=9090", "--metrics=" + taken.Addr().String(), "--log-level=loud", "--log-format=xml"} {
-		o := f.start("train", "job.toml", flag).wait()
+		o := f.start("train", "job.toml", flag).Wait()
 		name, _, _ := strings.Cut(flag, "=")
-		assert.Equal(t, 2, o.status, flag)
-		assert.Contains(t, o.stderr, name)
-		assert.NoDirExists(t, filepath.Join(f.path, "runs"))
+		assert.Equal(t, 2, o.Status, flag)
+		assert.Contains(t, o.Stderr, name)
+		assert.NoDirExists(t, filepath.Join(f.Path, "runs"))
 	}
 }
 
@@ -64,11 +64,11 @@ func TestAJSONLogHoldsOnlyRecordsAndThoseOfTheWorkersToo(t *testing.T) {
 	t.Parallel()
 	f := newSmallJob(t)
 	var messages []string
-	for line := range strings.Lines(f.run("train", "job.toml", "--log-format", "json", "--log-level", "debug").stderr) {
+	for line := range strings.Lines(f.run("train", "job.toml", "--log-format", "json", "--log-level", "debug").Stderr) {
 		var record struct{ Level, Msg string }
 		require.NoError(t, json.Unmarshal([]byte(line), &record), line)
 		messages = append(messages, record.Level+" "+record.Msg)
 	}
 	assert.Subset(t, messages, []string{"DEBUG step", "INFO worker_joined", "INFO joined", "INFO done"})
-	assert.Empty(t, f.run("train", "job.toml", "--log-format", "json", "--log-level", "error").stderr)
+	assert.Empty(t, f.run("train", "job.toml", "--log-format", "json", "--log-level", "error").Stderr)
 }

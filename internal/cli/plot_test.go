@@ -18,7 +18,7 @@ func TestPlotAndTensorBoardTakeRunsWithDifferentTags(t *testing.T) {
 	t.Parallel()
 	f := newSmallJob(t)
 	f.run("train", "job.toml", "--run", "trained")
-	writer, err := store.Open(filepath.Join(f.path, "own"), store.Job{Program: "own"})
+	writer, err := store.Open(filepath.Join(f.Path, "own"), store.Job{Program: "own"})
 	require.NoError(t, err)
 	require.NoError(t, writer.Record(1, func(s summary.Scope) {
 		s.Scalar("inertia", 2)
@@ -26,19 +26,19 @@ func TestPlotAndTensorBoardTakeRunsWithDifferentTags(t *testing.T) {
 	}))
 	require.NoError(t, writer.Close())
 
-	assert.Regexp(t, `(?s)^train/loss\n.*\nvalidation/accuracy\n.*\nvalidation/loss\n`, f.run("plot", "trained").stdout())
-	assert.Regexp(t, `^inertia\n`, f.run("plot", "own").stdout())
-	assert.Equal(t, "both.SVG: 3 charts", f.run("plot", "trained", "own", "--tag", "*/loss", "--tag", "inertia", "--log", "-o", "both.SVG").stdout())
-	svg, err := os.ReadFile(filepath.Join(f.path, "both.SVG"))
+	assert.Regexp(t, `(?s)^train/loss\n.*\nvalidation/accuracy\n.*\nvalidation/loss\n`, f.run("plot", "trained").Stdout())
+	assert.Regexp(t, `^inertia\n`, f.run("plot", "own").Stdout())
+	assert.Equal(t, "both.SVG: 3 charts", f.run("plot", "trained", "own", "--tag", "*/loss", "--tag", "inertia", "--log", "-o", "both.SVG").Stdout())
+	svg, err := os.ReadFile(filepath.Join(f.Path, "both.SVG"))
 	require.NoError(t, err)
 	assert.Equal(t, 1, strings.Count(string(svg), ">own<"))
 	assert.Equal(t, 2, strings.Count(string(svg), ">trained<"))
 
-	points := len(f.run("summaries", "trained", "--format", "json").lines)
+	points := len(f.run("summaries", "trained", "--format", "json").Lines)
 	for range 2 {
-		assert.Contains(t, f.run("export", "trained", "--format", "tensorboard", "-o", "logs/a").stdout(), fmt.Sprintf(": %d points", points))
+		assert.Contains(t, f.run("export", "trained", "--format", "tensorboard", "-o", "logs/a").Stdout(), fmt.Sprintf(": %d points", points))
 	}
-	files, err := filepath.Glob(filepath.Join(f.path, "logs", "a", "*"))
+	files, err := filepath.Glob(filepath.Join(f.Path, "logs", "a", "*"))
 	require.NoError(t, err)
 	assert.Len(t, files, 1)
 
@@ -51,8 +51,8 @@ func TestPlotAndTensorBoardTakeRunsWithDifferentTags(t *testing.T) {
 		"export own --format tensorboard -o job.toml":     "job.toml",
 		"export absent --format tensorboard -o logs/none": "absent",
 	} {
-		o := f.start(strings.Fields(args)...).wait()
-		assert.Equal(t, 2, o.status, args)
-		assert.Contains(t, o.stderr, names, args)
+		o := f.start(strings.Fields(args)...).Wait()
+		assert.Equal(t, 2, o.Status, args)
+		assert.Contains(t, o.Stderr, names, args)
 	}
 }

@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep/lockstep/internal/testbed"
 )
 
 // portableHash is the weights_sha256 of portableJob. Only a deliberate change of arithmetic may alter it.
@@ -44,8 +46,8 @@ func newPortableJob(t *testing.T) folder {
 		fmt.Fprintf(&table, "%d.%d,%d,%d,%d\n", i*7%11, i, i*i%13, i%5-i%3, i%3)
 	}
 	f := newFolder(t)
-	f.write("rows.csv", table.String())
-	f.write("job.toml", portableJob)
+	f.Write("rows.csv", table.String())
+	f.Write("job.toml", portableJob)
 	return f
 }
 
@@ -65,21 +67,21 @@ func buildCommand(t *testing.T, env ...string) string {
 	return binary
 }
 
-func (p platform) start(f folder, args ...string) *process {
-	return f.with("LOCKSTEP_KERNEL="+p.kernel).startProgram(p.command[0], slices.Concat(p.command[1:], args)...)
+func (p platform) start(f folder, args ...string) *testbed.Process {
+	return f.with("LOCKSTEP_KERNEL="+p.kernel).Start(p.command[0], slices.Concat(p.command[1:], args)...)
 }
 
 // trainOn starts the workers by hand, since an emulated `train` cannot run its own binary.
 func trainOn(t *testing.T, coordinator platform, workers ...platform) ending {
 	f := newPortableJob(t)
 	p := coordinator.start(f, "coordinator", "job.toml", "--json", "--run", "run", "--min-workers", strconv.Itoa(len(workers)))
-	address := p.next("listening").Address
+	address := p.Next("listening").Address
 	for _, w := range workers {
 		w.start(f, "worker", "--join", address, "--name", w.name, "--threads", "2")
 	}
-	o := p.succeed()
+	o := p.Succeed()
 	// A slow worker's share may go to the others, but the audit still has it compute, and would end the run on other bits.
-	assert.True(t, slices.ContainsFunc(o.events("step"), func(e event) bool { return e.Workers >= min(2, len(workers)) }),
+	assert.True(t, slices.ContainsFunc(o.Events("step"), func(e testbed.Event) bool { return e.Workers >= min(2, len(workers)) }),
 		"no step was shared")
 	return f.ending("run", o)
 }

@@ -10,13 +10,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep/lockstep/internal/testbed"
 )
 
 // startEndless starts a run that lasts until it is stopped, and returns its two workers' process IDs.
-func startEndless(f folder) (*process, []int) {
+func startEndless(f folder) (*testbed.Process, []int) {
 	p := f.start("train", "job.toml", "--json", "--run", "my run", "--workers", "2", "--set", "steps=1000000000")
-	pids := []int{p.next("worker_joined").PID, p.next("worker_joined").PID}
-	p.next("step")
+	pids := []int{p.Next("worker_joined").PID, p.Next("worker_joined").PID}
+	p.Next("step")
 	return p, pids
 }
 
@@ -35,14 +37,14 @@ func TestNoWorkerOutlivesAKilledLauncherNotEvenAFrozenOne(t *testing.T) {
 	t.Parallel()
 	p, workers := startEndless(newSmallJob(t))
 	require.NoError(t, syscall.Kill(workers[0], syscall.SIGSTOP))
-	require.NoError(t, p.cmd.Process.Kill())
+	require.NoError(t, p.Cmd.Process.Kill())
 	requireGone(t, workers)
 }
 
 func TestAWorkerExitsWhenItsLifelineCloses(t *testing.T) {
 	// The test's processes have an empty standard input.
-	o := newFolder(t).start("worker", "--lifeline", "--join", freeAddress(t), "--patience", "1h").wait()
-	assert.Zero(t, o.status, o.stderr)
+	o := newFolder(t).start("worker", "--lifeline", "--join", freeAddress(t), "--patience", "1h").Wait()
+	assert.Zero(t, o.Status, o.Stderr)
 }
 
 func TestASecondTrainerOnOneFolderIsRefused(t *testing.T) {
@@ -50,26 +52,26 @@ func TestASecondTrainerOnOneFolderIsRefused(t *testing.T) {
 	f := newSmallJob(t)
 	first, _ := startEndless(f)
 	for _, args := range [][]string{{"train", "job.toml", "--run", "my run"}, {"train", "--run", "my run"}} {
-		o := f.start(args...).wait()
-		assert.Equal(t, 2, o.status)
-		assert.Contains(t, o.stderr, "my run")
+		o := f.start(args...).Wait()
+		assert.Equal(t, 2, o.Status)
+		assert.Contains(t, o.Stderr, "my run")
 	}
-	first.next("step")
+	first.Next("step")
 }
 
 func TestAClosedPipeEndsCommandsQuietly(t *testing.T) {
 	t.Parallel()
 	f := newSmallJob(t)
 	p, workers := startEndless(f)
-	require.NoError(t, p.pipe.Close())
-	assert.NotContains(t, p.wait().stderr, "lockstep:")
+	require.NoError(t, p.Pipe.Close())
+	assert.NotContains(t, p.Wait().Stderr, "lockstep:")
 	requireGone(t, workers)
 
 	// More than a pipe holds, so that the command is still writing.
 	f.run("train", "job.toml", "--run", "long", "--set", "steps=700")
 	p = f.start("summaries", "long", "--format", "json")
-	require.NoError(t, p.pipe.Close())
-	o := p.wait()
-	assert.Empty(t, o.stderr)
-	assert.Equal(t, "signal: broken pipe", p.cmd.ProcessState.String())
+	require.NoError(t, p.Pipe.Close())
+	o := p.Wait()
+	assert.Empty(t, o.Stderr)
+	assert.Equal(t, "signal: broken pipe", p.Cmd.ProcessState.String())
 }

@@ -22,7 +22,7 @@ func referenceJob(t *testing.T) string {
 }
 
 func TestSlowTheReferenceJobLearnsFashionMNIST(t *testing.T) {
-	done := newFolder(t).run("train", referenceJob(t), "--workers", "2", "--json").done()
+	done := newFolder(t).run("train", referenceJob(t), "--workers", "2", "--json").Done()
 	t.Log(done.Metrics, done.Hash)
 	assert.Equal(t, 5*118, done.Step, "five epochs of 60,000 rows in batches of 512")
 	assert.GreaterOrEqual(t, done.Metrics["validation/accuracy"], 0.865)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep/lockstep/internal/testbed"
 )
 
 // stepsPerEpoch is that of newEpochJob, whose last batch is short.
@@ -22,8 +24,8 @@ func newEpochJob(t *testing.T) folder {
 		fmt.Fprintf(&table, "%d,%d,%d\n", i*7%11, i*i%13, i%3)
 	}
 	f := newFolder(t)
-	f.write("rows.csv", table.String())
-	f.write("job.toml", strings.Replace(smallJob, "batch = 3", "batch = 10", 1))
+	f.Write("rows.csv", table.String())
+	f.Write("job.toml", strings.Replace(smallJob, "batch = 3", "batch = 10", 1))
 	return f
 }
 
@@ -35,18 +37,18 @@ type ending struct {
 	summaries []string
 }
 
-func (f folder) ending(run string, o outcome) ending {
-	f.t.Helper()
-	done := o.done()
+func (f folder) ending(run string, o testbed.Outcome) ending {
+	f.T.Helper()
+	done := o.Done()
 	summaries := f.promisedSummaries(run)
-	require.Greater(f.t, len(summaries), done.Step)
+	require.Greater(f.T, len(summaries), done.Step)
 	return ending{done.Step, done.Hash, done.Metrics, summaries}
 }
 
 // calm returns the ending of job.toml on one worker, with no fault.
 func (f folder) calm(flags ...string) ending {
-	f.t.Helper()
-	run := f.t.TempDir()
+	f.T.Helper()
+	run := f.T.TempDir()
 	return f.ending(run, f.run(append([]string{"train", "job.toml", "--json", "--threads", "1", "--run", run}, flags...)...))
 }
 
@@ -55,13 +57,13 @@ func TestFiveEpochsAndFiveMoreEqualTenAndAFinishedRunSaysItAgain(t *testing.T) {
 	f := newEpochJob(t)
 	f.run("train", "job.toml", "--run", "run", "--set", "epochs=5", "--workers", "3")
 	more := f.run("train", "--json", "--run", "run", "--set", "epochs=10", "--workers", "2")
-	assert.Equal(t, 5*stepsPerEpoch+1, more.events("step")[0].Step)
+	assert.Equal(t, 5*stepsPerEpoch+1, more.Events("step")[0].Step)
 	want := f.calm("--set", "epochs=10")
 	assert.Equal(t, want, f.ending("run", more))
 
 	for _, job := range [][]string{nil, {"job.toml", "--set", "epochs=10"}} {
 		again := f.run(append([]string{"train", "--json", "--run", "run"}, job...)...)
-		assert.Empty(t, again.events("step"))
+		assert.Empty(t, again.Events("step"))
 		assert.Equal(t, want, f.ending("run", again))
 	}
 }
@@ -72,28 +74,28 @@ func TestAChangedJobOrDataIsRefusedAndTheRunStays(t *testing.T) {
 	want := f.ending("run", f.run("train", "job.toml", "--json", "--run", "run"))
 	refused := func(difference string, flags ...string) {
 		for _, command := range [][]string{{"train"}, {"train", "job.toml"}, {"coordinator", "job.toml"}} {
-			o := f.start(append(append(command, "--run", "run", "--set", "steps=30"), flags...)...).wait()
-			assert.Equal(t, 2, o.status, command)
-			assert.Regexp(t, difference, o.stderr, command)
+			o := f.start(append(append(command, "--run", "run", "--set", "steps=30"), flags...)...).Wait()
+			assert.Equal(t, 2, o.Status, command)
+			assert.Regexp(t, difference, o.Stderr, command)
 		}
 	}
 	refused(`lr.*0\.001.*0\.5`, "--set", "optimizer.lr=0.5")
-	f.write("rows.csv", strings.Replace(smallTable, "2.5", "2.6", 1))
+	f.Write("rows.csv", strings.Replace(smallTable, "2.5", "2.6", 1))
 	refused(`data\.train`)
 
-	f.write("rows.csv", smallTable)
+	f.Write("rows.csv", smallTable)
 	assert.Equal(t, want, f.ending("run", f.run("train", "--json", "--run", "run")))
 }
 
 func TestAFolderThatHoldsSomethingElseIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	f := newSmallJob(t)
-	f.write("letters/first.txt", "Dear reader")
+	f.Write("letters/first.txt", "Dear reader")
 	for _, command := range [][]string{{"train"}, {"train", "job.toml"}, {"coordinator", "job.toml"}} {
-		o := f.start(append(command, "--run", "letters")...).wait()
-		assert.Equal(t, 2, o.status, command)
-		assert.Contains(t, o.stderr, "letters")
-		entries, err := os.ReadDir(filepath.Join(f.path, "letters"))
+		o := f.start(append(command, "--run", "letters")...).Wait()
+		assert.Equal(t, 2, o.Status, command)
+		assert.Contains(t, o.Stderr, "letters")
+		entries, err := os.ReadDir(filepath.Join(f.Path, "letters"))
 		require.NoError(t, err)
 		assert.Len(t, entries, 1)
 	}

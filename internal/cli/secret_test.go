@@ -9,14 +9,14 @@ import (
 func TestASecretFromAFileIsThatFromTheVariable(t *testing.T) {
 	t.Parallel()
 	f := newSmallJob(t)
-	secret := f.start("secret").succeed().stdout()
-	assert.NotEqual(t, secret, f.start("secret").succeed().stdout())
-	f.write("secret.txt", secret+"\r\n")
+	secret := f.start("secret").Succeed().Stdout()
+	assert.NotEqual(t, secret, f.start("secret").Succeed().Stdout())
+	f.Write("secret.txt", secret+"\r\n")
 
 	coordinator := f.with("LOCKSTEP_SECRET_FILE=secret.txt").start("coordinator", "job.toml", "--run", "run", "--json")
-	f.with("LOCKSTEP_SECRET="+secret).start("worker", "--join", coordinator.next("listening").Address).succeed()
-	o := coordinator.succeed()
-	assert.NotContains(t, o.stdout()+o.stderr, secret)
+	f.with("LOCKSTEP_SECRET="+secret).start("worker", "--join", coordinator.Next("listening").Address).Succeed()
+	o := coordinator.Succeed()
+	assert.NotContains(t, o.Stdout()+o.Stderr, secret)
 }
 
 func TestAMissingOrWeakSecretIsBadInput(t *testing.T) {
@@ -32,8 +32,8 @@ func TestAMissingOrWeakSecretIsBadInput(t *testing.T) {
 		{"LOCKSTEP_SECRET=", "needs a secret", []string{"coordinator", "job.toml", "--run", "run", "--listen", "0.0.0.0:0"}},
 		{"LOCKSTEP_SECRET=", "needs a secret", []string{"worker", "--join", "127.0.0.1:1", "--listen", "0.0.0.0:0"}},
 	} {
-		o := f.with(c.env).start(c.args...).wait()
-		assert.Equal(t, 2, o.status, c.args)
-		assert.Contains(t, o.stderr, c.want)
+		o := f.with(c.env).start(c.args...).Wait()
+		assert.Equal(t, 2, o.Status, c.args)
+		assert.Contains(t, o.Stderr, c.want)
 	}
 }

@@ -17,6 +17,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep/lockstep/internal/testbed"
 )
 
 func scrape(t *testing.T, address string) string {
@@ -38,21 +40,21 @@ func TestASecretShowsNowhere(t *testing.T) {
 	const secret = "XYLOPHONE-QUARTZ-7351-JIGSAW"
 	f, address := newSmallJob(t).with("LOCKSTEP_SECRET="+secret), freeAddress(t)
 	training := f.start("train", "job.toml", "--set", "steps=100000000", "--run", "run", "--json", "--log-level", "debug", "--metrics", address)
-	arguments, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", training.next("worker_joined").PID))
+	arguments, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", training.Next("worker_joined").PID))
 	require.NoError(t, err)
-	training.next("step")
-	sign, err := os.ReadFile(filepath.Join(f.path, "run", "live.json"))
+	training.Next("step")
+	sign, err := os.ReadFile(filepath.Join(f.Path, "run", "live.json"))
 	require.NoError(t, err)
 	shown := map[string]string{
-		"arguments": string(arguments), "live.json": string(sign), "metrics": scrape(t, address), "status": f.run("status", "run", "--json").stdout(),
+		"arguments": string(arguments), "live.json": string(sign), "metrics": scrape(t, address), "status": f.run("status", "run", "--json").Stdout(),
 	}
-	training.signal(training.cmd.Process.Pid, syscall.SIGINT)
-	o := training.wait()
-	shown["events"], shown["log"] = o.stdout(), o.stderr
+	training.Signal(training.Cmd.Process.Pid, syscall.SIGINT)
+	o := training.Wait()
+	shown["events"], shown["log"] = o.Stdout(), o.Stderr
 	for _, format := range []string{"safetensors", "npz", "tensorboard"} {
 		f.run("export", "run", "--format", format, "-o", "export."+format)
 	}
-	require.NoError(t, filepath.WalkDir(f.path, func(path string, _ fs.DirEntry, err error) error {
+	require.NoError(t, filepath.WalkDir(f.Path, func(path string, _ fs.DirEntry, err error) error {
 		contents, _ := os.ReadFile(path) // a folder has none
 		shown[path] = string(contents)
 		return err
@@ -67,7 +69,7 @@ func TestASecretShowsNowhere(t *testing.T) {
 func TestASecretFileMayHoldAnyBytes(t *testing.T) {
 	t.Parallel()
 	f := newSmallJob(t)
-	f.write("secret", "from \x00 a random \xff device")
+	f.Write("secret", "from \x00 a random \xff device")
 	f.with("LOCKSTEP_SECRET_FILE=secret").run("train", "job.toml")
 }
 
@@ -76,12 +78,12 @@ func TestStrangersOnEveryPortNeitherStopARunNorPileUp(t *testing.T) {
 	f, metrics, coordinatorPort, workerPort := newSmallJob(t).with(withSecret), freeAddress(t), freeAddress(t), freeAddress(t)
 	port := func(address string) string { return strings.TrimPrefix(address, "127.0.0.1:") }
 	coordinator := f.start("coordinator", "job.toml", "--run", "run", "--json", "--min-workers", "2", "--metrics", metrics, "--grpc-port", port(coordinatorPort))
-	address := coordinator.next("listening").Address
+	address := coordinator.Next("listening").Address
 	worker := f.start("worker", "--join", address, "--grpc-port", port(workerPort))
-	coordinator.next("worker_joined")
+	coordinator.Next("worker_joined")
 
 	noise := rand.NewChaCha8([32]byte{})
-	for target, owner := range map[string]*process{metrics: coordinator, coordinatorPort: coordinator, workerPort: worker} {
+	for target, owner := range map[string]*testbed.Process{metrics: coordinator, coordinatorPort: coordinator, workerPort: worker} {
 		for i := range 1001 {
 			conn, err := net.Dial("tcp", target)
 			require.NoError(t, err)
@@ -91,15 +93,15 @@ func TestStrangersOnEveryPortNeitherStopARunNorPileUp(t *testing.T) {
 				_, _ = io.Copy(io.Discard, conn)
 			}
 		}
-		files, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", owner.cmd.Process.Pid))
+		files, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", owner.Cmd.Process.Pid))
 		require.NoError(t, err)
 		assert.Less(t, len(files), 700, "256 for each of two ports, and its own")
 	}
 	scrape(t, metrics)
-	stranger := f.with("LOCKSTEP_SECRET=the secret of a stranger").start("worker", "--join", address, "--patience", "100ms").wait()
-	assert.Equal(t, 1, stranger.status)
+	stranger := f.with("LOCKSTEP_SECRET=the secret of a stranger").start("worker", "--join", address, "--patience", "100ms").Wait()
+	assert.Equal(t, 1, stranger.Status)
 
 	f.run("worker", "--join", address)
-	worker.succeed()
-	assert.Equal(t, f.run("train", "job.toml", "--json").done().Hash, coordinator.succeed().done().Hash)
+	worker.Succeed()
+	assert.Equal(t, f.run("train", "job.toml", "--json").Done().Hash, coordinator.Succeed().Done().Hash)
 }

@@ -39,9 +39,9 @@ func TestSummariesPrintsEveryKindAndFiltersByCollection(t *testing.T) {
 			`{"tag":"t","step":1,"kind":"tensor","value":` + small + "}",
 		},
 	} {
-		assert.Equal(t, want, f.run("summaries", dir, "*", "--format", format).lines)
+		assert.Equal(t, want, f.run("summaries", dir, "*", "--format", format).Lines)
 	}
-	listing := f.run("summaries", dir, "--collection", "notes").lines
+	listing := f.run("summaries", dir, "--collection", "notes").Lines
 	require.Len(t, listing, 2)
 	assert.Equal(t, []string{"note", "text", "1", "1", `=1+1\x1b[2J\n`}, strings.Fields(listing[1]))
 }
@@ -49,18 +49,18 @@ func TestSummariesPrintsEveryKindAndFiltersByCollection(t *testing.T) {
 func TestSummariesListsTagsAndPrintsTheSamePointsInEachFormat(t *testing.T) {
 	t.Parallel()
 	f := newSmallJob(t)
-	done := f.run("train", "job.toml", "--run", "run", "--json").done()
+	done := f.run("train", "job.toml", "--run", "run", "--json").Done()
 
-	listing := f.run("summaries", "run").stdout()
+	listing := f.run("summaries", "run").Stdout()
 	assert.Regexp(t, `^tag +kind +points +last step +last value\n`, listing)
 	assert.Regexp(t, `\ntrain/loss +scalar +20 +20 +\d`, listing)
 
-	csv := f.run("summaries", "run", "--format", "csv").lines
+	csv := f.run("summaries", "run", "--format", "csv").Lines
 	require.Equal(t, "tag,step,value", csv[0])
 	assert.Contains(t, csv, fmt.Sprint("validation/loss,20,", done.Metrics["validation/loss"]))
 
 	var fromJSON []string
-	for _, line := range f.run("summaries", "run", "--format", "json").lines {
+	for _, line := range f.run("summaries", "run", "--format", "json").Lines {
 		var point struct {
 			Tag   string
 			Step  int
@@ -71,7 +71,7 @@ func TestSummariesListsTagsAndPrintsTheSamePointsInEachFormat(t *testing.T) {
 	}
 	assert.Equal(t, csv[1:], fromJSON)
 
-	table := f.run("summaries", "run", "train/lo*").lines
+	table := f.run("summaries", "run", "train/lo*").Lines
 	require.Len(t, table, 21)
 	for _, row := range table {
 		assert.Contains(t, csv, strings.Join(strings.Fields(row), ","))

@@ -4,13 +4,10 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
+	"iter"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -19,33 +16,6 @@ import (
 
 // HangLimit only turns a hang into a failure: it is far above any test's needs.
 const HangLimit = 10 * time.Minute
-
-// A Folder is an empty working folder, outside the checkout, to run programs in.
-type Folder struct {
-	T          *testing.T
-	Path       string
-	Env        []string
-	Attributes *syscall.SysProcAttr // of the programs
-}
-
-// NewFolder returns a Folder whose programs inherit no secret.
-func NewFolder(t *testing.T) Folder {
-	return Folder{T: t, Path: t.TempDir(), Env: []string{"LOCKSTEP_SECRET=", "LOCKSTEP_SECRET_FILE="}}
-}
-
-// With returns the same folder, with more variables in the environment.
-func (f Folder) With(env ...string) Folder {
-	f.Env = slices.Concat(f.Env, env)
-	return f
-}
-
-// Write makes a file in the folder.
-func (f Folder) Write(name, content string) {
-	f.T.Helper()
-	path := filepath.Join(f.Path, name)
-	require.NoError(f.T, os.MkdirAll(filepath.Dir(path), 0o777))
-	require.NoError(f.T, os.WriteFile(path, []byte(content), 0o666))
-}
 
 // A Process is a running program whose output the test reads as it comes. It is killed when the test ends.
 type Process struct {
@@ -84,29 +54,44 @@ func (f Folder) Run(program string, args ...string) Outcome {
 	return f.Start(program, args...).Succeed()
 }
 
-// An Event is a line that --json writes.
-type Event struct {
-	Event, Address, Name, Reason string
-	Time                         float64
-	PID, Step, Workers           int
-	Hash                         string  `json:"weights_sha256"`
-	Speed                        float64 `json:"samples_per_s"`
-	Metrics                      map[string]float64
-}
-
-// ParseEvent reads a line that must be an event.
-func ParseEvent(t *testing.T, line string) (e Event) {
-	t.Helper()
-	require.NoError(t, json.Unmarshal([]byte(line), &e), line)
-	return e
-}
-
-// Next waits for the next event of a kind.
-func (p *Process) Next(kind string) Event {
-	p.t.Helper()
+// unread yields the lines from here on, and keeps them for the Outcome.
+func (p *Process) unread(yield func(string) bool) {
 	for p.stdout.Scan() {
-		p.lines = append(p.lines, p.stdout.Text())
-		if e := ParseEvent(p.t, p.stdout.Text()); e.Event == kind {
+		if p.lines = append(p.lines, p.stdout.Text()); !yield(p.stdout.Text()) {
+			return
+		}
+	}
+}
+
+// Says waits for a line with the text, and returns it.
+func (p *Process) Says(text string) string {
+	p.t.Helper()
+	for line := range p.unread {
+		if strings.Contains(line, text) {
+			return line
+		}
+	}
+	o := p.Wait()
+	require.FailNow(p.t, "the command ended without saying "+text, "%s\n%s", o.Stdout(), o.Stderr)
+	return ""
+}
+
+// Events yields the events from here on, until the program ends.
+func (p *Process) Events() iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		for line := range p.unread {
+			if !yield(ParseEvent(p.t, line)) {
+				return
+			}
+		}
+	}
+}
+
+// Until waits for an event of a kind that meets a condition.
+func (p *Process) Until(kind string, met func(Event) bool) Event {
+	p.t.Helper()
+	for e := range p.Events() {
+		if e.Event == kind && met(e) {
 			return e
 		}
 	}
@@ -114,19 +99,31 @@ func (p *Process) Next(kind string) Event {
 	return Event{}
 }
 
-// An Outcome is what a program left.
-type Outcome struct {
-	Status int
-	Lines  []string // of standard output
-	Stderr string
+// Next waits for the next event of a kind.
+func (p *Process) Next(kind string) Event {
+	p.t.Helper()
+	return p.Until(kind, func(Event) bool { return true })
+}
 
-	t *testing.T
+// StepOn waits for a step from now on that so many workers computed.
+func (p *Process) StepOn(workers int) {
+	p.t.Helper()
+	now := float64(time.Now().UnixMicro()) / 1e6
+	p.Until("step", func(e Event) bool { return e.Workers == workers && e.Time > now })
+}
+
+// Kill ends a run that must not be done yet.
+func (p *Process) Kill() Outcome {
+	p.t.Helper()
+	require.NoError(p.t, p.Cmd.Process.Kill())
+	o := p.Wait()
+	require.Empty(p.t, o.Events("done"), "the kill came too late")
+	return o
 }
 
 // Wait waits for the program to end.
 func (p *Process) Wait() Outcome {
-	for p.stdout.Scan() {
-		p.lines = append(p.lines, p.stdout.Text())
+	for range p.unread { // to the end
 	}
 	_ = p.Cmd.Wait() // The status tells.
 	return Outcome{p.Cmd.ProcessState.ExitCode(), p.lines, p.stderr.String(), p.t}
@@ -139,28 +136,4 @@ func (p *Process) Succeed() Outcome {
 	require.Zerof(p.t, o.Status, "%v\n%s", p.Cmd.Args[1:], o.Stderr)
 	require.NotContains(p.t, o.Stderr, "DATA RACE")
 	return o
-}
-
-// Stdout returns the standard output, less its last newline.
-func (o Outcome) Stdout() string { return strings.Join(o.Lines, "\n") }
-
-// Events returns those of a kind.
-func (o Outcome) Events(kind string) (events []Event) {
-	o.t.Helper()
-	for _, line := range o.Lines {
-		if e := ParseEvent(o.t, line); e.Event == kind {
-			events = append(events, e)
-		}
-	}
-	return events
-}
-
-// Done returns the last event, which must be of that kind.
-func (o Outcome) Done() Event {
-	o.t.Helper()
-	require.NotEmpty(o.t, o.Lines)
-	last := ParseEvent(o.t, o.Lines[len(o.Lines)-1])
-	require.Equal(o.t, "done", last.Event)
-	require.Len(o.t, last.Hash, 64)
-	return last
 }

@@ -8,5 +8,5 @@ import (
 )
 
 func main() {
-	os.Exit(cli.Run(append([]string{"worker"}, os.Args[1:]...), os.Stdout, os.Stderr))
+	os.Exit(cli.RunAlone("worker", os.Args[1:], os.Stdout, os.Stderr))
 }

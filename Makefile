@@ -4,7 +4,7 @@ MODULES    = $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './too
 SCRIPTS    = $(shell find . -name '*.py' -not -path './.*')
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build examples test race test-slow chaos test-machines test-avx512 test-portable simulate lint lint-python cross generate tidy bench clean
+.PHONY: build examples test race test-slow chaos test-machines test-avx512 test-portable simulate lint lint-python cross dist test-dist apidiff generate tidy bench clean
 
 build: ## Build the commands into bin/
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -35,7 +35,7 @@ test-avx512: ## Test the AVX-512 kernels, under an emulator where the CPU lacks 
 
 test-portable: export CGO_ENABLED = 0
 test-portable: ## Check that arm64 and other x86 CPUs give the same bits, on x86 Linux (needs Debian's qemu-user)
-	GOARCH=arm64 go test -short -exec qemu-aarch64 ./internal/kernel ./internal/detmath ./tensor ./nn ./summary
+	GOARCH=arm64 go test -trimpath -short -exec qemu-aarch64 ./internal/kernel ./internal/detmath ./tensor ./nn ./summary
 	go test -short -exec 'qemu-x86_64 -cpu Haswell' ./internal/kernel
 	go test -short -exec 'qemu-x86_64 -cpu Nehalem' ./internal/kernel
 	GOAMD64=v3 go test -short ./internal/kernel ./internal/detmath
@@ -53,10 +53,21 @@ lint-python: ## Run ruff and mypy on the scripts
 	ruff check --no-cache $(SCRIPTS)
 	for folder in $(sort $(dir $(SCRIPTS))); do mypy --cache-dir /dev/null $$folder*.py || exit 1; done
 
+# With -trimpath, `build`, `cross` and `dist` share their compiled packages.
 cross: ## Compile and vet for every supported platform
 	for platform in $(PLATFORMS); do \
-		echo $$platform && CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go vet ./... || exit 1; \
+		echo $$platform && CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go vet -trimpath ./... || exit 1; \
 	done
+
+dist: ## Build the archives of the last commit into dist/; PLATFORMS=linux/amd64 builds only that one
+	rm -rf dist
+	go run ./internal/dist dist $(PLATFORMS)
+
+test-dist: ## Unpack this machine's archive from `dist`, train with it, and build the same bytes again, on Linux
+	go test -tags slow -run '^TestDist' -count 1 -timeout 30m ./internal/dist
+
+apidiff: ## Fail if a public package breaks what it offered at the commit BASE
+	tools/apidiff.sh $(BASE)
 
 generate: ## Regenerate the assembly and the gRPC code
 	go generate ./...
@@ -67,5 +78,5 @@ tidy: ## Tidy every go.mod
 bench: ## Compare with NumPy and PyTorch (needs micromamba); BENCHFLAGS=-help lists the options
 	go run ./bench/compare $(BENCHFLAGS)
 
-clean: ## Remove what `build` made
-	rm -rf bin
+clean: ## Remove what `build` and `dist` made
+	rm -rf bin dist

@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"cluster", "train", "internal/matmul", "internal/custom", "internal/report"},
 	{"internal/cli"},
 	{"."},
-	{"cmd", "bench", "examples", "deploy", "testbeds"},
+	{"cmd", "bench", "examples", "deploy", "testbeds", "internal/dist"},
 }
 
 // These run any program, so they know nothing of models and data sets.

@@ -4,7 +4,7 @@ MODULES    = $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './too
 SCRIPTS    = $(shell find . -name '*.py' -not -path './.*')
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build examples test race test-slow chaos test-machines test-avx512 test-portable simulate lint lint-python cross dist test-dist apidiff generate tidy bench clean
+.PHONY: build examples test race test-slow test-docs chaos test-machines test-avx512 test-portable simulate lint lint-python cross dist test-dist apidiff generate tidy bench clean
 
 build: ## Build the commands into bin/
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -22,6 +22,9 @@ race: ## Run the tests under the race detector (needs a C compiler)
 
 test-slow: ## Run the slow tests, the reference job among them (needs Debian's dataset-fashion-mnist and chromium, and tensorboard on PATH)
 	go test -tags slow -run '^TestSlow' -count 1 -timeout 30m ./...
+
+test-docs: ## Run the commands and compile the Go code that the manual shows (needs Debian's dataset-fashion-mnist)
+	go test -tags slow -run '^TestManual' -count 1 -timeout 30m ./internal/manual
 
 chaos: ## Train the reference job with a kill or freeze every second, on Linux; CHAOS_SEED=N repeats a choice of faults
 	go test -tags slow -run '^TestChaos' -count 1 -timeout 30m -v ./internal/cli

@@ -1,0 +1,22 @@
+// Package manual tests that README.md, CONTRIBUTING.md and docs/*.md are true. Run it with `make test-docs`.
+//
+// The fenced blocks of a page are tried by their language:
+//
+//   - sh blocks run in order, in one bash and an empty folder that has the sample files which the page names.
+//     Every command must succeed, those in the background too. `lockstep ui` is stopped once it serves, port 7946
+//     becomes a free one, and `go run ./cmd/NAME` runs the checkout's command.
+//   - toml blocks are jobs, and are trained.
+//   - go blocks are compiled, and run if they hold a test. Imports may be left out, and so may a function's body,
+//     as `{ ... }`. Loose statements are put in a function.
+//
+// Any other block fails the test unless it is marked as not run. The commands and flags of lockstep are checked
+// wherever they appear, in blocks that are not run and in code spans too.
+//
+// A marker is a comment on a line of its own, right above the block or another marker:
+//
+//	<!-- not run: REASON -->                   the block cannot run here
+//	<!-- not run `make test`: REASON -->       nor can its lines that start so; the others do
+//	<!-- saved as: product.toml -->            later commands read this job under that name
+//	<!-- run by: kmeans -->                    this job is for a program of examples/
+//	<!-- given: step int64, loss float64 -->   the variables that these statements take for granted
+package manual

@@ -1,0 +1,71 @@
+//go:build slow && unix
+
+package manual
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep/lockstep/internal/testbed"
+	"github.com/lockstep/lockstep/tensor"
+	"github.com/lockstep/lockstep/tensorio"
+)
+
+// writeSamples makes the files that a page expects its reader to have.
+func writeSamples(folder testbed.Folder, text string) {
+	t := folder.T
+	reference, err := os.ReadFile(testbed.Path("examples/fashion-mnist.toml"))
+	require.NoError(t, err)
+	for name, content := range map[string]string{
+		"customers.csv": customers(400), "test.csv": customers(50), "new.csv": "age,plan\n41,basic\n23,plus\n",
+		"flowers.csv": flowers(150), "other.csv": flowers(90),
+		"a.npy": array(t, 16, 12, 8), "b.npy": array(t, 8, 4), "points.npy": array(t, 60, 2),
+		"examples/fashion-mnist.toml": string(reference),
+	} {
+		if strings.Contains(text, name) {
+			folder.Write(name, content)
+		}
+	}
+}
+
+func customers(rows int) string {
+	return table("age,plan,churned", rows, func(i int) string {
+		age := 18 + i*7%53
+		return fmt.Sprintf("%d,%s,%t", age, []string{"basic", "plus", "family"}[i%3], age < 35)
+	})
+}
+
+func flowers(rows int) string {
+	return table("length,width,species", rows, func(i int) string {
+		return fmt.Sprintf("%d.%d,1.%d,%s", 3+i%3, i%10, i%7, []string{"rose", "iris", "lily"}[i%3])
+	})
+}
+
+func table(header string, rows int, row func(i int) string) string {
+	lines := []string{header}
+	for i := range rows {
+		lines = append(lines, row(i))
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+func array(t *testing.T, dims ...int) string {
+	t.Helper()
+	size := 1
+	for _, dim := range dims {
+		size *= dim
+	}
+	values := make([]float32, size)
+	for i := range values {
+		values[i] = float32(i * i % 17)
+	}
+	array, err := tensor.FromSlice(values, dims...)
+	require.NoError(t, err)
+	var file strings.Builder
+	require.NoError(t, tensorio.WriteNPY(&file, array))
+	return file.String()
+}

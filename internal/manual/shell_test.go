@@ -1,0 +1,148 @@
+//go:build slow && unix
+
+package manual
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep/lockstep/internal/testbed"
+)
+
+func TestManualCommandsSucceed(t *testing.T) {
+	testbed.Need(t, "bash", "pkill")
+	pages, bin := readPages(t), t.TempDir()
+	goCommand(t, testbed.Path("."), "build", "-o", bin, "./cmd/...")
+	for _, p := range pages {
+		if !slices.ContainsFunc(p.blocks, func(b block) bool { return b.runs("sh") || b.runs("toml") }) {
+			continue
+		}
+		t.Run(p.name, func(t *testing.T) {
+			assert.NoError(t, runPage(t, p, bin))
+		})
+	}
+}
+
+func TestManualNamesTheLineOfACommandThatFails(t *testing.T) {
+	for commands, want := range map[string]string{
+		"true\nfalse\ntrue":                 "a.md:4: the command failed with status 1",
+		"false | true":                      "a.md:3: the command failed",
+		"(exit 3) &  # a comment\ntrue":     "a.md:3: the command failed with status 3",
+		"false &\nwait":                     "a.md:3: the command failed",
+		"echo worker --join elsewhere:7946": "a.md:3: --join elsewhere:7946 is not on loopback",
+	} {
+		p, err := parsePage("a.md", "#\n```sh\n"+commands+"\n```")
+		require.NoError(t, err)
+		assert.ErrorContains(t, runPage(t, p, t.TempDir()), want)
+	}
+}
+
+func goCommand(t *testing.T, dir string, args ...string) {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), "go", args...)
+	command.Dir = dir
+	output, err := command.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+}
+
+// runPage runs a page's commands and jobs, with the programs of bin.
+func runPage(t *testing.T, p page, bin string) error {
+	t.Helper()
+	folder := testbed.NewFolder(t).With("PAGE="+p.name, "PATH="+bin+":"+os.Getenv("PATH"), "HOME="+t.TempDir(), "XDG_CACHE_HOME=")
+	writeSamples(folder, p.text)
+	script := make([]string, strings.Count(p.text, "\n")+1)
+	script[0] = fmt.Sprintf("source %q", testbed.Path("internal/manual/testdata/prelude.sh"))
+	for _, b := range p.blocks {
+		switch {
+		case b.runs("toml"):
+			if b.runBy != "" {
+				goCommand(t, testbed.Path("examples"), "build", "-o", bin, "./"+b.runBy)
+			}
+			name := cmp.Or(b.savedAs, fmt.Sprintf("line-%d.toml", b.fence))
+			folder.Write(name, b.text())
+			script[b.fence-1] = cmp.Or(b.runBy, "lockstep") + " train " + name
+		case b.runs("sh"):
+			for i, line := range b.lines {
+				command, err := b.command(line)
+				if err != nil {
+					return fmt.Errorf("%s:%d: %w", p.name, b.fence+1+i, err)
+				}
+				script[b.fence+i] = command
+			}
+			script[b.fence+len(b.lines)] = "wait"
+		}
+	}
+	return runScript(folder, strings.ReplaceAll(strings.Join(script, "\n"), "127.0.0.1:7946", freeAddress(t)))
+}
+
+var (
+	comment = regexp.MustCompile(`(^|\s+)#.*`)
+	address = regexp.MustCompile(`--(?:join|listen|advertise|metrics)[ =](\S+)`)
+)
+
+// command returns what the script has in place of a line of the block.
+func (b block) command(line string) (string, error) {
+	line = comment.ReplaceAllString(strings.TrimSpace(line), "")
+	if slices.ContainsFunc(b.linesNotRun, func(start string) bool { return strings.HasPrefix(line, start) }) {
+		return "", nil
+	}
+	for _, m := range address.FindAllStringSubmatch(line, -1) {
+		for host := range strings.SplitSeq(m[1], ",") {
+			if !strings.HasPrefix(host, "127.0.0.1:") {
+				return "", fmt.Errorf("%s is not on loopback: mark it as not run", m[0])
+			}
+		}
+	}
+	line = strings.TrimPrefix(line, "go run ./cmd/")
+	switch {
+	case strings.HasSuffix(line, " &"):
+		return line + " background[LINENO]=$!", nil
+	case strings.HasPrefix(line, "lockstep ui "):
+		return "briefly " + line, nil
+	}
+	return line, nil
+}
+
+func freeAddress(t *testing.T) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	return listener.Addr().String()
+}
+
+// runScript leaves no process behind: they are all in the shell's group, or are workers that die with one that is.
+func runScript(folder testbed.Folder, script string) error {
+	t := folder.T
+	log, err := os.Create(filepath.Join(t.TempDir(), "log")) // a pipe would make Wait wait for the background too
+	require.NoError(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), testbed.HangLimit)
+	defer cancel()
+	folder.Write(".page.sh", script)
+	shell := exec.CommandContext(ctx, "bash", ".page.sh")
+	shell.Dir, shell.Env, shell.Stdout, shell.Stderr = folder.Path, append(os.Environ(), folder.Env...), log, log
+	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	require.NoError(t, shell.Start())
+	failure := shell.Wait()
+	_ = syscall.Kill(-shell.Process.Pid, syscall.SIGKILL) // Usually none is left.
+	require.NoError(t, log.Close())
+	if failure == nil {
+		return nil
+	}
+	output, err := os.ReadFile(log.Name())
+	require.NoError(t, err)
+	return fmt.Errorf("%w, after:\n%s", failure, output[max(0, len(output)-2000):])
+}

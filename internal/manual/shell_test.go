@@ -62,6 +62,7 @@ func goCommand(t *testing.T, dir string, args ...string) {
 func runPage(t *testing.T, p page, bin string) error {
 	t.Helper()
 	folder := testbed.NewFolder(t).With("PAGE="+p.name, "PATH="+bin+":"+os.Getenv("PATH"), "HOME="+t.TempDir(), "XDG_CACHE_HOME=")
+	folder = folder.With("GOPROXY=off", "GOVCS=*:off") // a go command that lacks its marker fetches nothing
 	writeSamples(folder, p.text)
 	script := make([]string, strings.Count(p.text, "\n")+1)
 	script[0] = fmt.Sprintf("source %q", testbed.Path("internal/manual/testdata/prelude.sh"))

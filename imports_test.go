@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"tensor", "internal/planner"},
 	{"ragged", "summary", "tensorio", "internal/conformance"},
 	{"nn", "store", "internal/data", "internal/reduce", "internal/wire"},
-	{"internal/live"},
+	{"internal/live", "internal/rules"},
 	{"replica", "coordinator", "runview"},
 	{"internal/weights"},
 	{"cluster", "train", "internal/matmul", "internal/custom", "internal/report"},

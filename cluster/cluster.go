@@ -107,8 +107,8 @@ type cluster struct {
 	ctx   context.Context //nolint:containedctx // the cluster's lifetime
 	abort context.CancelCauseFunc
 
-	separated atomic.Bool        // workers cannot reach one another
-	delivered coordinator.Output // the last; only the coordinator of the moment touches it
+	separated      atomic.Bool // workers cannot reach one another
+	restartedAfter int64       // a step; only the coordinator of the moment touches it
 
 	mu              sync.Mutex
 	address         string // of the coordinator
@@ -148,14 +148,11 @@ func (c *cluster) coordinate(workers int) (store.Result, error) {
 	return leader.Run(ctx)
 }
 
-// deliver leaves out the outputs that a restarted coordinator repeats.
+// deliver leaves out the steps that a restarted coordinator repeats.
 func (c *cluster) deliver(o coordinator.Output) error {
-	last := c.delivered
-	order := cmp.Or(cmp.Compare(o.Step, last.Step), cmp.Compare(o.Round, last.Round), cmp.Compare(o.Replica, last.Replica), cmp.Compare(o.Name, last.Name))
-	if c.config.OnOutput == nil || order <= 0 {
+	if c.config.OnOutput == nil || o.Step <= c.restartedAfter {
 		return nil
 	}
-	c.delivered = o
 	return c.config.OnOutput(o)
 }
 

@@ -113,6 +113,7 @@ func (c *cluster) strikeAfter(step int64) {
 				c.replace(w, step)
 			}
 		case restartCoordinator:
+			c.restartedAfter = step
 			c.killCoordinator(errRestart)
 		default:
 			return false

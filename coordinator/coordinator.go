@@ -11,7 +11,6 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -20,7 +19,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/discovery"
 	"github.com/lockstep/lockstep/internal/live"
-	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/internal/rules"
 	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/store"
 )
@@ -81,8 +80,8 @@ type Coordinator struct {
 // Open takes the run's folder and listens for workers. Call [Coordinator.Run] next,
 // which releases both. A folder that is refused gives one of package store's errors.
 func Open(config Config) (*Coordinator, error) {
-	if job := config.Job; job.Replicas < 1 || job.Replicas > tree.MaxReplicas || job.Steps < 1 {
-		return nil, fmt.Errorf("a job needs 1 to %d replicas and a step, not %d and %d", tree.MaxReplicas, job.Replicas, job.Steps)
+	if err := rules.CheckSize(config.Job); err != nil {
+		return nil, err
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	c := &Coordinator{config: config, interrupted: make(chan struct{})}

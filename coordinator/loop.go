@@ -43,6 +43,7 @@ type loop struct {
 	troublesTold int       // as of the last warning about the direct exchange
 	reopened     bool      // the run has had workers before
 	restored     bool      // an incarnation has begun
+	windingUp    bool      // the run is on its way to an orderly end
 	waitingFor   string    // as last announced
 	progressed   time.Time // when a step last ended
 	missing      []string  // members of an earlier coordinator of this run
@@ -114,6 +115,7 @@ func (l *loop) turnUntilEnd(ctx context.Context) error {
 		case s := <-l.saver.done:
 			err = l.checkpointSaved(s)
 		case <-interrupted:
+			l.windingUp = true
 			interrupted, err = nil, l.handle(planner.Interrupt{}, wire.Packet{})
 		case <-statuses.C:
 			l.publishStatus()

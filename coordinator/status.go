@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/planner"
 	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/internal/wire/pb"
 	"github.com/lockstep/lockstep/store"
@@ -17,8 +15,6 @@ const (
 	statusEvery = 250 * time.Millisecond
 	// averagedSteps is about how many steps an average looks back.
 	averagedSteps = 64
-	// hostsEvent is the kind of a stored event that gives a worker's replicas from its step on. They may be none.
-	hostsEvent = "hosts"
 )
 
 // Status returns what the run was doing a quarter of a second ago, at most. Any goroutine may call it.
@@ -57,38 +53,6 @@ func (e *effort) add(applied *pb.Applied) {
 	}
 }
 
-// noteHosts adds to the run's history where a step's division differs from the last.
-func (l *loop) noteHosts(hosts map[planner.WorkerID][]tree.Range) error {
-	for id, p := range l.peers {
-		if slices.Equal(p.effort.replicas, hosts[id]) {
-			continue
-		}
-		p.effort.replicas = hosts[id]
-		event := store.Event{Kind: hostsEvent, Step: l.steps.last + 1, Worker: p.name(), PID: int(p.hello.GetPid()), Detail: spans(hosts[id])}
-		if err := l.run.AddEvent(event); err != nil {
-			return inStep(event.Step, err)
-		}
-	}
-	return nil
-}
-
-// spans writes nodes that are in order as "0-3, 6".
-func spans(nodes []tree.Range) string {
-	var parts []string
-	for i := 0; i < len(nodes); {
-		span := nodes[i]
-		for i++; i < len(nodes) && nodes[i].From == span.To; i++ {
-			span.To = nodes[i].To
-		}
-		if span.Len() == 1 {
-			parts = append(parts, fmt.Sprint(span.From))
-		} else {
-			parts = append(parts, fmt.Sprintf("%d-%d", span.From, span.To-1))
-		}
-	}
-	return strings.Join(parts, ", ")
-}
-
 func (l *loop) publishStatus() {
 	s := store.Status{
 		Time: time.Now(), Step: l.steps.last, Checkpoint: l.saver.step, Waiting: l.planner.Waiting(),
@@ -106,6 +70,9 @@ func (l *loop) publishStatus() {
 		s.Workers = append(s.Workers, w)
 	}
 	s.Exchanging = max(s.StepTime-s.Computing-s.Applying, 0)
-	l.status.Store(&s)
+	l.status.Store(new(s))
+	if l.windingUp { // the wait will be over when anyone reads this from the folder
+		s.Waiting = ""
+	}
 	l.run.SetStatus(s)
 }

@@ -65,7 +65,7 @@ func (s *steps) commit(replicas int, c planner.Commit) error {
 	s.totalLease.Release()
 	s.total, s.totalLease = nil, nil
 	if s.rounds == 0 {
-		s.workers = c.Workers
+		s.workers = len(c.Hosts)
 	}
 	exchanged := s.exchanged
 	if s.exchanged = s.exchanged[:0]; c.Direct {

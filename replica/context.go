@@ -23,6 +23,7 @@ type Context struct {
 	// Engine has the worker's threads. Its results are valid until the call returns.
 	Engine *tensor.Engine
 	// Summary keeps what replica 0 writes, and costs nothing on the others unless a summary asks for them.
+	// Apply counts as the only replica, so it keeps every summary, whichever replicas that asks for.
 	Summary summary.Scope
 
 	seed     uint64

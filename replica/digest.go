@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/lockstep/lockstep/internal/reduce"
+	"github.com/lockstep/lockstep/internal/rules"
 	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/internal/wire/pb"
 	"github.com/lockstep/lockstep/summary"
@@ -57,7 +57,7 @@ func hashTensor(t tensor.Tensor) uint64 {
 func hashSummaries(records []summary.Record) (sum uint64, err error) {
 	var encoded []byte
 	for _, record := range records {
-		if strings.HasPrefix(record.Tag, "system/") {
+		if !rules.Promised(record.Tag) {
 			continue
 		}
 		if encoded, err = record.AppendBinary(encoded[:0]); err != nil {

@@ -135,13 +135,9 @@ func (e *ensemble) apply(root result) (outcome, error) {
 	// Apply may change its total, so all but the first get a copy.
 	totals := []Tensors{total}
 	for range e.runners[1:] {
-		own := make(Tensors, len(total))
-		for name, t := range total {
-			data := root.Lease.Bytes(len(t.Bytes()))
-			copy(data, t.Bytes())
-			if own[name], err = tensor.FromBytes(t.DType(), data, t.Dims()...); err != nil {
-				return outcome{}, err
-			}
+		own, err := totals[0].copyInto(root.Lease)
+		if err != nil {
+			return outcome{}, err
 		}
 		totals = append(totals, own)
 	}

@@ -24,10 +24,11 @@ type lane struct {
 	context  Context
 }
 
-func (r *runner) newLane(engine *tensor.Engine, compute func(*Context) error) *lane {
+// newLane takes the number of replicas among which a summary chooses.
+func (r *runner) newLane(engine *tensor.Engine, compute func(*Context) error, emitters int) *lane {
 	return &lane{
 		runner: r, engine: engine, compute: compute, context: Context{returned: map[string]bool{}},
-		recorder: summary.NewRecorder(summary.RecorderConfig{Replicas: r.spec.Replicas, Every: r.every, Logger: r.logger}),
+		recorder: summary.NewRecorder(summary.RecorderConfig{Replicas: emitters, Every: r.every, Logger: r.logger}),
 	}
 }
 
@@ -47,7 +48,7 @@ func (r *runner) lanesOf(count int) ([]*lane, error) {
 	engines, err := r.threads.divide(count)
 	for err == nil && len(r.forks[count]) < count {
 		err = r.guard(func() error {
-			r.forks[count] = append(r.forks[count], r.newLane(engines[len(r.forks[count])], r.program.Fork()))
+			r.forks[count] = append(r.forks[count], r.newLane(engines[len(r.forks[count])], r.program.Fork(), r.spec.Replicas))
 			return nil
 		})
 	}

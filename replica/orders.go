@@ -43,8 +43,6 @@ func (s *session) dispatch(order wire.Packet) error {
 		return s.reportState(order, body.RequestState.GetUpload())
 	case *pb.Message_Probe:
 		s.reply(order, wire.Packet{Message: &pb.Message{Body: &pb.Message_Alive{Alive: &pb.Alive{}}}})
-	case *pb.Message_Spare:
-		s.logger.Info("every replica has a host, so this worker is a spare until one leaves", "worker", s.config.Name)
 	}
 	return nil
 }
@@ -158,7 +156,8 @@ func (s *session) reportState(order wire.Packet, upload bool) (err error) {
 	report := wire.Packet{Message: &pb.Message{Body: &pb.Message_State{State: state}}}
 	if upload {
 		state.Weights, report.Lease = s.runner.program.weights(), s.buffers.Lease()
-		if report.Tensors, err = s.runner.snapshot(report.Lease); err != nil {
+		// The next Apply may come before the state has been sent.
+		if report.Tensors, err = s.runner.program.State.copyInto(report.Lease); err != nil {
 			return err
 		}
 		if state.Metrics, err = s.runner.metrics(); err != nil {

@@ -30,6 +30,7 @@ type runner struct {
 	state      []tensor.Tensor // in that order
 	stateBytes int
 	main       *lane           // has all the threads
+	applier    *lane           // has them too; to its summaries it is the only replica, so both the first and the last
 	forks      map[int][]*lane // by how many divide the threads
 
 	step     int64 // of the next round
@@ -71,7 +72,8 @@ func (w workshop) newRunner(spec Spec, every map[string]int64) (*runner, error) 
 		r.state = append(r.state, r.program.State[name])
 		r.stateBytes += len(r.program.State[name].Bytes())
 	}
-	r.main = r.newLane(r.threads.Engine, r.program.Compute)
+	r.main = r.newLane(r.threads.Engine, r.program.Compute, r.spec.Replicas)
+	r.applier = r.newLane(r.threads.Engine, nil, 1)
 	r.threads.freeze(r.state)
 	return r, nil
 }
@@ -131,9 +133,9 @@ func (r *runner) apply(total Tensors) (outcome, error) {
 	r.pristine = false
 	r.threads.freeze(nil)
 	defer r.threads.freeze(r.state)
-	c := r.main.begin(0)
+	c := r.applier.begin(0)
 	c.applying = true
-	records, err := r.main.finish(r.guard(func() error {
+	records, err := r.applier.finish(r.guard(func() error {
 		if r.program.Apply == nil {
 			return nil
 		}

@@ -123,6 +123,10 @@ func (s *session) take(packet wire.Packet) {
 		s.cancel(io.EOF)
 		return
 	}
+	if packet.GetSpare() != nil { // not by way of the inbox, which a farewell cuts short
+		s.logger.Info("every replica has a host, so this worker is a spare until one leaves", "worker", s.config.Name)
+		return
+	}
 	if overtakes(packet) {
 		s.later.Add(1)
 	}

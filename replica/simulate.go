@@ -3,11 +3,10 @@ package replica
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 
-	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/internal/rules"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
 )
@@ -40,8 +39,8 @@ type Outcome struct {
 // Simulate computes a job with no coordinator, network or run folder, which suits a debugger.
 // It gives the bits that any cluster gives.
 func Simulate(ctx context.Context, config Simulation, factory Factory) (Outcome, error) {
-	if job := config.Job; job.Replicas < 1 || job.Replicas > tree.MaxReplicas || job.Steps < 1 {
-		return Outcome{}, fmt.Errorf("a job needs 1 to %d replicas and a step, not %d and %d", tree.MaxReplicas, job.Replicas, job.Steps)
+	if err := rules.CheckSize(config.Job); err != nil {
+		return Outcome{}, err
 	}
 	files := map[string]io.ReaderAt{}
 	for _, input := range config.Job.Inputs {
@@ -79,14 +78,7 @@ func (s Simulation) run(ctx context.Context, e *ensemble) (end Outcome, err erro
 			return Outcome{}, err
 		}
 	}
-	if end.Metrics, err = first.metrics(); len(end.Metrics) == 0 {
-		end.Metrics = map[string]float64{}
-		for _, point := range points {
-			if point.Value.Kind() == summary.KindScalar {
-				end.Metrics[point.Tag] = point.Value.Scalar()
-			}
-		}
-	}
-	end.Outputs = e.outputs
+	own, err := first.metrics()
+	end.Metrics, end.Outputs = rules.Metrics(own, points), e.outputs
 	return end, err
 }

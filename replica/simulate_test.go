@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
+	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -198,4 +199,19 @@ func TestAnUnfitProgramIsRefused(t *testing.T) {
 		_, err := simulate(t, program, store.Job{Replicas: 1, Steps: 1})
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestApplyKeepsASummaryWhicheverReplicasItAsksFor(t *testing.T) {
+	end, err := simulate(t, replica.Program{
+		Compute: func(*replica.Context) error { return nil },
+		Apply: func(c *replica.Context, _ replica.Tensors) error {
+			c.Summary.Scalar("first", float64(c.Replicas))
+			c.Summary.Scalar("last", 2, summary.LastReplica())
+			c.Summary.Scalar("sum", 3, summary.Sum())
+			c.Summary.Scalar("mean", 4, summary.Mean())
+			return nil
+		},
+	}, store.Job{Replicas: 5, Steps: 1})
+	require.NoError(t, err)
+	assert.Equal(t, map[string]float64{"first": 5, "last": 2, "sum": 3, "mean": 4}, end.Metrics)
 }

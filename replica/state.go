@@ -75,14 +75,13 @@ func (r *runner) load(step int64, saved Tensors) error {
 	return nil
 }
 
-// snapshot copies the state, since the next Apply may come before it has been sent.
-func (r *runner) snapshot(lease *pool.Lease) (Tensors, error) {
-	copies := make(Tensors, len(r.names))
-	for i, t := range r.state {
-		data := lease.Bytes(len(t.Bytes()))
-		copy(data, t.Bytes())
-		var err error
-		if copies[r.names[i]], err = tensor.FromBytes(t.DType(), data, t.Dims()...); err != nil {
+// copyInto returns copies of contiguous tensors, in the lease's memory.
+func (t Tensors) copyInto(lease *pool.Lease) (copies Tensors, err error) {
+	copies = make(Tensors, len(t))
+	for name, original := range t {
+		data := lease.Bytes(len(original.Bytes()))
+		copy(data, original.Bytes())
+		if copies[name], err = tensor.FromBytes(original.DType(), data, original.Dims()...); err != nil {
 			return nil, err
 		}
 	}

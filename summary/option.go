@@ -38,7 +38,7 @@ func Family(name string) Option { return Option{kind: optionFamily, name: name} 
 func DefaultName(name string) Option { return Option{kind: optionDefaultName, name: name} }
 
 // LastReplica keeps the value of the replica with the highest ID in place of replica 0's.
-// At a step at which that replica emits none, there is no point.
+// At a step at which that replica emits none, there is no point. A program's Apply counts as the only replica.
 func LastReplica() Option { return Option{kind: optionRule, rule: fromLast} }
 
 // Sum adds up the values of the replicas that emit the summary, in an order that depends on their IDs

@@ -2,11 +2,11 @@ package custom
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"reflect"
 
 	"github.com/lockstep/lockstep/internal/jobfile"
@@ -48,22 +48,17 @@ func (p Program) Build(spec replica.Spec) (replica.Program, error) {
 	return p.build(spec, own.Keys)
 }
 
+// errBuilt ends a simulation before its first step.
+var errBuilt = errors.New("the program is built")
+
 // try builds the program as a worker will.
 func (p Program) try(job store.Job) error {
-	spec := replica.Spec{
-		Program: job.Program, Seed: job.Seed, Replicas: job.Replicas, Steps: job.Steps,
-		Settings: job.Settings, Inputs: map[string]replica.Input{},
+	_, err := replica.Simulate(context.Background(), replica.Simulation{Job: job}, func(spec replica.Spec) (replica.Program, error) {
+		_, err := p.Build(spec)
+		return replica.Program{}, cmp.Or(err, errBuilt)
+	})
+	if errors.Is(err, errBuilt) {
+		return nil
 	}
-	for _, input := range job.Inputs {
-		file, err := os.Open(input.Path)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = file.Close() }() // only read
-		spec.Inputs[input.Name] = replica.Input{
-			SectionReader: io.NewSectionReader(file, 0, input.Size), Name: filepath.Base(input.Path), SHA256: input.SHA256,
-		}
-	}
-	_, err := p.Build(spec)
 	return err
 }

@@ -48,9 +48,8 @@ type (
 	// Commit adds up the held partials, which cover every replica once.
 	Commit struct {
 		Stamp
-		Workers int                       // how many computed them
-		Hosts   map[WorkerID][]tree.Range // which nodes each did, in order
-		Direct  bool                      // there are none: every member holds the total
+		Hosts  map[WorkerID][]tree.Range // which nodes each worker computed, in order
+		Direct bool                      // there are none: every member holds the total
 	}
 
 	// Deliver sends a worker the committed total, with its nodes of the next turn.

@@ -44,8 +44,8 @@ func BenchmarkCalmTurn(b *testing.B) {
 						return planner.Partial{Source: s, Node: tree.Leaf(int(s.Worker)), Bytes: path.bytes}
 					})
 				}
-				if want := (planner.Commit{Stamp: stamp, Workers: workers, Direct: path.direct}); commit.Stamp != want.Stamp || commit.Workers != want.Workers || commit.Direct != want.Direct {
-					b.Fatalf("the last commit is %+v, not %+v", commit, want)
+				if commit.Stamp != stamp || len(commit.Hosts) != workers || commit.Direct != path.direct {
+					b.Fatalf("the last commit is %+v, at %+v", commit, stamp)
 				}
 				all(func(s planner.Source) planner.Event { return planner.Applied{Source: s, Step: s.Turn, EndsStep: true} })
 			}

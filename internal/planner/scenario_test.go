@@ -181,7 +181,7 @@ func (s *story) describe(action planner.Action) string {
 	case planner.KeepPartial:
 		return "keep the partial" + when(len(a.Replaces) > 0, fmt.Sprint(" in place of ", a.Replaces))
 	case planner.Commit:
-		return fmt.Sprintf("commit %s, computed by %d", s.turn(a.Stamp), a.Workers) + when(a.Direct, ", direct")
+		return fmt.Sprintf("commit %s, computed by %d", s.turn(a.Stamp), len(a.Hosts)) + when(a.Direct, ", direct")
 	case planner.KeepSummaries:
 		return "keep the summaries"
 	case planner.Relay:

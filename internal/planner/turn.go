@@ -89,7 +89,7 @@ func (p *Planner) commit() {
 	p.direct.observe(p.turn)
 	p.committed++
 	p.blame.clearThrough(p.committed)
-	p.do(Commit{Stamp: p.stamp(p.committed), Workers: len(hosts), Hosts: hosts, Direct: direct})
+	p.do(Commit{Stamp: p.stamp(p.committed), Hosts: hosts, Direct: direct})
 
 	p.startTurn()
 	if p.wantsPause() {

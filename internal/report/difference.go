@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/lockstep/lockstep/internal/rules"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
 )
@@ -27,9 +27,6 @@ func (d Difference) Sentence(a, b string) string {
 	return fmt.Sprintf("at step %d, %s: %s %s, %s %s", d.Step, d.What, d.A, a, d.B, b)
 }
 
-// Promised reports whether a tag's values are a function of the job alone. Timings are not.
-func Promised(tag string) bool { return !strings.HasPrefix(tag, "system/") }
-
 // firstUnequal returns the first name, in sorted order, that one side lacks or for which they are not the same.
 func firstUnequal[T any](a, b map[string]T, same func(T, T) bool) (first string, found bool) {
 	for _, side := range []map[string]T{a, b} {
@@ -49,7 +46,7 @@ func DifferentPoints(step int64, a, b []summary.Point) *Difference {
 	byTag := func(points []summary.Point) map[string]summary.Value {
 		values := make(map[string]summary.Value, len(points))
 		for _, point := range points {
-			if Promised(point.Tag) {
+			if rules.Promised(point.Tag) {
 				values[point.Tag] = point.Value
 			}
 		}
@@ -63,7 +60,7 @@ func DifferentMetrics(step int64, a, b map[string]float64) *Difference {
 	byTag := func(metrics map[string]float64) map[string]summary.Value {
 		values := map[string]summary.Value{}
 		for tag, v := range metrics {
-			if Promised(tag) {
+			if rules.Promised(tag) {
 				values[tag] = summary.ScalarValue(v)
 			}
 		}

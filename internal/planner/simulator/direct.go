@@ -40,7 +40,7 @@ func (c *coordinator) judgePath(a planner.Commit) {
 	case !a.Direct && settled:
 		fail("a large job does not go direct after %d calm turns", c.calmTurns)
 	case !a.Direct:
-	case a.Workers == 1:
+	case len(a.Hosts) == 1:
 		c.tally["lone commit"]++
 	case settled && c.relays > 0:
 		c.tally["direct again"]++

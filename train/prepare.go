@@ -28,6 +28,9 @@ func (j *jobKeys) prepare(kinds []Kind) (prepared store.Job, notes []string, err
 		if *path == "" || key == inputTrain && *path == digitsPath {
 			continue
 		}
+		if err := data.CheckFileSize(*path); err != nil && key != inputInit {
+			return store.Job{}, nil, fmt.Errorf("%s: %w", jobfile.Printable(*path), err)
+		}
 		input, err := store.Fingerprint(key, *path)
 		if err != nil {
 			return store.Job{}, nil, err

@@ -69,6 +69,11 @@ func arrayTarget(labels []float64, trainRows []int32, task string) (t target, er
 }
 
 func (e *Encoder) addTargets(b *Batch, values []float64, unknown *tally) {
+	if e.Classes() == nil {
+		b.Targets = slices.Grow(b.Targets, len(values))
+	} else {
+		b.Labels = slices.Grow(b.Labels, len(values))
+	}
 	for _, value := range values {
 		if e.Classes() == nil {
 			b.Targets = append(b.Targets, float32(e.recipe.Target.apply(value)))
@@ -99,11 +104,8 @@ func openHeld(file File) (*arrayFile, error) {
 	return a, nil
 }
 
-func readLabels(file File) (labels []float64, err error) {
-	a, err := openHeld(file)
-	if err == nil {
-		err = a.checkLabels()
-	}
+func readLabels(a *arrayFile) (labels []float64, err error) {
+	labels = make([]float64, 0, a.rows)
 	for err == nil && a.chunk() > 0 {
 		var chunk []float64
 		chunk, err = a.read(a.chunk())
@@ -112,11 +114,26 @@ func readLabels(file File) (labels []float64, err error) {
 	return labels, err
 }
 
+// openPair finds all that the two headers show to be wrong, before memory is taken for either.
+func openPair(featureFile, labelFile File) (features, labels *arrayFile, err error) {
+	if labels, err = openHeld(labelFile); err != nil {
+		return nil, nil, err
+	}
+	if err := labels.checkLabels(); err != nil {
+		return nil, nil, err
+	}
+	if features, err = openHeld(featureFile); err != nil {
+		return nil, nil, err
+	}
+	return features, labels, features.checkRows(labels.name, labels.rows)
+}
+
 func readArrays(featureFile, labelFile File) (set Set, a *arrayFile, labels []float64, err error) {
-	if labels, err = readLabels(labelFile); err != nil {
+	a, labelArray, err := openPair(featureFile, labelFile)
+	if err != nil {
 		return set, nil, nil, err
 	}
-	if a, err = openHeld(featureFile); err != nil {
+	if labels, err = readLabels(labelArray); err != nil {
 		return set, nil, nil, err
 	}
 	if a.isBytes {
@@ -130,9 +147,6 @@ func readArrays(featureFile, labelFile File) (set Set, a *arrayFile, labels []fl
 		} else {
 			set.held.Features, err = a.appendFloats(set.held.Features, a.chunk())
 		}
-	}
-	if err == nil {
-		err = a.checkRows(labelFile.Name, len(labels))
 	}
 	return set, a, labels, err
 }

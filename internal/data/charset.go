@@ -29,14 +29,18 @@ func newTextReader(content io.Reader, name string) *textReader {
 	return &textReader{from: transform.NewReader(content, unicode.BOMOverride(decoder))}
 }
 
+// readAhead covers what is read beside a row: the lines of the header's search, and the buffers.
+// The splitter holds a row to its exact limit, but only once a line has ended.
+const readAhead = 2 * headerSearchBytes
+
 func (t *textReader) Read(p []byte) (int, error) {
 	n, err := t.from.Read(p)
 	if t.afterCR || bytes.IndexByte(p[:n], '\r') >= 0 {
 		n = t.unifyLineEnds(p[:n])
 	}
 	t.lines += bytes.Count(p[:n], []byte{'\n'})
-	if t.rowBytes += n; t.rowBytes > maxRowBytes {
-		return 0, fmt.Errorf("line %d: a row is longer than %d MiB, the limit; is a quote left open?", t.lines+1, maxRowBytes>>20)
+	if t.rowBytes += n; t.rowBytes > maxRowBytes+readAhead {
+		return 0, rowTooLong(t.lines + 1)
 	}
 	if errors.Is(err, encoding.ErrInvalidUTF8) {
 		err = fmt.Errorf(`line %d: not UTF-8 text; save the table in UTF-8, or set data.encoding, such as "windows-1252"`, t.lines+1)

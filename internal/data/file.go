@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 )
 
 // Limits on one file. Every worker holds all the data in memory, and these keep
@@ -18,6 +19,8 @@ const (
 	maxRows = 1 << 28
 	// maxCells bounds a table, whose cells take 4 bytes each.
 	maxCells = 1 << 30
+	// maxColumns keeps one row of separators from taking a hundred times its size.
+	maxColumns = 1 << 20
 	// maxRowBytes stops a quote that never closes from swallowing a table.
 	maxRowBytes = 16 << 20
 	// maxClasses is above the largest common benchmarks, and below a column of identifiers.
@@ -28,6 +31,14 @@ const (
 const maxDeflateRatio = 1032
 
 var errTooLarge = fmt.Errorf("holds more than %d GiB, the limit for a data file", maxFileBytes>>30)
+
+// CheckFileSize refuses, unread, a file that is past the limit. It leaves other faults to whoever opens the file.
+func CheckFileSize(path string) error {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
+		return errTooLarge
+	}
+	return nil
+}
 
 // A File is an input, gzipped or not. The zero File is none.
 type File struct {
@@ -41,6 +52,7 @@ func (f File) given() bool { return f.Content != nil }
 type stream struct {
 	from      *bufio.Reader
 	whole     *io.SectionReader // the same bytes, if they can be read in any order
+	packed    *io.SectionReader // the gzip that they come from, if it can be read again
 	remaining int64             // until the limit
 	atMost    int64             // what a file of this size could hold
 }
@@ -80,7 +92,7 @@ func newStream(content io.Reader) (*stream, error) {
 		if err != nil {
 			return nil, explain(err)
 		}
-		s.from, s.whole, s.atMost = bufio.NewReader(unpacked), nil, s.atMost*maxDeflateRatio
+		s.from, s.packed, s.whole, s.atMost = bufio.NewReader(unpacked), s.whole, nil, s.atMost*maxDeflateRatio
 	}
 	return s, nil
 }
@@ -96,6 +108,26 @@ func (s *stream) Read(p []byte) (int, error) {
 		return 0, errTooLarge
 	}
 	return n, explain(err)
+}
+
+// readAll returns the content of a stream that has not been read. A gzip file is measured
+// first, so that one that swells past the limit takes no memory, and any other only its size.
+func (s *stream) readAll() ([]byte, error) {
+	s.remaining = min(s.remaining, maxFileBytes)
+	if s.packed == nil {
+		return io.ReadAll(s)
+	}
+	size, err := io.Copy(io.Discard, s)
+	if err != nil {
+		return nil, err
+	}
+	again, err := newStream(s.packed)
+	if err != nil {
+		return nil, err
+	}
+	held := make([]byte, size)
+	_, err = io.ReadFull(again, held)
+	return held, err
 }
 
 func explain(err error) error {

@@ -3,6 +3,7 @@ package data
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -92,11 +93,15 @@ func findHeader(head []byte, starts []int, wanted []string) (header, error) {
 		keys[fold(name)] = true
 	}
 	var best header
+	var tooWide error
 	most, lines := 0, bufio.NewReader(nil)
 	for i, start := range starts {
 		for _, separator := range separators {
 			lines.Reset(bytes.NewReader(head[start:]))
-			cells, _, err := (&splitter{lines: lines, separator: separator}).row()
+			cells, _, err := (&splitter{lines: lines, separator: separator, read: i}).row()
+			if errors.Is(err, errTooWide) {
+				tooWide = cmp.Or(tooWide, err)
+			}
 			if err != nil {
 				continue
 			}
@@ -111,6 +116,9 @@ func findHeader(head []byte, starts []int, wanted []string) (header, error) {
 				best, most = header{cells, i + 1, separator}, len(found)
 			}
 		}
+	}
+	if most == 0 && tooWide != nil {
+		return header{}, tooWide
 	}
 	if len(best.names) == 0 {
 		return header{}, errors.New("the table is empty")

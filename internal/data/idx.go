@@ -72,7 +72,10 @@ func openIDX(content *stream) (*idxReader, error) {
 	if r.rows > maxRows {
 		return nil, fmt.Errorf("has %d rows, and the limit is %d", r.rows, maxRows)
 	}
-	if int64(r.rows*r.width*r.size) > r.atMost {
+	switch size := int64(r.rows * r.width * r.size); {
+	case size > r.remaining:
+		return nil, fmt.Errorf("its header says that it %w", errTooLarge)
+	case size > r.atMost:
 		return nil, r.cutShort()
 	}
 	return r, nil

@@ -23,8 +23,7 @@ type npyReader struct {
 func openNPY(content *stream) (*npyReader, error) {
 	whole := content.whole
 	if whole == nil {
-		content.remaining = min(content.remaining, maxFileBytes)
-		held, err := io.ReadAll(content)
+		held, err := content.readAll()
 		if err != nil {
 			return nil, err
 		}

@@ -10,6 +10,12 @@ import (
 	"strings"
 )
 
+var errTooWide = fmt.Errorf("has more than %d cells, the limit on columns", maxColumns)
+
+func rowTooLong(line int) error {
+	return fmt.Errorf("line %d: a row is longer than %d MiB, the limit; is a quote left open?", line, maxRowBytes>>20)
+}
+
 // A splitter cuts text into rows of trimmed cells. Unlike encoding/csv it takes
 // spaces around a quoted cell and quotes within a plain one (5" disk), yet
 // refuses a quote that is left open.
@@ -17,11 +23,13 @@ type splitter struct {
 	lines     *bufio.Reader
 	separator byte
 	read      int // lines so far
+	rowBytes  int // of the row so far
 	cells     []string
 }
 
 // row returns the next row, which is valid until the next call, and its first line.
 func (s *splitter) row() (cells []string, line int, err error) {
+	s.rowBytes = 0
 	rest, err := s.readLine()
 	if err != nil {
 		return nil, 0, err
@@ -45,6 +53,9 @@ func (s *splitter) row() (cells []string, line int, err error) {
 				cell, rest, end = strings.TrimSpace(inner), after, 0
 			}
 		}
+		if len(s.cells) == maxColumns {
+			return nil, 0, fmt.Errorf("line %d: %w", line, errTooWide)
+		}
 		s.cells = append(s.cells, cell)
 		if more = end < len(rest); more {
 			rest = rest[end+1:]
@@ -63,6 +74,9 @@ func (s *splitter) readLine() (string, error) {
 	}
 	if s.read++; strings.IndexByte(text, 0) >= 0 {
 		return "", fmt.Errorf("line %d: has a NUL byte; save the table as CSV in UTF-8, or set data.encoding", s.read)
+	}
+	if s.rowBytes += len(text); s.rowBytes > maxRowBytes {
+		return "", rowTooLong(s.read)
 	}
 	return strings.TrimSuffix(text, "\n"), nil
 }

@@ -50,7 +50,7 @@ func Load(path string) (string, error) {
 // HasTable reports whether source is TOML with that table.
 func HasTable(source, name string) bool {
 	var document map[string]any
-	return toml.Unmarshal([]byte(source), &document) == nil && document[name] != nil
+	return checkSize([]byte(source)) == nil && toml.Unmarshal([]byte(source), &document) == nil && document[name] != nil
 }
 
 // Rules are what is particular to one kind of job. Only Finish is needed.
@@ -110,6 +110,9 @@ func (r *Reader) Resolve(key string, path *string) (err error) {
 }
 
 func (r *Reader) readFile(name, folder string, source []byte) error {
+	if err := checkSize(source); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
 	var document map[string]any
 	if err := toml.Unmarshal(source, &document); err != nil {
 		return syntaxError(name, source, err)

@@ -10,7 +10,8 @@
 //     as `{ ... }`. Loose statements are put in a function.
 //
 // Any other block fails the test unless it is marked as not run. The commands and flags of lockstep are checked
-// wherever they appear, in blocks that are not run and in code spans too.
+// wherever they appear, in blocks that are not run and in code spans too. So are links, and Go names such as
+// train.Load. Each row of docs/limits.md has a trial, which is run at the stated value and just past it.
 //
 // A marker is a comment on a line of its own, right above the block or another marker:
 //

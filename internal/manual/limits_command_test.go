@@ -1,0 +1,202 @@
+//go:build slow && linux
+
+package manual
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep/lockstep/internal/testbed"
+	"github.com/lockstep/lockstep/tensor"
+	"github.com/lockstep/lockstep/tensorio"
+)
+
+// A capped folder runs lockstep with 1 GiB and 60 s of CPU time for each process.
+type capped struct {
+	testbed.Folder
+	bin string
+}
+
+// lockstep returns the last line of a refusal. Any other failure fails the test.
+func (f capped) lockstep(args ...string) error {
+	f.T.Helper()
+	o := f.Start("prlimit", append([]string{"--data=1073741824", "--cpu=60", filepath.Join(f.bin, "lockstep")}, args...)...).Wait()
+	if o.Status == 0 {
+		return nil
+	}
+	last := o.Stderr[strings.LastIndex(strings.TrimSpace(o.Stderr), "\n")+1:]
+	require.Truef(f.T, o.Status == 2 && strings.HasPrefix(last, "lockstep: "), "status %d: %.2000s", o.Status, o.Stderr)
+	return errors.New(last)
+}
+
+// train runs one step of a small job, on the digits unless the keys name other data.
+func (f capped) train(keys ...string) error {
+	f.T.Helper()
+	args := []string{"train", "--set", "steps=1", "--set", "model.hidden=[1]"}
+	for _, key := range keys {
+		args = append(args, "--set", key)
+	}
+	return f.lockstep(args...)
+}
+
+func (f capped) trainOnTable(content string, keys ...string) error {
+	f.T.Helper()
+	f.Write("table.csv", content)
+	return f.train(append([]string{"data.train=table.csv", "data.target=label"}, keys...)...)
+}
+
+func (f capped) trainJob(source string) error {
+	f.T.Helper()
+	f.Write("job.toml", source)
+	return f.lockstep("train", "job.toml")
+}
+
+// trainIgnoring trains a job file with six keys, and one more for each column.
+func (f capped) trainIgnoring(columns []string) error {
+	f.T.Helper()
+	f.Write("table.csv", table(strings.Join(columns, ",")+",x,label", 20, func(i int) string { return strings.Repeat(",", len(columns)) + numbered(i) }))
+	job := "steps = 1\n[data]\ntrain = 'table.csv'\ntarget = 'label'\n[data.columns]"
+	return f.trainJob(table(job, len(columns), func(i int) string { return columns[i] + " = 'ignore'" }))
+}
+
+func (f capped) npyHeader(dtype tensor.DType, dims ...int) string {
+	var header strings.Builder
+	_, err := tensorio.NewNPYWriter(&header, dtype, dims...)
+	require.NoError(f.T, err)
+	return header.String()
+}
+
+// zeros makes an NPY file that takes no room on disk.
+func (f capped) zeros(name string, dtype tensor.DType, rows, width int) {
+	header := f.npyHeader(dtype, rows, width)
+	f.Write(name, header)
+	require.NoError(f.T, os.Truncate(filepath.Join(f.Path, name), int64(len(header)+rows*width*dtype.Size())))
+}
+
+// swelling returns a gzip file of a head and then copies of a piece, which is compressed only once.
+func (f capped) swelling(head, piece string, copies int) string {
+	pack := func(text string) string {
+		var packed bytes.Buffer
+		w := gzip.NewWriter(&packed)
+		_, err := w.Write([]byte(text))
+		require.NoError(f.T, errors.Join(err, w.Close()))
+		return packed.String()
+	}
+	return pack(head) + strings.Repeat(pack(piece), copies)
+}
+
+func (f capped) trainOnArray() error {
+	f.T.Helper()
+	f.zeros("y.npy", tensor.Uint8, 2, 1)
+	return f.train("data.train=x.npy", "data.train_labels=y.npy")
+}
+
+// setting tries a key, whose value is the %d of the first format.
+func setting(format string, others ...string) trial {
+	return func(f capped, n int) error { return f.train(append(others, fmt.Sprintf(format, n))...) }
+}
+
+func flagOfTrain(name string) trial {
+	return func(f capped, n int) error { return f.lockstep("train", "--set", "steps=1", name, strconv.Itoa(n)) }
+}
+
+func numbered(i int) string { return fmt.Sprintf("%d.5,%d", i%7, i%2) }
+
+func sentences(i int) string { return fmt.Sprintf("some words about number %d,%d", i, i%2) }
+
+var commandLimits = map[string]limit{
+	"A data file": {tooCostly: true, refusal: "the limit for a data file", try: func(f capped, n int) error {
+		f.Write("table.csv", "")
+		require.NoError(f.T, os.Truncate(filepath.Join(f.Path, "table.csv"), int64(n)))
+		return f.train("data.train=table.csv", "data.target=label")
+	}},
+	"A gzipped one, after decompression": {tooCostly: true, refusal: "the limit for a data file", try: func(f capped, n int) error {
+		f.Write("x.npy", f.swelling(f.npyHeader(tensor.Uint8, 2, n/2), string(make([]byte, 1<<20)), n>>20))
+		return f.trainOnArray()
+	}},
+	"An array as it is held": {tooCostly: true, refusal: "the limit for a data file", try: func(f capped, n int) error {
+		f.zeros("x.npy", tensor.Int8, 2, n/8+1)
+		return f.trainOnArray()
+	}},
+	"Rows in a file": {tooCostly: true, refusal: "rows, and the limit is {}", try: func(f capped, n int) error {
+		f.zeros("x.npy", tensor.Uint8, n, 1)
+		return f.lockstep("train", "--set", "data.train=x.npy", "--set", "data.train_labels=x.npy")
+	}},
+	"Cells in a table": {tooCostly: true, refusal: "and {} cells", try: func(f capped, n int) error {
+		const width = 1024
+		header := "label" + strings.Repeat(",", width-1) + "x\n"
+		return f.trainOnTable(f.swelling(header, strings.Repeat("1"+strings.Repeat(",", width-1)+"1\n", width), n/width/width+1))
+	}},
+	"Columns of a table": {tooCostly: true, refusal: "line 1: has more than {} cells", try: func(f capped, n int) error {
+		return f.trainOnTable("label" + strings.Repeat(",", n-1) + "\n1,2\n")
+	}},
+	"A row of a table": {refusal: "a row is longer than", try: func(f capped, n int) error {
+		return f.trainOnTable(table("text,label", 200, sentences) + strings.Repeat("a few w ", n/8)[:n-3] + ",1\n")
+	}},
+	"Lines above a header": {refusal: "has no column", try: func(f capped, n int) error {
+		return f.trainOnTable(strings.Repeat("A title, and more\n", n) + table("x,label", 20, numbered))
+	}},
+	"Classes": {refusal: "more than {} different labels", try: func(f capped, n int) error {
+		content := table("x,label", 2*n, func(i int) string { return fmt.Sprintf("%d.5,c%d", i%7, i%n) })
+		return f.trainOnTable(content, "data.validation_fraction=0")
+	}},
+
+	"A job file": {refusal: "too large for a job file", try: func(f capped, n int) error {
+		const job = "steps = 1\n[data]\ntrain = 'builtin:digits'\ntarget = 'digit'\n"
+		return f.trainJob(job + strings.Repeat("#", n-len(job)))
+	}},
+	"Keys in a job file": {refusal: "more than {} keys", try: func(f capped, n int) error {
+		return f.trainIgnoring(names(n - 6))
+	}},
+	"Bytes in a key, with its tables": {refusal: "longer than {} bytes", try: func(f capped, n int) error {
+		return f.trainIgnoring([]string{strings.Repeat("c", n-len("data.columns."))})
+	}},
+	"`replicas`":         {refusal: "to {}", try: setting("replicas=%d", "batch=4096")},
+	"`batch`":            {refusal: "to {}", try: setting("batch=%d")},
+	"`epochs`":           {refusal: "to {}", try: setting("epochs=%d", "patience=1", "optimizer.lr=0")},
+	"`patience`":         {refusal: "to {}", try: setting("patience=%d")},
+	"`steps`":            {refusal: "to {}", try: setting("steps=%d", "patience=1", "optimizer.lr=0")},
+	"`optimizer.warmup`": {refusal: "to {}", try: setting("optimizer.warmup=%d")},
+	"`summaries.every`":  {refusal: "to {}", try: setting("summaries.every.default=%d")},
+	"`data.text_buckets`": {refusal: "to {}", try: func(f capped, n int) error {
+		return f.trainOnTable(table("text,label", 200, sentences), fmt.Sprintf("data.text_buckets=%d", n), "model.embedding=1", "optimizer.kind=sgd")
+	}},
+	"Hidden layers": {refusal: "to {} layers", try: func(f capped, n int) error {
+		return f.train("model.hidden=[" + strings.Repeat("2,", n) + "]")
+	}},
+	"A layer's width, and `model.embedding`": {refusal: "to {}", try: func(f capped, n int) error {
+		return f.trainOnTable(table("x,label", 20, numbered), fmt.Sprintf("model.hidden=[%d]", n), "replicas=1", "batch=1", "data.validation_fraction=0")
+	}},
+	"Parameters of a built-in model": {tooCostly: true, refusal: "parameters on this data, and the limit is {}", try: func(f capped, n int) error {
+		return f.train(fmt.Sprintf("model.hidden=[16384, %d]", n/16384))
+	}},
+	"A replica's rows times the sum of the layers' widths": {refusal: "the limit for this model is", try: func(f capped, n int) error {
+		const width = 1 << 20 // with the one input and the two outputs
+		err := f.trainOnTable(table("x,label", 5000, numbered), fmt.Sprintf("model.hidden=[%d]", width-3), "replicas=1", fmt.Sprintf("batch=%d", (n+width-1)/width),
+			"data.validation_fraction=0", "patience=1")
+		if err != nil && strings.Contains(err.Error(), "patience needs rows") { // the next check, which spares the memory
+			return nil
+		}
+		return err
+	}},
+
+	"`--workers` and `--min-workers`": {tooCostly: true, refusal: "from 1 to {}", try: flagOfTrain("--workers")},
+	"`--threads`":                     {refusal: "from 1 to {}", try: flagOfTrain("--threads")},
+	"Entries of a matmul's products, before any sum": {tooCostly: true, refusal: "the limit of {} entries", try: func(f capped, n int) error {
+		f.zeros("a.npy", tensor.Float32, n>>22+1, 1)
+		f.zeros("b.npy", tensor.Float32, 1, 1<<22)
+		return f.lockstep("matmul", "a.npy", "b.npy", "-o", "c.npy")
+	}},
+	"Charts of one `plot`": {refusal: "more than {} charts", try: func(f capped, n int) error {
+		require.NoError(f.T, f.lockstep("train", "--run", "run", "--set", "steps=1", "--set", "model.hidden=["+strings.Repeat("2,", n)+"]"))
+		return f.lockstep("plot", "run", "--tag", "layer*")
+	}},
+}

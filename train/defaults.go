@@ -82,7 +82,7 @@ func (j *jobKeys) suit(dataset *data.Dataset) (notes []string) {
 		j.follow(recipeFor(m.Kind, dataset.Train.Len(), blueprint), dataset)
 		note := fmt.Sprintf("model: %s, for %d epochs in batches of %d, at a %s rate of %g", m.Kind, j.Epochs, j.Batch, j.Optimizer.Schedule, j.Optimizer.LR)
 		if j.Patience > 0 {
-			note += fmt.Sprintf("; stops after %d epochs without a lower validation loss", j.Patience)
+			note += fmt.Sprintf("; stops after %d epochs without a lower validation loss, and keeps the best weights", j.Patience)
 		}
 		notes = append(notes, note)
 	}

@@ -138,7 +138,7 @@ func (s *session) run(ctx context.Context) error {
 		_, err := fmt.Fprintf(s.stdout, "%s: %s\n", report.Printable(s.product.Path()), s.product)
 		return err
 	default:
-		return report.WriteResult(s.stdout, result, s.config.Dir)
+		return report.WriteResult(s.stdout, result, s.config.Job.Steps, s.config.Dir)
 	}
 }
 

@@ -56,6 +56,18 @@ func TestWithNoArgumentsItLearnsTheDigitsAndSaysWhereTheRunIs(t *testing.T) {
 	assert.Less(t, strings.Count(o.Stderr, "\n"), 15, o.Stderr)
 }
 
+func TestARunThatEndsEarlySaysSo(t *testing.T) {
+	t.Parallel()
+	f := newSmallJob(t)
+	f.Write("contrary.csv", "x,y,label\n0.5,1,1\n-1,2.5,0\n3,-2,1\n") // training raises its loss
+	early := f.run("train", "job.toml", "--run", "early", "--set", "data.validation=contrary.csv", "--set", "patience=2")
+	assert.Regexp(t, `^steps +3 of 20 \(ended early\)\n`, early.Stdout())
+	assert.Regexp(t, `\nstep +3 of 20 \(ended early\)\n`, f.run("status", "early").Stdout())
+
+	assert.Regexp(t, `^steps +20\n`, f.run("train", "job.toml", "--run", "whole").Stdout())
+	assert.Regexp(t, `\nstep +20 of 20\n`, f.run("status", "whole").Stdout())
+}
+
 func TestWorkersThreadsAndKernelsDoNotChangeABit(t *testing.T) {
 	t.Parallel()
 	f := newFolder(t)

@@ -139,7 +139,11 @@ func WriteStatus(w io.Writer, s Standing, events []store.Event) error {
 }
 
 func (v statusView) overview() [][]string {
-	rows := [][]string{{"run", v.Run}, {"state", v.State}, {"step", fmt.Sprintf("%d of %d", v.Step, v.Steps)}}
+	step := fmt.Sprintf("%d of %d", v.Step, v.Steps)
+	if v.State == "finished" && v.Step < v.Steps {
+		step += endedEarly
+	}
+	rows := [][]string{{"run", v.Run}, {"state", v.State}, {"step", step}}
 	add := func(known bool, name, value string) {
 		if known {
 			rows = append(rows, []string{name, value})

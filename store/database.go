@@ -1,11 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"runtime/debug"
+	"sync"
 	"syscall"
 	"time"
 
@@ -30,6 +32,11 @@ const (
 type database struct {
 	bolt *bolt.DB
 	file *os.File // bbolt's own, and closed by it
+
+	// bbolt reads the meta pages under its locks, and keeps those for ever if that faults, as when
+	// the file is emptied while it is open. From then on it must not be called, not even to close.
+	beginMu sync.Mutex
+	stuck   error
 }
 
 // openDatabase opens a file that exists. Writing to one trusts its list of free pages, so checkPages comes first.
@@ -55,15 +62,27 @@ func openDatabase(path string, options bolt.Options) (*database, error) {
 		db.bolt, err = bolt.Open(path, fileMode, &options)
 		return err
 	})
-	if _, fromSystem := errors.AsType[syscall.Errno](err); fromSystem || errors.Is(err, ErrCorrupt) {
-		return nil, err
-	} else if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("%w: another process holds %s", ErrLocked, databaseFile)
-	} else if err != nil {
-		return nil, damaged("%s: %v", databaseFile, err)
+	if err != nil {
+		return nil, openError(err, options.ReadOnly)
 	}
 	db.bolt.AllocSize = growthSize
 	return db, nil
+}
+
+// openError says what a failure of bolt.Open means for the run.
+func openError(err error, readOnly bool) error {
+	_, fromSystem := errors.AsType[syscall.Errno](err)
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return fmt.Errorf("%w: another process holds %s", ErrLocked, databaseFile)
+	case errors.Is(err, bolterrors.ErrVersionMismatch):
+		return fmt.Errorf("%w: %s is of another version of bbolt's file format", ErrNewerFormat, databaseFile)
+	// A file is written only once it has been read and found whole. bbolt drops the type of some
+	// errors, such as that of a full disk on Windows, where opening for writing extends the file.
+	case fromSystem, !readOnly, errors.Is(err, ErrCorrupt):
+		return err
+	}
+	return damaged("%s: %v", databaseFile, err)
 }
 
 // withDatabase holds the database at path, read-only, while use runs.
@@ -72,7 +91,7 @@ func withDatabase(path string, patience time.Duration, use func(*database) error
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(db), db.bolt.Close())
+	return errors.Join(use(db), db.close())
 }
 
 // guard turns the panics and memory faults that bbolt meets in a damaged file into errors.
@@ -86,40 +105,65 @@ func guard(f func() error) (err error) {
 	return f()
 }
 
-func (db *database) view(read func(tables) error) error {
+func (db *database) begin(writable bool) (tx *bolt.Tx, err error) {
+	db.beginMu.Lock()
+	defer db.beginMu.Unlock()
+	if db.stuck == nil {
+		db.stuck = guard(func() error { tx, err = db.bolt.Begin(writable); return nil })
+	}
+	if errors.Is(err, bolterrors.ErrDatabaseNotOpen) {
+		return nil, ErrClosed
+	}
+	return tx, cmp.Or(db.stuck, err)
+}
+
+// transact calls use in a transaction, which is rolled back unless use commits it.
+func (db *database) transact(writable bool, use func(*bolt.Tx) error) error {
+	tx, err := db.begin(writable)
+	if err != nil {
+		return err
+	}
 	return guard(func() error {
-		return db.bolt.View(func(tx *bolt.Tx) error {
-			t, err := openTables(tx)
-			if err != nil {
-				return err
-			}
-			return read(t)
-		})
+		defer func() { _ = tx.Rollback() }() // fails only where Commit has already ended tx
+		return use(tx)
+	})
+}
+
+func (db *database) view(read func(tables) error) error {
+	return db.transact(false, func(tx *bolt.Tx) error {
+		t, err := openTables(tx)
+		if err != nil {
+			return err
+		}
+		return read(t)
 	})
 }
 
 func (db *database) update(d disk, write func(tables) error) error {
-	return guard(func() error {
-		return commit(d, db.bolt, func(tx *bolt.Tx) error {
-			t, err := openTables(tx)
-			if err != nil {
-				return err
-			}
-			return write(t)
-		})
+	return db.commit(d, openTables, write)
+}
+
+func (db *database) commit(d disk, open func(*bolt.Tx) (tables, error), write func(tables) error) error {
+	return db.transact(true, func(tx *bolt.Tx) error {
+		t, err := open(tx)
+		if err != nil {
+			return err
+		}
+		if err := write(t); err != nil {
+			return err
+		}
+		return d("commit", tx.Commit)
 	})
 }
 
-func commit(d disk, db *bolt.DB, write func(*bolt.Tx) error) error {
-	tx, err := db.Begin(true)
-	if err != nil {
-		return err
+// close waits for the transactions that are open.
+func (db *database) close() error {
+	db.beginMu.Lock()
+	defer db.beginMu.Unlock()
+	if db.stuck != nil {
+		return db.file.Close() // the mapping stays until the process ends
 	}
-	defer func() { _ = tx.Rollback() }() // fails only where Commit has already ended tx
-	if err := write(tx); err != nil {
-		return err
-	}
-	return d("commit", tx.Commit)
+	return db.bolt.Close()
 }
 
 // createDatabase writes a whole new database at path, and syncs it.
@@ -133,11 +177,7 @@ func createDatabase(d disk, path string, run description) error {
 		return err
 	}
 	if err == nil {
-		err = commit(d, db, func(tx *bolt.Tx) error {
-			t, err := createTables(tx)
-			if err != nil {
-				return err
-			}
+		err = (&database{bolt: db}).commit(d, createTables, func(t tables) error {
 			return errors.Join(
 				t.meta.putJSON(versionsKey, run.versions),
 				t.meta.putJSON(headerKey, run.header),

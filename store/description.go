@@ -7,6 +7,8 @@ type Description struct {
 	// ID is the random name that the run got when it was made.
 	ID  string
 	Job Job
+	// Arithmetic is the version of the arithmetic that computed the run. Another gives other bits.
+	Arithmetic int
 	// Result is nil unless the run is finished.
 	Result *Result
 	// Checkpoints are those that are kept, the oldest first.
@@ -27,7 +29,7 @@ func (r *Reader) Describe() (Description, error) {
 	if err := r.view(func(t tables) (err error) { run, err = t.readDescription(); return err }); err != nil {
 		return Description{}, inRun(r.dir, err)
 	}
-	d := Description{ID: run.header.ID, Job: run.header.Job}
+	d := Description{ID: run.header.ID, Job: run.header.Job, Arithmetic: run.versions.Arithmetic}
 	if result, finished := run.manifest.result(d.Job.Steps); finished {
 		d.Result = &result
 	}

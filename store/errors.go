@@ -17,7 +17,7 @@ var (
 	ErrNewerFormat = errors.New("the run has a newer format")
 	// ErrUnknownTag means that the run has no point with a tag.
 	ErrUnknownTag = errors.New("unknown tag")
-	// ErrClosed means that a Writer was used after Close.
+	// ErrClosed means that a Writer, or its Reader, was used after Close.
 	ErrClosed = errors.New("the run is closed")
 )
 

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+	"unicode/utf8"
 )
 
 // Job says what a run computes. Its identity is all but Steps, the inputs' paths, and Source and what follows it.
@@ -89,6 +90,12 @@ func (j Job) validate() error {
 	if j.Steps < 0 || j.Replicas < 0 {
 		return fmt.Errorf("a job cannot have %d steps and %d replicas", j.Steps, j.Replicas)
 	}
+	if j.CheckpointEvery < 0 {
+		return fmt.Errorf("a job cannot save a checkpoint every %v", j.CheckpointEvery)
+	}
+	if err := j.checkText(); err != nil {
+		return err
+	}
 	if len(j.Settings) > 0 && !json.Valid(j.Settings) {
 		return errors.New("the job's settings are not JSON")
 	}
@@ -107,7 +114,23 @@ func (j Job) validate() error {
 	return nil
 }
 
+// checkText refuses what JSON would store as something else: the metadata would be lost, or the run never resume.
+func (j Job) checkText() error {
+	texts := slices.AppendSeq([]string{j.Program}, maps.Keys(j.Every))
+	for _, input := range j.Inputs {
+		texts = append(texts, input.Name)
+	}
+	for key, value := range j.Metadata {
+		texts = append(texts, key, value)
+	}
+	if i := slices.IndexFunc(texts, func(text string) bool { return !utf8.ValidString(text) }); i >= 0 {
+		return fmt.Errorf("a job's names and metadata must be UTF-8, and %.40q is not", texts[i])
+	}
+	return nil
+}
+
 func (j Job) clone() Job {
 	j.Settings, j.Inputs, j.Every = slices.Clone(j.Settings), slices.Clone(j.Inputs), maps.Clone(j.Every)
+	j.Metadata = maps.Clone(j.Metadata)
 	return j
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // Open takes the run in dir for writing. It makes the run if the folder is missing or empty. Otherwise
-// job must have the stored job's identity, and its length, paths and source replace the stored ones.
+// job must have the stored job's identity, and the rest of it, such as its length and paths, replaces what is stored.
 //
 // A refusal leaves the folder as it was. Its error is [ErrLocked], [ErrNotARun], [ErrCorrupt],
 // [ErrNewerFormat] or a [*JobChangedError].

@@ -53,7 +53,7 @@ func (w *Writer) Members() []string {
 	return slices.Clone(w.members)
 }
 
-// Reader returns a reader of what has been committed, which is good until Close.
+// Reader returns a reader of what has been committed, which gives [ErrClosed] after Close.
 // While a Writer holds a run, this is the only way to read it.
 func (w *Writer) Reader() (*Reader, error) { return newReader(w.dir, w.db.view) }
 
@@ -130,7 +130,7 @@ func (w *Writer) Close() error {
 func (w *Writer) release() error {
 	var err error
 	if w.db != nil {
-		err = w.db.bolt.Close()
+		err = w.db.close()
 	}
 	return errors.Join(err, w.lock.Close())
 }

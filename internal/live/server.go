@@ -58,6 +58,8 @@ func (s *Server) Read(ctx context.Context, request *pb.ReadRequest) (*pb.ReadRep
 		return nil, status.Error(codes.NotFound, wire.Reason(err))
 	case errors.Is(err, store.ErrCorrupt):
 		return nil, status.Error(codes.DataLoss, wire.Reason(err))
+	case errors.Is(err, store.ErrClosed): // the reader then turns to the folder
+		return nil, status.Error(codes.Unavailable, wire.Reason(err))
 	default:
 		return nil, status.Error(codes.Internal, wire.Reason(err))
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockstep/lockstep/internal/compat"
 	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/jobfile"
 )
@@ -165,4 +166,8 @@ func FuzzJobFile(f *testing.F) {
 			require.NotContains(t, err.Error(), "\n")
 		}
 	})
+}
+
+func TestJobFilesKeepTheirKeys(t *testing.T) {
+	compat.Pin(t, "job-keys-train.txt", compat.JobKeys(jobfile.Places(new(defaultJob()))))
 }

@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"net"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -11,13 +10,6 @@ import (
 
 	"github.com/lockstep/lockstep/internal/testbed"
 )
-
-func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	return listener.Addr().String()
-}
 
 // Not parallel, so that no other test takes the port between its choice and its use.
 func TestProcessesStartedByHandInAnyOrderGiveTheHashOfTrain(t *testing.T) {
@@ -29,7 +21,7 @@ func TestProcessesStartedByHandInAnyOrderGiveTheHashOfTrain(t *testing.T) {
 	for name, early := range map[string]int{"coordinator first": 0, "coordinator between": 1, "coordinator last": 2} {
 		t.Run(name, func(t *testing.T) {
 			f := newSmallJob(t).with("LOCKSTEP_SECRET=a secret that all three share")
-			address := freeAddress(t)
+			address := testbed.FreeAddress(t)
 			var workers []*testbed.Process
 			startWorkers := func(names []string) {
 				for _, name := range names {
@@ -84,7 +76,7 @@ func TestTwoRunsStartedByHandWithNoSecretKeepTheirOwnWorkers(t *testing.T) {
 }
 
 func TestAWorkerGivesUpWhenItsPatienceEnds(t *testing.T) {
-	address := freeAddress(t)
+	address := testbed.FreeAddress(t)
 	o := newFolder(t).start("worker", "--join", address, "--patience", "50ms").Wait()
 	assert.Equal(t, 1, o.Status)
 	assert.Regexp(t, `lockstep: .*`+address+`.*\n$`, o.Stderr)

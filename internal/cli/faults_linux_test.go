@@ -145,7 +145,7 @@ func TestWorkersFindARestartedCoordinatorOnAnyPort(t *testing.T) {
 	assert.GreaterOrEqual(t, second.Next("resumed").Step, saved)
 	second.Next("checkpoint")
 	second.Next("step")
-	elsewhere := freeAddress(t)
+	elsewhere := testbed.FreeAddress(t)
 	length := fmt.Sprint("steps=", second.Kill().FurthestStep()+10)
 
 	o := start(elsewhere, length).Succeed()

@@ -1,8 +1,10 @@
 package cli_test
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"os"
 	"path/filepath"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	bolt "go.etcd.io/bbolt"
 
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
@@ -173,6 +176,21 @@ func TestVerifyFollowsARunThatWasMadeLongerAndFindsItsMovedData(t *testing.T) {
 	require.Len(t, older, 1)
 	require.NoError(t, os.Truncate(older[0], 100))
 	assert.Contains(t, f.refusal(1, "verify", "run", "--data", "elsewhere"), "damaged")
+}
+
+func TestVerifyBlamesOtherArithmeticAndNotTheRun(t *testing.T) {
+	t.Parallel()
+	f := newSmallJob(t)
+	f.run("train", "job.toml", "--run", "run")
+	db, err := bolt.Open(filepath.Join(f.Path, "run", "run.db"), 0o600, nil)
+	require.NoError(t, err)
+	const key, value = "versions", `{"format":1,"arithmetic":99}`
+	sum := crc32.Checksum([]byte(key+value), crc32.MakeTable(crc32.Castagnoli))
+	require.NoError(t, db.Update(func(tx *bolt.Tx) error {
+		return tx.Bucket([]byte("meta")).Put([]byte(key), binary.LittleEndian.AppendUint32([]byte(value), sum))
+	}))
+	require.NoError(t, db.Close())
+	assert.Contains(t, f.refusal(2, "verify", "run"), "run has arithmetic version 99, and this release ")
 }
 
 func TestVerifyComputesAMatmulRunAgain(t *testing.T) {

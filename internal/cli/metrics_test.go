@@ -11,11 +11,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep/lockstep/internal/testbed"
 )
 
 // Not parallel, so that no other test takes the port between its choice and its use.
 func TestALiveRunServesMetricsAndIsPlottedAndExportedThenAndAfterACrash(t *testing.T) {
-	f, address := newSmallJob(t), freeAddress(t)
+	f, address := newSmallJob(t), testbed.FreeAddress(t)
 	training := f.start("train", "job.toml", "--set", "steps=100000000", "--run", "run", "--json", "--metrics", address)
 	get := func(path string) string {
 		response, err := http.Get("http://" + address + path)

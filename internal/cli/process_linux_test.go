@@ -43,7 +43,7 @@ func TestNoWorkerOutlivesAKilledLauncherNotEvenAFrozenOne(t *testing.T) {
 
 func TestAWorkerExitsWhenItsLifelineCloses(t *testing.T) {
 	// The test's processes have an empty standard input.
-	o := newFolder(t).start("worker", "--lifeline", "--join", freeAddress(t), "--patience", "1h").Wait()
+	o := newFolder(t).start("worker", "--lifeline", "--join", testbed.FreeAddress(t), "--patience", "1h").Wait()
 	assert.Zero(t, o.Status, o.Stderr)
 }
 

@@ -38,7 +38,7 @@ func scrape(t *testing.T, address string) string {
 // Not parallel, so that no other test takes the port between its choice and its use.
 func TestASecretShowsNowhere(t *testing.T) {
 	const secret = "XYLOPHONE-QUARTZ-7351-JIGSAW"
-	f, address := newSmallJob(t).with("LOCKSTEP_SECRET="+secret), freeAddress(t)
+	f, address := newSmallJob(t).with("LOCKSTEP_SECRET="+secret), testbed.FreeAddress(t)
 	training := f.start("train", "job.toml", "--set", "steps=100000000", "--run", "run", "--json", "--log-level", "debug", "--metrics", address)
 	arguments, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", training.Next("worker_joined").PID))
 	require.NoError(t, err)
@@ -75,7 +75,7 @@ func TestASecretFileMayHoldAnyBytes(t *testing.T) {
 
 // Not parallel, for the same reason.
 func TestStrangersOnEveryPortNeitherStopARunNorPileUp(t *testing.T) {
-	f, metrics, coordinatorPort, workerPort := newSmallJob(t).with(withSecret), freeAddress(t), freeAddress(t), freeAddress(t)
+	f, metrics, coordinatorPort, workerPort := newSmallJob(t).with(withSecret), testbed.FreeAddress(t), testbed.FreeAddress(t), testbed.FreeAddress(t)
 	port := func(address string) string { return strings.TrimPrefix(address, "127.0.0.1:") }
 	coordinator := f.start("coordinator", "job.toml", "--run", "run", "--json", "--min-workers", "2", "--metrics", metrics, "--grpc-port", port(coordinatorPort))
 	address := coordinator.Next("listening").Address

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/report"
 	"github.com/lockstep/lockstep/runview"
 	"github.com/lockstep/lockstep/store"
@@ -64,6 +65,10 @@ func (f *verifyFlags) run(command *cobra.Command, args []string) (err error) {
 	if to == 0 {
 		say("The run has no step to compute again yet.")
 		return nil
+	}
+	if was := r.standing.Arithmetic; was != kernel.ArithmeticVersion {
+		return badInput(fmt.Errorf("%s has arithmetic version %d, and this release %d, which gives other bits: verify it with the release that made it",
+			args[0], was, kernel.ArithmeticVersion))
 	}
 	if r.job, err = relocate(r.standing.Job, f.data); err != nil {
 		return badInput(err)

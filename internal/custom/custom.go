@@ -60,6 +60,10 @@ type jobKeys struct {
 	} `toml:"summaries"`
 }
 
+func defaultJob(own jobfile.Table) jobKeys {
+	return jobKeys{Replicas: 8, Steps: defaultSteps, Audit: true, Own: own}
+}
+
 // A Program is a user's, with the type of its keys hidden.
 type Program struct {
 	Name string
@@ -102,7 +106,7 @@ func (p Program) ParseJob(path, source string, sets []string) (store.Job, error)
 	if err := p.Check(); err != nil {
 		return store.Job{}, err
 	}
-	job := jobKeys{Replicas: 8, Steps: defaultSteps, Audit: true, Own: p.table()}
+	job := defaultJob(p.table())
 	if err := jobfile.Parse(&job, jobfile.Rules{Finish: job.finish}, path, source, sets); err != nil {
 		return store.Job{}, err
 	}

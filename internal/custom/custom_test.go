@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockstep/lockstep/internal/compat"
+	"github.com/lockstep/lockstep/internal/jobfile"
 	"github.com/lockstep/lockstep/replica"
 )
 
@@ -51,4 +53,8 @@ func TestAProgramThatNoJobCouldNameIsRefused(t *testing.T) {
 	assert.ErrorContains(t, New("model", struct{}{}, nil).Check(), "already use")
 	assert.ErrorContains(t, New("a.b", struct{}{}, nil).Check(), "use letters")
 	assert.ErrorContains(t, New("own", 7, nil).Check(), "must be a struct")
+}
+
+func TestJobFilesKeepTheirKeys(t *testing.T) {
+	compat.Pin(t, "job-keys-program.txt", compat.JobKeys(jobfile.Places(new(defaultJob(jobfile.Table{})))))
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -86,7 +85,7 @@ func runPage(t *testing.T, p page, bin string) error {
 			script[b.fence+len(b.lines)] = "wait"
 		}
 	}
-	return runScript(folder, strings.ReplaceAll(strings.Join(script, "\n"), "127.0.0.1:7946", freeAddress(t)))
+	return runScript(folder, strings.ReplaceAll(strings.Join(script, "\n"), "127.0.0.1:7946", testbed.FreeAddress(t)))
 }
 
 var (
@@ -115,14 +114,6 @@ func (b block) command(line string) (string, error) {
 		return "briefly " + line, nil
 	}
 	return line, nil
-}
-
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	return listener.Addr().String()
 }
 
 // runScript leaves no process behind: they are all in the shell's group, or are workers that die with one that is.

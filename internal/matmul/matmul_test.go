@@ -17,6 +17,7 @@ import (
 
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/internal/compat"
 	"github.com/lockstep/lockstep/internal/jobfile"
 	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/replica"
@@ -277,4 +278,8 @@ func TestJobFiles(t *testing.T) {
 	for _, key := range jobfile.Keys(&job) {
 		assert.Contains(t, manual, "`"+key+"`")
 	}
+}
+
+func TestJobFilesKeepTheirKeys(t *testing.T) {
+	compat.Pin(t, "job-keys-matmul.txt", compat.JobKeys(jobfile.Places(new(DefaultJob()))))
 }

@@ -2,6 +2,7 @@
 package testbed
 
 import (
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,15 @@ import (
 func Path(name string) string {
 	_, self, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(self), "..", "..", name)
+}
+
+// FreeAddress returns a loopback address that nothing listens on just now.
+func FreeAddress(t *testing.T) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	return listener.Addr().String()
 }
 
 // Skip skips a test that this machine cannot run, or fails it in CI, where every test must run.

@@ -46,9 +46,10 @@ func startEndless(t *testing.T) endlessRun {
 	// With no audit, a joiner is trusted at once, and its first failure would be the run's.
 	job.SkipAudit = true
 	r.Coordinator, err = coordinator.Open(coordinator.Config{Dir: t.TempDir(), Job: job, OnEvent: func(e coordinator.Event) {
-		if e.Kind == coordinator.WorkerLeft {
+		switch e.Kind {
+		case coordinator.WorkerLeft:
 			r.left <- e
-		} else if e.Kind == coordinator.Step {
+		case coordinator.Step:
 			select {
 			case r.steps <- struct{}{}:
 			default:

@@ -39,9 +39,10 @@ func (s *session) serveMetrics(c *coordinator.Coordinator) (stop func()) {
 	server.ErrorLog = slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn)
 	var lobby wire.Lobby // it asks for no secret, so every client stays a stranger
 	server.ConnState = func(conn net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			lobby.Enter(conn)
-		} else if state == http.StateClosed {
+		case http.StateClosed:
 			lobby.Leave(conn)
 		}
 	}

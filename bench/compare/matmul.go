@@ -69,16 +69,11 @@ func (c contest) run(b *bench) error {
 	if c.avx2 {
 		t.peers, ours.env, script = []string{"numpy"}, []string{"LOCKSTEP_KERNEL=avx2"}, append(script, "--haswell")
 	}
-	peak := peakGFLOPS(c.threads, c.avx2)
-	if peak > 0 {
-		t.title += fmt.Sprintf(" (float32 peak %.0f)", peak)
-	}
-	t.peaks = map[string]float64{}
-	for _, m := range cases {
-		t.cases, t.peaks[m.Name] = append(t.cases, m.Name), peak*peakShares[m.DType]
-	}
+	peak := 0.0
 	for round := range b.rounds {
 		for _, who := range t.contestants() {
+			// On shared cores one reading can fall in a slow moment, below what a product reaches later.
+			peak = max(peak, peakGFLOPS(c.threads, c.avx2))
 			log.Printf("%s, round %d: %s", c.title, round+1, who)
 			turn := ours
 			if who != us {
@@ -93,6 +88,13 @@ func (c contest) run(b *bench) error {
 				t.add(m.Name, who, m.GFLOPS)
 			}
 		}
+	}
+	if peak > 0 {
+		t.title += fmt.Sprintf(" (float32 peak %.0f)", peak)
+	}
+	t.peaks = map[string]float64{}
+	for _, m := range cases {
+		t.cases, t.peaks[m.Name] = append(t.cases, m.Name), peak*peakShares[m.DType]
 	}
 	b.print(t)
 	return nil

@@ -27,6 +27,8 @@ os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 if args.haswell:
     os.environ["OPENBLAS_CORETYPE"] = "Haswell"
+    # Haswell's own L2. Seeing Zen 4's, OpenBLAS 0.3.34 picks blocks that overflow this kernel's stack.
+    os.environ["OPENBLAS_L2_SIZE"] = "256"
 for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ[name] = str(threads)
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"

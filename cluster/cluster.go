@@ -94,8 +94,8 @@ func (c *Config) resolve() error {
 	return nil
 }
 
-// errRestart is how a fault ends one coordinator of a run.
-var errRestart = errors.New("the coordinator restarts")
+// errRestart is how a fault ends one coordinator of a run. Like a kill, it is no failure of the run.
+var errRestart = fmt.Errorf("the coordinator restarts: %w", context.Canceled)
 
 // cluster is one call of Run.
 type cluster struct {

@@ -70,8 +70,9 @@ type Coordinator struct {
 	address  netip.AddrPort // of the listener, as others reach it
 	member   *discovery.Member
 
-	readers *live.Server // once the run's folder points them here
-	status  atomic.Pointer[store.Status]
+	readers      *live.Server
+	takeDownSign func() // set once the run's folder points readers here
+	status       atomic.Pointer[store.Status]
 
 	interrupt   func()
 	interrupted chan struct{}
@@ -143,13 +144,14 @@ func (c *Coordinator) open() error {
 	return c.inviteReaders(reader)
 }
 
-func (c *Coordinator) inviteReaders(reader *store.Reader) error {
+func (c *Coordinator) inviteReaders(reader *store.Reader) (err error) {
 	sign := live.Sign{Address: c.address.String(), Token: c.member.Name(), Secured: len(c.config.Secret) > 0}
 	if c.config.ShareSecret {
 		sign.Secret = base64.StdEncoding.EncodeToString(c.config.Secret)
 	}
 	c.readers = live.NewServer(sign.Token, reader, c.Status)
-	return sign.Post(c.config.Dir)
+	c.takeDownSign, err = sign.Post(c.config.Dir)
+	return err
 }
 
 // Address is the HOST:PORT that workers join. A finished run has none.
@@ -170,6 +172,8 @@ func (c *Coordinator) Interrupt() { c.interrupt() }
 
 // Run serves the run until it ends. Call it once. Cancelling ctx stops it at
 // once, as a kill would, and the run can resume from its last checkpoint.
+//
+// The error of a run that fails is stored as [store.Status.Failure]. So is a cause that ctx was cancelled with.
 func (c *Coordinator) Run(ctx context.Context) (result store.Result, err error) {
 	if c.Finished() {
 		result = *c.result
@@ -194,8 +198,8 @@ func (c *Coordinator) close() error {
 	if c.run == nil {
 		return nil
 	}
-	if c.readers != nil {
-		_ = live.TakeDown(c.config.Dir) // one that stays does no harm
+	if c.takeDownSign != nil {
+		c.takeDownSign()
 	}
 	return c.run.Close()
 }

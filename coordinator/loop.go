@@ -45,6 +45,7 @@ type loop struct {
 	restored     bool      // an incarnation has begun
 	windingUp    bool      // the run is on its way to an orderly end
 	waitingFor   string    // as last announced
+	failure      string    // why the run has ended, if it has failed
 	progressed   time.Time // when a step last ended
 	missing      []string  // members of an earlier coordinator of this run
 }
@@ -87,12 +88,16 @@ func (l *loop) serve(ctx context.Context) (store.Result, error) {
 	l.announce(Event{Kind: Listening, Address: l.Address()})
 	l.searchForMembers()
 	l.sayWhatIsAwaited()
-	switch err = l.turnUntilEnd(ctx); {
-	case errors.Is(err, errFinished):
+	err = l.turnUntilEnd(ctx)
+	if errors.Is(err, errFinished) {
 		l.dismissAll(ctx, pb.Farewell_OUTCOME_FINISHED, "")
 		return l.saver.result, nil
-	case ctx.Err() == nil && !errors.Is(err, ErrInterrupted):
-		l.dismissAll(ctx, pb.Farewell_OUTCOME_FAILED, wire.Reason(err))
+	}
+	if isFailure(err) {
+		l.recordFailure(wire.Reason(err))
+		if ctx.Err() == nil {
+			l.dismissAll(ctx, pb.Farewell_OUTCOME_FAILED, wire.Reason(err))
+		}
 	}
 	return store.Result{}, err
 }

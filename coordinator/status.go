@@ -55,7 +55,7 @@ func (e *effort) add(applied *pb.Applied) {
 
 func (l *loop) publishStatus() {
 	s := store.Status{
-		Time: time.Now(), Step: l.steps.last, Checkpoint: l.saver.step, Waiting: l.planner.Waiting(),
+		Time: time.Now(), Step: l.steps.last, Checkpoint: l.saver.step, Waiting: l.planner.Waiting(), Failure: l.failure,
 		StepTime: l.stepTime.value, SamplesPerSecond: l.steps.meter.samplesPerSecond(),
 	}
 	for _, id := range slices.Sorted(maps.Keys(l.peers)) {

@@ -1,11 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/lockstep/lockstep/tensor"
@@ -59,23 +60,43 @@ func (w *Writer) saveCheckpoint(c Checkpoint, result *Result) error {
 	if newest, _ := w.committed().newest(); c.Step < newest.Step {
 		return fmt.Errorf("a checkpoint of step %d cannot follow step %d", c.Step, newest.Step)
 	}
-	entry, err := writeCheckpoint(w.disk, filepath.Join(w.dir, checkpointFolder), c)
+	var entry checkpointEntry
+	err := w.folder.makeCheckpointFolder(w.disk)
+	if err == nil {
+		err = w.folder.withCheckpoints(func(folder *os.Root) (err error) {
+			entry, err = writeCheckpoint(w.disk, folder, c)
+			return err
+		})
+	}
 	if err != nil {
 		w.removeUnlistedCheckpoints(w.committed().Checkpoints) // on a full disk, the room is needed
-		return fmt.Errorf("writing the checkpoint of step %d: %w", c.Step, err)
+		return fmt.Errorf("writing the checkpoint of step %d: %w", c.Step, cmp.Or(w.folder.checkDatabase(), err))
 	}
 	if result != nil {
 		entry.Result = storeResult(*result, w.header.Job.Steps)
 	}
 	err = w.flush(func(_ tables, m *manifest) error {
-		listed := append(slices.DeleteFunc(m.Checkpoints, func(e checkpointEntry) bool { return e.Step == c.Step }), entry)
+		gone := func(e checkpointEntry) bool { return e.Step == c.Step || w.folder.lacksCheckpoint(e.file()) }
+		listed := append(slices.DeleteFunc(m.Checkpoints, gone), entry)
 		m.Checkpoints = listed[max(0, len(listed)-keptCheckpoints):]
 		return nil
 	})
 	// A failed commit may still have reached the disk, so then it is not known which files are listed.
-	if err == nil {
-		w.removeUnlistedCheckpoints(w.committed().Checkpoints)
+	if err != nil {
+		return err
 	}
+	w.removeUnlistedCheckpoints(w.committed().Checkpoints)
+	if result == nil {
+		return nil
+	}
+	return w.checkWhole()
+}
+
+// checkWhole reads run.db as the next trainer will, so that a run which was damaged meanwhile is not called finished.
+func (w *Writer) checkWhole() error {
+	w.commitMu.Lock()
+	defer w.commitMu.Unlock()
+	_, _, err := w.db.inspect(w.header.Job)
 	return err
 }
 
@@ -87,20 +108,23 @@ func (w *Writer) LoadCheckpoint() (Checkpoint, bool, error) {
 	if err := w.failure(); err != nil {
 		return Checkpoint{}, false, inRun(w.dir, err)
 	}
-	return loadNewestCheckpoint(w.dir, w.committed())
+	c, found, err := loadNewestCheckpoint(w.folder.openCheckpoint, w.committed().Checkpoints)
+	return c, found, inRun(w.dir, err)
 }
 
 // removeUnlistedCheckpoints removes files of ours that the manifest does not list. One that stays does
 // no harm and is tried again next time, so failures are ignored. The caller holds filesMu, without
 // which the list does not change.
 func (w *Writer) removeUnlistedCheckpoints(listed []checkpointEntry) {
-	folder := filepath.Join(w.dir, checkpointFolder)
-	files, _ := os.ReadDir(folder)
-	for _, file := range files {
-		name := file.Name()
-		ours := name == newCheckpointFile || checkpointName.MatchString(name)
-		if ours && !slices.ContainsFunc(listed, func(e checkpointEntry) bool { return e.file() == name }) {
-			_ = w.disk.remove(filepath.Join(folder, name))
+	_ = w.folder.withCheckpoints(func(folder *os.Root) error {
+		files, err := fs.ReadDir(folder.FS(), ".")
+		for _, file := range files {
+			name := file.Name()
+			ours := name == newCheckpointFile || checkpointName.MatchString(name)
+			if ours && !slices.ContainsFunc(listed, func(e checkpointEntry) bool { return e.file() == name }) {
+				_ = w.disk.remove(folder, name)
+			}
 		}
-	}
+		return err
+	})
 }

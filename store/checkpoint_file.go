@@ -43,7 +43,7 @@ func (e checkpointEntry) file() string {
 	return fmt.Sprintf("step-%09d-%.12s.safetensors", e.Step, e.SHA256)
 }
 
-func writeCheckpoint(d disk, folder string, c Checkpoint) (checkpointEntry, error) {
+func writeCheckpoint(d disk, folder *os.Root, c Checkpoint) (checkpointEntry, error) {
 	metadata := map[string]string{stepMetadata: strconv.FormatInt(c.Step, 10)}
 	for name := range c.State {
 		metadata[roleMetadata+name] = stateRole
@@ -54,16 +54,8 @@ func writeCheckpoint(d disk, folder string, c Checkpoint) (checkpointEntry, erro
 		}
 		metadata[roleMetadata+name] = weightRole
 	}
-	if !exists(folder) { // copying a run may drop an empty folder
-		if err := d.makeFolder(folder); err != nil {
-			return checkpointEntry{}, err
-		}
-		if err := d.syncFolder(filepath.Dir(folder)); err != nil {
-			return checkpointEntry{}, err
-		}
-	}
-	hash, path := sha256.New(), filepath.Join(folder, newCheckpointFile)
-	err := d.writeFile(path, func(file io.Writer) error {
+	hash := sha256.New()
+	err := d.writeFile(folder, newCheckpointFile, func(file io.Writer) error {
 		out := bufio.NewWriterSize(io.MultiWriter(file, hash), checkpointBuffer)
 		if err := tensorio.WriteSafetensors(out, tensorio.Safetensors{Tensors: c.State, Metadata: metadata}); err != nil {
 			return err
@@ -74,33 +66,33 @@ func writeCheckpoint(d disk, folder string, c Checkpoint) (checkpointEntry, erro
 		return checkpointEntry{}, err
 	}
 	entry := checkpointEntry{Step: c.Step, SHA256: hex.EncodeToString(hash.Sum(nil))}
-	return entry, d.publish(path, filepath.Join(folder, entry.file()))
+	return entry, d.publish(folder, newCheckpointFile, entry.file())
 }
 
 // loadNewestCheckpoint passes over damaged and missing files. Any other failure may be a passing one,
 // and no reason to give steps up.
-func loadNewestCheckpoint(dir string, m manifest) (Checkpoint, bool, error) {
+func loadNewestCheckpoint(open func(name string) (*os.File, error), listed []checkpointEntry) (Checkpoint, bool, error) {
 	var faults []string
-	for _, entry := range slices.Backward(m.Checkpoints) {
+	for _, entry := range slices.Backward(listed) {
 		name := filepath.Join(checkpointFolder, entry.file())
-		c, err := readCheckpoint(filepath.Join(dir, name), entry)
+		c, err := readCheckpoint(open, entry)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			faults = append(faults, name+" is missing")
 		case errors.Is(err, ErrCorrupt):
 			faults = append(faults, name+" fails its checksum")
 		default:
-			return c, err == nil, inRun(dir, err)
+			return c, err == nil, err
 		}
 	}
 	if len(faults) > 0 {
-		return Checkpoint{}, false, inRun(dir, damaged("%s", strings.Join(faults, ", and ")))
+		return Checkpoint{}, false, damaged("%s", strings.Join(faults, ", and "))
 	}
 	return Checkpoint{}, false, nil
 }
 
-func readCheckpoint(path string, entry checkpointEntry) (Checkpoint, error) {
-	file, err := os.Open(path)
+func readCheckpoint(open func(name string) (*os.File, error), entry checkpointEntry) (Checkpoint, error) {
+	file, err := open(entry.file())
 	if err != nil {
 		return Checkpoint{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"runtime/debug"
@@ -48,9 +49,8 @@ func openDatabase(path string, options bolt.Options) (*database, error) {
 	if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%w: %s is not a file", ErrNotARun, databaseFile)
 	}
-	// bbolt would take an empty file for a new database.
-	if info.Size() == 0 {
-		return nil, damaged("%s is empty", databaseFile)
+	if err := checkReadable(path); err != nil {
+		return nil, err
 	}
 	db := &database{}
 	options.NoStatistics = true
@@ -67,6 +67,22 @@ func openDatabase(path string, options bolt.Options) (*database, error) {
 	}
 	db.bolt.AllocSize = growthSize
 	return db, nil
+}
+
+// checkReadable comes before bbolt, which would take an empty file for a new database, and a failing disk for damage.
+func checkReadable(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }() // only read
+	switch n, err := file.ReadAt(make([]byte, 2*pageSize), 0); {
+	case !errors.Is(err, io.EOF):
+		return err
+	case n == 0:
+		return damaged("%s is empty", databaseFile)
+	}
+	return nil
 }
 
 // openError says what a failure of bolt.Open means for the run.
@@ -152,7 +168,11 @@ func (db *database) commit(d disk, open func(*bolt.Tx) (tables, error), write fu
 		if err := write(t); err != nil {
 			return err
 		}
-		return d("commit", tx.Commit)
+		// bbolt drops the type of some errors, such as that of a full disk, so this says that the file system failed.
+		if err := d("commit", tx.Commit); err != nil {
+			return &fs.PathError{Op: "writing", Path: databaseFile, Err: err}
+		}
+		return nil
 	})
 }
 
@@ -166,11 +186,13 @@ func (db *database) close() error {
 	return db.bolt.Close()
 }
 
-// createDatabase writes a whole new database at path, and syncs it.
-func createDatabase(d disk, path string, run description) error {
+// createDatabase writes a whole run.db.new, and syncs it.
+func createDatabase(d disk, folder *os.Root, run description) error {
 	var db *bolt.DB
 	err := d("create", func() (err error) {
-		db, err = bolt.Open(path, fileMode, &bolt.Options{PageSize: pageSize, NoSync: true, NoGrowSync: true, Timeout: trainerPatience})
+		db, err = bolt.Open(newDatabaseFile, fileMode, &bolt.Options{
+			OpenFile: folder.OpenFile, PageSize: pageSize, NoSync: true, NoGrowSync: true, Timeout: trainerPatience,
+		})
 		return err
 	})
 	if db == nil {

@@ -1,6 +1,9 @@
 package store
 
-import "path/filepath"
+import (
+	"os"
+	"path/filepath"
+)
 
 // Description is all of a run at one moment, but for its points and events.
 type Description struct {
@@ -30,14 +33,15 @@ func (r *Reader) Describe() (Description, error) {
 		return Description{}, inRun(r.dir, err)
 	}
 	d := Description{ID: run.header.ID, Job: run.header.Job, Arithmetic: run.versions.Arithmetic}
-	if result, finished := run.manifest.result(d.Job.Steps); finished {
-		d.Result = &result
-	}
 	for _, entry := range run.manifest.Checkpoints {
 		d.Checkpoints = append(d.Checkpoints, CheckpointFile{Step: entry.Step, SHA256: entry.SHA256})
 	}
 	if run.manifest.Status != nil {
 		d.Status = *run.manifest.Status
+	}
+	if result, finished := run.manifest.result(d.Job.Steps); finished {
+		// A run that failed when it was made longer is finished again under its old length.
+		d.Result, d.Status.Failure = &result, ""
 	}
 	return d, nil
 }
@@ -49,6 +53,7 @@ func (f CheckpointFile) Load(dir string) (Checkpoint, error) {
 	if !checkpointName.MatchString(entry.file()) {
 		return Checkpoint{}, inRun(dir, damaged("%q is no checkpoint", filepath.Base(entry.file())))
 	}
-	c, _, err := loadNewestCheckpoint(dir, manifest{Checkpoints: []checkpointEntry{entry}})
-	return c, err
+	open := func(name string) (*os.File, error) { return os.Open(filepath.Join(dir, checkpointFolder, name)) }
+	c, _, err := loadNewestCheckpoint(open, []checkpointEntry{entry})
+	return c, inRun(dir, err)
 }

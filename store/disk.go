@@ -19,11 +19,11 @@ type disk func(operation string, do func() error) error
 
 func realDisk(_ string, do func() error) error { return do() }
 
-// writeFile makes the file at path from what fill writes, and syncs it.
-func (d disk) writeFile(path string, fill func(io.Writer) error) error {
+// writeFile makes a file from what fill writes, and syncs it.
+func (d disk) writeFile(folder *os.Root, name string, fill func(io.Writer) error) error {
 	var file *os.File
 	err := d("create", func() (err error) {
-		file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
+		file, err = folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
 		return err
 	})
 	if file == nil {
@@ -52,28 +52,36 @@ func (w diskWriter) Write(p []byte) (n int, err error) {
 }
 
 // publish gives a synced file its name, for good.
-func (d disk) publish(from, to string) error {
-	if err := d("rename", func() error { return os.Rename(from, to) }); err != nil {
+func (d disk) publish(folder *os.Root, from, to string) error {
+	if err := d("rename", func() error { return folder.Rename(from, to) }); err != nil {
 		return err
 	}
-	return d.syncFolder(filepath.Dir(to))
+	return d.syncFolder(folder)
 }
 
-func (d disk) syncFolder(path string) error {
+func (d disk) syncFolder(folder *os.Root) error {
 	if runtime.GOOS == "windows" { // which cannot sync a folder
 		return nil
 	}
-	folder, err := os.Open(path)
+	file, err := folder.Open(".")
 	if err != nil {
 		return err
 	}
-	return errors.Join(d("sync", folder.Sync), folder.Close())
+	return errors.Join(d("sync", file.Sync), file.Close())
 }
 
+// makeFolder makes the folder at path, for good.
 func (d disk) makeFolder(path string) error {
-	return d("mkdir", func() error { return os.MkdirAll(path, folderMode) })
+	if err := d("mkdir", func() error { return os.MkdirAll(path, folderMode) }); err != nil {
+		return err
+	}
+	parent, err := os.OpenRoot(filepath.Dir(filepath.Clean(path)))
+	if err != nil {
+		return err
+	}
+	return errors.Join(d.syncFolder(parent), parent.Close())
 }
 
-func (d disk) remove(path string) error {
-	return d("remove", func() error { return os.Remove(path) })
+func (d disk) remove(folder *os.Root, name string) error {
+	return d("remove", func() error { return folder.Remove(name) })
 }

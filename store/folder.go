@@ -65,7 +65,8 @@ func holdsOther(name string) error {
 // lockFolder keeps other trainers out until the lock is closed, or the process ends. The file is never
 // removed: two trainers could then each lock a file of that name.
 func lockFolder(dir string) (*flock.Flock, error) {
-	lock := flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(fileMode))
+	// flock would open the file read-only, and NFS refuses an exclusive lock on that.
+	lock := flock.New(filepath.Join(dir, lockFile), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(fileMode))
 	locked, err := lock.TryLock()
 	if err != nil {
 		return nil, err
@@ -77,18 +78,17 @@ func lockFolder(dir string) (*flock.Flock, error) {
 }
 
 // createRun makes a run in a locked folder. Until the rename there is no run, and after it a whole one.
-func createRun(d disk, dir string, run description) error {
-	path := filepath.Join(dir, newDatabaseFile)
-	if exists(path) {
-		if err := d.remove(path); err != nil {
+func createRun(d disk, folder *heldFolder, run description) error {
+	if _, err := folder.Lstat(newDatabaseFile); err == nil {
+		if err := d.remove(folder.Root, newDatabaseFile); err != nil {
 			return err
 		}
 	}
-	if err := createDatabase(d, path, run); err != nil {
+	if err := createDatabase(d, folder.Root, run); err != nil {
 		return err
 	}
-	if err := d.makeFolder(filepath.Join(dir, checkpointFolder)); err != nil {
+	if err := folder.makeCheckpointFolder(d); err != nil {
 		return err
 	}
-	return d.publish(path, filepath.Join(dir, databaseFile))
+	return d.publish(folder.Root, newDatabaseFile, databaseFile)
 }

@@ -4,8 +4,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"reflect"
+	"syscall"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -15,6 +17,8 @@ import (
 
 // Open takes the run in dir for writing. It makes the run if the folder is missing or empty. Otherwise
 // job must have the stored job's identity, and the rest of it, such as its length and paths, replaces what is stored.
+//
+// A finished run opens even where it may not be written, for its result and checkpoints. Writing to it then fails.
 //
 // A refusal leaves the folder as it was. Its error is [ErrLocked], [ErrNotARun], [ErrCorrupt],
 // [ErrNewerFormat] or a [*JobChangedError].
@@ -32,7 +36,11 @@ func open(d disk, dir string, job Job) (*Writer, error) {
 	if err := w.takeFolder(); err != nil {
 		return nil, inRun(dir, err)
 	}
-	if err := w.load(); err != nil {
+	err := w.load()
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+		err = w.loadReadOnly(err)
+	}
+	if err != nil {
 		return nil, inRun(dir, errors.Join(err, w.release()))
 	}
 	return w, nil
@@ -46,34 +54,33 @@ func (w *Writer) takeFolder() error {
 		// It may be someone else's run.db, beside which not even a lock file may appear.
 		_, _, err = inspect(w.dir, w.header.Job)
 	case !exists(w.dir):
-		if err = w.disk.makeFolder(w.dir); err == nil {
-			err = w.disk.syncFolder(filepath.Dir(filepath.Clean(w.dir)))
-		}
+		err = w.disk.makeFolder(w.dir)
 	}
 	if err == nil {
-		w.lock, err = lockFolder(w.dir)
+		w.folder, err = holdFolder(w.dir)
 	}
 	return err
 }
 
-// load makes or checks the run in the locked folder, and opens its database.
+// load locks the folder, makes or checks the run in it, and opens its database.
 func (w *Writer) load() (err error) {
-	job, path := w.header.Job, filepath.Join(w.dir, databaseFile)
+	if w.lock, err = lockFolder(w.dir); err != nil {
+		return err
+	}
+	job := w.header.Job
 	run := description{versions: versions{formatVersion, kernel.ArithmeticVersion}, header: header{rand.Text(), job}}
 	var tags []Tag
-	if exists(path) {
+	if exists(filepath.Join(w.dir, databaseFile)) {
 		run, tags, err = inspect(w.dir, job)
 	} else {
-		err = createRun(w.disk, w.dir, run)
+		err = createRun(w.disk, w.folder, run)
 	}
 	if err != nil {
 		return err
 	}
-	if w.db, err = openDatabase(path, bolt.Options{Timeout: trainerPatience, InitialMmapSize: initialSize}); err != nil {
+	if err := w.adopt(run, tags, bolt.Options{InitialMmapSize: initialSize}); err != nil {
 		return err
 	}
-	w.header.ID, w.manifest, w.members = run.header.ID, run.manifest, run.manifest.Members
-	w.setEnds(tags)
 
 	// A run that was made longer and now has its old length again must lose the steps beyond its result.
 	if _, finished := run.manifest.result(job.Steps); finished && job.Steps < run.header.Job.Steps {
@@ -91,29 +98,63 @@ func (w *Writer) load() (err error) {
 	return nil
 }
 
+// loadReadOnly opens a finished run that may not be written. Any other run gives denied, as it has steps to store.
+func (w *Writer) loadReadOnly(denied error) error {
+	if w.db != nil || !exists(filepath.Join(w.dir, databaseFile)) {
+		return denied
+	}
+	run, tags, err := inspect(w.dir, w.header.Job)
+	if err != nil {
+		return err
+	}
+	if _, finished := run.manifest.result(w.header.Job.Steps); !finished {
+		return denied
+	}
+	w.disk = func(string, func() error) error { return denied }
+	return w.adopt(run, tags, bolt.Options{ReadOnly: true})
+}
+
+// adopt opens the database of a run that is known to be whole.
+func (w *Writer) adopt(run description, tags []Tag, options bolt.Options) (err error) {
+	if w.folder.database, err = w.folder.Lstat(databaseFile); err != nil {
+		return err
+	}
+	w.header.ID, w.manifest, w.members = run.header.ID, run.manifest, run.manifest.Members
+	w.setEnds(tags)
+	options.Timeout = trainerPatience
+	w.db, err = openDatabase(filepath.Join(w.dir, databaseFile), options)
+	return err
+}
+
 // inspect checks, without writing, that the run in dir is whole and can go on under job.
 func inspect(dir string, job Job) (run description, tags []Tag, err error) {
-	err = withDatabase(filepath.Join(dir, databaseFile), trainerPatience, func(db *database) error {
-		meta, err := db.readMeta()
-		if err != nil {
+	err = withDatabase(filepath.Join(dir, databaseFile), trainerPatience, func(db *database) (err error) {
+		run, tags, err = db.inspect(job)
+		return err
+	})
+	return run, tags, err
+}
+
+func (db *database) inspect(job Job) (run description, tags []Tag, err error) {
+	meta, err := db.readMeta()
+	if err == nil {
+		err = db.checkPages(meta, forWriting)
+	}
+	if err != nil {
+		return run, nil, err
+	}
+	err = db.view(func(t tables) (err error) {
+		if run, err = t.readDescription(); err != nil {
 			return err
 		}
-		if err := db.checkPages(meta, forWriting); err != nil {
+		if err := run.accepts(job); err != nil {
 			return err
 		}
-		return db.view(func(t tables) (err error) {
-			if run, err = t.readDescription(); err != nil {
-				return err
-			}
-			if err := run.accepts(job); err != nil {
-				return err
-			}
-			if err := t.checkContents(run.manifest); err != nil {
-				return err
-			}
-			tags, err = t.readTags()
+		if err := t.checkContents(run.manifest); err != nil {
 			return err
-		})
+		}
+		tags, err = t.readTags()
+		return err
 	})
 	return run, tags, err
 }

@@ -18,6 +18,8 @@ type Status struct {
 	// Waiting is what the step was waiting for.
 	Waiting string         `json:"waiting"`
 	Workers []WorkerStatus `json:"workers"`
+	// Failure is the error that ended the run. It is empty for a run that is training or finished, or was interrupted or killed.
+	Failure string `json:"failure,omitempty"`
 }
 
 // WorkerStatus is one worker in a [Status].

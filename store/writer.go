@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -18,8 +17,11 @@ import (
 //
 // After a failed write to the database every call returns that error, as later points would leave a gap.
 // The run can be opened again, and is as it was before or after that write.
+//
+// The run follows its folder when that is renamed. Once the folder is removed, the next write fails.
 type Writer struct {
-	dir    string
+	dir    string // as it was named, for messages
+	folder *heldFolder
 	disk   disk
 	lock   *flock.Flock
 	db     *database
@@ -127,12 +129,14 @@ func (w *Writer) Close() error {
 	return inRun(w.dir, errors.Join(err, w.release()))
 }
 
-func (w *Writer) release() error {
-	var err error
+func (w *Writer) release() (err error) {
 	if w.db != nil {
 		err = w.db.close()
 	}
-	return errors.Join(err, w.lock.Close())
+	if w.lock != nil {
+		err = errors.Join(err, w.lock.Close())
+	}
+	return errors.Join(err, w.folder.Close())
 }
 
 func (w *Writer) committed() manifest {
@@ -183,8 +187,5 @@ func (w *Writer) commit(pending batch, change func(tables, *manifest) error) (m 
 		}
 		return t.meta.putJSON(manifestKey, m)
 	})
-	if err != nil {
-		return m, fmt.Errorf("writing %s: %w", databaseFile, err)
-	}
-	return m, nil
+	return m, cmp.Or(w.folder.checkDatabase(), err)
 }

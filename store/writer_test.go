@@ -14,6 +14,8 @@ import (
 
 var testJob = Job{Program: "test", Replicas: 2, Steps: 600, Settings: []byte(`{"optimizer":{"lr":1e-3}}`)}
 
+var testResult = Result{Step: 600, Metrics: map[string]float64{"a": math.Inf(1)}}
+
 func pointAt(tag string, step int64) summary.Point {
 	return summary.Point{Tag: tag, Step: step, Collections: []string{"default"}, Value: summary.ScalarValue(float64(step) / 7)}
 }
@@ -37,7 +39,7 @@ func train(d disk, dir string) error {
 		switch {
 		case err != nil:
 		case step == 600:
-			err = w.SaveCheckpoint(checkpointAt(step), &Result{Step: step, Metrics: map[string]float64{"a": math.Inf(1)}})
+			err = w.SaveCheckpoint(checkpointAt(step), &testResult)
 		case step%200 == 0:
 			err = w.SaveCheckpoint(checkpointAt(step), nil)
 		case step == 350:
@@ -66,7 +68,7 @@ func checkTrained(t *testing.T, dir string) error {
 	if err != nil {
 		return err
 	}
-	require.Equal(t, &Result{Step: 600, Metrics: map[string]float64{"a": math.Inf(1)}}, stored.Result)
+	require.Equal(t, &testResult, stored.Result)
 	tags, err := r.Tags()
 	if err != nil {
 		return err

@@ -39,25 +39,27 @@ func (s Sign) security() (wire.Security, error) {
 	return wire.NewSecurity(secret)
 }
 
-// Post puts the sign in a run's folder, for this user alone.
-func (s Sign) Post(dir string) error {
+// Post puts the sign in a run's folder, with mode 0600. takeDown removes it from that folder, whatever its name is by then.
+func (s Sign) Post(dir string) (takeDown func(), err error) {
 	encoded, err := json.Marshal(s)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	folder, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
 	}
 	// An old file would keep its mode.
-	if err := TakeDown(dir); err != nil {
-		return err
+	if err = folder.Remove(signFile); err == nil || errors.Is(err, fs.ErrNotExist) {
+		err = folder.WriteFile(signFile, encoded, 0o600)
 	}
-	return os.WriteFile(filepath.Join(dir, signFile), encoded, 0o600)
-}
-
-// TakeDown removes the sign from a run's folder, if it has one.
-func TakeDown(dir string) error {
-	if err := os.Remove(filepath.Join(dir, signFile)); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", dir, err), folder.Close())
 	}
-	return nil
+	return func() {
+		_ = folder.Remove(signFile) // one that stays does no harm
+		_ = folder.Close()
+	}, nil
 }
 
 func readSign(dir string) (s Sign, err error) {

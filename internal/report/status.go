@@ -33,6 +33,7 @@ type statusView struct {
 	Exchanging float64           `json:"exchanging_s"`
 	Applying   float64           `json:"applying_s"`
 	Waiting    string            `json:"waiting"`
+	Failure    string            `json:"failure,omitempty"`
 	Weights    string            `json:"weights_sha256,omitempty"`
 	Metrics    map[string]number `json:"metrics,omitempty"`
 	Workers    []statusWorker    `json:"workers"`
@@ -65,7 +66,7 @@ func newStatusView(s Standing, events []store.Event) statusView {
 		Step: max(s.Stored(), s.Status.Step), Steps: s.Job.Steps, Checkpoint: s.checkpointStep(), Speed: number(s.Status.SamplesPerSecond),
 		StepTime: s.Status.StepTime.Seconds(), Computing: s.Status.Computing.Seconds(),
 		Exchanging: s.Status.Exchanging.Seconds(), Applying: s.Status.Applying.Seconds(),
-		Waiting: s.Status.Waiting, Workers: []statusWorker{}, Events: []statusEvent{},
+		Waiting: s.Status.Waiting, Failure: s.Status.Failure, Workers: []statusWorker{}, Events: []statusEvent{},
 	}
 	if r := s.Result; r != nil {
 		v.Step, v.Speed, v.Waiting, v.Weights, v.Metrics = r.Step, number(r.SamplesPerSecond), "", r.WeightsSHA256, map[string]number{}
@@ -150,6 +151,7 @@ func (v statusView) overview() [][]string {
 		}
 	}
 	stopped := v.State == "stopped"
+	add(v.Failure != "", "failure", v.Failure)
 	add(stopped && v.Time > 0, "last seen", time.Unix(int64(v.Time), 0).Format(time.DateTime))
 	if v.StepTime > 0 {
 		speed := fmt.Sprintf("%s steps/s", rate(1/v.StepTime))

@@ -2,10 +2,10 @@ package coordinator
 
 import (
 	"context"
-	"fmt"
 	"os"
-	"time"
+	"sync"
 
+	"github.com/lockstep/lockstep/internal/inputfile"
 	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/internal/wire/pb"
 	"github.com/lockstep/lockstep/store"
@@ -14,12 +14,15 @@ import (
 )
 
 // inputs are the job's files by fingerprint. Workers name no path, so they can fetch nothing else.
-type inputs map[string]input
+type inputs map[string]*input
 
+// input is held open from the start, so that it outlives its name. Most runs fetch nothing, so it is read only once a worker asks.
 type input struct {
-	*os.File
-	size     int64
-	modified time.Time
+	store.Input
+	file *os.File
+
+	mu        sync.Mutex
+	confirmed *inputfile.File
 }
 
 // openInputs returns what it has opened even with an error, to be closed.
@@ -29,22 +32,18 @@ func openInputs(listed []store.Input) (inputs, error) {
 		if _, same := all[in.SHA256]; same {
 			continue
 		}
-		info, err := os.Stat(in.Path)
-		if err != nil {
-			return all, err
-		}
 		file, err := os.Open(in.Path)
 		if err != nil {
 			return all, err
 		}
-		all[in.SHA256] = input{File: file, size: in.Size, modified: info.ModTime()}
+		all[in.SHA256] = &input{Input: in, file: file}
 	}
 	return all, nil
 }
 
 func (all inputs) close() {
 	for _, in := range all {
-		_ = in.Close() // only read
+		_ = in.file.Close() // only read
 	}
 }
 
@@ -52,7 +51,7 @@ func (all inputs) close() {
 func (s *server) Fetch(_ context.Context, request *pb.FetchRequest) (*pb.Block, error) {
 	in, ok := s.inputs[request.GetSha256()]
 	block := request.GetBlock()
-	if !ok || block < 0 || block >= (in.size+wire.BlockBytes-1)/wire.BlockBytes {
+	if !ok || block < 0 || block >= (in.Size+wire.BlockBytes-1)/wire.BlockBytes {
 		return nil, status.Error(codes.NotFound, "the job has no such input")
 	}
 	data, err := in.read(block * wire.BlockBytes)
@@ -62,15 +61,22 @@ func (s *server) Fetch(_ context.Context, request *pb.FetchRequest) (*pb.Block, 
 	return &pb.Block{Data: data}, nil
 }
 
-func (in input) read(offset int64) ([]byte, error) {
-	data := make([]byte, min(wire.BlockBytes, in.size-offset))
-	_, readErr := in.ReadAt(data, offset)
-	info, err := in.Stat()
+func (in *input) read(offset int64) ([]byte, error) {
+	file, err := in.confirm()
 	if err != nil {
 		return nil, err
 	}
-	if info.Size() != in.size || !info.ModTime().Equal(in.modified) {
-		return nil, fmt.Errorf("%s has changed since the run began", in.Name())
+	data := make([]byte, min(wire.BlockBytes, in.Size-offset))
+	_, err = file.ReadAt(data, offset)
+	return data, err
+}
+
+// confirm tries again after a failure, since the user may have put the contents back.
+func (in *input) confirm() (_ *inputfile.File, err error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.confirmed == nil {
+		in.confirmed, err = inputfile.Confirm(in.file, in.Size, in.SHA256)
 	}
-	return data, readErr
+	return in.confirmed, err
 }

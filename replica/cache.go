@@ -54,8 +54,9 @@ func newBlockCache(dir string, limit int64, logger *slog.Logger) *blockCache {
 }
 
 // path hashes the key, as the fingerprint is the coordinator's text and must not steer it.
+// The prefix passes over what the first release cached, which nobody had held to the fingerprint.
 func (c *blockCache) path(key blockKey) string {
-	return filepath.Join(c.dir, fmt.Sprintf("%.16x-%d%s", sha256.Sum256([]byte(key.sha256)), key.index, blockSuffix))
+	return filepath.Join(c.dir, fmt.Sprintf("%.16x-%d%s", sha256.Sum256([]byte("confirmed "+key.sha256)), key.index, blockSuffix))
 }
 
 // open brings the folder within the limit, which an earlier worker may have set higher.

@@ -97,11 +97,12 @@ func readCheckpoint(open func(name string) (*os.File, error), entry checkpointEn
 		return Checkpoint{}, err
 	}
 	defer func() { _ = file.Close() }() // it was only read
-	size, sum, err := digest(file)
+	hash := sha256.New()
+	size, err := io.Copy(hash, file)
 	if err != nil {
 		return Checkpoint{}, err
 	}
-	if sum != entry.SHA256 {
+	if hex.EncodeToString(hash.Sum(nil)) != entry.SHA256 {
 		return Checkpoint{}, ErrCorrupt
 	}
 	contents, err := tensorio.ReadSafetensors(file, size)

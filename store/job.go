@@ -1,18 +1,16 @@
 package store
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 	"unicode/utf8"
+
+	"github.com/lockstep/lockstep/internal/inputfile"
 )
 
 // Job says what a run computes. Its identity is all but Steps, the inputs' paths, and Source and what follows it.
@@ -52,23 +50,11 @@ type Input struct {
 
 // Fingerprint reads the file at path and describes it, with an absolute path, as the input called name.
 func Fingerprint(name, path string) (Input, error) {
-	path, err := filepath.Abs(path)
+	file, err := inputfile.Open(path)
 	if err != nil {
 		return Input{}, err
 	}
-	// Workers read an input again, and by byte ranges, which a pipe does not allow.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return Input{}, fmt.Errorf("%s is not a regular file", path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return Input{}, err
-	}
-	size, sum, err := digest(file)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return Input{}, err
-	}
-	return Input{Name: name, Path: path, Size: size, SHA256: sum}, nil
+	return Input{Name: name, Path: file.Path, Size: file.Size, SHA256: file.SHA256}, file.Close()
 }
 
 // IsAt reports whether the file at path has the input's contents.
@@ -78,12 +64,6 @@ func (in Input) IsAt(path string) bool {
 	}
 	found, err := Fingerprint(in.Name, path)
 	return err == nil && found.SHA256 == in.SHA256
-}
-
-func digest(r io.Reader) (size int64, sum string, err error) {
-	hash := sha256.New()
-	size, err = io.Copy(hash, r)
-	return size, hex.EncodeToString(hash.Sum(nil)), err
 }
 
 func (j Job) validate() error {

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/inputfile"
 	"github.com/lockstep/lockstep/internal/jobfile"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
@@ -31,18 +31,14 @@ func (j *jobKeys) prepare(kinds []Kind) (prepared store.Job, notes []string, err
 		if err := data.CheckFileSize(*path); err != nil && key != inputInit {
 			return store.Job{}, nil, fmt.Errorf("%s: %w", jobfile.Printable(*path), err)
 		}
-		input, err := store.Fingerprint(key, *path)
+		file, err := inputfile.Open(*path)
 		if err != nil {
 			return store.Job{}, nil, err
 		}
-		file, err := os.Open(input.Path)
-		if err != nil {
-			return store.Job{}, nil, fmt.Errorf("%s: %w", key, err)
-		}
-		defer func() { _ = file.Close() }()
-		*path = input.Path
-		prepared.Inputs = append(prepared.Inputs, input)
-		inputs[key] = replica.Input{SectionReader: io.NewSectionReader(file, 0, input.Size), Name: jobfile.Printable(input.Path)}
+		defer func() { _ = file.Close() }() // only read
+		*path = file.Path
+		prepared.Inputs = append(prepared.Inputs, store.Input{Name: key, Path: file.Path, Size: file.Size, SHA256: file.SHA256})
+		inputs[key] = replica.Input{SectionReader: io.NewSectionReader(file, 0, file.Size), Name: jobfile.Printable(file.Path)}
 	}
 
 	dataset, err := j.settings().load(j.Seed, inputs)

@@ -125,6 +125,9 @@ func (s *session) open(m mail) {
 		s.early = append(s.early, packet) // a peer may hear of a turn before we do
 		return
 	}
+	if unsent := packet.GetFailed(); unsent != nil {
+		s.advance(errors.New(unsent.GetReason()))
+	}
 	if x.reported || packet.GetShare() == nil {
 		packet.Lease.Release()
 		return

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -24,6 +25,9 @@ func (s *session) obey(order wire.Packet) {
 func (s *session) dispatch(order wire.Packet) error {
 	if welcome := order.GetWelcome(); welcome != nil {
 		return s.getReady(order, welcome)
+	}
+	if unsent := order.GetFailed(); unsent != nil {
+		return errors.New(unsent.GetReason())
 	}
 	if s.runner == nil {
 		return errors.New("the coordinator gave an order before the job")
@@ -160,7 +164,8 @@ func (s *session) reportState(order wire.Packet, upload bool) (err error) {
 		if report.Tensors, err = s.runner.program.State.copyInto(report.Lease); err != nil {
 			return err
 		}
-		if state.Metrics, err = s.runner.metrics(); err != nil {
+		state.Metrics, err = s.runner.metrics()
+		if err = cmp.Or(err, checkMetricNames(state.Metrics)); err != nil {
 			return fmt.Errorf("step %d: Metrics: %w", state.GetStep(), err)
 		}
 	}

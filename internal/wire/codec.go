@@ -15,6 +15,9 @@ type chunk struct {
 	lease *pool.Lease // of data, when sending
 }
 
+// marshalled is a message that its sender has marshalled already, to check it.
+type marshalled []byte
+
 // codec is protobuf for messages and nothing at all for chunks. Both ends know which comes next.
 type codec struct{}
 
@@ -29,6 +32,8 @@ func (codec) Marshal(v any) (mem.BufferSlice, error) {
 		}
 		data := v.data
 		return mem.BufferSlice{mem.NewBuffer(&data, loan{v.lease.Retain()})}, nil
+	case marshalled:
+		return mem.BufferSlice{mem.SliceBuffer(v)}, nil
 	case proto.Message:
 		data, err := proto.Marshal(v)
 		return mem.BufferSlice{mem.SliceBuffer(data)}, err

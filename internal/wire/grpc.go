@@ -18,8 +18,6 @@ const (
 	// headers. A worker has one stream and a few fetches, and further ones only queue.
 	maxCalls       = 32
 	maxHeaderBytes = 8 << 10
-	// maxReplyBytes replaces gRPC's 4 MiB, which a job's settings or a reader's answer can exceed.
-	maxReplyBytes = 1 << 30
 )
 
 // DialFunc opens a TCP connection to an address.
@@ -48,6 +46,7 @@ func NewServer(security Security) *grpc.Server {
 		grpc.Creds(door),
 		grpc.InTapHandle(door.admit),
 		grpc.MaxConcurrentStreams(maxCalls),
+		grpc.MaxRecvMsgSize(maxRequestBytes),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.ForceServerCodecV2(codec{}),

@@ -3,6 +3,8 @@ package wire
 import (
 	"fmt"
 
+	"github.com/lockstep/lockstep/internal/wire/pb"
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
@@ -19,6 +21,51 @@ const (
 	// The state of reduce.MaxTensors tensors has 74,000, and the most scattered assignment 98,000.
 	maxFields = 1 << 17
 )
+
+// A message to a server may have gRPC's usual 4 MiB. A reply may have more, for a job's settings or a reader's answer.
+const (
+	maxRequestBytes = 4 << 20
+	maxReplyBytes   = 1 << 30
+)
+
+// maxBytesOn is the largest message that the stream's other side accepts.
+func maxBytesOn(stream Stream) int {
+	if _, replies := stream.(grpc.ServerStream); replies {
+		return maxReplyBytes
+	}
+	return maxRequestBytes
+}
+
+// checkMessage holds a marshalled message to the limits of its receiver.
+func checkMessage(data []byte, message *pb.Message, maxBytes int) error {
+	if len(data) > maxBytes {
+		return fmt.Errorf("a message has %d bytes, and may have %d", len(data), maxBytes)
+	}
+	return checkFieldCount(data, message.ProtoReflect().Descriptor())
+}
+
+// describeBody names a message by its kind and its longest list, which is the likely reason why it is too large.
+func describeBody(message *pb.Message) string {
+	whole := message.ProtoReflect()
+	kind := whole.WhichOneof(whole.Descriptor().Oneofs().ByName("body"))
+	if kind == nil {
+		return "a message"
+	}
+	longest, list := 1, ""
+	whole.Get(kind).Message().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		length := 0
+		if field.IsMap() {
+			length = value.Map().Len()
+		} else if field.IsList() {
+			length = value.List().Len()
+		}
+		if length > longest {
+			longest, list = length, fmt.Sprintf(" with %d %s", length, field.Name())
+		}
+		return true
+	})
+	return fmt.Sprintf("the message %s%s", kind.Message().Name(), list)
+}
 
 // AllocationBound is the most memory that is allocated to read a packet of which so many bytes have arrived.
 func AllocationBound(received int) uint64 { return onTrust + maxExpansion*uint64(received) }

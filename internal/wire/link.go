@@ -93,10 +93,7 @@ func (l *Link) sendQueued() {
 		l.mu.Unlock()
 		for _, p := range batch {
 			// A failed send breaks the stream, and Receive learns why, after what the peer said last.
-			if err := write(l.stream, p); err != nil {
-				if errors.Is(err, errEncoding) {
-					l.cancel(err)
-				}
+			if write(l.stream, p) != nil {
 				return
 			}
 		}

@@ -2,7 +2,9 @@ package wire
 
 import (
 	"context"
+	"fmt"
 	"net"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -97,11 +99,41 @@ func TestSendKeepsOrderAndNeverBlocksOnAFrozenPeer(t *testing.T) {
 	})
 }
 
-func TestPacketThatCannotBeEncodedEndsTheLinkWithItsCause(t *testing.T) {
+func TestAPacketThatCanNeverBeSentArrivesAsItsCause(t *testing.T) {
+	many := map[string]float64{}
+	for i := range 50_000 {
+		many[fmt.Sprint(i)] = 1
+	}
+	state := func(s *pb.State) *pb.Message { return &pb.Message{Body: &pb.Message_State{State: s}} }
+	for want, p := range map[string]Packet{
+		`the message State cannot be sent: .*UTF-8`:                {Message: state(&pb.State{Metrics: map[string]float64{"\xff": 1}})},
+		`State with 50000 metrics cannot be sent: .*131072 fields`: {Message: state(&pb.State{Metrics: many})},
+		`State with 2 weights cannot be sent: .* may have 4194304`: {Message: state(&pb.State{Weights: []string{"a", strings.Repeat("b", maxRequestBytes)}})},
+		`the message State cannot be sent: .*tag`:                  {Message: state(&pb.State{}), Summaries: []summary.Record{{}}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			link, server := linked(t)
+			p.Incarnation, p.Turn = 5, 6
+			link.Send(p)
+			link.Send(Packet{Message: message(7)})
+			got, err := read(server, &pool.Buffers{})
+			require.NoError(t, err)
+			assert.Regexp(t, want, got.GetFailed().GetReason())
+			assert.Equal(t, []int64{5, 6}, []int64{int64(got.GetIncarnation()), got.GetTurn()})
+			got, err = read(server, &pool.Buffers{})
+			require.NoError(t, err, "the stream stays whole")
+			assert.EqualValues(t, 7, got.GetTurn())
+		})
+	}
+}
+
+func TestAReplyMayBeLargerThanARequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		link, _ := linked(t)
-		link.Send(Packet{Message: message(1), Summaries: []summary.Record{{}}})
-		_, err := link.Receive()
-		assert.ErrorIs(t, err, errEncoding)
+		link, server := linked(t)
+		job := make([]byte, 2*maxRequestBytes)
+		require.NoError(t, write(server, Packet{Message: &pb.Message{Body: &pb.Message_Welcome{Welcome: &pb.Welcome{Job: job}}}}))
+		got, err := link.Receive()
+		require.NoError(t, err)
+		assert.Len(t, got.GetWelcome().GetJob(), len(job))
 	})
 }

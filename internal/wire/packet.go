@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/pool"
 	"github.com/lockstep/lockstep/internal/wire/pb"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
+	"google.golang.org/protobuf/proto"
 )
 
 // ProtocolVersion changes whenever the two sides of two releases could misread each other.
@@ -38,9 +40,6 @@ const (
 	// so a peer cannot make us allocate much more than it really sends.
 	earnestShare = 8
 )
-
-// errEncoding is a packet's own fault, and leaves the stream whole.
-var errEncoding = errors.New("cannot encode a packet")
 
 // summariesName is the name of the tensor that holds a packet's summaries.
 const summariesName = ""
@@ -70,16 +69,24 @@ type Stream interface {
 	RecvMsg(m any) error
 }
 
-func write(stream Stream, p Packet) error {
-	defer p.Lease.Release()
-	var large [][]byte
+// An outgoing packet is its message, and the bytes that follow that in chunks.
+type outgoing struct {
+	message marshalled
+	large   [][]byte
+}
+
+// encode fails for a packet that the other side could never read, where a message may have maxBytes.
+func encode(p Packet, maxBytes int) (e outgoing, err error) {
 	inline := 0
 	describe := func(name string, dtype tensor.DType, dims []int, data []byte) {
 		header := &pb.Tensor{Name: name, Dtype: dtype.String(), Dims: convert[int64](dims)}
 		if len(data) <= maxInlineTensor && inline+len(data) <= maxInlineTotal {
 			header.Data, inline = data, inline+len(data)
 		} else {
-			large = append(large, data)
+			e.large = append(e.large, data)
+		}
+		if _, tooLarge := tensor.SizeOf(dtype, dims...); tooLarge != nil {
+			err = fmt.Errorf("%q: %w", name, tooLarge)
 		}
 		p.Message.Tensors = append(p.Message.Tensors, header)
 	}
@@ -89,16 +96,34 @@ func write(stream Stream, p Packet) error {
 	if len(p.Summaries) > 0 {
 		data, err := encodeSummaries(p.Summaries)
 		if err != nil {
-			return fmt.Errorf("%w: %w", errEncoding, err)
+			return outgoing{}, err
 		}
 		describe(summariesName, tensor.Uint8, []int{len(data)}, data)
 	}
-	if err := stream.SendMsg(p.Message); err != nil {
+	if err != nil {
+		return outgoing{}, err
+	}
+	if e.message, err = proto.Marshal(p.Message); err != nil {
+		return outgoing{}, err
+	}
+	return e, checkMessage(e.message, p.Message, maxBytes)
+}
+
+// write sends p. One that can never be sent goes as a Failed with the cause, which ends the run:
+// breaking the stream would only have the worker connect again, and come to the same packet.
+func write(stream Stream, p Packet) error {
+	defer p.Lease.Release()
+	e, err := encode(p, maxBytesOn(stream))
+	if err != nil {
+		failed := &pb.Failed{Reason: Reason(fmt.Errorf("%s cannot be sent: %w", describeBody(p.Message), err))}
+		return stream.SendMsg(&pb.Message{Incarnation: p.GetIncarnation(), Turn: p.GetTurn(), Body: &pb.Message_Failed{Failed: failed}})
+	}
+	if err := stream.SendMsg(e.message); err != nil {
 		return err
 	}
-	for _, data := range large {
-		for ; len(data) > 0; data = data[min(len(data), chunkBytes):] {
-			if err := stream.SendMsg(&chunk{data: data[:min(len(data), chunkBytes)], lease: p.Lease}); err != nil {
+	for _, data := range e.large {
+		for piece := range slices.Chunk(data, chunkBytes) {
+			if err := stream.SendMsg(&chunk{data: piece, lease: p.Lease}); err != nil {
 				return err
 			}
 		}

@@ -2173,7 +2173,7 @@ func (x *State) GetMetrics() map[string]float64 {
 	return nil
 }
 
-// Failed is an error or a panic of the program.
+// Failed is an error or a panic of the program. From any side, it also stands in for a message that can never be sent.
 type Failed struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`

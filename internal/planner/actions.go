@@ -112,11 +112,18 @@ type (
 // Outcome is how a run ended.
 type Outcome int
 
+// HostsDiedError is the Reason of an End with that outcome.
+type HostsDiedError string
+
+func (e HostsDiedError) Error() string { return string(e) }
+
 // The outcomes.
 const (
 	Finished Outcome = iota
 	Interrupted
 	Broken
+	// HostsDied is a run that its workers could not survive, and that may go on with other workers.
+	HostsDied
 )
 
 func (Restore) action()       {}

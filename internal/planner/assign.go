@@ -42,9 +42,6 @@ func (p *Planner) assignmentDeadline() time.Duration {
 	if p.turn.circle != nil {
 		return p.exchangeDeadline()
 	}
-	if p.assignsSingly() && p.blame.settled > p.now {
-		return p.blame.settled
-	}
 	return p.turn.assigned + p.patience()
 }
 

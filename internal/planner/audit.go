@@ -98,12 +98,6 @@ func (p *Planner) startAudit() {
 	}
 }
 
-// isAuditing reports whether w still has a replica of this turn to compute for the audit.
-func (p *Planner) isAuditing(w *worker) bool {
-	t := p.audit.current
-	return t != nil && t.turn == p.committed+1 && slices.Contains(t.awaited, w)
-}
-
 func countSources(workers []*worker) (n int) {
 	for _, w := range workers {
 		if w.isSource() {

@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/lockstep/lockstep/internal/tree"
 )
 
 const (
 	deathsBeforeSingles = 2 // in one turn, after which replicas are assigned one at a time
-	strikesToBlame      = 3 // hosts in a row that died with a replica
-	// settleTime lets the news of workers that died together arrive, so that replicas are not handed to each of the dead in turn.
-	settleTime = 100 * time.Millisecond
+	strikesToBlame      = 3 // hosts in a row that died with nothing but one replica in flight
 )
 
 // blame tells a replica that kills its hosts from bad luck. It outlives
@@ -21,7 +18,6 @@ const (
 type blame struct {
 	turn      int64 // in which the deaths fell
 	deaths    int
-	settled   time.Duration
 	strikes   []int    // by replica; completing it clears them
 	culprit   *culprit // a replica that is to blame once another completes
 	completed bool     // some replica of the turn has
@@ -30,6 +26,18 @@ type blame struct {
 type culprit struct {
 	replica int
 	host    string
+}
+
+// probe is a worker's last sign of life. Orders are handled in turn, so one that has answered has nothing else in flight.
+type probe struct {
+	asked, answered bool
+	losses          int // the planner's count, when it was asked
+}
+
+// single is a replica that a worker was given alone.
+type single struct {
+	replica int
+	strikes int // that it had then
 }
 
 func (b *blame) clearThrough(turn int64) {
@@ -43,6 +51,7 @@ func (p *Planner) assignsSingly() bool {
 }
 
 func (p *Planner) noteDeath(w *worker) {
+	p.losses++
 	if p.phase != computing || len(w.owes) == 0 {
 		return
 	}
@@ -50,17 +59,13 @@ func (p *Planner) noteDeath(w *worker) {
 	if b.turn != p.committed+1 {
 		*b = blame{turn: p.committed + 1, strikes: make([]int, p.config.Replicas)}
 	}
-	for _, node := range w.owes {
-		for id := node.From; id < node.To; id++ {
-			b.strikes[id]++
+	// Hosts that had a replica at the same time count once, as one fault may have taken them all.
+	if s := w.single; s != nil && b.strikes[s.replica] == s.strikes {
+		if b.strikes[s.replica]++; b.strikes[s.replica] >= strikesToBlame {
+			b.culprit = &culprit{replica: s.replica, host: w.name}
 		}
 	}
-	alone := p.assignsSingly() && p.now >= b.settled && w.answered == b.turn && len(w.owes) == 1 && w.owes[0].Len() == 1 && !p.isAuditing(w)
-	if id := w.owes[0].From; alone && b.strikes[id] >= strikesToBlame {
-		b.culprit = &culprit{replica: id, host: w.name}
-	}
 	b.deaths++
-	b.settled = p.now + settleTime
 	b.completed = b.completed || p.turn.cover.Len() > 0 || p.config.Replicas == 1
 	p.convict()
 }
@@ -80,16 +85,14 @@ func (p *Planner) noteCompletion(node tree.Range) {
 
 func (p *Planner) convict() {
 	if c := p.blame.culprit; c != nil && p.blame.completed {
-		p.end(Broken, fmt.Sprintf("step %d: replica %d has killed %d workers in a row, %s last",
+		p.end(HostsDied, fmt.Sprintf("step %d: replica %d was the only one in flight on %d workers that died in a row, %s last; "+
+			"running out of memory is a likely cause, and with more the run can resume from its last checkpoint",
 			p.step+1, c.replica, p.blame.strikes[c.replica], c.host))
 	}
 }
 
 // assignSingly gives each idle worker one replica, the least suspect first.
 func (p *Planner) assignSingly() {
-	if p.now < p.blame.settled {
-		return
-	}
 	ranges, late := p.unowed(), false
 	if len(ranges) == 0 && p.now >= p.assignmentDeadline() {
 		ranges, late = p.gaps(), true
@@ -101,34 +104,29 @@ func (p *Planner) assignSingly() {
 		}
 	}
 	slices.SortStableFunc(ids, func(a, b int) int { return cmp.Compare(p.blame.strikes[a], p.blame.strikes[b]) })
-	idle := p.where(p.isIdle)
-	for _, id := range ids {
-		suspect := p.blame.strikes[id]+1 >= strikesToBlame
-		i := slices.IndexFunc(idle, func(w *worker) bool { return !suspect || w.answered == p.blame.turn })
-		if i < 0 {
-			p.probe(idle)
+	for _, w := range p.where(p.isIdle) {
+		if len(ids) == 0 {
 			return
 		}
-		w := idle[i]
-		idle = slices.Delete(idle, i, i+1)
+		if !p.confirmAlive(w) {
+			continue
+		}
+		id := ids[0]
+		ids, w.single = ids[1:], &single{replica: id, strikes: p.blame.strikes[id]}
 		w.owes, w.duplicates, p.turn.extended = []tree.Range{tree.Leaf(id)}, late, true
 		p.assign(w, w.owes, fmt.Sprintf("%d workers died in this step, so replicas go out singly", p.blame.deaths))
 	}
 }
 
-// probe asks for a sign of life. A replica is blamed only for a host that gave one after the
-// first deaths, since the news of workers that died together may come at any pace.
-func (p *Planner) probe(workers []*worker) {
-	for _, w := range workers {
-		if w.probed != p.blame.turn {
-			w.probed = p.blame.turn
-			p.do(Probe{Worker: w.id, Stamp: p.stamp(w.probed)})
-		}
+// confirmAlive reports whether w has given a sign of life since the last loss of any worker, and otherwise asks for one.
+// The news of workers that died together may come at any pace, and no replica must be handed to each of the dead in turn.
+func (p *Planner) confirmAlive(w *worker) bool {
+	if w.probe.answered && w.probe.losses == p.losses {
+		return true
 	}
-}
-
-func (p *Planner) alive(w *worker, e Alive) {
-	if e.Turn == w.probed {
-		w.answered = e.Turn
+	if !w.probe.asked || w.probe.answered {
+		w.probe = probe{asked: true, losses: p.losses}
+		p.do(Probe{Worker: w.id, Stamp: p.stamp(p.committed + 1)})
 	}
+	return false
 }

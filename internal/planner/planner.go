@@ -123,7 +123,7 @@ func (p *Planner) handleReport(w *worker, event Event) {
 	case State:
 		p.state(w, e)
 	case Alive:
-		p.alive(w, e)
+		w.probe.answered = w.probe.asked
 	case Failed:
 		p.reject(w, e.Reason)
 	}

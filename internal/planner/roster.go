@@ -37,7 +37,8 @@ type worker struct {
 	audited     bool
 	stalledLoad int // loads that it fell behind on
 
-	probed, answered int64 // the last turns in which it was asked for a sign of life, and gave one
+	probe  probe
+	single *single // if that is what it owes
 
 	owes       []tree.Range // nodes of this turn that it has not delivered
 	duplicates bool         // others owe them too
@@ -47,6 +48,7 @@ type worker struct {
 type roster struct {
 	workers []*worker // by arrival
 	byID    map[WorkerID]*worker
+	losses  int // so far
 }
 
 func (r *roster) where(keep func(*worker) bool) []*worker {
@@ -92,7 +94,7 @@ func (p *Planner) joiners() []*worker {
 func (p *Planner) load(w *worker) {
 	w.role, w.loading, w.keepsUp = member, true, false
 	w.sent, w.applied = p.committed, p.committed
-	w.probed, w.answered = 0, 0
+	w.probe = probe{}
 	p.do(Load{Worker: w.id, Stamp: p.stamp(p.committed)})
 }
 

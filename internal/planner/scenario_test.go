@@ -207,7 +207,7 @@ func (s *story) describe(action planner.Action) string {
 	case planner.Refuse:
 		return fmt.Sprintf("refuse %s: %s", s.names[a.Worker], a.Reason)
 	case planner.End:
-		outcomes := map[planner.Outcome]string{planner.Finished: "finished", planner.Interrupted: "interrupted", planner.Broken: "broken"}
+		outcomes := map[planner.Outcome]string{planner.Finished: "finished", planner.Interrupted: "interrupted", planner.Broken: "broken", planner.HostsDied: "hosts died"}
 		return "end, " + outcomes[a.Outcome] + when(a.Reason != "", ": "+a.Reason)
 	}
 	s.t.Fatalf("unknown action %#v", action)

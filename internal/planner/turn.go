@@ -38,7 +38,7 @@ func (p *Planner) startTurn() {
 func (p *Planner) cancelAssignments() {
 	p.turn.circle = nil
 	for _, w := range p.workers {
-		w.owes, w.duplicates, w.exchange = nil, false, nothingSent
+		w.owes, w.single, w.duplicates, w.exchange = nil, nil, false, nothingSent
 	}
 }
 

@@ -90,7 +90,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			return e
 		}), "does not find the impure program"},
 		"the wrong replica is blamed": {onAction(func(a planner.End) []planner.Action {
-			a.Reason = strings.Replace(a.Reason, "replica 1 has", "replica 0 has", 1)
+			a.Reason = strings.Replace(a.Reason, "replica 1 was", "replica 0 was", 1)
 			return []planner.Action{a}
 		}), "a healthy replica was blamed"},
 		"late work evicts": {onAction(func(a planner.Assign) []planner.Action {

@@ -10,7 +10,8 @@ import (
 const (
 	// maxImpureCommits leaves room to reach the impure step, and then for a few regular audits.
 	maxImpureCommits = 1200
-	lossesToBlame    = 3
+	// lossesToBlame is two before replicas go out singly, and then three with one replica alone.
+	lossesToBlame = 5
 )
 
 // loss is a worker that went during a step.
@@ -31,7 +32,7 @@ func (c *coordinator) refuse(a planner.Refuse) {
 }
 
 func (c *coordinator) end(a planner.End) {
-	if a.Outcome != planner.Broken && len(c.disk.writing) > 0 {
+	if (a.Outcome == planner.Finished || a.Outcome == planner.Interrupted) && len(c.disk.writing) > 0 {
 		fail("the run ended before its checkpoint was on disk")
 	}
 	switch a.Outcome {
@@ -52,7 +53,7 @@ func (c *coordinator) end(a planner.End) {
 		}
 		c.restartCoordinator()
 		return
-	case planner.Broken:
+	case planner.Broken, planner.HostsDied:
 		c.tally[c.judge(a.Reason)]++
 	}
 	c.over = true
@@ -66,7 +67,7 @@ func (c *coordinator) judge(reason string) string {
 	var step int64
 	var replica, hosts int
 	var last string
-	if _, err := fmt.Sscanf(reason, "step %d: replica %d has killed %d workers in a row, %s last", &step, &replica, &hosts, &last); err != nil {
+	if _, err := fmt.Sscanf(reason, "step %d: replica %d was the only one in flight on %d workers that died in a row, %s last", &step, &replica, &hosts, &last); err != nil {
 		fail("the run broke for no reason: %s", reason)
 	}
 	if step == c.killerStep && replica == c.killer {

@@ -107,11 +107,12 @@ type cluster struct {
 	ctx   context.Context //nolint:containedctx // the cluster's lifetime
 	abort context.CancelCauseFunc
 
-	separated      atomic.Bool // workers cannot reach one another
-	restartedAfter int64       // a step; only the coordinator of the moment touches it
+	separated atomic.Bool // workers cannot reach one another
+	// These are steps, which only the coordinator of the moment touches.
+	furthest, restartedAfter, saved int64
 
 	mu              sync.Mutex
-	address         string // of the coordinator
+	leader          *coordinator.Coordinator
 	killCoordinator context.CancelCauseFunc
 	workers         []*worker // the dead too
 	named           int
@@ -121,9 +122,16 @@ type cluster struct {
 func (c *cluster) run(ctx context.Context) (store.Result, error) {
 	c.ctx, c.abort = context.WithCancelCause(ctx)
 	c.pending = slices.Clone(c.config.Faults)
-	result, err := c.coordinate(c.config.Workers)
-	for errors.Is(err, errRestart) {
-		result, err = c.coordinate(0)
+	var names []string
+	for range c.config.Workers {
+		names = append(names, c.newName())
+	}
+	result, err := c.coordinate(names)
+	for errors.Is(err, errRestart) || errors.Is(err, coordinator.ErrInterrupted) {
+		if names, c.restartedAfter = nil, c.furthest; !errors.Is(err, errRestart) {
+			names = c.clearForRestore()
+		}
+		result, err = c.coordinate(names)
 	}
 	if err = c.stopWorkers(err); err == nil && len(c.pending) > 0 {
 		err = fmt.Errorf("the run ended at step %d, and these faults never happened: %v", result.Step, c.pending)
@@ -131,10 +139,10 @@ func (c *cluster) run(ctx context.Context) (store.Result, error) {
 	return result, err
 }
 
-// coordinate is the life of one coordinator, which starts so many workers.
-func (c *cluster) coordinate(workers int) (store.Result, error) {
+// coordinate is the life of one coordinator, which starts workers of these names.
+func (c *cluster) coordinate(workers []string) (store.Result, error) {
 	leader, err := coordinator.Open(coordinator.Config{
-		Dir: c.config.Dir, Job: c.config.Job, Secret: c.secret, ShareSecret: true, MinWorkers: workers,
+		Dir: c.config.Dir, Job: c.config.Job, Secret: c.secret, ShareSecret: true, MinWorkers: len(workers),
 		OnEvent: c.observe, OnOutput: c.deliver, Logger: c.config.Logger,
 	})
 	if err != nil {
@@ -143,7 +151,7 @@ func (c *cluster) coordinate(workers int) (store.Result, error) {
 	ctx, kill := context.WithCancelCause(c.ctx)
 	defer kill(nil)
 	if !leader.Finished() {
-		c.staff(leader.Address(), kill, workers)
+		c.staff(leader, kill, workers)
 	}
 	return leader.Run(ctx)
 }
@@ -156,10 +164,10 @@ func (c *cluster) deliver(o coordinator.Output) error {
 	return c.config.OnOutput(o)
 }
 
-func (c *cluster) staff(address string, killCoordinator context.CancelCauseFunc, workers int) {
+func (c *cluster) staff(leader *coordinator.Coordinator, killCoordinator context.CancelCauseFunc, workers []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.address, c.killCoordinator = address, killCoordinator
+	c.leader, c.killCoordinator = leader, killCoordinator
 	for _, w := range c.living() {
 		w.thaw() // or the run could wait for it for ever
 		select {
@@ -168,7 +176,7 @@ func (c *cluster) staff(address string, killCoordinator context.CancelCauseFunc,
 			c.replace(w, w.startedIn)
 		}
 	}
-	for range workers {
-		c.start(c.newName(), 0)
+	for _, name := range workers {
+		c.start(name, 0)
 	}
 }

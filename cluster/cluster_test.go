@@ -9,8 +9,10 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -212,14 +214,86 @@ func TestAWorkerFetchesOnlyWhatItReads(t *testing.T) {
 	assert.InDelta(t, 4*256<<10, result.FetchedBytes["worker-1"], 100)
 }
 
-func TestAnInputThatChangesIsNotServed(t *testing.T) {
-	job := inputJob(t)
-	_, err := cluster.Run(t.Context(), cluster.Config{Job: job, OnEvent: func(e coordinator.Event) {
-		if e.Kind == coordinator.Listening {
-			assert.NoError(t, os.WriteFile(job.Inputs[0].Path, make([]byte, 5<<20), 0o600))
+// edit changes a byte that replica 3 reads, and keeps the file's size and time.
+func edit(t *testing.T, path string) {
+	t.Helper()
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	require.NoError(t, err)
+	_, err = file.WriteAt([]byte{99}, 3<<20+300_000)
+	require.NoError(t, errors.Join(err, file.Close(), os.Chtimes(path, info.ModTime(), info.ModTime())))
+}
+
+func TestAnInputIsJudgedByItsContents(t *testing.T) {
+	touch := func(t *testing.T, path string) { require.NoError(t, os.Chtimes(path, time.Time{}, time.Unix(1, 0))) }
+	replace := func(t *testing.T, path string) { require.NoError(t, os.WriteFile(path, make([]byte, 5<<20), 0o600)) }
+	for _, c := range []struct {
+		change func(*testing.T, string)
+		at     coordinator.EventKind // empty is before the coordinator opens
+		served bool
+	}{
+		{touch, coordinator.Listening, true}, {touch, coordinator.WorkerJoined, true},
+		{edit, "", false}, {edit, coordinator.Listening, false}, {edit, coordinator.WorkerJoined, false}, {replace, coordinator.WorkerJoined, false},
+	} {
+		for _, fetch := range []bool{false, true} {
+			job := inputJob(t)
+			changeAt := func(e coordinator.Event) {
+				if e.Kind == c.at {
+					c.change(t, job.Inputs[0].Path)
+				}
+			}
+			changeAt(coordinator.Event{})
+			_, err := cluster.Run(t.Context(), cluster.Config{Job: job, FetchInputs: fetch, OnEvent: changeAt}, reading)
+			if c.served {
+				assert.NoError(t, err)
+			} else {
+				assert.ErrorContains(t, err, job.Inputs[0].Path+" has changed since the run began", c.at)
+			}
 		}
+	}
+}
+
+func TestAWorkerWhoseOwnCopyChangesFetchesTheRest(t *testing.T) {
+	job := inputJob(t)
+	path := job.Inputs[0].Path
+	original, err := os.ReadFile(path)
+	require.NoError(t, err)
+	var got []byte
+	_, err = cluster.Run(t.Context(), cluster.Config{Job: job, OnEvent: func(e coordinator.Event) {
+		// The coordinator has opened the file by the first event, so from then on the path is the worker's alone.
+		switch e.Kind {
+		case coordinator.Listening:
+			assert.NoError(t, errors.Join(os.WriteFile(path+".copy", original, 0o600), os.Rename(path+".copy", path)))
+		case coordinator.WorkerJoined:
+			edit(t, path)
+		}
+	}, OnOutput: func(o coordinator.Output) error {
+		got = append(got, o.Tensor.Bytes()...)
+		return nil
 	}}, reading)
-	assert.ErrorContains(t, err, job.Inputs[0].Path+" has changed since the run began")
+	require.NoError(t, err)
+	assert.Equal(t, []byte{1, 5, 9, 13}, got)
+}
+
+func TestAMessageThatCanNeverBeSentEndsTheRun(t *testing.T) {
+	many := map[string]float64{}
+	for i := range 50_000 {
+		many[fmt.Sprint(i)] = 1
+	}
+	for want, program := range map[string]replica.Program{
+		`step 2: Metrics: the key "caf\xe9" is not UTF-8`:     {Metrics: func() map[string]float64 { return map[string]float64{"caf\xe9": 1} }},
+		"the message State with 50000 metrics cannot be sent": {Metrics: func() map[string]float64 { return many }},
+		"State with 200000 weights cannot be sent":            {State: replica.Tensors{"w": tensor.Scalar(1.0)}, Weights: slices.Repeat([]string{"w"}, 200_000)},
+	} {
+		program.Compute = func(*replica.Context) error { return nil }
+		for _, workers := range []int{1, 3} {
+			var events history
+			_, err := cluster.Run(t.Context(), cluster.Config{Workers: workers, Steps: 2, OnEvent: events.add}, func(replica.Spec) (replica.Program, error) { return program, nil })
+			assert.ErrorContains(t, err, want)
+			assert.Len(t, events.of(coordinator.WorkerJoined), workers)
+		}
+	}
 }
 
 func BenchmarkThreeWorkersAndTenSteps(b *testing.B) {

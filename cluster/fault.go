@@ -26,6 +26,7 @@ const (
 	separateWorkers    faultKind = "SeparateWorkers"
 	killAllWorkers     faultKind = "KillAllWorkers"
 	restartCoordinator faultKind = "RestartCoordinator"
+	restoreCheckpoint  faultKind = "RestoreCheckpoint"
 )
 
 // KillHost kills the worker that is the first to compute a replica in a step.
@@ -65,10 +66,17 @@ func FreezeJoiner(step, wake int64) Fault { return Fault{kind: freezeJoiner, ste
 func SeparateWorkers(step int64) Fault { return Fault{kind: separateWorkers, step: step} }
 
 // KillAllWorkers kills and replaces all workers after a step, so that the run returns to its last checkpoint.
+// A short run has none yet, and starts again: see [RestoreCheckpoint].
 func KillAllWorkers(step int64) Fault { return Fault{kind: killAllWorkers, step: step} }
 
 // RestartCoordinator kills the coordinator after a step, and starts one on another port, which the workers must find.
+// The run returns to its last checkpoint, as in [KillAllWorkers].
 func RestartCoordinator(step int64) Fault { return Fault{kind: restartCoordinator, step: step} }
+
+// RestoreCheckpoint saves a checkpoint after a step, and resumes from it with a new coordinator and new workers.
+// Each builds the program afresh, so this changes the result of one that keeps anything outside its State.
+// The step must come before the last.
+func RestoreCheckpoint(step int64) Fault { return Fault{kind: restoreCheckpoint, step: step} }
 
 // String returns the call that makes f.
 func (f Fault) String() string {

@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -160,7 +159,8 @@ func TestRandomFaultsChangeNothing(t *testing.T) {
 				config.Faults = append(config.Faults, []cluster.Fault{
 					cluster.KillHost(id, step), cluster.KillHostInApply(id, step), cluster.RemoveHost(id, step),
 					cluster.AddWorker(step), cluster.KillAllWorkers(step), cluster.RestartCoordinator(step), cluster.SeparateWorkers(step),
-				}[random.IntN(7)])
+					cluster.RestoreCheckpoint(min(step, 11)),
+				}[random.IntN(8)])
 			}
 			survive(t, config, length)
 		}
@@ -172,7 +172,7 @@ func TestOutputsArriveOnceWhateverFails(t *testing.T) {
 	var got, want []int64
 	_, err := cluster.Run(t.Context(), cluster.Config{
 		Workers: 3, Replicas: 5, Steps: 6,
-		Faults: []cluster.Fault{cluster.KillHost(1, 2), cluster.KillAllWorkers(3), cluster.RestartCoordinator(5)},
+		Faults: []cluster.Fault{cluster.KillHost(1, 2), cluster.KillAllWorkers(3), cluster.RestoreCheckpoint(3), cluster.RestartCoordinator(5)},
 		OnOutput: func(o coordinator.Output) error {
 			n, err := tensor.At[int64](o.Tensor)
 			got = append(got, n)
@@ -241,10 +241,10 @@ func TestAFailingProgramLeavesARunThatResumes(t *testing.T) {
 			factory replica.Factory
 			faults  []cluster.Fault
 		}{
-			`step 9: replica [56]: panic: no`:            {factory: at(func(*replica.Context) { panic("no") })},
-			`step 9: replica [56]: "loss" is not finite`: {factory: at(func(c *replica.Context) { c.Sum("loss", tensor.Scalar(math.Inf(1))) })},
-			`step 9: the Sum of "loss" .* is not finite`: {factory: at(func(c *replica.Context) { c.Sum("loss", tensor.Scalar(math.MaxFloat64)) })},
-			`step 9: replica 5 has killed \d+ workers`:   {factory: walk(length), faults: []cluster.Fault{cluster.KillEveryHost(5, 9)}},
+			`step 9: replica [56]: panic: no`:                                            {factory: at(func(*replica.Context) { panic("no") })},
+			`step 9: replica [56]: "loss" is not finite`:                                 {factory: at(func(c *replica.Context) { c.Sum("loss", tensor.Scalar(math.Inf(1))) })},
+			`step 9: the Sum of "loss" .* is not finite`:                                 {factory: at(func(c *replica.Context) { c.Sum("loss", tensor.Scalar(math.MaxFloat64)) })},
+			`step 9: replica 5 was the only one in flight on 3 workers .*memory.*resume`: {factory: walk(length), faults: []cluster.Fault{cluster.KillEveryHost(5, 9)}},
 		} {
 			for _, workers := range []int{1, 7} {
 				config := cluster.Config{Workers: workers, Dir: t.TempDir(), Job: store.Job{CheckpointEvery: time.Nanosecond}}
@@ -257,38 +257,4 @@ func TestAFailingProgramLeavesARunThatResumes(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestTheAuditFindsAProgramThatReadsTheClock(t *testing.T) {
-	t.Parallel()
-	start := time.Now()
-	var calls atomic.Int64 // some clocks are coarse
-	for _, workers := range []int{1, 3} {
-		dir := t.TempDir()
-		_, err := cluster.Run(t.Context(), cluster.Config{Workers: workers, Steps: 5, Dir: dir}, flawed(short, func(c *replica.Context) error {
-			c.Sum("now", tensor.Scalar(int64(time.Since(start))+calls.Add(1)))
-			return nil
-		}))
-		assert.ErrorContains(t, err, `step 1: the audit found that replica 0 gave different bits in Sum "now"`)
-		assert.ErrorContains(t, err, "worker-")
-		run, err := store.Read(dir)
-		require.NoError(t, err)
-		stored, err := run.Describe()
-		require.NoError(t, err)
-		assert.Empty(t, stored.Checkpoints)
-	}
-}
-
-func TestTheAuditFindsStatesThatDrift(t *testing.T) {
-	t.Parallel()
-	var built atomic.Int64
-	_, err := cluster.Run(t.Context(), cluster.Config{Workers: 2, Steps: 5}, func(replica.Spec) (replica.Program, error) {
-		own, count := tensor.Scalar(built.Add(1)), tensor.Scalar(int64(0))
-		return replica.Program{
-			State:   replica.Tensors{"count": count},
-			Compute: func(*replica.Context) error { return nil },
-			Apply:   func(*replica.Context, replica.Tensors) error { return tensor.AddInto(count, count, own) },
-		}, nil
-	})
-	assert.Regexp(t, `step 5: the audit found that worker-\d and worker-\d hold different bits in "count"`, err)
 }

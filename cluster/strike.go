@@ -39,6 +39,9 @@ func (c *cluster) watch(w *worker) replica.Factory {
 func (c *cluster) strikeInCompute(w *worker, id int, step int64) (joins []chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if w.alive() && slices.Contains(c.pending, RestoreCheckpoint(step)) {
+		c.leader.Interrupt() // before any result of the step is sent, so the checkpoint follows this very step
+	}
 	c.pending = slices.DeleteFunc(c.pending, func(f Fault) bool {
 		if f.replica != id || f.step != step || !w.alive() {
 			return false
@@ -93,9 +96,26 @@ func (c *cluster) observe(e coordinator.Event) {
 			w.thaw()
 		}
 	}
-	if e.Kind == coordinator.Step {
+	switch e.Kind {
+	case coordinator.Step:
+		c.furthest = max(c.furthest, e.Step)
 		c.strikeAfter(e.Step)
+	case coordinator.Checkpoint:
+		c.saved = e.Step
 	}
+}
+
+// clearForRestore kills the workers of an interrupted run, and returns their names.
+// Where another fault has cost the checkpoint, the restore is still to come.
+func (c *cluster) clearForRestore() (names []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.pending = slices.DeleteFunc(c.pending, func(f Fault) bool { return f == RestoreCheckpoint(c.saved) })
+	for _, w := range c.living() {
+		w.kill()
+		names = append(names, w.name)
+	}
+	return names
 }
 
 func (c *cluster) strikeAfter(step int64) {
@@ -113,7 +133,6 @@ func (c *cluster) strikeAfter(step int64) {
 				c.replace(w, step)
 			}
 		case restartCoordinator:
-			c.restartedAfter = step
 			c.killCoordinator(errRestart)
 		default:
 			return false

@@ -55,7 +55,7 @@ func (c *cluster) start(name string, step int64) *worker {
 	w.ctx, w.kill = context.WithCancel(c.ctx)
 	c.workers = append(c.workers, w)
 	config := replica.WorkerConfig{
-		Join: []string{c.address}, Name: name, Threads: c.config.Threads, Secret: c.secret,
+		Join: []string{c.leader.Address()}, Name: name, Threads: c.config.Threads, Secret: c.secret,
 		FetchInputs: c.config.FetchInputs, CacheDir: w.cacheDir, Logger: c.config.Logger,
 	}
 	go func() {

@@ -78,7 +78,7 @@ func (l *loop) hasProgram() bool {
 
 func (l *loop) leave(p *peer, reason string) error {
 	delete(l.peers, p.id)
-	if !p.ready {
+	if l.noteDeparture(p); !p.ready {
 		return nil
 	}
 	if err := l.chronicle(p.event(WorkerLeft, l.steps.last, reason)); err != nil {

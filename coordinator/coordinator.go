@@ -62,10 +62,12 @@ type Config struct {
 type Coordinator struct {
 	config   Config
 	run      *store.Writer
+	runID    string
 	start    store.Checkpoint // the newest whole one, or step 0
 	result   *store.Result    // of a run that was finished already
 	inputs   inputs
 	security wire.Security
+	place    discovery.Place
 	listener net.Listener
 	address  netip.AddrPort // of the listener, as others reach it
 	member   *discovery.Member
@@ -93,24 +95,32 @@ func Open(config Config) (*Coordinator, error) {
 	return c, nil
 }
 
-func (c *Coordinator) open() error {
-	place, err := discovery.Locate(cmp.Or(c.config.Listen, "127.0.0.1:0"), c.config.Advertise, discovery.FirstAddress)
-	if err != nil {
+func (c *Coordinator) open() (err error) {
+	if c.place, err = discovery.Locate(cmp.Or(c.config.Listen, "127.0.0.1:0"), c.config.Advertise, discovery.FirstAddress); err != nil {
 		return err
 	}
 	// Gossip needs the run's ID, but a bad address must show before the run's folder is made.
-	if err := place.Check(c.config.Secret); err != nil {
+	if err := c.place.Check(c.config.Secret); err != nil {
 		return err
 	}
 	if c.security, err = wire.NewSecurity(c.config.Secret); err != nil {
 		return err
 	}
-	if c.listener, c.address, err = place.ListenTCP(c.config.GRPCPort); err != nil {
+	if c.listener, c.address, err = c.place.ListenTCP(c.config.GRPCPort); err != nil {
 		return err
 	}
 	if c.run, err = store.Open(c.config.Dir, c.config.Job); err != nil {
 		return err
 	}
+	reader, err := c.run.Reader()
+	if err != nil {
+		return err
+	}
+	run, err := reader.Describe()
+	if err != nil {
+		return err
+	}
+	c.runID = run.ID
 	if c.config.Restart {
 		if err := c.run.Rewind(0); err != nil {
 			return err
@@ -127,15 +137,11 @@ func (c *Coordinator) open() error {
 	if c.inputs, err = openInputs(c.config.Job.Inputs); err != nil {
 		return err
 	}
-	reader, err := c.run.Reader()
-	if err != nil {
-		return err
+	if name, misleads := c.place.LoopbackName(); misleads {
+		c.config.Logger.Warn("this host's name is a loopback address here, so workers on other machines cannot join; listen on 0.0.0.0 for them",
+			"name", name, "address", c.place.Advertise)
 	}
-	run, err := reader.Describe()
-	if err != nil {
-		return err
-	}
-	c.member, err = discovery.Start(discovery.Config{Place: place, Secret: c.config.Secret, Run: run.ID, Port: c.address.Port(), OnUnreached: func() {
+	c.member, err = discovery.Start(discovery.Config{Place: c.place, Secret: c.config.Secret, Run: c.runID, Port: c.address.Port(), OnUnreached: func() {
 		c.config.Logger.Warn("a worker cannot reach the address that this coordinator advertises", "address", c.address)
 	}})
 	if err != nil {
@@ -163,7 +169,7 @@ func (c *Coordinator) Address() string {
 }
 
 // Finished reports whether the run was finished already. It then needs no
-// workers, and Run returns the stored result.
+// workers: Run tells any that look for it so, and returns the stored result.
 func (c *Coordinator) Finished() bool { return c.result != nil }
 
 // Interrupt has Run save a checkpoint after the current step, and return
@@ -177,6 +183,7 @@ func (c *Coordinator) Interrupt() { c.interrupt() }
 func (c *Coordinator) Run(ctx context.Context) (result store.Result, err error) {
 	if c.Finished() {
 		result = *c.result
+		c.repeatFinish(ctx)
 	} else {
 		result, err = newLoop(c).serve(ctx)
 	}

@@ -1,6 +1,7 @@
 package coordinator_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/replica"
+	"github.com/lockstep/lockstep/runview"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
@@ -133,4 +135,27 @@ func TestATakenAddressIsRefusedBeforeTheRunIsMade(t *testing.T) {
 	_, err = coordinator.Open(coordinator.Config{Dir: dir, Job: walkJob, Listen: taken.Addr().String()})
 	assert.ErrorContains(t, err, taken.Addr().String())
 	assert.NoDirExists(t, dir)
+}
+
+func TestAFailureIsStoredAndAStopIsNone(t *testing.T) {
+	errTea := errors.New("out of tea")
+	for cause, want := range map[error]string{errTea: "out of tea", context.Canceled: "", coordinator.ErrInterrupted: ""} {
+		dir := t.TempDir()
+		c, err := coordinator.Open(coordinator.Config{Dir: dir, Job: walkJob})
+		require.NoError(t, err)
+		ctx, stop := context.WithCancelCause(t.Context())
+		if errors.Is(cause, coordinator.ErrInterrupted) {
+			c.Interrupt()
+		} else {
+			stop(cause)
+		}
+		_, err = c.Run(ctx)
+		stop(nil)
+		require.ErrorIs(t, err, cause)
+		run, err := runview.Open(t.Context(), dir)
+		require.NoError(t, err)
+		described, err := run.Describe(t.Context())
+		require.NoError(t, errors.Join(err, run.Close()))
+		assert.Equal(t, want, described.Status.Failure)
+	}
 }

@@ -33,6 +33,8 @@ type loop struct {
 	welcome []byte
 	peers   map[planner.WorkerID]*peer
 
+	interruption <-chan struct{} // nil once the planner has heard of it
+
 	steps   steps
 	outputs outputs
 	held    heldState
@@ -48,6 +50,7 @@ type loop struct {
 	failure      string    // why the run has ended, if it has failed
 	progressed   time.Time // when a step last ended
 	missing      []string  // members of an earlier coordinator of this run
+	departed     []string  // the latest gossip addresses whose workers have lost their stream, and may yet return
 }
 
 func newLoop(c *Coordinator) *loop {
@@ -58,13 +61,15 @@ func newLoop(c *Coordinator) *loop {
 			CheckpointStep: c.start.Step, CheckpointEvery: c.config.Job.CheckpointEvery,
 			Seed: rand.Uint64(), //nolint:gosec // incarnations need only differ
 		}),
-		epoch:      time.Now(),
-		progressed: time.Now(),
-		server:     &server{name: c.member.Name(), inputs: c.inputs, buffers: &pool.Buffers{}, arrivals: make(chan arrival, 16), closed: make(chan struct{})},
-		peers:      map[planner.WorkerID]*peer{},
-		saver:      saver{run: c.run, done: make(chan saved, 2), step: c.start.Step},
-		missing:    c.run.Members(),
-		reopened:   len(c.run.Members()) > 0 && !c.config.Restart,
+		interruption: c.interrupted,
+		epoch:        time.Now(),
+		progressed:   time.Now(),
+		server:       &server{name: c.member.Name(), inputs: c.inputs, buffers: &pool.Buffers{}, arrivals: make(chan arrival, 16), closed: make(chan struct{})},
+		peers:        map[planner.WorkerID]*peer{},
+		saver:        saver{run: c.run, done: make(chan saved, 2), step: c.start.Step},
+		missing:      c.run.Members(),
+		departed:     c.run.Members(),
+		reopened:     len(c.run.Members()) > 0 && !c.config.Restart,
 	}
 }
 
@@ -90,7 +95,7 @@ func (l *loop) serve(ctx context.Context) (store.Result, error) {
 	l.sayWhatIsAwaited()
 	err = l.turnUntilEnd(ctx)
 	if errors.Is(err, errFinished) {
-		l.dismissAll(ctx, pb.Farewell_OUTCOME_FINISHED, "")
+		l.finish(ctx)
 		return l.saver.result, nil
 	}
 	if isFailure(err) {
@@ -109,19 +114,20 @@ func (l *loop) turnUntilEnd(ctx context.Context) error {
 	defer statuses.Stop()
 	alarm, alarmAt := time.NewTimer(planner.Never), planner.Never
 	defer alarm.Stop()
-	for interrupted := l.interrupted; ctx.Err() == nil; {
+	for ctx.Err() == nil {
 		var err error
 		select {
 		case <-ctx.Done():
 		case a := <-l.server.arrivals:
-			err = l.arrive(a)
+			if err = l.noticeInterrupt(); err == nil {
+				err = l.arrive(a)
+			}
 		case <-alarm.C:
 			alarmAt, err = planner.Never, l.handle(planner.Tick{}, wire.Packet{})
 		case s := <-l.saver.done:
 			err = l.checkpointSaved(s)
-		case <-interrupted:
-			l.windingUp = true
-			interrupted, err = nil, l.handle(planner.Interrupt{}, wire.Packet{})
+		case <-l.interruption:
+			err = l.noticeInterrupt()
 		case <-statuses.C:
 			l.publishStatus()
 		case <-chores.C:
@@ -138,6 +144,17 @@ func (l *loop) turnUntilEnd(ctx context.Context) error {
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// noticeInterrupt comes before each arrival, so that the run stops after the very step in which Interrupt was called.
+func (l *loop) noticeInterrupt() error {
+	select {
+	case <-l.interruption:
+		l.interruption, l.windingUp = nil, true
+		return l.handle(planner.Interrupt{}, wire.Packet{})
+	default:
+		return nil
+	}
 }
 
 // handle gives the planner an event, with the packet that it came from, if any.
@@ -161,36 +178,14 @@ func (l *loop) sayWhatIsAwaited() {
 	l.waitingFor = reason
 }
 
-// dismissAll waits for workers to hang up, so that none misses the news and looks for another coordinator.
-func (l *loop) dismissAll(ctx context.Context, outcome pb.Farewell_Outcome, reason string) {
-	for _, p := range l.peers {
-		p.sayFarewell(outcome, reason)
-	}
-	timeout := time.NewTimer(farewellTime)
-	defer timeout.Stop()
-	for len(l.peers) > 0 {
-		select {
-		case a := <-l.server.arrivals:
-			if a.err != nil {
-				delete(l.peers, a.from.id)
-			} else if a.packet.GetHello() != nil {
-				l.peers[a.from.id] = a.from
-				a.from.sayFarewell(outcome, reason)
-			}
-		case <-timeout.C:
-			return
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
 func ending(end planner.End) error {
 	switch end.Outcome {
 	case planner.Finished:
 		return errFinished
 	case planner.Interrupted:
 		return ErrInterrupted
+	case planner.HostsDied:
+		return planner.HostsDiedError(end.Reason)
 	default:
 		return errors.New(end.Reason)
 	}

@@ -5,16 +5,30 @@ import (
 	"time"
 )
 
-// searchTime is how long a coordinator looks for the workers of the one before it.
-const searchTime = 5 * time.Minute
+const (
+	// searchTime is how long a coordinator looks for the workers of the one before it.
+	searchTime = 5 * time.Minute
+	// maxDeparted bounds the lost workers that are told of the run's end.
+	maxDeparted = 1024
+)
+
+func (l *loop) gossipAddresses() (addresses []string) {
+	for _, p := range l.peers {
+		addresses = append(addresses, p.hello.GetGossip())
+	}
+	slices.Sort(addresses)
+	return addresses
+}
+
+func (l *loop) noteDeparture(p *peer) {
+	address := p.hello.GetGossip()
+	l.departed = append(slices.DeleteFunc(l.departed, func(other string) bool { return other == address }), address)
+	l.departed = l.departed[max(len(l.departed)-maxDeparted, 0):]
+}
 
 // saveMembers lets the run's next coordinator find its workers, wherever it listens.
 func (l *loop) saveMembers() error {
-	var members []string
-	for _, p := range l.peers {
-		members = append(members, p.hello.GetGossip())
-	}
-	slices.Sort(members)
+	members := l.gossipAddresses()
 	l.missing = slices.DeleteFunc(l.missing, func(address string) bool { return slices.Contains(members, address) })
 	return l.run.SetMembers(slices.Concat(members, l.missing))
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"sync/atomic"
-	"time"
 
 	"github.com/lockstep/lockstep/internal/kernel"
 	"github.com/lockstep/lockstep/internal/planner"
@@ -18,10 +17,8 @@ import (
 )
 
 const (
-	// farewellTime is how long a worker has to read its farewell and hang up. A frozen one never does.
-	farewellTime = time.Second
-	maxName      = 128 // runes of a worker's name that are kept
-	maxAddress   = 300 // bytes of a HOST:PORT, which the run stores again with every batch
+	maxName    = 128 // runes of a worker's name that are kept
+	maxAddress = 300 // bytes of a HOST:PORT, which the run stores again with every batch
 )
 
 // server turns each worker's stream into arrivals for the loop.

@@ -17,7 +17,7 @@ import (
 // digestReplica computes one replica for the audit, and hashes all that it returns.
 func (r *runner) digestReplica(id int) ([]*pb.Hash, error) {
 	var digest []*pb.Hash
-	res, err := r.compute(tree.Leaf(id), errand{output: func(_ int, outputs reduce.Partial) {
+	res, err := r.compute(tree.Leaf(id), errand{audited: true, output: func(_ int, outputs reduce.Partial) {
 		defer outputs.Lease.Release()
 		for name, t := range outputs.Tensors {
 			digest = append(digest, &pb.Hash{Name: fmt.Sprintf("Output %q", name), Sum: hashTensor(t)})

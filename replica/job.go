@@ -3,11 +3,14 @@ package replica
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 
+	"github.com/lockstep/lockstep/internal/inputfile"
 	"github.com/lockstep/lockstep/store"
 )
 
@@ -47,24 +50,46 @@ func specOf(job store.Job, inputs map[string]io.ReaderAt) Spec {
 
 func (w *worker) build() (err error) {
 	w.runner = nil // so that the old program can be collected first
-	w.runner, err = w.newRunner(specOf(w.job.stored, w.job.inputs), w.job.stored.Every)
+	if w.runner, err = w.newRunner(specOf(w.job.stored, w.job.inputs), w.job.stored.Every); err == nil {
+		w.runner.audits = !w.job.stored.SkipAudit
+	}
 	return err
 }
 
 // open prefers a file with the input's contents, at the input's path or under its name in the working folder.
 func (w *worker) open(input store.Input) io.ReaderAt {
+	remote := sync.OnceValue(func() io.ReaderAt {
+		w.logger.Info("reading an input from the coordinator, or from the cache", "worker", w.config.Name, "input", input.Path)
+		w.cache.open()
+		return &remoteInput{input: input, cache: w.cache, fetch: w.fetch}
+	})
 	for _, path := range []string{input.Path, filepath.Base(input.Path)} {
-		if w.config.FetchInputs || !input.IsAt(path) {
+		if info, err := os.Stat(path); w.config.FetchInputs || err != nil || info.Size() != input.Size {
 			continue
 		}
-		if file, err := os.Open(path); err == nil {
-			w.job.files = append(w.job.files, file)
-			return file
+		file, err := inputfile.Open(path)
+		if err != nil {
+			continue
+		}
+		if w.job.files = append(w.job.files, file); file.SHA256 == input.SHA256 {
+			return localInput{file, remote}
 		}
 	}
-	w.logger.Info("reading an input from the coordinator, or from the cache", "worker", w.config.Name, "input", input.Path)
-	w.cache.open()
-	return &remoteInput{input: input, cache: w.cache, fetch: w.fetch}
+	return remote()
+}
+
+// localInput is the worker's own copy of an input. The coordinator supplies what has changed in it since it was opened.
+type localInput struct {
+	file   *inputfile.File
+	remote func() io.ReaderAt
+}
+
+func (l localInput) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := l.file.ReadAt(p, offset)
+	if errors.Is(err, inputfile.ErrChanged) {
+		return l.remote().ReadAt(p, offset)
+	}
+	return n, err
 }
 
 func (j *job) close() {

@@ -42,7 +42,8 @@ type Spec struct {
 	Program  string
 	Seed     uint64
 	Replicas int
-	// Steps is the run's length. It may grow when the run resumes.
+	// Steps is the run's length. It may grow when the run resumes, so a program whose
+	// results depend on it, as under a schedule, needs a job with a FixedLength.
 	Steps int64
 	// Settings are the program's own.
 	Settings json.RawMessage
@@ -70,7 +71,7 @@ type Program struct {
 	Weights []string
 
 	// Compute does one replica's share of a round, and hands its results to the
-	// context. It must not change State.
+	// context. It must not change State: the audit ends a run where it finds that.
 	Compute func(c *Context) error
 
 	// Fork, unless it is nil, returns one more Compute that shares no scratch memory

@@ -38,6 +38,9 @@ type runner struct {
 	over     bool // no round is left
 	pristine bool // the state is still the factory's
 
+	audits     bool // it checks that Compute leaves the state alone
+	roundsHeld int  // since the state was built or loaded
+
 	computing time.Duration // since the last Apply
 }
 
@@ -45,6 +48,7 @@ type runner struct {
 type errand struct {
 	overtaken func() bool                         // is asked before each replica
 	output    func(replica int, o reduce.Partial) // takes over a replica's outputs
+	audited   bool                                // the state is checked even in a round where that is not due
 }
 
 // workshop is what a worker lends to each of its programs in turn.
@@ -97,6 +101,9 @@ func (r *runner) compute(node tree.Range, e errand) (result, error) {
 func (r *runner) subtree(node tree.Range, e errand) (result, error) {
 	began := time.Now()
 	defer func() { r.computing += time.Since(began) }()
+	if e.audited || r.stateCheckDue() {
+		return r.checkedSubtree(node, e)
+	}
 	return r.main.subtree(node, e)
 }
 
@@ -131,6 +138,7 @@ type outcome struct {
 // apply ends the round with its total.
 func (r *runner) apply(total Tensors) (outcome, error) {
 	r.pristine = false
+	r.roundsHeld++
 	r.threads.freeze(nil)
 	defer r.threads.freeze(r.state)
 	c := r.applier.begin(0)

@@ -18,13 +18,20 @@ const (
 // firstTelling is how long a search takes before the user hears why.
 const firstTelling = 3 * time.Second
 
+// errFinished ends a search for a coordinator that has no more work.
+var errFinished = errors.New("the run is finished")
+
+func endsSearch(err error) bool {
+	return errors.Is(err, ErrCannotListen) || errors.Is(err, errFinished)
+}
+
 // persist tries until it works or patience runs out, and meanwhile says what is in the way.
 func (w *worker) persist(ctx context.Context, try func() error) error {
 	start, retry, tellAfter := time.Now(), firstRetry, firstTelling
 	for ctx.Err() == nil {
 		err := try()
 		switch waited := time.Since(start); {
-		case err == nil || errors.Is(err, ErrCannotListen):
+		case err == nil || endsSearch(err):
 			return err
 		case ctx.Err() != nil:
 		case waited > w.config.Patience:
@@ -49,6 +56,9 @@ func (w *worker) persist(ctx context.Context, try func() error) error {
 
 // search tries each coordinator that gossip knows of, and says why none answered.
 func (w *worker) search(ctx context.Context) (*session, error) {
+	if w.member.Finished() {
+		return nil, errFinished
+	}
 	coordinators := w.member.Coordinators()
 	for i, coordinator := range coordinators {
 		if err := w.leaveLoopback(ctx, coordinator); err != nil {

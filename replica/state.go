@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/lockstep/lockstep/internal/pool"
 	"github.com/lockstep/lockstep/internal/reduce"
@@ -71,7 +72,7 @@ func (r *runner) load(step int64, saved Tensors) error {
 	for i, name := range r.names {
 		copy(r.state[i].Bytes(), saved[name].Bytes())
 	}
-	r.step, r.round, r.over, r.pristine = step+1, 0, step >= r.spec.Steps, false
+	r.step, r.round, r.roundsHeld, r.over, r.pristine = step+1, 0, 0, step >= r.spec.Steps, false
 	return nil
 }
 
@@ -97,4 +98,14 @@ func (r *runner) metrics() (metrics map[string]float64, err error) {
 		return nil
 	})
 	return metrics, err
+}
+
+// checkMetricNames refuses a name that neither a message nor the run's folder could hold.
+func checkMetricNames(metrics map[string]float64) error {
+	for _, name := range slices.Sorted(maps.Keys(metrics)) {
+		if !utf8.ValidString(name) {
+			return fmt.Errorf("the key %.40q is not UTF-8", name)
+		}
+	}
+	return nil
 }

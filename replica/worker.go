@@ -70,7 +70,8 @@ type WorkerConfig struct {
 
 // Work hosts replicas for a coordinator until its run is finished, and then
 // returns nil. It may start before the coordinator or in the middle of a run,
-// and finds a coordinator that has restarted. Cancelling ctx leaves the run at
+// and finds a coordinator that has restarted. If it misses the run's end, any
+// member that still knows of that can tell it. Cancelling ctx leaves the run at
 // once; Work returns when the program's current call has.
 func Work(ctx context.Context, config WorkerConfig, factory Factory) error {
 	if len(config.Join) == 0 {
@@ -132,12 +133,15 @@ func (w *worker) run(ctx context.Context) error {
 	for {
 		var s *session
 		err = w.persist(ctx, func() (err error) {
-			if s, err = w.search(ctx); err != nil && !errors.Is(err, ErrCannotListen) {
+			if s, err = w.search(ctx); err != nil && !endsSearch(err) {
 				w.member.Join(slices.Concat(w.config.Join, w.known))
 			}
 			return err
 		})
-		if err != nil {
+		if errors.Is(err, errFinished) {
+			w.logger.Info("the run has finished meanwhile", "worker", w.config.Name)
+			return nil
+		} else if err != nil {
 			return err
 		}
 		w.current.Store(s)

@@ -11,9 +11,10 @@ import (
 )
 
 // changesIn lists, sorted, how other's identity differs from j's, as in "optimizer.lr: 0.001, now 0.01".
-// Steps counts only under FixedLength.
+// Steps counts only under FixedLength. A program may come to declare that, and still resume its runs.
 func (j Job) changesIn(other Job) []string {
 	fixed := j.FixedLength || other.FixedLength
+	j.FixedLength = fixed
 	lines := slices.Concat(
 		differences(j.identity(fixed), other.identity(fixed)),
 		differences(flattenSettings(j.Settings), flattenSettings(other.Settings)),

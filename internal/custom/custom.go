@@ -66,7 +66,8 @@ func defaultJob(own jobfile.Table) jobKeys {
 
 // A Program is a user's, with the type of its keys hidden.
 type Program struct {
-	Name string
+	Name        string
+	FixedLength bool // as in store.Job
 
 	keysType reflect.Type
 	defaults func() any // a pointer to a copy
@@ -135,7 +136,7 @@ func (j *jobKeys) finish(r *jobfile.Reader) error {
 
 func (p Program) prepare(job jobKeys) (prepared store.Job, err error) {
 	prepared = store.Job{
-		Program: p.Name, Seed: job.Seed, Replicas: job.Replicas, Steps: job.Steps, Every: job.Summaries.Every,
+		Program: p.Name, Seed: job.Seed, Replicas: job.Replicas, Steps: job.Steps, FixedLength: p.FixedLength, Every: job.Summaries.Every,
 		CheckpointEvery: job.CheckpointEvery, SkipAudit: !job.Audit,
 	}
 	settings := map[string]any{}

@@ -12,29 +12,48 @@ import (
 // delegate receives memberlist's callbacks. They come under its lock, so they call nothing of it.
 type delegate struct{ *Member }
 
-func (d delegate) NodeMeta(int) []byte           { return d.meta }
-func (delegate) NotifyMsg([]byte)                {}
-func (delegate) GetBroadcasts(_, _ int) [][]byte { return nil }
+func (d delegate) NodeMeta(int) []byte      { return d.meta }
+func (d delegate) NotifyMsg(message []byte) { d.hear(message, false) }
+
+func (d delegate) GetBroadcasts(overhead, limit int) [][]byte {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.holds(d.finish) || overhead+len(d.finish.encode()) > limit {
+		return nil
+	}
+	return [][]byte{d.finish.encode()}
+}
 
 // LocalState travels on the connection that we open, which works where gossip to a wrong address does not.
 func (d delegate) LocalState(bool) []byte {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.holds(d.finish) {
+		return d.finish.encode()
+	}
 	return []byte(d.unreached)
 }
 
-func (d delegate) MergeRemoteState(unreached []byte, _ bool) {
-	if string(unreached) == d.name && d.onUnreached != nil {
+func (d delegate) MergeRemoteState(state []byte, joined bool) {
+	if string(state) == d.name && d.onUnreached != nil {
 		d.onUnreached()
 	}
+	d.hear(state, joined)
 }
 
 func (d delegate) NotifyUpdate(node *memberlist.Node) { d.NotifyJoin(node) }
 
 func (d delegate) NotifyJoin(node *memberlist.Node) {
-	if c, ok := coordinatorOf(node); ok && node.Name != d.name {
-		d.mu.Lock()
-		defer d.mu.Unlock()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	c, isCoordinator := coordinatorOf(node)
+	if isCoordinator {
+		d.lastStarted[c.Run] = max(d.lastStarted[c.Run], c.meta.Started)
+	}
+	if node.Name == d.name {
+		return
+	}
+	if d.members[node.Name] = node.Address(); isCoordinator {
 		d.coordinators[node.Name] = c
 		d.signal()
 	}
@@ -43,6 +62,7 @@ func (d delegate) NotifyJoin(node *memberlist.Node) {
 func (d delegate) NotifyLeave(node *memberlist.Node) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	delete(d.members, node.Name)
 	if _, ok := d.coordinators[node.Name]; ok {
 		delete(d.coordinators, node.Name)
 		d.signal()
@@ -69,9 +89,9 @@ func (d delegate) NotifyAlive(peer *memberlist.Node) error {
 	return nil
 }
 
-func (d delegate) signal() {
+func (m *Member) signal() {
 	select {
-	case d.changed <- struct{}{}:
+	case m.changed <- struct{}{}:
 	default:
 	}
 }

@@ -1,4 +1,4 @@
-// Package discovery lets workers find a run's coordinator through any member of its cluster.
+// Package discovery lets workers find a run's coordinator through any member of its cluster, or hear that the run is finished.
 //
 // Members gossip with memberlist, and a coordinator's metadata holds its gRPC
 // port. Gossip notices a death only after seconds, so nothing here judges
@@ -66,6 +66,7 @@ type Member struct {
 	transport   *transport
 	name        string
 	address     string
+	started     int64
 	meta        []byte
 	changed     chan struct{}
 	onUnreached func()
@@ -73,6 +74,9 @@ type Member struct {
 	mu           sync.Mutex
 	run          string                 // if set, members of other runs are kept out
 	coordinators map[string]Coordinator // by name
+	members      map[string]string      // the others' addresses, by name
+	lastStarted  map[string]int64       // by run, of any coordinator that was seen
+	finish       finish                 // the last that was heard
 	attempts     map[string]*attempt    // by address
 	entrance     netip.AddrPort         // where a join last worked
 	unreached    string                 // as in SetUnreached
@@ -81,8 +85,8 @@ type Member struct {
 // Start listens for gossip.
 func Start(config Config) (*Member, error) {
 	m := &Member{
-		name: rand.Text(), run: config.Run, changed: make(chan struct{}, 1),
-		coordinators: map[string]Coordinator{}, attempts: map[string]*attempt{},
+		name: rand.Text(), started: time.Now().UnixNano(), run: config.Run, changed: make(chan struct{}, 1),
+		coordinators: map[string]Coordinator{}, members: map[string]string{}, lastStarted: map[string]int64{}, attempts: map[string]*attempt{},
 	}
 	if config.OnUnreached != nil {
 		m.onUnreached = sync.OnceFunc(config.OnUnreached)
@@ -101,7 +105,7 @@ func Start(config Config) (*Member, error) {
 
 	var err error
 	if config.Run != "" {
-		if m.meta, err = json.Marshal(meta{Run: config.Run, Port: config.Port, Started: time.Now().UnixNano(), Guessed: config.Guessed}); err != nil {
+		if m.meta, err = json.Marshal(meta{Run: config.Run, Port: config.Port, Started: m.started, Guessed: config.Guessed}); err != nil {
 			return nil, err
 		}
 	}
@@ -128,7 +132,7 @@ func (m *Member) Name() string { return m.name }
 // Address is where others can join.
 func (m *Member) Address() string { return m.address }
 
-// Changed receives after a coordinator has come or gone.
+// Changed receives after a coordinator has come or gone, or the run has finished.
 func (m *Member) Changed() <-chan struct{} { return m.changed }
 
 // Follow keeps to one run from now on, though its ports may pass to another.

@@ -210,3 +210,12 @@ func TestCoordinatorHearsThatItIsOutOfReach(t *testing.T) {
 		t.Fatal("it has not")
 	}
 }
+
+func TestOnlyANameThatHidesLoopbackMisleads(t *testing.T) {
+	for host, want := range map[string]bool{"node1": true, "localhost": false, "ip6-localhost": false, "127.0.1.1": false, "[::1]": false, "": false} {
+		_, misleads := Place{Advertise: netip.MustParseAddr("127.0.1.1"), host: host}.LoopbackName()
+		assert.Equal(t, want, misleads, host)
+	}
+	_, misleads := Place{Advertise: netip.MustParseAddr("10.0.0.1"), host: "node1"}.LoopbackName()
+	assert.False(t, misleads)
+}

@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -14,6 +15,8 @@ type Place struct {
 	Advertise netip.Addr
 	// Guessed means that Listen is every interface, and nobody said which to advertise.
 	Guessed bool
+
+	host string // from which Advertise was resolved, if any
 }
 
 // Locate resolves HOST:PORT to listen on, and the host to advertise. Without
@@ -22,6 +25,8 @@ func Locate(listen, advertise string, choose func() (netip.Addr, error)) (p Plac
 	if p.Listen, err = Resolve(listen); err != nil {
 		return Place{}, fmt.Errorf("cannot listen on %s: %w", listen, err)
 	}
+	p.host, _, _ = net.SplitHostPort(listen) // Resolve has accepted it.
+	p.host = cmp.Or(advertise, p.host)
 	switch p.Advertise = p.Listen.Addr(); {
 	case advertise != "":
 		resolved, err := resolveHost(advertise)
@@ -36,6 +41,13 @@ func Locate(listen, advertise string, choose func() (netip.Addr, error)) (p Plac
 		p.Advertise, err = choose()
 	}
 	return p, err
+}
+
+// LoopbackName returns the name that the place was given, if that has become a loopback address
+// without saying so. Debian, for one, resolves a machine's own name to 127.0.1.1.
+func (p Place) LoopbackName() (string, bool) {
+	_, notAnAddress := netip.ParseAddr(strings.Trim(p.host, "[]"))
+	return p.host, p.Advertise.IsLoopback() && notAnAddress != nil && p.host != "" && !strings.Contains(strings.ToLower(p.host), "localhost")
 }
 
 func resolveHost(host string) (netip.AddrPort, error) {

@@ -1,0 +1,69 @@
+package coordinator
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/discovery"
+	"github.com/lockstep/lockstep/internal/wire/pb"
+)
+
+// farewellTime is how long a worker has to read its farewell and hang up. A frozen one never does.
+// It is also above the pause between a worker's searches for a coordinator.
+const farewellTime = time.Second
+
+// finish tells the workers that the run is finished: on their streams, and by gossip for those that have none just now.
+func (l *loop) finish(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, farewellTime)
+	defer cancel()
+	var gossip sync.WaitGroup
+	defer gossip.Wait()
+	addresses := append(l.gossipAddresses(), l.departed...)
+	gossip.Go(func() { l.member.Finish(ctx, l.runID, addresses) })
+	l.dismissAll(ctx, pb.Farewell_OUTCOME_FINISHED, "")
+}
+
+// dismissAll waits for workers to hang up, so that none misses the news and looks for another coordinator.
+func (l *loop) dismissAll(ctx context.Context, outcome pb.Farewell_Outcome, reason string) {
+	for _, p := range l.peers {
+		p.sayFarewell(outcome, reason)
+	}
+	timeout := time.NewTimer(farewellTime)
+	defer timeout.Stop()
+	for len(l.peers) > 0 {
+		select {
+		case a := <-l.server.arrivals:
+			if a.err != nil {
+				delete(l.peers, a.from.id)
+			} else if a.packet.GetHello() != nil {
+				l.peers[a.from.id] = a.from
+				a.from.sayFarewell(outcome, reason)
+			}
+		case <-timeout.C:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// repeatFinish is for a run that was finished already. Its workers may still be looking for a coordinator
+// that was killed before it could tell them, and new ones may have been started for the same address.
+func (c *Coordinator) repeatFinish(ctx context.Context) {
+	if c.config.ShareSecret { // which no earlier worker has
+		return
+	}
+	member, err := discovery.Start(discovery.Config{Place: c.place, Secret: c.config.Secret})
+	if err != nil {
+		c.config.Logger.Warn("cannot tell workers that the run is finished", "reason", err)
+		return
+	}
+	defer func() { _ = member.Close() }() // it only ever logs
+	ctx, cancel := context.WithTimeout(ctx, farewellTime)
+	defer cancel()
+	member.Finish(ctx, c.runID, c.run.Members())
+	if c.place.Listen.Port() != 0 {
+		<-ctx.Done()
+	}
+}

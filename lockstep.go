@@ -6,6 +6,7 @@ package lockstep
 
 import (
 	"os"
+	"time"
 
 	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/custom"
@@ -14,12 +15,14 @@ import (
 	"github.com/lockstep/lockstep/train"
 )
 
+var started = time.Now()
+
 // Main runs the command that os.Args names, and exits with its status.
 //
 // The train command starts its workers by running the current binary again, so
 // whatever a program does before it calls Main, each worker does too.
 func Main(extensions ...Extension) {
-	var all cli.Extensions
+	all := cli.Extensions{Startup: time.Since(started)}
 	for _, extension := range extensions {
 		extension.addTo(&all)
 	}
@@ -46,6 +49,13 @@ type Program struct{ program custom.Program }
 // its error is the user's bad input, and then by each worker.
 func NewProgram[Keys any](name string, defaults Keys, build func(replica.Spec, Keys) (replica.Program, error)) Program {
 	return Program{custom.New(name, defaults, build)}
+}
+
+// WithFixedLength returns the program for a build function whose results depend on Spec.Steps, as a
+// schedule's do. Its runs cannot be made longer or shorter, which would give other bits than a run of that length.
+func (p Program) WithFixedLength() Program {
+	p.program.FixedLength = true
+	return p
 }
 
 func (p Program) addTo(all *cli.Extensions) { all.Programs = append(all.Programs, p.program) }

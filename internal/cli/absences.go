@@ -3,82 +3,51 @@ package cli
 import (
 	"context"
 	"fmt"
-	"sync"
+	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/store"
 )
 
-// absentSeconds is how long a worker may stay away once the coordinator has
-// given it up. It is generous, since people also stop processes on purpose.
-const absentSeconds = 30
+const (
+	// absentSeconds is how long a worker may stay out of the run. It is generous, since people also stop processes on purpose.
+	absentSeconds = 30
+	// noticeSeconds of that pass before the user is told.
+	noticeSeconds = 5
+)
 
-var errAbsent = fmt.Errorf("it left the run and was not back within %d s", absentSeconds)
+// absentError is the end of a worker process that was neither in the run nor exited, as when it is frozen.
+type absentError struct{ seen bool }
 
-// absences finds the worker processes that have left the run but neither exit
-// nor come back, as when they are frozen. The zero value is ready for use.
-type absences struct {
-	mu      sync.Mutex
-	watched map[processID]*watchedProcess
+func (e absentError) Error() string {
+	if e.seen {
+		return fmt.Sprintf("it left the run and was not back within %d s", absentSeconds)
+	}
+	return fmt.Sprintf("it did not join the run within %d s", absentSeconds)
 }
 
-// A processID includes the name, since a worker on another machine may have the PID of one of ours.
-type processID struct {
-	pid  int
-	name string
-}
-
-type watchedProcess struct {
-	overdue       func()
-	stopCountdown func()
-}
-
-// watch calls overdue if the process stays away, until forget is called.
-func (a *absences) watch(pid int, name string, overdue func()) (forget func()) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.watched == nil {
-		a.watched = map[processID]*watchedProcess{}
-	}
-	id, p := processID{pid, name}, &watchedProcess{overdue: overdue, stopCountdown: func() {}}
-	a.watched[id] = p
-	return func() {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		p.stopCountdown()
-		delete(a.watched, id)
-	}
-}
-
-func (a *absences) observe(e coordinator.Event) {
-	if e.Kind != coordinator.WorkerLeft && e.Kind != coordinator.WorkerJoined {
-		return
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	p := a.watched[processID{e.PID, e.Name}]
-	if p == nil {
-		return
-	}
-	p.stopCountdown()
-	if e.Kind == coordinator.WorkerLeft {
-		p.stopCountdown = countDown(absentSeconds, p.overdue)
-	}
-}
-
-// countDown waits second by second, so that the time for which this process
-// is itself suspended, as by Ctrl-Z, counts as one second at most.
-func countDown(seconds int, then func()) (stop func()) {
-	ctx, stop := context.WithCancel(context.Background())
-	go func() {
-		for range seconds {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(time.Second):
+// awaitAbsence returns once a process has been out of the run for too long, or nil once ctx has ended.
+// One that is loading its data is in the run, however long that takes: it sends heartbeats meanwhile.
+func (s *supervisor) awaitAbsence(ctx context.Context, name string, pid int) error {
+	// The name counts too, since a worker on another machine may have the PID of one of ours.
+	isOurs := func(w store.WorkerStatus) bool { return w.Name == name && w.PID == pid }
+	away, seen := -int(s.startup.Seconds())*s.workers, false
+	// Only seconds with a new status count. So those in which this process is suspended, as by Ctrl-Z, do not.
+	for last := s.status().Time; away <= absentSeconds; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(time.Second):
+		}
+		status := s.status()
+		if slices.ContainsFunc(status.Workers, isOurs) {
+			away, seen = 0, true
+		} else if !status.Time.Equal(last) {
+			if away++; away == noticeSeconds {
+				s.console.Notef("%s (pid %d) is not in the run, and will be replaced unless it joins within %d s", name, pid, absentSeconds-noticeSeconds)
 			}
 		}
-		then()
-	}()
-	return stop
+		last = status.Time
+	}
+	return absentError{seen}
 }

@@ -15,13 +15,7 @@ import (
 	"github.com/lockstep/lockstep/tensor"
 )
 
-const (
-	statusFailed   = 1
-	statusBadInput = 2
-	statusSignal   = 128 // plus the signal's number
-
-	errorPrefix = "lockstep: "
-)
+const errorPrefix = "lockstep: "
 
 // Run runs the command that args name, and returns its exit status.
 func Run(args []string, stdout, stderr io.Writer) int {
@@ -59,7 +53,7 @@ func (x Extensions) rootCommand(stdout, stderr io.Writer) *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-		trainCommand(x), coordinatorCommand(x), workerCommand(x), secretCommand(), matmulCommand(),
+		trainCommand(x), coordinatorCommand(x), workerCommand(x), secretCommand(), matmulCommand(x),
 		statusCommand(), compareCommand(), verifyCommand(x),
 		summariesCommand(), evalCommand(x), predictCommand(x), exportCommand(), uiCommand(), plotCommand(),
 	)
@@ -91,7 +85,9 @@ func execute(root *cobra.Command, args []string) int {
 		}
 	}
 
-	err := root.Execute()
+	ctx, release := withSignals()
+	defer release()
+	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0
 	}
@@ -111,18 +107,6 @@ func oneLine(message string) string {
 		}
 	}
 	return strings.Join(lines, " ")
-}
-
-// exitError is an error with an exit status other than statusFailed.
-type exitError struct {
-	error
-	status int
-}
-
-func (e exitError) Unwrap() error { return e.error }
-
-func badInput(err error) error {
-	return exitError{err, statusBadInput}
 }
 
 // checkKernel refuses a LOCKSTEP_KERNEL that this CPU cannot run.

@@ -22,8 +22,9 @@ func coordinatorCommand(x Extensions) *cobra.Command {
 The result is that of "lockstep train" on the same job.`,
 		Example: `  lockstep coordinator job.toml --run runs/first --listen 127.0.0.1:7946 --min-workers 2
   lockstep worker --join 127.0.0.1:7946    # once for each worker`,
-		Args: arguments(1, 1),
-		RunE: f.run,
+		Args:   arguments(1, 1),
+		PreRun: catchSignals,
+		RunE:   f.run,
 	}
 	f.addTo(command, "keep the run in `DIR`, or resume the one there (required)")
 	f.addSetTo(command)
@@ -52,6 +53,11 @@ func (f *coordinatorFlags) run(command *cobra.Command, args []string) error {
 	defer s.close()
 	s.config.Listen, s.config.Advertise, s.config.GRPCPort = f.network.listen, f.network.advertise, f.network.grpcPort
 	s.config.MinWorkers = int(f.minWorkers)
-	s.resume = "run the same command again"
+	s.resume = func(dir string) string {
+		if dir != f.dir {
+			return "run the same command again, with --run " + shellWord(dir)
+		}
+		return "run the same command again"
+	}
 	return s.run(command.Context())
 }

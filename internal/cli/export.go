@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -68,7 +65,10 @@ func (f *exportFlags) run(command *cobra.Command, args []string) error {
 func exportWeights(write func(weights.Set, io.Writer) error) exporter {
 	return func(command *cobra.Command, run, path string) error {
 		set, err := weights.Read(run)
-		if err = cmp.Or(err, checkExportPath(run, path)); err != nil {
+		if err == nil {
+			err = checkOutputFile(command.Context(), run, path)
+		}
+		if err != nil {
 			return badInput(err)
 		}
 		warn(command, set.Warnings)
@@ -78,35 +78,4 @@ func exportWeights(write func(weights.Set, io.Writer) error) exporter {
 		_, err = fmt.Fprintf(command.OutOrStdout(), "%s: %s, weights_sha256 %s\n", report.Printable(path), plural(len(set.Tensors), "tensor"), set.SHA256())
 		return err
 	}
-}
-
-// checkExportPath refuses to replace what is no plain file, or is a part of the run.
-func checkExportPath(run, path string) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("cannot write %s: it is not a regular file", path)
-	}
-	if sameFile(path, filepath.Join(run, "run.db")) || sameFile(filepath.Dir(path), filepath.Join(run, "checkpoints")) {
-		return fmt.Errorf("cannot write %s: that place is the run's own", path)
-	}
-	return nil
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
-// writeWhole makes the file at path appear whole or not at all.
-func writeWhole(path string, write func(io.Writer) error) error {
-	file, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".lockstep-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return badInput(errors.Unwrap(err)) // without the temporary name
-	}
-	defer func() { _ = os.Remove(file.Name()) }() // gone, if all went well
-	buffered := bufio.NewWriter(file)
-	if err := cmp.Or(write(buffered), buffered.Flush(), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }

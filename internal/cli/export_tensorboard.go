@@ -22,7 +22,7 @@ func exportTensorBoard(command *cobra.Command, dir, folder string) (err error) {
 		return badInput(err)
 	}
 	defer func() { err = errors.Join(err, run.Close()) }()
-	if err := checkExportPath(dir, path); err != nil {
+	if err := checkOutputFile(ctx, dir, path); err != nil {
 		return badInput(err)
 	}
 	if err := os.MkdirAll(folder, 0o777); err != nil {

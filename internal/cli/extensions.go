@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/lockstep/lockstep/internal/custom"
 	"github.com/lockstep/lockstep/internal/matmul"
@@ -15,6 +16,8 @@ const trainProgram = "train"
 type Extensions struct {
 	Kinds    []train.Kind
 	Programs []custom.Program
+	// Startup is how long the user's binary ran before its command did. Each worker takes that long too.
+	Startup time.Duration
 }
 
 func (x Extensions) check() error {

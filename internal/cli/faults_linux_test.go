@@ -227,7 +227,7 @@ func TestAKilledLauncherResumesOnAnyNumberOfWorkers(t *testing.T) {
 
 func TestASignalToTheWholeGroupSavesACheckpointAndSaysHowToResume(t *testing.T) {
 	t.Parallel()
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		f := newDirectJob(t)
 		p, workers := startEndless(f.asJob())
 		p.Signal(-p.Cmd.Process.Pid, signal)
@@ -242,7 +242,7 @@ func TestASignalToTheWholeGroupSavesACheckpointAndSaysHowToResume(t *testing.T) 
 
 func TestASecondSignalStopsAtOnce(t *testing.T) {
 	t.Parallel()
-	f := newDirectJob(t)
+	f, requireEmpty := newDirectJob(t).withTemp()
 	p, workers := startEndless(f)
 	for _, pid := range workers {
 		p.Signal(pid, syscall.SIGSTOP) // so that no checkpoint can be had
@@ -254,5 +254,6 @@ func TestASecondSignalStopsAtOnce(t *testing.T) {
 	assert.Contains(t, []int{130, 143}, o.Status)
 	assert.NotContains(t, o.Stderr, "to resume")
 	requireGone(t, workers)
+	requireEmpty()
 	f.finishLikeCalm(o)
 }

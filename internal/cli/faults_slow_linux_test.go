@@ -3,11 +3,14 @@
 package cli_test
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/lockstep/lockstep/internal/testbed"
 )
 
 func TestSlowWorkersThatStayFrozenAreKilledAndReplaced(t *testing.T) {
@@ -24,6 +27,21 @@ func TestSlowWorkersThatStayFrozenAreKilledAndReplaced(t *testing.T) {
 	requireGone(t, workers)
 	f.requireCalmEnding(p)
 	assert.Contains(t, p.Wait().Stderr, "was not back within 30 s")
+}
+
+func TestSlowAWorkerThatFreezesBeforeItJoinsIsReplaced(t *testing.T) {
+	t.Parallel()
+	// Both wait for the same half minute.
+	var runs []*testbed.Process
+	for env, set := range map[string]string{freezeAtStart + "=1": "trouble.kills=0", "": "trouble.freeze_in_loading=true"} {
+		f := newFolder(t).with(append(strings.Fields(env), withOwnPrograms+"=1")...)
+		runs = append(runs, f.start("train", "--json", "--workers", "2", "--set", set))
+	}
+	for _, p := range runs {
+		o := p.Succeed()
+		assert.Equal(t, 2, o.Events("step")[0].Workers)
+		assert.Regexp(t, `worker-\d \(pid \d+\) is not in the run.*\nReplacing worker-\d: it .* within 30 s\n`, o.Stderr)
+	}
 }
 
 func TestSlowARunGoesOnAfterCtrlZAndFg(t *testing.T) {

@@ -85,7 +85,7 @@ func TestBothSidesSayWhyAProgramIsRefused(t *testing.T) {
 	t.Parallel()
 	f := newFolder(t)
 	f.Write("job.toml", "steps = 2\n\n[idle]\n")
-	extended := f.with(withIdleProgram + "=1")
+	extended := f.with(withOwnPrograms + "=1")
 	coordinator := extended.start("coordinator", "job.toml", "--run", "run", "--json")
 	address := coordinator.Next("listening").Address
 	refused := f.start("worker", "--join", address, "--name", "plain").Wait()

@@ -3,24 +3,20 @@ package cli
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
-)
 
-// runsFolder holds the runs that were given no folder.
-const runsFolder = "runs"
+	"github.com/lockstep/lockstep/coordinator"
+)
 
 // launchFlags are the flags of the commands that start their own workers.
 type launchFlags struct {
 	runFlags
+	extensions       Extensions
 	workers, threads count
 }
 
@@ -53,7 +49,7 @@ func (f *launchFlags) launch(command *cobra.Command, t task) error {
 			}
 		}
 		doing = fmt.Sprintf("Training %s in %s", plural(config.Job.Steps, "step"), config.Dir)
-		s.resume = "lockstep train --run " + shellWord(config.Dir)
+		s.resume = func(dir string) string { return "lockstep train --run " + shellWord(dir) }
 	}
 
 	threads := int(f.threads)
@@ -64,14 +60,16 @@ func (f *launchFlags) launch(command *cobra.Command, t task) error {
 		workers:  int(f.workers),
 		args:     append(f.logs.args(), "--threads", strconv.Itoa(threads)),
 		secret:   config.Secret,
+		startup:  f.extensions.Startup,
 		console:  s.console,
+		logger:   config.Logger,
 		progress: s.furthestStep.Load,
 	}
-	s.observe = workers.absences.observe
-	s.launch = func(ctx context.Context, address string) error {
+	s.launch = func(ctx context.Context, c *coordinator.Coordinator) error {
 		s.console.Notef("%s: %s on %s of %s", doing,
 			plural(config.Job.Replicas, "replica"), plural(workers.workers, "worker"), plural(threads, "thread"))
-		return workers.run(ctx, address)
+		workers.status = c.Status
+		return workers.run(ctx, c.Address())
 	}
 	return s.run(command.Context())
 }
@@ -79,17 +77,4 @@ func (f *launchFlags) launch(command *cobra.Command, t task) error {
 // shareOfCores leaves none for the workers beyond the replicas, which are spares.
 func shareOfCores(cores, workers, replicas int) int {
 	return max(1, cores/min(workers, replicas))
-}
-
-// newRunFolder makes a folder that is named after the time, and that no other run can have.
-func newRunFolder(parent string, now time.Time) (string, error) {
-	if err := os.MkdirAll(parent, 0o777); err != nil {
-		return "", err
-	}
-	first := filepath.Join(parent, now.Format("20060102-150405"))
-	for dir, n := first, 2; ; dir, n = fmt.Sprintf("%s-%d", first, n), n+1 {
-		if err := os.Mkdir(dir, 0o777); !errors.Is(err, fs.ErrExist) {
-			return dir, err
-		}
-	}
 }

@@ -22,8 +22,10 @@ const asCommand = "LOCKSTEP_TEST_AS_COMMAND"
 // leaveTrace makes each worker that train starts leave a file in the working folder.
 const leaveTrace = "LOCKSTEP_TEST_LEAVE_TRACE"
 
-// withIdleProgram makes the command a user's own binary, with a program that the plain one lacks.
-const withIdleProgram = "LOCKSTEP_TEST_WITH_IDLE_PROGRAM"
+// withOwnPrograms makes the command a user's own binary, with programs that the plain one lacks.
+const withOwnPrograms = "LOCKSTEP_TEST_WITH_OWN_PROGRAMS"
+
+var ownPrograms = []custom.Program{custom.New("idle", idleKeys{}, idle)}
 
 type idleKeys struct {
 	Size int `toml:"size"`
@@ -33,15 +35,20 @@ func idle(replica.Spec, idleKeys) (replica.Program, error) {
 	return replica.Program{Compute: func(*replica.Context) error { return nil }}, nil
 }
 
+// check is for code that runs as the command, outside any test.
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
 func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
 		if os.Getenv(leaveTrace) != "" && slices.Contains(os.Args, "--lifeline") {
-			if err := os.WriteFile(fmt.Sprint("worker-", os.Getpid()), nil, 0o666); err != nil {
-				panic(err)
-			}
+			check(os.WriteFile(fmt.Sprint("worker-", os.Getpid()), nil, 0o666))
 		}
-		if os.Getenv(withIdleProgram) != "" {
-			os.Exit(cli.Extensions{Programs: []custom.Program{custom.New("idle", idleKeys{}, idle)}}.Run(os.Args[1:], os.Stdout, os.Stderr))
+		if os.Getenv(withOwnPrograms) != "" {
+			os.Exit(cli.Extensions{Programs: ownPrograms}.Run(os.Args[1:], os.Stdout, os.Stderr))
 		}
 		os.Exit(cli.Run(os.Args[1:], os.Stdout, os.Stderr))
 	}

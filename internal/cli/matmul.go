@@ -15,8 +15,8 @@ type matmulFlags struct {
 	job      matmul.Job
 }
 
-func matmulCommand() *cobra.Command {
-	f := matmulFlags{job: matmul.DefaultJob()}
+func matmulCommand(x Extensions) *cobra.Command {
+	f := matmulFlags{launchFlags: launchFlags{extensions: x}, job: matmul.DefaultJob()}
 	f.replicas = count(f.job.Replicas)
 	command := &cobra.Command{
 		Use:   "matmul A.npy B.npy -o C.npy",
@@ -25,8 +25,9 @@ func matmulCommand() *cobra.Command {
 The result may be larger than memory, and does not depend on --workers or --threads.`,
 		Example: `  lockstep matmul a.npy b.npy -o c.npy --workers 3
   lockstep matmul x.npy x.npy -o gram.npy --transpose-a --reduce mean --run runs/gram`,
-		Args: arguments(2, 2),
-		RunE: f.run,
+		Args:   arguments(2, 2),
+		PreRun: catchSignals,
+		RunE:   f.run,
 	}
 	f.addTo(command, "keep the run, with its summaries, in `DIR` (default: keep none)")
 	flags, product := command.Flags(), &f.job.Product

@@ -78,7 +78,10 @@ func (f *plotFlags) run(command *cobra.Command, dirs []string) (err error) {
 			return badInput(err)
 		}
 		runs = append(runs, run)
-		if err := checkExportPath(dir, f.output); f.output != "" && err != nil {
+		if f.output == "" {
+			continue
+		}
+		if err := checkOutputFile(ctx, dir, f.output); err != nil {
 			return badInput(err)
 		}
 	}

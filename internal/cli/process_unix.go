@@ -2,7 +2,10 @@
 
 package cli
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
 
 // workerAttributes puts a worker in a process group of its own, out of Ctrl-C's
 // reach. If it is frozen when its launcher dies, the system sends the orphaned
@@ -10,3 +13,5 @@ import "syscall"
 func workerAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true}
 }
+
+func peakMemory(*os.ProcessState) uint64 { return 0 }

@@ -1,9 +1,11 @@
 package cli_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -99,4 +101,36 @@ func TestAFolderThatHoldsSomethingElseIsLeftAlone(t *testing.T) {
 		require.NoError(t, err)
 		assert.Len(t, entries, 1)
 	}
+}
+
+// A standing is what status says of a run's end.
+type standing struct{ State, Failure, Waiting string }
+
+func (f folder) standing(run string) (s standing) {
+	f.T.Helper()
+	require.NoError(f.T, json.Unmarshal([]byte(f.run("status", run, "--json").Stdout()), &s))
+	return s
+}
+
+func TestAFailedRunSaysWhy(t *testing.T) {
+	t.Parallel()
+	f := newEpochJob(t)
+	failed := f.start("train", "job.toml", "--run", "run", "--set", "optimizer.kind=sgd", "--set", "optimizer.lr=1e30").Wait()
+	require.Equal(t, 1, failed.Status)
+	_, reason, _ := strings.Cut(strings.TrimSpace(failed.Stderr), "lockstep: ")
+	require.Contains(t, reason, "not finite")
+
+	assert.Equal(t, standing{State: "stopped", Failure: reason}, f.standing("run"))
+	shown := f.run("status", "run").Stdout()
+	assert.Regexp(t, `failure +`+regexp.QuoteMeta(reason)+`\n`, shown)
+	assert.NotContains(t, shown, "waiting")
+}
+
+func TestALengthThatIsFixedSaysSo(t *testing.T) {
+	t.Parallel()
+	f := newSmallJob(t)
+	f.run("train", "job.toml", "--run", "run", "--set", "optimizer.schedule=cosine")
+	o := f.start("train", "--run", "run", "--set", "steps=30").Wait()
+	assert.Equal(t, 2, o.Status)
+	assert.Contains(t, o.Stderr, "steps: 20, now 30; this job's results depend on its length")
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -14,19 +16,20 @@ import (
 
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/discovery"
+	"github.com/lockstep/lockstep/internal/planner"
 	"github.com/lockstep/lockstep/internal/report"
+	"github.com/lockstep/lockstep/store"
 )
 
 // A session runs a coordinator in the foreground: it reports the events, obeys
 // signals and prints the result.
 type session struct {
 	task
-	json   bool
-	resume string // how to go on after an interruption
+	json bool
+	// resume says how to go on with the run in a folder. A matmul job can only start again.
+	resume func(dir string) string
 	// launch, if set, keeps workers running until ctx ends. Its error ends the run.
-	launch func(ctx context.Context, address string) error
-	// observe, if set, hears of every event.
-	observe func(coordinator.Event)
+	launch func(context.Context, *coordinator.Coordinator) error
 
 	temporaryRun bool         // the run's folder is removed at the end
 	metrics      net.Listener // nil without --metrics
@@ -59,12 +62,12 @@ func newSession(command *cobra.Command, t task, flags runFlags) (*session, error
 func (s *session) run(ctx context.Context) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	signals := catchSignals()
-	defer signals.release()
+	signals := signalsOf(ctx)
+	signalled := signals.orderly(context.Background())
 	if s.product != nil {
 		defer s.discardProduct()
-		defer outliveClosedPipe()()
-		signals.beforeExit = s.discardProduct
+		signals.outliveClosedPipe()
+		signals.beforeExit(s.discardProduct)
 		if err := s.beginProduct(); err != nil {
 			return badInput(err)
 		}
@@ -74,9 +77,6 @@ func (s *session) run(ctx context.Context) error {
 	s.config.OnEvent = func(e coordinator.Event) {
 		s.show(e)
 		logEvent(s.config.Logger, e)
-		if s.observe != nil {
-			s.observe(e)
-		}
 		if e.Kind == coordinator.Done && s.product != nil {
 			commitErr = s.product.Commit() // first, since a script takes the event for a sign that the file is there
 		}
@@ -86,12 +86,13 @@ func (s *session) run(ctx context.Context) error {
 	}
 	c, err := coordinator.Open(s.config)
 	if err != nil {
-		return badInput(err)
+		return badInput(s.explainRefusal(err))
 	}
+	currentDir := trackFolder(s.config.Dir)
 	if s.metrics != nil && !c.Finished() {
 		defer s.serveMetrics(c)()
 	}
-	signals.onFirst(func() {
+	context.AfterFunc(signalled, func() {
 		c.Interrupt()
 		when := "at a checkpoint"
 		if s.product != nil {
@@ -110,26 +111,20 @@ func (s *session) run(ctx context.Context) error {
 		s.console.Notef("The run in %s is already finished", s.config.Dir)
 	} else if s.launch != nil {
 		launcher.Go(func() {
-			if err := s.launch(ctx, c.Address()); err != nil {
+			if err := s.launch(ctx, c); err != nil {
 				stop(err)
 			}
 		})
 	}
 	result, err := c.Run(ctx)
-	launchErr := context.Cause(ctx)
 	stop(nil)
 	launcher.Wait()
 	s.console.Clear()
+	dir := currentDir()
 
 	switch {
-	case errors.Is(err, coordinator.ErrInterrupted) && s.product != nil:
-		return exitError{fmt.Errorf("interrupted; %s was not written", s.product.Path()), signals.status()}
-	case errors.Is(err, coordinator.ErrInterrupted):
-		return exitError{fmt.Errorf("interrupted; to resume: %s", s.resume), signals.status()}
-	case err != nil && launchErr != nil:
-		return launchErr
 	case err != nil:
-		return err
+		return s.explainEnd(err, dir, signals.status())
 	case commitErr != nil:
 		return commitErr
 	case s.json:
@@ -138,8 +133,32 @@ func (s *session) run(ctx context.Context) error {
 		_, err := fmt.Fprintf(s.stdout, "%s: %s\n", report.Printable(s.product.Path()), s.product)
 		return err
 	default:
-		return report.WriteResult(s.stdout, result, s.config.Job.Steps, s.config.Dir)
+		return report.WriteResult(s.stdout, result, s.config.Job.Steps, dir)
 	}
+}
+
+// explainRefusal adds why a run's length may not change, where that is what was tried.
+func (s *session) explainRefusal(err error) error {
+	changed, ok := errors.AsType[*store.JobChangedError](err)
+	if ok && s.config.Job.FixedLength && slices.ContainsFunc(changed.Differences, func(line string) bool { return strings.HasPrefix(line, "steps: ") }) {
+		return fmt.Errorf("%w; this job's results depend on its length, so another length needs a new run", err)
+	}
+	return err
+}
+
+// explainEnd adds how to go on, where a run has ended for a reason outside its job.
+func (s *session) explainEnd(err error, dir string, signalStatus int) error {
+	_, hostsDied := errors.AsType[planner.HostsDiedError](err)
+	_, givenUp := errors.AsType[givenUpError](err)
+	switch interrupted := errors.Is(err, coordinator.ErrInterrupted); {
+	case interrupted && s.product != nil:
+		return exitError{fmt.Errorf("interrupted; %s was not written", s.product.Path()), signalStatus}
+	case interrupted:
+		return exitError{fmt.Errorf("interrupted; to resume: %s", s.resume(dir)), signalStatus}
+	case (hostsDied || givenUp) && s.product == nil:
+		return fmt.Errorf("%w; to resume: %s", err, s.resume(dir))
+	}
+	return err
 }
 
 // show tells a person about an event.

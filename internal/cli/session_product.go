@@ -13,6 +13,9 @@ func (s *session) beginProduct() (err error) {
 			return fmt.Errorf("cannot write %s: the folder of --run holds the run alone", s.product.Path())
 		}
 	}
+	if err := checkOutsideRuns(s.product.Path()); err != nil {
+		return err
+	}
 	if err := s.product.Create(); err != nil {
 		return err
 	}

@@ -1,22 +1,24 @@
 package cli
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/exec"
 	"runtime"
-	"strings"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockstep/lockstep/internal/discovery"
 	"github.com/lockstep/lockstep/internal/report"
+	"github.com/lockstep/lockstep/store"
 )
 
 const (
@@ -32,6 +34,9 @@ const (
 	// The wait before a replacement doubles between these while workers die young.
 	minBackoff = 20 * time.Millisecond
 	maxBackoff = time.Second
+	// Running out of memory may be a passing squeeze, so it is forgiven once. After that it is
+	// forgiven only in a worker that has served the run for usefulLife, as under a slow leak.
+	usefulLife = time.Minute
 	// exitGrace is how long a worker has to exit by itself. Only a frozen one needs killing.
 	exitGrace = time.Second
 )
@@ -41,13 +46,22 @@ type supervisor struct {
 	workers  int
 	args     []string // further flags of the worker command
 	secret   []byte
+	startup  time.Duration // as in Extensions
 	console  *report.Console
-	progress func() int64 // the furthest step so far
-	absences absences
+	logger   *slog.Logger
+	progress func() int64        // the furthest step so far
+	status   func() store.Status // the coordinator's
+
+	killedForMemory func() bool // whether the system has just killed some process for that
 }
 
+// givenUpError is the end of a worker that is not replaced again.
+type givenUpError struct{ error }
+
+func (e givenUpError) Unwrap() error { return e.error }
+
 // run returns once all workers have exited: because the run is over, or ctx has
-// ended, or one of them could not be kept alive, which is the only error.
+// ended, or they could not be kept alive, which is the only error.
 func (s *supervisor) run(ctx context.Context, address string) error {
 	binary, err := os.Executable()
 	if err != nil {
@@ -58,15 +72,31 @@ func (s *supervisor) run(ctx context.Context, address string) error {
 		if err != nil {
 			return fmt.Errorf("cannot start workers: %w", err)
 		}
-		defer func() { _ = os.RemoveAll(sockets) }() // it holds no data
+		remove := func() { _ = os.RemoveAll(sockets) } // it holds no data
+		defer remove()
+		signalsOf(ctx).beforeExit(remove)
 		s.args = append(s.args, "--"+socketsFlag, sockets)
 	}
+	return s.keepAll(ctx, func(ctx context.Context, name string) error {
+		args := append([]string{"worker", "--" + lifelineFlag, "--join", address, "--name", name}, s.args...)
+		return s.runProcess(ctx, name, binary, args)
+	})
+}
+
+// keepAll keeps each worker alive. A run that is under way goes on without those for which there is no memory.
+func (s *supervisor) keepAll(ctx context.Context, live func(ctx context.Context, name string) error) error {
 	group, ctx := errgroup.WithContext(ctx)
+	s.killedForMemory = watchKills(ctx, oomKills)
+	var retired atomic.Int64
 	for i := range s.workers {
 		name := fmt.Sprintf("worker-%d", i+1)
-		args := append([]string{"worker", "--" + lifelineFlag, "--join", address, "--name", name}, s.args...)
 		group.Go(func() error {
-			return s.keepAlive(ctx, name, func() error { return s.runProcess(ctx, name, binary, args) })
+			err := s.keepAlive(ctx, name, func() error { return live(ctx, name) })
+			if _, short := errors.AsType[outOfMemoryError](err); short && s.progress() > 0 && retired.Add(1) < int64(s.workers) {
+				s.console.Notef("%v; the others go on without it", err)
+				return nil
+			}
+			return err
 		})
 	}
 	return group.Wait()
@@ -74,18 +104,24 @@ func (s *supervisor) run(ctx context.Context, address string) error {
 
 // keepAlive calls live again each time that it fails.
 func (s *supervisor) keepAlive(ctx context.Context, name string, live func() error) error {
-	deaths, furthest, backoff := 0, s.progress(), minBackoff
+	deaths, furthest, backoff, wasShort := 0, s.progress(), minBackoff, false
 	for {
 		born := time.Now()
 		err := live()
 		if err == nil || ctx.Err() != nil {
 			return nil //nolint:nilerr // The worker was told to exit.
 		}
-		if step := s.progress(); step > furthest {
-			deaths, furthest = 0, step
+		progressed := s.progress() > furthest
+		if progressed {
+			deaths, furthest = 0, s.progress()
 		}
+		_, short := errors.AsType[outOfMemoryError](err)
+		if short && wasShort && (!progressed || time.Since(born) < usefulLife) {
+			return givenUpError{fmt.Errorf("%s died twice in a row: %w", name, err)}
+		}
+		wasShort = short
 		if deaths++; deaths == maxDeaths {
-			return fmt.Errorf("%s died %d times in a row while the run got no further: %w", name, deaths, err)
+			return givenUpError{fmt.Errorf("%s died %d times in a row while the run got no further: %w", name, deaths, err)}
 		}
 		if time.Since(born) > maxBackoff {
 			backoff = minBackoff
@@ -122,40 +158,34 @@ func (s *supervisor) runProcess(ctx context.Context, name, binary string, args [
 
 	output, sink := io.Pipe()
 	process.Stdout, process.Stderr = sink, sink
-	lastWords := make(chan string)
-	go func() { lastWords <- s.relay(name, output) }()
+	relayed := make(chan workerOutput)
+	go func() { relayed <- s.relay(name, output) }()
 	if err = process.Start(); err == nil {
-		forget := s.absences.watch(process.Process.Pid, name, func() { end(errAbsent) })
+		go func() { end(s.awaitAbsence(ctx, name, process.Process.Pid)) }()
 		err = process.Wait()
-		forget()
 	}
 	_ = sink.Close() // Closing a pipe cannot fail.
-	switch words := <-lastWords; {
-	case errors.Is(context.Cause(ctx), errAbsent):
-		return errAbsent
-	case err != nil && words != "":
-		return errors.New(words)
-	default:
-		return err
+	told := <-relayed
+	if absent, ok := errors.AsType[absentError](context.Cause(ctx)); ok {
+		return absent
 	}
+	return s.causeOfExit(err, process.ProcessState, told)
 }
 
-// relay shows a worker's output. It holds back and returns the error that the
-// worker exits with, since a run that fails reports that same error itself.
-func (s *supervisor) relay(name string, output io.Reader) (lastWords string) {
-	lines := bufio.NewReader(output)
-	for {
-		line, _, err := lines.ReadLine()
-		if err != nil {
-			return lastWords
-		}
-		switch words, last := strings.CutPrefix(string(line), errorPrefix); {
-		case last:
-			lastWords = words
-		case isJSONRecord(line):
-			s.console.Notef("%s", line)
-		default:
-			s.console.Notef("%s: %s", name, strings.ReplaceAll(string(line), "\t", "    "))
-		}
+func (s *supervisor) causeOfExit(err error, exit *os.ProcessState, told workerOutput) error {
+	switch {
+	case err == nil || exit == nil:
+		return err
+	case told.memory.exhausted || wasKilled(exit) && s.killedForMemory():
+		told.memory.peak = peakMemory(exit)
+		return outOfMemoryError{told.memory}
+	case told.lastWords != "":
+		return errors.New(told.lastWords)
 	}
+	return err
+}
+
+func wasKilled(exit *os.ProcessState) bool {
+	status, _ := exit.Sys().(syscall.WaitStatus)
+	return status.Signaled() && status.Signal() == syscall.SIGKILL
 }

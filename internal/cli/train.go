@@ -14,12 +14,11 @@ var tableName = regexp.MustCompile(`(?i)\.[ct]sv(\.gz)?$`)
 
 type trainFlags struct {
 	launchFlags
-	extensions   Extensions
 	data, target string
 }
 
 func trainCommand(x Extensions) *cobra.Command {
-	f := trainFlags{extensions: x}
+	f := trainFlags{launchFlags: launchFlags{extensions: x}}
 	command := &cobra.Command{
 		Use:   "train [JOB.toml]",
 		Short: "Train a model on this machine",
@@ -31,8 +30,9 @@ With no job, it goes on with the run in --run, or else learns the built-in digit
   lockstep train job.toml --run runs/first --set optimizer.lr=3e-4
   lockstep train --run runs/first --set epochs=10
   lockstep train --data table.csv --target label`,
-		Args: arguments(0, 1),
-		RunE: f.run,
+		Args:   arguments(0, 1),
+		PreRun: catchSignals,
+		RunE:   f.run,
 	}
 	f.addTo(command, "keep the run in `DIR`, or resume the one there (default: a new folder under runs/)")
 	f.addSetTo(command)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -45,9 +46,7 @@ func (f *uiFlags) run(command *cobra.Command, dirs []string) error {
 		return badInput(fmt.Errorf("--listen: %w", err))
 	}
 	server := &http.Server{Handler: page.Handler(runs), ReadHeaderTimeout: time.Minute}
-	signals := catchSignals()
-	defer signals.release()
-	signals.onFirst(func() { _ = server.Close() })
+	context.AfterFunc(signalsOf(command.Context()).orderly(command.Context()), func() { _ = server.Close() })
 	if _, err := fmt.Fprintf(command.OutOrStdout(), "Open http://%s/ in a browser. Ctrl-C stops serving.\n", listener.Addr()); err != nil {
 		return errors.Join(err, listener.Close())
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -44,6 +43,7 @@ func workerCommand(x Extensions) *cobra.Command {
 before its coordinator or in the middle of a run, and exits when the run is done.`,
 		Example: "  lockstep worker --join 127.0.0.1:7946 --name left --threads 4",
 		Args:    arguments(0, 0),
+		PreRun:  catchSignals,
 		RunE:    f.run,
 	}
 	flags := command.Flags()
@@ -67,7 +67,9 @@ func (f *workerFlags) run(command *cobra.Command, _ []string) error {
 		return err
 	}
 	config.Logger = f.logs.logger(command.ErrOrStderr(), slog.LevelInfo)
+	factory := replica.Factory(f.extensions.build)
 	if f.lifeline {
+		factory = estimating(factory, command.OutOrStdout())
 		// The launcher tells the user about joining and leaving.
 		config.Logger = f.logs.logger(command.ErrOrStderr(), slog.LevelWarn)
 		// The other cores are the other workers'. Waking a thread there for each message only costs them time.
@@ -81,13 +83,8 @@ func (f *workerFlags) run(command *cobra.Command, _ []string) error {
 		debug.SetGCPercent(30)
 	}
 
-	ctx, stop := context.WithCancel(command.Context())
-	defer stop()
-	signals := catchSignals()
-	defer signals.release()
-	signals.onFirst(stop)
-
-	err = replica.Work(ctx, config, f.extensions.build)
+	signals := signalsOf(command.Context())
+	err = replica.Work(signals.orderly(command.Context()), config, factory)
 	if status := signals.status(); status != 0 {
 		return exitError{errors.New("interrupted"), status}
 	}

@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"bufio"
+	"io"
+	"strings"
+)
+
+// workerOutput is what a worker process has told its launcher, besides its log.
+type workerOutput struct {
+	// lastWords is the error that it exited with. A run that fails reports that same error itself.
+	lastWords string
+	memory    memoryUse
+}
+
+// relay shows a worker's log, and returns the rest of its output.
+func (s *supervisor) relay(name string, output io.Reader) (told workerOutput) {
+	lines := bufio.NewReader(output)
+	for {
+		line, _, err := lines.ReadLine()
+		if err != nil {
+			return told
+		}
+		switch words, last := strings.CutPrefix(string(line), errorPrefix); {
+		case last:
+			told.lastWords = words
+		case told.memory.read(string(line)):
+			s.logger.Debug(string(line), "worker", name)
+		case isJSONRecord(line):
+			s.console.Notef("%s", line)
+		default:
+			s.console.Notef("%s: %s", name, strings.ReplaceAll(string(line), "\t", "    "))
+		}
+	}
+}

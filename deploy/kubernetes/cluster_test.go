@@ -18,7 +18,7 @@ import (
 const (
 	// controlHost runs the API server, whose ports are thus private. The later hosts are for pods.
 	controlHost = 1
-	hostCount   = 12
+	hostCount   = 17
 	// watchLimit only turns a hang into a failure.
 	watchLimit = 90 * time.Second
 )

@@ -13,7 +13,7 @@ spec:
         onPodConditions: [{type: DisruptionTarget, status: "True"}]
       - action: Ignore
         onExitCodes: {operator: In, values: [143]}
-      # A bad job, data or secret would be as bad the next time.
+      # A bad job, data or secret would be as bad the next time. A failing disk gives 1, and is tried again.
       - action: FailJob
         onExitCodes: {operator: In, values: [2]}
   template:

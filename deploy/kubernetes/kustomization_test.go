@@ -32,6 +32,8 @@ func TestKustomization(t *testing.T) {
 		{"is-refused-when-spoiled", isRefusedWhenSpoiled},
 		{"trains-as-it-comes-and-removes-a-late-worker", trainsAsItComes},
 		{"does-not-retry-a-bad-job", doesNotRetryABadJob},
+		{"tries-again-after-an-io-error", triesAgainAfterAnIOError},
+		{"trains-own-data-as-the-manual-says", trainsOwnDataAsTheManualSays},
 		{"survives-scaling-and-eviction", survivesScalingAndEviction},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, c.newNamespace(t, test.name)) })

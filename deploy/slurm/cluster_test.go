@@ -29,9 +29,17 @@ const (
 type cluster struct {
 	testbed.Folder
 	binary, state string
+	onController  []string // what runs a command there, if that is another host
 }
 
-func startCluster(t *testing.T) cluster {
+// slurm runs one of Slurm's commands.
+func (c cluster) slurm(command ...string) *testbed.Process {
+	command = slices.Concat(c.onController, command)
+	return c.Start(command[0], command[1:]...)
+}
+
+// startCluster takes more variables for slurm-up.sh.
+func startCluster(t *testing.T, env ...string) cluster {
 	testbed.NeedRoot(t, "slurmctld", "slurmd", "sbatch", "munged")
 	// The space is in the folder's name, as proctrack/linuxproc loses a process with one in its own.
 	binary := filepath.Join(t.TempDir(), "my bin", "lockstep")
@@ -40,13 +48,16 @@ func startCluster(t *testing.T) cluster {
 	state, err := os.MkdirTemp("", "slurm") //nolint:usetesting // t.TempDir is neither
 	require.NoError(t, err)
 	require.NoError(t, os.Chmod(state, 0o755))
-	f := testbed.NewFolder(t).With("PORT="+firstPort, "SLURM_CONF="+filepath.Join(state, "slurm.conf"), "LOCKSTEP="+binary)
+	f := testbed.NewFolder(t).With("PORT="+firstPort, "SLURM_CONF="+filepath.Join(state, "slurm.conf"), "LOCKSTEP="+binary).With(env...)
 	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(f.Start("sh", "-c", `tail "$0"/*.log`, state).Wait().Stdout())
+		}
 		f.Run(testbed.Path("testbeds/slurm-up.sh"), "stop", state)
 		require.NoError(t, os.RemoveAll(state))
 	})
 	f.Run(testbed.Path("testbeds/slurm-up.sh"), "start", state)
-	return cluster{f, binary, state}
+	return cluster{Folder: f, binary: binary, state: state}
 }
 
 // in returns the cluster with a new working folder, which holds the job file.
@@ -64,12 +75,12 @@ type batch struct {
 
 // submit runs the script with a task on each node. The first step waits for all three workers.
 func (c cluster) submit(flags ...string) batch {
-	args := []string{"--parsable", "--nodes=3", "--cpus-per-task=1", "--output=log", testbed.Path("deploy/slurm/train.sbatch")}
-	b := batch{c, c.Run("sbatch", slices.Concat(args, []string{jobFile, runFolder, "--min-workers=3"}, flags)...).Stdout()}
+	args := []string{"sbatch", "--parsable", "--nodes=3", "--cpus-per-task=1", "--output=log", testbed.Path("deploy/slurm/train.sbatch")}
+	b := batch{c, c.slurm(slices.Concat(args, []string{jobFile, runFolder, "--min-workers=3"}, flags)...).Succeed().Stdout()}
 	c.T.Cleanup(func() {
 		if c.T.Failed() {
 			c.T.Log(b.log())
-			c.Start("scancel", b.id).Wait()
+			c.slurm("scancel", b.id).Wait()
 		}
 	})
 	return b
@@ -101,7 +112,7 @@ func (b batch) await(what string, happened func() bool) {
 
 // field is one of those that scontrol shows for the job.
 func (b batch) field(name string) string {
-	match := regexp.MustCompile(`\b` + name + `=(\S+)`).FindStringSubmatch(b.Run("scontrol", "show", "job", b.id).Stdout())
+	match := regexp.MustCompile(`\b` + name + `=(\S+)`).FindStringSubmatch(b.slurm("scontrol", "show", "job", b.id).Succeed().Stdout())
 	require.NotNil(b.T, match, name)
 	return match[1]
 }

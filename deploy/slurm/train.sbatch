@@ -28,16 +28,25 @@ task() {
 	echo $$ >"$meeting/task"
 	# Without this worker there may be none, and the coordinator would wait for ever.
 	{ work || { sleep 5 && kill "$(<"$meeting/coordinator")" 2>/dev/null; }; } >/dev/null &
+	host=$(node_address)
 	coordinate "$@" | relay
 	echo "${PIPESTATUS[0]}" >"$meeting/status"
 }
 
-# coordinate listens on a free port of the address under which Slurm knows this node.
+# node_address prints the name or the address under which Slurm knows this node.
+node_address() { scontrol show node "$SLURMD_NODENAME" | grep -oP 'NodeAddr=\K\S+' || echo "$HOSTNAME"; }
+
+# is_loopback_name is true for a name that leads other nodes here, but this node to loopback, as in Debian's /etc/hosts.
+is_loopback_name() {
+	[[ ! $1 =~ ^([0-9.]+|.*:.*|localhost)$ ]] && getent ahosts "$1" | grep -qE '^(127\.|::1 )'
+}
+
+# coordinate listens on a free port of this node's address, or of every interface where only the other nodes can tell that.
 coordinate() {
-	host=$(scontrol show node "$SLURMD_NODENAME" | grep -oP 'NodeAddr=\K\S+')
+	if is_loopback_name "$host"; then host=0.0.0.0; fi
 	[[ $host != *:* ]] || host=[$host]
 	echo "$BASHPID" >"$meeting/coordinator"
-	exec "$LOCKSTEP" coordinator --listen "${host:-$HOSTNAME}:0" "$@" --json
+	exec "$LOCKSTEP" coordinator --listen "$host:0" "$@" --json
 }
 
 # relay publishes the coordinator's address, and logs its events but for the steps.
@@ -46,7 +55,10 @@ relay() {
 	while read -r event; do
 		echo "$event"
 		if [[ $event =~ \"address\":\"([^\"]+) ]]; then
-			echo "${BASH_REMATCH[1]}" >"$meeting/address"
+			address=${BASH_REMATCH[1]}
+			# On every interface the coordinator can only guess its address, so workers try the name too.
+			if is_loopback_name "$host"; then address+=,$host:${address##*:}; fi
+			echo "$address" >"$meeting/address"
 			break
 		fi
 	done
@@ -89,7 +101,7 @@ signal=
 trap 'signal=TERM' TERM
 trap 'signal=${signal:-USR1}' USR1
 export LOCKSTEP meeting batch_node SLURM_CPUS_PER_TASK=${SLURM_CPUS_PER_TASK:-1}
-export -f fail task coordinate relay work # The other nodes have no copy of this script.
+export -f fail task node_address is_loopback_name coordinate relay work # The other nodes have no copy of this script.
 srun --no-kill --kill-on-bad-exit=0 --wait=0 --export=ALL --cpus-per-task="$SLURM_CPUS_PER_TASK" \
 	bash -c 'task "$@"' task "$job" --run "$run" "$@" &
 srun=$!

@@ -1,10 +1,15 @@
-# `build`, `test`, `lint` and `generate` need only Go. .ci/run installs what the other targets need.
+# `build`, `test`, `lint`, `apidiff` and `generate` need only Go. `.ci/install all` installs what the other targets need.
 
 MODULES    = $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './tools/*'))
 SCRIPTS    = $(shell find . -name '*.py' -not -path './.*')
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+BASE      := $(shell cat tools/last-release)
+# The packages whose own goroutines share memory.
+CONCURRENT := ./cluster ./coordinator ./replica ./runview ./store ./tensor \
+	./internal/cli ./internal/discovery ./internal/live ./internal/pool ./internal/reduce ./internal/wire
 
-.PHONY: build examples test race test-slow test-docs chaos test-machines test-avx512 test-portable simulate lint lint-python cross dist test-dist apidiff generate tidy bench clean
+.PHONY: build examples test race race-all test-slow test-docs chaos test-machines test-avx512 test-arm64 test-portable simulate \
+	lint lint-python cross dist test-dist apidiff check-generated check-all generate tidy bench clean
 
 build: ## Build the commands into bin/
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -16,7 +21,11 @@ test: ## Run the tests, and those of the examples
 	go test ./...
 	go -C examples test ./...
 
-race: ## Run the tests under the race detector (needs a C compiler)
+race race-all: export CGO_ENABLED = 1
+race: ## Run the concurrent packages' tests under the race detector (needs a C compiler)
+	go test -race -short -timeout 30m $(CONCURRENT)
+
+race-all: ## Run all tests under the race detector
 	go test -race -short -timeout 30m ./...
 	go -C examples test -race -short -timeout 30m ./...
 
@@ -29,20 +38,25 @@ test-docs: ## Run the commands and compile the Go code that the manual shows (ne
 chaos: ## Train the reference job with a kill or freeze every second, on Linux; CHAOS_SEED=N repeats a choice of faults
 	go test -tags slow -run '^TestChaos' -count 1 -timeout 30m -v ./internal/cli
 
-test-machines: ## Test across network namespaces, under Slurm and against a Kubernetes API server, as root on Linux (needs what .ci/run installs)
+test-machines: ## Test across network namespaces, under Slurm and against a Kubernetes API server, as root on Linux (needs `.ci/install all`)
 	go test -tags testbeds -count 1 -timeout 30m ./testbeds ./deploy/...
 
 test-avx512: ## Test the AVX-512 kernels, under an emulator where the CPU lacks them
 	LOCKSTEP_KERNEL=avx512 CGO_ENABLED=0 go test -short -timeout 30m \
 		$$(grep -qsw avx512f /proc/cpuinfo || echo -exec $(CURDIR)/testbeds/avx512-exec.sh) ./internal/kernel
 
-test-portable: export CGO_ENABLED = 0
-test-portable: ## Check that arm64 and other x86 CPUs give the same bits, on x86 Linux (needs Debian's qemu-user)
-	GOARCH=arm64 go test -trimpath -short -exec qemu-aarch64 ./internal/kernel ./internal/detmath ./tensor ./nn ./summary
+test-arm64 test-portable: export CGO_ENABLED = 0
+test-arm64: ## Check that arm64 gives the recorded bits and fuses no multiply-add, on x86 Linux (needs Debian's qemu-user)
+	GOARCH=arm64 go test -exec qemu-aarch64 ./internal/compat/bits
+	go test -tags slow -run '^TestPortable/^arm64' -count 1 . ./internal/cli
+
+test-portable: ## Check the kernels and the bits on arm64 and on other x86 CPUs, likewise
+	GOARCH=arm64 go test -short -exec qemu-aarch64 ./internal/kernel ./internal/detmath ./tensor ./nn ./summary ./internal/compat/bits
 	go test -short -exec 'qemu-x86_64 -cpu Haswell' ./internal/kernel
 	go test -short -exec 'qemu-x86_64 -cpu Nehalem' ./internal/kernel
-	GOAMD64=v3 go test -short ./internal/kernel ./internal/detmath
-	go test -tags slow -run '^TestPortable' -count 1 . ./internal/cli
+	GOAMD64=v3 go test -short ./internal/kernel ./internal/detmath ./internal/compat/bits
+	LOCKSTEP_KERNEL=go go test -count 1 ./internal/compat/bits
+	go test -tags slow -run '^TestPortable' -count 1 -timeout 30m . ./internal/cli
 
 simulate: ## Drive the planner through 100,000 seeded runs with faults
 	go test -run '^TestSeeds' -count 1 -timeout 30m -v ./internal/planner/simulator -seeds 100000
@@ -69,8 +83,18 @@ dist: ## Build the archives of the last commit into dist/; PLATFORMS=linux/amd64
 test-dist: ## Unpack this machine's archive from `dist`, train with it, and build the same bytes again, on Linux
 	go test -tags slow -run '^TestDist' -count 1 -timeout 30m ./internal/dist
 
-apidiff: ## Fail if a public package breaks what it offered at the commit BASE
+apidiff: ## Fail if a public package breaks what it offered in the last release, or at the commit BASE
 	tools/apidiff.sh $(BASE)
+
+check-generated: ## Fail if `generate` or `tidy` changes a file
+	tools/check-generated.sh
+
+check-all: export CI = true
+check-all: ## Run all that CI runs and every slower check, none of which may skip, on Debian as root
+	.ci/install all
+	.ci/run
+	PATH=$$PATH:$$(.ci/install path) $(MAKE) -j1 check-generated build examples cross dist test-dist race-all \
+		test-slow test-docs simulate chaos test-machines test-avx512 test-portable
 
 generate: ## Regenerate the assembly and the gRPC code
 	go generate ./...

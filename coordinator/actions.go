@@ -32,6 +32,9 @@ func (l *loop) perform(action planner.Action, packet wire.Packet) error {
 				return err
 			}
 		}
+		if a.Direct {
+			l.config.Logger.Debug("finished a direct exchange", "step", l.steps.last+1, "workers", len(a.Hosts))
+		}
 		l.outputs.commit()
 		return l.steps.commit(l.config.Job.Replicas, a)
 	case planner.Deliver:

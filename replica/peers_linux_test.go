@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/discovery"
 	"github.com/lockstep/lockstep/internal/pool"
+	"github.com/lockstep/lockstep/internal/testbed"
 	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/internal/wire/pb"
 	"github.com/lockstep/lockstep/tensor"
@@ -37,7 +38,7 @@ func TestPeersInOneFolderGoOverToLending(t *testing.T) {
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
 	from, to := twoPeers(t, dir)
 	if err := wire.CheckPledge(from.lender.Pledge()); err != nil {
-		t.Skipf("this sandbox forbids loans: %v", err)
+		testbed.Skip(t, "this sandbox forbids reading another process's memory: "+err.Error())
 	}
 	for sent := 0; ; sent++ {
 		require.Less(t, sent, 100_000, "the peer never asked to borrow")

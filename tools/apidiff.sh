@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Fails if the module in the working folder breaks a public package that it had at the commit BASE.
 set -euo pipefail
-base=${1:?usage: make apidiff BASE=COMMIT}
+base=${1:?usage: apidiff.sh BASE}
+# A shallow clone lacks it.
+git cat-file -e "$base^{commit}" 2>/dev/null || git fetch --quiet origin "$base"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -10,8 +12,7 @@ mkdir "$work/base"
 tar -xf "$work/base.tar" -C "$work/base"
 
 apidiff=$(go -C "$(dirname "$0")" tool -n apidiff)
-# With the flags of `make build`, only the packages that differ are compiled.
-export CGO_ENABLED=0 GOFLAGS="-trimpath -buildvcs=false"
+export GOFLAGS=-buildvcs=false
 
 public_packages() {
   go -C "$1" list -f '{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}' ./... | grep -Ev '/internal(/|$)'

@@ -3,25 +3,33 @@
 package cli_test
 
 import (
+	"regexp"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/internal/testbed"
 )
 
+var directExchange = regexp.MustCompile(`finished a direct exchange" step=\d+ workers=(\d+)`)
+
 func TestSlowSixtyFourWorkerProcessesGiveTheHashOfOne(t *testing.T) {
 	// 64 workers exchange directly from 2 MiB of gradient.
-	for name, hidden := range map[string]string{"through the coordinator": "[16]", "by direct exchange": "[720,720]"} {
+	for name, c := range map[string]struct {
+		hidden string
+		direct bool
+	}{"through the coordinator": {"[16]", false}, "by direct exchange": {"[720,720]", true}} {
 		t.Run(name, func(t *testing.T) {
 			f := newFolder(t)
 			train := []string{
 				"train", "--json", "--set", "replicas=64", "--set", "batch=128", "--set", "steps=10",
-				"--set", "optimizer.kind=sgd", "--set", "model.hidden=" + hidden,
+				"--set", "optimizer.kind=sgd", "--set", "model.hidden=" + c.hidden,
 			}
 			want := f.run(train...).Done().Hash
-			crowd := f.run(append(train, "--workers", "64")...)
+			crowd := f.run(append(train, "--workers", "64", "--log-level", "debug")...)
 			assert.Equal(t, want, crowd.Done().Hash)
 
 			joined := map[string]bool{}
@@ -32,6 +40,18 @@ func TestSlowSixtyFourWorkerProcessesGiveTheHashOfOne(t *testing.T) {
 			// Where 65 processes starve on a few cores, some miss each step's deadline and others do their work.
 			mostTookPart := func(e testbed.Event) bool { return e.Workers > 32 }
 			assert.True(t, slices.ContainsFunc(crowd.Events("step"), mostTookPart), crowd.Stdout())
+
+			largest := 0
+			for _, match := range directExchange.FindAllStringSubmatch(crowd.Stderr, -1) {
+				workers, err := strconv.Atoi(match[1])
+				require.NoError(t, err)
+				largest = max(largest, workers)
+			}
+			if c.direct {
+				assert.Greater(t, largest, 32, "the workers of the largest direct exchange")
+			} else {
+				assert.Zero(t, largest)
+			}
 		})
 	}
 }

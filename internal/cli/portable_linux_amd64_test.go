@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -54,7 +55,8 @@ func newPortableJob(t *testing.T) folder {
 // A platform is a build of the command, the CPU that runs it and the kernel that it must use.
 type platform struct {
 	name, kernel string
-	command      []string
+	emulator     []string
+	binary       func() string
 }
 
 func buildCommand(t *testing.T, env ...string) string {
@@ -68,7 +70,8 @@ func buildCommand(t *testing.T, env ...string) string {
 }
 
 func (p platform) start(f folder, args ...string) *testbed.Process {
-	return f.with("LOCKSTEP_KERNEL="+p.kernel).Start(p.command[0], slices.Concat(p.command[1:], args)...)
+	command := slices.Concat(p.emulator, []string{p.binary()}, args)
+	return f.with("LOCKSTEP_KERNEL="+p.kernel).Start(command[0], command[1:]...)
 }
 
 // trainOn starts the workers by hand, since an emulated `train` cannot run its own binary.
@@ -87,30 +90,27 @@ func trainOn(t *testing.T, coordinator platform, workers ...platform) ending {
 }
 
 func TestPortableJobHasTheRecordedBitsOnEveryCPU(t *testing.T) {
-	for _, emulator := range []string{"qemu-aarch64", "qemu-x86_64"} {
-		_, err := exec.LookPath(emulator)
-		if err != nil && os.Getenv("CI") != "true" {
-			t.Skip("needs Debian's qemu-user: ", err)
-		}
-		require.NoError(t, err)
-	}
+	testbed.Need(t, "qemu-aarch64", "qemu-x86_64")
 	want := newPortableJob(t).calm()
 	assert.Equal(t, portableHash, want.hash)
 
-	arm, v1, v3 := buildCommand(t, "GOARCH=arm64"), buildCommand(t, "GOAMD64=v1"), buildCommand(t, "GOAMD64=v3")
+	// Each is built when it is first needed, so that -run can spare the others.
+	builder := func(env string) func() string { return sync.OnceValue(func() string { return buildCommand(t, env) }) }
+	arm, v1, v3 := builder("GOARCH=arm64"), builder("GOAMD64=v1"), builder("GOAMD64=v3")
+	haswell := []string{"qemu-x86_64", "-cpu", "Haswell"}
 	platforms := []platform{
-		{"arm64", "neon", []string{"qemu-aarch64", arm}},
-		{"arm64-go", "go", []string{"qemu-aarch64", arm}},
-		{"avx2", "avx2", []string{"qemu-x86_64", "-cpu", "Haswell", v1}},
-		{"no-avx", "", []string{"qemu-x86_64", "-cpu", "Nehalem", v1}},
-		{"v3", "", []string{v3}},
+		{"arm64", "neon", []string{"qemu-aarch64"}, arm},
+		{"arm64-go", "go", []string{"qemu-aarch64"}, arm},
+		{"avx2", "avx2", haswell, v1},
+		{"no-avx", "", []string{"qemu-x86_64", "-cpu", "Nehalem"}, v1},
+		{"v3", "", nil, v3},
 	}
 	for _, p := range platforms {
 		t.Run(p.name, func(t *testing.T) { assert.Equal(t, want, trainOn(t, p, p)) })
 	}
 	t.Run("mixed", func(t *testing.T) {
 		// One native worker would do all the work before an emulated one had finished.
-		platforms[len(platforms)-1].command = []string{"qemu-x86_64", "-cpu", "Haswell", v3}
-		assert.Equal(t, want, trainOn(t, platform{command: []string{v1}}, platforms...))
+		platforms[len(platforms)-1].emulator = haswell
+		assert.Equal(t, want, trainOn(t, platform{binary: v1}, platforms...))
 	})
 }

@@ -9,12 +9,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep/lockstep/internal/testbed"
 )
 
 func referenceJob(t *testing.T) string {
 	if _, err := os.Stat("/usr/share/datasets/fashion-mnist"); err != nil {
-		require.NotEqual(t, "true", os.Getenv("CI"), "CI must install Debian's dataset-fashion-mnist")
-		t.Skip("install Debian's dataset-fashion-mnist: ", err)
+		testbed.Skip(t, "it needs Debian's dataset-fashion-mnist")
 	}
 	job, err := filepath.Abs("../../examples/fashion-mnist.toml")
 	require.NoError(t, err)

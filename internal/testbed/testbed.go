@@ -27,7 +27,7 @@ func FreeAddress(t *testing.T) string {
 	return listener.Addr().String()
 }
 
-// Skip skips a test that this machine cannot run, or fails it in CI, where every test must run.
+// Skip skips a test that this machine cannot run, or fails it in CI and under make check-all, where every test must run.
 func Skip(t *testing.T, reason string) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {

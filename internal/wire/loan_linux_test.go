@@ -3,6 +3,7 @@ package wire
 import (
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/testbed"
 	"github.com/lockstep/lockstep/tensor"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,7 +18,7 @@ func TestABorrowerGetsTheBytesUntilTheyAreRecalled(t *testing.T) {
 	tensors := map[string]tensor.Tensor{"large": noise(t, tensor.Float32, 3, 100_001), "none": noise(t, tensor.Int64, 0, 2), "one": noise(t, tensor.Uint8)}
 	pledge, lent := lender.Pledge(), Lend(tensors)
 	if err := CheckPledge(pledge); err != nil {
-		t.Skipf("this sandbox forbids loans: %v", err)
+		testbed.Skip(t, "this sandbox forbids reading another process's memory: "+err.Error())
 	}
 	got, err := Borrow(pledge, lent, zeros)
 	require.NoError(t, err)

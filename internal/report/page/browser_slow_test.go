@@ -22,6 +22,7 @@ import (
 
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/internal/testbed"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
@@ -41,10 +42,8 @@ type browser struct {
 
 func browse(t *testing.T, address string) browser {
 	t.Helper()
+	testbed.Need(t, "chromium")
 	program, err := exec.LookPath("chromium")
-	if err != nil && os.Getenv("CI") != "true" {
-		t.Skip("needs chromium on PATH")
-	}
 	require.NoError(t, err)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0))

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/internal/report/tensorboard"
+	"github.com/lockstep/lockstep/internal/testbed"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
 )
@@ -42,10 +43,8 @@ func must[T any](v T, err error) T {
 }
 
 func TestSlowTensorBoardReadsEveryPoint(t *testing.T) {
+	testbed.Need(t, "tensorboard") // with its python beside it
 	program, err := exec.LookPath("tensorboard")
-	if err != nil && os.Getenv("CI") != "true" {
-		t.Skip("needs tensorboard on PATH, with its python beside it")
-	}
 	require.NoError(t, err)
 
 	matrix := must(tensor.FromSlice([]int32{-1, 0, 2, 5}, 2, 2))

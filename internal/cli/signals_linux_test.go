@@ -3,6 +3,7 @@ package cli_test
 import (
 	"os"
 	"os/exec"
+	"os/signal"
 	"syscall"
 	"testing"
 
@@ -11,6 +12,13 @@ import (
 
 	"github.com/lockstep/lockstep/internal/testbed"
 )
+
+// Where the tests run under nohup, their commands would ignore SIGHUP too. A signal that is caught is not inherited.
+func init() {
+	if os.Getenv(asCommand) == "" && signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
+}
 
 // withTemp returns the folder with a temporary folder of its own, and a check that its commands have left that empty.
 func (f folder) withTemp() (_ folder, requireEmpty func()) {
@@ -44,11 +52,11 @@ func TestASignalWhileTheDataLoadsGivesItsOwnStatus(t *testing.T) {
 			f := place(newFolder(t).with(withOwnPrograms + "=1"))
 			f.Write("job.toml", "[trouble]\nload_for_ever = true\n")
 			for _, command := range []string{"train", "coordinator"} {
-				for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP} {
+				for _, sent := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP} {
 					p := f.start(command, "job.toml", "--run", "run")
 					p.Says("loading")
-					p.Signal(p.Cmd.Process.Pid, signal)
-					assert.Equal(t, 128+int(signal), p.Wait().Status, command)
+					p.Signal(p.Cmd.Process.Pid, sent)
+					assert.Equal(t, 128+int(sent), p.Wait().Status, command)
 				}
 			}
 		})

@@ -4,9 +4,9 @@ MODULES    = $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './too
 SCRIPTS    = $(shell find . -name '*.py' -not -path './.*')
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 BASE      := $(shell cat tools/last-release)
-# The packages whose own goroutines share memory.
-CONCURRENT := ./cluster ./coordinator ./replica ./runview ./store ./tensor \
-	./internal/cli ./internal/discovery ./internal/live ./internal/pool ./internal/reduce ./internal/wire
+# The packages whose own goroutines share memory. The slowest come first, so that no core waits for them at the end.
+CONCURRENT := ./internal/cli ./cluster ./coordinator ./store ./tensor ./runview ./replica \
+	./internal/wire ./internal/discovery ./internal/live ./internal/pool ./internal/reduce
 
 .PHONY: build examples test race race-all test-slow test-docs chaos test-machines test-avx512 test-arm64 test-portable simulate \
 	lint lint-python cross dist test-dist apidiff check-generated check-all generate tidy bench clean

@@ -12,7 +12,8 @@ mkdir "$work/base"
 tar -xf "$work/base.tar" -C "$work/base"
 
 apidiff=$(go -C "$(dirname "$0")" tool -n apidiff)
-export GOFLAGS=-buildvcs=false
+GOFLAGS="$(go env GOFLAGS) -buildvcs=false"
+export GOFLAGS
 
 public_packages() {
   go -C "$1" list -f '{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}' ./... | grep -Ev '/internal(/|$)'

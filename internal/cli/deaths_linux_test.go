@@ -42,7 +42,7 @@ func TestAReplicaWhoseHostsAllDieEndsTheRunWhichThenResumes(t *testing.T) {
 
 func TestAWorkerThatRunsOutOfMemorySaysSoInOneLine(t *testing.T) {
 	if testing.Short() {
-		t.Skip("under the race detector it is the detector that runs out, in other words")
+		t.Skip("the race detector runs out of memory first, and has a message of its own")
 	}
 	t.Parallel()
 	const line = `it ran out of memory when it asked for 4\.0 GiB more; the job needs about 4\.\d GiB or more in each worker`

@@ -7,6 +7,8 @@ BASE      := $(shell cat tools/last-release)
 # The packages whose own goroutines share memory. The slowest come first, so that no core waits for them at the end.
 CONCURRENT := ./internal/cli ./cluster ./coordinator ./store ./tensor ./runview ./replica \
 	./internal/wire ./internal/discovery ./internal/live ./internal/pool ./internal/reduce
+# Tests that repeat a run many times, on paths that other tests take too. They are slow under the race detector, so only `race-all` has them.
+SWEEPS     := TestWorkersThreadsAndKernelsDoNotChangeABit|TestAKilledLauncherResumesOnAnyNumberOfWorkers|TestAFailingProgramLeavesARunThatResumes
 
 .PHONY: build examples test race race-all test-slow test-docs chaos test-machines test-avx512 test-arm64 test-portable simulate \
 	lint lint-python cross dist test-dist apidiff check-generated check-all generate tidy bench clean
@@ -23,7 +25,7 @@ test: ## Run the tests, and those of the examples
 
 race race-all: export CGO_ENABLED = 1
 race: ## Run the concurrent packages' tests under the race detector (needs a C compiler)
-	go test -race -short -timeout 30m $(CONCURRENT)
+	go test -race -short -timeout 30m -skip '$(SWEEPS)' $(CONCURRENT)
 
 race-all: ## Run all tests under the race detector
 	go test -race -short -timeout 30m ./...

@@ -40,7 +40,15 @@ func unwrittenFusions(t *testing.T, module string, env []string) (places []strin
 		func(path string) bool { return strings.Contains(path+"/", "/lockstep/bench/") })
 	assembly := goOutput(t, module, env, append([]string{"build", "-o", os.DevNull, "-gcflags=-S"}, packages...)...)
 	require.Positive(t, strings.Count(assembly, "STEXT"), "the compiler printed no assembly")
-	for _, match := range fusedInstruction.FindAllStringSubmatch(assembly, -1) {
+	for instruction := range strings.Lines(assembly) {
+		// There are millions of lines, and the regular expression is slow.
+		if !strings.Contains(instruction, "MADD") && !strings.Contains(instruction, "MSUB") {
+			continue
+		}
+		match := fusedInstruction.FindStringSubmatch(instruction)
+		if match == nil {
+			continue
+		}
 		source, err := os.ReadFile(match[1])
 		require.NoError(t, err)
 		line, err := strconv.Atoi(match[2])

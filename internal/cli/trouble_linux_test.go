@@ -87,7 +87,9 @@ func isAmongFirst(calls int, mark string) bool {
 
 func freezeFirstWorker() {
 	if slices.Contains(os.Args, "--lifeline") && isAmongFirst(1, "frozen") {
-		check(syscall.Kill(os.Getpid(), syscall.SIGSTOP))
+		// A signal to the process may go to another thread, and this one could then get as far as joining.
+		runtime.LockOSThread()
+		check(syscall.Tgkill(os.Getpid(), syscall.Gettid(), syscall.SIGSTOP))
 	}
 }
 

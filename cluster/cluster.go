@@ -109,7 +109,7 @@ type cluster struct {
 
 	separated atomic.Bool // workers cannot reach one another
 	// These are steps, which only the coordinator of the moment touches.
-	furthest, restartedAfter, saved int64
+	furthest, saved int64
 
 	mu              sync.Mutex
 	leader          *coordinator.Coordinator
@@ -128,10 +128,11 @@ func (c *cluster) run(ctx context.Context) (store.Result, error) {
 	}
 	result, err := c.coordinate(names)
 	for errors.Is(err, errRestart) || errors.Is(err, coordinator.ErrInterrupted) {
-		if names, c.restartedAfter = nil, c.furthest; !errors.Is(err, errRestart) {
-			names = c.clearForRestore()
+		var replaced []string
+		if !errors.Is(err, errRestart) {
+			replaced = c.clearForRestore()
 		}
-		result, err = c.coordinate(names)
+		result, err = c.coordinate(replaced)
 	}
 	if err = c.stopWorkers(err); err == nil && len(c.pending) > 0 {
 		err = fmt.Errorf("the run ended at step %d, and these faults never happened: %v", result.Step, c.pending)
@@ -156,9 +157,9 @@ func (c *cluster) coordinate(workers []string) (store.Result, error) {
 	return leader.Run(ctx)
 }
 
-// deliver leaves out the steps that a restarted coordinator repeats.
+// deliver leaves out the steps that a restarted coordinator repeats. A step's outputs come before its event.
 func (c *cluster) deliver(o coordinator.Output) error {
-	if c.config.OnOutput == nil || o.Step <= c.restartedAfter {
+	if c.config.OnOutput == nil || o.Step <= c.furthest {
 		return nil
 	}
 	return c.config.OnOutput(o)

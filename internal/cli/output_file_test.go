@@ -47,9 +47,7 @@ func TestNoOutputReplacesDataAJobOrAPartOfARun(t *testing.T) {
 		"export run --format npz -o first/run.db":           "the run's own",
 		"export run -o first/checkpoints/a.safetensors":     "the run's own",
 	} {
-		refused := f.start(strings.Fields(command)...).Wait()
-		assert.Equal(t, 2, refused.Status, command)
-		assert.Contains(t, refused.Stderr, cause, command)
+		assert.Contains(t, f.refusal(2, strings.Fields(command)...), cause, command)
 		require.Equal(t, before, f.snapshot(), command)
 	}
 

@@ -51,8 +51,6 @@ func TestPlotAndTensorBoardTakeRunsWithDifferentTags(t *testing.T) {
 		"export own --format tensorboard -o job.toml":     "job.toml",
 		"export absent --format tensorboard -o logs/none": "absent",
 	} {
-		o := f.start(strings.Fields(args)...).Wait()
-		assert.Equal(t, 2, o.Status, args)
-		assert.Contains(t, o.Stderr, names, args)
+		assert.Contains(t, f.refusal(2, strings.Fields(args)...), names, args)
 	}
 }

@@ -115,9 +115,8 @@ func (f folder) standing(run string) (s standing) {
 func TestAFailedRunSaysWhy(t *testing.T) {
 	t.Parallel()
 	f := newEpochJob(t)
-	failed := f.start("train", "job.toml", "--run", "run", "--set", "optimizer.kind=sgd", "--set", "optimizer.lr=1e30").Wait()
-	require.Equal(t, 1, failed.Status)
-	_, reason, _ := strings.Cut(strings.TrimSpace(failed.Stderr), "lockstep: ")
+	stderr := f.refusal(1, "train", "job.toml", "--run", "run", "--set", "optimizer.kind=sgd", "--set", "optimizer.lr=1e30")
+	_, reason, _ := strings.Cut(strings.TrimSpace(stderr), "lockstep: ")
 	require.Contains(t, reason, "not finite")
 
 	assert.Equal(t, standing{State: "stopped", Failure: reason}, f.standing("run"))
@@ -130,7 +129,5 @@ func TestALengthThatIsFixedSaysSo(t *testing.T) {
 	t.Parallel()
 	f := newSmallJob(t)
 	f.run("train", "job.toml", "--run", "run", "--set", "optimizer.schedule=cosine")
-	o := f.start("train", "--run", "run", "--set", "steps=30").Wait()
-	assert.Equal(t, 2, o.Status)
-	assert.Contains(t, o.Stderr, "steps: 20, now 30; this job's results depend on its length")
+	assert.Contains(t, f.refusal(2, "train", "--run", "run", "--set", "steps=30"), "steps: 20, now 30; this job's results depend on its length")
 }

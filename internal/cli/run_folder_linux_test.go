@@ -88,9 +88,7 @@ func TestAFinishedRunThatIsReadOnlyGivesItsResult(t *testing.T) {
 			assert.Equal(t, want, got)
 		}
 		for set, cause := range map[string]string{"steps=30": "permission denied", "seed=1": "seed: 0, now 1"} {
-			refused := reader.start("train", "--run", run, "--set", set).Wait()
-			assert.Equal(t, 2, refused.Status)
-			assert.Contains(t, refused.Stderr, cause)
+			assert.Contains(t, reader.refusal(2, "train", "--run", run, "--set", set), cause)
 		}
 	}
 }
@@ -106,9 +104,7 @@ func TestAFailingDiskIsNoBadInput(t *testing.T) {
 		{"coordinator", "job.toml", "--run", "broken"}, {"train", "--run", "broken"}, {"status", "broken"},
 		{"coordinator", "job.toml", "--run", "new", "--set", "data.train=" + failing}, {"coordinator", failing, "--run", "new"},
 	} {
-		o := f.start(command...).Wait()
-		assert.Equal(t, 1, o.Status, command)
-		assert.Contains(t, o.Stderr, syscall.EIO.Error(), command)
+		assert.Contains(t, f.refusal(1, command...), syscall.EIO.Error(), command)
 	}
 
 	// A limit on a file's size stands in for a full disk. Under the larger, it is bbolt's first commit that fails.

@@ -78,7 +78,8 @@ func (l *loop) hasProgram() bool {
 
 func (l *loop) leave(p *peer, reason string) error {
 	delete(l.peers, p.id)
-	if l.noteDeparture(p); !p.ready {
+	l.noteDeparture(p)
+	if !p.ready {
 		return nil
 	}
 	if err := l.chronicle(p.event(WorkerLeft, l.steps.last, reason)); err != nil {

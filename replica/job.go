@@ -71,7 +71,8 @@ func (w *worker) open(input store.Input) io.ReaderAt {
 		if err != nil {
 			continue
 		}
-		if w.job.files = append(w.job.files, file); file.SHA256 == input.SHA256 {
+		w.job.files = append(w.job.files, file)
+		if file.SHA256 == input.SHA256 {
 			return localInput{file, remote}
 		}
 	}

@@ -44,7 +44,8 @@ func estimating(factory replica.Factory, launcher io.Writer) replica.Factory {
 		need := heap[0].Value.Uint64()
 		for name, t := range program.State {
 			size := uint64(t.Len() * t.DType().Size())
-			if need += size; program.Weights == nil || slices.Contains(program.Weights, name) {
+			need += size
+			if program.Weights == nil || slices.Contains(program.Weights, name) {
 				need += gradientCopies * size
 			}
 		}

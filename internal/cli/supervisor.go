@@ -111,9 +111,10 @@ func (s *supervisor) keepAlive(ctx context.Context, name string, live func() err
 		if err == nil || ctx.Err() != nil {
 			return nil //nolint:nilerr // The worker was told to exit.
 		}
-		progressed := s.progress() > furthest
+		step := s.progress()
+		progressed := step > furthest
 		if progressed {
-			deaths, furthest = 0, s.progress()
+			deaths, furthest = 0, step
 		}
 		_, short := errors.AsType[outOfMemoryError](err)
 		if short && wasShort && (!progressed || time.Since(born) < usefulLife) {

@@ -18,10 +18,14 @@ func (d delegate) NotifyMsg(message []byte) { d.hear(message, false) }
 func (d delegate) GetBroadcasts(overhead, limit int) [][]byte {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if !d.holds(d.finish) || overhead+len(d.finish.encode()) > limit {
+	if !d.holds(d.finish) {
 		return nil
 	}
-	return [][]byte{d.finish.encode()}
+	news := d.finish.encode()
+	if overhead+len(news) > limit {
+		return nil
+	}
+	return [][]byte{news}
 }
 
 // LocalState travels on the connection that we open, which works where gossip to a wrong address does not.
@@ -53,7 +57,8 @@ func (d delegate) NotifyJoin(node *memberlist.Node) {
 	if node.Name == d.name {
 		return
 	}
-	if d.members[node.Name] = node.Address(); isCoordinator {
+	d.members[node.Name] = node.Address()
+	if isCoordinator {
 		d.coordinators[node.Name] = c
 		d.signal()
 	}

@@ -52,6 +52,7 @@ func (m *Member) Finish(ctx context.Context, run string, addresses []string) {
 	}
 }
 
+// memberAddresses does not ask memberlist, whose Members are nodes that it goes on writing to.
 func (m *Member) memberAddresses() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -6,7 +6,7 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 BASE      := $(shell cat tools/last-release)
 # The packages whose own goroutines share memory. The slowest come first, so that no core waits for them at the end.
 CONCURRENT := ./internal/cli ./cluster ./coordinator ./store ./tensor ./runview ./replica \
-	./internal/wire ./internal/discovery ./internal/live ./internal/pool ./internal/reduce
+	./internal/wire ./internal/discovery ./internal/live ./internal/compute/pool ./internal/reduce
 # Tests that repeat a run many times, on paths that other tests take too. They are slow under the race detector, so only `race-all` has them.
 SWEEPS     := TestWorkersThreadsAndKernelsDoNotChangeABit|TestAKilledLauncherResumesOnAnyNumberOfWorkers|TestAFailingProgramLeavesARunThatResumes
 
@@ -45,7 +45,7 @@ test-machines: ## Test across network namespaces, under Slurm and against a Kube
 
 test-avx512: ## Test the AVX-512 kernels, under an emulator where the CPU lacks them
 	LOCKSTEP_KERNEL=avx512 CGO_ENABLED=0 go test -short -timeout 30m \
-		$$(grep -qsw avx512f /proc/cpuinfo || echo -exec $(CURDIR)/testbeds/avx512-exec.sh) ./internal/kernel
+		$$(grep -qsw avx512f /proc/cpuinfo || echo -exec $(CURDIR)/testbeds/avx512-exec.sh) ./internal/compute/kernel
 
 test-arm64 test-portable: export CGO_ENABLED = 0
 test-arm64: ## Check that arm64 gives the recorded bits and fuses no multiply-add, on x86 Linux (needs Debian's qemu-user)
@@ -53,10 +53,10 @@ test-arm64: ## Check that arm64 gives the recorded bits and fuses no multiply-ad
 	go test -tags slow -run '^TestPortable/^arm64' -count 1 . ./internal/cli
 
 test-portable: ## Check the kernels and the bits on arm64 and on other x86 CPUs, likewise
-	GOARCH=arm64 go test -short -exec qemu-aarch64 ./internal/kernel ./internal/detmath ./tensor ./nn ./summary ./internal/compat/bits
-	go test -short -exec 'qemu-x86_64 -cpu Haswell' ./internal/kernel
-	go test -short -exec 'qemu-x86_64 -cpu Nehalem' ./internal/kernel
-	GOAMD64=v3 go test -short ./internal/kernel ./internal/detmath ./internal/compat/bits
+	GOARCH=arm64 go test -short -exec qemu-aarch64 ./internal/compute/kernel ./internal/compute/detmath ./tensor ./nn ./summary ./internal/compat/bits
+	go test -short -exec 'qemu-x86_64 -cpu Haswell' ./internal/compute/kernel
+	go test -short -exec 'qemu-x86_64 -cpu Nehalem' ./internal/compute/kernel
+	GOAMD64=v3 go test -short ./internal/compute/kernel ./internal/compute/detmath ./internal/compat/bits
 	LOCKSTEP_KERNEL=go go test -count 1 ./internal/compat/bits
 	go test -tags slow -run '^TestPortable' -count 1 -timeout 30m . ./internal/cli
 

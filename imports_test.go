@@ -20,7 +20,7 @@ const module = "github.com/lockstep/lockstep"
 // layers is the import order: a package imports only from the lines above its
 // own. A folder stands for all that is under it.
 var layers = [][]string{
-	{"internal/kernel", "internal/detmath", "internal/pool", "internal/tree", "internal/discovery", "internal/compat", "internal/jobfile", "internal/inputfile", "internal/testbed"},
+	{"internal/compute/kernel", "internal/compute/detmath", "internal/compute/pool", "internal/tree", "internal/discovery", "internal/compat", "internal/jobfile", "internal/inputfile", "internal/testbed"},
 	{"tensor", "internal/planner"},
 	{"ragged", "summary", "tensorio", "internal/conformance"},
 	{"nn", "store", "internal/data", "internal/reduce", "internal/wire"},

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/planner"
-	"github.com/lockstep/lockstep/internal/pool"
 	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/internal/wire/pb"
 	"github.com/lockstep/lockstep/store"

@@ -3,7 +3,7 @@ package coordinator
 import (
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/pool"
+	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/store"
 )

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/planner"
-	"github.com/lockstep/lockstep/internal/pool"
 	"github.com/lockstep/lockstep/internal/reduce"
 	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/internal/wire"

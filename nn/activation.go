@@ -3,7 +3,7 @@ package nn
 import (
 	"math"
 
-	"github.com/lockstep/lockstep/internal/detmath"
+	"github.com/lockstep/lockstep/internal/compute/detmath"
 )
 
 // A curve is a function of one number, which also gives its slope.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/lockstep/lockstep/internal/detmath"
-	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/compute/detmath"
+	"github.com/lockstep/lockstep/internal/compute/kernel"
 	"github.com/lockstep/lockstep/tensor"
 )
 

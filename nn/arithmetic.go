@@ -1,7 +1,7 @@
 package nn
 
 import (
-	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/compute/kernel"
 	"github.com/lockstep/lockstep/tensor"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/lockstep/lockstep/internal/detmath"
+	"github.com/lockstep/lockstep/internal/compute/detmath"
 	"github.com/lockstep/lockstep/tensor"
 )
 

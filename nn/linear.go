@@ -3,7 +3,7 @@ package nn
 import (
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/compute/kernel"
 )
 
 // Linear returns x·weightᵀ + bias, of shape […, out], for x of shape […, in],

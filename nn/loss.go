@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/detmath"
+	"github.com/lockstep/lockstep/internal/compute/detmath"
 )
 
 const (

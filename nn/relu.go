@@ -1,6 +1,6 @@
 package nn
 
-import "github.com/lockstep/lockstep/internal/kernel"
+import "github.com/lockstep/lockstep/internal/compute/kernel"
 
 // ReLU returns x with 0 in place of negative entries. Its slope at 0 is 0.
 func (t *Tape) ReLU(x Value) Value {

@@ -3,7 +3,7 @@ package nn
 import (
 	"cmp"
 
-	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/compute/kernel"
 	"github.com/lockstep/lockstep/tensor"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/lockstep/lockstep/internal/detmath"
+	"github.com/lockstep/lockstep/internal/compute/detmath"
 	"github.com/lockstep/lockstep/tensor"
 )
 

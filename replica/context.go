@@ -3,7 +3,7 @@ package replica
 import (
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/pool"
+	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/reduce"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/kernel"
-	"github.com/lockstep/lockstep/internal/pool"
+	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/reduce"
 	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/store"

@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/discovery"
-	"github.com/lockstep/lockstep/internal/pool"
 	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/internal/wire/pb"
 	"google.golang.org/grpc"

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/discovery"
-	"github.com/lockstep/lockstep/internal/pool"
 	"github.com/lockstep/lockstep/internal/testbed"
 	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/internal/wire/pb"

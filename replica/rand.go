@@ -3,7 +3,7 @@ package replica
 import (
 	"math/rand/v2"
 
-	"github.com/lockstep/lockstep/internal/detmath"
+	"github.com/lockstep/lockstep/internal/compute/detmath"
 )
 
 // Rand gives random numbers with the same bits on every CPU. It is a

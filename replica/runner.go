@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/pool"
+	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/reduce"
 	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/summary"

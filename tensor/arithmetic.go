@@ -1,8 +1,8 @@
 package tensor
 
 import (
-	"github.com/lockstep/lockstep/internal/detmath"
-	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/compute/detmath"
+	"github.com/lockstep/lockstep/internal/compute/kernel"
 )
 
 // Add returns a + b, broadcast together. They have one dtype, which is not Bool.

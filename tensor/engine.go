@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"runtime"
 
-	"github.com/lockstep/lockstep/internal/kernel"
-	"github.com/lockstep/lockstep/internal/pool"
+	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/compute/pool"
 )
 
 // MaxThreads is the most threads of one engine: above any machine's cores, and

@@ -1,6 +1,6 @@
 package tensor
 
-import "github.com/lockstep/lockstep/internal/kernel"
+import "github.com/lockstep/lockstep/internal/compute/kernel"
 
 const (
 	// arenaAlignment is a cache line, so that no vector load straddles two.

@@ -1,6 +1,6 @@
 package tensor
 
-import "github.com/lockstep/lockstep/internal/kernel"
+import "github.com/lockstep/lockstep/internal/compute/kernel"
 
 // maxPackedBytes bounds the packed forms kept for frozen tensors, and those of one
 // shared operand. It holds a model of 500 MB both ways round. Beyond it operands

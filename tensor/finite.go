@@ -1,6 +1,6 @@
 package tensor
 
-import "github.com/lockstep/lockstep/internal/kernel"
+import "github.com/lockstep/lockstep/internal/compute/kernel"
 
 // AllFinite reports whether t holds no NaN and no infinity. That is always so
 // for integers, bools and tensors without elements.

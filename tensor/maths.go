@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/lockstep/lockstep/internal/detmath"
+	"github.com/lockstep/lockstep/internal/compute/detmath"
 )
 
 // Exp returns e to the power of each entry of a float tensor.

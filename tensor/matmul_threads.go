@@ -3,7 +3,7 @@ package tensor
 import (
 	"unsafe"
 
-	"github.com/lockstep/lockstep/internal/kernel"
+	"github.com/lockstep/lockstep/internal/compute/kernel"
 )
 
 const (

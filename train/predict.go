@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/compute/detmath"
 	"github.com/lockstep/lockstep/internal/data"
-	"github.com/lockstep/lockstep/internal/detmath"
 	"github.com/lockstep/lockstep/nn"
 )
 

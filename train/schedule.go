@@ -3,7 +3,7 @@ package train
 import (
 	"math"
 
-	"github.com/lockstep/lockstep/internal/detmath"
+	"github.com/lockstep/lockstep/internal/compute/detmath"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/detmath"
+	"github.com/lockstep/lockstep/internal/compute/detmath"
 )
 
 const (

@@ -1,6 +1,6 @@
 package data
 
-import "github.com/lockstep/lockstep/internal/kernel"
+import "github.com/lockstep/lockstep/internal/compute/kernel"
 
 // A Set is a list of rows with their targets.
 type Set struct {

@@ -17,7 +17,7 @@ by E. Alpaydin and C. Kaynak, UCI Machine Learning Repository, under CC BY 4.0
 		text: "The page of lockstep ui embeds uPlot (https://github.com/leeoniya/uPlot).",
 		file: "assets/uplot/LICENSE",
 	},
-	module + "/internal/detmath": {
+	module + "/internal/compute/detmath": {
 		text: "Random numbers use the mixing function of the SplitMix64 generator.",
 	},
 	"gonum.org/v1/plot/font/liberation": {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/lockstep/lockstep/internal/pool"
+	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/tensor"
 )

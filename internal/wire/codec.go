@@ -3,7 +3,7 @@ package wire
 import (
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/pool"
+	"github.com/lockstep/lockstep/internal/compute/pool"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/proto"
 )

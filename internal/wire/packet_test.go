@@ -10,7 +10,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/pool"
+	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/internal/wire/pb"
 	"github.com/lockstep/lockstep/summary"

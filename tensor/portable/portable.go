@@ -14,7 +14,7 @@ package portable
 import (
 	"math/rand/v2"
 
-	"github.com/lockstep/lockstep/internal/detmath"
+	"github.com/lockstep/lockstep/internal/compute/detmath"
 )
 
 // Exp returns e^x.

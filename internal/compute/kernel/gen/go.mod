@@ -1,4 +1,4 @@
-module github.com/lockstep/lockstep/internal/kernel/gen
+module github.com/lockstep/lockstep/internal/compute/kernel/gen
 
 go 1.26.8
 

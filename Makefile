@@ -61,7 +61,7 @@ test-portable: ## Check the kernels and the bits on arm64 and on other x86 CPUs,
 	go test -tags slow -run '^TestPortable' -count 1 -timeout 30m . ./internal/cli
 
 simulate: ## Drive the planner through 100,000 seeded runs with faults
-	go test -run '^TestSeeds' -count 1 -timeout 30m -v ./internal/planner/simulator -seeds 100000
+	go test -run '^TestSeeds' -count 1 -timeout 30m -v ./internal/protocol/simulator -seeds 100000
 
 lint: ## Run go vet and golangci-lint on every module
 	lint=$$(go tool -modfile=tools/go.mod -n golangci-lint) && for module in $(MODULES); do \

@@ -20,8 +20,8 @@ const module = "github.com/lockstep/lockstep"
 // layers is the import order: a package imports only from the lines above its
 // own. A folder stands for all that is under it.
 var layers = [][]string{
-	{"internal/compute/kernel", "internal/compute/detmath", "internal/compute/pool", "internal/tree", "internal/discovery", "internal/compat", "internal/jobfile", "internal/inputfile", "internal/testbed"},
-	{"tensor", "internal/planner"},
+	{"internal/compute/kernel", "internal/compute/detmath", "internal/compute/pool", "internal/protocol/tree", "internal/discovery", "internal/compat", "internal/jobfile", "internal/inputfile", "internal/testbed"},
+	{"tensor", "internal/protocol/planner"},
 	{"ragged", "summary", "tensorio", "internal/conformance"},
 	{"nn", "store", "internal/data", "internal/reduce", "internal/wire"},
 	{"internal/live", "internal/rules"},

@@ -3,7 +3,7 @@ package coordinator
 import (
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/planner"
+	"github.com/lockstep/lockstep/internal/protocol/planner"
 	"github.com/lockstep/lockstep/internal/rules"
 	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/store"

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/planner"
-	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/internal/protocol/planner"
+	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/store"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/internal/reduce"
 	"github.com/lockstep/lockstep/internal/rules"
-	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/internal/wire/pb"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"

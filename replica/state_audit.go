@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/internal/protocol/tree"
 )
 
 // Hashing the state takes microseconds for each stateBytesPerRound of it. So a small

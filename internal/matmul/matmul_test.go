@@ -19,7 +19,7 @@ import (
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/compat"
 	"github.com/lockstep/lockstep/internal/jobfile"
-	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/tensor"

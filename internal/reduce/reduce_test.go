@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
+	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/internal/reduce"
-	"github.com/lockstep/lockstep/internal/tree"
 	"github.com/lockstep/lockstep/tensor"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"

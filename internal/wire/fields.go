@@ -1,7 +1,7 @@
 package wire
 
 import (
-	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/internal/wire/pb"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/planner"
-	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/internal/protocol/planner"
+	"github.com/lockstep/lockstep/internal/protocol/tree"
 )
 
 // The bounds that the real coordinator and workers rely on.

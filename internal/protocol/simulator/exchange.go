@@ -3,8 +3,8 @@ package simulator
 import (
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/planner"
-	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/internal/protocol/planner"
+	"github.com/lockstep/lockstep/internal/protocol/tree"
 )
 
 // exchange is a worker's side of a direct exchange. A share stands for a whole

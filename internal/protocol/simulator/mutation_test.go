@@ -21,7 +21,7 @@ func TestSlowMutationsAreCaught(t *testing.T) {
 		"rollbacks race the disk": {"roster.go", "if len(p.checkpoints.writing) > 0 {", "if false {", "a rollback began during a checkpoint"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			original, err := filepath.Abs(filepath.Join("..", mutation.file))
+			original, err := filepath.Abs(filepath.Join("..", "planner", mutation.file))
 			require.NoError(t, err)
 			source, err := os.ReadFile(original)
 			require.NoError(t, err)

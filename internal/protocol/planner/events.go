@@ -1,6 +1,6 @@
 package planner
 
-import "github.com/lockstep/lockstep/internal/tree"
+import "github.com/lockstep/lockstep/internal/protocol/tree"
 
 // WorkerID stands for one stream. A worker that connects again gets a new one.
 type WorkerID int

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/planner"
+	"github.com/lockstep/lockstep/internal/protocol/planner"
 )
 
 // scenario is what a seed fixes before its run starts.

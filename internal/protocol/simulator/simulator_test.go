@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/planner/simulator"
+	"github.com/lockstep/lockstep/internal/protocol/simulator"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )

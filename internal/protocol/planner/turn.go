@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/tree"
+	"github.com/lockstep/lockstep/internal/protocol/tree"
 )
 
 // turn is the round being computed.

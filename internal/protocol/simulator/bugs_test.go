@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/planner"
-	"github.com/lockstep/lockstep/internal/planner/simulator"
+	"github.com/lockstep/lockstep/internal/protocol/planner"
+	"github.com/lockstep/lockstep/internal/protocol/simulator"
 )
 
 // bug tampers with what goes into a planner, or with what comes out.

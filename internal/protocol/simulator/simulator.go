@@ -4,7 +4,7 @@
 // Time is simulated and one generator makes every choice, so a seed always
 // gives the same run. "make simulate" runs 100,000 seeds, and this replays one:
 //
-//	go test ./internal/planner/simulator -run TestSeeds -v -seed N
+//	go test ./internal/protocol/simulator -run TestSeeds -v -seed N
 package simulator
 
 import (
@@ -14,7 +14,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/planner"
+	"github.com/lockstep/lockstep/internal/protocol/planner"
 )
 
 // A run that is still going so many events after its last fault never ends.

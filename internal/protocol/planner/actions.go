@@ -1,6 +1,6 @@
 package planner
 
-import "github.com/lockstep/lockstep/internal/tree"
+import "github.com/lockstep/lockstep/internal/protocol/tree"
 
 // Action is something that the coordinator must do, in the order given.
 type Action interface{ action() }

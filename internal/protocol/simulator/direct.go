@@ -1,6 +1,6 @@
 package simulator
 
-import "github.com/lockstep/lockstep/internal/planner"
+import "github.com/lockstep/lockstep/internal/protocol/planner"
 
 // settlingTurns is how long a steady run may take to go direct, apart from the rest that it takes after trouble.
 const settlingTurns = 4

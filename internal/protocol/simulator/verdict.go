@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/planner"
+	"github.com/lockstep/lockstep/internal/protocol/planner"
 )
 
 const (

@@ -61,7 +61,7 @@ func TestNoPublicSignatureShowsTheNetworkOrTheDatabase(t *testing.T) {
 	for _, path := range public {
 		assert.Empty(t, shown(path), path)
 	}
-	assert.Contains(t, shown(module+"/internal/wire/pb"), "google.golang.org/grpc.CallOption")
+	assert.Contains(t, shown(module+"/internal/network/wire/pb"), "google.golang.org/grpc.CallOption")
 }
 
 // A surface is every type that a user can reach from a package's exported names.

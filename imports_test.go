@@ -20,11 +20,11 @@ const module = "github.com/lockstep/lockstep"
 // layers is the import order: a package imports only from the lines above its
 // own. A folder stands for all that is under it.
 var layers = [][]string{
-	{"internal/compute/kernel", "internal/compute/detmath", "internal/compute/pool", "internal/protocol/tree", "internal/discovery", "internal/compat", "internal/jobfile", "internal/inputfile", "internal/testbed"},
+	{"internal/compute/kernel", "internal/compute/detmath", "internal/compute/pool", "internal/protocol/tree", "internal/network/discovery", "internal/compat", "internal/jobfile", "internal/data/inputfile", "internal/testbed"},
 	{"tensor", "internal/protocol/planner"},
 	{"ragged", "summary", "tensorio", "internal/conformance"},
-	{"nn", "store", "internal/data", "internal/reduce", "internal/wire"},
-	{"internal/live", "internal/rules"},
+	{"nn", "store", "internal/data", "internal/worker/reduce", "internal/network/wire"},
+	{"internal/network/liverun", "internal/rules"},
 	{"replica", "coordinator", "runview"},
 	{"internal/weights"},
 	{"cluster", "train", "internal/matmul", "internal/custom", "internal/report"},

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"net"
 
-	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/internal/network/wire"
 )
 
 var errSeparated = errors.New("the workers are separated")

@@ -3,9 +3,9 @@ package coordinator
 import (
 	"fmt"
 
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
-	"github.com/lockstep/lockstep/internal/wire"
-	"github.com/lockstep/lockstep/internal/wire/pb"
 )
 
 // perform does one of the planner's actions. The packet is the one being handled.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
-	"github.com/lockstep/lockstep/internal/wire"
-	"github.com/lockstep/lockstep/internal/wire/pb"
 )
 
 // arrive turns what a worker's stream brought into the planner's events.

@@ -3,9 +3,9 @@ package coordinator
 import (
 	"sync"
 
+	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
 	"github.com/lockstep/lockstep/internal/rules"
-	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/store"
 )
 

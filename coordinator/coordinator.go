@@ -17,10 +17,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/lockstep/lockstep/internal/discovery"
-	"github.com/lockstep/lockstep/internal/live"
+	"github.com/lockstep/lockstep/internal/network/discovery"
+	"github.com/lockstep/lockstep/internal/network/liverun"
+	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/rules"
-	"github.com/lockstep/lockstep/internal/wire"
 	"github.com/lockstep/lockstep/store"
 )
 
@@ -72,7 +72,7 @@ type Coordinator struct {
 	address  netip.AddrPort // of the listener, as others reach it
 	member   *discovery.Member
 
-	readers      *live.Server
+	readers      *liverun.Server
 	takeDownSign func() // set once the run's folder points readers here
 	status       atomic.Pointer[store.Status]
 
@@ -151,11 +151,11 @@ func (c *Coordinator) open() (err error) {
 }
 
 func (c *Coordinator) inviteReaders(reader *store.Reader) (err error) {
-	sign := live.Sign{Address: c.address.String(), Token: c.member.Name(), Secured: len(c.config.Secret) > 0}
+	sign := liverun.Sign{Address: c.address.String(), Token: c.member.Name(), Secured: len(c.config.Secret) > 0}
 	if c.config.ShareSecret {
 		sign.Secret = base64.StdEncoding.EncodeToString(c.config.Secret)
 	}
-	c.readers = live.NewServer(sign.Token, reader, c.Status)
+	c.readers = liverun.NewServer(sign.Token, reader, c.Status)
 	c.takeDownSign, err = sign.Post(c.config.Dir)
 	return err
 }

@@ -3,8 +3,8 @@ package coordinator
 import (
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
-	"github.com/lockstep/lockstep/internal/wire/pb"
 )
 
 // warnAtTroubles is past what one worker's death causes.

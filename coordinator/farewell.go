@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/discovery"
-	"github.com/lockstep/lockstep/internal/wire/pb"
+	"github.com/lockstep/lockstep/internal/network/discovery"
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 )
 
 // farewellTime is how long a worker has to read its farewell and hang up. A frozen one never does.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
-	"github.com/lockstep/lockstep/internal/wire"
-	"github.com/lockstep/lockstep/internal/wire/pb"
 	"github.com/lockstep/lockstep/store"
 )
 

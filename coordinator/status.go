@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
-	"github.com/lockstep/lockstep/internal/wire/pb"
 	"github.com/lockstep/lockstep/store"
 )
 

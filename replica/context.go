@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
-	"github.com/lockstep/lockstep/internal/reduce"
+	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
 )

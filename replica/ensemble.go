@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/internal/compute/kernel"
 	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
-	"github.com/lockstep/lockstep/internal/reduce"
+	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"

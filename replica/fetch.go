@@ -5,8 +5,8 @@ import (
 	"io"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/wire"
-	"github.com/lockstep/lockstep/internal/wire/pb"
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/store"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"

@@ -6,7 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/lockstep/lockstep/internal/protocol/tree"
-	"github.com/lockstep/lockstep/internal/reduce"
+	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
 )

@@ -6,7 +6,7 @@ import (
 	"net"
 	"net/netip"
 
-	"github.com/lockstep/lockstep/internal/discovery"
+	"github.com/lockstep/lockstep/internal/network/discovery"
 )
 
 // locate fails for as long as no address to join resolves, if the route to one has to choose the interface.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
-	"github.com/lockstep/lockstep/internal/reduce"
-	"github.com/lockstep/lockstep/internal/wire"
-	"github.com/lockstep/lockstep/internal/wire/pb"
+	"github.com/lockstep/lockstep/internal/worker/reduce"
 )
 
 // obey carries out one order, and tells the coordinator if the program fails.

@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
-	"github.com/lockstep/lockstep/internal/discovery"
+	"github.com/lockstep/lockstep/internal/network/discovery"
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/internal/testbed"
-	"github.com/lockstep/lockstep/internal/wire"
-	"github.com/lockstep/lockstep/internal/wire/pb"
 	"github.com/lockstep/lockstep/tensor"
 )
 

@@ -15,7 +15,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/lockstep/lockstep/internal/reduce"
+	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/ragged"
 	"github.com/lockstep/lockstep/tensor"
 )

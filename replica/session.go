@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/compute/kernel"
-	"github.com/lockstep/lockstep/internal/wire"
-	"github.com/lockstep/lockstep/internal/wire/pb"
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"google.golang.org/grpc"
 )
 

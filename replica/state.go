@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
-	"github.com/lockstep/lockstep/internal/reduce"
+	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/tensor"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/lockstep/lockstep/internal/compute/kernel"
 	"github.com/lockstep/lockstep/internal/compute/pool"
-	"github.com/lockstep/lockstep/internal/discovery"
-	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/internal/network/discovery"
+	"github.com/lockstep/lockstep/internal/network/wire"
 )
 
 const (

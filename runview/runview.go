@@ -12,7 +12,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/live"
+	"github.com/lockstep/lockstep/internal/network/liverun"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
 )
@@ -30,7 +30,7 @@ type Description struct {
 // Open opens the run in dir. Its errors are those of [store.Read]: [store.ErrNotARun] names
 // the nearest run, if there is one, and [store.ErrLocked] means a trainer that does not answer.
 func Open(ctx context.Context, dir string) (*Run, error) {
-	r := &Run{source{dir: dir, coordinator: live.Client{Dir: dir}}}
+	r := &Run{source{dir: dir, coordinator: liverun.Client{Dir: dir}}}
 	_, err := r.Describe(ctx)
 	if errors.Is(err, store.ErrNotARun) {
 		if near, ok := nearestRun(dir); ok {
@@ -51,13 +51,13 @@ func (r *Run) Close() error {
 
 // Describe returns the run's job, status, result and list of checkpoints.
 func (r *Run) Describe(ctx context.Context) (Description, error) {
-	a, training, err := r.source.ask(ctx, live.Query{Subject: live.Description})
+	a, training, err := r.source.ask(ctx, liverun.Query{Subject: liverun.Description})
 	return Description{a.Description, training}, err
 }
 
 // Events returns what happened to the run, oldest first.
 func (r *Run) Events(ctx context.Context) ([]store.Event, error) {
-	a, _, err := r.source.ask(ctx, live.Query{Subject: live.Events})
+	a, _, err := r.source.ask(ctx, liverun.Query{Subject: liverun.Events})
 	return a.Events, err
 }
 
@@ -103,7 +103,7 @@ func (r *Run) loadCheckpoints(ctx context.Context, most int) ([]store.Checkpoint
 // Tags describes the tags that q selects, sorted by name. It ignores q's steps.
 // A name or pattern that matches no tag gives [store.ErrUnknownTag], with the nearest one.
 func (r *Run) Tags(ctx context.Context, q Query) ([]store.Tag, error) {
-	a, _, err := r.source.ask(ctx, live.Query{Subject: live.Tags})
+	a, _, err := r.source.ask(ctx, liverun.Query{Subject: liverun.Tags})
 	if err == nil {
 		err = q.checkNames(a.Tags)
 	}
@@ -133,7 +133,7 @@ func (r *Run) Points(ctx context.Context, q Query) iter.Seq2[summary.Point, erro
 
 func (r *Run) eachPoint(ctx context.Context, tag string, from, to int64, visit func(summary.Point) error) error {
 	for more := from <= to; more; {
-		a, _, err := r.source.ask(ctx, live.Query{Subject: live.Points, Tag: tag, From: from, To: to})
+		a, _, err := r.source.ask(ctx, liverun.Query{Subject: liverun.Points, Tag: tag, From: from, To: to})
 		if errors.Is(err, store.ErrUnknownTag) {
 			return nil // a rollback has removed it since it was listed
 		} else if err != nil {

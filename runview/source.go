@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/live"
+	"github.com/lockstep/lockstep/internal/network/liverun"
 	"github.com/lockstep/lockstep/store"
 )
 
@@ -21,16 +21,16 @@ const (
 type source struct {
 	dir         string
 	folder      atomic.Pointer[store.Reader] // kept, as it remembers which pages it has checked
-	coordinator live.Client
+	coordinator liverun.Client
 }
 
-func (s *source) ask(ctx context.Context, q live.Query) (a live.Answer, training bool, err error) {
+func (s *source) ask(ctx context.Context, q liverun.Query) (a liverun.Answer, training bool, err error) {
 	for giveUp := time.Now().Add(handoverPatience); ctx.Err() == nil; {
 		a, locked := s.askFolder(q)
 		if !errors.Is(locked, store.ErrLocked) {
 			return a, false, locked
 		}
-		if a, err = s.coordinator.Ask(ctx, q); !errors.Is(err, live.ErrNoAnswer) {
+		if a, err = s.coordinator.Ask(ctx, q); !errors.Is(err, liverun.ErrNoAnswer) {
 			return a, true, err
 		}
 		if time.Now().After(giveUp) && ctx.Err() == nil {
@@ -41,14 +41,14 @@ func (s *source) ask(ctx context.Context, q live.Query) (a live.Answer, training
 		case <-time.After(handoverRetry):
 		}
 	}
-	return live.Answer{}, false, ctx.Err()
+	return liverun.Answer{}, false, ctx.Err()
 }
 
-func (s *source) askFolder(q live.Query) (live.Answer, error) {
+func (s *source) askFolder(q liverun.Query) (liverun.Answer, error) {
 	if s.folder.Load() == nil {
 		reader, err := store.Read(s.dir)
 		if err != nil {
-			return live.Answer{}, err
+			return liverun.Answer{}, err
 		}
 		s.folder.Store(reader)
 	}

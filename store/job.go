@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/lockstep/lockstep/internal/inputfile"
+	"github.com/lockstep/lockstep/internal/data/inputfile"
 )
 
 // Job says what a run computes. Its identity is all but Steps, the inputs' paths, and Source and what follows it.

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data"
-	"github.com/lockstep/lockstep/internal/inputfile"
+	"github.com/lockstep/lockstep/internal/data/inputfile"
 	"github.com/lockstep/lockstep/internal/jobfile"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/report/metrics"
-	"github.com/lockstep/lockstep/internal/wire"
 )
 
 func (f *runFlags) addMetricsTo(command *cobra.Command) {

@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lockstep/lockstep/internal/discovery"
+	"github.com/lockstep/lockstep/internal/network/discovery"
 	"github.com/lockstep/lockstep/internal/report"
 	"github.com/lockstep/lockstep/store"
 )

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
-	"github.com/lockstep/lockstep/internal/wire/pb"
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 )
 
 // Each side sends a heartbeat every heartbeatEvery, whatever it is computing,

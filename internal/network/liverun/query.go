@@ -1,8 +1,8 @@
-// Package live reads a run through its coordinator, since bbolt's lock keeps readers out while it trains.
+// Package liverun reads a run through its coordinator, since bbolt's lock keeps readers out while it trains.
 //
 // A reader asks the same queries of a folder and of a coordinator. Each is answered
 // whole from short transactions, so a reader that stalls holds nothing.
-package live
+package liverun
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package live
+package liverun
 
 import (
 	"bytes"
@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/wire"
-	"github.com/lockstep/lockstep/internal/wire/pb"
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/store"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"

@@ -1,4 +1,4 @@
-package live
+package liverun
 
 import (
 	"bytes"
@@ -6,8 +6,8 @@ import (
 	"encoding/gob"
 	"errors"
 
-	"github.com/lockstep/lockstep/internal/wire"
-	"github.com/lockstep/lockstep/internal/wire/pb"
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/store"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"

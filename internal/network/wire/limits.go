@@ -3,7 +3,7 @@ package wire
 import (
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/wire/pb"
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"

@@ -1,4 +1,4 @@
-package live
+package liverun
 
 import (
 	"encoding/base64"
@@ -9,8 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/lockstep/lockstep/internal/discovery"
-	"github.com/lockstep/lockstep/internal/wire"
+	"github.com/lockstep/lockstep/internal/network/discovery"
+	"github.com/lockstep/lockstep/internal/network/wire"
 )
 
 const signFile = "live.json"

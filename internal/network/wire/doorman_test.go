@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 
-	"github.com/lockstep/lockstep/internal/wire/pb"
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 )
 
 // echo answers each message with itself, and a fetch with as many bytes as the block's number.

@@ -1,8 +1,8 @@
 package wire
 
 import (
+	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
-	"github.com/lockstep/lockstep/internal/wire/pb"
 )
 
 // Nodes puts nodes in their form on the wire.

@@ -20,14 +20,14 @@ const module = "github.com/lockstep/lockstep"
 // layers is the import order: a package imports only from the lines above its
 // own. A folder stands for all that is under it.
 var layers = [][]string{
-	{"internal/compute/kernel", "internal/compute/detmath", "internal/compute/pool", "internal/protocol/tree", "internal/network/discovery", "internal/compat", "internal/jobfile", "internal/data/inputfile", "internal/testbed"},
+	{"internal/compute/kernel", "internal/compute/detmath", "internal/compute/pool", "internal/protocol/tree", "internal/network/discovery", "internal/compat", "internal/programs/jobfile", "internal/data/inputfile", "internal/testbed"},
 	{"tensor", "internal/protocol/planner"},
 	{"ragged", "summary", "tensorio", "internal/conformance"},
 	{"nn", "store", "internal/data", "internal/worker/reduce", "internal/network/wire"},
 	{"internal/network/liverun", "internal/rules"},
 	{"replica", "coordinator", "runview"},
-	{"internal/weights"},
-	{"cluster", "train", "internal/matmul", "internal/custom", "internal/report"},
+	{"internal/programs/weights"},
+	{"cluster", "train", "internal/programs/matmul", "internal/programs/userprogram", "internal/report"},
 	{"internal/cli"},
 	{"."},
 	{"cmd", "bench", "examples", "deploy", "testbeds", "internal/dist"},

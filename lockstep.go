@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/cli"
-	"github.com/lockstep/lockstep/internal/custom"
+	"github.com/lockstep/lockstep/internal/programs/userprogram"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/train"
@@ -40,7 +40,7 @@ type model struct{ kind train.Kind }
 func (m model) addTo(all *cli.Extensions) { all.Kinds = append(all.Kinds, m.kind) }
 
 // A Program is a plain program, as opposed to a model, with its own keys in the job file.
-type Program struct{ program custom.Program }
+type Program struct{ program userprogram.Program }
 
 // NewProgram returns the program that runs for a job file with the table [name].
 //
@@ -48,7 +48,7 @@ type Program struct{ program custom.Program }
 // The keys are part of the job's identity. Build is called once before any worker starts, so that
 // its error is the user's bad input, and then by each worker.
 func NewProgram[Keys any](name string, defaults Keys, build func(replica.Spec, Keys) (replica.Program, error)) Program {
-	return Program{custom.New(name, defaults, build)}
+	return Program{userprogram.New(name, defaults, build)}
 }
 
 // WithFixedLength returns the program for a build function whose results depend on Spec.Steps, as a
@@ -73,4 +73,4 @@ func (p Program) Factory() replica.Factory { return p.program.Build }
 // [replica.Input]. Its contents are part of the job's identity, and its path is not.
 //
 // The key is required unless it is tagged omitempty; then SectionReader is nil where it is left out.
-type File = custom.File
+type File = userprogram.File

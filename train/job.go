@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/data"
-	"github.com/lockstep/lockstep/internal/jobfile"
+	"github.com/lockstep/lockstep/internal/programs/jobfile"
 )
 
 // Limits on a job. Each is far above real use, and stops a slip of the keyboard

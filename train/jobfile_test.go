@@ -12,7 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/compat"
 	"github.com/lockstep/lockstep/internal/data"
-	"github.com/lockstep/lockstep/internal/jobfile"
+	"github.com/lockstep/lockstep/internal/programs/jobfile"
 )
 
 const dataTable = "[data]\ntrain = 'rows.csv'\ntarget = 'y'\n"

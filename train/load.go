@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/lockstep/lockstep/internal/data"
-	"github.com/lockstep/lockstep/internal/weights"
+	"github.com/lockstep/lockstep/internal/programs/weights"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/tensor"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/data"
-	"github.com/lockstep/lockstep/internal/jobfile"
+	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/nn"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data"
-	"github.com/lockstep/lockstep/internal/jobfile"
+	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/summary"
 )

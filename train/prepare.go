@@ -10,7 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/data/inputfile"
-	"github.com/lockstep/lockstep/internal/jobfile"
+	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 )

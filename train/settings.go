@@ -1,6 +1,6 @@
 package train
 
-import "github.com/lockstep/lockstep/internal/jobfile"
+import "github.com/lockstep/lockstep/internal/programs/jobfile"
 
 // settings is what a worker needs of a job besides its seed, replicas and
 // inputs. It is part of the job's identity, so its JSON holds no path and no

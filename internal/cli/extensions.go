@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/custom"
-	"github.com/lockstep/lockstep/internal/matmul"
+	"github.com/lockstep/lockstep/internal/programs/matmul"
+	"github.com/lockstep/lockstep/internal/programs/userprogram"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/train"
 )
@@ -15,7 +15,7 @@ const trainProgram = "train"
 // Extensions are the user's own models and programs.
 type Extensions struct {
 	Kinds    []train.Kind
-	Programs []custom.Program
+	Programs []userprogram.Program
 	// Startup is how long the user's binary ran before its command did. Each worker takes that long too.
 	Startup time.Duration
 }
@@ -34,13 +34,13 @@ func (x Extensions) check() error {
 	return nil
 }
 
-func (x Extensions) program(name string) (custom.Program, error) {
+func (x Extensions) program(name string) (userprogram.Program, error) {
 	for _, program := range x.Programs {
 		if program.Name == name {
 			return program, nil
 		}
 	}
-	return custom.Program{}, fmt.Errorf("this binary has no program %q; use the one that started the run", name)
+	return userprogram.Program{}, fmt.Errorf("this binary has no program %q; use the one that started the run", name)
 }
 
 // build is the factory of every program that a worker can be asked to run.

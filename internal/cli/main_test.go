@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/internal/cli"
-	"github.com/lockstep/lockstep/internal/custom"
+	"github.com/lockstep/lockstep/internal/programs/userprogram"
 	"github.com/lockstep/lockstep/internal/testbed"
 	"github.com/lockstep/lockstep/replica"
 )
@@ -25,7 +25,7 @@ const leaveTrace = "LOCKSTEP_TEST_LEAVE_TRACE"
 // withOwnPrograms makes the command a user's own binary, with programs that the plain one lacks.
 const withOwnPrograms = "LOCKSTEP_TEST_WITH_OWN_PROGRAMS"
 
-var ownPrograms = []custom.Program{custom.New("idle", idleKeys{}, idle)}
+var ownPrograms = []userprogram.Program{userprogram.New("idle", idleKeys{}, idle)}
 
 type idleKeys struct {
 	Size int `toml:"size"`

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/internal/matmul"
+	"github.com/lockstep/lockstep/internal/programs/matmul"
 )
 
 type matmulFlags struct {

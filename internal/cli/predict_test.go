@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockstep/lockstep/internal/programs/weights"
 	"github.com/lockstep/lockstep/internal/testbed"
-	"github.com/lockstep/lockstep/internal/weights"
 )
 
 // trainedOnSigns has a run in "run" that tells the sign of x, and the table's "twice" is 1000 + 2x.

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/coordinator"
-	"github.com/lockstep/lockstep/internal/custom"
-	"github.com/lockstep/lockstep/internal/jobfile"
-	"github.com/lockstep/lockstep/internal/matmul"
+	"github.com/lockstep/lockstep/internal/programs/jobfile"
+	"github.com/lockstep/lockstep/internal/programs/matmul"
+	"github.com/lockstep/lockstep/internal/programs/userprogram"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/train"
 )
@@ -48,7 +48,7 @@ func (x Extensions) taskOfSets(sets []string) (task, error) {
 	return trainTask(train.ReadJob("", sets, x.Kinds...))
 }
 
-func setsKeyOf(program custom.Program, sets []string) bool {
+func setsKeyOf(program userprogram.Program, sets []string) bool {
 	return slices.ContainsFunc(sets, func(set string) bool { return strings.HasPrefix(strings.TrimSpace(set), program.Name+".") })
 }
 
@@ -72,7 +72,7 @@ func trainTask(job store.Job, notes []string, err error) (task, error) {
 	return task{config: coordinator.Config{Job: job}, notes: notes}, err
 }
 
-func customTask(program custom.Program, path, source string, sets []string) (task, error) {
+func customTask(program userprogram.Program, path, source string, sets []string) (task, error) {
 	job, err := program.ParseJob(path, source, sets)
 	return task{config: coordinator.Config{Job: job}}, err
 }

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/lockstep/lockstep/internal/custom"
+	"github.com/lockstep/lockstep/internal/programs/userprogram"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/tensor"
 )
@@ -32,7 +32,7 @@ func init() {
 	if os.Getenv(freezeAtStart) != "" {
 		freezeFirstWorker()
 	}
-	ownPrograms = append(ownPrograms, custom.New("trouble", troubleKeys{}, trouble))
+	ownPrograms = append(ownPrograms, userprogram.New("trouble", troubleKeys{}, trouble))
 }
 
 // troubleKeys choose what goes wrong in a program that ends once the working folder has a file named stop.

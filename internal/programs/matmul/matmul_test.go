@@ -18,7 +18,7 @@ import (
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/compat"
-	"github.com/lockstep/lockstep/internal/jobfile"
+	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
@@ -270,11 +270,11 @@ func TestJobFiles(t *testing.T) {
 		require.ErrorContains(t, err, want)
 	}
 
-	const example = "../../examples/matmul.toml"
+	const example = "../../../examples/matmul.toml"
 	job := must(ParseJob(example, must(jobfile.Load(example)), []string{"matmul.output=here.npy"}))
-	assert.Equal(t, must(filepath.Abs("../../examples/a.npy")), job.Product.A)
+	assert.Equal(t, must(filepath.Abs("../../../examples/a.npy")), job.Product.A)
 	assert.Equal(t, must(filepath.Abs("here.npy")), job.Product.Output)
-	manual := string(must(os.ReadFile("../../docs/matmul.md")))
+	manual := string(must(os.ReadFile("../../../docs/matmul.md")))
 	for _, key := range jobfile.Keys(&job) {
 		assert.Contains(t, manual, "`"+key+"`")
 	}

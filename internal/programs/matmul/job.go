@@ -11,7 +11,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/lockstep/lockstep/internal/jobfile"
+	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/tensorio"
 )

@@ -1,5 +1,5 @@
-// Package custom turns the job file of a user's plain program into a job, and that job back into the program's keys.
-package custom
+// Package userprogram turns the job file of a user's plain program into a job, and that job back into the program's keys.
+package userprogram
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/jobfile"
+	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 )

@@ -5,7 +5,7 @@ SCRIPTS    = $(shell find . -name '*.py' -not -path './.*')
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 BASE      := $(shell cat tools/last-release)
 # The packages whose own goroutines share memory. The slowest come first, so that no core waits for them at the end.
-CONCURRENT := ./internal/cli ./cluster ./coordinator ./store ./tensor ./runview ./replica \
+CONCURRENT := ./internal/app/cli ./cluster ./coordinator ./store ./tensor ./runview ./replica \
 	./internal/network/wire ./internal/network/discovery ./internal/network/liverun ./internal/compute/pool ./internal/worker/reduce
 # Tests that repeat a run many times, on paths that other tests take too. They are slow under the race detector, so only `race-all` has them.
 SWEEPS     := TestWorkersThreadsAndKernelsDoNotChangeABit|TestAKilledLauncherResumesOnAnyNumberOfWorkers|TestAFailingProgramLeavesARunThatResumes
@@ -38,7 +38,7 @@ test-docs: ## Run the commands and compile the Go code that the manual shows (ne
 	go test -tags slow -run '^TestManual' -count 1 -timeout 30m ./internal/manual
 
 chaos: ## Train the reference job with a kill or freeze every second, on Linux; CHAOS_SEED=N repeats a choice of faults
-	go test -tags slow -run '^TestChaos' -count 1 -timeout 30m -v ./internal/cli
+	go test -tags slow -run '^TestChaos' -count 1 -timeout 30m -v ./internal/app/cli
 
 test-machines: ## Test across network namespaces, under Slurm and against a Kubernetes API server, as root on Linux (needs `.ci/install all`)
 	go test -tags testbeds -count 1 -timeout 30m ./testbeds ./deploy/...
@@ -50,7 +50,7 @@ test-avx512: ## Test the AVX-512 kernels, under an emulator where the CPU lacks 
 test-arm64 test-portable: export CGO_ENABLED = 0
 test-arm64: ## Check that arm64 gives the recorded bits and fuses no multiply-add, on x86 Linux (needs Debian's qemu-user)
 	GOARCH=arm64 go test -exec qemu-aarch64 ./internal/compat/bits
-	go test -tags slow -run '^TestPortable/^arm64' -count 1 . ./internal/cli
+	go test -tags slow -run '^TestPortable/^arm64' -count 1 . ./internal/app/cli
 
 test-portable: ## Check the kernels and the bits on arm64 and on other x86 CPUs, likewise
 	GOARCH=arm64 go test -short -exec qemu-aarch64 ./internal/compute/kernel ./internal/compute/detmath ./tensor ./nn ./summary ./internal/compat/bits
@@ -58,7 +58,7 @@ test-portable: ## Check the kernels and the bits on arm64 and on other x86 CPUs,
 	go test -short -exec 'qemu-x86_64 -cpu Nehalem' ./internal/compute/kernel
 	GOAMD64=v3 go test -short ./internal/compute/kernel ./internal/compute/detmath ./internal/compat/bits
 	LOCKSTEP_KERNEL=go go test -count 1 ./internal/compat/bits
-	go test -tags slow -run '^TestPortable' -count 1 -timeout 30m . ./internal/cli
+	go test -tags slow -run '^TestPortable' -count 1 -timeout 30m . ./internal/app/cli
 
 simulate: ## Drive the planner through 100,000 seeded runs with faults
 	go test -run '^TestSeeds' -count 1 -timeout 30m -v ./internal/protocol/simulator -seeds 100000

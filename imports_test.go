@@ -27,8 +27,8 @@ var layers = [][]string{
 	{"internal/network/liverun", "internal/rules"},
 	{"replica", "coordinator", "runview"},
 	{"internal/programs/weights"},
-	{"cluster", "train", "internal/programs/matmul", "internal/programs/userprogram", "internal/report"},
-	{"internal/cli"},
+	{"cluster", "train", "internal/programs/matmul", "internal/programs/userprogram", "internal/app/report"},
+	{"internal/app/cli"},
 	{"."},
 	{"cmd", "bench", "examples", "deploy", "testbeds", "internal/dist"},
 }

@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/cli"
+	"github.com/lockstep/lockstep/internal/app/cli"
 	"github.com/lockstep/lockstep/internal/programs/userprogram"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/lockstep/lockstep/internal/cli"
+	"github.com/lockstep/lockstep/internal/app/cli"
 )
 
 func main() {

@@ -13,7 +13,7 @@ var credits = map[string]credit{
 	module + "/train": {text: `The built-in digits are the test set of "Optical Recognition of Handwritten Digits"
 by E. Alpaydin and C. Kaynak, UCI Machine Learning Repository, under CC BY 4.0
 (https://creativecommons.org/licenses/by/4.0/). They were laid out as a table with a header.`},
-	module + "/internal/report/page": {
+	module + "/internal/app/page": {
 		text: "The page of lockstep ui embeds uPlot (https://github.com/leeoniya/uPlot).",
 		file: "assets/uplot/LICENSE",
 	},

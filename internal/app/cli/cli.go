@@ -1,0 +1,120 @@
+// Package cli is the lockstep command line: one file for each command, and the
+// supervision of the worker processes that train and matmul start.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/internal/app/report"
+	"github.com/lockstep/lockstep/tensor"
+)
+
+const errorPrefix = "lockstep: "
+
+// Run runs the command that args name, and returns its exit status.
+func Run(args []string, stdout, stderr io.Writer) int {
+	return Extensions{}.Run(args, stdout, stderr)
+}
+
+// RunAlone runs one command as a program of its own, which has --version too.
+func RunAlone(name string, args []string, stdout, stderr io.Writer) int {
+	root := Extensions{}.rootCommand(stdout, stderr)
+	for _, command := range root.Commands() {
+		command.Version = root.Version
+	}
+	return execute(root, append([]string{name}, args...))
+}
+
+// Run is like [Run], with the user's own models and programs.
+func (x Extensions) Run(args []string, stdout, stderr io.Writer) int {
+	if err := x.check(); err != nil {
+		_, _ = fmt.Fprintln(stderr, errorPrefix+err.Error())
+		return statusFailed
+	}
+	return execute(x.rootCommand(stdout, stderr), args)
+}
+
+func (x Extensions) rootCommand(stdout, stderr io.Writer) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "lockstep",
+		Short: "Train on many CPU workers, and get the same bits whoever does the work",
+		Example: `  lockstep train --workers 3 --run runs/digits
+  lockstep summaries runs/digits
+  lockstep train --data customers.csv --target churned --run runs/churn
+  lockstep predict runs/churn new.csv > predictions.csv`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(
+		trainCommand(x), coordinatorCommand(x), workerCommand(x), secretCommand(), matmulCommand(x),
+		statusCommand(), compareCommand(), verifyCommand(x),
+		summariesCommand(), evalCommand(x), predictCommand(x), exportCommand(), uiCommand(), plotCommand(),
+	)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	addCompletion(root)
+	root.InitDefaultHelpCmd()
+	subcommand(root, "help").Example = "  lockstep help train"
+	return root
+}
+
+func subcommand(parent *cobra.Command, name string) *cobra.Command {
+	commands := parent.Commands()
+	return commands[slices.IndexFunc(commands, func(c *cobra.Command) bool { return c.Name() == name })]
+}
+
+func execute(root *cobra.Command, args []string) int {
+	root.SetArgs(args)
+	// Cobra checks the flags and arguments, and only then calls a command.
+	status := statusBadInput
+	for _, command := range root.Commands() {
+		run := command.RunE
+		if run == nil { // cobra's own help
+			continue
+		}
+		command.RunE = func(command *cobra.Command, args []string) error {
+			status = statusFailed
+			return run(command, args)
+		}
+	}
+
+	ctx, release := withSignals()
+	defer release()
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if exit, ok := errors.AsType[exitError](err); ok {
+		status = exit.status
+	}
+	_, _ = fmt.Fprintln(root.ErrOrStderr(), errorPrefix+report.Printable(oneLine(err.Error())))
+	return status
+}
+
+// oneLine joins the lines of a message, such as cobra's suggestions.
+func oneLine(message string) string {
+	var lines []string
+	for line := range strings.Lines(message) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return strings.Join(lines, " ")
+}
+
+// checkKernel refuses a LOCKSTEP_KERNEL that this CPU cannot run.
+func checkKernel() error {
+	engine, err := tensor.NewEngine(1)
+	if err != nil {
+		return badInput(err)
+	}
+	engine.Close()
+	return nil
+}

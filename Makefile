@@ -35,7 +35,7 @@ test-slow: ## Run the slow tests, the reference job among them (needs Debian's d
 	go test -tags slow -run '^TestSlow' -count 1 -timeout 30m ./...
 
 test-docs: ## Run the commands and compile the Go code that the manual shows (needs Debian's dataset-fashion-mnist)
-	go test -tags slow -run '^TestManual' -count 1 -timeout 30m ./internal/manual
+	go test -tags slow -run '^TestManual' -count 1 -timeout 30m ./internal/testing/manual
 
 chaos: ## Train the reference job with a kill or freeze every second, on Linux; CHAOS_SEED=N repeats a choice of faults
 	go test -tags slow -run '^TestChaos' -count 1 -timeout 30m -v ./internal/app/cli
@@ -49,15 +49,15 @@ test-avx512: ## Test the AVX-512 kernels, under an emulator where the CPU lacks 
 
 test-arm64 test-portable: export CGO_ENABLED = 0
 test-arm64: ## Check that arm64 gives the recorded bits and fuses no multiply-add, on x86 Linux (needs Debian's qemu-user)
-	GOARCH=arm64 go test -exec qemu-aarch64 ./internal/compat/bits
+	GOARCH=arm64 go test -exec qemu-aarch64 ./internal/testing/compat/bits
 	go test -tags slow -run '^TestPortable/^arm64' -count 1 . ./internal/app/cli
 
 test-portable: ## Check the kernels and the bits on arm64 and on other x86 CPUs, likewise
-	GOARCH=arm64 go test -short -exec qemu-aarch64 ./internal/compute/kernel ./internal/compute/detmath ./tensor ./nn ./summary ./internal/compat/bits
+	GOARCH=arm64 go test -short -exec qemu-aarch64 ./internal/compute/kernel ./internal/compute/detmath ./tensor ./nn ./summary ./internal/testing/compat/bits
 	go test -short -exec 'qemu-x86_64 -cpu Haswell' ./internal/compute/kernel
 	go test -short -exec 'qemu-x86_64 -cpu Nehalem' ./internal/compute/kernel
-	GOAMD64=v3 go test -short ./internal/compute/kernel ./internal/compute/detmath ./internal/compat/bits
-	LOCKSTEP_KERNEL=go go test -count 1 ./internal/compat/bits
+	GOAMD64=v3 go test -short ./internal/compute/kernel ./internal/compute/detmath ./internal/testing/compat/bits
+	LOCKSTEP_KERNEL=go go test -count 1 ./internal/testing/compat/bits
 	go test -tags slow -run '^TestPortable' -count 1 -timeout 30m . ./internal/app/cli
 
 simulate: ## Drive the planner through 100,000 seeded runs with faults

@@ -20,9 +20,9 @@ const module = "github.com/lockstep/lockstep"
 // layers is the import order: a package imports only from the lines above its
 // own. A folder stands for all that is under it.
 var layers = [][]string{
-	{"internal/compute/kernel", "internal/compute/detmath", "internal/compute/pool", "internal/protocol/tree", "internal/network/discovery", "internal/compat", "internal/programs/jobfile", "internal/data/inputfile", "internal/testbed"},
+	{"internal/compute/kernel", "internal/compute/detmath", "internal/compute/pool", "internal/protocol/tree", "internal/network/discovery", "internal/testing/compat", "internal/programs/jobfile", "internal/data/inputfile", "internal/testing/testbed"},
 	{"tensor", "internal/protocol/planner"},
-	{"ragged", "summary", "tensorio", "internal/conformance"},
+	{"ragged", "summary", "tensorio", "internal/testing/conformance"},
 	{"nn", "store", "internal/data", "internal/worker/reduce", "internal/network/wire"},
 	{"internal/network/liverun", "internal/rules"},
 	{"replica", "coordinator", "runview"},

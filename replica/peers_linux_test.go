@@ -11,7 +11,7 @@ import (
 	"github.com/lockstep/lockstep/internal/network/discovery"
 	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/network/wire/pb"
-	"github.com/lockstep/lockstep/internal/testbed"
+	"github.com/lockstep/lockstep/internal/testing/testbed"
 	"github.com/lockstep/lockstep/tensor"
 )
 

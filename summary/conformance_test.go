@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockstep/lockstep/internal/conformance"
+	"github.com/lockstep/lockstep/internal/testing/conformance"
 )
 
 func quietRecorder(replicas int) *Recorder {

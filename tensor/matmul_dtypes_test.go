@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockstep/lockstep/internal/conformance"
+	"github.com/lockstep/lockstep/internal/testing/conformance"
 	"github.com/lockstep/lockstep/tensor"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockstep/lockstep/internal/testbed"
+	"github.com/lockstep/lockstep/internal/testing/testbed"
 )
 
 // longSteps take over 90 s on throttled links, where a worker needs 0.3 s to send one gradient.

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockstep/lockstep/internal/compat"
 	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
+	"github.com/lockstep/lockstep/internal/testing/compat"
 )
 
 const dataTable = "[data]\ntrain = 'rows.csv'\ntarget = 'y'\n"

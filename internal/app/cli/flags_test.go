@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lockstep/lockstep/internal/compat"
+	"github.com/lockstep/lockstep/internal/testing/compat"
 )
 
 func TestCommandsKeepTheirFlags(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockstep/lockstep/internal/testbed"
+	"github.com/lockstep/lockstep/internal/testing/testbed"
 )
 
 const withSecret = "LOCKSTEP_SECRET=the secret of this test"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/app/cli"
 	"github.com/lockstep/lockstep/internal/programs/userprogram"
-	"github.com/lockstep/lockstep/internal/testbed"
+	"github.com/lockstep/lockstep/internal/testing/testbed"
 	"github.com/lockstep/lockstep/replica"
 )
 

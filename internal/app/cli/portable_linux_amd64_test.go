@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockstep/lockstep/internal/testbed"
+	"github.com/lockstep/lockstep/internal/testing/testbed"
 )
 
 // portableHash is the weights_sha256 of portableJob. Only a deliberate change of arithmetic may alter it.

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/internal/programs/weights"
-	"github.com/lockstep/lockstep/internal/testbed"
+	"github.com/lockstep/lockstep/internal/testing/testbed"
 )
 
 // trainedOnSigns has a run in "run" that tells the sign of x, and the table's "twice" is 1000 + 2x.

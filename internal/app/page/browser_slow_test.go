@@ -22,7 +22,7 @@ import (
 
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/coordinator"
-	"github.com/lockstep/lockstep/internal/testbed"
+	"github.com/lockstep/lockstep/internal/testing/testbed"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/internal/app/tensorboard"
-	"github.com/lockstep/lockstep/internal/testbed"
+	"github.com/lockstep/lockstep/internal/testing/testbed"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
 )

@@ -3,7 +3,7 @@ package wire
 import (
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/testbed"
+	"github.com/lockstep/lockstep/internal/testing/testbed"
 	"github.com/lockstep/lockstep/tensor"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"

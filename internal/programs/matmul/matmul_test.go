@@ -17,9 +17,9 @@ import (
 
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/coordinator"
-	"github.com/lockstep/lockstep/internal/compat"
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
+	"github.com/lockstep/lockstep/internal/testing/compat"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/tensor"

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockstep/lockstep/internal/compat"
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
+	"github.com/lockstep/lockstep/internal/testing/compat"
 	"github.com/lockstep/lockstep/replica"
 )
 

@@ -15,7 +15,7 @@ import (
 // Path returns the absolute path of a file of the checkout.
 func Path(name string) string {
 	_, self, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(self), "..", "..", name)
+	return filepath.Join(filepath.Dir(self), "..", "..", "..", name)
 }
 
 // FreeAddress returns a loopback address that nothing listens on just now.

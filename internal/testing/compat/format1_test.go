@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockstep/lockstep/internal/compat"
-	"github.com/lockstep/lockstep/internal/testbed"
+	"github.com/lockstep/lockstep/internal/testing/compat"
+	"github.com/lockstep/lockstep/internal/testing/testbed"
 	"github.com/lockstep/lockstep/runview"
 	"github.com/lockstep/lockstep/store"
 )

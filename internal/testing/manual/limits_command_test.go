@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockstep/lockstep/internal/testbed"
+	"github.com/lockstep/lockstep/internal/testing/testbed"
 	"github.com/lockstep/lockstep/tensor"
 	"github.com/lockstep/lockstep/tensorio"
 )

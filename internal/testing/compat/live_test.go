@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockstep/lockstep/internal/compat"
-	"github.com/lockstep/lockstep/internal/testbed"
+	"github.com/lockstep/lockstep/internal/testing/compat"
+	"github.com/lockstep/lockstep/internal/testing/testbed"
 )
 
 var (

@@ -27,12 +27,12 @@ func Pin(t testing.TB, name string, lines []string) {
 	lost, added := without(promised, lines), without(lines, promised)
 	switch {
 	case lost != "":
-		t.Errorf("THIS BREAKS USERS. A release has promised these lines of internal/compat/testdata/%s, "+
+		t.Errorf("THIS BREAKS USERS. A release has promised these lines of internal/testing/compat/testdata/%s, "+
 			"which no longer hold. Mend the code, not the list.\n\n%s\nNew in this build:\n\n%s", name, lost, added)
 	case added != "" && os.Getenv(addVariable) != "":
 		require.NoError(t, os.WriteFile(path, append(list, added...), 0o666))
 	case added != "":
-		t.Errorf("Please add these lines to internal/compat/testdata/%s, by hand or by testing with %s=1. "+
+		t.Errorf("Please add these lines to internal/testing/compat/testdata/%s, by hand or by testing with %s=1. "+
 			"Once released, they are kept.\n\n%s", name, addVariable, added)
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/cluster"
-	"github.com/lockstep/lockstep/internal/compat"
+	"github.com/lockstep/lockstep/internal/testing/compat"
 	"github.com/lockstep/lockstep/tensor"
 	"github.com/lockstep/lockstep/tensorio"
 	"github.com/lockstep/lockstep/train"

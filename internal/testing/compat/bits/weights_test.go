@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockstep/lockstep/internal/compat"
+	"github.com/lockstep/lockstep/internal/testing/compat"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/tensor"
 )

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockstep/lockstep/internal/testbed"
+	"github.com/lockstep/lockstep/internal/testing/testbed"
 )
 
 func TestManualCommandsSucceed(t *testing.T) {
@@ -64,7 +64,7 @@ func runPage(t *testing.T, p page, bin string) error {
 	folder = folder.With("GOPROXY=off", "GOVCS=*:off") // a go command that lacks its marker fetches nothing
 	writeSamples(folder, p.text)
 	script := make([]string, strings.Count(p.text, "\n")+1)
-	script[0] = fmt.Sprintf("source %q", testbed.Path("internal/manual/testdata/prelude.sh"))
+	script[0] = fmt.Sprintf("source %q", testbed.Path("internal/testing/manual/testdata/prelude.sh"))
 	for _, b := range p.blocks {
 		switch {
 		case b.runs("toml"):

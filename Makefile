@@ -64,7 +64,7 @@ simulate: ## Drive the planner through 100,000 seeded runs with faults
 	go test -run '^TestSeeds' -count 1 -timeout 30m -v ./internal/protocol/simulator -seeds 100000
 
 lint: ## Run go vet and golangci-lint on every module
-	lint=$$(go tool -modfile=tools/go.mod -n golangci-lint) && for module in $(MODULES); do \
+	lint=$$(go tool -modfile=tools/pinned/go.mod -n golangci-lint) && for module in $(MODULES); do \
 		(cd $$module && go vet -tags slow,testbeds ./... && $$lint run --config $(CURDIR)/.golangci.yml ./...) || exit 1; \
 	done
 
@@ -80,10 +80,10 @@ cross: ## Compile and vet for every supported platform
 
 dist: ## Build the archives of the last commit into dist/; PLATFORMS=linux/amd64 builds only that one
 	rm -rf dist
-	go run ./internal/dist dist $(PLATFORMS)
+	go run ./tools/release dist $(PLATFORMS)
 
 test-dist: ## Unpack this machine's archive from `dist`, train with it, and build the same bytes again, on Linux
-	go test -tags slow -run '^TestDist' -count 1 -timeout 30m ./internal/dist
+	go test -tags slow -run '^TestDist' -count 1 -timeout 30m ./tools/release
 
 apidiff: ## Fail if a public package breaks what it offered in the last release, or at the commit BASE
 	tools/apidiff.sh $(BASE)
@@ -102,7 +102,7 @@ generate: ## Regenerate the assembly and the gRPC code
 	go generate ./...
 
 tidy: ## Tidy every go.mod
-	for module in $(MODULES) tools; do go -C $$module mod tidy || exit 1; done
+	for module in $(MODULES) tools/pinned; do go -C $$module mod tidy || exit 1; done
 
 bench: ## Compare with NumPy and PyTorch (needs micromamba); BENCHFLAGS=-help lists the options
 	go run ./bench/compare $(BENCHFLAGS)

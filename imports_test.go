@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"cluster", "train", "internal/programs/matmul", "internal/programs/userprogram", "internal/app/report"},
 	{"internal/app/cli"},
 	{"."},
-	{"cmd", "bench", "examples", "deploy", "testbeds", "internal/dist"},
+	{"cmd", "bench", "examples", "deploy", "testbeds", "tools/release"},
 }
 
 // These run any program, so they know nothing of models and data sets.

@@ -11,7 +11,7 @@ git archive --output "$work/base.tar" "$base"
 mkdir "$work/base"
 tar -xf "$work/base.tar" -C "$work/base"
 
-apidiff=$(go -C "$(dirname "$0")" tool -n apidiff)
+apidiff=$(go -C "$(dirname "$0")/pinned" tool -n apidiff)
 GOFLAGS="$(go env GOFLAGS) -buildvcs=false"
 export GOFLAGS
 

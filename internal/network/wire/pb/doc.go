@@ -1,4 +1,4 @@
 // Package pb is the code generated from lockstep.proto.
 package pb
 
-//go:generate go tool -modfile=../../../../tools/go.mod buf generate
+//go:generate go tool -modfile=../../../../tools/pinned/go.mod buf generate

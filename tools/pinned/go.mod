@@ -1,4 +1,4 @@
-module github.com/lockstep/lockstep/tools
+module github.com/lockstep/lockstep/tools/pinned
 
 go 1.26.7
 

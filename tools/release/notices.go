@@ -83,7 +83,7 @@ func (p linkedPackage) addCredit(sections map[string]string) error {
 	credit, found := credits[p.ImportPath]
 	switch {
 	case !found && p.Module.Main && len(p.EmbedFiles) > 0:
-		return fmt.Errorf("%s embeds %s: say whose that is in internal/dist/credits.go", p.ImportPath, p.EmbedFiles[0])
+		return fmt.Errorf("%s embeds %s: say whose that is in tools/release/credits.go", p.ImportPath, p.EmbedFiles[0])
 	case !found:
 		return nil
 	}

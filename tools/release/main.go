@@ -1,6 +1,6 @@
-// Command dist builds the release archives of the current commit, and their checksums.
+// Command release builds the release archives of the current commit, and their checksums.
 //
-//	go run ./internal/dist OUT OS/ARCH...
+//	go run ./tools/release OUT OS/ARCH...
 package main
 
 import (
@@ -19,7 +19,7 @@ func main() {
 		os.Exit(2)
 	}
 	if err := release(".", os.Args[1], os.Args[2:]); err != nil {
-		fmt.Fprintln(os.Stderr, "dist:", err)
+		fmt.Fprintln(os.Stderr, "release:", err)
 		os.Exit(1)
 	}
 }

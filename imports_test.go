@@ -20,22 +20,26 @@ const module = "github.com/lockstep/lockstep"
 // layers is the import order: a package imports only from the lines above its
 // own. A folder stands for all that is under it.
 var layers = [][]string{
-	{"internal/compute/kernel", "internal/compute/detmath", "internal/compute/pool", "internal/protocol/tree", "internal/network/discovery", "internal/testing/compat", "internal/programs/jobfile", "internal/data/inputfile", "internal/testing/testbed"},
-	{"tensor", "internal/protocol/planner"},
-	{"ragged", "summary", "tensorio", "internal/testing/conformance"},
-	{"nn", "store", "internal/data", "internal/worker/reduce", "internal/network/wire"},
-	{"internal/network/liverun", "internal/rules"},
+	{"internal/compute"},
+	{"internal/protocol"},
+	{"tensor"},
+	{"ragged", "summary", "tensorio"},
+	{"nn", "store"},
+	{"internal/data"},
+	{"internal/network"},
+	{"internal/worker"},
 	{"replica", "coordinator", "runview"},
-	{"internal/programs/weights"},
-	{"cluster", "train", "internal/programs/matmul", "internal/programs/userprogram", "internal/app/report"},
-	{"internal/app/cli"},
+	{"internal/programs"},
+	{"train", "cluster"},
+	{"internal/app"},
 	{"."},
-	{"cmd", "bench", "examples", "deploy", "testbeds", "tools/release"},
+	{"cmd", "bench", "examples", "deploy", "testbeds", "tools"},
+	{"internal/testing"},
 }
 
-// These run any program, so they know nothing of models and data sets.
+// These groups run any program, so they know nothing of these packages, which hold models and data sets.
 var (
-	programBlind    = []string{"replica", "coordinator", "runview"}
+	programBlind    = []string{"internal/network", "internal/worker", "replica", "coordinator", "runview"}
 	programSpecific = []string{"nn", "internal/data"}
 )
 
@@ -60,7 +64,7 @@ func objection(importer, imported string) string {
 		return "one of them has no place in the order"
 	case from != to && toLine >= fromLine:
 		return "it is not on a line above"
-	case slices.Contains(programBlind, from) && slices.Contains(programSpecific, to):
+	case slices.Contains(programBlind, from) && slices.Contains(programSpecific, imported):
 		return "it must serve any program"
 	}
 	return ""
@@ -106,5 +110,6 @@ func TestTheImportOrderRefusesWhatItShould(t *testing.T) {
 	assert.NotEmpty(t, objection("tensor", "store"), "a line below")
 	assert.NotEmpty(t, objection("replica", "coordinator"), "the same line")
 	assert.NotEmpty(t, objection("coordinator", "nn"), "a particular program")
+	assert.NotEmpty(t, objection("cmd/lockstep", "internal/testing/testbed"), "a helper of tests")
 	assert.NotEmpty(t, objection("internal/unplaced", "tensor"), "no line")
 }

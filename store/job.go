@@ -1,16 +1,18 @@
 package store
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 	"unicode/utf8"
-
-	"github.com/lockstep/lockstep/internal/data/inputfile"
 )
 
 // Job says what a run computes. Its identity is all but Steps, the inputs' paths, and Source and what follows it.
@@ -50,11 +52,24 @@ type Input struct {
 
 // Fingerprint reads the file at path and describes it, with an absolute path, as the input called name.
 func Fingerprint(name, path string) (Input, error) {
-	file, err := inputfile.Open(path)
+	path, err := filepath.Abs(path)
 	if err != nil {
 		return Input{}, err
 	}
-	return Input{Name: name, Path: file.Path, Size: file.Size, SHA256: file.SHA256}, file.Close()
+	// Workers read an input again, and by byte ranges, which a pipe does not allow.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return Input{}, fmt.Errorf("%s is not a regular file", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return Input{}, err
+	}
+	hash := sha256.New()
+	size, err := io.Copy(hash, file)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return Input{}, err
+	}
+	return Input{Name: name, Path: path, Size: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, nil
 }
 
 // IsAt reports whether the file at path has the input's contents.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
-	"github.com/lockstep/lockstep/internal/rules"
+	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/store"
 )
 
@@ -43,7 +43,7 @@ func (l *loop) checkpoint(final bool) {
 		l.windingUp = true
 		result = &store.Result{
 			Step: l.held.Step, Stopped: l.steps.stopped, SamplesPerSecond: l.steps.meter.samplesPerSecond(),
-			Metrics: rules.Metrics(l.held.metrics, l.steps.points),
+			Metrics: reduce.Metrics(l.held.metrics, l.steps.points),
 		}
 	}
 	l.publishStatus()

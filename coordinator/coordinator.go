@@ -20,7 +20,7 @@ import (
 	"github.com/lockstep/lockstep/internal/network/discovery"
 	"github.com/lockstep/lockstep/internal/network/liverun"
 	"github.com/lockstep/lockstep/internal/network/wire"
-	"github.com/lockstep/lockstep/internal/rules"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/store"
 )
 
@@ -83,7 +83,7 @@ type Coordinator struct {
 // Open takes the run's folder and listens for workers. Call [Coordinator.Run] next,
 // which releases both. A folder that is refused gives one of package store's errors.
 func Open(config Config) (*Coordinator, error) {
-	if err := rules.CheckSize(config.Job); err != nil {
+	if err := protocol.CheckJobSize(config.Job.Replicas, config.Job.Steps); err != nil {
 		return nil, err
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())

@@ -7,8 +7,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/lockstep/lockstep/internal/network/wire/pb"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
-	"github.com/lockstep/lockstep/internal/rules"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
@@ -57,7 +57,7 @@ func hashTensor(t tensor.Tensor) uint64 {
 func hashSummaries(records []summary.Record) (sum uint64, err error) {
 	var encoded []byte
 	for _, record := range records {
-		if !rules.Promised(record.Tag) {
+		if !protocol.IsReproducible(record.Tag) {
 			continue
 		}
 		if encoded, err = record.AppendBinary(encoded[:0]); err != nil {

@@ -6,7 +6,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/lockstep/lockstep/internal/rules"
+	"github.com/lockstep/lockstep/internal/protocol"
+	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
 )
@@ -39,7 +40,7 @@ type Outcome struct {
 // Simulate computes a job with no coordinator, network or run folder, which suits a debugger.
 // It gives the bits that any cluster gives.
 func Simulate(ctx context.Context, config Simulation, factory Factory) (Outcome, error) {
-	if err := rules.CheckSize(config.Job); err != nil {
+	if err := protocol.CheckJobSize(config.Job.Replicas, config.Job.Steps); err != nil {
 		return Outcome{}, err
 	}
 	files := map[string]io.ReaderAt{}
@@ -79,6 +80,6 @@ func (s Simulation) run(ctx context.Context, e *ensemble) (end Outcome, err erro
 		}
 	}
 	own, err := first.metrics()
-	end.Metrics, end.Outputs = rules.Metrics(own, points), e.outputs
+	end.Metrics, end.Outputs = reduce.Metrics(own, points), e.outputs
 	return end, err
 }

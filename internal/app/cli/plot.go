@@ -19,7 +19,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/app/chart"
 	"github.com/lockstep/lockstep/internal/app/report"
-	"github.com/lockstep/lockstep/internal/rules"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/runview"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
@@ -144,7 +144,7 @@ func (f *plotFlags) chooseTags(command *cobra.Command, runs []*runview.Run) ([]s
 func defaultTags(tags []string) []string {
 	for _, unwanted := range []func(string) bool{
 		func(tag string) bool { return tag != "train/loss" && !strings.HasPrefix(tag, "validation/") },
-		func(tag string) bool { return !rules.Promised(tag) },
+		func(tag string) bool { return !protocol.IsReproducible(tag) },
 	} {
 		if kept := slices.DeleteFunc(slices.Clone(tags), unwanted); len(kept) > 0 {
 			return kept

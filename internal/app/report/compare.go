@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/rules"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/summary"
 )
 
@@ -52,7 +52,7 @@ func WriteSideBySide(w io.Writer, runs []Standing) error {
 	}
 	sameJobs := len(rows) == 2
 	for _, tag := range keysOfAll(metrics) {
-		if rules.Promised(tag) {
+		if protocol.IsReproducible(tag) {
 			rows = append(rows, row(tag, metrics, "-"))
 		}
 	}

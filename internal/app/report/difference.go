@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/rules"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
 )
@@ -46,7 +46,7 @@ func DifferentPoints(step int64, a, b []summary.Point) *Difference {
 	byTag := func(points []summary.Point) map[string]summary.Value {
 		values := make(map[string]summary.Value, len(points))
 		for _, point := range points {
-			if rules.Promised(point.Tag) {
+			if protocol.IsReproducible(point.Tag) {
 				values[point.Tag] = point.Value
 			}
 		}
@@ -60,7 +60,7 @@ func DifferentMetrics(step int64, a, b map[string]float64) *Difference {
 	byTag := func(metrics map[string]float64) map[string]summary.Value {
 		values := map[string]summary.Value{}
 		for tag, v := range metrics {
-			if rules.Promised(tag) {
+			if protocol.IsReproducible(tag) {
 				values[tag] = summary.ScalarValue(v)
 			}
 		}

@@ -3,6 +3,7 @@ package nn
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/lockstep/lockstep/tensor"
@@ -13,6 +14,10 @@ import (
 // A dense gradient is a sum under its weight's name. A sparse one is two
 // concatenations: name+"/ids", the int32 numbers of the rows that a pass read,
 // each once, and name+"/rows", their gradients.
+//
+// If a Sink has the method MarkFinal(name string), a tape calls that as soon as it has finished a name.
+// A replica's context can then send one layer's gradient while the tape works on the next.
+// This does not apply to a struct that embeds such a sink, since it may use the accumulators later.
 type Sink interface {
 	// Accumulator lends the tensor that collects the sum called name. The
 	// caller adds its finished value to acc if add is true, and otherwise
@@ -21,6 +26,22 @@ type Sink interface {
 
 	// Concat appends a copy of t, along the first axis, to the tensor called name.
 	Concat(name string, t tensor.Tensor)
+}
+
+// finalMarker is the optional part of a Sink.
+type finalMarker interface{ MarkFinal(name string) }
+
+// markerOf returns nil unless the sink has a MarkFinal that it did not get by embedding.
+func markerOf(sink Sink) finalMarker {
+	marker, _ := sink.(finalMarker)
+	if value := reflect.Indirect(reflect.ValueOf(sink)); value.Kind() == reflect.Struct {
+		for i := range value.NumField() {
+			if value.Type().Field(i).Anonymous {
+				return nil
+			}
+		}
+	}
+	return marker
 }
 
 // Gradients is a [Sink] for use without a cluster. It adds up the gradients of
@@ -72,9 +93,9 @@ func (t *Tape) Backward(loss Value, sink Sink) error {
 	case !loss.needsGrad():
 		t.fail(op, errors.New("the loss depends on no parameter"))
 	default:
-		t.sink, t.spent = sink, true
+		t.sink, t.marker, t.spent = sink, markerOf(sink), true
 		t.retrace(loss)
-		t.sink = nil
+		t.sink, t.marker = nil, nil
 	}
 	return t.err
 }
@@ -149,6 +170,9 @@ func (t *Tape) addGradProduct(v Value, a, b tensor.Tensor) {
 	default:
 		t.check("Backward", t.engine.MatMulInto(asMatrix(dst), a, b))
 	}
+	if n.goesStraightToSink() {
+		t.markFinal(n.name)
+	}
 }
 
 func (t *Tape) sendGrad(n *node, grad tensor.Tensor) {
@@ -158,6 +182,13 @@ func (t *Tape) sendGrad(n *node, grad tensor.Tensor) {
 		t.check("Backward", tensor.AddInto(acc, acc, grad))
 	default:
 		t.check("Backward", tensor.Copy(acc, grad))
+	}
+	t.markFinal(n.name)
+}
+
+func (t *Tape) markFinal(name string) {
+	if t.marker != nil && t.err == nil {
+		t.marker.MarkFinal(name)
 	}
 }
 

@@ -68,6 +68,8 @@ func (t *Tape) sendRows(table Value) {
 	}
 	t.sink.Concat(table.node().name+idsSuffix, ids)
 	t.sink.Concat(table.node().name+rowsSuffix, rows)
+	t.markFinal(table.node().name + idsSuffix)
+	t.markFinal(table.node().name + rowsSuffix)
 }
 
 // A sparseGradient is the rows that all replicas sent for one table, grouped by

@@ -19,8 +19,9 @@ type Tape struct {
 	pass   uint64         // counts Resets, to tell a Value of an earlier pass
 	err    error
 
-	sink  Sink // during Backward
-	spent bool // Backward has run, and has overwritten what the operations saved
+	sink   Sink        // during Backward
+	marker finalMarker // the same, if it wants to hear of finished gradients
+	spent  bool        // Backward has run, and has overwritten what the operations saved
 
 	dims    [tensor.MaxRank]int // a shape for the sink, which would escape from the stack
 	threads *rangeRunner[*node]

@@ -22,7 +22,7 @@ import (
 	"github.com/lockstep/lockstep/tensor"
 )
 
-// A vector of one length goes through the coordinator, and of the other by direct exchange.
+// A vector of one length goes through the coordinator, and of the other by an all-reduce.
 const (
 	short = 10
 	long  = 60_000
@@ -146,7 +146,7 @@ func TestWorkersThatCannotReachEachOtherGoThroughTheCoordinator(t *testing.T) {
 	events := survive(t, cluster.Config{Workers: 3, Logger: logger, Faults: []cluster.Fault{cluster.SeparateWorkers(1)}}, long)
 	assert.Len(t, events.of(coordinator.Step), 12)
 	assert.Empty(t, events.of(coordinator.WorkerLeft))
-	assert.Regexp(t, `direct exchange keeps failing.*cannot reach 127\.0\.0\.1:\d+`, log.String())
+	assert.Regexp(t, `all-reduce keeps failing.*cannot reach 127\.0\.0\.1:\d+`, log.String())
 }
 
 func TestRandomFaultsChangeNothing(t *testing.T) {

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"net"
 
-	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/transport"
 )
 
 var errSeparated = errors.New("the workers are separated")
 
 // network returns a worker's context, with the connections that faults act on.
 func (c *cluster) network(w *worker) context.Context {
-	dial := func(check func() error) wire.DialFunc {
+	dial := func(check func() error) transport.DialFunc {
 		return func(ctx context.Context, address string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 			if err != nil {
@@ -22,7 +22,7 @@ func (c *cluster) network(w *worker) context.Context {
 		}
 	}
 	// A worker that is frozen or dead sends nothing, not even heartbeats or last words.
-	return wire.WithDialers(w.ctx, wire.Dialers{Coordinator: dial(w.proceed), Peer: dial(func() error {
+	return transport.WithDialers(w.ctx, transport.Dialers{Coordinator: dial(w.proceed), Peer: dial(func() error {
 		if c.separated.Load() {
 			return errSeparated
 		}

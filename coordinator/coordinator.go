@@ -19,7 +19,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/network/discovery"
 	"github.com/lockstep/lockstep/internal/network/liverun"
-	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/transport"
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/store"
 )
@@ -60,17 +60,17 @@ type Config struct {
 
 // Coordinator holds a run from [Open] until [Coordinator.Run] returns.
 type Coordinator struct {
-	config   Config
-	run      *store.Writer
-	runID    string
-	start    store.Checkpoint // the newest whole one, or step 0
-	result   *store.Result    // of a run that was finished already
-	inputs   inputs
-	security wire.Security
-	place    discovery.Place
-	listener net.Listener
-	address  netip.AddrPort // of the listener, as others reach it
-	member   *discovery.Member
+	config      Config
+	run         *store.Writer
+	runID       string
+	start       store.Checkpoint // the newest whole one, or step 0
+	result      *store.Result    // of a run that was finished already
+	inputs      transport.Inputs
+	credentials transport.Credentials
+	place       discovery.Place
+	listener    net.Listener
+	address     netip.AddrPort // of the listener, as others reach it
+	member      *discovery.Member
 
 	readers      *liverun.Server
 	takeDownSign func() // set once the run's folder points readers here
@@ -103,7 +103,7 @@ func (c *Coordinator) open() (err error) {
 	if err := c.place.Check(c.config.Secret); err != nil {
 		return err
 	}
-	if c.security, err = wire.NewSecurity(c.config.Secret); err != nil {
+	if c.credentials, err = transport.NewCredentials(c.config.Secret); err != nil {
 		return err
 	}
 	if c.listener, c.address, err = c.place.ListenTCP(c.config.GRPCPort); err != nil {
@@ -134,7 +134,7 @@ func (c *Coordinator) open() (err error) {
 		c.result = &result
 		return nil
 	}
-	if c.inputs, err = openInputs(c.config.Job.Inputs); err != nil {
+	if c.inputs, err = transport.OpenInputs(c.config.Job.Inputs); err != nil {
 		return err
 	}
 	if name, misleads := c.place.LoopbackName(); misleads {
@@ -185,7 +185,7 @@ func (c *Coordinator) Run(ctx context.Context) (result store.Result, err error) 
 		result = *c.result
 		c.repeatFinish(ctx)
 	} else {
-		result, err = newLoop(c).serve(ctx)
+		result, err = c.serve(ctx)
 	}
 	if err = cmp.Or(err, c.close()); err != nil {
 		return store.Result{}, err
@@ -201,7 +201,7 @@ func (c *Coordinator) close() error {
 	if c.listener != nil {
 		_ = c.listener.Close() // gRPC has closed it already, if it served
 	}
-	c.inputs.close()
+	c.inputs.Close()
 	if c.run == nil {
 		return nil
 	}

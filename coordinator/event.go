@@ -51,8 +51,8 @@ func (c *Coordinator) announce(e Event) {
 	}
 }
 
-// chronicle announces an event that the run's history keeps too.
-func (c *Coordinator) chronicle(e Event) error {
+// announceAndStore is for an event that the run's history keeps too.
+func (c *Coordinator) announceAndStore(e Event) error {
 	c.announce(e)
 	return inStep(e.Step, c.run.AddEvent(store.Event{Kind: string(e.Kind), Step: e.Step, Worker: e.Name, PID: e.PID, Detail: e.Reason}))
 }

@@ -18,8 +18,8 @@ func isFailure(err error) bool {
 // recordFailure stores the reason in the status, until the run resumes, and in an event, for good.
 // That cannot work where the database is what has failed, and the caller has its error already.
 func (l *loop) recordFailure(reason string) {
-	l.failure, l.windingUp = reason, true
+	l.waiting.failure, l.waiting.ending = reason, true
 	l.publishStatus()
-	_ = l.run.AddEvent(store.Event{Kind: failedEvent, Step: l.steps.last + 1, Detail: reason})
+	_ = l.run.AddEvent(store.Event{Kind: failedEvent, Step: l.step.number, Detail: reason})
 	_ = l.run.Flush()
 }

@@ -6,39 +6,40 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/network/discovery"
-	"github.com/lockstep/lockstep/internal/network/wire/pb"
+	"github.com/lockstep/lockstep/internal/protocol"
 )
 
 // farewellTime is how long a worker has to read its farewell and hang up. A frozen one never does.
 // It is also above the pause between a worker's searches for a coordinator.
 const farewellTime = time.Second
 
-// finish tells the workers that the run is finished: on their streams, and by gossip for those that have none just now.
+// finish tells the workers that the run is finished: on their links, and by gossip for those that have none just now.
 func (l *loop) finish(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, farewellTime)
 	defer cancel()
 	var gossip sync.WaitGroup
 	defer gossip.Wait()
-	addresses := append(l.gossipAddresses(), l.departed...)
-	gossip.Go(func() { l.member.Finish(ctx, l.runID, addresses) })
-	l.dismissAll(ctx, pb.Farewell_OUTCOME_FINISHED, "")
+	addresses := append(l.workers.gossipAddresses(), l.members.departed...)
+	gossip.Go(func() { l.coordinator.member.Finish(ctx, l.coordinator.runID, addresses) })
+	l.dismissAll(ctx, protocol.Farewell{Cause: protocol.RunFinished})
 }
 
 // dismissAll waits for workers to hang up, so that none misses the news and looks for another coordinator.
-func (l *loop) dismissAll(ctx context.Context, outcome pb.Farewell_Outcome, reason string) {
-	for _, p := range l.peers {
-		p.sayFarewell(outcome, reason)
+func (l *loop) dismissAll(ctx context.Context, farewell protocol.Farewell) {
+	links := l.workers.byLink
+	for link := range links {
+		link.Send(protocol.Message{Body: farewell})
 	}
 	timeout := time.NewTimer(farewellTime)
 	defer timeout.Stop()
-	for len(l.peers) > 0 {
+	for len(links) > 0 {
 		select {
-		case a := <-l.server.arrivals:
-			if a.err != nil {
-				delete(l.peers, a.from.id)
-			} else if a.packet.GetHello() != nil {
-				l.peers[a.from.id] = a.from
-				a.from.sayFarewell(outcome, reason)
+		case a := <-l.server.Arrivals():
+			if a.Err != nil {
+				delete(links, a.Link)
+			} else if _, greets := a.Message.Body.(protocol.Hello); greets {
+				links[a.Link] = nil
+				a.Link.Send(protocol.Message{Body: farewell})
 			}
 		case <-timeout.C:
 			return

@@ -12,8 +12,10 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/network/transport"
 	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/network/wire/pb"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
@@ -29,9 +31,9 @@ const (
 	atPartial
 	atApplied
 	atState
-	// These stand in for atPartial in a direct exchange.
+	// These stand in for atPartial in an all-reduce.
 	atComputed
-	atExchanged
+	atReduced
 	atTrouble
 	nowhere
 )
@@ -50,8 +52,8 @@ type path uint8
 
 const (
 	throughCoordinator path = iota
-	direct
-	relayed // direct, until the second worker reports trouble
+	allReduce
+	fallback // an all-reduce, until the second worker reports trouble
 	paths
 )
 
@@ -71,9 +73,9 @@ type mocks struct {
 	sent        int
 }
 
-func (m *mocks) say(worker int, at uint8, turn int64, message *pb.Message) {
+func (m *mocks) say(worker int, at uint8, round int64, message *pb.Message) {
 	send := func(message *pb.Message) {
-		message.Incarnation, message.Turn = m.incarnation, turn
+		message.Incarnation, message.Round = m.incarnation, round
 		m.sent += proto.Size(message)
 		_ = m.streams[worker].Send(message) // the coordinator may have hung up
 	}
@@ -106,7 +108,7 @@ func await[Body any](t *testing.T, m *mocks, worker int) *pb.Message {
 func (m *mocks) work(t *testing.T, coordinator string) {
 	t.Helper()
 	for w := range m.streams {
-		hello := &pb.Hello{Protocol: wire.ProtocolVersion, Arithmetic: kernel.ArithmeticVersion, Coordinator: coordinator, Name: "mock"}
+		hello := &pb.Hello{Protocol: protocol.Version, Arithmetic: kernel.ArithmeticVersion, Coordinator: coordinator, Name: "mock"}
 		m.say(w, atHello, 0, &pb.Message{Body: &pb.Message_Hello{Hello: hello}})
 		m.say(w, atReady, 0, &pb.Message{Body: &pb.Message_Ready{Ready: &pb.Ready{StateBytes: m.stateBytes()}}})
 	}
@@ -123,7 +125,7 @@ func (m *mocks) work(t *testing.T, coordinator string) {
 	}
 	m.handOver(t, nodes)
 	for w := range m.streams {
-		await[*pb.Message_Total](t, m, w)
+		await[*pb.Message_Commit](t, m, w)
 		m.say(w, atApplied, 1, &pb.Message{Body: &pb.Message_Applied{Applied: &pb.Applied{Step: 1, EndsStep: true, Last: true}}})
 		await[*pb.Message_RequestState](t, m, w)
 	}
@@ -144,19 +146,19 @@ func (m *mocks) handOver(t *testing.T, nodes [2]*pb.Node) {
 	for w := range nodes {
 		switch {
 		case m.path == throughCoordinator:
-		case m.path == relayed && w == 1:
-			m.say(w, atTrouble, 1, &pb.Message{Body: &pb.Message_Trouble{Trouble: &pb.Trouble{Reason: "no route"}}})
+		case m.path == fallback && w == 1:
+			m.say(w, atTrouble, 1, &pb.Message{Body: &pb.Message_AllReduceFailed{AllReduceFailed: &pb.Failed{Reason: "no route"}}})
 		default:
-			m.say(w, atComputed, 1, &pb.Message{Body: &pb.Message_Computed{Computed: &pb.Computed{}}})
-			m.say(w, atExchanged, 1, &pb.Message{Body: &pb.Message_Exchanged{Exchanged: &pb.Exchanged{Bytes: m.stateBytes()}}})
+			m.say(w, atComputed, 1, &pb.Message{Body: &pb.Message_Computed{Computed: &pb.Empty{}}})
+			m.say(w, atReduced, 1, &pb.Message{Body: &pb.Message_Reduced{Reduced: &pb.Reduced{Bytes: m.stateBytes()}}})
 		}
 	}
-	if m.path == direct {
+	if m.path == allReduce {
 		return
 	}
 	for w, node := range nodes {
-		if m.path == relayed {
-			await[*pb.Message_Relay](t, m, w)
+		if m.path == fallback {
+			await[*pb.Message_Fallback](t, m, w)
 		}
 		m.say(w, atPartial, 1, &pb.Message{Tensors: ones("+x"), Body: &pb.Message_Partial{Partial: &pb.Partial{Node: node}}})
 	}
@@ -175,7 +177,7 @@ func tell(t *testing.T, l lie) error {
 	}
 	c, err := Open(config)
 	require.NoError(t, err)
-	conn, err := wire.NewClient(c.listener.Addr().String(), wire.Security{}, nil)
+	conn, err := transport.NewGRPCClient(c.listener.Addr().String(), transport.Credentials{}, nil)
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, conn.Close()) }()
 	var before, after runtime.MemStats
@@ -238,41 +240,41 @@ func knownLies(tb testing.TB) map[string]knownLie {
 		known.path = p
 		return known
 	}
-	exchanged := func(size int64) *pb.Message {
-		return &pb.Message{Body: &pb.Message_Exchanged{Exchanged: &pb.Exchanged{Bytes: size}}}
+	reduced := func(size int64) *pb.Message {
+		return &pb.Message{Body: &pb.Message_Reduced{Reduced: &pb.Reduced{Bytes: size}}}
 	}
-	trouble := &pb.Message{Body: &pb.Message_Trouble{Trouble: &pb.Trouble{Reason: strings.Repeat("\x1b", 2000)}}}
+	trouble := &pb.Message{Body: &pb.Message_AllReduceFailed{AllReduceFailed: &pb.Failed{Reason: strings.Repeat("\x1b", 2000)}}}
 	return map[string]knownLie{
-		"huge state":        both(atReady, "", &pb.Message{Body: &pb.Message_Ready{Ready: &pb.Ready{StateBytes: math.MaxInt64}}}),
-		"no exchange":       both(atPartial, "", exchanged(1)),
-		"huge total":        on(direct, both(atExchanged, "", exchanged(math.MaxInt64))),
-		"negative total":    on(direct, both(atComputed, "", exchanged(-1))),
-		"exchanged summary": on(direct, both(atExchanged, "", &pb.Message{Tensors: []*pb.Tensor{{Dtype: "uint8", Dims: []int64{int64(len(record))}, Data: record}}})),
-		"total and trouble": on(direct, both(atComputed, "", trouble)),
-		"long trouble":      on(relayed, both(atTrouble, "", trouble)),
-		"total after relay": on(relayed, both(atPartial, "", exchanged(1))),
-		"a peer's share":    on(direct, both(atComputed, "", &pb.Message{Body: &pb.Message_Share{Share: &pb.Share{Owner: -1}}})),
-		"before Hello":      early,
-		"before Ready":      unready,
-		"long address":      both(atHello, "", &pb.Message{Body: &pb.Message_Hello{Hello: &pb.Hello{Gossip: strings.Repeat(" ", 2000)}}}),
-		"last at once":      both(atLoaded, "", &pb.Message{Body: &pb.Message_Loaded{Loaded: &pb.Loaded{Step: -1, Last: true}}}),
-		"digest":            both(atAudited, "", &pb.Message{Body: &pb.Message_Audited{Audited: &pb.Audited{Digest: []*pb.Hash{{}}}}}),
-		"huge replica":      both(atOutput, "", &pb.Message{Body: &pb.Message_Output{Output: &pb.Output{Replica: math.MaxInt64}}}),
-		"negative node":     both(atPartial, "", &pb.Message{Body: &pb.Message_Partial{Partial: &pb.Partial{Node: &pb.Node{From: -1}}}}),
-		"short key":         partial("step 1", ones("+")...),
-		"unknown operation": partial("step 1", ones("?y")...),
-		"no lengths":        partial("step 1", ones(",rows")...),
-		"no rows":           partial("step 1", lengths(0, 1)),
-		"lying lengths":     partial("step 1", ones(",rows")[0], lengths(0, 5)),
-		"wrapping lengths":  partial("step 1", ones(",rows")[0], lengths(0, math.MaxInt64, 1, 2, 1, math.MaxInt64, 0, 1)),
-		"endless rows":      partial("", &pb.Tensor{Name: ",rows", Dtype: "uint8", Dims: []int64{math.MaxInt64, 0}}),
-		"many empty rows":   partial("", &pb.Tensor{Name: ",rows", Dtype: "float32", Dims: []int64{1 << 40, 0}}),
-		"header alone":      partial("", &pb.Tensor{Name: "+y", Dtype: "uint8", Dims: []int64{8 << 20}}),
-		"summary's step":    both(atApplied, "step 1", &pb.Message{Tensors: []*pb.Tensor{{Dtype: "uint8", Dims: []int64{int64(len(record))}, Data: record}}}),
-		"applied step":      both(atApplied, "step 1", &pb.Message{Body: &pb.Message_Applied{Applied: &pb.Applied{Step: -7}}}),
-		"state's step":      state("step 1", &pb.State{Step: math.MaxInt64}),
-		"unknown weight":    state("step 1", &pb.State{Weights: []string{"missing"}}),
-		"metric":            state("", &pb.State{Metrics: map[string]float64{"": math.NaN()}}),
+		"huge state":           both(atReady, "", &pb.Message{Body: &pb.Message_Ready{Ready: &pb.Ready{StateBytes: math.MaxInt64}}}),
+		"no all-reduce":        both(atPartial, "", reduced(1)),
+		"huge total":           on(allReduce, both(atReduced, "", reduced(math.MaxInt64))),
+		"negative total":       on(allReduce, both(atComputed, "", reduced(-1))),
+		"reduced summary":      on(allReduce, both(atReduced, "", &pb.Message{Tensors: []*pb.Tensor{{Dtype: "uint8", Dims: []int64{int64(len(record))}, Data: record}}})),
+		"total and trouble":    on(allReduce, both(atComputed, "", trouble)),
+		"long trouble":         on(fallback, both(atTrouble, "", trouble)),
+		"total after fallback": on(fallback, both(atPartial, "", reduced(1))),
+		"an order":             on(allReduce, both(atComputed, "", &pb.Message{Body: &pb.Message_Assign{Assign: &pb.Assign{Rank: -1}}})),
+		"before Hello":         early,
+		"before Ready":         unready,
+		"long address":         both(atHello, "", &pb.Message{Body: &pb.Message_Hello{Hello: &pb.Hello{GossipAddress: strings.Repeat(" ", 2000)}}}),
+		"last at once":         both(atLoaded, "", &pb.Message{Body: &pb.Message_Loaded{Loaded: &pb.Loaded{Last: true}}}),
+		"digest":               both(atAudited, "", &pb.Message{Body: &pb.Message_Audited{Audited: &pb.Audited{Digest: []*pb.Hash{{}}}}}),
+		"huge replica":         both(atOutput, "", &pb.Message{Body: &pb.Message_Output{Output: &pb.Output{Replica: math.MaxInt64}}}),
+		"negative node":        both(atPartial, "", &pb.Message{Body: &pb.Message_Partial{Partial: &pb.Partial{Node: &pb.Node{From: -1}}}}),
+		"short key":            partial("step 1", ones("+")...),
+		"unknown operation":    partial("step 1", ones("?y")...),
+		"no lengths":           partial("step 1", ones(",rows")...),
+		"no rows":              partial("step 1", lengths(0, 1)),
+		"lying lengths":        partial("step 1", ones(",rows")[0], lengths(0, 5)),
+		"wrapping lengths":     partial("step 1", ones(",rows")[0], lengths(0, math.MaxInt64, 1, 2, 1, math.MaxInt64, 0, 1)),
+		"endless rows":         partial("", &pb.Tensor{Name: ",rows", Dtype: "uint8", Dims: []int64{math.MaxInt64, 0}}),
+		"many empty rows":      partial("", &pb.Tensor{Name: ",rows", Dtype: "float32", Dims: []int64{1 << 40, 0}}),
+		"header alone":         partial("", &pb.Tensor{Name: "+y", Dtype: "uint8", Dims: []int64{8 << 20}}),
+		"summary's step":       both(atApplied, "step 1", &pb.Message{Tensors: []*pb.Tensor{{Dtype: "uint8", Dims: []int64{int64(len(record))}, Data: record}}}),
+		"applied step":         both(atApplied, "step 1", &pb.Message{Body: &pb.Message_Applied{Applied: &pb.Applied{Step: -7}}}),
+		"state's step":         state("step 1", &pb.State{Step: math.MaxInt64}),
+		"unknown weight":       state("step 1", &pb.State{Weights: []string{"missing"}}),
+		"metric":               state("", &pb.State{Metrics: map[string]float64{"": math.NaN()}}),
 	}
 }
 

@@ -15,14 +15,14 @@ const hostsEvent = "hosts"
 
 // noteHosts adds to the run's history where a step's division differs from the last.
 func (l *loop) noteHosts(hosts map[planner.WorkerID][]tree.Range) error {
-	for id, p := range l.peers {
-		if slices.Equal(p.effort.replicas, hosts[id]) {
+	for id, w := range l.workers.byID {
+		if slices.Equal(w.effort.replicas, hosts[id]) {
 			continue
 		}
-		p.effort.replicas = hosts[id]
-		event := store.Event{Kind: hostsEvent, Step: l.steps.last + 1, Worker: p.name(), PID: int(p.hello.GetPid()), Detail: spans(hosts[id])}
+		w.effort.replicas = hosts[id]
+		event := store.Event{Kind: hostsEvent, Step: l.step.number, Worker: w.hello.Name, PID: w.hello.PID, Detail: spans(hosts[id])}
 		if err := l.run.AddEvent(event); err != nil {
-			return inStep(event.Step, err)
+			return err
 		}
 	}
 	return nil

@@ -18,8 +18,9 @@ import (
 
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/compute/kernel"
-	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/transport"
 	"github.com/lockstep/lockstep/internal/network/wire/pb"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/tensor"
@@ -37,7 +38,7 @@ type endlessRun struct {
 func startEndless(t *testing.T) endlessRun {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "data")
-	require.NoError(t, os.WriteFile(path, make([]byte, 2*wire.BlockBytes), 0o600))
+	require.NoError(t, os.WriteFile(path, make([]byte, 2*transport.BlockBytes), 0o600))
 	input, err := store.Fingerprint("data", path)
 	require.NoError(t, err)
 	r := endlessRun{input: input, steps: make(chan struct{}), left: make(chan coordinator.Event, 16), ended: make(chan error, 1)}
@@ -85,7 +86,7 @@ func (r endlessRun) requireSteps(t *testing.T) {
 
 func (r endlessRun) client(t *testing.T) pb.CoordinatorClient {
 	t.Helper()
-	conn, err := wire.NewClient(r.GRPCAddress(), wire.Security{}, nil)
+	conn, err := transport.NewGRPCClient(r.GRPCAddress(), transport.Credentials{}, nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return pb.NewCoordinatorClient(conn)
@@ -95,7 +96,7 @@ func TestAnotherVersionIsRefusedWithTheReasonAndTheRunGoesOn(t *testing.T) {
 	r := startEndless(t)
 	for want, hello := range map[string]*pb.Hello{
 		"the worker speaks protocol 99":        {Protocol: 99, Arithmetic: kernel.ArithmeticVersion},
-		"the worker has arithmetic version 99": {Protocol: wire.ProtocolVersion, Arithmetic: 99},
+		"the worker has arithmetic version 99": {Protocol: protocol.Version, Arithmetic: 99},
 	} {
 		hello.Coordinator = r.GossipName()
 		stream, err := r.client(t).Attach(t.Context())
@@ -106,7 +107,7 @@ func TestAnotherVersionIsRefusedWithTheReasonAndTheRunGoesOn(t *testing.T) {
 			answer, err = stream.Recv()
 			require.NoError(t, err)
 		}
-		assert.Equal(t, pb.Farewell_OUTCOME_REFUSED, answer.GetFarewell().GetOutcome())
+		assert.EqualValues(t, protocol.WorkerRefused, answer.GetFarewell().GetCause())
 		assert.Contains(t, answer.GetFarewell().GetReason(), want)
 		assert.Contains(t, (<-r.left).Reason, "refused: "+want)
 		r.requireSteps(t)
@@ -139,7 +140,7 @@ type stallingConn struct {
 
 func (c stallingConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if c.read.Add(int64(n)) > wire.BlockBytes/2 {
+	if c.read.Add(int64(n)) > transport.BlockBytes/2 {
 		c.stall()
 	}
 	return n, err
@@ -155,7 +156,7 @@ func TestTrainingGoesOnWhileAJoinerFetches(t *testing.T) {
 		case <-t.Context().Done():
 		}
 	})
-	ctx := wire.WithDialers(t.Context(), wire.Dialers{Coordinator: func(ctx context.Context, address string) (net.Conn, error) {
+	ctx := transport.WithDialers(t.Context(), transport.Dialers{Coordinator: func(ctx context.Context, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 		return stallingConn{conn, new(atomic.Int64), stall}, err
 	}})
@@ -185,7 +186,7 @@ func TestAWorkerCanFetchTheJobsDataAndNoOtherFile(t *testing.T) {
 	client := r.client(t)
 	block, err := client.Fetch(t.Context(), &pb.FetchRequest{Sha256: r.input.SHA256, Block: 1})
 	require.NoError(t, err)
-	assert.Len(t, block.GetData(), wire.BlockBytes)
+	assert.Len(t, block.GetData(), transport.BlockBytes)
 
 	require.NoError(t, os.WriteFile(r.input.Path+".other", []byte("private"), 0o600))
 	other, err := store.Fingerprint("other", r.input.Path+".other")

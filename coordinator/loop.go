@@ -4,13 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"math/rand/v2"
-	"sync"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
+	"github.com/lockstep/lockstep/internal/network/transport"
 	"github.com/lockstep/lockstep/internal/network/wire"
-	"github.com/lockstep/lockstep/internal/network/wire/pb"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
 	"github.com/lockstep/lockstep/store"
 )
@@ -19,120 +20,116 @@ const (
 	choreEvery = time.Second
 	// stuckAfter is how long a step takes before people are told what it waits for.
 	stuckAfter = 10 * time.Second
+	// Warn after this many failed all-reduces in a row. One worker's death causes fewer.
+	warnAtFailures = 3
 )
 
 // errFinished is how the planner's End leaves the loop when all is well.
 var errFinished = errors.New("the run is finished")
 
-// loop feeds the planner and does what it says. All but the saver runs on one goroutine.
+// The loop feeds the planner and does what it says, on one goroutine that never waits for a worker.
 type loop struct {
-	*Coordinator
-	planner *planner.Planner
-	epoch   time.Time // of the planner's clock
-	server  *server
-	welcome []byte
-	peers   map[planner.WorkerID]*peer
+	coordinator *Coordinator
+	config      Config
+	logger      *slog.Logger
+	run         *store.Writer
+	server      *transport.Server
+	buffers     *pool.Buffers
 
+	planner      *planner.Planner
+	epoch        time.Time       // of the planner's clock
 	interruption <-chan struct{} // nil once the planner has heard of it
 
-	steps   steps
-	outputs outputs
-	held    heldState
-	saver   saver
-
-	stepTime     average
-	stateBytes   int64     // of the program, as the workers report it
-	troublesTold int       // as of the last warning about the direct exchange
-	reopened     bool      // the run has had workers before
-	restored     bool      // an incarnation has begun
-	windingUp    bool      // the run is on its way to an orderly end
-	waitingFor   string    // as last announced
-	failure      string    // why the run has ended, if it has failed
-	progressed   time.Time // when a step last ended
-	missing      []string  // members of an earlier coordinator of this run
-	departed     []string  // the latest gossip addresses whose workers have lost their stream, and may yet return
+	workers     workers
+	members     members
+	step        step
+	lastStep    finishedStep
+	outputs     outputs
+	checkpoints checkpoints
+	meter       meter
+	waiting     waiting
 }
 
-func newLoop(c *Coordinator) *loop {
-	return &loop{
-		Coordinator: c,
+// waiting is what people have been told about a run that does not move.
+type waiting struct {
+	since    time.Time // when a round last ended
+	reason   string    // as last announced
+	failures int       // of all-reduces, above which the next warning is due
+	ending   bool      // the run is on its way to its end
+	failure  string    // why the run has ended, if it has failed
+}
+
+func (c *Coordinator) serve(ctx context.Context) (store.Result, error) {
+	job, err := json.Marshal(c.config.Job)
+	if err != nil {
+		return store.Result{}, err
+	}
+	l := &loop{
+		coordinator: c, config: c.config, logger: c.config.Logger, run: c.run, buffers: &pool.Buffers{},
 		planner: planner.New(planner.Config{
 			Replicas: c.config.Job.Replicas, MinWorkers: c.config.MinWorkers, Audit: !c.config.Job.SkipAudit,
 			CheckpointStep: c.start.Step, CheckpointEvery: c.config.Job.CheckpointEvery,
 			Seed: rand.Uint64(), //nolint:gosec // incarnations need only differ
 		}),
-		interruption: c.interrupted,
-		epoch:        time.Now(),
-		progressed:   time.Now(),
-		server:       &server{name: c.member.Name(), inputs: c.inputs, buffers: &pool.Buffers{}, arrivals: make(chan arrival, 16), closed: make(chan struct{})},
-		peers:        map[planner.WorkerID]*peer{},
-		saver:        saver{run: c.run, done: make(chan saved, 2), step: c.start.Step},
-		missing:      c.run.Members(),
-		departed:     c.run.Members(),
-		reopened:     len(c.run.Members()) > 0 && !c.config.Restart,
+		epoch: time.Now(), interruption: c.interrupted,
+		workers:     newWorkers(protocol.Welcome{Job: job, Replicas: c.config.Job.Replicas}),
+		members:     members{run: c.run, missing: c.run.Members(), departed: c.run.Members()},
+		step:        step{number: c.start.Step + 1},
+		outputs:     outputs{receive: c.config.OnOutput},
+		checkpoints: checkpoints{done: make(chan savedCheckpoint, 2), step: c.start.Step, reopened: len(c.run.Members()) > 0 && !c.config.Restart},
+		waiting:     waiting{since: time.Now()},
 	}
-}
-
-func (l *loop) serve(ctx context.Context) (store.Result, error) {
-	var err error
-	if l.welcome, err = json.Marshal(l.config.Job); err != nil {
-		return store.Result{}, err
-	}
-	grpcServer := wire.NewServer(l.security)
-	pb.RegisterCoordinatorServer(grpcServer, l.server)
-	pb.RegisterReaderServer(grpcServer, l.readers)
-	l.steps.last = l.start.Step
 	l.publishStatus()
-	var serving sync.WaitGroup
-	serving.Go(func() { _ = grpcServer.Serve(l.listener) }) // it ends with Stop
-	defer serving.Wait()
-	defer grpcServer.Stop()
-	defer close(l.server.closed)
-	defer l.saver.wait()
+	l.server = transport.Serve(c.listener, transport.ServerConfig{
+		Name: c.member.Name(), Credentials: c.credentials, Inputs: c.inputs, Readers: c.readers, Buffers: l.buffers,
+	})
+	defer l.server.Stop()
+	defer l.checkpoints.writing.Wait()
 
-	l.announce(Event{Kind: Listening, Address: l.Address()})
-	l.searchForMembers()
-	l.sayWhatIsAwaited()
-	err = l.turnUntilEnd(ctx)
-	if errors.Is(err, errFinished) {
+	c.announce(Event{Kind: Listening, Address: c.Address()})
+	l.doChores()
+	if err = l.runToEnd(ctx); errors.Is(err, errFinished) {
 		l.finish(ctx)
-		return l.saver.result, nil
+		return l.checkpoints.result, nil
 	}
 	if isFailure(err) {
 		l.recordFailure(wire.Reason(err))
 		if ctx.Err() == nil {
-			l.dismissAll(ctx, pb.Farewell_OUTCOME_FAILED, wire.Reason(err))
+			l.dismissAll(ctx, protocol.Farewell{Cause: protocol.RunFailed, Reason: wire.Reason(err)})
 		}
 	}
 	return store.Result{}, err
 }
 
-func (l *loop) turnUntilEnd(ctx context.Context) error {
-	chores := time.NewTicker(choreEvery)
+func (l *loop) runToEnd(ctx context.Context) error {
+	chores, statuses, transfers := time.NewTicker(choreEvery), time.NewTicker(statusEvery), time.NewTicker(protocol.ProgressEvery)
 	defer chores.Stop()
-	statuses := time.NewTicker(statusEvery)
 	defer statuses.Stop()
+	defer transfers.Stop()
 	alarm, alarmAt := time.NewTimer(planner.Never), planner.Never
 	defer alarm.Stop()
 	for ctx.Err() == nil {
 		var err error
 		select {
 		case <-ctx.Done():
-		case a := <-l.server.arrivals:
+		case arrival := <-l.server.Arrivals():
 			if err = l.noticeInterrupt(); err == nil {
-				err = l.arrive(a)
+				err = l.arrive(arrival)
 			}
 		case <-alarm.C:
-			alarmAt, err = planner.Never, l.handle(planner.Tick{}, wire.Packet{})
-		case s := <-l.saver.done:
-			err = l.checkpointSaved(s)
+			if alarmAt, err = planner.Never, l.noticeTransfers(); err == nil {
+				err = l.handle(planner.Tick{})
+			}
+		case <-transfers.C:
+			err = l.noticeTransfers()
+		case saved := <-l.checkpoints.done:
+			err = l.checkpointSaved(saved)
 		case <-l.interruption:
 			err = l.noticeInterrupt()
 		case <-statuses.C:
 			l.publishStatus()
 		case <-chores.C:
-			l.searchForMembers()
-			l.sayWhatIsAwaited()
+			l.doChores()
 		}
 		if err != nil {
 			return err
@@ -150,35 +147,50 @@ func (l *loop) turnUntilEnd(ctx context.Context) error {
 func (l *loop) noticeInterrupt() error {
 	select {
 	case <-l.interruption:
-		l.interruption, l.windingUp = nil, true
-		return l.handle(planner.Interrupt{}, wire.Packet{})
+		l.interruption, l.waiting.ending = nil, true
+		return l.handle(planner.Interrupt{})
 	default:
 		return nil
 	}
 }
 
-// handle gives the planner an event, with the packet that it came from, if any.
-func (l *loop) handle(event planner.Event, packet wire.Packet) error {
-	for _, action := range l.planner.Handle(time.Since(l.epoch), event) {
-		if err := l.perform(action, packet); err != nil {
-			return err
+// noticeTransfers reports the progress of uploads, which the workers cannot: their own reports wait behind those.
+func (l *loop) noticeTransfers() error {
+	for id, w := range l.workers.byID {
+		if w.link.Receiving() {
+			if err := l.handle(planner.Report{Worker: id, Message: protocol.Message{Body: protocol.Progress{}}}); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (l *loop) sayWhatIsAwaited() {
-	reason := ""
-	if l.planner.LacksWorkers() || time.Since(l.progressed) > stuckAfter {
-		reason = l.planner.Waiting()
-	}
-	if reason != "" && reason != l.waitingFor {
-		l.announce(Event{Kind: Waiting, Reason: reason})
-	}
-	l.waitingFor = reason
+func (l *loop) doChores() {
+	l.coordinator.member.Join(l.members.stillMissing(time.Since(l.epoch)))
+	l.sayWhatIsAwaited()
 }
 
-func ending(end planner.End) error {
+func (l *loop) sayWhatIsAwaited() {
+	reason := ""
+	if l.planner.LacksWorkers() || time.Since(l.waiting.since) > stuckAfter {
+		reason = l.planner.Waiting()
+	}
+	if reason != "" && reason != l.waiting.reason {
+		l.coordinator.announce(Event{Kind: Waiting, Reason: reason})
+	}
+	l.waiting.reason = reason
+}
+
+func (l *loop) logFallback(f planner.FellBack) {
+	if f.Failures >= warnAtFailures && f.Failures > l.waiting.failures {
+		l.logger.Warn("the workers' all-reduce keeps failing, so sums go through the coordinator", "reason", f.Reason)
+		l.waiting.failures = 2 * f.Failures
+	}
+	l.logger.Debug("gave up an all-reduce", "reason", f.Reason)
+}
+
+func errorOf(end planner.End) error {
 	switch end.Outcome {
 	case planner.Finished:
 		return errFinished

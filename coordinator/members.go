@@ -3,51 +3,58 @@ package coordinator
 import (
 	"slices"
 	"time"
+
+	"github.com/lockstep/lockstep/store"
 )
 
 const (
-	// searchTime is how long a coordinator looks for the workers of the one before it.
+	// searchTime is how long a coordinator looks for the workers of the coordinator before it.
 	searchTime = 5 * time.Minute
 	// maxDeparted bounds the lost workers that are told of the run's end.
 	maxDeparted = 1024
 )
 
-func (l *loop) gossipAddresses() (addresses []string) {
-	for _, p := range l.peers {
-		addresses = append(addresses, p.hello.GetGossip())
+// members keeps the workers' gossip addresses in the run, so that its next coordinator finds them wherever it listens.
+type members struct {
+	run      *store.Writer
+	missing  []string // those of an earlier coordinator, which have not connected to this one
+	departed []string // the latest whose workers have lost their link, and may yet return
+}
+
+func (all *workers) gossipAddresses() (addresses []string) {
+	for _, w := range all.byID {
+		addresses = append(addresses, w.hello.GossipAddress)
 	}
 	slices.Sort(addresses)
 	return addresses
 }
 
-func (l *loop) noteDeparture(p *peer) {
-	address := p.hello.GetGossip()
-	l.departed = append(slices.DeleteFunc(l.departed, func(other string) bool { return other == address }), address)
-	l.departed = l.departed[max(len(l.departed)-maxDeparted, 0):]
+func (m *members) noteDeparture(address string) {
+	m.departed = append(slices.DeleteFunc(m.departed, func(other string) bool { return other == address }), address)
+	m.departed = m.departed[max(len(m.departed)-maxDeparted, 0):]
 }
 
-// saveMembers lets the run's next coordinator find its workers, wherever it listens.
-func (l *loop) saveMembers() error {
-	members := l.gossipAddresses()
-	l.missing = slices.DeleteFunc(l.missing, func(address string) bool { return slices.Contains(members, address) })
-	return l.run.SetMembers(slices.Concat(members, l.missing))
+func (m *members) save(connected *workers) error {
+	addresses := connected.gossipAddresses()
+	m.missing = slices.DeleteFunc(m.missing, func(address string) bool { return slices.Contains(addresses, address) })
+	return m.run.SetMembers(slices.Concat(addresses, m.missing))
 }
 
-// syncMember returns once p's address is on disk. One sync serves all that have
-// greeted so far, or a crowd of workers would keep the loop waiting for the disk.
-func (l *loop) syncMember(p *peer) error {
-	if err := l.saveMembers(); err != nil || p.synced {
+// sync returns once w's address is on disk. One write serves all that have said
+// hello so far, or a crowd of workers would keep the loop waiting for the disk.
+func (m *members) sync(connected *workers, w *worker) error {
+	if err := m.save(connected); err != nil || w.stored {
 		return err
 	}
-	for _, other := range l.peers {
-		other.synced = true
+	for _, other := range connected.byID {
+		other.stored = true
 	}
-	return l.run.Flush()
+	return m.run.Flush()
 }
 
-func (l *loop) searchForMembers() {
-	if time.Since(l.epoch) > searchTime {
-		l.missing = nil
+func (m *members) stillMissing(searched time.Duration) []string {
+	if searched > searchTime {
+		m.missing = nil
 	}
-	l.member.Join(l.missing)
+	return m.missing
 }

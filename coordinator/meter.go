@@ -11,6 +11,7 @@ type meter struct {
 	samples   int64
 	step      int64 // with rounds, the furthest point reached
 	rounds    int
+	stepTime  average
 }
 
 func (m *meter) start(now time.Time) {

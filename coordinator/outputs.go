@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -28,52 +29,26 @@ func (r round) after(other round) bool {
 	return r.step > other.step || r.step == other.step && r.index > other.index
 }
 
-// outputs holds replicas' outputs until their round is recorded.
+// outputs hands replicas' outputs to the run's caller.
 type outputs struct {
-	arriving  byReplica
-	committed byReplica
-	delivered round // the furthest; a rollback repeats rounds, and the caller must not see that
+	receive   func(Output) error // may be nil
+	delivered round              // the furthest; a rollback repeats rounds, and the caller must not see that
 }
 
-type byReplica map[int]wire.Packet
-
-func (b byReplica) release() {
-	for _, packet := range b {
-		packet.Lease.Release()
-	}
-	clear(b)
-}
-
-func (o *outputs) keep(packet wire.Packet) {
-	if o.arriving == nil {
-		o.arriving = byReplica{}
-	}
-	replica := int(packet.GetOutput().GetReplica())
-	o.arriving[replica].Lease.Release()
-	packet.Lease.Retain()
-	o.arriving[replica] = packet
-}
-
-func (o *outputs) commit() { o.arriving, o.committed = o.committed, o.arriving }
-
-func (o *outputs) discard() {
-	o.arriving.release()
-	o.committed.release()
-}
-
-func (o *outputs) deliver(r round, receive func(Output) error) error {
-	defer o.committed.release()
-	if receive == nil || !r.after(o.delivered) {
+func (o *outputs) deliver(r round, reports []protocol.Message) error {
+	if o.receive == nil || !r.after(o.delivered) {
 		return nil
 	}
 	o.delivered = r
-	for _, replica := range slices.Sorted(maps.Keys(o.committed)) {
-		tensors := o.committed[replica].Tensors
-		for _, name := range slices.Sorted(maps.Keys(tensors)) {
-			if err := receive(Output{Step: r.step, Round: r.index, Replica: replica, Name: name, Tensor: tensors[name]}); err != nil {
+	for _, report := range reports {
+		output, _ := report.Body.(protocol.Output)
+		payload := wire.PayloadOf(report)
+		for _, name := range slices.Sorted(maps.Keys(payload.Tensors)) {
+			if err := o.receive(Output{Step: r.step, Round: r.index, Replica: output.Replica, Name: name, Tensor: payload.Tensors[name]}); err != nil {
 				return err
 			}
 		}
+		payload.Lease.Release()
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ import (
 
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/network/discovery"
-	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/transport"
 	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/runview"
@@ -70,9 +70,9 @@ func TestOnlyTheSecretOpensTheCoordinatorsPort(t *testing.T) {
 	r := startWaiting(t, coordinator.Config{})
 	// Being told that there is no such input is what it takes to be let in.
 	for secret, want := range map[string]codes.Code{ourSecret: codes.NotFound, otherSecret: codes.Unavailable, "": codes.Unavailable} {
-		security, err := wire.NewSecurity([]byte(secret))
+		credentials, err := transport.NewCredentials([]byte(secret))
 		require.NoError(t, err)
-		conn, err := wire.NewClient(r.grpcAddress, security, nil)
+		conn, err := transport.NewGRPCClient(r.grpcAddress, credentials, nil)
 		require.NoError(t, err)
 		_, err = pb.NewCoordinatorClient(conn).Fetch(t.Context(), &pb.FetchRequest{Sha256: filepath.Join(r.dir, "run.db")})
 		assert.Equal(t, want, status.Code(err), "%q: %v", secret, err)

@@ -1,12 +1,11 @@
 package coordinator
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/network/wire/pb"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/store"
 )
@@ -43,10 +42,10 @@ type effort struct {
 	replicas            []tree.Range
 }
 
-func (e *effort) add(applied *pb.Applied) {
-	e.inStep.computing += time.Duration(applied.GetComputingNanos())
-	e.inStep.applying += time.Duration(applied.GetApplyingNanos())
-	if applied.GetEndsStep() {
+func (e *effort) add(applied protocol.Applied) {
+	e.inStep.computing += applied.Computing
+	e.inStep.applying += applied.Applying
+	if applied.EndsStep {
 		e.computing.add(e.inStep.computing)
 		e.applying.add(e.inStep.applying)
 		e.inStep.computing, e.inStep.applying = 0, 0
@@ -55,14 +54,14 @@ func (e *effort) add(applied *pb.Applied) {
 
 func (l *loop) publishStatus() {
 	s := store.Status{
-		Time: time.Now(), Step: l.steps.last, Checkpoint: l.saver.step, Waiting: l.planner.Waiting(), Failure: l.failure,
-		StepTime: l.stepTime.value, SamplesPerSecond: l.steps.meter.samplesPerSecond(),
+		Time: time.Now(), Step: l.step.number - 1, Checkpoint: l.checkpoints.step, Waiting: l.planner.Waiting(), Failure: l.waiting.failure,
+		StepTime: l.meter.stepTime.value, SamplesPerSecond: l.meter.samplesPerSecond(),
 	}
-	for _, id := range slices.Sorted(maps.Keys(l.peers)) {
-		p := l.peers[id]
+	for _, id := range slices.Sorted(maps.Keys(l.workers.byID)) {
+		hello, effort := l.workers.byID[id].hello, l.workers.byID[id].effort
 		w := store.WorkerStatus{
-			Name: p.name(), PID: int(p.hello.GetPid()), Kernel: fmt.Sprintf("%.*s", maxName, p.hello.GetKernel()), Threads: int(p.hello.GetThreads()),
-			Role: l.planner.Role(id), Replicas: spans(p.effort.replicas), Computing: p.effort.computing.value, Applying: p.effort.applying.value,
+			Name: hello.Name, PID: hello.PID, Kernel: hello.Kernel, Threads: hello.Threads,
+			Role: l.planner.Role(id), Replicas: spans(effort.replicas), Computing: effort.computing.value, Applying: effort.applying.value,
 		}
 		if w.Replicas != "" && w.Computing+w.Applying > s.Computing+s.Applying {
 			s.Computing, s.Applying = w.Computing, w.Applying
@@ -70,8 +69,8 @@ func (l *loop) publishStatus() {
 		s.Workers = append(s.Workers, w)
 	}
 	s.Exchanging = max(s.StepTime-s.Computing-s.Applying, 0)
-	l.status.Store(new(s))
-	if l.windingUp { // the wait will be over when anyone reads this from the folder
+	l.coordinator.status.Store(new(s))
+	if l.waiting.ending { // the wait will be over when anyone reads this from the folder
 		s.Waiting = ""
 	}
 	l.run.SetStatus(s)

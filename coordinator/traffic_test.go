@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/coordinator"
-	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/transport"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/tensor"
@@ -33,7 +33,7 @@ func (c countedConn) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
-func counting(bytes *atomic.Int64) wire.DialFunc {
+func counting(bytes *atomic.Int64) transport.DialFunc {
 	return func(ctx context.Context, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 		return countedConn{conn, bytes}, err
@@ -52,8 +52,8 @@ func TestLargeSumsBypassTheCoordinator(t *testing.T) {
 	}
 	for _, workers := range []int{1, 2, 4, 8} {
 		var viaCoordinator, betweenWorkers atomic.Int64
-		// A stall of the machine sends a few steps through the coordinator, so the test looks at those that were direct.
-		var directSteps, directBytes int64
+		// A stall of the machine sends a few steps through the coordinator, so the test looks at those that were all-reduces.
+		var allReduces, peerBytes int64
 		c, err := coordinator.Open(coordinator.Config{
 			Dir: t.TempDir(), Job: store.Job{Program: "sum", Replicas: 8, Steps: 24}, MinWorkers: workers,
 			OnEvent: func(e coordinator.Event) {
@@ -61,12 +61,12 @@ func TestLargeSumsBypassTheCoordinator(t *testing.T) {
 					return
 				}
 				if sent := betweenWorkers.Swap(0); viaCoordinator.Swap(0) < 1<<10*int64(workers) {
-					directSteps, directBytes = directSteps+1, directBytes+sent
+					allReduces, peerBytes = allReduces+1, peerBytes+sent
 				}
 			},
 		})
 		require.NoError(t, err)
-		ctx := wire.WithDialers(t.Context(), wire.Dialers{Coordinator: counting(&viaCoordinator), Peer: counting(&betweenWorkers)})
+		ctx := transport.WithDialers(t.Context(), transport.Dialers{Coordinator: counting(&viaCoordinator), Peer: counting(&betweenWorkers)})
 		var working sync.WaitGroup
 		for range workers {
 			working.Go(func() {
@@ -76,8 +76,8 @@ func TestLargeSumsBypassTheCoordinator(t *testing.T) {
 		_, err = c.Run(t.Context())
 		working.Wait()
 		require.NoError(t, err)
-		require.GreaterOrEqual(t, directSteps, int64(8), "on %d workers", workers)
-		each := float64(directBytes) / float64(directSteps) / float64(workers)
+		require.GreaterOrEqual(t, allReduces, int64(8), "on %d workers", workers)
+		each := float64(peerBytes) / float64(allReduces) / float64(workers)
 		assert.InDelta(t, 2*size*(workers-1)/workers, each, size/4, "on %d workers", workers)
 	}
 }

@@ -1,9 +1,11 @@
 package replica
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
+	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
@@ -32,16 +34,16 @@ type Context struct {
 	applying bool
 	err      error
 
-	partial  reduce.Partial  // of the replicas before this one in its subtree
-	returned map[string]bool // by this replica
-	outputs  reduce.Partial  // of this replica, if it has any
+	results  *reduce.Results
+	returned map[string]bool // the names that this replica has used
+	outputs  wire.Payload
 	buffers  *pool.Buffers
 
-	verdict verdict
+	requests requests
 }
 
-// verdict is what Apply asked for.
-type verdict struct {
+// requests are what Apply has asked for.
+type requests struct {
 	nextRound, stop bool
 	samples         int
 }
@@ -67,14 +69,27 @@ func (c *Context) Concat(name string, t tensor.Tensor) { c.add(reduce.Concat, na
 func (c *Context) Output(name string, t tensor.Tensor) {
 	if err := c.claim("Output", name); err != nil {
 		c.fail(err)
-		return
-	}
-	if c.outputs.Lease == nil {
-		c.outputs = reduce.New(c.buffers)
-	}
-	if err := c.outputs.Keep(name, t); err != nil {
+	} else if err := c.keepOutput(name, t); err != nil {
 		c.fail(fmt.Errorf("Output %q: %w", name, err))
 	}
+}
+
+func (c *Context) keepOutput(name string, t tensor.Tensor) (err error) {
+	switch {
+	case !t.Valid():
+		return errors.New("it is the zero Tensor")
+	case len(c.outputs.Tensors) == reduce.MaxTensors:
+		return reduce.ErrTooManyTensors
+	case !tensor.AllFinite(t): // casting gives every NaN one bit pattern
+		if t, err = tensor.Cast(t, t.DType()); err != nil {
+			return err
+		}
+	}
+	if c.outputs.Lease == nil {
+		c.outputs = wire.Payload{Tensors: Tensors{}, Lease: c.buffers.Lease()}
+	}
+	c.outputs.Tensors[name], err = copyInto(c.outputs.Lease, t)
+	return err
 }
 
 // Accumulator takes the place of [Context.Sum] without its copy, for a result
@@ -83,21 +98,31 @@ func (c *Context) Output(name string, t tensor.Tensor) {
 // one addition for each entry, as [tensor.Accumulate] does.
 func (c *Context) Accumulator(name string, dtype tensor.DType, dims ...int) (acc tensor.Tensor, add bool, err error) {
 	if err = c.claim("Accumulator", name); err == nil {
-		acc, add, err = c.partial.Accumulator(name, dtype, dims)
+		acc, add, err = c.results.Accumulator(name, dtype, dims)
 	}
 	c.fail(err)
 	return acc, add, err
 }
 
+// MarkFinal says that the replica has finished the result called name, which may then travel to
+// other workers while Compute goes on. Do not touch that name's accumulator afterwards. MarkFinal
+// uses Engine, and ignores a name that the replica has not returned. It never changes the total:
+// without it, every result is final when Compute returns. A tape of package nn calls it for you.
+func (c *Context) MarkFinal(name string) {
+	if !c.applying && c.err == nil {
+		c.results.Finish(c.Engine, name)
+	}
+}
+
 // NextRound is how Apply asks for one more round of Compute and Apply in this
 // step, such as to spread validation over the replicas.
-func (c *Context) NextRound() { c.decide("NextRound").nextRound = true }
+func (c *Context) NextRound() { c.request("NextRound").nextRound = true }
 
 // Stop is how Apply makes this round the last of the run.
-func (c *Context) Stop() { c.decide("Stop").stop = true }
+func (c *Context) Stop() { c.request("Stop").stop = true }
 
 // CountSamples is how Apply adds to the count behind the run's samples a second.
-func (c *Context) CountSamples(n int) { c.decide("CountSamples").samples += n }
+func (c *Context) CountSamples(n int) { c.request("CountSamples").samples += n }
 
 // Rand returns the call's random numbers, which depend only on the job's seed,
 // the step, the round and the replica. Those of Apply are its own.
@@ -116,7 +141,7 @@ func (c *Context) Rand() *Rand {
 func (c *Context) add(op reduce.Op, name string, t tensor.Tensor) {
 	err := c.claim(op.String(), name)
 	if err == nil {
-		err = c.partial.Add(op, name, c.ID, t)
+		err = c.results.Add(op, name, t)
 	}
 	c.fail(err)
 }
@@ -136,11 +161,11 @@ func (c *Context) claim(method, name string) error {
 	return nil
 }
 
-func (c *Context) decide(method string) *verdict {
+func (c *Context) request(method string) *requests {
 	if !c.applying {
 		c.fail(fmt.Errorf("only Apply may call %s", method))
 	}
-	return &c.verdict
+	return &c.requests
 }
 
 func (c *Context) fail(err error) {

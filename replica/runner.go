@@ -2,165 +2,134 @@ package replica
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/compute/kernel"
 	"github.com/lockstep/lockstep/internal/compute/pool"
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
+	"github.com/lockstep/lockstep/internal/worker"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
-	"github.com/lockstep/lockstep/summary"
+	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/tensor"
 )
 
-// errOvertaken ends the computing of a node that is no longer needed.
-var errOvertaken = errors.New("the round is over")
-
-// runner takes one program through its rounds. It knows nothing of the network.
+// A runner takes one program through its rounds, for a worker or a simulation. It implements [worker.Program].
 type runner struct {
-	workshop
-	spec       Spec
-	every      map[string]int64
+	job         store.Job
+	threads     *threads
+	buffers     *pool.Buffers
+	logger      *slog.Logger
+	checksState bool // that Compute leaves the state alone
+
 	program    Program
 	names      []string        // of the program's state, sorted
 	state      []tensor.Tensor // in that order
 	stateBytes int
 	main       *lane           // has all the threads
-	applier    *lane           // has them too; to its summaries it is the only replica, so both the first and the last
+	applier    *lane           // has them too; to its summaries it is the only replica
 	forks      map[int][]*lane // by how many divide the threads
 
-	step     int64 // of the next round
-	round    int
-	over     bool // no round is left
-	pristine bool // the state is still the factory's
-
-	audits     bool // it checks that Compute leaves the state alone
-	roundsHeld int  // since the state was built or loaded
-
-	computing time.Duration // since the last Apply
+	step       int64 // of the next round
+	round      int
+	over       bool          // no round is left
+	roundsHeld int           // since the state was built or loaded
+	computing  time.Duration // since the last Apply
 }
 
-// errand is what the caller of compute wants besides the result. Either function may be nil, and lanes call them at once.
-type errand struct {
-	overtaken func() bool                         // is asked before each replica
-	output    func(replica int, o reduce.Partial) // takes over a replica's outputs
-	audited   bool                                // the state is checked even in a round where that is not due
-}
+func newBuffers() *pool.Buffers { return &pool.Buffers{Allocate: kernel.Allocate[byte]} }
 
-// workshop is what a worker lends to each of its programs in turn.
-type workshop struct {
-	factory Factory
-	threads *threads
-	buffers *pool.Buffers
-	logger  *slog.Logger
-}
-
-func (w workshop) newRunner(spec Spec, every map[string]int64) (*runner, error) {
-	r := &runner{workshop: w, spec: spec, every: every, step: 1, pristine: true, forks: map[int][]*lane{}}
+func (r *runner) build(factory Factory, inputs map[string]io.ReaderAt) error {
+	job := r.job
+	spec := Spec{Program: job.Program, Seed: job.Seed, Replicas: job.Replicas, Steps: job.Steps, Settings: job.Settings, Inputs: map[string]Input{}}
+	for _, in := range job.Inputs { // each gets a new reader, so that one program's reading moves no other's position
+		spec.Inputs[in.Name] = Input{SectionReader: io.NewSectionReader(inputs[in.Name], 0, in.Size), Name: filepath.Base(in.Path), SHA256: in.SHA256}
+	}
 	err := r.guard(func() (err error) {
-		r.program, err = w.factory(spec)
+		r.program, err = factory(spec)
 		return err
 	})
-	if err != nil {
-		return nil, err
+	if err = cmp.Or(err, r.program.validate()); err != nil {
+		return err
 	}
-	if err := r.program.validate(); err != nil {
-		return nil, err
-	}
-	r.names = slices.Sorted(maps.Keys(r.program.State))
+	r.step, r.names, r.forks = 1, slices.Sorted(maps.Keys(r.program.State)), map[int][]*lane{}
 	for _, name := range r.names {
 		r.state = append(r.state, r.program.State[name])
 		r.stateBytes += len(r.program.State[name].Bytes())
 	}
-	r.main = r.newLane(r.threads.Engine, r.program.Compute, r.spec.Replicas)
-	r.applier = r.newLane(r.threads.Engine, nil, 1)
+	r.main, r.applier = r.newLane(r.threads.all, r.program.Compute, job.Replicas), r.newLane(r.threads.all, nil, 1)
 	r.threads.freeze(r.state)
-	return r, nil
+	return nil
 }
 
-// result is what a worker sends for one node.
-type result struct {
-	reduce.Partial
-	summaries []summary.Record
-}
-
-// compute does the next round for the replicas of a node.
-func (r *runner) compute(node tree.Range, e errand) (result, error) {
-	res, err := r.subtree(node, e)
-	if err != nil {
-		return result{}, err
+// Compute implements [worker.Program].
+func (r *runner) Compute(node tree.Range, hooks worker.ComputeHooks) (wire.Payload, error) {
+	defer func(began time.Time) { r.computing += time.Since(began) }(time.Now())
+	if r.stateCheckDue() {
+		return r.computeAndCheckState(node, hooks)
 	}
-	return res, r.checkFinite(node, res)
+	return r.compute(node, hooks)
 }
 
-// subtree is compute without the check.
-func (r *runner) subtree(node tree.Range, e errand) (result, error) {
-	began := time.Now()
-	defer func() { r.computing += time.Since(began) }()
-	if e.audited || r.stateCheckDue() {
-		return r.checkedSubtree(node, e)
+func (r *runner) compute(node tree.Range, hooks worker.ComputeHooks) (partial wire.Payload, err error) {
+	reducer := reduce.NewReducer(node, r.buffers, hooks.Final)
+	if partial.Summaries, err = r.main.subtree(node, reducer, hooks); err != nil {
+		return wire.Payload{}, fmt.Errorf("step %d: %w", r.step, err)
 	}
-	return r.main.subtree(node, e)
+	partial.Tensors, partial.Lease = reducer.Partial()
+	return partial, nil
 }
 
-// checkFinite computes the replicas of a result that is not finite again, one by one, to name the first at fault.
-func (r *runner) checkFinite(node tree.Range, res result) error {
-	name, found := res.NotFinite()
+// CheckFinite computes the replicas of a partial that is not finite again, one by one, to name the first at fault.
+func (r *runner) CheckFinite(node tree.Range, partial wire.Payload) error {
+	name, found := reduce.NotFinite(partial.Tensors)
 	if !found {
 		return nil
 	}
 	for id := node.From; id < node.To; id++ {
-		alone, err := r.subtree(tree.Leaf(id), errand{})
+		alone, err := r.compute(tree.Leaf(id), worker.ComputeHooks{})
 		if err != nil {
 			return err
 		}
-		culprit, found := alone.NotFinite()
-		alone.Lease.Release()
-		if found {
-			return fmt.Errorf("step %d: replica %d: %q is not finite", r.step, id, culprit)
+		if name, found := reduce.NotFinite(alone.Tensors); found {
+			return fmt.Errorf("step %d: replica %d: %q is not finite", r.step, id, name)
 		}
+		alone.Lease.Release()
 	}
 	return fmt.Errorf("step %d: the Sum of %q over %v is not finite", r.step, name, node)
 }
 
-// outcome is what became of a round.
-type outcome struct {
-	verdict
-	step           int64
-	endsStep, last bool
-	summaries      []summary.Record
-}
-
-// apply ends the round with its total.
-func (r *runner) apply(total Tensors) (outcome, error) {
-	r.pristine = false
-	r.roundsHeld++
+// Apply implements [worker.Program].
+func (r *runner) Apply(total map[string]tensor.Tensor) (report protocol.Applied, summaries wire.Payload, err error) {
+	began := time.Now()
 	r.threads.freeze(nil)
 	defer r.threads.freeze(r.state)
 	c := r.applier.begin(0)
 	c.applying = true
-	records, err := r.applier.finish(r.guard(func() error {
+	summaries.Summaries, err = r.applier.call(func(c *Context) error {
 		if r.program.Apply == nil {
 			return nil
 		}
 		return r.program.Apply(c, total)
-	}))
+	})
 	if err = cmp.Or(err, r.checkStateInPlace()); err != nil {
-		return outcome{}, fmt.Errorf("step %d: Apply: %w", r.step, err)
+		return report, summaries, fmt.Errorf("step %d: Apply: %w", r.step, err)
 	}
-	done := outcome{verdict: c.verdict, step: r.step, summaries: records}
-	if done.nextRound && !done.stop {
-		r.round++
-		return done, nil
+	report = protocol.Applied{Step: r.step, Stopped: c.requests.stop, Samples: int64(c.requests.samples), Computing: r.computing, Applying: time.Since(began)}
+	r.roundsHeld, r.round, r.computing = r.roundsHeld+1, r.round+1, 0
+	if report.EndsStep = report.Stopped || !c.requests.nextRound; report.EndsStep {
+		report.Last = report.Stopped || r.step >= r.job.Steps
+		r.step, r.round, r.over = r.step+1, 0, report.Last
 	}
-	r.over = done.stop || r.step >= r.spec.Steps
-	r.step, r.round = r.step+1, 0
-	done.endsStep, done.last = true, r.over
-	return done, nil
+	return report, summaries, nil
 }
 
 // guard turns a panic of the program into an error. The stack goes to the log, to keep the error to a line.

@@ -3,10 +3,15 @@ package replica
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"log/slog"
 	"os"
 
+	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol"
+	"github.com/lockstep/lockstep/internal/protocol/tree"
+	"github.com/lockstep/lockstep/internal/worker"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
@@ -19,7 +24,7 @@ type Simulation struct {
 	// From is the checkpoint to go on from. The default is the start.
 	From store.Checkpoint
 	// Threads to compute on. The default is 1, with which all happens in the calling goroutine.
-	// With more, the program is built once for each, as far as there are replicas for them.
+	// More are used as a worker uses them: see [Program.Fork].
 	Threads int
 	// OnStep receives each step's summaries and the program's own state after it, and ends the
 	// simulation with its error. If it is set, the Outcome keeps no Points and no Outputs.
@@ -52,34 +57,71 @@ func Simulate(ctx context.Context, config Simulation, factory Factory) (Outcome,
 		defer func() { _ = file.Close() }() // only read
 		files[input.Name] = file
 	}
-	e := &ensemble{}
-	defer e.close()
-	err := e.build(factory, config.Job, cmp.Or(config.Threads, 1), files)
-	if err == nil && config.From.Step > 0 {
-		err = e.each(func(i int) error { return e.runners[i].load(config.From.Step, config.From.State) })
+	threads, err := newThreads(cmp.Or(config.Threads, 1))
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer threads.close()
+	r := &runner{job: config.Job, threads: threads, buffers: newBuffers(), logger: slog.Default()}
+	if err = r.build(factory, files); err == nil && config.From.Step > 0 {
+		_, err = r.Load(config.From.Step, config.From.State)
 	}
 	if err != nil {
 		return Outcome{}, err
 	}
-	return config.run(ctx, e)
+	return config.run(ctx, r)
 }
 
-func (s Simulation) run(ctx context.Context, e *ensemble) (end Outcome, err error) {
-	first := e.runners[0]
-	end.State, e.keepOutputs = first.program.State, s.OnStep == nil
+func (s Simulation) run(ctx context.Context, r *runner) (end Outcome, err error) {
+	end.State = r.program.State
+	var records []summary.Record
 	var points []summary.Point
-	for !first.over {
-		step := first.step
-		if points, err = e.step(ctx); err != nil {
+	for !r.over {
+		if ctx.Err() != nil {
+			return Outcome{}, context.Cause(ctx)
+		}
+		step := r.step
+		summaries, err := s.round(r, &end)
+		if err != nil {
 			return Outcome{}, err
 		}
-		if s.OnStep == nil {
+		if records = append(records, summaries...); r.step == step {
+			continue
+		}
+		if points, err = summary.Combine(records); err != nil {
+			return Outcome{}, err
+		}
+		if records = nil; s.OnStep == nil {
 			end.Points = append(end.Points, points...)
 		} else if err := s.OnStep(step, points, end.State); err != nil {
 			return Outcome{}, err
 		}
 	}
-	own, err := first.metrics()
-	end.Metrics, end.Outputs = reduce.Metrics(own, points), e.outputs
+	own, err := r.metrics()
+	end.Metrics = reduce.Metrics(own, points)
 	return end, err
+}
+
+// round does what a lone worker and its coordinator would, and returns the round's summaries.
+func (s Simulation) round(r *runner, end *Outcome) ([]summary.Record, error) {
+	root, outputs := tree.Root(r.job.Replicas), make([]wire.Payload, r.job.Replicas)
+	partial, err := r.Compute(root, worker.ComputeHooks{Output: func(replica int, o wire.Payload) { outputs[replica] = o }})
+	if err = cmp.Or(err, r.CheckFinite(root, partial)); err != nil {
+		return nil, err
+	}
+	defer partial.Lease.Release()
+	for _, o := range outputs {
+		if s.OnStep == nil && o.Lease != nil {
+			end.Outputs = append(end.Outputs, o.Tensors)
+		} else {
+			o.Lease.Release()
+		}
+	}
+	total, lease, err := reduce.AddPartials(r.job.Replicas, r.buffers, []reduce.Partial{{Node: root, Tensors: partial.Tensors, Lease: partial.Lease}})
+	if err != nil {
+		return nil, fmt.Errorf("step %d: %w", r.step, err)
+	}
+	defer lease.Release()
+	_, applied, err := r.Apply(total)
+	return append(partial.Summaries, applied.Summaries...), err
 }

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/tensor"
 )
@@ -57,14 +60,17 @@ func (r *runner) checkStateInPlace() error {
 	return nil
 }
 
-// load overwrites the state with that after a step.
-func (r *runner) load(step int64, saved Tensors) error {
+// StateBytes implements [worker.Program].
+func (r *runner) StateBytes() int { return r.stateBytes }
+
+// Load overwrites the state with that after a step.
+func (r *runner) Load(step int64, saved map[string]tensor.Tensor) (protocol.Loaded, error) {
 	if len(saved) != len(r.names) {
-		return fmt.Errorf("the run's state has %d tensors, and this program's has %d", len(saved), len(r.names))
+		return protocol.Loaded{}, fmt.Errorf("the run's state has %d tensors, and this program's has %d", len(saved), len(r.names))
 	}
 	for i, name := range r.names {
 		if from, to := saved[name], r.state[i]; from.DType() != to.DType() || !from.SameDims(to) {
-			return fmt.Errorf("the run's state has no %q of %v %v, as this program's does", name, to.DType(), to.Dims())
+			return protocol.Loaded{}, fmt.Errorf("the run's state has no %q of %v %v, as this program's does", name, to.DType(), to.Dims())
 		}
 	}
 	r.threads.freeze(nil)
@@ -72,21 +78,38 @@ func (r *runner) load(step int64, saved Tensors) error {
 	for i, name := range r.names {
 		copy(r.state[i].Bytes(), saved[name].Bytes())
 	}
-	r.step, r.round, r.roundsHeld, r.over, r.pristine = step+1, 0, 0, step >= r.spec.Steps, false
-	return nil
+	r.step, r.round, r.roundsHeld, r.over = step+1, 0, 0, step >= r.job.Steps
+	return protocol.Loaded{Last: r.over}, nil
 }
 
-// copyInto returns copies of contiguous tensors, in the lease's memory.
-func (t Tensors) copyInto(lease *pool.Lease) (copies Tensors, err error) {
-	copies = make(Tensors, len(t))
-	for name, original := range t {
-		data := lease.Bytes(len(original.Bytes()))
-		copy(data, original.Bytes())
-		if copies[name], err = tensor.FromBytes(original.DType(), data, original.Dims()...); err != nil {
-			return nil, err
+// State implements [worker.Program]. An upload is a copy, since the next Apply may come before it has been sent.
+func (r *runner) State(upload bool) (report protocol.State, copied wire.Payload, err error) {
+	report = protocol.State{Step: r.step - 1, Digest: r.digestState(), Uploaded: upload}
+	if !upload {
+		return report, copied, nil
+	}
+	report.Weights, copied = r.program.weights(), wire.Payload{Tensors: Tensors{}, Lease: r.buffers.Lease()}
+	for i, name := range r.names {
+		if copied.Tensors[name], err = copyInto(copied.Lease, r.state[i]); err != nil {
+			return report, copied, err
 		}
 	}
-	return copies, nil
+	report.Metrics, err = r.metrics()
+	if err = cmp.Or(err, checkMetricNames(report.Metrics)); err != nil {
+		err = fmt.Errorf("step %d: Metrics: %w", report.Step, err)
+	}
+	return report, copied, err
+}
+
+// copyInto returns a contiguous copy of t, in the lease's memory.
+func copyInto(lease *pool.Lease, t tensor.Tensor) (tensor.Tensor, error) {
+	size, err := tensor.SizeOf(t.DType(), t.Dims()...)
+	if err != nil {
+		return tensor.Tensor{}, err
+	}
+	data := lease.Bytes(size)
+	copy(data, t.Contiguous().Bytes())
+	return tensor.FromBytes(t.DType(), data, t.Dims()...)
 }
 
 func (r *runner) metrics() (metrics map[string]float64, err error) {

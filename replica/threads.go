@@ -2,22 +2,22 @@ package replica
 
 import "github.com/lockstep/lockstep/tensor"
 
-// threads is a worker's engine, and the smaller ones that take its place while replicas compute side by side.
+// threads is a worker's engines. They outlive its programs.
 type threads struct {
-	*tensor.Engine
-	shares map[int][]*tensor.Engine // by how many divide the threads
+	all    *tensor.Engine
+	shares map[int][]*tensor.Engine // for lanes, by how many divide the threads
 	frozen []tensor.Tensor
 }
 
 func newThreads(count int) (*threads, error) {
 	engine, err := tensor.NewEngine(count)
-	return &threads{Engine: engine, shares: map[int][]*tensor.Engine{}}, err
+	return &threads{all: engine, shares: map[int][]*tensor.Engine{}}, err
 }
 
 // divide returns engines that have an equal share of the threads each.
 func (t *threads) divide(parts int) ([]*tensor.Engine, error) {
 	for len(t.shares[parts]) < parts {
-		engine, err := tensor.NewEngine(t.Threads() / parts)
+		engine, err := tensor.NewEngine(t.all.Threads() / parts)
 		if err != nil {
 			return nil, err
 		}
@@ -39,7 +39,7 @@ func (t *threads) freeze(state []tensor.Tensor) {
 func (t *threads) close() { t.each((*tensor.Engine).Close) }
 
 func (t *threads) each(do func(*tensor.Engine)) {
-	do(t.Engine)
+	do(t.all)
 	for _, engines := range t.shares {
 		for _, e := range engines {
 			do(e)

@@ -5,18 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"runtime"
-	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/compute/kernel"
-	"github.com/lockstep/lockstep/internal/compute/pool"
-	"github.com/lockstep/lockstep/internal/network/discovery"
-	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/worker"
+	"github.com/lockstep/lockstep/internal/worker/inputs"
+	"github.com/lockstep/lockstep/store"
 )
 
 const (
@@ -27,13 +25,13 @@ const (
 // The ways in which [Work] ends without a finished run.
 var (
 	// ErrNoCoordinator means that the worker's patience ran out.
-	ErrNoCoordinator = errors.New("no coordinator")
+	ErrNoCoordinator = worker.ErrNoCoordinator
 	// ErrCannotListen means that a port is taken, or would be open to strangers.
-	ErrCannotListen = errors.New("the worker cannot start")
+	ErrCannotListen = worker.ErrCannotListen
 	// ErrRefused means that the coordinator will not use this worker.
-	ErrRefused = errors.New("refused by the coordinator")
+	ErrRefused = worker.ErrRefused
 	// ErrRunFailed means that the run has ended with an error.
-	ErrRunFailed = errors.New("the run failed")
+	ErrRunFailed = worker.ErrRunFailed
 )
 
 // WorkerConfig configures [Work]. Only Join is needed.
@@ -51,7 +49,7 @@ type WorkerConfig struct {
 	Listen string
 	// Advertise is the host under which others reach this one. The default is that of Listen, or of that interface.
 	Advertise string
-	// GRPCPort is where other workers send their shares of a sum. The default is a free port.
+	// GRPCPort is where other workers send their shards of a sum. The default is a free port.
 	GRPCPort uint16
 	// SocketDir is a folder that only this user can open. Workers that name the same one meet through
 	// Unix sockets in it, and on Linux copy sums straight from each other's memory where they may.
@@ -77,83 +75,25 @@ func Work(ctx context.Context, config WorkerConfig, factory Factory) error {
 	if len(config.Join) == 0 {
 		return errors.New("a worker needs an address to join")
 	}
-	security, err := wire.NewSecurity(config.Secret)
-	if err = cmp.Or(err, discovery.CheckSecret(config.Secret)); err != nil {
-		return err
-	}
-	host, _ := os.Hostname() // a name is only for people
-	config.Name = strings.ToValidUTF8(cmp.Or(config.Name, fmt.Sprintf("%s-%d", host, os.Getpid())), "?")
-	config.Patience = cmp.Or(config.Patience, defaultPatience)
 	threads, err := newThreads(cmp.Or(config.Threads, runtime.GOMAXPROCS(0)))
 	if err != nil {
 		return err
 	}
 	defer threads.close()
-	w := &worker{
-		config:   config,
-		security: security,
-		workshop: workshop{factory: factory, threads: threads, buffers: &pool.Buffers{Allocate: kernel.Allocate[byte]}, logger: cmp.Or(config.Logger, slog.Default())},
-	}
-	w.cache = newBlockCache(config.CacheDir, cmp.Or(config.CacheBytes, defaultCacheBytes), w.logger)
-	defer w.close()
-	return w.run(ctx)
-}
-
-// worker outlives its streams, and keeps its program from one to the next.
-type worker struct {
-	workshop
-	config   WorkerConfig
-	security wire.Security
-	place    discovery.Place
-	member   *discovery.Member
-	peers    *peers
-	known    []string // gossip addresses beyond config.Join, as of the last stream
-	// unreached is why the last coordinator gave no stream. Gossip forgets one that it cannot reach, so this outlasts a search.
-	unreached error
-
-	current atomic.Pointer[session] // the latest
-	cache   *blockCache
-
-	job    *job
-	runner *runner
-}
-
-func (w *worker) run(ctx context.Context) error {
-	var place discovery.Place
-	err := w.persist(ctx, func() (err error) {
-		place, err = w.locate(ctx, w.config.Join)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if err := w.listen(ctx, place); err != nil {
-		return err
-	}
-	for {
-		var s *session
-		err = w.persist(ctx, func() (err error) {
-			if s, err = w.search(ctx); err != nil && !endsSearch(err) {
-				w.member.Join(slices.Concat(w.config.Join, w.known))
+	host, _ := os.Hostname() // a name is only for people
+	logger, buffers := cmp.Or(config.Logger, slog.Default()), newBuffers()
+	return worker.Run(ctx, worker.Config{
+		Join: config.Join, Name: strings.ToValidUTF8(cmp.Or(config.Name, fmt.Sprintf("%s-%d", host, os.Getpid())), "?"),
+		Kernel: threads.all.Kernel(), Threads: threads.all.Threads(), Secret: config.Secret,
+		Listen: config.Listen, Advertise: config.Advertise, PeerPort: config.GRPCPort, SocketDir: config.SocketDir,
+		Patience: cmp.Or(config.Patience, defaultPatience), Logger: logger, Buffers: buffers,
+		FetchInputs: config.FetchInputs, Cache: inputs.NewCache(config.CacheDir, cmp.Or(config.CacheBytes, defaultCacheBytes), logger),
+		Build: func(job store.Job, inputs map[string]io.ReaderAt) (worker.Program, error) {
+			r := &runner{job: job, threads: threads, buffers: buffers, logger: logger, checksState: !job.SkipAudit}
+			if err := r.build(factory, inputs); err != nil {
+				return nil, err
 			}
-			return err
-		})
-		if errors.Is(err, errFinished) {
-			w.logger.Info("the run has finished meanwhile", "worker", w.config.Name)
-			return nil
-		} else if err != nil {
-			return err
-		}
-		w.current.Store(s)
-		if ended := s.serve(); s.final {
-			return ended
-		} else if ctx.Err() == nil {
-			w.logger.Info("lost the coordinator", "worker", w.config.Name, "reason", ended)
-		}
-	}
-}
-
-func (w *worker) close() {
-	w.closePorts()
-	w.job.close()
+			return r, nil
+		},
+	})
 }

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/coordinator"
-	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/sharedmem"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/tensor"
@@ -40,7 +40,7 @@ func main() {
 		err = errors.New("-workers and -steps must be at least 1, and -bytes 0 or a positive multiple of 4")
 	case *join != "":
 		runtime.GOMAXPROCS(1) // as for the workers of "lockstep train"
-		wire.AllowSiblings()
+		sharedmem.AllowSiblings()
 		config := replica.WorkerConfig{Join: []string{*join}, SocketDir: *sockets, Threads: 1, Patience: 10 * time.Second}
 		err = replica.Work(context.Background(), config, sumOf(*bytes/4))
 	default:

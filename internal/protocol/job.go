@@ -1,4 +1,3 @@
-// Package protocol defines what the coordinator and the workers must agree on.
 package protocol
 
 import (

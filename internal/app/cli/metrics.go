@@ -12,7 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/app/metrics"
-	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/transport"
 )
 
 func (f *runFlags) addMetricsTo(command *cobra.Command) {
@@ -37,13 +37,13 @@ func (s *session) listenForMetrics(address string) (err error) {
 func (s *session) serveMetrics(c *coordinator.Coordinator) (stop func()) {
 	server := metrics.NewServer(s.config.Job.Steps, c.Status)
 	server.ErrorLog = slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn)
-	var lobby wire.Lobby // it asks for no secret, so every client stays a stranger
+	var limiter transport.ConnectionLimiter // the server asks for no secret, so every client counts against the limit
 	server.ConnState = func(conn net.Conn, state http.ConnState) {
 		switch state {
 		case http.StateNew:
-			lobby.Enter(conn)
+			limiter.Add(conn)
 		case http.StateClosed:
-			lobby.Leave(conn)
+			limiter.Remove(conn)
 		}
 	}
 	var serving sync.WaitGroup

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/internal/network/discovery"
-	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/sharedmem"
 	"github.com/lockstep/lockstep/replica"
 )
 
@@ -74,7 +74,7 @@ func (f *workerFlags) run(command *cobra.Command, _ []string) error {
 		config.Logger = f.logs.logger(command.ErrOrStderr(), slog.LevelWarn)
 		// The other cores are the other workers'. Waking a thread there for each message only costs them time.
 		runtime.GOMAXPROCS(min(config.Threads, runtime.GOMAXPROCS(0)))
-		wire.AllowSiblings()
+		sharedmem.AllowSiblings()
 		go exitWhenClosed(command.InOrStdin())
 	}
 

@@ -28,6 +28,7 @@ type Lease struct {
 	from    *Buffers
 	holders atomic.Int32
 	buffers [][]byte
+	held    []*Lease
 }
 
 // Lease returns an empty lease with one holder.
@@ -78,12 +79,20 @@ func (l *Lease) Retain() *Lease {
 	return l
 }
 
+// Hold keeps the memory of another lease until l is released. Only one goroutine at a time may call it.
+func (l *Lease) Hold(other *Lease) { l.held = append(l.held, other.Retain()) }
+
 // Release removes a holder. A nil lease holds nothing.
-func (l *Lease) Release() {
+func (l *Lease) Release() { l.release() }
+
+func (l *Lease) release() (freed int) {
 	if l == nil || l.holders.Add(-1) != 0 {
-		return
+		return 0
 	}
-	b, size := l.from, 0
+	for _, other := range l.held {
+		freed += other.release()
+	}
+	b := l.from
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.idle == nil {
@@ -91,11 +100,12 @@ func (l *Lease) Release() {
 	}
 	for _, buffer := range l.buffers {
 		b.idle[cap(buffer)] = append(b.idle[cap(buffer)], buffer)
-		size += cap(buffer)
+		b.idleBytes += cap(buffer)
+		freed += cap(buffer)
 	}
-	l.buffers = nil
-	b.idleBytes += size
-	b.peakLease = max(b.peakLease, size)
+	l.buffers, l.held = nil, nil
+	b.peakLease = max(b.peakLease, freed)
+	return freed
 }
 
 // trim drops idle memory that has piled up in sizes that are no longer asked for.

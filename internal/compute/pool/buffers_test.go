@@ -30,3 +30,15 @@ func TestIdleMemoryStaysBoundedWhenSizesKeepChanging(t *testing.T) {
 		require.LessOrEqual(t, buffers.idleBytes, (idleLeases+1)*largest)
 	}
 }
+
+func TestAHeldLeaseLastsAsLongAsItsHolder(t *testing.T) {
+	var buffers Buffers
+	inner, outer := buffers.Lease(), buffers.Lease()
+	inner.Bytes(1000)
+	outer.Hold(inner)
+	inner.Release()
+	assert.Nil(t, buffers.Lease().Recycled(1000))
+
+	outer.Release()
+	assert.NotNil(t, buffers.Lease().Recycled(1000))
+}

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/transport"
 	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/store"
 	"google.golang.org/grpc"
@@ -41,7 +41,7 @@ func (c *Client) Ask(ctx context.Context, q Query) (Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	reply, err := pb.NewReaderClient(conn).Read(ctx, &pb.ReadRequest{
-		Token: sign.Token, Protocol: wire.ProtocolVersion, Subject: int64(q.Subject), Tag: q.Tag, From: q.From, To: q.To,
+		Token: sign.Token, Protocol: protocolVersion, Subject: int64(q.Subject), Tag: q.Tag, From: q.From, To: q.To,
 	})
 	switch refusal := status.Convert(err); refusal.Code() {
 	case codes.OK:
@@ -75,11 +75,11 @@ func (c *Client) connect() (Sign, *grpc.ClientConn, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.conn == nil || sign != c.sign {
-		security, err := sign.security()
+		credentials, err := sign.credentials()
 		if err != nil {
 			return Sign{}, nil, err
 		}
-		conn, err := wire.NewClient(sign.Address, security, nil)
+		conn, err := transport.NewGRPCClient(sign.Address, credentials, nil)
 		if err != nil {
 			return Sign{}, nil, err
 		}

@@ -21,7 +21,7 @@ const (
 // Subject is what a query asks for.
 type Subject int
 
-// The subjects. Their numbers travel, as do the names of an Answer's fields: changing either needs a new wire.ProtocolVersion.
+// The subjects. Their numbers travel, as do the names of an Answer's fields: changing either needs a new protocolVersion.
 const (
 	Description Subject = iota
 	Tags

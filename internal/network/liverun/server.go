@@ -13,6 +13,9 @@ import (
 	"google.golang.org/grpc/status"
 )
 
+// protocolVersion changes whenever the readers and the coordinators of two releases could misread each other.
+const protocolVersion = 1
+
 // Server answers the readers of one run.
 type Server struct {
 	pb.UnimplementedReaderServer
@@ -33,8 +36,8 @@ func (s *Server) Read(ctx context.Context, request *pb.ReadRequest) (*pb.ReadRep
 	if request.GetToken() != s.token {
 		return nil, status.Error(codes.Unavailable, "another coordinator has this port now")
 	}
-	if request.GetProtocol() != wire.ProtocolVersion {
-		return nil, status.Errorf(codes.FailedPrecondition, "its trainer speaks protocol %d, and this reader %d", wire.ProtocolVersion, request.GetProtocol())
+	if request.GetProtocol() != protocolVersion {
+		return nil, status.Errorf(codes.FailedPrecondition, "its trainer speaks protocol %d, and this reader %d", protocolVersion, request.GetProtocol())
 	}
 	select {
 	case s.turn <- struct{}{}:

@@ -7,7 +7,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/store"
 )
@@ -18,6 +17,6 @@ func TestAQueryThatOutlivesTheWriterIsToBeAskedAgain(t *testing.T) {
 	reader, err := w.Reader()
 	require.NoError(t, err)
 	require.NoError(t, w.Close())
-	_, err = NewServer("token", reader, nil).Read(t.Context(), &pb.ReadRequest{Token: "token", Protocol: wire.ProtocolVersion, Subject: int64(Tags)})
+	_, err = NewServer("token", reader, nil).Read(t.Context(), &pb.ReadRequest{Token: "token", Protocol: protocolVersion, Subject: int64(Tags)})
 	require.Equal(t, codes.Unavailable, status.Code(err))
 }

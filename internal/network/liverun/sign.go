@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/lockstep/lockstep/internal/network/discovery"
-	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/network/transport"
 )
 
 const signFile = "live.json"
@@ -26,7 +26,7 @@ type Sign struct {
 	Secret  string `json:"secret,omitempty"`
 }
 
-func (s Sign) security() (wire.Security, error) {
+func (s Sign) credentials() (transport.Credentials, error) {
 	secret, err := base64.StdEncoding.DecodeString(s.Secret)
 	if s.Secured && s.Secret == "" {
 		if secret, err = discovery.SecretFromEnvironment(); err == nil && secret == nil {
@@ -34,9 +34,9 @@ func (s Sign) security() (wire.Security, error) {
 		}
 	}
 	if err != nil {
-		return wire.Security{}, err
+		return transport.Credentials{}, err
 	}
-	return wire.NewSecurity(secret)
+	return transport.NewCredentials(secret)
 }
 
 // Post puts the sign in a run's folder, with mode 0600. takeDown removes it from that folder, whatever its name is by then.

@@ -18,12 +18,14 @@ type chunk struct {
 // marshalled is a message that its sender has marshalled already, to check it.
 type marshalled []byte
 
-// codec is protobuf for messages and nothing at all for chunks. Both ends know which comes next.
-type codec struct{}
+// Codec is gRPC's codec for a Stream: protobuf for messages, and the bare bytes for chunks. Both ends know which comes next.
+type Codec struct{}
 
-func (codec) Name() string { return "lockstep" }
+// Name implements gRPC's CodecV2.
+func (Codec) Name() string { return "lockstep" }
 
-func (codec) Marshal(v any) (mem.BufferSlice, error) {
+// Marshal implements gRPC's CodecV2.
+func (Codec) Marshal(v any) (mem.BufferSlice, error) {
 	switch v := v.(type) {
 	case *chunk:
 		// gRPC writes the bytes after SendMsg has returned, so it holds the lease until then.
@@ -31,7 +33,7 @@ func (codec) Marshal(v any) (mem.BufferSlice, error) {
 			return mem.BufferSlice{mem.Copy(v.data, mem.NopBufferPool{})}, nil
 		}
 		data := v.data
-		return mem.BufferSlice{mem.NewBuffer(&data, loan{v.lease.Retain()})}, nil
+		return mem.BufferSlice{mem.NewBuffer(&data, releaser{v.lease.Retain()})}, nil
 	case marshalled:
 		return mem.BufferSlice{mem.SliceBuffer(v)}, nil
 	case proto.Message:
@@ -42,7 +44,8 @@ func (codec) Marshal(v any) (mem.BufferSlice, error) {
 	}
 }
 
-func (codec) Unmarshal(data mem.BufferSlice, v any) error {
+// Unmarshal implements gRPC's CodecV2.
+func (Codec) Unmarshal(data mem.BufferSlice, v any) error {
 	switch v := v.(type) {
 	case *chunk:
 		if data.Len() != len(v.data) {
@@ -62,8 +65,8 @@ func (codec) Unmarshal(data mem.BufferSlice, v any) error {
 	}
 }
 
-// loan is the "pool" to which gRPC returns a chunk once it is written.
-type loan struct{ lease *pool.Lease }
+// releaser poses as the pool to which gRPC returns a chunk once the chunk is written.
+type releaser struct{ lease *pool.Lease }
 
-func (loan) Get(n int) *[]byte { return mem.NopBufferPool{}.Get(n) }
-func (l loan) Put(*[]byte)     { l.lease.Release() }
+func (releaser) Get(n int) *[]byte { return mem.NopBufferPool{}.Get(n) }
+func (r releaser) Put(*[]byte)     { r.lease.Release() }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/network/wire/pb"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/tensor"
 )
@@ -26,7 +27,7 @@ type tape struct {
 }
 
 func (s *tape) SendMsg(m any) error {
-	data, err := codec{}.Marshal(m)
+	data, err := Codec{}.Marshal(m)
 	s.frames = append(s.frames, data.Materialize())
 	return err
 }
@@ -37,19 +38,19 @@ func (s *tape) RecvMsg(m any) error {
 	}
 	frame := s.frames[0]
 	s.frames, s.received = s.frames[1:], s.received+len(frame)
-	return codec{}.Unmarshal(mem.BufferSlice{mem.SliceBuffer(frame)}, m)
+	return Codec{}.Unmarshal(mem.BufferSlice{mem.SliceBuffer(frame)}, m)
 }
 
-func readWithinBound(t *testing.T, frames ...[]byte) (p Packet, allocated uint64, err error) {
+func readWithinBound(t *testing.T, frames ...[]byte) (p Payload, allocated uint64, err error) {
 	t.Helper()
 	stream := &tape{frames: frames}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	p, err = read(stream, &pool.Buffers{})
+	m, err := Read(stream, &pool.Buffers{})
 	runtime.ReadMemStats(&after)
 	allocated = after.TotalAlloc - before.TotalAlloc
 	require.LessOrEqual(t, allocated, AllocationBound(stream.received))
-	return p, allocated, err
+	return PayloadOf(m), allocated, err
 }
 
 func encoded(tb testing.TB, m *pb.Message) []byte {
@@ -68,11 +69,11 @@ func FuzzRead(f *testing.F) {
 	summaries, err := encodeSummaries(records(3))
 	require.NoError(f, err)
 	for _, m := range []*pb.Message{
-		message(1),
+		encodeBody(message(1, Payload{}).Body),
 		withTensor("x", "float32", make([]byte, 8), 2),
 		withTensor("x", "bool", []byte{2}),
 		withTensor("x", "int64", nil, 2),
-		withTensor("x", "uint8", nil, earnestShare*chunkBytes),
+		withTensor("x", "uint8", nil, allocateAfter*chunkBytes),
 		withTensor("x", "complex128", nil, math.MaxInt64, 0),
 		withTensor(summariesName, "uint8", summaries, int64(len(summaries))),
 		{Tensors: []*pb.Tensor{{}}},
@@ -89,9 +90,10 @@ func FuzzRead(f *testing.F) {
 		}
 		// What is accepted can be passed on, as a total or a state is.
 		stream := &tape{}
-		require.NoError(t, write(stream, Packet{Message: &pb.Message{}, Tensors: p.Tensors, Summaries: p.Summaries}))
-		again, err := read(stream, &pool.Buffers{})
+		require.NoError(t, Write(stream, protocol.Message{Payload: p}))
+		m, err := Read(stream, &pool.Buffers{})
 		require.NoError(t, err)
+		again := PayloadOf(m)
 		require.Equal(t, p.Summaries, again.Summaries)
 		require.Len(t, again.Tensors, len(p.Tensors))
 		for name, x := range p.Tensors {
@@ -114,15 +116,15 @@ func TestSwarmOfEmptyFieldsIsRefusedBeforeItIsDecoded(t *testing.T) {
 	}
 }
 
-func TestLargestHonestPacketIsReadWithinTheBound(t *testing.T) {
-	state, tensors := &pb.State{Uploaded: true}, map[string]tensor.Tensor{}
+func TestLargestHonestMessageIsReadWithinTheBound(t *testing.T) {
+	state, tensors := protocol.State{Uploaded: true}, map[string]tensor.Tensor{}
 	for i := range reduce.MaxTensors {
 		name := "layer" + strconv.Itoa(i)
 		tensors[name] = tensor.Scalar(float32(i))
-		state.Digest, state.Weights = append(state.Digest, &pb.Hash{Name: name, Sum: 1}), append(state.Weights, name)
+		state.Digest, state.Weights = append(state.Digest, protocol.Hash{Name: name, Sum: 1}), append(state.Weights, name)
 	}
 	stream := &tape{}
-	require.NoError(t, write(stream, Packet{Message: &pb.Message{Body: &pb.Message_State{State: state}}, Tensors: tensors, Summaries: records(50_000)}))
+	require.NoError(t, Write(stream, protocol.Message{Body: state, Payload: Payload{Tensors: tensors, Summaries: records(50_000)}}))
 	p, _, err := readWithinBound(t, stream.frames...)
 	require.NoError(t, err)
 	require.Len(t, p.Tensors, reduce.MaxTensors)

@@ -9,14 +9,14 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Whatever a peer sends, reading a packet allocates at most [AllocationBound] of the bytes that have arrived.
+// Whatever a peer sends, reading a message allocates at most [AllocationBound] of the bytes that have arrived.
 // The size of a model is not limited, so the bound is a multiple and no fixed number.
 const (
 	// maxExpansion covers the smallest things, such as empty tensors and summaries, whose Go form is the largest.
-	// A tensor's own bytes cost about earnestShare times their number at worst, and once when they all come.
+	// A tensor's own bytes cost about allocateAfter times their number at worst, and once when they all come.
 	maxExpansion = 128
-	// onTrust is what a header alone can claim, with room for the pool's rounding.
-	onTrust = (earnestShare + 2) * chunkBytes
+	// headerAllowance is what a header alone can claim, with room for the pool's rounding.
+	headerAllowance = (allocateAfter + 2) * chunkBytes
 	// maxFields keeps the 4 MiB that gRPC allows a message from growing to hundreds when decoded.
 	// The state of reduce.MaxTensors tensors has 74,000, and the most scattered assignment 98,000.
 	maxFields = 1 << 17
@@ -24,16 +24,16 @@ const (
 
 // A message to a server may have gRPC's usual 4 MiB. A reply may have more, for a job's settings or a reader's answer.
 const (
-	maxRequestBytes = 4 << 20
-	maxReplyBytes   = 1 << 30
+	MaxRequestBytes = 4 << 20
+	MaxReplyBytes   = 1 << 30
 )
 
 // maxBytesOn is the largest message that the stream's other side accepts.
 func maxBytesOn(stream Stream) int {
 	if _, replies := stream.(grpc.ServerStream); replies {
-		return maxReplyBytes
+		return MaxReplyBytes
 	}
-	return maxRequestBytes
+	return MaxRequestBytes
 }
 
 // checkMessage holds a marshalled message to the limits of its receiver.
@@ -67,8 +67,8 @@ func describeBody(message *pb.Message) string {
 	return fmt.Sprintf("the message %s%s", kind.Message().Name(), list)
 }
 
-// AllocationBound is the most memory that is allocated to read a packet of which so many bytes have arrived.
-func AllocationBound(received int) uint64 { return onTrust + maxExpansion*uint64(received) }
+// AllocationBound is the most memory that is allocated to read a message of which so many bytes have arrived.
+func AllocationBound(received int) uint64 { return headerAllowance + maxExpansion*uint64(received) }
 
 func checkFieldCount(data []byte, message protoreflect.MessageDescriptor) error {
 	// A field has two bytes at least, so the messages of a usual step need no counting.

@@ -4,116 +4,130 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 )
 
-// Work is late after lateFactor times the usual turn, but never sooner than
-// minLateness, which is above the hiccups of a busy machine's scheduler.
 const (
-	lateFactor  = 3
-	minLateness = 200 * time.Millisecond
-	paceWindow  = 9 // turns; a median over them ignores a validation round
+	// Work is late after lateFactor times the usual round, but never sooner
+	// than minTimeout, which is above the hiccups of a busy machine's scheduler.
+	lateFactor = 3
+	minTimeout = 200 * time.Millisecond
+	paceWindow = 9 // rounds; a median over so many ignores a validation round
+	// A transfer has stalled when no byte has arrived for stallTime, whatever its size.
+	// That is long enough for TCP to send a lost packet again.
+	stallTime = 400 * time.Millisecond
 )
 
-// pace remembers how long recent turns took.
+// pace remembers how long recent rounds took.
 type pace struct {
 	recent [paceWindow]time.Duration
 	count  int
 	median time.Duration
 }
 
-func (p *pace) observe(t turn) {
-	if t.longest == 0 {
+func (p *pace) observe(took time.Duration) {
+	if took == 0 {
 		return
 	}
-	p.recent[p.count%paceWindow] = t.longest
+	p.recent[p.count%paceWindow] = took
 	p.count++
 	sorted, filled := p.recent, min(p.count, paceWindow)
 	slices.Sort(sorted[:filled])
 	p.median = sorted[filled/2]
 }
 
-// patience is how long a worker may take before others are given its work too.
-func (p *Planner) patience() time.Duration {
-	return max(minLateness, lateFactor*max(p.pace.median, p.turn.longest))
+// timeout is how long a worker may take before other workers are given its replicas too.
+func (p *Planner) timeout() time.Duration {
+	return max(minTimeout, lateFactor*max(p.pace.median, p.round.longest))
 }
 
-func (p *Planner) assignmentDeadline() time.Duration {
-	if p.turn.circle != nil {
-		return p.exchangeDeadline()
+func (p *Planner) roundDeadline() time.Duration {
+	switch r := &p.round; {
+	case r.group == nil:
+		return r.assigned + p.timeout()
+	case r.longest == 0 || len(r.group.workers) == 1: // a round that is long for all workers stays an all-reduce
+		return Never
+	default:
+		return max(r.started+p.timeout(), r.stallsAt)
 	}
-	return p.turn.assigned + p.patience()
+}
+
+// noteProgress puts off the deadline of whatever is waiting for a transfer to or from w.
+func (p *Planner) noteProgress(w *worker) {
+	if len(w.nodes) > 0 {
+		p.round.stallsAt = p.now + stallTime
+	}
+	if p.pause.awaits(w) {
+		p.pause.deadline = p.now + stallTime
+	}
 }
 
 func (p *Planner) isIdle(w *worker) bool {
-	return w.canHost() && !w.loading && w.applied == p.committed && len(w.owes) == 0
+	return w.canHost() && !w.loading && w.applied == p.run.committed && len(w.nodes) == 0
 }
 
-// assignMissing finds hosts for replicas that have none, and second hosts for late ones.
+// assignMissing finds hosts for replicas that have none, and backups for hosts that are late.
 func (p *Planner) assignMissing() {
+	r := &p.round
 	if p.assignsSingly() {
 		p.assignSingly()
 		return
 	}
-	if p.turn.orphans && !p.turn.extended {
+	if r.unassigned != "" && !r.reassigned {
 		p.divide()
-		for _, w := range p.where(func(w *worker) bool { return len(w.owes) > 0 }) {
-			p.assign(w, w.owes, "")
-		}
 	}
-	if p.turn.circle != nil && p.now >= p.exchangeDeadline() {
-		p.backOff("it has waited too long for " + p.waitingForExchange())
+	if r.group != nil && p.now >= p.roundDeadline() {
+		p.failAllReduce("it has waited too long for " + p.waitingForAllReduce())
 	}
-	if p.turn.orphans {
-		p.deal(p.where((*worker).canHost), p.unowed(), func(w *worker, nodes []tree.Range) {
-			w.duplicates = false
-			p.assign(w, nodes, p.turn.reason)
-		})
+	if r.unassigned != "" {
+		p.reassign(p.workers.where((*worker).canHost), p.withoutHost(), r.unassigned, false)
 	}
-	if p.now >= p.assignmentDeadline() {
-		p.deal(p.where(p.isIdle), p.gaps(), func(w *worker, nodes []tree.Range) {
-			w.duplicates, p.turn.extended = true, true
-			p.assign(w, nodes, "their hosts are late")
-		})
+	if p.now >= p.roundDeadline() {
+		p.reassign(p.workers.where(p.isIdle), p.missing(), "their hosts are late", true)
 	}
 }
 
-// deal divides ranges among hosts, and tells each of its share through send, if given.
-func (p *Planner) deal(hosts []*worker, ranges []tree.Range, send func(*worker, []tree.Range)) {
+func (p *Planner) reassign(hosts []*worker, ranges []tree.Range, reason string, asBackup bool) {
+	if len(hosts) > 0 && len(ranges) > 0 {
+		p.round.reassigned = true
+		p.do(Reassigned{Reason: reason})
+	}
+	p.assignEvenly(hosts, ranges, asBackup)
+}
+
+func (p *Planner) assignEvenly(hosts []*worker, ranges []tree.Range, asBackup bool) {
 	if len(hosts) == 0 {
 		return
 	}
-	p.turn.orphans = false
-	for i, nodes := range tree.Deal(p.config.Replicas, ranges, len(hosts)) {
+	p.round.unassigned = ""
+	for i, nodes := range tree.Divide(p.config.Replicas, ranges, len(hosts)) {
 		if len(nodes) == 0 {
 			break
 		}
-		hosts[i].owes = slices.Concat(hosts[i].owes, nodes)
-		if send != nil {
-			send(hosts[i], nodes)
+		w, order := hosts[i], protocol.Assign{Nodes: nodes, AllReduce: p.round.group != nil}
+		// Listing the peers in every order would make a round's messages grow with the square of the workers.
+		if order.AllReduce && w.group != p.round.group {
+			w.group, order.Peers, order.Rank = p.round.group, p.round.group.addresses, i
 		}
+		w.nodes, w.isBackup, p.round.assigned = slices.Concat(w.nodes, nodes), asBackup, p.now
+		p.send(w, p.round.number, order)
 	}
 }
 
-func (p *Planner) assign(w *worker, nodes []tree.Range, reason string) {
-	p.turn.assigned = p.now
-	p.do(Assign{Worker: w.id, Stamp: p.stamp(p.committed + 1), Nodes: nodes, Circle: p.turn.circle, Reason: reason})
-}
+// missing returns the replicas whose results the round still lacks.
+func (p *Planner) missing() []tree.Range { return p.round.cover.Gaps(tree.Root(p.config.Replicas)) }
 
-// gaps are the replicas that the turn still lacks.
-func (p *Planner) gaps() []tree.Range { return p.turn.cover.Gaps(tree.Root(p.config.Replicas)) }
-
-// unowed are the gaps that no worker is computing.
-func (p *Planner) unowed() []tree.Range {
-	var owed tree.Cover
-	for _, w := range p.workers {
-		for _, node := range w.owes {
-			owed.Add(node)
+// withoutHost returns the missing replicas that no worker is computing.
+func (p *Planner) withoutHost() (ranges []tree.Range) {
+	var assigned tree.Cover
+	for _, w := range p.workers.all {
+		for _, node := range w.nodes {
+			assigned.Add(node)
 		}
 	}
-	var unowed []tree.Range
-	for _, gap := range p.gaps() {
-		unowed = append(unowed, owed.Gaps(gap)...)
+	for _, gap := range p.missing() {
+		ranges = append(ranges, assigned.Gaps(gap)...)
 	}
-	return unowed
+	return ranges
 }

@@ -12,18 +12,18 @@ import (
 func TestJoinersDoNotPutOffTheRegularAudit(t *testing.T) {
 	const due = 129
 	var script strings.Builder
-	script.WriteString("start replicas=2 audit\na ready\na loaded turn=0\na audited turn=1\na audited turn=1\n")
-	for turn := 1; turn < due; turn++ {
+	script.WriteString("start replicas=2 audit\na ready\na loaded round=0\na audited round=1\na audited round=1\n")
+	for round := 1; round < due; round++ {
 		fmt.Fprintf(&script, `j%[1]d ready
-a computed turn=%[1]d replicas=0-1
-a applied turn=%[1]d
-a uploaded turn=%[1]d
-j%[1]d loaded turn=%[1]d
-j%[1]d audited turn=%[2]d weights=1
-a audited turn=%[2]d weights=2
-`, turn, turn+1)
+a sent round=%[1]d replicas=0-1
+a applied round=%[1]d
+a uploaded round=%[1]d
+j%[1]d loaded round=%[1]d
+j%[1]d audited round=%[2]d weights=1
+a audited round=%[2]d weights=2
+`, round, round+1)
 	}
-	fmt.Fprintf(&script, "a audited turn=%d weights=3\n", due)
+	fmt.Fprintf(&script, "a audited round=%d weights=3\n", due)
 	require.Contains(t, play(t, script.String()),
 		"end, broken: step 129: the audit found that replica 0 gave different bits in weights when a computed it twice")
 }

@@ -5,97 +5,98 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 )
 
 const (
-	deathsBeforeSingles = 2 // in one turn, after which replicas are assigned one at a time
-	strikesToBlame      = 3 // hosts in a row that died with nothing but one replica in flight
+	deathsBeforeSolos = 2 // in one round, after which replicas are assigned one at a time
+	soloDeathsToBlame = 3 // hosts in a row that died with nothing but one replica in flight
 )
 
 // blame tells a replica that kills its hosts from bad luck. It outlives
-// rollbacks, since the death of a lone worker causes one.
+// rollbacks, since the death of a lone worker causes a rollback.
 type blame struct {
-	turn      int64 // in which the deaths fell
-	deaths    int
-	strikes   []int    // by replica; completing it clears them
-	culprit   *culprit // a replica that is to blame once another completes
-	completed bool     // some replica of the turn has
+	round      int64 // in which the deaths fell
+	deaths     int
+	soloDeaths []int    // by replica; completing the replica clears them
+	suspect    *suspect // a replica that is to blame once another replica completes
+	completed  bool     // some replica of the round has completed
 }
 
-type culprit struct {
-	replica int
-	host    string
+type suspect struct {
+	replica  int
+	lastHost string
 }
 
-// probe is a worker's last sign of life. Orders are handled in turn, so one that has answered has nothing else in flight.
+// A probe is a worker's last sign of life. Orders are handled in sequence, so a worker that has answered has nothing else in flight.
 type probe struct {
 	asked, answered bool
-	losses          int // the planner's count, when it was asked
+	losses          int // the roster's count, when the worker was asked
 }
 
-// single is a replica that a worker was given alone.
-type single struct {
+// A solo is a replica that a worker was given alone.
+type solo struct {
 	replica int
-	strikes int // that it had then
+	deaths  int // that the replica had caused by then
 }
 
-func (b *blame) clearThrough(turn int64) {
-	if b.turn <= turn {
+func (b *blame) clearThrough(round int64) {
+	if b.round <= round {
 		*b = blame{}
 	}
 }
 
 func (p *Planner) assignsSingly() bool {
-	return p.blame.turn == p.committed+1 && p.blame.deaths >= deathsBeforeSingles
+	return p.blame.round == p.round.number && p.blame.deaths >= deathsBeforeSolos
 }
 
 func (p *Planner) noteDeath(w *worker) {
-	p.losses++
-	if p.phase != computing || len(w.owes) == 0 {
+	p.workers.losses++
+	if p.phase != computing || len(w.nodes) == 0 {
 		return
 	}
 	b := &p.blame
-	if b.turn != p.committed+1 {
-		*b = blame{turn: p.committed + 1, strikes: make([]int, p.config.Replicas)}
+	if b.round != p.round.number {
+		*b = blame{round: p.round.number, soloDeaths: make([]int, p.config.Replicas)}
 	}
 	// Hosts that had a replica at the same time count once, as one fault may have taken them all.
-	if s := w.single; s != nil && b.strikes[s.replica] == s.strikes {
-		if b.strikes[s.replica]++; b.strikes[s.replica] >= strikesToBlame {
-			b.culprit = &culprit{replica: s.replica, host: w.name}
+	if s := w.solo; s != nil && b.soloDeaths[s.replica] == s.deaths {
+		if b.soloDeaths[s.replica]++; b.soloDeaths[s.replica] >= soloDeathsToBlame {
+			b.suspect = &suspect{replica: s.replica, lastHost: w.name}
 		}
 	}
 	b.deaths++
-	b.completed = b.completed || p.turn.cover.Len() > 0 || p.config.Replicas == 1
-	p.convict()
+	b.completed = b.completed || p.round.cover.Len() > 0 || p.config.Replicas == 1
+	p.blameSuspect()
 }
 
 func (p *Planner) noteCompletion(node tree.Range) {
 	b := &p.blame
-	if b.turn != p.committed+1 {
+	if b.round != p.round.number {
 		return
 	}
-	clear(b.strikes[node.From:node.To])
-	if b.culprit != nil && b.strikes[b.culprit.replica] == 0 {
-		b.culprit = nil
+	clear(b.soloDeaths[node.From:node.To])
+	if b.suspect != nil && b.soloDeaths[b.suspect.replica] == 0 {
+		b.suspect = nil
 	}
 	b.completed = true
-	p.convict()
+	p.blameSuspect()
 }
 
-func (p *Planner) convict() {
-	if c := p.blame.culprit; c != nil && p.blame.completed {
+func (p *Planner) blameSuspect() {
+	if s := p.blame.suspect; s != nil && p.blame.completed {
 		p.end(HostsDied, fmt.Sprintf("step %d: replica %d was the only one in flight on %d workers that died in a row, %s last; "+
 			"running out of memory is a likely cause, and with more the run can resume from its last checkpoint",
-			p.step+1, c.replica, p.blame.strikes[c.replica], c.host))
+			p.run.step+1, s.replica, p.blame.soloDeaths[s.replica], s.lastHost))
 	}
 }
 
-// assignSingly gives each idle worker one replica, the least suspect first.
+// assignSingly gives each idle worker one replica, beginning with those that have lost the fewest hosts.
 func (p *Planner) assignSingly() {
-	ranges, late := p.unowed(), false
-	if len(ranges) == 0 && p.now >= p.assignmentDeadline() {
-		ranges, late = p.gaps(), true
+	ranges, late := p.withoutHost(), false
+	if len(ranges) == 0 && p.now >= p.roundDeadline() {
+		ranges, late = p.missing(), true
 	}
 	var ids []int
 	for _, r := range ranges {
@@ -103,30 +104,26 @@ func (p *Planner) assignSingly() {
 			ids = append(ids, id)
 		}
 	}
-	slices.SortStableFunc(ids, func(a, b int) int { return cmp.Compare(p.blame.strikes[a], p.blame.strikes[b]) })
-	for _, w := range p.where(p.isIdle) {
-		if len(ids) == 0 {
-			return
+	slices.SortStableFunc(ids, func(a, b int) int { return cmp.Compare(p.blame.soloDeaths[a], p.blame.soloDeaths[b]) })
+	for _, w := range p.workers.where(p.isIdle) {
+		if len(ids) > 0 && p.confirmAlive(w) {
+			w.solo = &solo{replica: ids[0], deaths: p.blame.soloDeaths[ids[0]]}
+			reason := fmt.Sprintf("%d workers died in this step, so replicas go out singly", p.blame.deaths)
+			p.reassign([]*worker{w}, []tree.Range{tree.Leaf(ids[0])}, reason, late)
+			ids = ids[1:]
 		}
-		if !p.confirmAlive(w) {
-			continue
-		}
-		id := ids[0]
-		ids, w.single = ids[1:], &single{replica: id, strikes: p.blame.strikes[id]}
-		w.owes, w.duplicates, p.turn.extended = []tree.Range{tree.Leaf(id)}, late, true
-		p.assign(w, w.owes, fmt.Sprintf("%d workers died in this step, so replicas go out singly", p.blame.deaths))
 	}
 }
 
 // confirmAlive reports whether w has given a sign of life since the last loss of any worker, and otherwise asks for one.
 // The news of workers that died together may come at any pace, and no replica must be handed to each of the dead in turn.
 func (p *Planner) confirmAlive(w *worker) bool {
-	if w.probe.answered && w.probe.losses == p.losses {
+	if w.probe.answered && w.probe.losses == p.workers.losses {
 		return true
 	}
 	if !w.probe.asked || w.probe.answered {
-		w.probe = probe{asked: true, losses: p.losses}
-		p.do(Probe{Worker: w.id, Stamp: p.stamp(p.committed + 1)})
+		w.probe = probe{asked: true, losses: p.workers.losses}
+		p.send(w, p.round.number, protocol.Probe{})
 	}
 	return false
 }

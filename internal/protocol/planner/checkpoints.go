@@ -9,17 +9,23 @@ const (
 	checkpointShare  = 50
 )
 
-// mark is a step boundary.
-type mark struct {
-	turn, step int64
-	paused     time.Duration // when the run paused there
+type checkpoint struct {
+	round, step int64
+	paused      time.Duration // when the run paused for it
 }
 
 type checkpoints struct {
-	saved   mark          // where a rollback goes
-	writing []mark        // oldest first; two only when the run ends during a write
+	saved   checkpoint    // where a rollback goes
+	writing []checkpoint  // oldest first; two only when the run ends during a write
 	since   time.Duration // when the last was saved, or the incarnation began
 	cost    time.Duration // of the last, from the pause to the disk
+}
+
+func (c *checkpoints) finishWrite(now time.Duration) {
+	if len(c.writing) > 0 {
+		c.saved, c.writing = c.writing[0], c.writing[1:]
+		c.since, c.cost = now, now-c.saved.paused
+	}
 }
 
 func (p *Planner) checkpointDue() bool {
@@ -30,26 +36,48 @@ func (p *Planner) checkpointDue() bool {
 	return len(p.checkpoints.writing) == 0 && p.now-p.checkpoints.since >= gap
 }
 
-func (p *Planner) checkpoint() {
-	p.checkpoints.writing = append(p.checkpoints.writing, mark{turn: p.committed, step: p.step, paused: p.pause.started})
-	p.do(Checkpoint{Final: p.last})
-}
-
-func (p *Planner) checkpointSaved() {
-	c := &p.checkpoints
-	if len(c.writing) == 0 {
-		return
-	}
-	c.saved, c.writing = c.writing[0], c.writing[1:]
-	c.since, c.cost = p.now, p.now-c.saved.paused
-}
-
 func (p *Planner) awaitLastCheckpoint() {
 	switch {
 	case len(p.checkpoints.writing) > 0:
-	case p.last:
+	case p.run.last:
 		p.end(Finished, "")
 	default:
 		p.end(Interrupted, "")
 	}
+}
+
+// restore starts an incarnation from the last checkpoint, once there are workers for it.
+func (p *Planner) restore() {
+	if len(p.checkpoints.writing) > 0 { // a newer checkpoint is about to be the last
+		return
+	}
+	if p.interrupted {
+		p.end(Interrupted, "")
+		return
+	}
+	if p.workers.count((*worker).isSpare) < p.workersNeeded() {
+		return
+	}
+	reason, saved := "no worker holds the state", p.checkpoints.saved
+	if p.run.incarnation == 0 {
+		reason = "the run starts"
+	}
+	p.run = position{incarnation: p.incarnations.Uint64() | 1, committed: saved.round, recorded: saved.round, step: saved.step}
+	p.checkpoints.since, p.audits.comparison, p.pause, p.outputs = p.now, comparison{}, pause{}, nil
+	for _, w := range p.workers.all {
+		w.role = spare
+	}
+	members := p.joiners()
+	p.do(Restore{Stamp: p.stamp(saved.round), Members: p.makeMembers(members), Reason: reason})
+	for _, w := range members {
+		w.trusted, w.keepsUp = true, true
+	}
+	p.startRound()
+}
+
+func (p *Planner) workersNeeded() int {
+	if p.run.incarnation == 0 {
+		return max(p.config.MinWorkers, 1)
+	}
+	return 1
 }

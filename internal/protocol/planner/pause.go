@@ -4,145 +4,119 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/protocol"
 )
 
-// A copy of the state has stalled after minCopyTime plus its size at slowCopyRate.
-const (
-	minCopyTime  = 400 * time.Millisecond
-	slowCopyRate = 100 // bytes a microsecond: nearly all of a 1 Gbit/s link
-	maxCopyShift = 6   // a joiner's time doubles with each stalled load, so many times
-)
-
-// pause is a stop between two steps for one copy of the state, which serves
-// checkpoints, joiners and the comparison of states alike.
+// A pause is a stop between two steps for one copy of the state, which serves
+// checkpoints, joiners and the comparison of the workers' states alike.
 type pause struct {
 	started  time.Duration
-	deadline time.Duration
+	deadline time.Duration // when the copy that is awaited counts as stalled
 
-	awaited   map[*worker]bool // asked for a digest
-	answered  map[*worker]bool // each is a witness once
-	uploaders []*worker        // asked for the tensors too
-	witnesses []witness        // digests that came before the tensors
-	reference *witness         // of the held state
-	bytes     int              // of the state, kept from pause to pause
-	joiners   []*worker
+	comparison comparison
+	uploaders  []*worker        // asked for the tensors too
+	state      protocol.Message // the upload that is the comparison's reference
+	joiners    []*worker        // sent that state
+}
+
+func (p *pause) awaits(w *worker) bool {
+	return slices.Contains(p.comparison.awaited, w) || w.loading && slices.Contains(p.joiners, w)
 }
 
 func (p *Planner) wantsPause() bool {
 	return p.interrupted || p.checkpointDue() || len(p.joiners()) > 0
 }
 
-func (p *Planner) copyTime() time.Duration { return minCopyTime + transferTime(p.pause.bytes) }
-
-func transferTime(bytes int) time.Duration {
-	return time.Duration(bytes/slowCopyRate) * time.Microsecond
-}
-
 // startPause asks the uploader for its state, and the other members for their digests.
 func (p *Planner) startPause(uploader *worker) {
-	p.phase = uploading
-	p.cancelAssignments()
-	p.pause = pause{started: p.now, awaited: map[*worker]bool{}, answered: map[*worker]bool{}, bytes: p.pause.bytes}
-	p.requestUpload(uploader)
-	for _, w := range p.workers {
+	p.phase, p.pause, p.round.group = uploading, pause{started: p.now}, nil
+	p.workers.cancelAssignments()
+	p.requestState(uploader, true)
+	for _, w := range p.workers.all {
 		if p.config.Audit && w != uploader && w.isPrompt() {
-			p.pause.awaited[w] = true
-			p.do(RequestState{Worker: w.id, Stamp: p.stamp(p.committed)})
+			p.requestState(w, false)
 		}
 	}
 }
 
-func (p *Planner) requestUpload(w *worker) {
-	p.pause.uploaders = append(p.pause.uploaders, w)
-	p.pause.awaited[w] = true
-	p.pause.deadline = p.now + p.copyTime()
-	p.do(RequestState{Worker: w.id, Stamp: p.stamp(p.committed), Upload: true})
+func (p *Planner) requestState(w *worker, upload bool) {
+	if upload {
+		p.pause.uploaders, p.pause.deadline = append(p.pause.uploaders, w), p.now+stallTime
+	}
+	p.pause.comparison.awaited = append(p.pause.comparison.awaited, w)
+	p.send(w, p.run.committed, protocol.RequestState{Upload: upload})
 }
 
-func (p *Planner) state(w *worker, e State) {
+func (p *Planner) state(w *worker, m protocol.Message, report protocol.State) {
 	if w.role == member && !w.loading {
-		p.noteProgress(w) // it may have lost its standing by being late with this
+		w.noteCatchingUp() // it may have been late with this very report
 	}
-	if p.phase != uploading || e.Turn != p.committed || w.role != member {
+	c := &p.pause.comparison
+	// A digest that comes twice must not pass for the upload that was asked for after it.
+	if p.phase != uploading || m.Stamp.Round != p.run.committed || w.role != member || !p.pause.expects(w, report.Uploaded) || !c.take(w) {
 		return
 	}
-	repeated := p.pause.answered[w]
-	if repeated && !e.Uploaded { // an upload may follow a digest
-		return
+	isReference := report.Uploaded && w.trusted && c.reference == nil
+	if isReference {
+		p.pause.state = m
 	}
-	p.pause.answered[w] = true
-	delete(p.pause.awaited, w)
-	if e.Uploaded && w.trusted && p.pause.reference == nil {
-		p.pause.reference, p.pause.bytes = &witness{w, e.Digest}, e.Bytes
-		p.do(KeepState{})
-	} else if p.config.Audit && !repeated {
-		p.pause.witnesses = append(p.pause.witnesses, witness{w, e.Digest})
+	if isReference || p.config.Audit {
+		p.compare(c, answer{w, report.Digest}, isReference, func(reference, other *worker, name string) string {
+			return fmt.Sprintf("step %d: the audit found that %s and %s hold different bits in %q", p.run.step, reference.name, other.name, name)
+		})
 	}
-	if p.pause.reference == nil {
-		return
-	}
-	for _, other := range p.pause.witnesses {
-		if name, differ := p.pause.reference.digest.firstDifference(other.digest); differ {
-			p.reject(other.worker, fmt.Sprintf("step %d: the audit found that %s and %s hold different bits in %s; %s",
-				p.step, p.pause.reference.name, other.name, name, auditHint))
-		}
-	}
-	p.pause.witnesses = nil
+}
+
+// expects is false for a digest from a worker that has only an upload left to send.
+func (p *pause) expects(w *worker, uploaded bool) bool {
+	return uploaded || !slices.Contains(p.uploaders, w) || count(p.comparison.awaited, func(other *worker) bool { return other == w }) > 1
 }
 
 func (p *Planner) awaitState() {
-	late := p.now >= p.pause.deadline
-	if p.pause.reference == nil {
-		if late || !slices.ContainsFunc(p.pause.uploaders, p.isPresent) {
+	c, stalled := &p.pause.comparison, p.now >= p.pause.deadline
+	if c.reference == nil {
+		if stalled || !slices.ContainsFunc(p.pause.uploaders, p.workers.has) {
 			p.requestAnotherUpload()
 		}
 		return
 	}
-	if p.config.Audit && len(p.pause.awaited) > 0 && !late {
+	if p.config.Audit && slices.ContainsFunc(c.awaited, p.workers.has) && !stalled {
 		return
 	}
-	for w := range p.pause.awaited {
+	for _, w := range c.awaited {
 		w.keepsUp = false
 	}
 	p.useState()
 }
 
-func (p *Planner) isPresent(w *worker) bool { return p.byID[w.id] == w }
-
-// requestAnotherUpload prefers a worker that has just answered.
+// requestAnotherUpload prefers a worker that has just sent its digest.
 func (p *Planner) requestAnotherUpload() {
-	others := p.where(func(w *worker) bool { return w.isSource() && !slices.Contains(p.pause.uploaders, w) })
+	others := p.workers.where(func(w *worker) bool { return w.isSource() && !slices.Contains(p.pause.uploaders, w) })
 	if len(others) > 0 {
-		answered := slices.IndexFunc(others, func(w *worker) bool { return w.keepsUp && !p.pause.awaited[w] })
-		p.requestUpload(others[max(answered, 0)])
+		answered := slices.IndexFunc(others, func(w *worker) bool { return w.keepsUp && !p.pause.awaits(w) })
+		p.requestState(others[max(answered, 0)], true)
 	}
 }
 
 // useState hands the agreed state to the disk and to the joiners.
 func (p *Planner) useState() {
-	if p.last || p.interrupted {
-		p.checkpoint()
-		p.phase = closing
-		return
+	closes := p.run.last || p.interrupted
+	use := UseState{State: p.pause.state, Checkpoint: closes || p.checkpointDue(), Final: p.run.last}
+	if use.Checkpoint {
+		p.checkpoints.writing = append(p.checkpoints.writing, checkpoint{round: p.run.committed, step: p.run.step, paused: p.pause.started})
 	}
-	if p.checkpointDue() {
-		p.checkpoint()
+	p.phase, p.pause = closing, pause{deadline: p.now + stallTime}
+	if !closes {
+		p.phase, p.pause.joiners = loading, p.joiners()
+		use.Joiners = p.makeMembers(p.pause.joiners)
 	}
-	p.phase, p.pause.joiners, p.pause.deadline = copying, p.joiners(), p.now
-	for _, w := range p.pause.joiners {
-		p.load(w)
-		p.pause.deadline = max(p.pause.deadline, p.now+p.copyTime()<<min(w.stalledLoad, maxCopyShift))
-	}
-	p.do(DropState{})
+	p.do(use)
 }
 
-// awaitJoiners goes on without those that stall. They may still catch up from their queues.
+// awaitJoiners goes on without joiners whose copy stalls. They may still catch up from their queues.
 func (p *Planner) awaitJoiners() {
-	if p.now >= p.pause.deadline || len(p.loadingJoiners()) == 0 {
-		p.startTurn()
+	if p.now >= p.pause.deadline || !slices.ContainsFunc(p.workers.all, p.pause.awaits) {
+		p.startRound()
 	}
-}
-
-func (p *Planner) loadingJoiners() []*worker {
-	return slices.DeleteFunc(slices.Clone(p.pause.joiners), func(w *worker) bool { return !w.loading || !p.isPresent(w) })
 }

@@ -1,14 +1,14 @@
-// Package planner decides who computes what, and when a run commits, pauses,
-// rolls back or ends.
+// Package planner decides who computes what, and when a run commits, pauses, rolls back or ends.
 //
-// It is a state machine with no clock, goroutine or socket: events and the time
-// go in, and actions come out. It never sees a tensor. It relies on each worker
-// handling its messages in order, and on nothing else about delivery.
+// It is the coordinator's state machine: events and the time go in, and actions come out.
+// It relies on each worker handling its orders in sequence, and on nothing else about delivery.
 package planner
 
 import (
 	"math/rand/v2"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/protocol"
 )
 
 // Config is what stays fixed for a planner's life.
@@ -27,14 +27,23 @@ const Never = time.Duration(1<<63 - 1)
 type phase int
 
 const (
-	gathering phase = iota // no worker holds the committed state
-	computing              // the turn's partials are due
-	holding                // a total went out alone, and Applied will tell whether the step is over
+	restoring phase = iota // no worker holds the committed state
+	computing              // the round's results are due
+	applying               // a pause is wanted, and Applied will tell whether the step is over
 	uploading              // paused for the state and its digests
-	copying                // paused while joiners load it
+	loading                // paused while joiners load the state
 	closing                // the last checkpoint is being written
 	ended
 )
+
+// position is how far the run has come.
+type position struct {
+	incarnation uint64 // 0 until the first Restore
+	committed   int64  // the last round whose total is final; the next one is being computed
+	recorded    int64  // the last round that some worker has applied: committed, or one less
+	step        int64  // the last step that is over
+	last        bool   // that step was the run's last
+}
 
 // Planner is the state machine. Times are durations since any fixed moment.
 type Planner struct {
@@ -44,20 +53,17 @@ type Planner struct {
 	actions      []Action
 
 	phase       phase
-	incarnation uint64 // 0 until the first Restore; reports from any other are dropped
-	committed   int64  // the last turn whose total went out; the next is being computed
-	recorded    int64  // the last turn that some worker has applied: committed, or one less
-	step        int64  // the last step that is over
-	last        bool   // it was the run's last
+	run         position
 	interrupted bool
 
-	roster
-	turn        turn
-	direct      direct
+	workers     roster
+	round       round
+	outputs     []protocol.Message // of the committed round, until it is recorded
 	pace        pace
+	allReduces  allReduces
 	pause       pause
 	checkpoints checkpoints
-	audit       audit
+	audits      audits
 	blame       blame
 }
 
@@ -66,33 +72,32 @@ func New(config Config) *Planner {
 	return &Planner{
 		config:       config,
 		incarnations: rand.NewPCG(config.Seed, 0),
-		step:         config.CheckpointStep,
-		roster:       roster{byID: map[WorkerID]*worker{}},
-		checkpoints:  checkpoints{saved: mark{step: config.CheckpointStep}},
+		run:          position{step: config.CheckpointStep},
+		workers:      roster{byID: map[WorkerID]*worker{}},
+		checkpoints:  checkpoints{saved: checkpoint{step: config.CheckpointStep}},
 	}
 }
 
-// Handle takes an event, and returns what to do. The result is valid until the next call.
+// Handle takes an event, and returns what to do, in order. The result is valid until the next call.
 func (p *Planner) Handle(now time.Duration, event Event) []Action {
+	clear(p.actions)
 	p.now, p.actions = now, p.actions[:0]
-	if p.phase == closing || p.phase == ended {
-		if _, saved := event.(Saved); !saved {
-			return nil
-		}
+	if _, saved := event.(Saved); p.phase >= closing && !saved {
+		return nil
 	}
 	switch e := event.(type) {
-	case Ready:
+	case Joined:
 		p.admit(e)
+	case Report:
+		if w := p.workers.byID[e.Worker]; w != nil && w.role != spare {
+			p.handleReport(w, e.Message)
+		}
 	case Lost:
-		p.lose(p.byID[e.Worker])
+		p.lose(e.Worker)
 	case Saved:
-		p.checkpointSaved()
+		p.checkpoints.finishWrite(now)
 	case Interrupt:
 		p.interrupted = true
-	case report:
-		if w := p.byID[e.source().Worker]; w != nil && w.role != spare && e.source().Incarnation == p.incarnation {
-			p.handleReport(w, event)
-		}
 	}
 	// A phase that is over may open one that is over at once.
 	for before := phase(-1); before != p.phase; {
@@ -102,48 +107,55 @@ func (p *Planner) Handle(now time.Duration, event Event) []Action {
 	return p.actions
 }
 
-func (p *Planner) handleReport(w *worker, event Event) {
-	switch e := event.(type) {
-	case Loaded:
-		p.loaded(w, e)
-	case Partial:
-		p.partial(w, e)
-	case Computed:
-		p.computed(w, e)
-	case Exchanged:
-		p.exchanged(w, e)
-	case Trouble:
-		p.troubled(w, e)
-	case Output:
-		p.output(w, e)
-	case Applied:
-		p.applied(w, e)
-	case Audited:
-		p.audited(w, e)
-	case State:
-		p.state(w, e)
-	case Alive:
+func (p *Planner) handleReport(w *worker, m protocol.Message) {
+	// A joiner learns the incarnation from its Load, so it cannot stamp the progress of that Load.
+	if _, moving := m.Body.(protocol.Progress); moving {
+		p.noteProgress(w)
+	}
+	if m.Stamp.Incarnation != p.run.incarnation {
+		return
+	}
+	switch body := m.Body.(type) {
+	case protocol.Output:
+		p.output(w, m, body.Replica)
+	case protocol.Partial:
+		p.partial(w, m, body.Node)
+	case protocol.Computed:
+		p.computed(w, m)
+	case protocol.Reduced:
+		p.reduced(w, m, body.Bytes)
+	case protocol.Applied:
+		p.applied(w, m, body)
+	case protocol.Loaded:
+		p.loaded(w, m, body.Last)
+	case protocol.State:
+		p.state(w, m, body)
+	case protocol.Audited:
+		p.audited(w, m, body)
+	case protocol.AllReduceFailed:
+		p.allReduceFailed(w, m, body.Reason)
+	case protocol.Alive:
 		w.probe.answered = w.probe.asked
-	case Failed:
-		p.reject(w, e.Reason)
+	case protocol.Failed:
+		p.reject(w, body.Reason)
 	}
 }
 
-// advance does whatever the present state calls for, whichever event led to it.
+// advance does whatever the present state calls for, whichever event led to that state.
 func (p *Planner) advance() {
 	switch p.phase {
-	case gathering:
+	case restoring:
 		p.restore()
 	case computing:
 		p.assignMissing()
 		p.startAudit()
 	case uploading:
 		p.awaitState()
-	case copying:
+	case loading:
 		p.awaitJoiners()
 	case closing:
 		p.awaitLastCheckpoint()
-	case holding, ended:
+	case applying, ended:
 	}
 }
 
@@ -152,10 +164,10 @@ func (p *Planner) Deadline() time.Duration {
 	deadline := Never
 	switch p.phase {
 	case computing:
-		deadline = p.assignmentDeadline()
-	case uploading, copying:
+		deadline = p.roundDeadline()
+	case uploading, loading:
 		deadline = p.pause.deadline
-	case gathering, holding, closing, ended:
+	case restoring, applying, closing, ended:
 	}
 	if deadline <= p.now { // it has passed, and only an event can help
 		return Never
@@ -169,9 +181,15 @@ func (p *Planner) do(action Action) {
 	}
 }
 
+func (p *Planner) send(w *worker, round int64, order protocol.Body) {
+	p.do(Send{Worker: w.id, Message: protocol.Message{Stamp: p.stamp(round), Body: order}})
+}
+
 func (p *Planner) end(outcome Outcome, reason string) {
 	p.do(End{Outcome: outcome, Reason: reason})
 	p.phase = ended
 }
 
-func (p *Planner) stamp(turn int64) Stamp { return Stamp{Incarnation: p.incarnation, Turn: turn} }
+func (p *Planner) stamp(round int64) protocol.Stamp {
+	return protocol.Stamp{Incarnation: p.run.incarnation, Round: round}
+}

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/stretchr/testify/require"
@@ -23,15 +24,16 @@ var update = flag.Bool("update", false, "rewrite the actions in testdata")
 //
 //	start replicas=N [min-workers=N] [checkpoint-step=N] [checkpoint-every=1s] [audit]
 //	WORKER ready [bytes=N] | lost | failed
-//	WORKER shared | exchanged | troubled turn=N [bytes=N]
-//	WORKER loaded turn=N [last]
-//	WORKER alive turn=N
-//	WORKER computed turn=N replicas=0-3 [bytes=N]
-//	WORKER applied turn=N [step=N] [again | last]
-//	WORKER audited | uploaded | hashed turn=N [weights=N]
+//	WORKER computed | reduced | troubled round=N [bytes=N]
+//	WORKER progresses
+//	WORKER loaded round=N [last]
+//	WORKER alive round=N
+//	WORKER sent round=N replicas=0-3 [bytes=N]
+//	WORKER applied round=N [step=N] [again | last]
+//	WORKER audited | uploaded | hashed round=N [weights=N]
 //	wait 1s | saved | interrupt | status
 //
-// A step is its turn unless stated, and "old" marks a report from before the last Restore.
+// A step is its round unless stated, and "old" marks a report from before the last Restore.
 func TestScenarios(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.txt")
 	require.NoError(t, err)
@@ -129,40 +131,56 @@ func (s *story) workerEvent(name, verb string) planner.Event {
 	if !slices.Contains(s.names, name) {
 		s.names = append(s.names, name)
 	}
-	id, turn := planner.WorkerID(slices.Index(s.names, name)), s.number("turn", 0)
-	from := planner.Source{Worker: id, Stamp: planner.Stamp{Incarnation: s.incarnation, Turn: int64(turn)}}
-	if s.has("old") {
-		from.Incarnation = s.oldIncarnation
-	}
-	step := int64(s.number("step", turn))
-	digest := planner.Digest{{Name: "bias"}, {Name: "weights", Sum: uint64(s.number("weights", 0))}}
+	id := planner.WorkerID(slices.Index(s.names, name))
 	switch verb {
 	case "ready":
-		return planner.Ready{Worker: id, Name: name, Bytes: s.number("bytes", 0)}
-	case "shared":
-		return planner.Computed{Source: from}
-	case "exchanged":
-		return planner.Exchanged{Source: from, Bytes: s.number("bytes", 0)}
-	case "troubled":
-		return planner.Trouble{Source: from, Reason: "cannot reach a peer"}
+		return planner.Joined{Worker: id, Name: name, PeerAddress: name, StateBytes: s.number("bytes", 0)}
 	case "lost":
 		return planner.Lost{Worker: id}
-	case "failed":
-		return planner.Failed{Source: from, Reason: "the program failed on " + name}
-	case "loaded":
-		return planner.Loaded{Source: from, Last: s.has("last")}
+	}
+	stamp := protocol.Stamp{Incarnation: s.incarnation, Round: int64(s.number("round", 0))}
+	if s.has("old") {
+		stamp.Incarnation = s.oldIncarnation
+	}
+	return planner.Report{Worker: id, Message: protocol.Message{Stamp: stamp, Body: s.report(name, verb), Payload: payload{name, s.number("bytes", 0)}}}
+}
+
+// payload remembers who sent it.
+type payload struct {
+	from  string
+	bytes int
+}
+
+func (p payload) Bytes() int     { return p.bytes }
+func (p payload) String() string { return p.from }
+
+func (s *story) report(name, verb string) protocol.Body {
+	step := int64(s.number("step", s.number("round", 0)))
+	digest := protocol.Digest{{Name: "bias"}, {Name: "weights", Sum: uint64(s.number("weights", 0))}}
+	switch verb {
 	case "computed":
+		return protocol.Computed{}
+	case "reduced":
+		return protocol.Reduced{Bytes: s.number("bytes", 0)}
+	case "troubled":
+		return protocol.AllReduceFailed{Reason: "cannot reach a peer"}
+	case "progresses":
+		return protocol.Progress{}
+	case "failed":
+		return protocol.Failed{Reason: "the program failed on " + name}
+	case "loaded":
+		return protocol.Loaded{Last: s.has("last")}
+	case "sent":
 		ids := strings.Split(s.value("replicas", ""), "-")
-		node := tree.Range{From: s.atoi(ids[0]), To: s.atoi(ids[len(ids)-1]) + 1}
-		return planner.Partial{Source: from, Node: node, Bytes: s.number("bytes", 0)}
+		return protocol.Partial{Node: tree.Range{From: s.atoi(ids[0]), To: s.atoi(ids[len(ids)-1]) + 1}}
 	case "applied":
-		return planner.Applied{Source: from, Step: step, EndsStep: !s.has("again"), Last: s.has("last")}
+		return protocol.Applied{Step: step, EndsStep: !s.has("again"), Last: s.has("last")}
 	case "alive":
-		return planner.Alive{Source: from}
+		return protocol.Alive{}
 	case "audited":
-		return planner.Audited{Source: from, Step: step, Digest: digest}
+		return protocol.Audited{Step: step, Digest: digest}
 	case "uploaded", "hashed":
-		return planner.State{Source: from, Digest: digest, Uploaded: verb == "uploaded"}
+		return protocol.State{Digest: digest, Uploaded: verb == "uploaded"}
 	}
 	s.t.Fatalf("unknown event %q", s.words)
 	return nil
@@ -171,39 +189,30 @@ func (s *story) workerEvent(name, verb string) planner.Event {
 func (s *story) describe(action planner.Action) string {
 	switch a := action.(type) {
 	case planner.Restore:
-		require.NotEqual(s.t, s.incarnation, a.Incarnation, "a Restore starts a new incarnation")
-		s.oldIncarnation, s.incarnation = s.incarnation, a.Incarnation
-		return fmt.Sprintf("restore %s: %s", s.turn(a.Stamp), a.Reason)
-	case planner.Load:
-		return fmt.Sprintf("%s: load %s", s.names[a.Worker], s.turn(a.Stamp))
-	case planner.Assign:
-		return fmt.Sprintf("%s: compute %v of %s", s.names[a.Worker], a.Nodes, s.turn(a.Stamp)) + s.circle(a.Circle) + when(a.Reason != "", ": "+a.Reason)
-	case planner.KeepPartial:
-		return "keep the partial" + when(len(a.Replaces) > 0, fmt.Sprint(" in place of ", a.Replaces))
+		require.NotEqual(s.t, s.incarnation, a.Stamp.Incarnation, "a Restore starts a new incarnation")
+		s.oldIncarnation, s.incarnation = s.incarnation, a.Stamp.Incarnation
+		return fmt.Sprintf("restore %s on %s: %s", s.round(a.Stamp), s.list(a.Members), a.Reason)
+	case planner.Send:
+		return s.names[a.Worker] + ": " + s.describeOrder(a.Message)
 	case planner.Commit:
-		return fmt.Sprintf("commit %s, computed by %d", s.turn(a.Stamp), len(a.Hosts)) + when(a.Direct, ", direct")
-	case planner.KeepSummaries:
-		return "keep the summaries"
-	case planner.Relay:
-		return fmt.Sprintf("%s: relay %s: %s", s.list(a.Workers), s.turn(a.Stamp), a.Reason)
-	case planner.Deliver:
-		return fmt.Sprintf("%s: apply %s", s.names[a.Worker], s.turn(a.Stamp)) + when(len(a.Next) > 0, fmt.Sprint(", then compute ", a.Next)) + s.circle(a.Circle)
+		var parts []string
+		for _, report := range a.Reports {
+			if partial, ok := report.Body.(protocol.Partial); ok {
+				parts = append(parts, fmt.Sprint(partial.Node, " from ", report.Payload))
+			} else {
+				parts = append(parts, fmt.Sprint("all-reduced by ", report.Payload))
+			}
+		}
+		return fmt.Sprintf("commit %s, computed by %d (%s), for %s", s.round(a.Stamp), len(a.Hosts), strings.Join(parts, ", "), s.list(a.Members))
 	case planner.Record:
-		return "record the summaries"
-	case planner.Probe:
-		return fmt.Sprintf("%s: give a sign of life in %s", s.names[a.Worker], s.turn(a.Stamp))
-	case planner.Audit:
-		return fmt.Sprintf("%s: audit replica %d of %s", s.names[a.Worker], a.Replica, s.turn(a.Stamp))
-	case planner.RequestState:
-		return fmt.Sprintf("%s: hash%s the state after %s", s.names[a.Worker], when(a.Upload, " and upload"), s.turn(a.Stamp))
-	case planner.KeepState:
-		return "keep the state"
-	case planner.Checkpoint:
-		return "checkpoint" + when(a.Final, ", final")
-	case planner.DropState:
-		return "drop the state"
-	case planner.Spare:
-		return s.names[a.Worker] + ": be a spare"
+		return fmt.Sprint("record the summaries from ", a.Applied.Payload)
+	case planner.UseState:
+		return fmt.Sprintf("use the state after %s from %s", s.round(a.State.Stamp), a.State.Payload) +
+			when(a.Checkpoint, ", checkpoint") + when(a.Final, ", final") + when(len(a.Joiners) > 0, ", load on "+s.list(a.Joiners))
+	case planner.Reassigned:
+		return "reassign: " + a.Reason
+	case planner.FellBack:
+		return "give up the all-reduce: " + a.Reason
 	case planner.Refuse:
 		return fmt.Sprintf("refuse %s: %s", s.names[a.Worker], a.Reason)
 	case planner.End:
@@ -214,16 +223,28 @@ func (s *story) describe(action planner.Action) string {
 	return ""
 }
 
-func (s *story) turn(stamp planner.Stamp) string {
-	require.Equal(s.t, s.incarnation, stamp.Incarnation, "actions carry the last Restore's incarnation")
-	return fmt.Sprint("turn ", stamp.Turn)
+func (s *story) describeOrder(order protocol.Message) string {
+	switch o := order.Body.(type) {
+	case protocol.Assign:
+		return fmt.Sprintf("compute %v of %s", o.Nodes, s.round(order.Stamp)) + when(o.AllReduce, ", all-reduce") + when(len(o.Peers) > 0, fmt.Sprint(" as rank ", o.Rank, " of ", o.Peers))
+	case protocol.Fallback:
+		return "send the partials of " + s.round(order.Stamp)
+	case protocol.Probe:
+		return "give a sign of life in " + s.round(order.Stamp)
+	case protocol.Audit:
+		return fmt.Sprintf("audit replica %d of %s", o.Replica, s.round(order.Stamp))
+	case protocol.RequestState:
+		return fmt.Sprintf("hash%s the state after %s", when(o.Upload, " and upload"), s.round(order.Stamp))
+	case protocol.Spare:
+		return "be a spare"
+	}
+	s.t.Fatalf("unknown order %#v", order)
+	return ""
 }
 
-func (s *story) circle(circle *planner.Circle) string {
-	if circle == nil {
-		return ""
-	}
-	return " in the circle " + s.list(circle.Workers)
+func (s *story) round(stamp protocol.Stamp) string {
+	require.Equal(s.t, s.incarnation, stamp.Incarnation, "actions carry the last Restore's incarnation")
+	return fmt.Sprint("round ", stamp.Round)
 }
 
 func (s *story) list(ids []planner.WorkerID) string {

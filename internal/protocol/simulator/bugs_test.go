@@ -6,107 +6,164 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
 	"github.com/lockstep/lockstep/internal/protocol/simulator"
+	"github.com/lockstep/lockstep/internal/protocol/workerstate"
 )
 
-// bug tampers with what goes into a planner, or with what comes out.
-type bug struct {
+// replace swaps each item of one type for what change makes of it.
+func replace[T, Item any](items []Item, change func(T) []Item) (changed []Item) {
+	for _, item := range items {
+		if match, ok := any(item).(T); ok {
+			changed = append(changed, change(match)...)
+		} else {
+			changed = append(changed, item)
+		}
+	}
+	return changed
+}
+
+// buggyPlanner tampers with what goes into a planner, or with what comes out.
+type buggyPlanner struct {
 	simulator.Planner
-	event   func(planner.Event) planner.Event
-	actions func([]planner.Action) []planner.Action
+	handle func(p simulator.Planner, now time.Duration, event planner.Event) []planner.Action
 }
 
-func (b bug) Handle(now time.Duration, event planner.Event) []planner.Action {
-	if b.event != nil {
-		event = b.event(event)
-	}
-	actions := b.Planner.Handle(now, event)
-	if b.actions != nil {
-		return b.actions(actions)
-	}
-	return actions
+func (b buggyPlanner) Handle(now time.Duration, event planner.Event) []planner.Action {
+	return b.handle(b.Planner, now, event)
 }
 
-func onEvent[E planner.Event](change func(E) planner.Event) bug {
-	return bug{event: func(event planner.Event) planner.Event {
+func inPlanner(handle func(simulator.Planner, time.Duration, planner.Event) []planner.Action) simulator.Options {
+	return simulator.Options{WrapPlanner: func(p simulator.Planner) simulator.Planner { return buggyPlanner{p, handle} }}
+}
+
+func onEvent[E planner.Event](change func(E) planner.Event) simulator.Options {
+	return inPlanner(func(p simulator.Planner, now time.Duration, event planner.Event) []planner.Action {
 		if e, ok := event.(E); ok {
-			return change(e)
+			event = change(e)
 		}
-		return event
+		return p.Handle(now, event)
+	})
+}
+
+func onReport[B protocol.Body](change func(B, *protocol.Message)) simulator.Options {
+	return onEvent(func(report planner.Report) planner.Event {
+		if body, ok := report.Message.Body.(B); ok {
+			change(body, &report.Message)
+		}
+		return report
+	})
+}
+
+func onAction[A planner.Action](change func(A) []planner.Action) simulator.Options {
+	return inPlanner(func(p simulator.Planner, now time.Duration, event planner.Event) []planner.Action {
+		return replace(p.Handle(now, event), change)
+	})
+}
+
+func edit[A planner.Action](change func(*A)) simulator.Options {
+	return onAction(func(a A) []planner.Action {
+		change(&a)
+		return []planner.Action{a}
+	})
+}
+
+// buggyWorker tampers with what comes out of a worker's state machine.
+type buggyWorker func(workerstate.Event) []workerstate.Action
+
+func (b buggyWorker) Handle(event workerstate.Event) []workerstate.Action { return b(event) }
+
+func inWorker[A workerstate.Action](change func(A) []workerstate.Action) simulator.Options {
+	return simulator.Options{WrapWorker: func(m simulator.Machine) simulator.Machine {
+		return buggyWorker(func(event workerstate.Event) []workerstate.Action { return replace(m.Handle(event), change) })
 	}}
 }
 
-func onAction[A planner.Action](change func(A) []planner.Action) bug {
-	return bug{actions: func(actions []planner.Action) (changed []planner.Action) {
-		for _, action := range actions {
-			if a, ok := action.(A); ok {
-				changed = append(changed, change(a)...)
-			} else {
-				changed = append(changed, action)
-			}
+func workerOmitsReport[B protocol.Body]() simulator.Options {
+	return inWorker(func(a workerstate.Send) []workerstate.Action {
+		if _, omitted := a.Message.Body.(B); omitted {
+			return nil
 		}
-		return changed
-	}}
+		return []workerstate.Action{a}
+	})
 }
 
-func omit[A planner.Action]() bug { return onAction(func(A) []planner.Action { return nil }) }
+type weightless struct{ protocol.Payload }
 
-func repeat[A planner.Action]() bug {
-	return onAction(func(a A) []planner.Action { return slices.Repeat([]planner.Action{a}, 2) })
-}
+func (weightless) Bytes() int { return 0 }
 
 func TestPlantedBugsAreCaught(t *testing.T) {
 	for name, test := range map[string]struct {
-		bug  bug
+		bug  simulator.Options
 		want string
 	}{
-		"partials are dropped":         {omit[planner.KeepPartial](), "does not cover"},
-		"outputs are dropped":          {omit[planner.KeepOutput](), "not held at its commit"},
-		"nothing is recorded":          {omit[planner.Record](), "summaries are lost"},
-		"records are doubled":          {repeat[planner.Record](), "counted twice"},
-		"totals go out twice":          {repeat[planner.Deliver](), "computed from the wrong state"},
-		"uploads are not kept":         {omit[planner.KeepState](), "a checkpoint has the wrong state"},
-		"deaths go unheard":            {onEvent(func(planner.Lost) planner.Event { return planner.Tick{} }), "still gets orders"},
-		"the disk goes unheard":        {onEvent(func(planner.Saved) planner.Event { return planner.Tick{} }), "does not end"},
-		"direct summaries are doubled": {repeat[planner.KeepSummaries](), "replica 0 2 times"},
-		"relays are not sent":          {omit[planner.Relay](), "does not end"},
-		"shares pass for the total": {onEvent(func(e planner.Computed) planner.Event {
-			return planner.Exchanged{Source: e.Source}
-		}), "a direct commit"},
-		"large totals seem small": {onEvent(func(e planner.Exchanged) planner.Event {
-			e.Bytes = 0
-			return e
-		}), "does not go direct"},
-		"replaced partials stay": {onAction(func(planner.KeepPartial) []planner.Action {
-			return []planner.Action{planner.KeepPartial{}}
-		}), "covers some replicas twice"},
-		"the size of totals is ignored": {onEvent(func(e planner.Partial) planner.Event {
-			e.Bytes = 0
-			return e
-		}), "is unbounded"},
-		"audits compare nothing": {onEvent(func(e planner.Audited) planner.Event {
-			e.Digest = nil
-			return e
-		}), "does not find the impure program"},
-		"the wrong replica is blamed": {onAction(func(a planner.End) []planner.Action {
-			a.Reason = strings.Replace(a.Reason, "replica 1 was", "replica 0 was", 1)
+		"partials are dropped": {edit(func(a *planner.Commit) { a.Reports = a.Reports[1:] }), "0 times"},
+		"partials are doubled": {edit(func(a *planner.Commit) {
+			if !a.AllReduced {
+				a.Reports = slices.Repeat(a.Reports, 2)
+			}
+		}), "covers replica 0 2 times"},
+		"an all-reduce's summaries are doubled": {edit(func(a *planner.Commit) {
+			if a.AllReduced {
+				a.Reports = slices.Repeat(a.Reports, 2)
+			}
+		}), "covers replica 0 2 times"},
+		"outputs are dropped":   {edit(func(a *planner.Record) { a.Outputs = nil }), "missing from its record"},
+		"nothing is recorded":   {onAction(func(planner.Record) []planner.Action { return nil }), "summaries are lost"},
+		"records are doubled":   {onAction(func(a planner.Record) []planner.Action { return []planner.Action{a, a} }), "counted twice"},
+		"totals go out twice":   {edit(func(a *planner.Commit) { a.Members = slices.Repeat(a.Members, 2) }), "computed from the wrong state"},
+		"uploads are not kept":  {edit(func(a *planner.UseState) { a.State.Payload = nil }), "the wrong state is used"},
+		"deaths go unheard":     {onEvent(func(planner.Lost) planner.Event { return planner.Tick{} }), "still gets orders"},
+		"the disk goes unheard": {onEvent(func(planner.Saved) planner.Event { return planner.Tick{} }), "does not end"},
+		"fallbacks are not sent": {onAction(func(a planner.Send) []planner.Action {
+			if a.Message.Body == (protocol.Fallback{}) {
+				return nil
+			}
 			return []planner.Action{a}
+		}), "does not end"},
+		"computing passes for the total": {onReport(func(_ protocol.Computed, m *protocol.Message) { m.Body = protocol.Reduced{} }), "a commit covers"},
+		"large totals seem small":        {onReport(func(_ protocol.Reduced, m *protocol.Message) { m.Body = protocol.Reduced{} }), "does not all-reduce"},
+		"the size of totals is ignored": {inPlanner(func(p simulator.Planner, now time.Duration, event planner.Event) []planner.Action {
+			if report, ok := event.(planner.Report); ok && report.Message.Payload != nil {
+				if _, partial := report.Message.Body.(protocol.Partial); partial {
+					report.Message.Payload = weightless{report.Message.Payload}
+					event = report
+				}
+			}
+			return replace(p.Handle(now, event), func(a planner.Commit) []planner.Action {
+				for i, report := range a.Reports {
+					if disguised, ok := report.Payload.(weightless); ok {
+						a.Reports[i].Payload = disguised.Payload
+					}
+				}
+				return []planner.Action{a}
+			})
+		}), "is unbounded"},
+		"audits compare nothing": {onReport(func(a protocol.Audited, m *protocol.Message) {
+			m.Body = protocol.Audited{Step: a.Step}
+		}), "does not find the impure program"},
+		"the wrong replica is blamed": {edit(func(a *planner.End) {
+			a.Reason = strings.Replace(a.Reason, "replica 1 was", "replica 0 was", 1)
 		}), "a healthy replica was blamed"},
-		"late work evicts": {onAction(func(a planner.Assign) []planner.Action {
+		"late work evicts": {onAction(func(a planner.Reassigned) []planner.Action {
 			if strings.Contains(a.Reason, "late") {
-				return []planner.Action{planner.Refuse{Worker: a.Worker}}
+				return []planner.Action{planner.Refuse{Worker: 1}}
 			}
 			return []planner.Action{a}
 		}), "was evicted"},
+		"progress goes unheard": {onReport(func(_ protocol.Progress, m *protocol.Message) { m.Body = protocol.Alive{} }), "links that are only slow"},
+
+		"workers keep their progress to themselves": {workerOmitsReport[protocol.Progress](), "links that are only slow"},
+		"workers do not report what they applied":   {workerOmitsReport[protocol.Applied](), "does not end"},
+		"gathered shards are not stored":            {inWorker(func(workerstate.Store) []workerstate.Action { return nil }), "the total on"},
+		"an owner leaves a term out": {inWorker(func(a workerstate.Add) []workerstate.Action {
+			return []workerstate.Action{workerstate.Add{Terms: a.Terms[:1]}}
+		}), "different sums"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			options := simulator.Options{Wrap: func(p simulator.Planner) simulator.Planner {
-				test.bug.Planner = p
-				return test.bug
-			}}
 			for seed := range uint64(defaultSeeds) {
-				if _, err := simulator.Run(seed+1, options); err != nil && strings.Contains(err.Error(), test.want) {
+				if _, err := simulator.Run(seed+1, test.bug); err != nil && strings.Contains(err.Error(), test.want) {
 					return
 				}
 			}

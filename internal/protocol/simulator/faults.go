@@ -10,8 +10,19 @@ import (
 const (
 	maxWorkers   = 256
 	silenceLimit = 5 * time.Second // after which a frozen worker's stream is closed
-	byKiller     = -1              // the cause of a death that no fault brought about
+	byProgram    = -1              // the cause of a death that no fault brought about
 )
+
+// workerFaults is what has befallen one worker.
+type workerFaults struct {
+	dead        bool
+	cause       int  // the fault that ended it, or byProgram
+	unsentLost  bool // it took the messages that were under way with it
+	frozenUntil time.Duration
+	heldUntil   time.Duration // its messages to peers are held up
+	cutUntil    time.Duration // no message of a peer comes or goes
+	blackHole   bool          // and no error says so
+}
 
 type faults struct {
 	count     int // so far; it also names the latest
@@ -19,22 +30,22 @@ type faults struct {
 	commits   int // since the last
 }
 
-// tempt follows each event, so that faults fall on every point of the protocol. Some come in bursts.
-func (w *world) tempt() {
+// maybeInjectFault follows each event, so that faults fall on every point of the protocol. Some come in bursts.
+func (w *world) maybeInjectFault() {
 	if w.faults.count < w.faultCount && w.oneIn(w.faultEvery) {
-		w.after(w.upTo(w.latency), w.strike)
+		w.after(w.upTo(w.latency), w.injectFault)
 	}
 }
 
-func (w *world) strike() {
+func (w *world) injectFault() {
 	if w.faults.count == w.faultCount || w.coordinator == nil || len(w.workers) == 0 {
 		return
 	}
 	w.faults = faults{count: w.faults.count + 1, scheduled: w.scheduled}
-	name := pick(w.random, "kill", "kill", "kill", "freeze", "freeze", "delay", "join", "join", "restart", "interrupt", "slow link", "cut", "black hole")
+	name := pick(w.random, "kill", "kill", "kill", "freeze", "freeze", "delay", "join", "join", "restart", "interrupt", "held link", "cut", "black hole")
 	w.disturb(2 * w.latency)
 	w.tally[name]++
-	w.coordinator.calmTurns = 0
+	w.coordinator.calmRounds = 0
 	w.trace("fault: %s", name)
 	switch name {
 	case "kill":
@@ -51,7 +62,7 @@ func (w *world) strike() {
 		s := pick(w.random, &k.up, &k.down)
 		s.lastArrival = max(s.lastArrival, w.now+w.upTo(3*time.Second))
 		w.disturb(s.lastArrival - w.now)
-	case "slow link", "cut", "black hole":
+	case "held link", "cut", "black hole":
 		w.spoilLinks(name)
 	case "join":
 		for range min(1+w.random.IntN(3), maxWorkers-len(w.workers)) {
@@ -61,10 +72,10 @@ func (w *world) strike() {
 		w.restartCoordinator()
 	case "interrupt":
 		w.coordinator.interrupted = true
-		w.coordinator.handle(report{event: planner.Interrupt{}})
+		w.coordinator.handle(planner.Interrupt{})
 	}
 	if w.oneIn(3) {
-		w.after(w.upTo(pick(w.random, 4*w.latency, time.Second)), w.strike)
+		w.after(w.upTo(pick(w.random, 4*w.latency, time.Second)), w.injectFault)
 	}
 }
 
@@ -76,10 +87,10 @@ func (w *world) spoilLinks(how string) {
 	d := w.upTo(pick(w.random, 100*time.Millisecond, time.Second, 4*silenceLimit))
 	w.disturb(d)
 	for _, k := range w.victims() {
-		if how == "slow link" {
-			k.slowUntil = w.now + d
+		if how == "held link" {
+			k.faults.heldUntil = w.now + d
 		} else {
-			k.cutUntil, k.blackholed = w.now+d, how == "black hole"
+			k.faults.cutUntil, k.faults.blackHole = w.now+d, how == "black hole"
 		}
 	}
 }
@@ -93,20 +104,20 @@ func (w *world) victims() []*worker {
 
 func (w *world) kill(k *worker, cause int) {
 	w.disconnect(k, cause)
-	if cause == byKiller || len(w.workers) < max(w.config.MinWorkers, 1) || !w.oneIn(3) {
+	if cause == byProgram || len(w.workers) < max(w.config.MinWorkers, 1) || !w.oneIn(3) {
 		w.after(w.upTo(pick(w.random, 10*time.Millisecond, 2*time.Second)), w.startWorker)
 	}
 }
 
 func (w *world) freeze(k *worker, d time.Duration) {
-	w.trace("%s freezes for %v", k.name(), d)
+	w.trace("%s freezes for %v", k.name, d)
 	w.disturb(d)
-	k.frozenUntil = max(k.frozenUntil, w.now+d)
+	k.faults.frozenUntil = max(k.faults.frozenUntil, w.now+d)
 	if cause := w.faults.count; d > silenceLimit {
 		w.after(silenceLimit, func() {
-			if !k.dead {
+			if !k.faults.dead {
 				w.disconnect(k, cause)
-				w.after(k.frozenUntil-w.now, w.startWorker)
+				w.after(k.faults.frozenUntil-w.now, w.startWorker)
 			}
 		})
 	}
@@ -114,21 +125,23 @@ func (w *world) freeze(k *worker, d time.Duration) {
 
 // disconnect ends a worker's stream. The news does not wait behind reports that are held up.
 func (w *world) disconnect(k *worker, cause int) {
-	w.trace("%s is cut off", k.name())
-	k.dead, k.cause, k.unsentLost = true, cause, w.oneIn(2)
+	w.trace("%s is cut off", k.name)
+	k.faults.dead, k.faults.cause, k.faults.unsentLost = true, cause, w.oneIn(2)
 	w.workers = slices.DeleteFunc(w.workers, func(other *worker) bool { return other == k })
-	w.after(w.latency+w.upTo(w.latency), func() { k.boss.leave(k) })
+	w.after(w.latency+w.upTo(w.latency), func() { k.coordinator.leave(k) })
 }
 
 // restartCoordinator ends the coordinator at once. Its workers find the next one.
 func (w *world) restartCoordinator() {
-	w.disk.crash(w.oneIn(2))
-	w.coordinator = nil
+	if w.oneIn(2) && len(w.disk.writing) > 0 { // the oldest write may have landed unannounced
+		w.disk.checkpoint = w.disk.writing[0]
+	}
+	w.coordinator, w.disk.writing, w.disk.busyUntil = nil, nil, 0
 	downtime := w.upTo(time.Second)
 	w.after(downtime, w.startCoordinator)
 	for _, k := range w.workers {
-		k.dead = true
-		w.after(max(downtime, k.frozenUntil-w.now)+w.upTo(w.startSpread), w.startWorker)
+		k.faults.dead = true
+		w.after(max(downtime, k.faults.frozenUntil-w.now)+w.upTo(w.startSpread), w.startWorker)
 	}
 	w.workers = nil
 }

@@ -13,27 +13,30 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// TestSlowMutationsAreCaught builds the planner with one line changed, and expects a seed to fail.
+// TestSlowMutationsAreCaught builds a state machine with one line changed, and expects a seed to fail.
 func TestSlowMutationsAreCaught(t *testing.T) {
 	for name, mutation := range map[string]struct{ file, right, wrong, want string }{
-		"late partials count":     {"turn.go", " || e.Turn != p.committed+1 || owed < 0 || w.applied != p.committed", " || owed < 0", "computed from the wrong state"},
-		"laggards are still sent": {"turn.go", "p.dropLaggards(p.turn.bytes)", "", "is unbounded"},
-		"rollbacks race the disk": {"roster.go", "if len(p.checkpoints.writing) > 0 {", "if false {", "a rollback began during a checkpoint"},
+		"late partials count":        {"planner/round.go", " && m.Stamp.Round == p.round.number && w.applied == p.run.committed", "", "computed from the wrong state"},
+		"laggards are still sent":    {"planner/round.go", "p.workers.dropLaggards(r.bytes)", "", "is unbounded"},
+		"uploads never progress":     {"planner/assign.go", "if p.pause.awaits(w) {", "if false {", "workers uploaded one state"},
+		"rollbacks race the disk":    {"planner/checkpoints.go", "if len(p.checkpoints.writing) > 0 {", "if false {", "a rollback began during a checkpoint"},
+		"lost terms pass for absent": {"workerstate/allreduce.go", " || message.Sequence != a.received[from]", "", "the total on"},
+		"any round's shards count":   {"workerstate/allreduce.go", " || message.Stamp != a.stamp", "", "computed from the wrong state"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			original, err := filepath.Abs(filepath.Join("..", "planner", mutation.file))
+			original, err := filepath.Abs(filepath.Join("..", mutation.file))
 			require.NoError(t, err)
 			source, err := os.ReadFile(original)
 			require.NoError(t, err)
 			require.Equal(t, 1, strings.Count(string(source), mutation.right), "the line to change has moved")
 
-			mutant, overlay := filepath.Join(t.TempDir(), mutation.file), filepath.Join(t.TempDir(), "overlay.json")
+			mutant, overlay := filepath.Join(t.TempDir(), "mutant.go"), filepath.Join(t.TempDir(), "overlay.json")
 			require.NoError(t, os.WriteFile(mutant, []byte(strings.Replace(string(source), mutation.right, mutation.wrong, 1)), 0o600))
 			replacements, err := json.Marshal(map[string]map[string]string{"Replace": {original: mutant}})
 			require.NoError(t, err)
 			require.NoError(t, os.WriteFile(overlay, replacements, 0o600))
 
-			output, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-run", "^TestSeeds", ".", "-seeds", "500").CombinedOutput()
+			output, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-run", "^TestSeeds", ".", "-seeds", "2000").CombinedOutput()
 			require.Error(t, err)
 			require.Contains(t, string(output), mutation.want)
 		})

@@ -10,69 +10,80 @@ import (
 
 // scenario is what a seed fixes before its run starts.
 type scenario struct {
-	program
-	config planner.Config
+	program program
+	config  planner.Config
 
-	crew        int // workers at the start
-	startSpread time.Duration
-	bytes       int // of a partial, a total or the state
-	latency     time.Duration
-	diskTime    time.Duration
-	doubles     bool // some reports arrive twice
-	partitioned bool // workers never reach each other
-	steady      bool // a large job on even workers, which must go direct
-	faultCount  int
-	faultEvery  int // events, on average
+	startWorkers int
+	startSpread  time.Duration
+	bytes        int // of a partial, a total or the state
+	latency      time.Duration
+	bandwidth    float64 // of every link, in bytes a second
+	diskTime     time.Duration
+	doubles      bool // some reports arrive twice
+	lossy        bool // some messages between workers vanish, as on a connection that breaks and is made again
+	partitioned  bool // workers never reach each other
+	steady       bool // a large job on even workers, which must all-reduce
+	slowLinks    bool // and has no fault but its bandwidth, so no transfer may be given up
+	extraKeys    bool // the program returns a Concat, and a sum that most replicas lack
+	faultCount   int
+	faultEvery   int // events, on average
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 func newScenario(random *rand.Rand) scenario {
 	const ms = time.Millisecond
-	crew, steps := 1+random.IntN(5), 1+random.IntN(30)
+	workers, steps := 1+random.IntN(5), 1+random.IntN(30)
 	switch size := random.IntN(200); {
 	case size == 0:
-		crew, steps = pick(random, 256, 33+random.IntN(224)), 1+random.IntN(5)
+		workers, steps = pick(random, 256, 33+random.IntN(224)), 1+random.IntN(5)
 	case size < 16:
-		crew, steps = 6+random.IntN(27), 1+random.IntN(10)
+		workers, steps = 6+random.IntN(27), 1+random.IntN(10)
 	case size < 22:
 		steps = 140 // past the first regular audit
 	}
-	replicas := pick(random, crew, 1+random.IntN(crew), 1+random.IntN(2*crew), crew+random.IntN(8))
+	replicas := pick(random, workers, 1+random.IntN(workers), 1+random.IntN(2*workers), workers+random.IntN(8))
 	s := scenario{
 		program: program{
 			replicas: replicas, steps: int64(steps), extraRoundEvery: pick[int64](random, 0, 0, 1, 3, 7),
 			replicaTime: pick(random, ms/10, 5*ms, 150*ms), longStep: pick(random, 0, 0, 1+random.Int64N(int64(steps))),
 		},
 		config: planner.Config{
-			Replicas: replicas, MinWorkers: pick(random, 0, crew), Audit: random.IntN(4) > 0,
+			Replicas: replicas, MinWorkers: pick(random, 0, workers), Audit: random.IntN(4) > 0,
 			CheckpointEvery: pick(random, 0, 1, 30*ms, time.Second),
 		},
-		crew: crew, startSpread: pick(random, 0, 10*ms, time.Second),
+		startWorkers: workers, startSpread: pick(random, 0, 10*ms, time.Second),
 		bytes:   pick(random, 1<<10, 8<<20, 100<<20),
 		latency: pick(random, ms/20, ms, 20*ms), diskTime: pick(random, ms, 100*ms, 10*time.Second),
-		doubles: random.IntN(3) == 0, faultCount: pick(random, 0, 2, 6, 12, 25),
+		doubles: random.IntN(3) == 0, extraKeys: random.IntN(3) == 0, faultCount: pick(random, 0, 2, 6, 12, 25),
 	}
+	transferTime := pick(random, ms/100, ms, ms, 30*ms, 200*ms) // of the bytes through one link
 	switch kind := random.IntN(16); {
-	case crew > 16: // a large circle's mail takes too long to simulate
+	case workers > 16: // a large all-reduce takes too long to simulate
 		s.bytes = min(s.bytes, 256<<10)
 	case kind == 0:
 		s.partitioned = true
-	case kind == 1 && crew <= 5:
+	case kind == 3:
+		s.lossy = true
+	case kind == 1 && workers <= 5:
 		steps = 60
-		s.steady, s.steps, s.longStep, s.bytes = true, int64(steps), 0, 8<<20
-		s.replicaTime, s.latency, s.faultCount = 5*ms, ms, min(s.faultCount, 2)
+		s.steady, s.program.steps, s.program.longStep, s.bytes = true, int64(steps), 0, 8<<20
+		s.program.replicaTime, s.latency, transferTime, s.faultCount = 5*ms, ms, ms, min(s.faultCount, 2)
+	case kind == 2 && workers <= 5 && steps <= 30:
+		s.steady, s.slowLinks, s.program.longStep, s.bytes = true, true, 0, 8<<20
+		s.program.replicaTime, transferTime, s.faultCount, s.config.MinWorkers = 5*ms, pick(random, 300*ms, 7*time.Second), 0, workers
 	}
-	s.faultEvery = 1 + 3*steps*(crew+replicas)/(s.faultCount+1)
+	s.bandwidth = float64(s.bytes) / transferTime.Seconds()
+	s.faultEvery = 1 + 3*steps*(workers+replicas)/(s.faultCount+1)
 	switch flawed := 1 + random.Int64N(int64(steps)); random.IntN(16) {
 	case 0, 1:
-		s.killerStep, s.killer, s.steady = flawed, random.IntN(replicas), false
+		s.program.killerStep, s.program.killer, s.steady, s.slowLinks = flawed, random.IntN(replicas), false, false
 	case 2:
 		// The audit takes samples, so this run lasts until one finds it out.
-		s.impureFrom, s.steps, s.config.Audit = flawed, math.MaxInt64, true
-		s.steady = false
-		if crew > 8 {
-			s.impureFrom = 1
+		s.program.impureFrom, s.program.steps, s.config.Audit = flawed, math.MaxInt64, true
+		s.steady, s.slowLinks, s.bandwidth = false, false, float64(s.bytes)/ms.Seconds()
+		if workers > 8 {
+			s.program.impureFrom = 1
 		}
 	}
 	return s

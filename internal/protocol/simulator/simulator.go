@@ -1,5 +1,5 @@
-// Package simulator drives the real planner through seeded faults, with models
-// of the workers, the coordinator and the disk, and checks all that it decides.
+// Package simulator drives the real planner and the real workers' state machines through seeded
+// faults, and checks all that they decide. It models the program, the disk, and links with latency and bandwidth.
 //
 // Time is simulated and one generator makes every choice, so a seed always
 // gives the same run. "make simulate" runs 100,000 seeds, and this replays one:
@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/protocol/planner"
+	"github.com/lockstep/lockstep/internal/protocol/workerstate"
 )
 
 // A run that is still going so many events after its last fault never ends.
@@ -26,10 +27,16 @@ type Planner interface {
 	Deadline() time.Duration
 }
 
-// Options change how a seed is run. The zero value runs the real planner in silence.
+// Machine is what the model worker asks of a state machine.
+type Machine interface {
+	Handle(event workerstate.Event) []workerstate.Action
+}
+
+// Options change how a seed is run. The zero value runs the real state machines in silence.
 type Options struct {
-	Wrap  func(Planner) Planner // stands between each coordinator and its planner
-	Trace func(line string)
+	WrapPlanner func(Planner) Planner // stands between each coordinator and its planner
+	WrapWorker  func(Machine) Machine
+	Trace       func(line string)
 }
 
 // Tally counts what happened, by name.
@@ -38,6 +45,7 @@ type Tally map[string]int
 // violation is a broken promise. It unwinds the simulation as a panic.
 type violation string
 
+// world is one simulated run.
 type world struct {
 	scenario
 	options Options
@@ -45,23 +53,22 @@ type world struct {
 	tally   Tally
 
 	now       time.Duration
-	agenda    agenda
+	schedule  schedule
 	scheduled int
 	over      bool
 
 	coordinator    *coordinator // nil while none is running
 	disk           disk
-	workers        []*worker // the living
-	everyone       []*worker // by ID, from 1
+	workers        []*worker          // the living
+	byName         map[string]*worker // the dead too
 	disturbedUntil time.Duration
-	lastID         planner.WorkerID
 	faults         faults
 }
 
 // Run simulates the run of one seed. Its error is the first promise that was broken.
 func Run(seed uint64, options Options) (tally Tally, err error) {
 	random := rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // runs must repeat
-	w := &world{scenario: newScenario(random), options: options, random: random, tally: Tally{}}
+	w := &world{scenario: newScenario(random), options: options, random: random, tally: Tally{}, byName: map[string]*worker{}}
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -77,14 +84,14 @@ func Run(seed uint64, options Options) (tally Tally, err error) {
 
 func (w *world) run() {
 	w.startCoordinator()
-	for range w.crew {
+	for range w.startWorkers {
 		w.after(w.upTo(w.startSpread), w.startWorker)
 	}
 	for !w.over {
-		if len(w.agenda) == 0 || w.scheduled-w.faults.scheduled > maxCalmEvents {
+		if len(w.schedule) == 0 || w.scheduled-w.faults.scheduled > maxCalmEvents {
 			fail("the run does not end, though faults have stopped: it waits for %s", w.coordinator.waiting())
 		}
-		next, _ := heap.Pop(&w.agenda).(*appointment)
+		next, _ := heap.Pop(&w.schedule).(*entry)
 		w.now = next.at
 		next.do()
 	}
@@ -106,40 +113,32 @@ func (w *world) upTo(limit time.Duration) time.Duration {
 
 func (w *world) after(delay time.Duration, do func()) {
 	w.scheduled++
-	heap.Push(&w.agenda, &appointment{at: w.now + delay, order: w.scheduled, do: do})
+	heap.Push(&w.schedule, &entry{at: w.now + delay, order: w.scheduled, do: do})
 }
 
-// stream is one direction of a connection: its messages may be late, but keep their order.
-type stream struct{ lastArrival time.Duration }
-
-func (w *world) send(s *stream, arrive func()) {
-	s.lastArrival = max(s.lastArrival, w.now+w.latency/2+w.upTo(w.latency/2))
-	w.after(s.lastArrival-w.now, arrive)
-}
-
-type appointment struct {
+type entry struct {
 	at    time.Duration
 	order int
 	do    func()
 }
 
-// agenda is a heap of what is to happen, soonest first.
-type agenda []*appointment
+// schedule is a heap of what is to happen, soonest first.
+type schedule []*entry
 
-func (a *agenda) Len() int      { return len(*a) }
-func (a *agenda) Swap(i, j int) { (*a)[i], (*a)[j] = (*a)[j], (*a)[i] }
+func (a *schedule) Len() int      { return len(*a) }
+func (a *schedule) Swap(i, j int) { (*a)[i], (*a)[j] = (*a)[j], (*a)[i] }
 
-func (a *agenda) Less(i, j int) bool {
+func (a *schedule) Less(i, j int) bool {
 	x, y := (*a)[i], (*a)[j]
 	return x.at < y.at || x.at == y.at && x.order < y.order
 }
 
-func (a *agenda) Push(x any) {
-	next, _ := x.(*appointment)
+func (a *schedule) Push(x any) {
+	next, _ := x.(*entry)
 	*a = append(*a, next)
 }
 
-func (a *agenda) Pop() any {
+func (a *schedule) Pop() any {
 	last := (*a)[len(*a)-1]
 	*a = (*a)[:len(*a)-1]
 	return last

@@ -72,7 +72,8 @@ func TestSeedsKeepEveryPromise(t *testing.T) {
 	for _, name := range []string{
 		"kill", "freeze", "delay", "join", "restart", "interrupt", "doubled report", "overtaken work",
 		"extra round", "spare", "finished", "killer blamed", "impurity found",
-		"slow link", "cut", "black hole", "trouble", "relay", "direct commit", "lone commit", "direct again", "finished apart",
+		"held link", "cut", "black hole", "fallback", "lost message",
+		"all-reduce", "lone all-reduce", "slow all-reduce", "all-reduce again", "finished apart",
 	} {
 		assert.Positive(t, all[name], "no seed has a case of %q", name)
 	}

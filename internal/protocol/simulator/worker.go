@@ -2,253 +2,196 @@ package simulator
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
-	"github.com/lockstep/lockstep/internal/protocol/tree"
+	"github.com/lockstep/lockstep/internal/protocol/workerstate"
 )
 
-// order is an action on its way to a worker, with what the coordinator attached.
-type order struct {
-	action planner.Action
-	state  state  // of a Load
-	total  uint64 // of a Deliver
-}
-
-// report is an event on its way to the coordinator, with what the planner never sees.
-type report struct {
-	event planner.Event
-	state state // that the worker computed from, applied to, or uploads
-	sum   uint64
-
-	summaries []report // of an Exchanged: the partials that they came with
-}
-
-// worker is the model of one session of package replica. It takes one order at
-// a time from its inbox. An order that takes time, or waits for something, holds
-// the worker until its continuation calls next.
+// A worker carries out the actions of a real state machine, with models of the program and the network.
 type worker struct {
-	*world
-	id       planner.WorkerID
-	boss     *coordinator
-	up, down stream
-	slowness int // a factor
+	world       *world
+	coordinator *coordinator
+	id          planner.WorkerID
+	name        string // and address
+	machine     Machine
+	events      []workerstate.Event // that wait while it is frozen
 
-	inbox []order
-	later int // totals and states in the inbox, which overtake the work in hand
-	busy  bool
-	state state
+	state     state
+	slowness  time.Duration // a factor
+	cancelled bool
+	total     map[protocol.Shard]uint64 // of the all-reduce under way
 
-	exchange       *exchange
-	mailbox, early []mail
-	links          map[planner.WorkerID]*stream
-	slowUntil      time.Duration // its mail is held up
-	cutUntil       time.Duration // no mail comes or goes
-	blackholed     bool          // and no error says so
+	upload, download port
+	meter            meter
+	up, down         stream // to and from the coordinator
+	toPeers          map[string]*stream
 
-	dead        bool
-	unsentLost  bool // it took the reports that were under way with it
-	frozenUntil time.Duration
-	cause       int // the fault that ended it, or byKiller
-
+	faults  workerFaults
 	backlog map[uint64]int // totals sent to it and not yet applied, by incarnation
 }
 
 func (w *world) startWorker() {
-	if w.coordinator == nil {
+	c := w.coordinator
+	if c == nil {
 		w.after(time.Second, w.startWorker)
 		return
 	}
-	w.lastID++
 	k := &worker{
-		world: w, id: w.lastID, boss: w.coordinator,
-		slowness: pick(w.random, 1, 1, 1, 1, 2, 5), backlog: map[uint64]int{}, links: map[planner.WorkerID]*stream{},
+		world: w, coordinator: c, id: planner.WorkerID(len(w.byName) + 1), name: fmt.Sprint("w", len(w.byName)+1),
+		machine: workerstate.New(max(w.bytes/2, 1024)), slowness: pick[time.Duration](w.random, 1, 1, 1, 1, 2, 5),
+		total: map[protocol.Shard]uint64{}, toPeers: map[string]*stream{}, backlog: map[uint64]int{},
 	}
 	if w.steady {
 		k.slowness = 1
 	}
+	if w.options.WrapWorker != nil {
+		k.machine = w.options.WrapWorker(k.machine)
+	}
+	k.meter.onTick = func() { k.handle(workerstate.Tick{Receiving: true}) }
+	k.down = stream{from: &c.upload, to: &k.download, meter: &k.meter}
+	k.up = stream{from: &k.upload, to: &c.download, meter: &meter{onTick: func() { c.arrive(k, protocol.Message{Body: protocol.Progress{}}) }}}
 	w.disturb(2 * w.latency)
-	w.workers, w.everyone = append(w.workers, k), append(w.everyone, k)
-	k.boss.peers[k.id] = k
-	k.report(report{event: planner.Ready{Worker: k.id, Name: k.name(), Bytes: k.bytes}})
+	w.workers, w.byName[k.name], c.workers[k.id] = append(w.workers, k), k, k
+	k.handle(workerstate.Order{Message: protocol.Message{Body: protocol.Welcome{Replicas: w.program.replicas}}})
 }
 
-func (k *worker) name() string { return fmt.Sprint("w", k.id) }
-
-func (k *worker) report(r report) {
-	arrive := func() {
-		if !k.unsentLost {
-			k.boss.arrive(k, r)
+// handle is the worker's loop. As in the real one, an action's answer comes before any other event.
+func (k *worker) handle(event workerstate.Event) {
+	if k.faults.dead {
+		return
+	}
+	if k.events = append(k.events, event); len(k.events) > 1 {
+		return
+	}
+	k.unlessFrozen(func() {
+		for ; len(k.events) > 0 && !k.faults.dead; k.events = k.events[1:] {
+			for _, action := range k.machine.Handle(k.events[0]) {
+				if answer := k.perform(action); answer != nil {
+					k.events = slices.Insert(k.events, 1, answer)
+				}
+			}
 		}
-	}
-	k.send(&k.up, arrive)
-	if k.doubles && k.oneIn(20) {
-		k.tally["doubled report"]++
-		k.after(k.up.lastArrival-k.now+pick(k.random, 0, k.upTo(4*k.latency), k.upTo(time.Second)), arrive)
+	})
+}
+
+// unlessFrozen goes on now, or once the worker has thawed, or never if it is dead.
+func (k *worker) unlessFrozen(then func()) {
+	if w := k.world; w.now < k.faults.frozenUntil {
+		w.after(k.faults.frozenUntil-w.now, func() { k.unlessFrozen(then) })
+	} else if !k.faults.dead {
+		then()
 	}
 }
 
-// spend goes on after a time, or once the worker has thawed, or never if it dies.
 func (k *worker) spend(d time.Duration, then func()) {
-	k.after(d, func() {
-		switch {
-		case k.dead:
-		case k.now < k.frozenUntil:
-			k.spend(k.frozenUntil-k.now, then)
-		default:
-			then()
-		}
-	})
+	k.world.after(d, func() { k.unlessFrozen(then) })
 }
 
-func (o order) overtakes() bool {
-	switch o.action.(type) {
-	case planner.Deliver, planner.Load:
-		return true
+func (k *worker) perform(action workerstate.Action) (answer workerstate.Event) {
+	w := k.world
+	if w.options.Trace != nil {
+		w.trace("%s: %T%+[2]v", k.name, action)
+	}
+	switch a := action.(type) {
+	case workerstate.Run:
+		k.spend(w.upTo(w.program.replicaTime/10), func() { k.run(a.Order) })
+	case workerstate.Compute:
+		k.cancelled = false
+		k.compute(a, payload{bytes: w.bytes, state: k.state})
+	case workerstate.Check:
+		return workerstate.Done{Report: a.Partial}
+	case workerstate.Cancel:
+		k.cancelled = true
+	case workerstate.Send:
+		k.report(a.Message)
+	case workerstate.SendToPeer:
+		k.sendToPeer(w.byName[a.Address], a.Message)
+	case workerstate.Add:
+		return k.add(a.Terms)
+	case workerstate.Store:
+		k.total[a.Gather.Shard] = payloadOf(a.Gather.Payload).sum
+	case workerstate.Assemble:
+		return k.assemble(a.Partials)
+	case workerstate.Release:
+		clear(k.total)
+	}
+	return nil
+}
+
+func (k *worker) report(m protocol.Message) {
+	w, arrive := k.world, func() {
+		if !k.faults.unsentLost {
+			k.coordinator.arrive(k, m)
+		}
+	}
+	w.send(&k.up, payloadOf(m.Payload).bytes, arrive)
+	if w.doubles && w.oneIn(20) {
+		w.tally["doubled report"]++
+		w.after(k.up.lastArrival-w.now+pick(w.random, 0, w.upTo(4*w.latency), w.upTo(time.Second)), arrive)
+	}
+}
+
+func (k *worker) run(order protocol.Message) {
+	w, before := k.world, k.state
+	done := func(report protocol.Body, p payload) {
+		k.handle(workerstate.Done{Report: protocol.Message{Stamp: order.Stamp, Body: report, Payload: p}})
+	}
+	switch o := order.Body.(type) {
+	case protocol.Welcome:
+		done(protocol.Ready{StateBytes: w.bytes}, payload{})
+	case protocol.Load:
+		k.state = payloadOf(order.Payload).state
+		done(protocol.Loaded{Last: w.program.isOver(k.state)}, payload{})
+	case protocol.Commit:
+		k.backlog[order.Stamp.Incarnation]--
+		k.state = w.program.apply(before, payloadOf(order.Payload).sum)
+		done(protocol.Applied{Step: before.step + 1, EndsStep: k.state.round == 0, Last: w.program.isOver(k.state)}, payload{state: before})
+	case protocol.Audit:
+		k.computeReplica(o.Replica, func(result uint64) { done(protocol.Audited{Step: before.step + 1, Digest: digest(result)}, payload{}) })
+	case protocol.RequestState:
+		var upload payload
+		if o.Upload {
+			upload = payload{bytes: w.bytes, state: before}
+		}
+		done(protocol.State{Digest: digest(before.bits), Uploaded: o.Upload}, upload)
 	default:
-		return false
+		fail("%s is to run the order %T", k.name, o)
 	}
 }
 
-func (k *worker) receive(o order) {
-	if k.dead {
-		return
-	}
-	if k.inbox = append(k.inbox, o); len(k.inbox) > inboxSize {
-		fail("the queue to %s is unbounded: it holds %d orders", k.name(), len(k.inbox))
-	}
-	if o.overtakes() {
-		k.later++
-	}
-	if !k.busy {
-		k.next()
-	}
-}
+func digest(bits uint64) protocol.Digest { return protocol.Digest{{Name: "weights", Sum: bits}} }
 
-func (k *worker) next() {
-	if k.busy = len(k.inbox)+len(k.mailbox) > 0; !k.busy {
-		return
-	}
-	if len(k.mailbox) > 0 && (len(k.inbox) == 0 || k.oneIn(2)) {
-		k.spend(0, k.readMail)
-		return
-	}
-	k.spend(k.upTo(k.replicaTime/10), func() {
-		o := k.inbox[0]
-		if k.inbox = k.inbox[1:]; o.overtakes() {
-			k.later--
-		}
-		k.obey(o)
-	})
-}
-
-func (k *worker) source(stamp planner.Stamp) planner.Source {
-	return planner.Source{Worker: k.id, Stamp: stamp}
-}
-
-func (k *worker) obey(o order) {
-	switch a := o.action.(type) {
-	case planner.Load:
-		k.state, k.exchange = o.state, nil
-		k.report(report{event: planner.Loaded{Source: k.source(a.Stamp), Last: k.isOver(k.state)}})
-		k.next()
-	case planner.Assign:
-		k.startTurn(a.Stamp, a.Nodes, a.Circle)
-	case planner.Relay:
-		k.relay()
-	case planner.Deliver:
-		k.backlog[a.Incarnation]--
-		if a.Direct {
-			o.total = k.exchange.sum
-		}
-		k.exchange = nil
-		k.applyTotal(a, o.total)
-	case planner.Probe:
-		k.report(report{event: planner.Alive{Source: k.source(a.Stamp)}})
-		k.next()
-	case planner.Audit:
-		k.audit(a)
-	case planner.RequestState:
-		k.report(report{state: k.state, event: planner.State{
-			Source: k.source(a.Stamp), Digest: digest(k.state.bits), Uploaded: a.Upload, Bytes: k.bytes,
-		}})
-		k.next()
-	default:
-		fail("the model worker does not know the order %T", a)
-	}
-}
-
-func digest(bits uint64) planner.Digest { return planner.Digest{{Name: "weights", Sum: bits}} }
-
-// applyTotal is a worker's side of a step, wherever the total came from.
-func (k *worker) applyTotal(a planner.Deliver, total uint64) {
-	stamp, before := a.Stamp, k.state
-	k.state = k.apply(before, total)
-	k.report(report{state: before, event: planner.Applied{
-		Source: k.source(stamp), Step: before.step + 1, EndsStep: k.state.round == 0, Last: k.isOver(k.state),
-	}})
-	stamp.Turn++
-	k.startTurn(stamp, a.Next, a.Circle)
-}
-
-func (k *worker) computeNodes(stamp planner.Stamp, nodes []tree.Range) {
-	if len(nodes) == 0 || k.isOver(k.state) {
-		if k.exchange != nil {
-			k.finishSharing()
-		}
-		k.next()
-		return
-	}
-	if !tree.IsNode(k.replicas, nodes[0]) {
-		fail("%s was assigned %v, which is no subtree", k.name(), nodes[0])
-	}
-	k.computeRest(stamp, nodes, nodes[0].From, 0)
-}
-
-// computeRest adds the first node's replicas, from this one on, to sum.
-func (k *worker) computeRest(stamp planner.Stamp, nodes []tree.Range, replica int, sum uint64) {
+// compute adds the node's next replica to its partial.
+func (k *worker) compute(task workerstate.Compute, partial payload) {
+	replica := task.Node.From + len(partial.replicas)
 	switch {
-	case replica == nodes[0].To:
-		k.handOver(stamp, nodes[0], sum)
-		k.computeNodes(stamp, nodes[1:])
-	case k.later > 0:
-		k.tally["overtaken work"]++
-		k.next()
+	case replica == task.Node.To:
+		k.finishNode(task, partial)
+	case k.cancelled:
+		k.world.tally["overtaken work"]++
+		k.handle(workerstate.Done{})
 	default:
 		k.computeReplica(replica, func(result uint64) {
-			k.report(report{state: k.state, event: planner.Output{Source: k.source(stamp), Replica: replica}})
-			k.computeRest(stamp, nodes, replica+1, sum+result)
+			k.handle(workerstate.Output{Message: protocol.Message{Stamp: task.Stamp, Body: protocol.Output{Replica: replica}, Payload: payload{state: k.state}}})
+			partial.sum, partial.replicas = partial.sum+result, append(partial.replicas, replica)
+			k.compute(task, partial)
 		})
 	}
 }
 
-// handOver is the one place where a finished partial leaves its worker.
-func (k *worker) handOver(stamp planner.Stamp, node tree.Range, sum uint64) {
-	partial := report{state: k.state, sum: sum, event: planner.Partial{Source: k.source(stamp), Node: node, Bytes: k.bytes}}
-	if k.exchange != nil {
-		k.share(node, partial)
-	} else {
-		k.report(partial)
-	}
-}
-
 func (k *worker) computeReplica(replica int, then func(result uint64)) {
-	k.spend(k.duration(k.state)*time.Duration(k.slowness)+k.upTo(k.replicaTime/4)+1, func() {
-		if k.kills(k.state, replica) {
-			k.kill(k, byKiller)
-			return
-		}
-		then(k.compute(k.state, replica, k.now))
-	})
-}
-
-func (k *worker) audit(a planner.Audit) {
-	if k.isOver(k.state) {
-		k.next()
-		return
+	w := k.world
+	if w.program.isOver(k.state) {
+		fail("%s computes after the last step", k.name)
 	}
-	k.computeReplica(a.Replica, func(result uint64) {
-		k.report(report{event: planner.Audited{Source: k.source(a.Stamp), Step: k.state.step + 1, Digest: digest(result)}})
-		k.next()
+	k.spend(w.program.duration(k.state)*k.slowness+w.upTo(w.program.replicaTime/4)+1, func() {
+		if w.program.kills(k.state, replica) {
+			w.kill(k, byProgram)
+		} else {
+			then(w.program.compute(k.state, replica, w.now))
+		}
 	})
 }

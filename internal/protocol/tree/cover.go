@@ -52,9 +52,6 @@ func (c *Cover) Gaps(r Range) []Range {
 	return gaps
 }
 
-// Clear empties c.
-func (c *Cover) Clear() { c.nodes, c.count = c.nodes[:0], 0 }
-
 func (c *Cover) firstEndingAfter(id int) int {
 	return sort.Search(len(c.nodes), func(i int) bool { return c.nodes[i].To > id })
 }

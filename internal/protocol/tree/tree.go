@@ -33,6 +33,21 @@ func (r Range) Children() (left, right Range) {
 	return Range{r.From, middle}, Range{middle, r.To}
 }
 
+// Parent returns the node under r, or r itself, that has node as a child. Node must lie below r.
+func (r Range) Parent(node Range) Range {
+	for {
+		left, right := r.Children()
+		switch {
+		case left == node || right == node:
+			return r
+		case left.Contains(node):
+			r = left
+		default:
+			r = right
+		}
+	}
+}
+
 // String names r for people: "replica 3" or "replicas 4-7".
 func (r Range) String() string {
 	if r.Len() == 1 {
@@ -66,18 +81,18 @@ func AppendNodes(nodes []Range, replicas int, r Range) []Range {
 	return nodes
 }
 
-// Deal divides the replicas of ranges, in order, into the nodes of so many
-// hands. Hands differ by one replica at most, and the last ones may be empty.
-func Deal(replicas int, ranges []Range, hands int) [][]Range {
+// Divide shares the replicas of ranges, in order, among so many workers, and returns the nodes
+// of each. Their shares differ by one replica at most, and the last ones may be empty.
+func Divide(replicas int, ranges []Range, workers int) [][]Range {
 	count := 0
 	for _, r := range ranges {
 		count += r.Len()
 	}
-	dealt := make([][]Range, hands)
+	shares := make([][]Range, workers)
 	var rest Range
-	for hand := range dealt {
-		want := count / hands
-		if hand < count%hands {
+	for i := range shares {
+		want := count / workers
+		if i < count%workers {
 			want++
 		}
 		for want > 0 {
@@ -85,10 +100,10 @@ func Deal(replicas int, ranges []Range, hands int) [][]Range {
 				rest, ranges = ranges[0], ranges[1:]
 			}
 			take := min(want, rest.Len())
-			dealt[hand] = AppendNodes(dealt[hand], replicas, Range{rest.From, rest.From + take})
+			shares[i] = AppendNodes(shares[i], replicas, Range{rest.From, rest.From + take})
 			rest.From += take
 			want -= take
 		}
 	}
-	return dealt
+	return shares
 }

@@ -51,10 +51,10 @@ func TestEveryRangeAgreesWithTheDefinition(t *testing.T) {
 	}
 }
 
-func TestDealSharesEvenlyAcrossGaps(t *testing.T) {
-	assert.Equal(t, [][]Range{{{0, 2}, {2, 3}}, {{3, 4}, {4, 6}}, {{6, 8}}}, Deal(8, []Range{Root(8)}, 3))
-	assert.Equal(t, [][]Range{{{1, 2}, {4, 5}}, {{5, 6}, {6, 7}}}, Deal(8, []Range{{1, 2}, {4, 7}}, 2))
-	assert.Equal(t, [][]Range{{{2, 3}}, nil}, Deal(8, []Range{Leaf(2)}, 2))
+func TestDivideSharesEvenlyAcrossGaps(t *testing.T) {
+	assert.Equal(t, [][]Range{{{0, 2}, {2, 3}}, {{3, 4}, {4, 6}}, {{6, 8}}}, Divide(8, []Range{Root(8)}, 3))
+	assert.Equal(t, [][]Range{{{1, 2}, {4, 5}}, {{5, 6}, {6, 7}}}, Divide(8, []Range{{1, 2}, {4, 7}}, 2))
+	assert.Equal(t, [][]Range{{{2, 3}}, nil}, Divide(8, []Range{Leaf(2)}, 2))
 }
 
 func TestAnAncestorReplacesItsDescendantsAndADescendantIsDropped(t *testing.T) {

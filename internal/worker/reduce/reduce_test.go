@@ -1,11 +1,13 @@
 package reduce_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
@@ -57,26 +59,51 @@ func randomDivision(r *rand.Rand, node tree.Range) []tree.Range {
 	return append(randomDivision(r, left), randomDivision(r, right)...)
 }
 
-// host adds up a subtree as a worker does: a leaf on the right goes straight into its sibling.
-func host(t *testing.T, buffers *pool.Buffers, rows [][]float32, node tree.Range) reduce.Partial {
-	add := func(p reduce.Partial, id int) reduce.Partial {
-		if rows[id] != nil {
-			for _, op := range []reduce.Op{reduce.Sum, reduce.Min, reduce.Max, reduce.Concat} {
-				require.NoError(t, p.Add(op, op.String(), id, of(t, rows[id])))
+// compute adds up a subtree as a worker does. Each replica's results come from fill.
+func compute(buffers *pool.Buffers, node tree.Range, fill func(replica int, results *reduce.Results) error) (reduce.Partial, error) {
+	reducer := reduce.NewReducer(node, buffers, nil)
+	var walk func(tree.Range) error
+	walk = func(node tree.Range) error {
+		if node.Len() == 1 {
+			results := reducer.Results(node.From)
+			defer results.FinishAll(nil)
+			return fill(node.From, results)
+		}
+		left, right := node.Children()
+		return cmp.Or(walk(left), walk(right), reducer.Close(nil, node))
+	}
+	err := walk(node)
+	tensors, lease := reducer.Partial()
+	return reduce.Partial{Node: node, Tensors: tensors, Lease: lease}, err
+}
+
+// totalOf computes all replicas as one node.
+func totalOf(replicas int, fill func(replica int, results *reduce.Results) error) (map[string]tensor.Tensor, error) {
+	root, err := compute(&pool.Buffers{}, tree.Root(replicas), fill)
+	if err != nil {
+		return nil, err
+	}
+	total, _, err := reduce.AddPartials(replicas, &pool.Buffers{}, []reduce.Partial{root})
+	return total, err
+}
+
+// returning has each replica return its row under every operation.
+func returning(t *testing.T, rows [][]float32) func(int, *reduce.Results) error {
+	return func(id int, results *reduce.Results) (err error) {
+		for _, op := range []reduce.Op{reduce.Sum, reduce.Min, reduce.Max, reduce.Concat} {
+			if rows[id] != nil {
+				err = cmp.Or(err, results.Add(op, op.String(), of(t, rows[id])))
 			}
 		}
-		return p
+		return err
 	}
-	if node.Len() == 1 {
-		return add(reduce.New(buffers), node.From)
-	}
-	left, right := node.Children()
-	p := host(t, buffers, rows, left)
-	if right.Len() == 1 {
-		return add(p, right.From)
-	}
-	require.NoError(t, p.Merge(host(t, buffers, rows, right)))
-	return p
+}
+
+func host(t *testing.T, buffers *pool.Buffers, rows [][]float32, node tree.Range) reduce.Partial {
+	t.Helper()
+	partial, err := compute(buffers, node, returning(t, rows))
+	require.NoError(t, err)
+	return partial
 }
 
 func TestAnyDivisionGivesTheBitsOfTheTree(t *testing.T) {
@@ -101,28 +128,75 @@ func TestAnyDivisionGivesTheBitsOfTheTree(t *testing.T) {
 			}
 		}
 
-		partials := map[tree.Range]reduce.Partial{}
+		var partials []reduce.Partial
 		for _, node := range randomDivision(r, tree.Root(len(rows))) {
-			partials[node] = host(t, &buffers, rows, node)
+			partials = append(partials, host(t, &buffers, rows, node))
 		}
-		root, err := reduce.Cover(partials, tree.Root(len(rows)))
+		r.Shuffle(len(partials), func(i, j int) { partials[i], partials[j] = partials[j], partials[i] })
+		total, lease, err := reduce.AddPartials(len(rows), &buffers, partials)
 		require.NoError(t, err, "seed %d", seed)
-		total, err := root.Total(len(rows))
-		require.NoError(t, err, "seed %d", seed)
+		for _, partial := range partials {
+			partial.Lease.Release()
+		}
 
-		require.Empty(t, partials, "seed %d", seed)
 		require.Equal(t, of(t, treeSum(rows)).Bytes(), total["Sum"].Bytes(), "seed %d", seed)
 		require.Equal(t, least, values[float32](t, total["Min"]), "seed %d", seed)
 		require.Equal(t, most, values[float32](t, total["Max"]), "seed %d", seed)
 		require.Equal(t, slices.Concat(rows...), values[float32](t, total["Concat"]), "seed %d", seed)
 		require.Equal(t, splits, values[int64](t, total["Concat/row_splits"]), "seed %d", seed)
-		root.Lease.Release()
+		lease.Release()
 	}
+}
+
+func TestLanesGiveTheBitsOfTheTreeInWhateverOrderTheyFinish(t *testing.T) {
+	var buffers pool.Buffers
+	for seed := range uint64(100) {
+		r, rows := rand.New(rand.NewPCG(seed, 0)), make([][]float32, 8)
+		for id := range rows {
+			if id == 5 || seed%2 == 0 || r.IntN(2) == 0 {
+				rows[id] = []float32{float32(math.Ldexp(r.NormFloat64(), r.IntN(20)))}
+			}
+		}
+		reducer := reduce.NewReducer(tree.Root(8), &buffers, nil)
+		var lanes sync.WaitGroup
+		for _, id := range r.Perm(8) {
+			lanes.Go(func() {
+				results := reducer.Results(id)
+				assert.NoError(t, returning(t, rows)(id, results))
+				results.Finish(nil, "Sum")
+				results.FinishAll(nil)
+			})
+		}
+		lanes.Wait()
+		for _, node := range [][2]int{{0, 2}, {2, 4}, {4, 6}, {6, 8}, {0, 4}, {4, 8}, {0, 8}} {
+			require.NoError(t, reducer.Close(nil, tree.Range{From: node[0], To: node[1]}))
+		}
+		partial, lease := reducer.Partial()
+		require.Equal(t, treeSum(rows), values[float32](t, partial["+Sum"]), "seed %d", seed)
+		require.Equal(t, slices.Concat(rows...), values[float32](t, partial[",Concat"]), "seed %d", seed)
+		lease.Release()
+	}
+}
+
+func TestASumIsFinalOnceItsLastReplicaSaysSo(t *testing.T) {
+	var final []string
+	reducer := reduce.NewReducer(tree.Root(4), &pool.Buffers{}, func(key string, _ reduce.Term) { final = append(final, key) })
+	for id := range 4 {
+		results := reducer.Results(id)
+		require.NoError(t, results.Add(reduce.Sum, "early", tensor.Scalar(1.0)))
+		require.NoError(t, results.Add(reduce.Sum, "late", tensor.Scalar(1.0)))
+		assert.Empty(t, final)
+		if results.Finish(nil, "early"); id == 3 {
+			assert.Equal(t, []string{"+early"}, final)
+		}
+		results.FinishAll(nil)
+	}
+	assert.Equal(t, []string{"+early", "+late"}, final)
 }
 
 func TestAbsentReplicaIsNotAZero(t *testing.T) {
 	negativeZero := []float32{float32(math.Copysign(0, -1))}
-	total, err := host(t, &pool.Buffers{}, [][]float32{nil, nil, negativeZero, nil}, tree.Root(4)).Total(4)
+	total, err := totalOf(4, returning(t, [][]float32{nil, nil, negativeZero, nil}))
 	require.NoError(t, err)
 	assert.Equal(t, of(t, negativeZero).Bytes(), total["Sum"].Bytes())
 }
@@ -131,12 +205,9 @@ func TestAddCopiesViewsAndLeavesThemAlone(t *testing.T) {
 	data := []int32{1, 2, 3, 4, 5, 6}
 	view, err := of(t, data, 2, 3).Transpose()
 	require.NoError(t, err)
-	p := reduce.New(&pool.Buffers{})
-	for id := range 2 {
-		require.NoError(t, p.Add(reduce.Sum, "sum", id, view))
-		require.NoError(t, p.Add(reduce.Concat, "rows", id, view))
-	}
-	total, err := p.Total(2)
+	total, err := totalOf(2, func(_ int, results *reduce.Results) error {
+		return cmp.Or(results.Add(reduce.Sum, "sum", view), results.Add(reduce.Concat, "rows", view))
+	})
 	require.NoError(t, err)
 	assert.Equal(t, []int32{2, 8, 4, 10, 6, 12}, values[int32](t, total["sum"]))
 	assert.Equal(t, []int32{1, 4, 2, 5, 3, 6, 1, 4, 2, 5, 3, 6}, values[int32](t, total["rows"]))
@@ -150,37 +221,43 @@ func TestBoolsFitInUsedMemory(t *testing.T) {
 	copy(used.Bytes(2), "xx")
 	used.Release()
 
-	p := reduce.New(&buffers)
-	require.NoError(t, p.Add(reduce.Concat, "mask", 0, of(t, []bool{true, false})))
-	total, err := p.Total(1)
+	partial, err := compute(&buffers, tree.Root(1), func(_ int, results *reduce.Results) error {
+		return results.Add(reduce.Concat, "mask", of(t, []bool{true, false}))
+	})
 	require.NoError(t, err)
-	assert.Equal(t, []bool{true, false}, values[bool](t, total["mask"]))
+	assert.Equal(t, []bool{true, false}, values[bool](t, partial.Tensors[",mask"]))
 }
 
 func TestRowSplitsCountAllRowsOfAReplica(t *testing.T) {
-	p := reduce.New(&pool.Buffers{})
-	require.NoError(t, p.Add(reduce.Concat, "ids", 0, of(t, []int64{}, 0)))
-	require.NoError(t, p.Add(reduce.Concat, "ids", 1, of(t, []int64{7, 8})))
-	require.NoError(t, p.Add(reduce.Concat, "ids", 1, of(t, []int64{9})))
-	total, err := p.Total(3)
+	total, err := totalOf(3, func(id int, results *reduce.Results) error {
+		if id == 2 {
+			return nil
+		}
+		return results.Add(reduce.Concat, "ids", of(t, make([]int64, 3*id), 3*id))
+	})
 	require.NoError(t, err)
 	assert.Equal(t, []int64{0, 0, 3, 3}, values[int64](t, total["ids/row_splits"]))
 }
 
-func TestAccumulatorIsTheSum(t *testing.T) {
-	p := reduce.New(&pool.Buffers{})
-	acc, holds, err := p.Accumulator("g", tensor.Float32, []int{2})
+func TestARightLeafAccumulatesIntoItsSibling(t *testing.T) {
+	accumulate := func(length int) (map[string]tensor.Tensor, error) {
+		return totalOf(2, func(id int, results *reduce.Results) error {
+			if id == 0 {
+				return results.Add(reduce.Sum, "g", of(t, []float32{1, 2}))
+			}
+			acc, add, err := results.Accumulator("g", tensor.Float32, []int{length})
+			if err != nil {
+				return err
+			}
+			assert.True(t, add)
+			return tensor.AddInto(acc, acc, of(t, []float32{10, 20}))
+		})
+	}
+	total, err := accumulate(2)
 	require.NoError(t, err)
-	assert.False(t, holds)
-	require.NoError(t, tensor.Copy(acc, of(t, []float32{1, 2})))
-	require.NoError(t, p.Add(reduce.Sum, "g", 1, of(t, []float32{10, 20})))
+	assert.Equal(t, []float32{11, 22}, values[float32](t, total["g"]))
 
-	acc, holds, err = p.Accumulator("g", tensor.Float32, []int{2})
-	require.NoError(t, err)
-	assert.True(t, holds)
-	assert.Equal(t, []float32{11, 22}, values[float32](t, acc))
-
-	_, _, err = p.Accumulator("g", tensor.Float32, []int{3})
+	_, err = accumulate(3)
 	assert.EqualError(t, err, `Sum "g": float32 [3] does not fit the float32 [2] of earlier replicas`)
 }
 
@@ -191,8 +268,9 @@ func TestResultsThatCannotCombineAreNamed(t *testing.T) {
 		name string
 		t    tensor.Tensor
 	}
-	for want, results := range map[string][]result{
+	for want, replicas := range map[string][]result{
 		`Sum "x": float32 [1] does not fit the float32 [2]`:      {{reduce.Sum, "x", pair}, {reduce.Sum, "x", huge}},
+		`replicas 2-3: Sum "x": float32 [1] does not fit`:        {{reduce.Sum, "x", pair}, {reduce.Sum, "x", pair}, {reduce.Sum, "x", huge}, {reduce.Sum, "y", huge}},
 		`Max "x": int32 [2] does not fit the float32 [2]`:        {{reduce.Max, "x", pair}, {reduce.Max, "x", of(t, []int32{1, 2})}},
 		`Concat "x": float32 [1 2] does not fit the float32 [2]`: {{reduce.Concat, "x", pair}, {reduce.Concat, "x", of(t, []float32{1, 2}, 1, 2)}},
 		`Concat "x": a scalar has no rows`:                       {{reduce.Concat, "x", tensor.Scalar[float32](1)}},
@@ -201,45 +279,19 @@ func TestResultsThatCannotCombineAreNamed(t *testing.T) {
 		`"x/row_splits" by Sum and in another way too`:           {{reduce.Concat, "x", pair}, {reduce.Sum, "x/row_splits", pair}},
 		`the Sum of "x" over all replicas is not finite`:         {{reduce.Sum, "x", huge}, {reduce.Sum, "x", huge}},
 	} {
-		p := reduce.New(&pool.Buffers{})
-		var err error
-		for id, r := range results {
-			require.NoError(t, err, want)
-			err = p.Add(r.op, r.name, id, r.t)
-		}
-		if err == nil {
-			_, err = p.Total(len(results))
-		}
+		_, err := totalOf(len(replicas), func(id int, results *reduce.Results) error {
+			return results.Add(replicas[id].op, replicas[id].name, replicas[id].t)
+		})
 		assert.ErrorContains(t, err, want)
 	}
 }
 
-func TestCoverNamesTheReplicasAtFault(t *testing.T) {
-	rows := [][]float32{{1}, {1, 2}}
-	leaf := func(id int) reduce.Partial { return host(t, &pool.Buffers{}, rows, tree.Leaf(id)) }
-	_, err := reduce.Cover(map[tree.Range]reduce.Partial{tree.Leaf(0): leaf(0)}, tree.Root(2))
-	assert.EqualError(t, err, "no partial covers replica 1")
-	_, err = reduce.Cover(map[tree.Range]reduce.Partial{tree.Leaf(0): leaf(0), tree.Leaf(1): leaf(1)}, tree.Root(2))
-	assert.ErrorContains(t, err, `replica 1: Sum "Sum": float32 [2] does not fit`)
-}
-
-func TestTotalRefusesRowsOfNoReplica(t *testing.T) {
-	p := reduce.New(&pool.Buffers{})
-	require.NoError(t, p.Add(reduce.Concat, "x", 4, of(t, []float32{1})))
-	_, err := p.Total(4)
-	assert.EqualError(t, err, `Concat "x": 1 rows from replica 4`)
-}
-
 func TestNotFiniteSparesWhatOthersCanMend(t *testing.T) {
 	infinite := of(t, []float64{math.Inf(1)})
-	p := reduce.New(&pool.Buffers{})
-	require.NoError(t, p.Add(reduce.Min, "a", 0, infinite))
-	_, found := p.NotFinite()
+	_, found := reduce.NotFinite(map[string]tensor.Tensor{"<a": infinite})
 	assert.False(t, found)
 
-	require.NoError(t, p.Add(reduce.Sum, "c", 0, infinite))
-	require.NoError(t, p.Add(reduce.Concat, "b", 0, infinite))
-	name, found := p.NotFinite()
+	name, found := reduce.NotFinite(map[string]tensor.Tensor{"<a": infinite, "+c": infinite, ",b": infinite})
 	assert.True(t, found)
 	assert.Equal(t, "b", name)
 }
@@ -250,10 +302,13 @@ func TestLimits(t *testing.T) {
 		assert.Error(t, reduce.CheckName(name), "%q", name)
 	}
 
-	p, one := reduce.New(&pool.Buffers{}), tensor.Scalar[float32](1)
-	for i := range reduce.MaxTensors {
-		require.NoError(t, p.Add(reduce.Sum, fmt.Sprint(i), 0, one))
+	for extra, want := range []error{nil, reduce.ErrTooManyTensors} {
+		_, err := totalOf(2, func(id int, results *reduce.Results) (err error) {
+			for i := range reduce.MaxTensors {
+				err = cmp.Or(err, results.Add(reduce.Sum, fmt.Sprint(i+id*extra), tensor.Scalar[float32](1)))
+			}
+			return err
+		})
+		assert.ErrorIs(t, err, want)
 	}
-	assert.NoError(t, p.Add(reduce.Sum, "0", 1, one))
-	assert.ErrorContains(t, p.Add(reduce.Sum, "more", 1, one), "8192 tensors at most")
 }

@@ -5,96 +5,138 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/compute/pool"
+	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/tensor"
 )
 
-// RowSplitsSuffix follows a Concat's name in the name of its row splits.
-const RowSplitsSuffix = "/row_splits"
-
-// Total names the tensors of the root's partial as Apply receives them. It
-// fails if one is not finite, or if replicas combined one name in two ways.
-func (p Partial) Total(replicas int) (map[string]tensor.Tensor, error) {
-	total, err := p.named(replicas)
-	if err != nil {
-		return nil, err
-	}
-	for _, key := range slices.Sorted(maps.Keys(p.Tensors)) {
-		if !tensor.AllFinite(p.Tensors[key]) {
-			return nil, fmt.Errorf("the %v of %q over all replicas is not finite", Op(key[0]), key[1:])
-		}
-	}
-	return total, nil
+// A Total is a round's result over all replicas, filled shard by shard. Its terms are only read.
+// In an all-reduce each worker adds its own shards and places the others. The coordinator owns every shard.
+type Total struct {
+	root    tree.Range
+	buffers *pool.Buffers
+	tensors map[string]Term // by key
+	lease   *pool.Lease
 }
 
-func (p Partial) named(replicas int) (map[string]tensor.Tensor, error) {
-	total := make(map[string]tensor.Tensor, len(p.Tensors))
-	for _, key := range slices.Sorted(maps.Keys(p.Tensors)) {
-		if err := p.checkKey(key); err != nil {
-			return nil, err
+// NewTotal returns an empty total.
+func NewTotal(replicas int, buffers *pool.Buffers) *Total {
+	return &Total{root: tree.Root(replicas), buffers: buffers, tensors: map[string]Term{}, lease: buffers.Lease()}
+}
+
+// Add combines all the terms of one shard, which begins at the byte offset, and checks that the result is finite.
+// It returns the total's whole tensor for the key.
+func (t *Total) Add(key string, offset int, terms []Term) (whole Term, err error) {
+	slices.SortFunc(terms, func(a, b Term) int { return a.Node.From - b.Node.From })
+	if err := t.check(key, terms); err != nil {
+		return Term{}, err
+	}
+	first, sum := terms[0], terms[0].Data
+	switch size, _ := tensor.SizeOf(first.DType, first.Dims...); {
+	case len(terms) == 1 && len(first.Data) == size: // so a lone worker copies nothing
+		err = t.keep(key, first)
+	case IsConcat(key):
+		if whole, err = concat(t.buffers, t.root, terms); err == nil {
+			sum, err = whole.Data, t.keep(key, whole)
+			whole.Lease.Release()
 		}
-		op, name, t := Op(key[0]), key[1:], p.Tensors[key]
-		if op == lengths {
-			var err error
-			if t, err = rowSplits(t, replicas, p.Tensors[string(Concat)+name].Dim(0)); err != nil {
-				return nil, fmt.Errorf("%v %q: %w", op, name, err)
+	default:
+		if sum, err = t.Place(key, first.DType, first.Dims, offset, len(first.Data)); err == nil {
+			var result []byte
+			if result, err = (adder{key: key, buffers: t.buffers}).addAlongTree(sum, t.root, terms); len(terms) == 1 {
+				copy(sum, result)
 			}
-			name += RowSplitsSuffix
 		}
-		if _, taken := total[name]; taken {
-			return nil, fmt.Errorf("replicas return %q by %v and in another way too", name, op)
-		}
-		total[name] = t
 	}
-	return total, nil
+	if err != nil {
+		return Term{}, err
+	}
+	if values, err := vector(first.DType, sum); err != nil || !tensor.AllFinite(values) {
+		return Term{}, fmt.Errorf("the %v of %q over all replicas is not finite", Op(key[0]), key[1:])
+	}
+	return t.tensors[key], nil
 }
 
-// checkKey finds what Add never makes, but a faulty worker may send.
-func (p Partial) checkKey(key string) error {
-	if len(key) < 2 || !slices.Contains([]Op{Sum, Min, Max, Concat, lengths}, Op(key[0])) {
-		return fmt.Errorf("a result has the key %.40q", key)
+// check refuses terms that honest workers never send, and those that do not fit together.
+func (t *Total) check(key string, terms []Term) error {
+	if err := checkKey(key); err != nil {
+		return err
 	}
-	if op, name := Op(key[0]), key[1:]; op == Concat || op == lengths {
-		rows, hasRows := p.Tensors[string(Concat)+name]
-		if _, hasLengths := p.Tensors[string(lengths)+name]; !hasRows || !hasLengths || rows.Rank() == 0 {
-			return fmt.Errorf("%v %.40q lacks its rows or their counts", op, name)
+	for i, term := range terms {
+		if !tree.IsNode(t.root.To, term.Node) || i > 0 && term.Node.From < terms[i-1].Node.To {
+			return fmt.Errorf("%s: %v is no subtree, or came twice", Describe(key), term.Node)
 		}
 	}
+	return checkTerms(key, terms)
+}
+
+func (t *Total) keep(key string, whole Term) error {
+	if earlier, placed := t.tensors[key]; placed {
+		return fmt.Errorf("%s came twice, as %v %v and as %v %v", Describe(key), earlier.DType, earlier.Dims, whole.DType, whole.Dims)
+	} else if len(t.tensors) == MaxTensors {
+		return ErrTooManyTensors
+	}
+	t.tensors[key] = whole
+	t.lease.Hold(whole.Lease)
 	return nil
 }
 
-// NotFinite returns the first name whose total cannot be finite, whatever other replicas return.
-func (p Partial) NotFinite() (name string, found bool) {
-	for key, t := range p.Tensors {
-		op := Op(key[0])
-		if (op == Sum || op == Concat) && (!found || key[1:] < name) && !tensor.AllFinite(t) {
-			name, found = key[1:], true
+// Place returns the memory of one shard of the total.
+func (t *Total) Place(key string, dtype tensor.DType, dims []int, offset, size int) ([]byte, error) {
+	if err := checkKey(key); err != nil {
+		return nil, err
+	}
+	whole, placed := t.tensors[key]
+	if !placed {
+		var err error
+		if whole, err = newTerm(t.buffers, t.root, dtype, dims); err != nil {
+			return nil, err
+		}
+		defer whole.Lease.Release()
+		if err := t.keep(key, whole); err != nil {
+			return nil, err
 		}
 	}
-	return name, found
+	if err := whole.checkFit(key, dtype, dims); err != nil {
+		return nil, err
+	}
+	if offset < 0 || size > len(whole.Data)-offset || offset%dtype.Size() != 0 {
+		return nil, fmt.Errorf("%s has no shard of %d bytes at %d", Describe(key), size, offset)
+	}
+	return whole.Data[offset:][:size], nil
 }
 
-func rowSplits(pairs tensor.Tensor, replicas, allRows int) (tensor.Tensor, error) {
-	flat, err := tensor.Data[int64](pairs)
-	if err != nil {
-		return tensor.Tensor{}, err
-	}
-	splits, left := make([]int64, replicas+1), int64(allRows)
-	for i := 0; i+1 < len(flat); i += 2 {
-		replica, rows := flat[i], flat[i+1]
-		if replica < 0 || replica >= int64(replicas) || rows < 0 || rows > left {
-			return tensor.Tensor{}, fmt.Errorf("%d rows from replica %d", rows, replica)
+// A Partial is all that one node's replicas have returned, by key.
+type Partial struct {
+	Node    tree.Range
+	Tensors map[string]tensor.Tensor
+	Lease   *pool.Lease
+}
+
+// AddPartials makes the total of partials that cover the replicas, with each tensor as one shard. It returns what Named does.
+func AddPartials(replicas int, buffers *pool.Buffers, partials []Partial) (map[string]tensor.Tensor, *pool.Lease, error) {
+	t, terms := NewTotal(replicas, buffers), map[string][]Term{}
+	for _, p := range partials {
+		for key, x := range p.Tensors {
+			terms[key] = append(terms[key], Term{Node: p.Node, DType: x.DType(), Dims: x.Dims(), Data: x.Bytes(), Lease: p.Lease})
 		}
-		splits[replica+1] += rows
-		left -= rows
 	}
-	if left > 0 {
-		return tensor.Tensor{}, fmt.Errorf("%d of %d rows come from no replica", left, allRows)
+	for _, key := range slices.Sorted(maps.Keys(terms)) {
+		if _, err := t.Add(key, 0, terms[key]); err != nil {
+			return nil, nil, err
+		}
 	}
-	for i := range replicas {
-		splits[i+1] += splits[i]
-	}
-	return tensor.FromSlice(splits)
+	return t.Named()
 }
 
-// Describe names one of a partial's keys for people.
-func Describe(key string) string { return fmt.Sprintf("%v %q", Op(key[0]), key[1:]) }
+// Named returns the complete total as Apply receives it, with a hold on its memory.
+func (t *Total) Named() (named map[string]tensor.Tensor, lease *pool.Lease, err error) {
+	byKey := make(map[string]tensor.Tensor, len(t.tensors))
+	for key, whole := range t.tensors {
+		if byKey[key], err = whole.tensor(); err != nil {
+			return nil, nil, err
+		}
+	}
+	named, err = byName(byKey, t.root.To)
+	return named, t.lease, err
+}

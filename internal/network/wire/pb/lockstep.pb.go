@@ -21,59 +21,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-type Farewell_Outcome int32
-
-const (
-	Farewell_OUTCOME_UNSPECIFIED Farewell_Outcome = 0
-	Farewell_OUTCOME_FINISHED    Farewell_Outcome = 1
-	Farewell_OUTCOME_FAILED      Farewell_Outcome = 2
-	Farewell_OUTCOME_REFUSED     Farewell_Outcome = 3
-)
-
-// Enum value maps for Farewell_Outcome.
-var (
-	Farewell_Outcome_name = map[int32]string{
-		0: "OUTCOME_UNSPECIFIED",
-		1: "OUTCOME_FINISHED",
-		2: "OUTCOME_FAILED",
-		3: "OUTCOME_REFUSED",
-	}
-	Farewell_Outcome_value = map[string]int32{
-		"OUTCOME_UNSPECIFIED": 0,
-		"OUTCOME_FINISHED":    1,
-		"OUTCOME_FAILED":      2,
-		"OUTCOME_REFUSED":     3,
-	}
-)
-
-func (x Farewell_Outcome) Enum() *Farewell_Outcome {
-	p := new(Farewell_Outcome)
-	*p = x
-	return p
-}
-
-func (x Farewell_Outcome) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (Farewell_Outcome) Descriptor() protoreflect.EnumDescriptor {
-	return file_lockstep_proto_enumTypes[0].Descriptor()
-}
-
-func (Farewell_Outcome) Type() protoreflect.EnumType {
-	return &file_lockstep_proto_enumTypes[0]
-}
-
-func (x Farewell_Outcome) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Use Farewell_Outcome.Descriptor instead.
-func (Farewell_Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{34, 0}
-}
-
-// ReadRequest is a query of package live.
+// ReadRequest is a query of package liverun.
 type ReadRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
@@ -300,13 +248,13 @@ func (x *Block) GetData() []byte {
 	return nil
 }
 
-// Message is everything that either side says. One with no body is a heartbeat.
+// Message is what a worker and the coordinator say to each other. One with no body is a heartbeat.
+// Package protocol explains each body. Hello and Farewell keep their numbers in every version,
+// so that a worker of another release can be told why it is refused.
 type Message struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Changes with every rollback, so that late messages from before it are dropped.
-	Incarnation uint64 `protobuf:"fixed64,1,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
-	// The round that the message is about, counted from the incarnation's checkpoint on.
-	Turn int64 `protobuf:"varint,2,opt,name=turn,proto3" json:"turn,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Incarnation uint64                 `protobuf:"fixed64,1,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	Round       int64                  `protobuf:"varint,2,opt,name=round,proto3" json:"round,omitempty"`
 	// One with no name holds summary records, each after its length as a varint.
 	Tensors []*Tensor `protobuf:"bytes,3,rep,name=tensors,proto3" json:"tensors,omitempty"`
 	// Types that are valid to be assigned to Body:
@@ -321,21 +269,20 @@ type Message struct {
 	//	*Message_Failed
 	//	*Message_Output
 	//	*Message_Computed
-	//	*Message_Exchanged
-	//	*Message_Trouble
+	//	*Message_Reduced
+	//	*Message_AllReduceFailed
 	//	*Message_Alive
+	//	*Message_Progress
 	//	*Message_Welcome
 	//	*Message_Load
 	//	*Message_Assign
-	//	*Message_Total
+	//	*Message_Commit
 	//	*Message_Audit
 	//	*Message_RequestState
 	//	*Message_Spare
 	//	*Message_Farewell
-	//	*Message_Relay
+	//	*Message_Fallback
 	//	*Message_Probe
-	//	*Message_Share
-	//	*Message_Borrow
 	Body          isMessage_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -378,9 +325,9 @@ func (x *Message) GetIncarnation() uint64 {
 	return 0
 }
 
-func (x *Message) GetTurn() int64 {
+func (x *Message) GetRound() int64 {
 	if x != nil {
-		return x.Turn
+		return x.Round
 	}
 	return 0
 }
@@ -480,7 +427,7 @@ func (x *Message) GetOutput() *Output {
 	return nil
 }
 
-func (x *Message) GetComputed() *Computed {
+func (x *Message) GetComputed() *Empty {
 	if x != nil {
 		if x, ok := x.Body.(*Message_Computed); ok {
 			return x.Computed
@@ -489,28 +436,37 @@ func (x *Message) GetComputed() *Computed {
 	return nil
 }
 
-func (x *Message) GetExchanged() *Exchanged {
+func (x *Message) GetReduced() *Reduced {
 	if x != nil {
-		if x, ok := x.Body.(*Message_Exchanged); ok {
-			return x.Exchanged
+		if x, ok := x.Body.(*Message_Reduced); ok {
+			return x.Reduced
 		}
 	}
 	return nil
 }
 
-func (x *Message) GetTrouble() *Trouble {
+func (x *Message) GetAllReduceFailed() *Failed {
 	if x != nil {
-		if x, ok := x.Body.(*Message_Trouble); ok {
-			return x.Trouble
+		if x, ok := x.Body.(*Message_AllReduceFailed); ok {
+			return x.AllReduceFailed
 		}
 	}
 	return nil
 }
 
-func (x *Message) GetAlive() *Alive {
+func (x *Message) GetAlive() *Empty {
 	if x != nil {
 		if x, ok := x.Body.(*Message_Alive); ok {
 			return x.Alive
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetProgress() *Empty {
+	if x != nil {
+		if x, ok := x.Body.(*Message_Progress); ok {
+			return x.Progress
 		}
 	}
 	return nil
@@ -543,10 +499,10 @@ func (x *Message) GetAssign() *Assign {
 	return nil
 }
 
-func (x *Message) GetTotal() *Total {
+func (x *Message) GetCommit() *Commit {
 	if x != nil {
-		if x, ok := x.Body.(*Message_Total); ok {
-			return x.Total
+		if x, ok := x.Body.(*Message_Commit); ok {
+			return x.Commit
 		}
 	}
 	return nil
@@ -570,7 +526,7 @@ func (x *Message) GetRequestState() *RequestState {
 	return nil
 }
 
-func (x *Message) GetSpare() *Spare {
+func (x *Message) GetSpare() *Empty {
 	if x != nil {
 		if x, ok := x.Body.(*Message_Spare); ok {
 			return x.Spare
@@ -588,37 +544,19 @@ func (x *Message) GetFarewell() *Farewell {
 	return nil
 }
 
-func (x *Message) GetRelay() *Relay {
+func (x *Message) GetFallback() *Empty {
 	if x != nil {
-		if x, ok := x.Body.(*Message_Relay); ok {
-			return x.Relay
+		if x, ok := x.Body.(*Message_Fallback); ok {
+			return x.Fallback
 		}
 	}
 	return nil
 }
 
-func (x *Message) GetProbe() *Probe {
+func (x *Message) GetProbe() *Empty {
 	if x != nil {
 		if x, ok := x.Body.(*Message_Probe); ok {
 			return x.Probe
-		}
-	}
-	return nil
-}
-
-func (x *Message) GetShare() *Share {
-	if x != nil {
-		if x, ok := x.Body.(*Message_Share); ok {
-			return x.Share
-		}
-	}
-	return nil
-}
-
-func (x *Message) GetBorrow() *Borrow {
-	if x != nil {
-		if x, ok := x.Body.(*Message_Borrow); ok {
-			return x.Borrow
 		}
 	}
 	return nil
@@ -666,19 +604,23 @@ type Message_Output struct {
 }
 
 type Message_Computed struct {
-	Computed *Computed `protobuf:"bytes,19,opt,name=computed,proto3,oneof"`
+	Computed *Empty `protobuf:"bytes,19,opt,name=computed,proto3,oneof"`
 }
 
-type Message_Exchanged struct {
-	Exchanged *Exchanged `protobuf:"bytes,20,opt,name=exchanged,proto3,oneof"`
+type Message_Reduced struct {
+	Reduced *Reduced `protobuf:"bytes,20,opt,name=reduced,proto3,oneof"`
 }
 
-type Message_Trouble struct {
-	Trouble *Trouble `protobuf:"bytes,21,opt,name=trouble,proto3,oneof"`
+type Message_AllReduceFailed struct {
+	AllReduceFailed *Failed `protobuf:"bytes,21,opt,name=all_reduce_failed,json=allReduceFailed,proto3,oneof"`
 }
 
 type Message_Alive struct {
-	Alive *Alive `protobuf:"bytes,22,opt,name=alive,proto3,oneof"`
+	Alive *Empty `protobuf:"bytes,22,opt,name=alive,proto3,oneof"`
+}
+
+type Message_Progress struct {
+	Progress *Empty `protobuf:"bytes,23,opt,name=progress,proto3,oneof"`
 }
 
 type Message_Welcome struct {
@@ -694,8 +636,8 @@ type Message_Assign struct {
 	Assign *Assign `protobuf:"bytes,32,opt,name=assign,proto3,oneof"`
 }
 
-type Message_Total struct {
-	Total *Total `protobuf:"bytes,33,opt,name=total,proto3,oneof"`
+type Message_Commit struct {
+	Commit *Commit `protobuf:"bytes,33,opt,name=commit,proto3,oneof"`
 }
 
 type Message_Audit struct {
@@ -707,28 +649,19 @@ type Message_RequestState struct {
 }
 
 type Message_Spare struct {
-	Spare *Spare `protobuf:"bytes,36,opt,name=spare,proto3,oneof"`
+	Spare *Empty `protobuf:"bytes,36,opt,name=spare,proto3,oneof"`
 }
 
 type Message_Farewell struct {
 	Farewell *Farewell `protobuf:"bytes,37,opt,name=farewell,proto3,oneof"`
 }
 
-type Message_Relay struct {
-	Relay *Relay `protobuf:"bytes,38,opt,name=relay,proto3,oneof"`
+type Message_Fallback struct {
+	Fallback *Empty `protobuf:"bytes,38,opt,name=fallback,proto3,oneof"`
 }
 
 type Message_Probe struct {
-	Probe *Probe `protobuf:"bytes,39,opt,name=probe,proto3,oneof"`
-}
-
-type Message_Share struct {
-	// From one worker to another.
-	Share *Share `protobuf:"bytes,50,opt,name=share,proto3,oneof"`
-}
-
-type Message_Borrow struct {
-	Borrow *Borrow `protobuf:"bytes,51,opt,name=borrow,proto3,oneof"`
+	Probe *Empty `protobuf:"bytes,39,opt,name=probe,proto3,oneof"`
 }
 
 func (*Message_Hello) isMessage_Body() {}
@@ -751,11 +684,13 @@ func (*Message_Output) isMessage_Body() {}
 
 func (*Message_Computed) isMessage_Body() {}
 
-func (*Message_Exchanged) isMessage_Body() {}
+func (*Message_Reduced) isMessage_Body() {}
 
-func (*Message_Trouble) isMessage_Body() {}
+func (*Message_AllReduceFailed) isMessage_Body() {}
 
 func (*Message_Alive) isMessage_Body() {}
+
+func (*Message_Progress) isMessage_Body() {}
 
 func (*Message_Welcome) isMessage_Body() {}
 
@@ -763,7 +698,7 @@ func (*Message_Load) isMessage_Body() {}
 
 func (*Message_Assign) isMessage_Body() {}
 
-func (*Message_Total) isMessage_Body() {}
+func (*Message_Commit) isMessage_Body() {}
 
 func (*Message_Audit) isMessage_Body() {}
 
@@ -773,13 +708,199 @@ func (*Message_Spare) isMessage_Body() {}
 
 func (*Message_Farewell) isMessage_Body() {}
 
-func (*Message_Relay) isMessage_Body() {}
+func (*Message_Fallback) isMessage_Body() {}
 
 func (*Message_Probe) isMessage_Body() {}
 
-func (*Message_Share) isMessage_Body() {}
+// PeerMessage goes from one worker to another, after its length as a varint, on a connection that is not gRPC's.
+// The shard's bytes follow, unless they are in shared memory. A connection begins with a message of
+// kind 0, which one byte answers: 1 if the receiver could read that message's shared memory.
+type PeerMessage struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Incarnation uint64                 `protobuf:"fixed64,1,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	Round       int64                  `protobuf:"varint,2,opt,name=round,proto3" json:"round,omitempty"`
+	Kind        int32                  `protobuf:"varint,3,opt,name=kind,proto3" json:"kind,omitempty"`
+	Node        *Node                  `protobuf:"bytes,4,opt,name=node,proto3" json:"node,omitempty"`
+	// The key, dtype and dimensions of the whole tensor.
+	Tensor *Tensor `protobuf:"bytes,5,opt,name=tensor,proto3" json:"tensor,omitempty"`
+	// The shard's first byte in that tensor, and its end.
+	From          int64         `protobuf:"varint,6,opt,name=from,proto3" json:"from,omitempty"`
+	To            int64         `protobuf:"varint,7,opt,name=to,proto3" json:"to,omitempty"`
+	SharedMemory  *SharedMemory `protobuf:"bytes,8,opt,name=shared_memory,json=sharedMemory,proto3" json:"shared_memory,omitempty"`
+	Sender        int64         `protobuf:"varint,9,opt,name=sender,proto3" json:"sender,omitempty"`
+	Sequence      int64         `protobuf:"varint,10,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
 
-func (*Message_Borrow) isMessage_Body() {}
+func (x *PeerMessage) Reset() {
+	*x = PeerMessage{}
+	mi := &file_lockstep_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PeerMessage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PeerMessage) ProtoMessage() {}
+
+func (x *PeerMessage) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PeerMessage.ProtoReflect.Descriptor instead.
+func (*PeerMessage) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *PeerMessage) GetIncarnation() uint64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
+}
+
+func (x *PeerMessage) GetRound() int64 {
+	if x != nil {
+		return x.Round
+	}
+	return 0
+}
+
+func (x *PeerMessage) GetKind() int32 {
+	if x != nil {
+		return x.Kind
+	}
+	return 0
+}
+
+func (x *PeerMessage) GetNode() *Node {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
+func (x *PeerMessage) GetTensor() *Tensor {
+	if x != nil {
+		return x.Tensor
+	}
+	return nil
+}
+
+func (x *PeerMessage) GetFrom() int64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *PeerMessage) GetTo() int64 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *PeerMessage) GetSharedMemory() *SharedMemory {
+	if x != nil {
+		return x.SharedMemory
+	}
+	return nil
+}
+
+func (x *PeerMessage) GetSender() int64 {
+	if x != nil {
+		return x.Sender
+	}
+	return 0
+}
+
+func (x *PeerMessage) GetSequence() int64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
+// SharedMemory is bytes of a process, which are unchanged for as long as its guard has the value.
+type SharedMemory struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pid           int64                  `protobuf:"varint,1,opt,name=pid,proto3" json:"pid,omitempty"`
+	Address       uint64                 `protobuf:"fixed64,2,opt,name=address,proto3" json:"address,omitempty"`
+	Guard         uint64                 `protobuf:"fixed64,3,opt,name=guard,proto3" json:"guard,omitempty"`
+	Value         uint64                 `protobuf:"fixed64,4,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SharedMemory) Reset() {
+	*x = SharedMemory{}
+	mi := &file_lockstep_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SharedMemory) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SharedMemory) ProtoMessage() {}
+
+func (x *SharedMemory) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SharedMemory.ProtoReflect.Descriptor instead.
+func (*SharedMemory) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *SharedMemory) GetPid() int64 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *SharedMemory) GetAddress() uint64 {
+	if x != nil {
+		return x.Address
+	}
+	return 0
+}
+
+func (x *SharedMemory) GetGuard() uint64 {
+	if x != nil {
+		return x.Guard
+	}
+	return 0
+}
+
+func (x *SharedMemory) GetValue() uint64 {
+	if x != nil {
+		return x.Value
+	}
+	return 0
+}
 
 // Tensor is row-major and little-endian.
 type Tensor struct {
@@ -787,17 +908,15 @@ type Tensor struct {
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Dtype string                 `protobuf:"bytes,2,opt,name=dtype,proto3" json:"dtype,omitempty"`
 	Dims  []int64                `protobuf:"varint,3,rep,packed,name=dims,proto3" json:"dims,omitempty"`
-	// Empty where the bytes follow in chunks.
-	Data []byte `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
-	// Of one that is lent, in the lender's memory.
-	Address       uint64 `protobuf:"fixed64,5,opt,name=address,proto3" json:"address,omitempty"`
+	// Empty where the bytes follow.
+	Data          []byte `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Tensor) Reset() {
 	*x = Tensor{}
-	mi := &file_lockstep_proto_msgTypes[5]
+	mi := &file_lockstep_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -809,7 +928,7 @@ func (x *Tensor) String() string {
 func (*Tensor) ProtoMessage() {}
 
 func (x *Tensor) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[5]
+	mi := &file_lockstep_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -822,7 +941,7 @@ func (x *Tensor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tensor.ProtoReflect.Descriptor instead.
 func (*Tensor) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{5}
+	return file_lockstep_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Tensor) GetName() string {
@@ -853,13 +972,6 @@ func (x *Tensor) GetData() []byte {
 	return nil
 }
 
-func (x *Tensor) GetAddress() uint64 {
-	if x != nil {
-		return x.Address
-	}
-	return 0
-}
-
 // Node is a subtree of the replica tree: the IDs from `from` up to `to`.
 type Node struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -871,7 +983,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_lockstep_proto_msgTypes[6]
+	mi := &file_lockstep_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -883,7 +995,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[6]
+	mi := &file_lockstep_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -896,7 +1008,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{6}
+	return file_lockstep_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Node) GetFrom() int64 {
@@ -923,7 +1035,7 @@ type Hash struct {
 
 func (x *Hash) Reset() {
 	*x = Hash{}
-	mi := &file_lockstep_proto_msgTypes[7]
+	mi := &file_lockstep_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -935,7 +1047,7 @@ func (x *Hash) String() string {
 func (*Hash) ProtoMessage() {}
 
 func (x *Hash) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[7]
+	mi := &file_lockstep_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -948,7 +1060,7 @@ func (x *Hash) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hash.ProtoReflect.Descriptor instead.
 func (*Hash) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{7}
+	return file_lockstep_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Hash) GetName() string {
@@ -965,27 +1077,60 @@ func (x *Hash) GetSum() uint64 {
 	return 0
 }
 
+type Empty struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Empty) Reset() {
+	*x = Empty{}
+	mi := &file_lockstep_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Empty) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Empty) ProtoMessage() {}
+
+func (x *Empty) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Empty.ProtoReflect.Descriptor instead.
+func (*Empty) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{10}
+}
+
 type Hello struct {
-	state      protoimpl.MessageState `protogen:"open.v1"`
-	Protocol   int64                  `protobuf:"varint,1,opt,name=protocol,proto3" json:"protocol,omitempty"`
-	Arithmetic int64                  `protobuf:"varint,2,opt,name=arithmetic,proto3" json:"arithmetic,omitempty"`
-	// The member that the worker means to reach; its port may have passed to another.
-	Coordinator string `protobuf:"bytes,3,opt,name=coordinator,proto3" json:"coordinator,omitempty"`
-	Name        string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
-	// The worker's own gossip address, where the run's next coordinator finds it.
-	Gossip  string `protobuf:"bytes,9,opt,name=gossip,proto3" json:"gossip,omitempty"`
-	Pid     int64  `protobuf:"varint,5,opt,name=pid,proto3" json:"pid,omitempty"`
-	Threads int64  `protobuf:"varint,6,opt,name=threads,proto3" json:"threads,omitempty"`
-	Kernel  string `protobuf:"bytes,7,opt,name=kernel,proto3" json:"kernel,omitempty"`
-	// Where other workers reach this one.
-	Peer          string `protobuf:"bytes,8,opt,name=peer,proto3" json:"peer,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Protocol      int64                  `protobuf:"varint,1,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	Arithmetic    int64                  `protobuf:"varint,2,opt,name=arithmetic,proto3" json:"arithmetic,omitempty"`
+	Coordinator   string                 `protobuf:"bytes,3,opt,name=coordinator,proto3" json:"coordinator,omitempty"`
+	Name          string                 `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	Pid           int64                  `protobuf:"varint,5,opt,name=pid,proto3" json:"pid,omitempty"`
+	Threads       int64                  `protobuf:"varint,6,opt,name=threads,proto3" json:"threads,omitempty"`
+	Kernel        string                 `protobuf:"bytes,7,opt,name=kernel,proto3" json:"kernel,omitempty"`
+	PeerAddress   string                 `protobuf:"bytes,8,opt,name=peer_address,json=peerAddress,proto3" json:"peer_address,omitempty"`
+	GossipAddress string                 `protobuf:"bytes,9,opt,name=gossip_address,json=gossipAddress,proto3" json:"gossip_address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_lockstep_proto_msgTypes[8]
+	mi := &file_lockstep_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1142,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[8]
+	mi := &file_lockstep_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1155,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{8}
+	return file_lockstep_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Hello) GetProtocol() int64 {
@@ -1041,13 +1186,6 @@ func (x *Hello) GetName() string {
 	return ""
 }
 
-func (x *Hello) GetGossip() string {
-	if x != nil {
-		return x.Gossip
-	}
-	return ""
-}
-
 func (x *Hello) GetPid() int64 {
 	if x != nil {
 		return x.Pid
@@ -1069,24 +1207,31 @@ func (x *Hello) GetKernel() string {
 	return ""
 }
 
-func (x *Hello) GetPeer() string {
+func (x *Hello) GetPeerAddress() string {
 	if x != nil {
-		return x.Peer
+		return x.PeerAddress
+	}
+	return ""
+}
+
+func (x *Hello) GetGossipAddress() string {
+	if x != nil {
+		return x.GossipAddress
 	}
 	return ""
 }
 
 type Welcome struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// As JSON, the way the run stores it.
-	Job           []byte `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           []byte                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Replicas      int64                  `protobuf:"varint,2,opt,name=replicas,proto3" json:"replicas,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_lockstep_proto_msgTypes[9]
+	mi := &file_lockstep_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1098,7 +1243,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[9]
+	mi := &file_lockstep_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1111,7 +1256,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{9}
+	return file_lockstep_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Welcome) GetJob() []byte {
@@ -1121,7 +1266,13 @@ func (x *Welcome) GetJob() []byte {
 	return nil
 }
 
-// Ready follows Welcome, once the program is built.
+func (x *Welcome) GetReplicas() int64 {
+	if x != nil {
+		return x.Replicas
+	}
+	return 0
+}
+
 type Ready struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	StateBytes    int64                  `protobuf:"varint,1,opt,name=state_bytes,json=stateBytes,proto3" json:"state_bytes,omitempty"`
@@ -1131,7 +1282,7 @@ type Ready struct {
 
 func (x *Ready) Reset() {
 	*x = Ready{}
-	mi := &file_lockstep_proto_msgTypes[10]
+	mi := &file_lockstep_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1143,7 +1294,7 @@ func (x *Ready) String() string {
 func (*Ready) ProtoMessage() {}
 
 func (x *Ready) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[10]
+	mi := &file_lockstep_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1156,7 +1307,7 @@ func (x *Ready) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ready.ProtoReflect.Descriptor instead.
 func (*Ready) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{10}
+	return file_lockstep_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Ready) GetStateBytes() int64 {
@@ -1166,7 +1317,6 @@ func (x *Ready) GetStateBytes() int64 {
 	return 0
 }
 
-// Load brings the state after a step. Step 0 has no tensors: it is the program's own.
 type Load struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Step          int64                  `protobuf:"varint,1,opt,name=step,proto3" json:"step,omitempty"`
@@ -1176,7 +1326,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_lockstep_proto_msgTypes[11]
+	mi := &file_lockstep_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1188,7 +1338,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[11]
+	mi := &file_lockstep_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1201,7 +1351,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{11}
+	return file_lockstep_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Load) GetStep() int64 {
@@ -1213,15 +1363,14 @@ func (x *Load) GetStep() int64 {
 
 type Loaded struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Step          int64                  `protobuf:"varint,1,opt,name=step,proto3" json:"step,omitempty"`
-	Last          bool                   `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"`
+	Last          bool                   `protobuf:"varint,1,opt,name=last,proto3" json:"last,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Loaded) Reset() {
 	*x = Loaded{}
-	mi := &file_lockstep_proto_msgTypes[12]
+	mi := &file_lockstep_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1233,7 +1382,7 @@ func (x *Loaded) String() string {
 func (*Loaded) ProtoMessage() {}
 
 func (x *Loaded) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[12]
+	mi := &file_lockstep_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1246,14 +1395,7 @@ func (x *Loaded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Loaded.ProtoReflect.Descriptor instead.
 func (*Loaded) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{12}
-}
-
-func (x *Loaded) GetStep() int64 {
-	if x != nil {
-		return x.Step
-	}
-	return 0
+	return file_lockstep_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Loaded) GetLast() bool {
@@ -1266,14 +1408,16 @@ func (x *Loaded) GetLast() bool {
 type Assign struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Nodes         []*Node                `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	Circle        *Circle                `protobuf:"bytes,2,opt,name=circle,proto3" json:"circle,omitempty"`
+	AllReduce     bool                   `protobuf:"varint,2,opt,name=all_reduce,json=allReduce,proto3" json:"all_reduce,omitempty"`
+	Peers         []string               `protobuf:"bytes,3,rep,name=peers,proto3" json:"peers,omitempty"`
+	Rank          int64                  `protobuf:"varint,4,opt,name=rank,proto3" json:"rank,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Assign) Reset() {
 	*x = Assign{}
-	mi := &file_lockstep_proto_msgTypes[13]
+	mi := &file_lockstep_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1285,7 +1429,7 @@ func (x *Assign) String() string {
 func (*Assign) ProtoMessage() {}
 
 func (x *Assign) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[13]
+	mi := &file_lockstep_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1298,7 +1442,7 @@ func (x *Assign) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assign.ProtoReflect.Descriptor instead.
 func (*Assign) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{13}
+	return file_lockstep_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Assign) GetNodes() []*Node {
@@ -1308,453 +1452,27 @@ func (x *Assign) GetNodes() []*Node {
 	return nil
 }
 
-func (x *Assign) GetCircle() *Circle {
+func (x *Assign) GetAllReduce() bool {
 	if x != nil {
-		return x.Circle
+		return x.AllReduce
 	}
-	return nil
+	return false
 }
 
-// Circle makes an assignment a direct exchange. An empty one means the last that was sent.
-type Circle struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Addresses, in the order of their slices.
-	Peers         []string `protobuf:"bytes,1,rep,name=peers,proto3" json:"peers,omitempty"`
-	Self          int64    `protobuf:"varint,2,opt,name=self,proto3" json:"self,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Circle) Reset() {
-	*x = Circle{}
-	mi := &file_lockstep_proto_msgTypes[14]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Circle) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Circle) ProtoMessage() {}
-
-func (x *Circle) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[14]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Circle.ProtoReflect.Descriptor instead.
-func (*Circle) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{14}
-}
-
-func (x *Circle) GetPeers() []string {
+func (x *Assign) GetPeers() []string {
 	if x != nil {
 		return x.Peers
 	}
 	return nil
 }
 
-func (x *Circle) GetSelf() int64 {
+func (x *Assign) GetRank() int64 {
 	if x != nil {
-		return x.Self
+		return x.Rank
 	}
 	return 0
 }
 
-// Share is the receiver's slices of a node's partial or, with no node, an owner's slices of the total.
-type Share struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Node  *Node                  `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
-	Owner int64                  `protobuf:"varint,2,opt,name=owner,proto3" json:"owner,omitempty"`
-	// The name and dimensions of each tensor that a slice is cut from.
-	Wholes []*Tensor `protobuf:"bytes,3,rep,name=wholes,proto3" json:"wholes,omitempty"`
-	// Only on a Unix socket. Once the receiver has answered Borrow, the slices are lent and not sent.
-	Pledge        *Pledge   `protobuf:"bytes,4,opt,name=pledge,proto3" json:"pledge,omitempty"`
-	Lent          []*Tensor `protobuf:"bytes,5,rep,name=lent,proto3" json:"lent,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Share) Reset() {
-	*x = Share{}
-	mi := &file_lockstep_proto_msgTypes[15]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Share) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Share) ProtoMessage() {}
-
-func (x *Share) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[15]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Share.ProtoReflect.Descriptor instead.
-func (*Share) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{15}
-}
-
-func (x *Share) GetNode() *Node {
-	if x != nil {
-		return x.Node
-	}
-	return nil
-}
-
-func (x *Share) GetOwner() int64 {
-	if x != nil {
-		return x.Owner
-	}
-	return 0
-}
-
-func (x *Share) GetWholes() []*Tensor {
-	if x != nil {
-		return x.Wholes
-	}
-	return nil
-}
-
-func (x *Share) GetPledge() *Pledge {
-	if x != nil {
-		return x.Pledge
-	}
-	return nil
-}
-
-func (x *Share) GetLent() []*Tensor {
-	if x != nil {
-		return x.Lent
-	}
-	return nil
-}
-
-// Pledge says that what a process lends is unchanged for as long as a word of its memory has a value.
-type Pledge struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Pid           int64                  `protobuf:"varint,1,opt,name=pid,proto3" json:"pid,omitempty"`
-	Address       uint64                 `protobuf:"fixed64,2,opt,name=address,proto3" json:"address,omitempty"`
-	Value         uint64                 `protobuf:"fixed64,3,opt,name=value,proto3" json:"value,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Pledge) Reset() {
-	*x = Pledge{}
-	mi := &file_lockstep_proto_msgTypes[16]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Pledge) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Pledge) ProtoMessage() {}
-
-func (x *Pledge) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[16]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Pledge.ProtoReflect.Descriptor instead.
-func (*Pledge) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{16}
-}
-
-func (x *Pledge) GetPid() int64 {
-	if x != nil {
-		return x.Pid
-	}
-	return 0
-}
-
-func (x *Pledge) GetAddress() uint64 {
-	if x != nil {
-		return x.Address
-	}
-	return 0
-}
-
-func (x *Pledge) GetValue() uint64 {
-	if x != nil {
-		return x.Value
-	}
-	return 0
-}
-
-// Borrow answers the first Pledge that the receiver can read.
-type Borrow struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Borrow) Reset() {
-	*x = Borrow{}
-	mi := &file_lockstep_proto_msgTypes[17]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Borrow) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Borrow) ProtoMessage() {}
-
-func (x *Borrow) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[17]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Borrow.ProtoReflect.Descriptor instead.
-func (*Borrow) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{17}
-}
-
-// Computed says that all of a worker's shares are on their way.
-type Computed struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Computed) Reset() {
-	*x = Computed{}
-	mi := &file_lockstep_proto_msgTypes[18]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Computed) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Computed) ProtoMessage() {}
-
-func (x *Computed) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[18]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Computed.ProtoReflect.Descriptor instead.
-func (*Computed) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{18}
-}
-
-// Exchanged says that the worker holds the whole, finite total. It has the summaries of the worker's nodes.
-type Exchanged struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Bytes         int64                  `protobuf:"varint,1,opt,name=bytes,proto3" json:"bytes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Exchanged) Reset() {
-	*x = Exchanged{}
-	mi := &file_lockstep_proto_msgTypes[19]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Exchanged) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Exchanged) ProtoMessage() {}
-
-func (x *Exchanged) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[19]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Exchanged.ProtoReflect.Descriptor instead.
-func (*Exchanged) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{19}
-}
-
-func (x *Exchanged) GetBytes() int64 {
-	if x != nil {
-		return x.Bytes
-	}
-	return 0
-}
-
-// Trouble says that the exchange cannot be finished.
-type Trouble struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Trouble) Reset() {
-	*x = Trouble{}
-	mi := &file_lockstep_proto_msgTypes[20]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Trouble) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Trouble) ProtoMessage() {}
-
-func (x *Trouble) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[20]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Trouble.ProtoReflect.Descriptor instead.
-func (*Trouble) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{20}
-}
-
-func (x *Trouble) GetReason() string {
-	if x != nil {
-		return x.Reason
-	}
-	return ""
-}
-
-// Relay gives up the exchange, and asks for its Partials.
-type Relay struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Relay) Reset() {
-	*x = Relay{}
-	mi := &file_lockstep_proto_msgTypes[21]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Relay) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Relay) ProtoMessage() {}
-
-func (x *Relay) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[21]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Relay.ProtoReflect.Descriptor instead.
-func (*Relay) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{21}
-}
-
-type Partial struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Node          *Node                  `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Partial) Reset() {
-	*x = Partial{}
-	mi := &file_lockstep_proto_msgTypes[22]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Partial) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Partial) ProtoMessage() {}
-
-func (x *Partial) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[22]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Partial.ProtoReflect.Descriptor instead.
-func (*Partial) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{22}
-}
-
-func (x *Partial) GetNode() *Node {
-	if x != nil {
-		return x.Node
-	}
-	return nil
-}
-
-// Output has a replica's results for the caller, and comes before the partial that covers it.
 type Output struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Replica       int64                  `protobuf:"varint,1,opt,name=replica,proto3" json:"replica,omitempty"`
@@ -1764,7 +1482,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_lockstep_proto_msgTypes[23]
+	mi := &file_lockstep_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1776,7 +1494,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[23]
+	mi := &file_lockstep_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1789,7 +1507,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{23}
+	return file_lockstep_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Output) GetReplica() int64 {
@@ -1799,32 +1517,28 @@ func (x *Output) GetReplica() int64 {
 	return 0
 }
 
-type Total struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// To compute in the next turn, if the run goes on.
-	Next   []*Node `protobuf:"bytes,1,rep,name=next,proto3" json:"next,omitempty"`
-	Circle *Circle `protobuf:"bytes,2,opt,name=circle,proto3" json:"circle,omitempty"`
-	// No tensors come: the total is the one that the worker holds.
-	Exchanged     bool `protobuf:"varint,3,opt,name=exchanged,proto3" json:"exchanged,omitempty"`
+type Partial struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          *Node                  `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Total) Reset() {
-	*x = Total{}
-	mi := &file_lockstep_proto_msgTypes[24]
+func (x *Partial) Reset() {
+	*x = Partial{}
+	mi := &file_lockstep_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Total) String() string {
+func (x *Partial) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Total) ProtoMessage() {}
+func (*Partial) ProtoMessage() {}
 
-func (x *Total) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[24]
+func (x *Partial) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1835,51 +1549,122 @@ func (x *Total) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Total.ProtoReflect.Descriptor instead.
-func (*Total) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{24}
+// Deprecated: Use Partial.ProtoReflect.Descriptor instead.
+func (*Partial) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{18}
 }
 
-func (x *Total) GetNext() []*Node {
+func (x *Partial) GetNode() *Node {
 	if x != nil {
-		return x.Next
+		return x.Node
 	}
 	return nil
 }
 
-func (x *Total) GetCircle() *Circle {
-	if x != nil {
-		return x.Circle
-	}
-	return nil
+type Reduced struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Bytes         int64                  `protobuf:"varint,1,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Total) GetExchanged() bool {
+func (x *Reduced) Reset() {
+	*x = Reduced{}
+	mi := &file_lockstep_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reduced) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reduced) ProtoMessage() {}
+
+func (x *Reduced) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[19]
 	if x != nil {
-		return x.Exchanged
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reduced.ProtoReflect.Descriptor instead.
+func (*Reduced) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Reduced) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+type Commit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	AllReduced    bool                   `protobuf:"varint,1,opt,name=all_reduced,json=allReduced,proto3" json:"all_reduced,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Commit) Reset() {
+	*x = Commit{}
+	mi := &file_lockstep_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Commit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Commit) ProtoMessage() {}
+
+func (x *Commit) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Commit.ProtoReflect.Descriptor instead.
+func (*Commit) Descriptor() ([]byte, []int) {
+	return file_lockstep_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *Commit) GetAllReduced() bool {
+	if x != nil {
+		return x.AllReduced
 	}
 	return false
 }
 
 type Applied struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Step     int64                  `protobuf:"varint,1,opt,name=step,proto3" json:"step,omitempty"`
-	EndsStep bool                   `protobuf:"varint,2,opt,name=ends_step,json=endsStep,proto3" json:"ends_step,omitempty"`
-	// No step is left.
-	Last bool `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
-	// Because Apply ended the run.
-	Stopped bool  `protobuf:"varint,4,opt,name=stopped,proto3" json:"stopped,omitempty"`
-	Samples int64 `protobuf:"varint,5,opt,name=samples,proto3" json:"samples,omitempty"`
-	// The time in the program since the last report.
-	ComputingNanos int64 `protobuf:"varint,6,opt,name=computing_nanos,json=computingNanos,proto3" json:"computing_nanos,omitempty"`
-	ApplyingNanos  int64 `protobuf:"varint,7,opt,name=applying_nanos,json=applyingNanos,proto3" json:"applying_nanos,omitempty"`
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Step           int64                  `protobuf:"varint,1,opt,name=step,proto3" json:"step,omitempty"`
+	EndsStep       bool                   `protobuf:"varint,2,opt,name=ends_step,json=endsStep,proto3" json:"ends_step,omitempty"`
+	Last           bool                   `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
+	Stopped        bool                   `protobuf:"varint,4,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	Samples        int64                  `protobuf:"varint,5,opt,name=samples,proto3" json:"samples,omitempty"`
+	ComputingNanos int64                  `protobuf:"varint,6,opt,name=computing_nanos,json=computingNanos,proto3" json:"computing_nanos,omitempty"`
+	ApplyingNanos  int64                  `protobuf:"varint,7,opt,name=applying_nanos,json=applyingNanos,proto3" json:"applying_nanos,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Applied) Reset() {
 	*x = Applied{}
-	mi := &file_lockstep_proto_msgTypes[25]
+	mi := &file_lockstep_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1891,7 +1676,7 @@ func (x *Applied) String() string {
 func (*Applied) ProtoMessage() {}
 
 func (x *Applied) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[25]
+	mi := &file_lockstep_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1904,7 +1689,7 @@ func (x *Applied) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Applied.ProtoReflect.Descriptor instead.
 func (*Applied) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{25}
+	return file_lockstep_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Applied) GetStep() int64 {
@@ -1965,7 +1750,7 @@ type Audit struct {
 
 func (x *Audit) Reset() {
 	*x = Audit{}
-	mi := &file_lockstep_proto_msgTypes[26]
+	mi := &file_lockstep_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1977,7 +1762,7 @@ func (x *Audit) String() string {
 func (*Audit) ProtoMessage() {}
 
 func (x *Audit) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[26]
+	mi := &file_lockstep_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1990,7 +1775,7 @@ func (x *Audit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audit.ProtoReflect.Descriptor instead.
 func (*Audit) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{26}
+	return file_lockstep_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Audit) GetReplica() int64 {
@@ -2010,7 +1795,7 @@ type Audited struct {
 
 func (x *Audited) Reset() {
 	*x = Audited{}
-	mi := &file_lockstep_proto_msgTypes[27]
+	mi := &file_lockstep_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2022,7 +1807,7 @@ func (x *Audited) String() string {
 func (*Audited) ProtoMessage() {}
 
 func (x *Audited) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[27]
+	mi := &file_lockstep_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2035,7 +1820,7 @@ func (x *Audited) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audited.ProtoReflect.Descriptor instead.
 func (*Audited) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{27}
+	return file_lockstep_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Audited) GetStep() int64 {
@@ -2061,7 +1846,7 @@ type RequestState struct {
 
 func (x *RequestState) Reset() {
 	*x = RequestState{}
-	mi := &file_lockstep_proto_msgTypes[28]
+	mi := &file_lockstep_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2073,7 +1858,7 @@ func (x *RequestState) String() string {
 func (*RequestState) ProtoMessage() {}
 
 func (x *RequestState) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[28]
+	mi := &file_lockstep_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2086,7 +1871,7 @@ func (x *RequestState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestState.ProtoReflect.Descriptor instead.
 func (*RequestState) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{28}
+	return file_lockstep_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RequestState) GetUpload() bool {
@@ -2097,20 +1882,19 @@ func (x *RequestState) GetUpload() bool {
 }
 
 type State struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Step   int64                  `protobuf:"varint,1,opt,name=step,proto3" json:"step,omitempty"`
-	Digest []*Hash                `protobuf:"bytes,2,rep,name=digest,proto3" json:"digest,omitempty"`
-	// The rest, and the tensors, come only with an upload.
-	Uploaded      bool               `protobuf:"varint,3,opt,name=uploaded,proto3" json:"uploaded,omitempty"`
-	Weights       []string           `protobuf:"bytes,4,rep,name=weights,proto3" json:"weights,omitempty"`
-	Metrics       map[string]float64 `protobuf:"bytes,5,rep,name=metrics,proto3" json:"metrics,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Step          int64                  `protobuf:"varint,1,opt,name=step,proto3" json:"step,omitempty"`
+	Digest        []*Hash                `protobuf:"bytes,2,rep,name=digest,proto3" json:"digest,omitempty"`
+	Uploaded      bool                   `protobuf:"varint,3,opt,name=uploaded,proto3" json:"uploaded,omitempty"`
+	Weights       []string               `protobuf:"bytes,4,rep,name=weights,proto3" json:"weights,omitempty"`
+	Metrics       map[string]float64     `protobuf:"bytes,5,rep,name=metrics,proto3" json:"metrics,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_lockstep_proto_msgTypes[29]
+	mi := &file_lockstep_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2122,7 +1906,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[29]
+	mi := &file_lockstep_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2135,7 +1919,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{29}
+	return file_lockstep_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *State) GetStep() int64 {
@@ -2173,7 +1957,6 @@ func (x *State) GetMetrics() map[string]float64 {
 	return nil
 }
 
-// Failed is an error or a panic of the program. From any side, it also stands in for a message that can never be sent.
 type Failed struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -2183,7 +1966,7 @@ type Failed struct {
 
 func (x *Failed) Reset() {
 	*x = Failed{}
-	mi := &file_lockstep_proto_msgTypes[30]
+	mi := &file_lockstep_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2195,7 +1978,7 @@ func (x *Failed) String() string {
 func (*Failed) ProtoMessage() {}
 
 func (x *Failed) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[30]
+	mi := &file_lockstep_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2208,7 +1991,7 @@ func (x *Failed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failed.ProtoReflect.Descriptor instead.
 func (*Failed) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{30}
+	return file_lockstep_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Failed) GetReason() string {
@@ -2218,120 +2001,9 @@ func (x *Failed) GetReason() string {
 	return ""
 }
 
-// Probe asks for Alive, before a replica that may have killed its hosts is tried again.
-type Probe struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Probe) Reset() {
-	*x = Probe{}
-	mi := &file_lockstep_proto_msgTypes[31]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Probe) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Probe) ProtoMessage() {}
-
-func (x *Probe) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[31]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Probe.ProtoReflect.Descriptor instead.
-func (*Probe) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{31}
-}
-
-type Alive struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Alive) Reset() {
-	*x = Alive{}
-	mi := &file_lockstep_proto_msgTypes[32]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Alive) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Alive) ProtoMessage() {}
-
-func (x *Alive) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[32]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Alive.ProtoReflect.Descriptor instead.
-func (*Alive) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{32}
-}
-
-// Spare says that every replica has a host already.
-type Spare struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Spare) Reset() {
-	*x = Spare{}
-	mi := &file_lockstep_proto_msgTypes[33]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Spare) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Spare) ProtoMessage() {}
-
-func (x *Spare) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[33]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Spare.ProtoReflect.Descriptor instead.
-func (*Spare) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{33}
-}
-
-// Farewell is the stream's last message, and tells the worker not to come back.
 type Farewell struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Outcome       Farewell_Outcome       `protobuf:"varint,1,opt,name=outcome,proto3,enum=lockstep.v1.Farewell_Outcome" json:"outcome,omitempty"`
+	Cause         int32                  `protobuf:"varint,1,opt,name=cause,proto3" json:"cause,omitempty"`
 	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2339,7 +2011,7 @@ type Farewell struct {
 
 func (x *Farewell) Reset() {
 	*x = Farewell{}
-	mi := &file_lockstep_proto_msgTypes[34]
+	mi := &file_lockstep_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2351,7 +2023,7 @@ func (x *Farewell) String() string {
 func (*Farewell) ProtoMessage() {}
 
 func (x *Farewell) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_proto_msgTypes[34]
+	mi := &file_lockstep_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2364,14 +2036,14 @@ func (x *Farewell) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Farewell.ProtoReflect.Descriptor instead.
 func (*Farewell) Descriptor() ([]byte, []int) {
-	return file_lockstep_proto_rawDescGZIP(), []int{34}
+	return file_lockstep_proto_rawDescGZIP(), []int{27}
 }
 
-func (x *Farewell) GetOutcome() Farewell_Outcome {
+func (x *Farewell) GetCause() int32 {
 	if x != nil {
-		return x.Outcome
+		return x.Cause
 	}
-	return Farewell_OUTCOME_UNSPECIFIED
+	return 0
 }
 
 func (x *Farewell) GetReason() string {
@@ -2399,11 +2071,11 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x06sha256\x18\x01 \x01(\tR\x06sha256\x12\x14\n" +
 	"\x05block\x18\x02 \x01(\x03R\x05block\"\x1b\n" +
 	"\x05Block\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"\xa0\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\x8a\n" +
 	"\n" +
 	"\aMessage\x12 \n" +
-	"\vincarnation\x18\x01 \x01(\x06R\vincarnation\x12\x12\n" +
-	"\x04turn\x18\x02 \x01(\x03R\x04turn\x12-\n" +
+	"\vincarnation\x18\x01 \x01(\x06R\vincarnation\x12\x14\n" +
+	"\x05round\x18\x02 \x01(\x03R\x05round\x12-\n" +
 	"\atensors\x18\x03 \x03(\v2\x13.lockstep.v1.TensorR\atensors\x12*\n" +
 	"\x05hello\x18\n" +
 	" \x01(\v2\x12.lockstep.v1.HelloH\x00R\x05hello\x12*\n" +
@@ -2414,90 +2086,89 @@ const file_lockstep_proto_rawDesc = "" +
 	"\aaudited\x18\x0f \x01(\v2\x14.lockstep.v1.AuditedH\x00R\aaudited\x12*\n" +
 	"\x05state\x18\x10 \x01(\v2\x12.lockstep.v1.StateH\x00R\x05state\x12-\n" +
 	"\x06failed\x18\x11 \x01(\v2\x13.lockstep.v1.FailedH\x00R\x06failed\x12-\n" +
-	"\x06output\x18\x12 \x01(\v2\x13.lockstep.v1.OutputH\x00R\x06output\x123\n" +
-	"\bcomputed\x18\x13 \x01(\v2\x15.lockstep.v1.ComputedH\x00R\bcomputed\x126\n" +
-	"\texchanged\x18\x14 \x01(\v2\x16.lockstep.v1.ExchangedH\x00R\texchanged\x120\n" +
-	"\atrouble\x18\x15 \x01(\v2\x14.lockstep.v1.TroubleH\x00R\atrouble\x12*\n" +
-	"\x05alive\x18\x16 \x01(\v2\x12.lockstep.v1.AliveH\x00R\x05alive\x120\n" +
+	"\x06output\x18\x12 \x01(\v2\x13.lockstep.v1.OutputH\x00R\x06output\x120\n" +
+	"\bcomputed\x18\x13 \x01(\v2\x12.lockstep.v1.EmptyH\x00R\bcomputed\x120\n" +
+	"\areduced\x18\x14 \x01(\v2\x14.lockstep.v1.ReducedH\x00R\areduced\x12A\n" +
+	"\x11all_reduce_failed\x18\x15 \x01(\v2\x13.lockstep.v1.FailedH\x00R\x0fallReduceFailed\x12*\n" +
+	"\x05alive\x18\x16 \x01(\v2\x12.lockstep.v1.EmptyH\x00R\x05alive\x120\n" +
+	"\bprogress\x18\x17 \x01(\v2\x12.lockstep.v1.EmptyH\x00R\bprogress\x120\n" +
 	"\awelcome\x18\x1e \x01(\v2\x14.lockstep.v1.WelcomeH\x00R\awelcome\x12'\n" +
 	"\x04load\x18\x1f \x01(\v2\x11.lockstep.v1.LoadH\x00R\x04load\x12-\n" +
-	"\x06assign\x18  \x01(\v2\x13.lockstep.v1.AssignH\x00R\x06assign\x12*\n" +
-	"\x05total\x18! \x01(\v2\x12.lockstep.v1.TotalH\x00R\x05total\x12*\n" +
+	"\x06assign\x18  \x01(\v2\x13.lockstep.v1.AssignH\x00R\x06assign\x12-\n" +
+	"\x06commit\x18! \x01(\v2\x13.lockstep.v1.CommitH\x00R\x06commit\x12*\n" +
 	"\x05audit\x18\" \x01(\v2\x12.lockstep.v1.AuditH\x00R\x05audit\x12@\n" +
 	"\rrequest_state\x18# \x01(\v2\x19.lockstep.v1.RequestStateH\x00R\frequestState\x12*\n" +
-	"\x05spare\x18$ \x01(\v2\x12.lockstep.v1.SpareH\x00R\x05spare\x123\n" +
-	"\bfarewell\x18% \x01(\v2\x15.lockstep.v1.FarewellH\x00R\bfarewell\x12*\n" +
-	"\x05relay\x18& \x01(\v2\x12.lockstep.v1.RelayH\x00R\x05relay\x12*\n" +
-	"\x05probe\x18' \x01(\v2\x12.lockstep.v1.ProbeH\x00R\x05probe\x12*\n" +
-	"\x05share\x182 \x01(\v2\x12.lockstep.v1.ShareH\x00R\x05share\x12-\n" +
-	"\x06borrow\x183 \x01(\v2\x13.lockstep.v1.BorrowH\x00R\x06borrowB\x06\n" +
-	"\x04body\"t\n" +
+	"\x05spare\x18$ \x01(\v2\x12.lockstep.v1.EmptyH\x00R\x05spare\x123\n" +
+	"\bfarewell\x18% \x01(\v2\x15.lockstep.v1.FarewellH\x00R\bfarewell\x120\n" +
+	"\bfallback\x18& \x01(\v2\x12.lockstep.v1.EmptyH\x00R\bfallback\x12*\n" +
+	"\x05probe\x18' \x01(\v2\x12.lockstep.v1.EmptyH\x00R\x05probeB\x06\n" +
+	"\x04body\"\xc5\x02\n" +
+	"\vPeerMessage\x12 \n" +
+	"\vincarnation\x18\x01 \x01(\x06R\vincarnation\x12\x14\n" +
+	"\x05round\x18\x02 \x01(\x03R\x05round\x12\x12\n" +
+	"\x04kind\x18\x03 \x01(\x05R\x04kind\x12%\n" +
+	"\x04node\x18\x04 \x01(\v2\x11.lockstep.v1.NodeR\x04node\x12+\n" +
+	"\x06tensor\x18\x05 \x01(\v2\x13.lockstep.v1.TensorR\x06tensor\x12\x12\n" +
+	"\x04from\x18\x06 \x01(\x03R\x04from\x12\x0e\n" +
+	"\x02to\x18\a \x01(\x03R\x02to\x12>\n" +
+	"\rshared_memory\x18\b \x01(\v2\x19.lockstep.v1.SharedMemoryR\fsharedMemory\x12\x16\n" +
+	"\x06sender\x18\t \x01(\x03R\x06sender\x12\x1a\n" +
+	"\bsequence\x18\n" +
+	" \x01(\x03R\bsequence\"f\n" +
+	"\fSharedMemory\x12\x10\n" +
+	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\x06R\aaddress\x12\x14\n" +
+	"\x05guard\x18\x03 \x01(\x06R\x05guard\x12\x14\n" +
+	"\x05value\x18\x04 \x01(\x06R\x05value\"Z\n" +
 	"\x06Tensor\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05dtype\x18\x02 \x01(\tR\x05dtype\x12\x12\n" +
 	"\x04dims\x18\x03 \x03(\x03R\x04dims\x12\x12\n" +
-	"\x04data\x18\x04 \x01(\fR\x04data\x12\x18\n" +
-	"\aaddress\x18\x05 \x01(\x06R\aaddress\"*\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\"*\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x03R\x02to\",\n" +
 	"\x04Hash\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
-	"\x03sum\x18\x02 \x01(\x06R\x03sum\"\xe9\x01\n" +
+	"\x03sum\x18\x02 \x01(\x06R\x03sum\"\a\n" +
+	"\x05Empty\"\x87\x02\n" +
 	"\x05Hello\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\x03R\bprotocol\x12\x1e\n" +
 	"\n" +
 	"arithmetic\x18\x02 \x01(\x03R\n" +
 	"arithmetic\x12 \n" +
 	"\vcoordinator\x18\x03 \x01(\tR\vcoordinator\x12\x12\n" +
-	"\x04name\x18\x04 \x01(\tR\x04name\x12\x16\n" +
-	"\x06gossip\x18\t \x01(\tR\x06gossip\x12\x10\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\x12\x10\n" +
 	"\x03pid\x18\x05 \x01(\x03R\x03pid\x12\x18\n" +
 	"\athreads\x18\x06 \x01(\x03R\athreads\x12\x16\n" +
-	"\x06kernel\x18\a \x01(\tR\x06kernel\x12\x12\n" +
-	"\x04peer\x18\b \x01(\tR\x04peer\"\x1b\n" +
+	"\x06kernel\x18\a \x01(\tR\x06kernel\x12!\n" +
+	"\fpeer_address\x18\b \x01(\tR\vpeerAddress\x12%\n" +
+	"\x0egossip_address\x18\t \x01(\tR\rgossipAddress\"7\n" +
 	"\aWelcome\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\fR\x03job\"(\n" +
+	"\x03job\x18\x01 \x01(\fR\x03job\x12\x1a\n" +
+	"\breplicas\x18\x02 \x01(\x03R\breplicas\"(\n" +
 	"\x05Ready\x12\x1f\n" +
 	"\vstate_bytes\x18\x01 \x01(\x03R\n" +
 	"stateBytes\"\x1a\n" +
 	"\x04Load\x12\x12\n" +
-	"\x04step\x18\x01 \x01(\x03R\x04step\"0\n" +
+	"\x04step\x18\x01 \x01(\x03R\x04step\"\x1c\n" +
 	"\x06Loaded\x12\x12\n" +
-	"\x04step\x18\x01 \x01(\x03R\x04step\x12\x12\n" +
-	"\x04last\x18\x02 \x01(\bR\x04last\"^\n" +
+	"\x04last\x18\x01 \x01(\bR\x04last\"z\n" +
 	"\x06Assign\x12'\n" +
-	"\x05nodes\x18\x01 \x03(\v2\x11.lockstep.v1.NodeR\x05nodes\x12+\n" +
-	"\x06circle\x18\x02 \x01(\v2\x13.lockstep.v1.CircleR\x06circle\"2\n" +
-	"\x06Circle\x12\x14\n" +
-	"\x05peers\x18\x01 \x03(\tR\x05peers\x12\x12\n" +
-	"\x04self\x18\x02 \x01(\x03R\x04self\"\xc7\x01\n" +
-	"\x05Share\x12%\n" +
-	"\x04node\x18\x01 \x01(\v2\x11.lockstep.v1.NodeR\x04node\x12\x14\n" +
-	"\x05owner\x18\x02 \x01(\x03R\x05owner\x12+\n" +
-	"\x06wholes\x18\x03 \x03(\v2\x13.lockstep.v1.TensorR\x06wholes\x12+\n" +
-	"\x06pledge\x18\x04 \x01(\v2\x13.lockstep.v1.PledgeR\x06pledge\x12'\n" +
-	"\x04lent\x18\x05 \x03(\v2\x13.lockstep.v1.TensorR\x04lent\"J\n" +
-	"\x06Pledge\x12\x10\n" +
-	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\x06R\aaddress\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\x06R\x05value\"\b\n" +
-	"\x06Borrow\"\n" +
+	"\x05nodes\x18\x01 \x03(\v2\x11.lockstep.v1.NodeR\x05nodes\x12\x1d\n" +
 	"\n" +
-	"\bComputed\"!\n" +
-	"\tExchanged\x12\x14\n" +
-	"\x05bytes\x18\x01 \x01(\x03R\x05bytes\"!\n" +
-	"\aTrouble\x12\x16\n" +
-	"\x06reason\x18\x01 \x01(\tR\x06reason\"\a\n" +
-	"\x05Relay\"0\n" +
-	"\aPartial\x12%\n" +
-	"\x04node\x18\x01 \x01(\v2\x11.lockstep.v1.NodeR\x04node\"\"\n" +
+	"all_reduce\x18\x02 \x01(\bR\tallReduce\x12\x14\n" +
+	"\x05peers\x18\x03 \x03(\tR\x05peers\x12\x12\n" +
+	"\x04rank\x18\x04 \x01(\x03R\x04rank\"\"\n" +
 	"\x06Output\x12\x18\n" +
-	"\areplica\x18\x01 \x01(\x03R\areplica\"y\n" +
-	"\x05Total\x12%\n" +
-	"\x04next\x18\x01 \x03(\v2\x11.lockstep.v1.NodeR\x04next\x12+\n" +
-	"\x06circle\x18\x02 \x01(\v2\x13.lockstep.v1.CircleR\x06circle\x12\x1c\n" +
-	"\texchanged\x18\x03 \x01(\bR\texchanged\"\xd2\x01\n" +
+	"\areplica\x18\x01 \x01(\x03R\areplica\"0\n" +
+	"\aPartial\x12%\n" +
+	"\x04node\x18\x01 \x01(\v2\x11.lockstep.v1.NodeR\x04node\"\x1f\n" +
+	"\aReduced\x12\x14\n" +
+	"\x05bytes\x18\x01 \x01(\x03R\x05bytes\")\n" +
+	"\x06Commit\x12\x1f\n" +
+	"\vall_reduced\x18\x01 \x01(\bR\n" +
+	"allReduced\"\xd2\x01\n" +
 	"\aApplied\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x03R\x04step\x12\x1b\n" +
 	"\tends_step\x18\x02 \x01(\bR\bendsStep\x12\x12\n" +
@@ -2523,25 +2194,15 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\" \n" +
 	"\x06Failed\x12\x16\n" +
-	"\x06reason\x18\x01 \x01(\tR\x06reason\"\a\n" +
-	"\x05Probe\"\a\n" +
-	"\x05Alive\"\a\n" +
-	"\x05Spare\"\xbe\x01\n" +
-	"\bFarewell\x127\n" +
-	"\aoutcome\x18\x01 \x01(\x0e2\x1d.lockstep.v1.Farewell.OutcomeR\aoutcome\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"a\n" +
-	"\aOutcome\x12\x17\n" +
-	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n" +
-	"\x10OUTCOME_FINISHED\x10\x01\x12\x12\n" +
-	"\x0eOUTCOME_FAILED\x10\x02\x12\x13\n" +
-	"\x0fOUTCOME_REFUSED\x10\x032\x7f\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\"8\n" +
+	"\bFarewell\x12\x14\n" +
+	"\x05cause\x18\x01 \x01(\x05R\x05cause\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason2\x7f\n" +
 	"\vCoordinator\x128\n" +
 	"\x06Attach\x12\x14.lockstep.v1.Message\x1a\x14.lockstep.v1.Message(\x010\x01\x126\n" +
 	"\x05Fetch\x12\x19.lockstep.v1.FetchRequest\x1a\x12.lockstep.v1.Block2B\n" +
-	"\x04Peer\x12:\n" +
-	"\bExchange\x12\x14.lockstep.v1.Message\x1a\x14.lockstep.v1.Message(\x010\x012B\n" +
 	"\x06Reader\x128\n" +
-	"\x04Read\x12\x18.lockstep.v1.ReadRequest\x1a\x16.lockstep.v1.ReadReplyB4Z2github.com/lockstep/lockstep/internal/wire/pbb\x06proto3"
+	"\x04Read\x12\x18.lockstep.v1.ReadRequest\x1a\x16.lockstep.v1.ReadReplyB<Z:github.com/lockstep/lockstep/internal/network/wire/pbb\x06proto3"
 
 var (
 	file_lockstep_proto_rawDescOnce sync.Once
@@ -2555,100 +2216,83 @@ func file_lockstep_proto_rawDescGZIP() []byte {
 	return file_lockstep_proto_rawDescData
 }
 
-var file_lockstep_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_lockstep_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_lockstep_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_lockstep_proto_goTypes = []any{
-	(Farewell_Outcome)(0), // 0: lockstep.v1.Farewell.Outcome
-	(*ReadRequest)(nil),   // 1: lockstep.v1.ReadRequest
-	(*ReadReply)(nil),     // 2: lockstep.v1.ReadReply
-	(*FetchRequest)(nil),  // 3: lockstep.v1.FetchRequest
-	(*Block)(nil),         // 4: lockstep.v1.Block
-	(*Message)(nil),       // 5: lockstep.v1.Message
-	(*Tensor)(nil),        // 6: lockstep.v1.Tensor
-	(*Node)(nil),          // 7: lockstep.v1.Node
-	(*Hash)(nil),          // 8: lockstep.v1.Hash
-	(*Hello)(nil),         // 9: lockstep.v1.Hello
-	(*Welcome)(nil),       // 10: lockstep.v1.Welcome
-	(*Ready)(nil),         // 11: lockstep.v1.Ready
-	(*Load)(nil),          // 12: lockstep.v1.Load
-	(*Loaded)(nil),        // 13: lockstep.v1.Loaded
-	(*Assign)(nil),        // 14: lockstep.v1.Assign
-	(*Circle)(nil),        // 15: lockstep.v1.Circle
-	(*Share)(nil),         // 16: lockstep.v1.Share
-	(*Pledge)(nil),        // 17: lockstep.v1.Pledge
-	(*Borrow)(nil),        // 18: lockstep.v1.Borrow
-	(*Computed)(nil),      // 19: lockstep.v1.Computed
-	(*Exchanged)(nil),     // 20: lockstep.v1.Exchanged
-	(*Trouble)(nil),       // 21: lockstep.v1.Trouble
-	(*Relay)(nil),         // 22: lockstep.v1.Relay
-	(*Partial)(nil),       // 23: lockstep.v1.Partial
-	(*Output)(nil),        // 24: lockstep.v1.Output
-	(*Total)(nil),         // 25: lockstep.v1.Total
-	(*Applied)(nil),       // 26: lockstep.v1.Applied
-	(*Audit)(nil),         // 27: lockstep.v1.Audit
-	(*Audited)(nil),       // 28: lockstep.v1.Audited
-	(*RequestState)(nil),  // 29: lockstep.v1.RequestState
-	(*State)(nil),         // 30: lockstep.v1.State
-	(*Failed)(nil),        // 31: lockstep.v1.Failed
-	(*Probe)(nil),         // 32: lockstep.v1.Probe
-	(*Alive)(nil),         // 33: lockstep.v1.Alive
-	(*Spare)(nil),         // 34: lockstep.v1.Spare
-	(*Farewell)(nil),      // 35: lockstep.v1.Farewell
-	nil,                   // 36: lockstep.v1.State.MetricsEntry
+	(*ReadRequest)(nil),  // 0: lockstep.v1.ReadRequest
+	(*ReadReply)(nil),    // 1: lockstep.v1.ReadReply
+	(*FetchRequest)(nil), // 2: lockstep.v1.FetchRequest
+	(*Block)(nil),        // 3: lockstep.v1.Block
+	(*Message)(nil),      // 4: lockstep.v1.Message
+	(*PeerMessage)(nil),  // 5: lockstep.v1.PeerMessage
+	(*SharedMemory)(nil), // 6: lockstep.v1.SharedMemory
+	(*Tensor)(nil),       // 7: lockstep.v1.Tensor
+	(*Node)(nil),         // 8: lockstep.v1.Node
+	(*Hash)(nil),         // 9: lockstep.v1.Hash
+	(*Empty)(nil),        // 10: lockstep.v1.Empty
+	(*Hello)(nil),        // 11: lockstep.v1.Hello
+	(*Welcome)(nil),      // 12: lockstep.v1.Welcome
+	(*Ready)(nil),        // 13: lockstep.v1.Ready
+	(*Load)(nil),         // 14: lockstep.v1.Load
+	(*Loaded)(nil),       // 15: lockstep.v1.Loaded
+	(*Assign)(nil),       // 16: lockstep.v1.Assign
+	(*Output)(nil),       // 17: lockstep.v1.Output
+	(*Partial)(nil),      // 18: lockstep.v1.Partial
+	(*Reduced)(nil),      // 19: lockstep.v1.Reduced
+	(*Commit)(nil),       // 20: lockstep.v1.Commit
+	(*Applied)(nil),      // 21: lockstep.v1.Applied
+	(*Audit)(nil),        // 22: lockstep.v1.Audit
+	(*Audited)(nil),      // 23: lockstep.v1.Audited
+	(*RequestState)(nil), // 24: lockstep.v1.RequestState
+	(*State)(nil),        // 25: lockstep.v1.State
+	(*Failed)(nil),       // 26: lockstep.v1.Failed
+	(*Farewell)(nil),     // 27: lockstep.v1.Farewell
+	nil,                  // 28: lockstep.v1.State.MetricsEntry
 }
 var file_lockstep_proto_depIdxs = []int32{
-	6,  // 0: lockstep.v1.Message.tensors:type_name -> lockstep.v1.Tensor
-	9,  // 1: lockstep.v1.Message.hello:type_name -> lockstep.v1.Hello
-	11, // 2: lockstep.v1.Message.ready:type_name -> lockstep.v1.Ready
-	13, // 3: lockstep.v1.Message.loaded:type_name -> lockstep.v1.Loaded
-	23, // 4: lockstep.v1.Message.partial:type_name -> lockstep.v1.Partial
-	26, // 5: lockstep.v1.Message.applied:type_name -> lockstep.v1.Applied
-	28, // 6: lockstep.v1.Message.audited:type_name -> lockstep.v1.Audited
-	30, // 7: lockstep.v1.Message.state:type_name -> lockstep.v1.State
-	31, // 8: lockstep.v1.Message.failed:type_name -> lockstep.v1.Failed
-	24, // 9: lockstep.v1.Message.output:type_name -> lockstep.v1.Output
-	19, // 10: lockstep.v1.Message.computed:type_name -> lockstep.v1.Computed
-	20, // 11: lockstep.v1.Message.exchanged:type_name -> lockstep.v1.Exchanged
-	21, // 12: lockstep.v1.Message.trouble:type_name -> lockstep.v1.Trouble
-	33, // 13: lockstep.v1.Message.alive:type_name -> lockstep.v1.Alive
-	10, // 14: lockstep.v1.Message.welcome:type_name -> lockstep.v1.Welcome
-	12, // 15: lockstep.v1.Message.load:type_name -> lockstep.v1.Load
-	14, // 16: lockstep.v1.Message.assign:type_name -> lockstep.v1.Assign
-	25, // 17: lockstep.v1.Message.total:type_name -> lockstep.v1.Total
-	27, // 18: lockstep.v1.Message.audit:type_name -> lockstep.v1.Audit
-	29, // 19: lockstep.v1.Message.request_state:type_name -> lockstep.v1.RequestState
-	34, // 20: lockstep.v1.Message.spare:type_name -> lockstep.v1.Spare
-	35, // 21: lockstep.v1.Message.farewell:type_name -> lockstep.v1.Farewell
-	22, // 22: lockstep.v1.Message.relay:type_name -> lockstep.v1.Relay
-	32, // 23: lockstep.v1.Message.probe:type_name -> lockstep.v1.Probe
-	16, // 24: lockstep.v1.Message.share:type_name -> lockstep.v1.Share
-	18, // 25: lockstep.v1.Message.borrow:type_name -> lockstep.v1.Borrow
-	7,  // 26: lockstep.v1.Assign.nodes:type_name -> lockstep.v1.Node
-	15, // 27: lockstep.v1.Assign.circle:type_name -> lockstep.v1.Circle
-	7,  // 28: lockstep.v1.Share.node:type_name -> lockstep.v1.Node
-	6,  // 29: lockstep.v1.Share.wholes:type_name -> lockstep.v1.Tensor
-	17, // 30: lockstep.v1.Share.pledge:type_name -> lockstep.v1.Pledge
-	6,  // 31: lockstep.v1.Share.lent:type_name -> lockstep.v1.Tensor
-	7,  // 32: lockstep.v1.Partial.node:type_name -> lockstep.v1.Node
-	7,  // 33: lockstep.v1.Total.next:type_name -> lockstep.v1.Node
-	15, // 34: lockstep.v1.Total.circle:type_name -> lockstep.v1.Circle
-	8,  // 35: lockstep.v1.Audited.digest:type_name -> lockstep.v1.Hash
-	8,  // 36: lockstep.v1.State.digest:type_name -> lockstep.v1.Hash
-	36, // 37: lockstep.v1.State.metrics:type_name -> lockstep.v1.State.MetricsEntry
-	0,  // 38: lockstep.v1.Farewell.outcome:type_name -> lockstep.v1.Farewell.Outcome
-	5,  // 39: lockstep.v1.Coordinator.Attach:input_type -> lockstep.v1.Message
-	3,  // 40: lockstep.v1.Coordinator.Fetch:input_type -> lockstep.v1.FetchRequest
-	5,  // 41: lockstep.v1.Peer.Exchange:input_type -> lockstep.v1.Message
-	1,  // 42: lockstep.v1.Reader.Read:input_type -> lockstep.v1.ReadRequest
-	5,  // 43: lockstep.v1.Coordinator.Attach:output_type -> lockstep.v1.Message
-	4,  // 44: lockstep.v1.Coordinator.Fetch:output_type -> lockstep.v1.Block
-	5,  // 45: lockstep.v1.Peer.Exchange:output_type -> lockstep.v1.Message
-	2,  // 46: lockstep.v1.Reader.Read:output_type -> lockstep.v1.ReadReply
-	43, // [43:47] is the sub-list for method output_type
-	39, // [39:43] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	7,  // 0: lockstep.v1.Message.tensors:type_name -> lockstep.v1.Tensor
+	11, // 1: lockstep.v1.Message.hello:type_name -> lockstep.v1.Hello
+	13, // 2: lockstep.v1.Message.ready:type_name -> lockstep.v1.Ready
+	15, // 3: lockstep.v1.Message.loaded:type_name -> lockstep.v1.Loaded
+	18, // 4: lockstep.v1.Message.partial:type_name -> lockstep.v1.Partial
+	21, // 5: lockstep.v1.Message.applied:type_name -> lockstep.v1.Applied
+	23, // 6: lockstep.v1.Message.audited:type_name -> lockstep.v1.Audited
+	25, // 7: lockstep.v1.Message.state:type_name -> lockstep.v1.State
+	26, // 8: lockstep.v1.Message.failed:type_name -> lockstep.v1.Failed
+	17, // 9: lockstep.v1.Message.output:type_name -> lockstep.v1.Output
+	10, // 10: lockstep.v1.Message.computed:type_name -> lockstep.v1.Empty
+	19, // 11: lockstep.v1.Message.reduced:type_name -> lockstep.v1.Reduced
+	26, // 12: lockstep.v1.Message.all_reduce_failed:type_name -> lockstep.v1.Failed
+	10, // 13: lockstep.v1.Message.alive:type_name -> lockstep.v1.Empty
+	10, // 14: lockstep.v1.Message.progress:type_name -> lockstep.v1.Empty
+	12, // 15: lockstep.v1.Message.welcome:type_name -> lockstep.v1.Welcome
+	14, // 16: lockstep.v1.Message.load:type_name -> lockstep.v1.Load
+	16, // 17: lockstep.v1.Message.assign:type_name -> lockstep.v1.Assign
+	20, // 18: lockstep.v1.Message.commit:type_name -> lockstep.v1.Commit
+	22, // 19: lockstep.v1.Message.audit:type_name -> lockstep.v1.Audit
+	24, // 20: lockstep.v1.Message.request_state:type_name -> lockstep.v1.RequestState
+	10, // 21: lockstep.v1.Message.spare:type_name -> lockstep.v1.Empty
+	27, // 22: lockstep.v1.Message.farewell:type_name -> lockstep.v1.Farewell
+	10, // 23: lockstep.v1.Message.fallback:type_name -> lockstep.v1.Empty
+	10, // 24: lockstep.v1.Message.probe:type_name -> lockstep.v1.Empty
+	8,  // 25: lockstep.v1.PeerMessage.node:type_name -> lockstep.v1.Node
+	7,  // 26: lockstep.v1.PeerMessage.tensor:type_name -> lockstep.v1.Tensor
+	6,  // 27: lockstep.v1.PeerMessage.shared_memory:type_name -> lockstep.v1.SharedMemory
+	8,  // 28: lockstep.v1.Assign.nodes:type_name -> lockstep.v1.Node
+	8,  // 29: lockstep.v1.Partial.node:type_name -> lockstep.v1.Node
+	9,  // 30: lockstep.v1.Audited.digest:type_name -> lockstep.v1.Hash
+	9,  // 31: lockstep.v1.State.digest:type_name -> lockstep.v1.Hash
+	28, // 32: lockstep.v1.State.metrics:type_name -> lockstep.v1.State.MetricsEntry
+	4,  // 33: lockstep.v1.Coordinator.Attach:input_type -> lockstep.v1.Message
+	2,  // 34: lockstep.v1.Coordinator.Fetch:input_type -> lockstep.v1.FetchRequest
+	0,  // 35: lockstep.v1.Reader.Read:input_type -> lockstep.v1.ReadRequest
+	4,  // 36: lockstep.v1.Coordinator.Attach:output_type -> lockstep.v1.Message
+	3,  // 37: lockstep.v1.Coordinator.Fetch:output_type -> lockstep.v1.Block
+	1,  // 38: lockstep.v1.Reader.Read:output_type -> lockstep.v1.ReadReply
+	36, // [36:39] is the sub-list for method output_type
+	33, // [33:36] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_lockstep_proto_init() }
@@ -2667,35 +2311,33 @@ func file_lockstep_proto_init() {
 		(*Message_Failed)(nil),
 		(*Message_Output)(nil),
 		(*Message_Computed)(nil),
-		(*Message_Exchanged)(nil),
-		(*Message_Trouble)(nil),
+		(*Message_Reduced)(nil),
+		(*Message_AllReduceFailed)(nil),
 		(*Message_Alive)(nil),
+		(*Message_Progress)(nil),
 		(*Message_Welcome)(nil),
 		(*Message_Load)(nil),
 		(*Message_Assign)(nil),
-		(*Message_Total)(nil),
+		(*Message_Commit)(nil),
 		(*Message_Audit)(nil),
 		(*Message_RequestState)(nil),
 		(*Message_Spare)(nil),
 		(*Message_Farewell)(nil),
-		(*Message_Relay)(nil),
+		(*Message_Fallback)(nil),
 		(*Message_Probe)(nil),
-		(*Message_Share)(nil),
-		(*Message_Borrow)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockstep_proto_rawDesc), len(file_lockstep_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   36,
+			NumEnums:      0,
+			NumMessages:   29,
 			NumExtensions: 0,
-			NumServices:   3,
+			NumServices:   2,
 		},
 		GoTypes:           file_lockstep_proto_goTypes,
 		DependencyIndexes: file_lockstep_proto_depIdxs,
-		EnumInfos:         file_lockstep_proto_enumTypes,
 		MessageInfos:      file_lockstep_proto_msgTypes,
 	}.Build()
 	File_lockstep_proto = out.File

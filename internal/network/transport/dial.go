@@ -1,0 +1,46 @@
+// Package transport carries messages between processes: over gRPC between a worker and
+// the coordinator, and over plain connections between workers. A secret puts TLS on both.
+package transport
+
+import (
+	"context"
+	"net"
+	"sync/atomic"
+)
+
+// DialFunc opens a TCP connection to an address. Nil is the usual way.
+type DialFunc func(ctx context.Context, address string) (net.Conn, error)
+
+func (d DialFunc) dial(ctx context.Context, address string) (net.Conn, error) {
+	if d == nil {
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
+	}
+	return d(ctx, address)
+}
+
+// Dialers open a worker's connections, so that a test's fault can freeze or cut them.
+type Dialers struct{ Coordinator, Peer DialFunc }
+
+type dialersKey struct{}
+
+// WithDialers has a worker that runs under ctx use d.
+func WithDialers(ctx context.Context, d Dialers) context.Context {
+	return context.WithValue(ctx, dialersKey{}, d)
+}
+
+func dialersOf(ctx context.Context) Dialers {
+	d, _ := ctx.Value(dialersKey{}).(Dialers)
+	return d
+}
+
+// countedConn counts the bytes that arrive. It sits below TLS and gRPC, which hand over nothing until a whole piece is there.
+type countedConn struct {
+	net.Conn
+	received *atomic.Int64
+}
+
+func (c countedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	c.received.Add(int64(n))
+	return n, err
+}

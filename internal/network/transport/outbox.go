@@ -1,0 +1,45 @@
+package transport
+
+import (
+	"context"
+	"sync"
+)
+
+// An outbox holds messages for one sending goroutine. Putting never blocks, whereas
+// a write to a frozen peer does so without limit. The planner bounds what is queued.
+type outbox[T any] struct {
+	mu     sync.Mutex
+	queue  []T
+	filled chan struct{}
+}
+
+func newOutbox[T any]() *outbox[T] { return &outbox[T]{filled: make(chan struct{}, 1)} }
+
+func (o *outbox[T]) put(message T) {
+	o.mu.Lock()
+	o.queue = append(o.queue, message)
+	o.mu.Unlock()
+	select {
+	case o.filled <- struct{}{}:
+	default:
+	}
+}
+
+// drain calls send with whatever is queued, until send fails or ctx ends.
+func (o *outbox[T]) drain(ctx context.Context, send func(batch []T) error) error {
+	var batch []T
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-o.filled:
+		}
+		o.mu.Lock()
+		batch, o.queue = o.queue, batch[:0]
+		o.mu.Unlock()
+		if err := send(batch); err != nil {
+			return err
+		}
+		clear(batch)
+	}
+}

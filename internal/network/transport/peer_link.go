@@ -1,0 +1,171 @@
+package transport
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/network/sharedmem"
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/protocol"
+)
+
+// peerWriteBytes joins headers, small shards and TLS records of 16 KiB into one system call.
+const peerWriteBytes = 64 << 10
+
+var (
+	errNoAnswer = errors.New("no answer")
+	// A worker may have a thousand peers, and writes to few at once.
+	peerWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, peerWriteBytes) }}
+	// helloGuard is never revoked, so a peer can always try whether it may read this process's memory.
+	helloGuard = sharedmem.NewGuard()
+)
+
+// A peerLink is this worker's connection to one peer.
+type peerLink struct {
+	outbox    *outbox[peerMessage]
+	ctx       context.Context //nolint:containedctx // the link's lifetime
+	cancel    context.CancelFunc
+	connected atomic.Bool
+	used      bool // in the all-reduce under way
+	overdue   bool // an earlier all-reduce has waited for the connection in vain
+}
+
+type peerMessage struct {
+	message protocol.PeerMessage
+	shared  sharedmem.Ref
+}
+
+// Send queues a message, and never blocks. Its shard must stay unchanged until EndAllReduce.
+// A failure comes as an arrival, unless it is known already.
+func (p *Peers) Send(address string, m protocol.PeerMessage) error {
+	link := p.links[address]
+	if link == nil || link.ctx.Err() != nil {
+		link = p.connect(address)
+	}
+	// Dropped packets take seconds to become an error, and no step should wait for that twice.
+	if link.used = true; link.overdue && !link.connected.Load() {
+		return errNoAnswer
+	}
+	span := wire.SpanOf(m)
+	span.Lease.Retain()
+	link.outbox.put(peerMessage{m, p.guard.Share(span.Data)})
+	return nil
+}
+
+// EndAllReduce ends the sharing of memory, and closes the links to workers that have left the group.
+// With disconnect it closes all that are connected, since one of them may be stuck.
+func (p *Peers) EndAllReduce(disconnect bool) {
+	p.guard.Revoke()
+	for address, link := range p.links {
+		if link.overdue = !link.connected.Load(); !link.used || disconnect && !link.overdue {
+			link.cancel()
+			delete(p.links, address)
+		}
+		link.used = false
+	}
+}
+
+func (p *Peers) connect(address string) *peerLink {
+	link := &peerLink{outbox: newOutbox[peerMessage]()}
+	link.ctx, link.cancel = context.WithCancel(p.ctx)
+	p.links[address] = link
+	p.running.Go(func() {
+		err := p.send(link, address)
+		closedHere := link.ctx.Err() != nil
+		if link.cancel(); !closedHere {
+			p.post(PeerArrival{Address: address, Err: err})
+		}
+	})
+	return link
+}
+
+// send connects, and then writes the link's messages until that fails.
+func (p *Peers) send(link *peerLink, address string) error {
+	raw, local, err := p.dial(link.ctx, address)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = raw.Close() }() // what is unsent is of no use
+	defer context.AfterFunc(link.ctx, func() { _ = raw.Close() })()
+	buffered := &bufferedConn{Conn: raw}
+	conn := net.Conn(buffered)
+	if config := p.config.Credentials.config; config != nil && !local {
+		conn = tls.Client(buffered, config)
+	}
+	canShare, err := sayHello(conn, local)
+	if err != nil {
+		return err
+	}
+	link.connected.Store(true)
+	return link.outbox.drain(link.ctx, func(batch []peerMessage) error {
+		return buffered.batch(func() error {
+			for _, queued := range batch {
+				if !canShare {
+					queued.shared = sharedmem.Ref{}
+				}
+				if err := wire.WritePeer(conn, queued.message, queued.shared); err != nil {
+					return err
+				}
+				wire.SpanOf(queued.message).Lease.Release()
+			}
+			return nil
+		})
+	})
+}
+
+func (p *Peers) dial(ctx context.Context, address string) (conn net.Conn, local bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	if _, err := os.Lstat(p.socketOf(address)); p.config.SocketDir != "" && err == nil {
+		conn, err = new(net.Dialer).DialContext(ctx, "unix", p.socketOf(address))
+		return conn, true, err
+	}
+	conn, err = dialersOf(ctx).Peer.dial(ctx, address)
+	return conn, false, err
+}
+
+func sayHello(conn net.Conn, local bool) (canShare bool, err error) {
+	var offer sharedmem.Ref
+	if local {
+		offer = helloGuard.Share(nil)
+	}
+	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout)) // a connection that refuses is closed, as writing shows
+	var answer [1]byte
+	if err = wire.WritePeer(conn, protocol.PeerMessage{}, offer); err == nil {
+		_, err = io.ReadFull(conn, answer[:])
+	}
+	return local && answer[0] == 1, errors.Join(err, conn.SetDeadline(time.Time{}))
+}
+
+// bufferedConn holds writes back during a batch. It sits below TLS, which would make a system call for each record.
+type bufferedConn struct {
+	net.Conn
+	writer *bufio.Writer // nil between batches
+}
+
+func (c *bufferedConn) Write(p []byte) (int, error) {
+	if c.writer == nil {
+		return c.Conn.Write(p)
+	}
+	return c.writer.Write(p)
+}
+
+func (c *bufferedConn) batch(write func() error) error {
+	writer, _ := peerWriters.Get().(*bufio.Writer)
+	defer peerWriters.Put(writer)
+	writer.Reset(c.Conn)
+	c.writer = writer
+	err := write()
+	if c.writer = nil; err != nil {
+		return err
+	}
+	return writer.Flush()
+}

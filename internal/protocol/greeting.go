@@ -1,0 +1,47 @@
+package protocol
+
+// Version changes whenever the coordinator and the workers of two releases could misread each other.
+const Version = 2
+
+// The messages that begin and end a worker's connection.
+type (
+	// Hello is a worker's first message.
+	Hello struct {
+		Protocol, Arithmetic int64
+		Coordinator          string // the one that the worker means to reach; its port may have passed to another
+		Name, Kernel         string
+		PID, Threads         int
+		GossipAddress        string // where the run's next coordinator finds the worker
+		PeerAddress          string // where other workers reach it
+	}
+	// Welcome answers Hello.
+	Welcome struct {
+		Job      []byte // as JSON
+		Replicas int
+	}
+	// Ready answers Welcome, once the worker has built the job's program.
+	Ready struct{ StateBytes int }
+	// Spare tells a worker that every replica has a host already.
+	Spare struct{}
+	// Farewell is the coordinator's last message, and tells the worker not to come back.
+	Farewell struct {
+		Cause  FarewellCause
+		Reason string
+	}
+)
+
+// FarewellCause says why a worker is sent away.
+type FarewellCause int32
+
+// The causes. Their numbers are those on the wire.
+const (
+	RunFinished FarewellCause = iota + 1
+	RunFailed
+	WorkerRefused
+)
+
+func (Hello) body()    {}
+func (Welcome) body()  {}
+func (Ready) body()    {}
+func (Spare) body()    {}
+func (Farewell) body() {}

@@ -1,0 +1,100 @@
+package workerstate
+
+import (
+	"github.com/lockstep/lockstep/internal/protocol"
+	"github.com/lockstep/lockstep/internal/protocol/tree"
+)
+
+// An Event is something that has happened.
+type Event interface{ event() }
+
+type (
+	// Order is a message from the coordinator.
+	Order struct{ Message protocol.Message }
+	// Output is what a replica of the running Compute has for the run's caller.
+	Output struct{ Message protocol.Message }
+	// Final is a tensor to which no further replica of the running Compute will add.
+	Final struct {
+		Key     string
+		Concat  bool
+		Payload protocol.Payload
+	}
+	// Done ends the running task with its report, which has no body if the task was cancelled.
+	Done struct{ Report protocol.Message }
+	// FromPeer is a message from another worker.
+	FromPeer struct{ Message protocol.PeerMessage }
+	// Added answers Add with the total's tensor. A Concat has none, as every worker joins it for itself.
+	Added struct {
+		Shard   protocol.Shard
+		Payload protocol.Payload
+	}
+	// Assembled answers Assemble.
+	Assembled struct{ Total, Summaries protocol.Payload }
+	// Trouble is an Add, Store or Assemble that has failed, or else the peer at an address that cannot be reached.
+	Trouble struct{ Address, Reason string }
+	// Tick comes every [protocol.ProgressEvery].
+	Tick struct{ Receiving bool } // bytes of a transfer have arrived since the last
+)
+
+// An Action is something that the worker must do.
+type Action interface{ action() }
+
+// These are the tasks, which call the program. One runs at a time, and Done ends it.
+type (
+	// Run carries out a Welcome, Load, Commit, Audit or RequestState.
+	Run struct{ Order protocol.Message }
+	// Compute makes a node's Partial.
+	Compute struct {
+		Stamp protocol.Stamp
+		Node  tree.Range
+		// AllReduce asks for a Final for each tensor, and leaves it to the shards' owners to check that they are finite.
+		AllReduce bool
+	}
+	// Check reports a Partial that was made for an all-reduce, once it has proved finite.
+	Check struct{ Partial protocol.Message }
+)
+
+// These take effect at once, whatever task is running.
+type (
+	// Send gives the coordinator a report.
+	Send struct{ Message protocol.Message }
+	// SendToPeer gives another worker a message.
+	SendToPeer struct {
+		Address string
+		Message protocol.PeerMessage
+	}
+	// Cancel ends the running Compute before its next replica.
+	Cancel struct{}
+	// Add combines the terms of one shard along the tree, into the total.
+	Add struct{ Terms []protocol.PeerMessage }
+	// Store copies a Gather into the total.
+	Store struct{ Gather protocol.PeerMessage }
+	// Assemble makes the complete total ready for Apply, and collects the summaries of the worker's partials.
+	Assemble struct{ Partials []protocol.Message }
+	// Release ends an all-reduce. It frees these partials, and a total that was not assembled.
+	Release struct {
+		Partials   []protocol.Message
+		Disconnect bool // what is still on its way to peers is of no use
+	}
+)
+
+func (Order) event()     {}
+func (Output) event()    {}
+func (Final) event()     {}
+func (Done) event()      {}
+func (FromPeer) event()  {}
+func (Added) event()     {}
+func (Assembled) event() {}
+func (Trouble) event()   {}
+func (Tick) event()      {}
+
+func (Run) action()        {}
+func (Compute) action()    {}
+func (Check) action()      {}
+func (Send) action()       {}
+func (SendToPeer) action() {}
+func (Cancel) action()     {}
+func (Add) action()        {}
+func (Store) action()      {}
+func (Assemble) action()   {}
+func (Release) action()    {}

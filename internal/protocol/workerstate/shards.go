@@ -1,0 +1,48 @@
+package workerstate
+
+import (
+	"iter"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/lockstep/lockstep/internal/protocol"
+)
+
+const (
+	// BucketBytes is small enough for a shard to stay in the CPU's cache between the
+	// socket and its sum, and large enough to repay a message to each peer.
+	BucketBytes = 512 << 10
+	// A shard has at least this part of a bucket's bytes, so small tensors and large groups do not make a swarm of messages.
+	maxShardsPerBucket = 16
+	// shardAlignment is a cache line, and a multiple of every element's size.
+	shardAlignment = 64
+)
+
+// peerGroup is the workers of an all-reduce, and how they divide its tensors.
+type peerGroup struct {
+	addresses   []string // by rank
+	rank        int      // of this worker
+	replicas    int
+	bucketBytes int
+}
+
+// shards cuts a tensor into buckets, each with one shard for every worker, and yields each shard with its owner.
+// All workers come to the same shards without a word, as these depend only on the key and the size.
+func (g peerGroup) shards(key string, bytes int) iter.Seq2[protocol.Shard, int] {
+	workers, count := len(g.addresses), 1
+	if workers > 1 {
+		buckets := ceilDiv(bytes, g.bucketBytes*ceilDiv(workers, maxShardsPerBucket))
+		count = max(min(buckets*workers, ceilDiv(bytes, g.bucketBytes/maxShardsPerBucket)), 1)
+	}
+	size := ceilDiv(ceilDiv(bytes, count), shardAlignment) * shardAlignment
+	firstOwner := int(xxhash.Sum64String(key) % uint64(workers)) // or rank 0 would own every small tensor
+	return func(yield func(protocol.Shard, int) bool) {
+		for i := 0; i == 0 || i*size < bytes; i++ { // an empty tensor needs an owner too
+			if !yield(protocol.Shard{Key: key, From: i * size, To: min((i+1)*size, bytes)}, (firstOwner+i)%workers) {
+				return
+			}
+		}
+	}
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

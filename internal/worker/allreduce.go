@@ -1,0 +1,107 @@
+package worker
+
+import (
+	"fmt"
+
+	"github.com/lockstep/lockstep/internal/compute/pool"
+	"github.com/lockstep/lockstep/internal/network/transport"
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/protocol"
+	"github.com/lockstep/lockstep/internal/protocol/workerstate"
+	"github.com/lockstep/lockstep/internal/worker/reduce"
+)
+
+// Warn after this many all-reduces were given up. One worker's death causes fewer.
+const warnAtFallbacks = 3
+
+// allReduce holds the bytes of an all-reduce, about which the state machine decides.
+type allReduce struct {
+	replicas int
+	buffers  *pool.Buffers
+	filling  *reduce.Total // nil until it is needed
+}
+
+func (a *allReduce) total() *reduce.Total {
+	if a.filling == nil {
+		a.filling = reduce.NewTotal(a.replicas, a.buffers)
+	}
+	return a.filling
+}
+
+func (a *allReduce) add(messages []protocol.PeerMessage) (workerstate.Event, error) {
+	shard, terms := messages[0].Shard, make([]reduce.Term, len(messages))
+	for i, m := range messages {
+		span := wire.SpanOf(m)
+		if span.Received {
+			defer span.Lease.Release()
+		}
+		if span.Shared.Valid() {
+			span.Data = span.Lease.Bytes(m.Shard.To - m.Shard.From)
+			if err := span.Shared.Read(span.Data); err != nil {
+				return nil, err
+			}
+		}
+		terms[i] = reduce.Term{Node: m.Node, DType: span.DType, Dims: span.Dims, Data: span.Data, Lease: span.Lease}
+	}
+	whole, err := a.total().Add(shard.Key, shard.From, terms)
+	if messages[0].Kind == protocol.Broadcast {
+		return workerstate.Added{}, err
+	}
+	return workerstate.Added{Shard: shard, Payload: viewOf(whole)}, err
+}
+
+func viewOf(whole reduce.Term) wire.Span {
+	return wire.Span{DType: whole.DType, Dims: whole.Dims, Data: whole.Data, Lease: whole.Lease}
+}
+
+func (a *allReduce) store(gather protocol.PeerMessage) error {
+	span := wire.SpanOf(gather)
+	defer span.Lease.Release()
+	place, err := a.total().Place(gather.Shard.Key, span.DType, span.Dims, gather.Shard.From, gather.Shard.To-gather.Shard.From)
+	if err == nil && span.Shared.Valid() {
+		return span.Shared.Read(place)
+	}
+	copy(place, span.Data)
+	return err
+}
+
+func (a *allReduce) assemble(partials []protocol.Message) (workerstate.Event, error) {
+	var summaries wire.Payload
+	for _, partial := range partials {
+		summaries.Summaries = append(summaries.Summaries, wire.PayloadOf(partial).Summaries...)
+	}
+	tensors, lease, err := a.total().Named()
+	return workerstate.Assembled{Total: wire.Payload{Tensors: tensors, Lease: lease}, Summaries: summaries}, err
+}
+
+// release leaves the total's memory to whoever applies it, or else to the garbage collector.
+func (a *allReduce) release(partials []protocol.Message) {
+	a.filling = nil
+	for _, partial := range partials {
+		wire.PayloadOf(partial).Lease.Release()
+	}
+}
+
+func (w *worker) endAllReduce(gaveUp bool) {
+	if w.peers.EndAllReduce(gaveUp); !gaveUp {
+		return
+	}
+	if w.fallbacks++; w.fallbacks == warnAtFallbacks && !w.peers.Reached() {
+		w.logger.Warn("no other worker has reached this one at the address that it advertises, so sums go through the coordinator",
+			"address", w.peers.Address())
+	}
+}
+
+func peerEvent(arrival transport.PeerArrival) workerstate.Event {
+	if arrival.Err != nil {
+		return workerstate.Trouble{Address: arrival.Address, Reason: wire.Reason(fmt.Errorf("cannot reach %s: %w", arrival.Address, arrival.Err))}
+	}
+	return workerstate.FromPeer{Message: arrival.Message}
+}
+
+func eventOrTrouble(event workerstate.Event, err error) workerstate.Event {
+	if err != nil {
+		return workerstate.Trouble{Reason: wire.Reason(err)}
+	}
+	return event
+}

@@ -1,0 +1,169 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/network/transport"
+	"github.com/lockstep/lockstep/internal/protocol"
+	"github.com/lockstep/lockstep/internal/protocol/workerstate"
+)
+
+// eventRoom lets the program go on while the loop is busy with a shard.
+const eventRoom = 64
+
+// A session is one connection to a coordinator. It has three goroutines: one receives orders, one
+// runs the program's tasks, and the loop between them feeds the state machine and does what it says.
+type session struct {
+	worker *worker
+	client *transport.Client
+	events chan workerstate.Event
+	tasks  chan workerstate.Action
+
+	cancelled atomic.Bool       // the running Compute is to stop
+	farewell  protocol.Farewell // set by the receiver
+	failure   error             // as the program returned it
+	reported  error             // the failure that the loop has sent
+}
+
+// attach connects to a coordinator, and returns once that has answered the greeting.
+func (w *worker) attach(ctx context.Context, coordinator, address string) (*session, error) {
+	client, err := transport.Connect(ctx, address, w.credentials, w.config.Buffers)
+	if err != nil {
+		return nil, err
+	}
+	client.Link.Send(protocol.Message{Body: protocol.Hello{
+		Protocol: protocol.Version, Arithmetic: kernel.ArithmeticVersion, Coordinator: coordinator,
+		Name: w.config.Name, Kernel: w.config.Kernel, PID: os.Getpid(), Threads: w.config.Threads,
+		GossipAddress: w.member.Address(), PeerAddress: w.peers.Address(),
+	}})
+	s := &session{worker: w, client: client, events: make(chan workerstate.Event, eventRoom), tasks: make(chan workerstate.Action, 1)}
+	if err := s.receiveOrder(); err != nil {
+		client.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// serve follows the coordinator's orders until the link ends. It returns nil if the link was only lost.
+func (s *session) serve() error {
+	var others sync.WaitGroup
+	others.Go(s.loop)
+	others.Go(func() {
+		for s.receiveOrder() == nil {
+		}
+	})
+	defer s.client.Close()
+	for task := range s.tasks {
+		s.post(workerstate.Done{Report: s.runTask(task)})
+	}
+	others.Wait()
+	switch failure := cmp.Or(s.failure, s.reported); {
+	case s.farewell.Cause == protocol.RunFinished:
+		return errFinished
+	case failure != nil:
+		return failure
+	case s.farewell.Cause == protocol.WorkerRefused:
+		return fmt.Errorf("%w: %s", ErrRefused, s.farewell.Reason)
+	case s.farewell.Cause != 0:
+		return fmt.Errorf("%w: %s", ErrRunFailed, s.farewell.Reason)
+	default:
+		return nil
+	}
+}
+
+func (s *session) receiveOrder() error {
+	order, err := s.client.Link.Receive()
+	switch body := order.Body.(type) {
+	case nil:
+	case protocol.Farewell:
+		s.farewell = body
+		s.client.Link.End(io.EOF)
+	case protocol.Spare:
+		s.worker.logger.Info("every replica has a host, so this worker is a spare until one leaves")
+	default:
+		s.post(workerstate.Order{Message: order})
+	}
+	return err
+}
+
+func (s *session) post(event workerstate.Event) {
+	select {
+	case s.events <- event:
+	case <-s.client.Link.Context().Done():
+	}
+}
+
+// loop never waits for the program or for the network, so an all-reduce moves while a replica computes.
+func (s *session) loop() {
+	link, peers, machine := s.client.Link, s.worker.peers, workerstate.New(workerstate.BucketBytes)
+	sums := allReduce{buffers: s.worker.config.Buffers}
+	ticker := time.NewTicker(protocol.ProgressEvery)
+	defer ticker.Stop()
+	defer close(s.tasks)
+	defer peers.EndAllReduce(true)
+	for events := []workerstate.Event(nil); ; events = events[:0] {
+		select {
+		case <-link.Context().Done():
+			return
+		case event := <-s.events:
+			events = append(events, event)
+		case arrival := <-peers.Arrivals():
+			events = append(events, peerEvent(arrival))
+		case <-ticker.C:
+			fromCoordinator, fromPeers := link.Receiving(), peers.Receiving()
+			events = append(events, workerstate.Tick{Receiving: fromCoordinator || fromPeers})
+		}
+		for i := 0; i < len(events); i++ { // an action's answer comes before any other event
+			for _, action := range machine.Handle(events[i]) {
+				if answer := s.perform(action, &sums); answer != nil {
+					events = append(events, answer)
+				}
+			}
+		}
+		clear(events)
+	}
+}
+
+// perform does one of the state machine's actions, and returns the event that answers it, if any.
+func (s *session) perform(action workerstate.Action, sums *allReduce) workerstate.Event {
+	switch a := action.(type) {
+	case workerstate.Run:
+		if welcome, ok := a.Order.Body.(protocol.Welcome); ok {
+			sums.replicas = welcome.Replicas
+		}
+		s.tasks <- a
+	case workerstate.Compute, workerstate.Check:
+		s.cancelled.Store(false)
+		s.tasks <- a
+	case workerstate.Cancel:
+		s.cancelled.Store(true)
+	case workerstate.Send:
+		if failed, ok := a.Message.Body.(protocol.Failed); ok {
+			s.reported = errors.New(failed.Reason)
+		}
+		s.client.Link.Send(a.Message)
+	case workerstate.SendToPeer:
+		if err := s.worker.peers.Send(a.Address, a.Message); err != nil {
+			return peerEvent(transport.PeerArrival{Address: a.Address, Err: err})
+		}
+	case workerstate.Add:
+		return eventOrTrouble(sums.add(a.Terms))
+	case workerstate.Store:
+		return eventOrTrouble(nil, sums.store(a.Gather))
+	case workerstate.Assemble:
+		return eventOrTrouble(sums.assemble(a.Partials))
+	case workerstate.Release:
+		s.worker.endAllReduce(a.Disconnect)
+		sums.release(a.Partials)
+	}
+	return nil
+}

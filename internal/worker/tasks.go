@@ -1,0 +1,108 @@
+package worker
+
+import (
+	"errors"
+	"runtime"
+
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/protocol"
+	"github.com/lockstep/lockstep/internal/protocol/tree"
+	"github.com/lockstep/lockstep/internal/protocol/workerstate"
+	"github.com/lockstep/lockstep/internal/worker/reduce"
+	"github.com/lockstep/lockstep/tensor"
+)
+
+// ErrCancelled ends the computing of a node that is no longer needed.
+var ErrCancelled = errors.New("the round is over")
+
+// Program is a user's program, as a worker calls it: one method at a time. Package replica implements it.
+type Program interface {
+	StateBytes() int
+	// Compute does the next round for the replicas of a node, and returns its partial.
+	Compute(node tree.Range, hooks ComputeHooks) (wire.Payload, error)
+	// CheckFinite names the replica that makes a partial's total not finite, if one does.
+	CheckFinite(node tree.Range, partial wire.Payload) error
+	// Apply ends the round with its total, and returns the summaries of that.
+	Apply(total map[string]tensor.Tensor) (protocol.Applied, wire.Payload, error)
+	Load(step int64, state map[string]tensor.Tensor) (protocol.Loaded, error)
+	State(upload bool) (protocol.State, wire.Payload, error)
+	Audit(replica int) (protocol.Audited, error)
+}
+
+// ComputeHooks are called during Compute, from several lanes at once. Any may be nil.
+type ComputeHooks struct {
+	Cancelled func() bool                             // is asked before each replica
+	Output    func(replica int, outputs wire.Payload) // takes over a replica's outputs
+	Final     func(key string, term reduce.Term)      // sees each tensor of the partial as soon as it is complete
+}
+
+// runTask calls the program, and returns the report for the coordinator.
+func (s *session) runTask(task workerstate.Action) (report protocol.Message) {
+	var err error
+	switch t := task.(type) {
+	case workerstate.Compute:
+		report = protocol.Message{Stamp: t.Stamp, Body: protocol.Partial{Node: t.Node}}
+		report.Payload, err = s.compute(t)
+	case workerstate.Check:
+		partial, _ := t.Partial.Body.(protocol.Partial)
+		report, err = t.Partial, s.worker.job.program.CheckFinite(partial.Node, wire.PayloadOf(t.Partial))
+	case workerstate.Run:
+		payload := wire.PayloadOf(t.Order)
+		defer payload.Lease.Release()
+		report.Stamp = t.Order.Stamp
+		report.Body, report.Payload, err = s.run(t.Order.Body, payload.Tensors)
+	}
+	if err == nil {
+		return report
+	} else if errors.Is(err, ErrCancelled) || s.client.Link.Context().Err() != nil {
+		return protocol.Message{}
+	}
+	s.failure = err
+	return protocol.Message{Stamp: report.Stamp, Body: protocol.Failed{Reason: wire.Reason(err)}}
+}
+
+func (s *session) compute(task workerstate.Compute) (wire.Payload, error) {
+	program, hooks := s.worker.job.program, ComputeHooks{
+		Cancelled: func() bool { return s.cancelled.Load() || s.client.Link.Context().Err() != nil },
+		Output: func(replica int, outputs wire.Payload) {
+			s.post(workerstate.Output{Message: protocol.Message{Stamp: task.Stamp, Body: protocol.Output{Replica: replica}, Payload: outputs}})
+		},
+	}
+	if task.AllReduce {
+		hooks.Final = func(key string, term reduce.Term) {
+			s.post(workerstate.Final{Key: key, Concat: reduce.IsConcat(key), Payload: viewOf(term)})
+			runtime.Gosched() // where every thread computes, the shards would otherwise wait for Go to preempt one
+		}
+	}
+	partial, err := program.Compute(task.Node, hooks)
+	if err == nil && !task.AllReduce {
+		err = program.CheckFinite(task.Node, partial)
+	}
+	return partial, err
+}
+
+func (s *session) run(order protocol.Body, tensors map[string]tensor.Tensor) (report protocol.Body, payload wire.Payload, err error) {
+	job := &s.worker.job
+	switch o := order.(type) {
+	case protocol.Commit:
+		job.stepped = true
+		report, payload, err = job.program.Apply(tensors)
+	case protocol.Audit:
+		report, err = job.program.Audit(o.Replica)
+	case protocol.RequestState:
+		report, payload, err = job.program.State(o.Upload)
+	case protocol.Load:
+		if report = (protocol.Loaded{}); o.Step > 0 {
+			job.stepped = true
+			report, err = job.program.Load(o.Step, tensors)
+		} else if job.stepped {
+			err = job.rebuild()
+		}
+	case protocol.Welcome:
+		if err = job.prepare(o.Job); err == nil {
+			s.worker.logger.Info("joined", "threads", s.worker.config.Threads, "kernel", s.worker.config.Kernel)
+			report = protocol.Ready{StateBytes: job.program.StateBytes()}
+		}
+	}
+	return report, payload, err
+}

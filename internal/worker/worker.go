@@ -1,0 +1,145 @@
+// Package worker finds a coordinator, and carries out the actions of the worker's state machine.
+package worker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/compute/pool"
+	"github.com/lockstep/lockstep/internal/network/discovery"
+	"github.com/lockstep/lockstep/internal/network/transport"
+	"github.com/lockstep/lockstep/internal/worker/inputs"
+	"github.com/lockstep/lockstep/store"
+)
+
+// The ways in which [Run] ends without a finished run. Package replica explains them.
+var (
+	ErrNoCoordinator = errors.New("no coordinator")
+	ErrCannotListen  = errors.New("the worker cannot start")
+	ErrRefused       = errors.New("refused by the coordinator")
+	ErrRunFailed     = errors.New("the run failed")
+)
+
+// Config is replica.WorkerConfig with its defaults filled in, and the way to the program.
+type Config struct {
+	Join              []string
+	Name, Kernel      string
+	Threads           int
+	Secret            []byte
+	Listen, Advertise string
+	PeerPort          uint16
+	SocketDir         string
+	Patience          time.Duration
+	FetchInputs       bool
+	Cache             *inputs.Cache
+	Logger            *slog.Logger
+	Buffers           *pool.Buffers
+	Build             func(job store.Job, inputs map[string]io.ReaderAt) (Program, error)
+}
+
+// A worker outlives its connections to coordinators, and keeps its program from one to the next.
+type worker struct {
+	config      Config
+	logger      *slog.Logger
+	credentials transport.Credentials
+	place       discovery.Place
+	member      *discovery.Member
+	peers       *transport.Peers
+	client      atomic.Pointer[transport.Client] // the latest
+	known       []string                         // gossip addresses beyond config.Join, as of the last connection
+	unreached   error                            // why the last coordinator gave no stream; gossip soon forgets such a one
+	fallbacks   int                              // all-reduces that were given up
+	job         job
+}
+
+// Run hosts replicas until the run is finished. It calls the program on the caller's goroutine.
+func Run(ctx context.Context, config Config) error {
+	credentials, err := transport.NewCredentials(config.Secret)
+	if err = cmp.Or(err, discovery.CheckSecret(config.Secret)); err != nil {
+		return err
+	}
+	w := &worker{config: config, logger: config.Logger.With("worker", config.Name), credentials: credentials}
+	w.job = job{build: config.Build, source: inputs.Source{
+		AlwaysFetch: config.FetchInputs, Cache: config.Cache, Logger: w.logger,
+		Fetch: func(sha256 string, block int64) ([]byte, error) { return w.client.Load().Fetch(sha256, block) },
+	}}
+	defer w.job.source.Close()
+	defer w.closePorts()
+	var place discovery.Place
+	err = w.retry(ctx, func() (err error) {
+		place, err = w.locate(ctx, config.Join)
+		return err
+	})
+	if err == nil {
+		err = w.listen(ctx, place)
+	}
+	for err == nil {
+		err = w.serveOneCoordinator(ctx)
+	}
+	if errors.Is(err, errFinished) {
+		return nil
+	}
+	return err
+}
+
+// serveOneCoordinator returns nil if the worker is to look for the next.
+func (w *worker) serveOneCoordinator(ctx context.Context) error {
+	var s *session
+	err := w.retry(ctx, func() (err error) {
+		if s, err = w.search(ctx); err != nil && !endsSearch(err) {
+			w.member.Join(slices.Concat(w.config.Join, w.known))
+		}
+		return err
+	})
+	if errors.Is(err, errFinished) {
+		w.logger.Info("the run has finished meanwhile")
+	}
+	if err != nil {
+		return err
+	}
+	w.client.Store(s.client)
+	if err = s.serve(); err == nil && ctx.Err() == nil {
+		w.logger.Info("lost the coordinator", "reason", context.Cause(s.client.Link.Context()))
+	}
+	return err
+}
+
+// job is a coordinator's job, with its inputs open and its program built.
+type job struct {
+	build  func(store.Job, map[string]io.ReaderAt) (Program, error)
+	source inputs.Source
+
+	encoded []byte
+	stored  store.Job
+	inputs  map[string]io.ReaderAt
+	program Program
+	stepped bool // the program's state is no longer the one that it was built with
+}
+
+// prepare builds the program for a job, unless the worker has it from an earlier coordinator.
+func (j *job) prepare(encoded []byte) error {
+	if j.program != nil && bytes.Equal(j.encoded, encoded) {
+		return nil
+	}
+	j.encoded, j.stored = encoded, store.Job{}
+	if err := json.Unmarshal(encoded, &j.stored); err != nil {
+		return fmt.Errorf("the coordinator's job: %w", err)
+	}
+	j.inputs = j.source.Open(j.stored.Inputs)
+	return j.rebuild()
+}
+
+func (j *job) rebuild() (err error) {
+	j.program, j.stepped = nil, false // so that the old program can be collected first
+	j.program, err = j.build(j.stored, j.inputs)
+	return err
+}

@@ -1,0 +1,129 @@
+package replica
+
+import (
+	"cmp"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/protocol/tree"
+	"github.com/lockstep/lockstep/internal/worker"
+	"github.com/lockstep/lockstep/internal/worker/reduce"
+	"github.com/lockstep/lockstep/summary"
+	"github.com/lockstep/lockstep/tensor"
+)
+
+// Each lane needs its own gradient and packed weights, so the state's size times the lanes
+// is limited. A larger model's products keep all the threads busy by themselves.
+const maxLaneStateBytes = 256 << 20
+
+// A lane calls the program on one engine, one call at a time.
+type lane struct {
+	runner   *runner
+	engine   *tensor.Engine
+	compute  func(*Context) error
+	recorder *summary.Recorder
+	context  Context
+}
+
+// newLane takes the number of replicas among which a summary chooses.
+func (r *runner) newLane(engine *tensor.Engine, compute func(*Context) error, replicas int) *lane {
+	return &lane{
+		runner: r, engine: engine, compute: compute, context: Context{returned: map[string]bool{}},
+		recorder: summary.NewRecorder(summary.RecorderConfig{Replicas: replicas, Every: r.job.Every, Logger: r.logger}),
+	}
+}
+
+// subtree computes the replicas of a node into the reducer, and returns their summaries.
+func (l *lane) subtree(node tree.Range, reducer *reduce.Reducer, hooks worker.ComputeHooks) ([]summary.Record, error) {
+	if node.Len() == 1 {
+		return l.replica(node.From, reducer, hooks)
+	}
+	if count := l.runner.laneCount(node); count > 1 && l == l.runner.main {
+		return l.runner.sideBySide(node, count, reducer, hooks)
+	}
+	leftNode, rightNode := node.Children()
+	left, err := l.subtree(leftNode, reducer, hooks)
+	if err != nil {
+		return nil, err
+	}
+	right, err := l.subtree(rightNode, reducer, hooks)
+	if err != nil {
+		return nil, err
+	}
+	return append(left, right...), reducer.Close(l.engine, node)
+}
+
+func (l *lane) replica(id int, reducer *reduce.Reducer, hooks worker.ComputeHooks) ([]summary.Record, error) {
+	if hooks.Cancelled != nil && hooks.Cancelled() {
+		return nil, worker.ErrCancelled
+	}
+	c := l.begin(id)
+	c.results = reducer.Results(id)
+	records, err := l.call(l.compute)
+	if err != nil {
+		return nil, fmt.Errorf("replica %d: %w", id, err)
+	}
+	if c.results.FinishAll(l.engine); c.outputs.Lease != nil && hooks.Output != nil {
+		hooks.Output(id, c.outputs)
+	}
+	return records, nil
+}
+
+func (l *lane) begin(id int) *Context {
+	r := l.runner
+	l.engine.Reset()
+	clear(l.context.returned)
+	l.context = Context{
+		ID: id, Replicas: r.job.Replicas, Step: r.step, Round: r.round, Engine: l.engine,
+		Summary: l.recorder.Begin(r.step, id), seed: r.job.Seed, returned: l.context.returned, buffers: r.buffers,
+	}
+	return &l.context
+}
+
+// call runs a function of the program on the context from begin.
+func (l *lane) call(function func(*Context) error) ([]summary.Record, error) {
+	callErr := l.runner.guard(func() error { return function(&l.context) })
+	records, err := l.recorder.End()
+	return records, cmp.Or(callErr, l.context.err, err)
+}
+
+// laneCount is the most lanes that divide both the threads and a node's replicas evenly.
+func (r *runner) laneCount(node tree.Range) int {
+	count := 1
+	if r.program.Fork == nil || bits.OnesCount(uint(node.Len())) > 1 {
+		return count
+	}
+	for count < node.Len() && r.threads.all.Threads()%(2*count) == 0 && 2*count*r.stateBytes <= maxLaneStateBytes {
+		count *= 2
+	}
+	return count
+}
+
+// sideBySide gives each lane a whole subtree, so that no thread waits through another's serial parts.
+func (r *runner) sideBySide(node tree.Range, count int, reducer *reduce.Reducer, hooks worker.ComputeHooks) ([]summary.Record, error) {
+	engines, err := r.threads.divide(count)
+	for err == nil && len(r.forks[count]) < count {
+		err = r.guard(func() error {
+			r.forks[count] = append(r.forks[count], r.newLane(engines[len(r.forks[count])], r.program.Fork(), r.job.Replicas))
+			return nil
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("Fork: %w", err) //nolint:staticcheck // the function's name
+	}
+	lanes, width := r.forks[count], node.Len()/count
+	records, errs := make([][]summary.Record, count), make([]error, count)
+	r.threads.all.Parallel(count, 1, func(from, to int) {
+		for i := from; i < to; i++ {
+			records[i], errs[i] = lanes[i].subtree(tree.Range{From: node.From + i*width, To: node.From + (i+1)*width}, reducer, hooks)
+		}
+	})
+	err = cmp.Or(errs...)
+	for width *= 2; width <= node.Len(); width *= 2 {
+		for from := node.From; from < node.To && err == nil; from += width {
+			err = reducer.Close(r.threads.all, tree.Range{From: from, To: from + width})
+		}
+	}
+	return slices.Concat(records...), err
+}

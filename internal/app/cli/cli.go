@@ -15,8 +15,6 @@ import (
 	"github.com/lockstep/lockstep/tensor"
 )
 
-const errorPrefix = "lockstep: "
-
 // Run runs the command that args name, and returns its exit status.
 func Run(args []string, stdout, stderr io.Writer) int {
 	return Extensions{}.Run(args, stdout, stderr)
@@ -34,7 +32,7 @@ func RunAlone(name string, args []string, stdout, stderr io.Writer) int {
 // Run is like [Run], with the user's own models and programs.
 func (x Extensions) Run(args []string, stdout, stderr io.Writer) int {
 	if err := x.check(); err != nil {
-		_, _ = fmt.Fprintln(stderr, errorPrefix+err.Error())
+		_, _ = fmt.Fprintln(stderr, report.ErrorPrefix+err.Error())
 		return statusFailed
 	}
 	return execute(x.rootCommand(stdout, stderr), args)
@@ -94,7 +92,7 @@ func execute(root *cobra.Command, args []string) int {
 	if exit, ok := errors.AsType[exitError](err); ok {
 		status = exit.status
 	}
-	_, _ = fmt.Fprintln(root.ErrOrStderr(), errorPrefix+report.Printable(oneLine(err.Error())))
+	_, _ = fmt.Fprintln(root.ErrOrStderr(), report.ErrorPrefix+report.Printable(oneLine(err.Error())))
 	return status
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/internal/app/supervisor"
 )
 
 // launchFlags are the flags of the commands that start their own workers.
@@ -56,20 +57,21 @@ func (f *launchFlags) launch(command *cobra.Command, t task) error {
 	if threads == 0 {
 		threads = shareOfCores(runtime.GOMAXPROCS(0), int(f.workers), config.Job.Replicas)
 	}
-	workers := &supervisor{
-		workers:  int(f.workers),
-		args:     append(f.logs.args(), "--threads", strconv.Itoa(threads)),
-		secret:   config.Secret,
-		startup:  f.extensions.Startup,
-		console:  s.console,
-		logger:   config.Logger,
-		progress: s.furthestStep.Load,
+	workers := &supervisor.Supervisor{
+		Workers:    int(f.workers),
+		Args:       append(f.logs.args(), "--threads", strconv.Itoa(threads)),
+		Secret:     config.Secret,
+		Startup:    f.extensions.Startup,
+		Console:    s.console,
+		Logger:     config.Logger,
+		Progress:   s.furthestStep.Load,
+		BeforeExit: signalsOf(command.Context()).beforeExit,
 	}
 	s.launch = func(ctx context.Context, c *coordinator.Coordinator) error {
 		s.console.Notef("%s: %s on %s of %s", doing,
-			plural(config.Job.Replicas, "replica"), plural(workers.workers, "worker"), plural(threads, "thread"))
-		workers.status = c.Status
-		return workers.run(ctx, c.Address())
+			plural(config.Job.Replicas, "replica"), plural(workers.Workers, "worker"), plural(threads, "thread"))
+		workers.Status = c.Status
+		return workers.Run(ctx, c.Address())
 	}
 	return s.run(command.Context())
 }

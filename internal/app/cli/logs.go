@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
@@ -13,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/internal/app/report"
 )
 
 var logLevels = map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
@@ -79,15 +78,11 @@ type jsonLines struct {
 }
 
 func (j jsonLines) Write(line []byte) (int, error) {
-	if isJSONRecord(line) {
+	if report.IsJSONRecord(line) {
 		return j.out.Write(line)
 	}
 	j.notes.Info(strings.TrimSpace(string(line)))
 	return len(line), nil
-}
-
-func isJSONRecord(line []byte) bool {
-	return bytes.HasPrefix(line, []byte("{")) && json.Valid(line)
 }
 
 func logEvent(logger *slog.Logger, e coordinator.Event) {

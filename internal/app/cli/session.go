@@ -16,6 +16,7 @@ import (
 
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/app/report"
+	"github.com/lockstep/lockstep/internal/app/supervisor"
 	"github.com/lockstep/lockstep/internal/network/discovery"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
 	"github.com/lockstep/lockstep/store"
@@ -149,7 +150,7 @@ func (s *session) explainRefusal(err error) error {
 // explainEnd adds how to go on, where a run has ended for a reason outside its job.
 func (s *session) explainEnd(err error, dir string, signalStatus int) error {
 	_, hostsDied := errors.AsType[planner.HostsDiedError](err)
-	_, givenUp := errors.AsType[givenUpError](err)
+	_, givenUp := errors.AsType[supervisor.GaveUpError](err)
 	switch interrupted := errors.Is(err, coordinator.ErrInterrupted); {
 	case interrupted && s.product != nil:
 		return exitError{fmt.Errorf("interrupted; %s was not written", s.product.Path()), signalStatus}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/app/supervisor"
 	"github.com/lockstep/lockstep/internal/network/discovery"
 	"github.com/lockstep/lockstep/internal/network/sharedmem"
 	"github.com/lockstep/lockstep/replica"
@@ -54,9 +55,9 @@ before its coordinator or in the middle of a run, and exits when the run is done
 	flags.StringVar(&f.cacheDir, "cache-dir", "", "keep fetched data in `DIR` (default: lockstep/inputs in the user's cache folder)")
 	flags.Var(&f.cacheSize, "cache-size", "keep at most `SIZE` of fetched data; 0 keeps none")
 	f.logs.addTo(command, "info")
-	flags.BoolVar(&f.lifeline, lifelineFlag, false, "exit when standard input closes")
-	flags.StringVar(&f.sockets, socketsFlag, "", "meet other workers through sockets in this folder")
-	flags.Lookup(lifelineFlag).Hidden, flags.Lookup(socketsFlag).Hidden = true, true
+	flags.BoolVar(&f.lifeline, supervisor.ExitOnEOFFlag, false, "exit when standard input closes")
+	flags.StringVar(&f.sockets, supervisor.SocketsFlag, "", "meet other workers through sockets in this folder")
+	flags.Lookup(supervisor.ExitOnEOFFlag).Hidden, flags.Lookup(supervisor.SocketsFlag).Hidden = true, true
 	f.network.addTo(command, "", "the `HOST:PORT` for gossip (default: a free port of --advertise, or of the interface that leads to --join)")
 	return command
 }
@@ -69,7 +70,7 @@ func (f *workerFlags) run(command *cobra.Command, _ []string) error {
 	config.Logger = f.logs.logger(command.ErrOrStderr(), slog.LevelInfo)
 	factory := replica.Factory(f.extensions.build)
 	if f.lifeline {
-		factory = estimating(factory, command.OutOrStdout())
+		factory = supervisor.WithMemoryEstimate(factory, command.OutOrStdout())
 		// The launcher tells the user about joining and leaving.
 		config.Logger = f.logs.logger(command.ErrOrStderr(), slog.LevelWarn)
 		// The other cores are the other workers'. Waking a thread there for each message only costs them time.

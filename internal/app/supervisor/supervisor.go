@@ -1,4 +1,5 @@
-package cli
+// Package supervisor keeps worker processes running.
+package supervisor
 
 import (
 	"bytes"
@@ -22,11 +23,11 @@ import (
 )
 
 const (
-	// lifelineFlag makes a worker exit when its standard input closes. Only the
+	// ExitOnEOFFlag makes a worker exit when its standard input closes. Only the
 	// launcher holds the other end, so that happens however the launcher ends.
-	lifelineFlag = "lifeline"
-	// socketsFlag names the private folder in which the launcher's workers meet.
-	socketsFlag = "sockets"
+	ExitOnEOFFlag = "lifeline"
+	// SocketsFlag names the private folder in which the launcher's workers meet.
+	SocketsFlag = "sockets"
 
 	// maxDeaths is how often in a row one worker may die while the run gets no
 	// further: more than bad luck explains, and reached within seconds.
@@ -41,59 +42,60 @@ const (
 	exitGrace = time.Second
 )
 
-// A supervisor keeps a number of worker processes running.
-type supervisor struct {
-	workers  int
-	args     []string // further flags of the worker command
-	secret   []byte
-	startup  time.Duration // as in Extensions
-	console  *report.Console
-	logger   *slog.Logger
-	progress func() int64        // the furthest step so far
-	status   func() store.Status // the coordinator's
+// A Supervisor keeps a number of worker processes running.
+type Supervisor struct {
+	Workers    int
+	Args       []string // further flags of the worker command
+	Secret     []byte
+	Startup    time.Duration // as in Extensions
+	Console    *report.Console
+	Logger     *slog.Logger
+	Progress   func() int64        // the furthest step so far
+	Status     func() store.Status // the coordinator's
+	BeforeExit func(cleanup func())
 
 	killedForMemory func() bool // whether the system has just killed some process for that
 }
 
-// givenUpError is the end of a worker that is not replaced again.
-type givenUpError struct{ error }
+// GaveUpError is the end of a worker that is not replaced again.
+type GaveUpError struct{ error }
 
-func (e givenUpError) Unwrap() error { return e.error }
+func (e GaveUpError) Unwrap() error { return e.error }
 
-// run returns once all workers have exited: because the run is over, or ctx has
+// Run returns once all workers have exited: because the run is over, or ctx has
 // ended, or they could not be kept alive, which is the only error.
-func (s *supervisor) run(ctx context.Context, address string) error {
+func (s *Supervisor) Run(ctx context.Context, address string) error {
 	binary, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("cannot start workers: %w", err)
 	}
-	if s.workers > 1 {
+	if s.Workers > 1 {
 		sockets, err := os.MkdirTemp("", "lockstep-")
 		if err != nil {
 			return fmt.Errorf("cannot start workers: %w", err)
 		}
 		remove := func() { _ = os.RemoveAll(sockets) } // it holds no data
 		defer remove()
-		signalsOf(ctx).beforeExit(remove)
-		s.args = append(s.args, "--"+socketsFlag, sockets)
+		s.BeforeExit(remove)
+		s.Args = append(s.Args, "--"+SocketsFlag, sockets)
 	}
 	return s.keepAll(ctx, func(ctx context.Context, name string) error {
-		args := append([]string{"worker", "--" + lifelineFlag, "--join", address, "--name", name}, s.args...)
+		args := append([]string{"worker", "--" + ExitOnEOFFlag, "--join", address, "--name", name}, s.Args...)
 		return s.runProcess(ctx, name, binary, args)
 	})
 }
 
 // keepAll keeps each worker alive. A run that is under way goes on without those for which there is no memory.
-func (s *supervisor) keepAll(ctx context.Context, live func(ctx context.Context, name string) error) error {
+func (s *Supervisor) keepAll(ctx context.Context, live func(ctx context.Context, name string) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	s.killedForMemory = watchKills(ctx, oomKills)
 	var retired atomic.Int64
-	for i := range s.workers {
+	for i := range s.Workers {
 		name := fmt.Sprintf("worker-%d", i+1)
 		group.Go(func() error {
 			err := s.keepAlive(ctx, name, func() error { return live(ctx, name) })
-			if _, short := errors.AsType[outOfMemoryError](err); short && s.progress() > 0 && retired.Add(1) < int64(s.workers) {
-				s.console.Notef("%v; the others go on without it", err)
+			if _, short := errors.AsType[outOfMemoryError](err); short && s.Progress() > 0 && retired.Add(1) < int64(s.Workers) {
+				s.Console.Notef("%v; the others go on without it", err)
 				return nil
 			}
 			return err
@@ -103,26 +105,26 @@ func (s *supervisor) keepAll(ctx context.Context, live func(ctx context.Context,
 }
 
 // keepAlive calls live again each time that it fails.
-func (s *supervisor) keepAlive(ctx context.Context, name string, live func() error) error {
-	deaths, furthest, backoff, wasShort := 0, s.progress(), minBackoff, false
+func (s *Supervisor) keepAlive(ctx context.Context, name string, live func() error) error {
+	deaths, furthest, backoff, wasShort := 0, s.Progress(), minBackoff, false
 	for {
 		born := time.Now()
 		err := live()
 		if err == nil || ctx.Err() != nil {
 			return nil //nolint:nilerr // The worker was told to exit.
 		}
-		step := s.progress()
+		step := s.Progress()
 		progressed := step > furthest
 		if progressed {
 			deaths, furthest = 0, step
 		}
 		_, short := errors.AsType[outOfMemoryError](err)
 		if short && wasShort && (!progressed || time.Since(born) < usefulLife) {
-			return givenUpError{fmt.Errorf("%s died twice in a row: %w", name, err)}
+			return GaveUpError{fmt.Errorf("%s died twice in a row: %w", name, err)}
 		}
 		wasShort = short
 		if deaths++; deaths == maxDeaths {
-			return givenUpError{fmt.Errorf("%s died %d times in a row while the run got no further: %w", name, deaths, err)}
+			return GaveUpError{fmt.Errorf("%s died %d times in a row while the run got no further: %w", name, deaths, err)}
 		}
 		if time.Since(born) > maxBackoff {
 			backoff = minBackoff
@@ -133,12 +135,12 @@ func (s *supervisor) keepAlive(ctx context.Context, name string, live func() err
 		case <-time.After(backoff):
 		}
 		backoff = min(2*backoff, maxBackoff)
-		s.console.Notef("Replacing %s: %v", name, err)
+		s.Console.Notef("Replacing %s: %v", name, err)
 	}
 }
 
 // runProcess runs one worker process to its end, which ctx can bring about.
-func (s *supervisor) runProcess(ctx context.Context, name, binary string, args []string) error {
+func (s *Supervisor) runProcess(ctx context.Context, name, binary string, args []string) error {
 	// Linux sends the parent-death signal when the thread that started a process
 	// ends, and Go may end any thread but one that a living goroutine has locked.
 	runtime.LockOSThread()
@@ -147,8 +149,8 @@ func (s *supervisor) runProcess(ctx context.Context, name, binary string, args [
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	process := exec.CommandContext(ctx, binary, args...)
-	if !bytes.Contains(s.secret, []byte{0}) { // no variable can hold that, so it is from a file, which the worker reads too
-		process.Env = append(os.Environ(), discovery.SecretVariable+"="+string(s.secret), discovery.SecretFileVariable+"=")
+	if !bytes.Contains(s.Secret, []byte{0}) { // no variable can hold that, so it is from a file, which the worker reads too
+		process.Env = append(os.Environ(), discovery.SecretVariable+"="+string(s.Secret), discovery.SecretFileVariable+"=")
 	}
 	process.SysProcAttr = workerAttributes()
 	lifeline, err := process.StdinPipe()
@@ -173,7 +175,7 @@ func (s *supervisor) runProcess(ctx context.Context, name, binary string, args [
 	return s.causeOfExit(err, process.ProcessState, told)
 }
 
-func (s *supervisor) causeOfExit(err error, exit *os.ProcessState, told workerOutput) error {
+func (s *Supervisor) causeOfExit(err error, exit *os.ProcessState, told workerOutput) error {
 	switch {
 	case err == nil || exit == nil:
 		return err

@@ -1,4 +1,4 @@
-package cli
+package supervisor
 
 import (
 	"context"
@@ -28,23 +28,23 @@ func (e absentError) Error() string {
 
 // awaitAbsence returns once a process has been out of the run for too long, or nil once ctx has ended.
 // One that is loading its data is in the run, however long that takes: it sends heartbeats meanwhile.
-func (s *supervisor) awaitAbsence(ctx context.Context, name string, pid int) error {
+func (s *Supervisor) awaitAbsence(ctx context.Context, name string, pid int) error {
 	// The name counts too, since a worker on another machine may have the PID of one of ours.
 	isOurs := func(w store.WorkerStatus) bool { return w.Name == name && w.PID == pid }
-	away, seen := -int(s.startup.Seconds())*s.workers, false
+	away, seen := -int(s.Startup.Seconds())*s.Workers, false
 	// Only seconds with a new status count. So those in which this process is suspended, as by Ctrl-Z, do not.
-	for last := s.status().Time; away <= absentSeconds; {
+	for last := s.Status().Time; away <= absentSeconds; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(time.Second):
 		}
-		status := s.status()
+		status := s.Status()
 		if slices.ContainsFunc(status.Workers, isOurs) {
 			away, seen = 0, true
 		} else if !status.Time.Equal(last) {
 			if away++; away == noticeSeconds {
-				s.console.Notef("%s (pid %d) is not in the run, and will be replaced unless it joins within %d s", name, pid, absentSeconds-noticeSeconds)
+				s.Console.Notef("%s (pid %d) is not in the run, and will be replaced unless it joins within %d s", name, pid, absentSeconds-noticeSeconds)
 			}
 		}
 		last = status.Time

@@ -1,4 +1,4 @@
-package cli
+package supervisor
 
 import (
 	"context"
@@ -18,8 +18,8 @@ import (
 
 var errCrash = errors.New("crash")
 
-func quietSupervisor(step *int64) *supervisor {
-	return &supervisor{console: report.NewConsole(io.Discard), progress: func() int64 { return *step }}
+func quietSupervisor(step *int64) *Supervisor {
+	return &Supervisor{Console: report.NewConsole(io.Discard), Progress: func() int64 { return *step }}
 }
 
 func TestReplacementsBackOffAndThenGiveUp(t *testing.T) {
@@ -70,27 +70,7 @@ func TestAWorkerThatCannotStartIsAnError(t *testing.T) {
 
 func TestAWorkersOutputIsShownAndItsErrorKept(t *testing.T) {
 	var shown strings.Builder
-	s := supervisor{console: report.NewConsole(&shown)}
+	s := Supervisor{Console: report.NewConsole(&shown)}
 	assert.Equal(t, "out of memory", s.relay("worker-2", strings.NewReader("a warning\nlockstep: out of memory\n")).lastWords)
 	assert.Equal(t, "worker-2: a warning\n", shown.String())
-}
-
-func TestCoresAreSharedAmongTheWorkersThatCompute(t *testing.T) {
-	assert.Equal(t, 5, shareOfCores(16, 3, 8))
-	assert.Equal(t, 1, shareOfCores(2, 7, 8))
-	assert.Equal(t, 8, shareOfCores(16, 4, 2))
-}
-
-func TestRunsOfOneInstantGetAFolderEach(t *testing.T) {
-	parent, now := t.TempDir(), time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
-	for _, want := range []string{"20300102-030405", "20300102-030405-2", "20300102-030405-3"} {
-		dir, err := newRunFolder(parent, now)
-		require.NoError(t, err)
-		assert.Equal(t, filepath.Join(parent, want), dir)
-	}
-}
-
-func TestAFolderInAHintStaysOneWord(t *testing.T) {
-	assert.Equal(t, "runs/a-1", shellWord("runs/a-1"))
-	assert.Equal(t, `'it'\''s $HOME'`, shellWord("it's $HOME"))
 }

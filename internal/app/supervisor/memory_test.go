@@ -1,4 +1,4 @@
-package cli
+package supervisor
 
 import (
 	"context"
@@ -26,7 +26,7 @@ func TestGosDumpBecomesOneLineWithWhatTheJobNeeds(t *testing.T) {
 		"fatal error: failed to reserve page summary memory\n":                                                                      "",
 	} {
 		var shown strings.Builder
-		s := supervisor{console: report.NewConsole(&shown), logger: slog.New(slog.DiscardHandler)}
+		s := Supervisor{Console: report.NewConsole(&shown), Logger: slog.New(slog.DiscardHandler)}
 		memory := s.relay("worker-1", strings.NewReader("the cache is out of memory\n"+output)).memory
 		assert.True(t, memory.exhausted, output)
 		assert.EqualError(t, outOfMemoryError{memory}, "it ran out of memory"+want)
@@ -37,7 +37,7 @@ func TestGosDumpBecomesOneLineWithWhatTheJobNeeds(t *testing.T) {
 func TestTheEstimateCountsTheStateItsCopyAndTheGradients(t *testing.T) {
 	const size = 64 << 20
 	var told strings.Builder
-	_, err := estimating(func(replica.Spec) (replica.Program, error) {
+	_, err := WithMemoryEstimate(func(replica.Spec) (replica.Program, error) {
 		both, err := tensor.Zeros(tensor.Uint8, size)
 		return replica.Program{State: replica.Tensors{"weight": both, "moment": both.Clone()}, Weights: []string{"weight"}}, err
 	}, &told)(replica.Spec{})
@@ -85,7 +85,7 @@ func TestARunGoesOnWithTheWorkersThatFit(t *testing.T) {
 	}{{1, "worker-2", false}, {1, "none", true}, {0, "worker-2", true}} {
 		synctest.Test(t, func(t *testing.T) {
 			s := quietSupervisor(&c.step)
-			s.workers = 3
+			s.Workers = 3
 			ctx, stop := context.WithTimeout(t.Context(), time.Hour)
 			defer stop()
 			err := s.keepAll(ctx, func(ctx context.Context, name string) error {

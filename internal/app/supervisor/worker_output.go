@@ -1,9 +1,11 @@
-package cli
+package supervisor
 
 import (
 	"bufio"
 	"io"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/app/report"
 )
 
 // workerOutput is what a worker process has told its launcher, besides its log.
@@ -14,22 +16,22 @@ type workerOutput struct {
 }
 
 // relay shows a worker's log, and returns the rest of its output.
-func (s *supervisor) relay(name string, output io.Reader) (told workerOutput) {
+func (s *Supervisor) relay(name string, output io.Reader) (told workerOutput) {
 	lines := bufio.NewReader(output)
 	for {
 		line, _, err := lines.ReadLine()
 		if err != nil {
 			return told
 		}
-		switch words, last := strings.CutPrefix(string(line), errorPrefix); {
+		switch words, last := strings.CutPrefix(string(line), report.ErrorPrefix); {
 		case last:
 			told.lastWords = words
 		case told.memory.read(string(line)):
-			s.logger.Debug(string(line), "worker", name)
-		case isJSONRecord(line):
-			s.console.Notef("%s", line)
+			s.Logger.Debug(string(line), "worker", name)
+		case report.IsJSONRecord(line):
+			s.Console.Notef("%s", line)
 		default:
-			s.console.Notef("%s: %s", name, strings.ReplaceAll(string(line), "\t", "    "))
+			s.Console.Notef("%s: %s", name, strings.ReplaceAll(string(line), "\t", "    "))
 		}
 	}
 }

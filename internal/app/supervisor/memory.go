@@ -1,4 +1,4 @@
-package cli
+package supervisor
 
 import (
 	"context"
@@ -32,8 +32,8 @@ var (
 	refusedAsk = regexp.MustCompile(`cannot allocate (\d+)-byte block|^runtime\.mallocgc\w*\((0x\w+),`)
 )
 
-// estimating has a worker say what it expects to need, once it holds the data and the state: those, a copy of the state for checkpoints, and the gradients.
-func estimating(factory replica.Factory, launcher io.Writer) replica.Factory {
+// WithMemoryEstimate has a worker say what it expects to need, once it holds the data and the state: those, a copy of the state for checkpoints, and the gradients.
+func WithMemoryEstimate(factory replica.Factory, launcher io.Writer) replica.Factory {
 	return func(spec replica.Spec) (replica.Program, error) {
 		program, err := factory(spec)
 		if err != nil {

@@ -1,4 +1,4 @@
-package cli
+package supervisor
 
 import (
 	"context"
@@ -36,7 +36,7 @@ func TestOnlyAWorkerThatStaysOutOfTheRunIsOverdue(t *testing.T) {
 			var shown strings.Builder
 			var status store.Status
 			start := time.Now()
-			s := supervisor{workers: 2, startup: c.startup, console: report.NewConsole(&shown), status: func() store.Status {
+			s := Supervisor{Workers: 2, Startup: c.startup, Console: report.NewConsole(&shown), Status: func() store.Status {
 				if !c.stalled(time.Since(start)) {
 					status = store.Status{Time: time.Now(), Workers: []store.WorkerStatus{{Name: "by hand", PID: 7}, {Name: "worker-1", PID: 6}}}
 				}

@@ -1,5 +1,7 @@
-// Package cli is the lockstep command line: one file for each command, and the
-// supervision of the worker processes that train and matmul start.
+// Package cli defines the commands of lockstep: their flags, their output and their exit statuses.
+//
+// Each command has a file of its own. The commands that run a job read it into a task with
+// the table in programs.go, and run the task in a session.
 package cli
 
 import (

@@ -41,7 +41,7 @@ func TestNoWorkerOutlivesAKilledLauncherNotEvenAFrozenOne(t *testing.T) {
 	requireGone(t, workers)
 }
 
-func TestAWorkerExitsWhenItsLifelineCloses(t *testing.T) {
+func TestAWorkerExitsWhenItsStandardInputCloses(t *testing.T) {
 	// The test's processes have an empty standard input.
 	o := newFolder(t).start("worker", "--lifeline", "--join", testbed.FreeAddress(t), "--patience", "1h").Wait()
 	assert.Zero(t, o.Status, o.Stderr)

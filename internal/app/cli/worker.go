@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"runtime"
@@ -22,14 +21,14 @@ import (
 type workerFlags struct {
 	extensions Extensions
 
-	join     []string
-	name     string
-	threads  count
-	patience time.Duration
-	network  networkFlags
-	lifeline bool
-	logs     logFlags
-	sockets  string
+	join       []string
+	name       string
+	threads    count
+	patience   time.Duration
+	network    networkFlags
+	supervised bool // a launcher started this worker
+	logs       logFlags
+	sockets    string
 
 	cacheDir  string
 	cacheSize byteSize
@@ -55,7 +54,7 @@ before its coordinator or in the middle of a run, and exits when the run is done
 	flags.StringVar(&f.cacheDir, "cache-dir", "", "keep fetched data in `DIR` (default: lockstep/inputs in the user's cache folder)")
 	flags.Var(&f.cacheSize, "cache-size", "keep at most `SIZE` of fetched data; 0 keeps none")
 	f.logs.addTo(command, "info")
-	flags.BoolVar(&f.lifeline, supervisor.ExitOnEOFFlag, false, "exit when standard input closes")
+	flags.BoolVar(&f.supervised, supervisor.ExitOnEOFFlag, false, "exit when standard input closes")
 	flags.StringVar(&f.sockets, supervisor.SocketsFlag, "", "meet other workers through sockets in this folder")
 	flags.Lookup(supervisor.ExitOnEOFFlag).Hidden, flags.Lookup(supervisor.SocketsFlag).Hidden = true, true
 	f.network.addTo(command, "", "the `HOST:PORT` for gossip (default: a free port of --advertise, or of the interface that leads to --join)")
@@ -69,17 +68,17 @@ func (f *workerFlags) run(command *cobra.Command, _ []string) error {
 	}
 	config.Logger = f.logs.logger(command.ErrOrStderr(), slog.LevelInfo)
 	factory := replica.Factory(f.extensions.build)
-	if f.lifeline {
+	if f.supervised {
 		factory = supervisor.WithMemoryEstimate(factory, command.OutOrStdout())
 		// The launcher tells the user about joining and leaving.
 		config.Logger = f.logs.logger(command.ErrOrStderr(), slog.LevelWarn)
-		// The other cores are the other workers'. Waking a thread there for each message only costs them time.
+		// The other cores belong to the other workers. Waking a thread on them for each message would slow those workers down.
 		runtime.GOMAXPROCS(min(config.Threads, runtime.GOMAXPROCS(0)))
 		sharedmem.AllowSiblings()
-		go exitWhenClosed(command.InOrStdin())
+		go supervisor.ExitOnEOF(command.InOrStdin())
 	}
 
-	// A worker's heap is mostly tensors, which cost a collection nothing, so it need not double between two.
+	// A worker's heap is mostly tensors, which the garbage collector need not scan. So frequent collections are cheap, and save memory.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(30)
 	}
@@ -127,11 +126,4 @@ func (f *workerFlags) config() (replica.WorkerConfig, error) {
 		config.Join = append(config.Join, address)
 	}
 	return config, checkKernel()
-}
-
-// exitWhenClosed ends the process without waiting for a step, which may take
-// minutes. A worker holds nothing that is not also in the run.
-func exitWhenClosed(lifeline io.Reader) {
-	_, _ = io.Copy(io.Discard, lifeline)
-	os.Exit(0)
 }

@@ -36,33 +36,33 @@ func TestGosDumpBecomesOneLineWithWhatTheJobNeeds(t *testing.T) {
 
 func TestTheEstimateCountsTheStateItsCopyAndTheGradients(t *testing.T) {
 	const size = 64 << 20
-	var told strings.Builder
+	var output strings.Builder
 	_, err := WithMemoryEstimate(func(replica.Spec) (replica.Program, error) {
 		both, err := tensor.Zeros(tensor.Uint8, size)
 		return replica.Program{State: replica.Tensors{"weight": both, "moment": both.Clone()}, Weights: []string{"weight"}}, err
-	}, &told)(replica.Spec{})
+	}, &output)(replica.Spec{})
 	require.NoError(t, err)
 	var memory memoryUse
-	require.True(t, memory.read(strings.TrimSpace(told.String())))
+	require.True(t, memory.parseLine(strings.TrimSpace(output.String())))
 	assert.InDelta(t, (2+2+gradientCopies)*size, memory.estimate, size/2)
 }
 
 func TestAKillByTheSystemCountsOnlyForSomeSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var kills atomic.Int64
-		lately := watchKills(t.Context(), func() string { return fmt.Sprint(kills.Load()) })
-		assert.False(t, lately())
+		recently := watchKills(t.Context(), func() string { return fmt.Sprint(kills.Load()) })
+		assert.False(t, recently())
 		time.Sleep(killWindow - 1)
 		kills.Add(1)
 		time.Sleep(killWindow)
-		assert.True(t, lately())
+		assert.True(t, recently())
 		time.Sleep(killWindow)
-		assert.False(t, lately())
+		assert.False(t, recently())
 	})
 }
 
 func TestAWorkerThatIsShortOfMemoryIsReplacedOnceUnlessItHasServed(t *testing.T) {
-	for life, want := range map[time.Duration]int64{time.Second: 2, usefulLife: 50} {
+	for life, want := range map[time.Duration]int64{time.Second: 2, minUsefulUptime: 50} {
 		synctest.Test(t, func(t *testing.T) {
 			var step int64
 			_ = quietSupervisor(&step).keepAlive(t.Context(), "worker-1", func() error {
@@ -88,7 +88,7 @@ func TestARunGoesOnWithTheWorkersThatFit(t *testing.T) {
 			s.Workers = 3
 			ctx, stop := context.WithTimeout(t.Context(), time.Hour)
 			defer stop()
-			err := s.keepAll(ctx, func(ctx context.Context, name string) error {
+			err := s.keepAllAlive(ctx, func(ctx context.Context, name string) error {
 				if name == c.fit {
 					<-ctx.Done()
 				}

@@ -7,11 +7,11 @@ import (
 	"syscall"
 )
 
-// workerAttributes puts a worker in a process group of its own, out of Ctrl-C's
-// reach. If it is frozen when its launcher dies, the system sends the orphaned
-// group SIGHUP and SIGCONT.
+// workerAttributes puts a worker in its own process group, so that Ctrl-C reaches only the launcher.
+// If the worker is frozen when the launcher dies, the system sends its group SIGHUP and SIGCONT.
 func workerAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true}
 }
 
+// peakMemory returns 0, which stands for an unknown size.
 func peakMemory(*os.ProcessState) uint64 { return 0 }

@@ -5,9 +5,10 @@ import (
 	"syscall"
 )
 
-// workerAttributes puts a worker in a process group of its own, out of Ctrl-C's reach.
+// workerAttributes puts a worker in its own process group, so that Ctrl-C reaches only the launcher.
 func workerAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
 
+// peakMemory returns 0, which stands for an unknown size.
 func peakMemory(*os.ProcessState) uint64 { return 0 }

@@ -1,100 +1,102 @@
-// Package supervisor keeps worker processes running.
+// Package supervisor starts worker processes on this machine, and replaces those that die or freeze.
+//
+// The launcher, which is the process that holds the coordinator, calls [Supervisor.Run].
+// Each worker is the launcher's own binary, run with the worker command. child.go has the worker's side.
 package supervisor
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
-	"os/exec"
-	"runtime"
+	"slices"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockstep/lockstep/internal/app/report"
-	"github.com/lockstep/lockstep/internal/network/discovery"
 	"github.com/lockstep/lockstep/store"
 )
 
 const (
-	// ExitOnEOFFlag makes a worker exit when its standard input closes. Only the
-	// launcher holds the other end, so that happens however the launcher ends.
-	ExitOnEOFFlag = "lifeline"
-	// SocketsFlag names the private folder in which the launcher's workers meet.
-	SocketsFlag = "sockets"
-
-	// maxDeaths is how often in a row one worker may die while the run gets no
-	// further: more than bad luck explains, and reached within seconds.
+	// maxDeaths is how often in a row one worker may die while the run makes no progress.
+	// Bad luck causes fewer deaths, and a broken job reaches the limit within seconds.
 	maxDeaths = 12
-	// The wait before a replacement doubles between these while workers die young.
+	// The wait before a restart doubles from minBackoff to maxBackoff while a worker keeps dying soon after its start.
 	minBackoff = 20 * time.Millisecond
 	maxBackoff = time.Second
-	// Running out of memory may be a passing squeeze, so it is forgiven once. After that it is
-	// forgiven only in a worker that has served the run for usefulLife, as under a slow leak.
-	usefulLife = time.Minute
-	// exitGrace is how long a worker has to exit by itself. Only a frozen one needs killing.
-	exitGrace = time.Second
+	// A worker that runs out of memory is restarted once, because the shortage may pass. After that, it is
+	// restarted only if it lived for minUsefulUptime and the run made progress, as happens with a slow leak.
+	minUsefulUptime = time.Minute
 )
 
 // A Supervisor keeps a number of worker processes running.
 type Supervisor struct {
-	Workers    int
-	Args       []string // further flags of the worker command
-	Secret     []byte
-	Startup    time.Duration // as in Extensions
-	Console    *report.Console
-	Logger     *slog.Logger
-	Progress   func() int64        // the furthest step so far
-	Status     func() store.Status // the coordinator's
+	Workers int
+	// Args are further flags for the worker command.
+	Args []string
+	// Secret is the run's secret. Workers receive it in their environment.
+	Secret []byte
+	// Startup is how long the binary runs before its command starts. Workers get extra time to join for it.
+	Startup time.Duration
+
+	// Console shows the workers' logs, and notes about restarts.
+	Console *report.Console
+	// Logger receives the workers' memory estimates and out-of-memory dumps, at the debug level.
+	Logger *slog.Logger
+
+	// Progress returns the furthest step that the run has reached.
+	Progress func() int64
+	// Status returns the coordinator's status, which lists the workers that have joined.
+	Status func() store.Status
+	// BeforeExit registers a function to call if a signal ends the launcher before Run returns.
 	BeforeExit func(cleanup func())
 
-	killedForMemory func() bool // whether the system has just killed some process for that
+	recentOOMKill func() bool // reports whether the system has just killed any process for lack of memory
 }
 
-// GaveUpError is the end of a worker that is not replaced again.
-type GaveUpError struct{ error }
+// A GaveUpError says that a worker died too often to be restarted again.
+type GaveUpError struct{ err error }
 
-func (e GaveUpError) Unwrap() error { return e.error }
+func (e GaveUpError) Error() string { return e.err.Error() }
+func (e GaveUpError) Unwrap() error { return e.err }
 
-// Run returns once all workers have exited: because the run is over, or ctx has
-// ended, or they could not be kept alive, which is the only error.
+// Run starts workers that join the coordinator at address, and returns once all of them have exited.
+// Workers exit when the run is over or ctx ends. Run returns an error only if it could not keep them running.
 func (s *Supervisor) Run(ctx context.Context, address string) error {
 	binary, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("cannot start workers: %w", err)
 	}
+	sharedArgs := slices.Clone(s.Args)
 	if s.Workers > 1 {
 		sockets, err := os.MkdirTemp("", "lockstep-")
 		if err != nil {
 			return fmt.Errorf("cannot start workers: %w", err)
 		}
-		remove := func() { _ = os.RemoveAll(sockets) } // it holds no data
+		remove := func() { _ = os.RemoveAll(sockets) } // The folder holds no data.
 		defer remove()
 		s.BeforeExit(remove)
-		s.Args = append(s.Args, "--"+SocketsFlag, sockets)
+		sharedArgs = append(sharedArgs, "--"+SocketsFlag, sockets)
 	}
-	return s.keepAll(ctx, func(ctx context.Context, name string) error {
-		args := append([]string{"worker", "--" + ExitOnEOFFlag, "--join", address, "--name", name}, s.Args...)
+	return s.keepAllAlive(ctx, func(ctx context.Context, name string) error {
+		args := append([]string{"worker", "--" + ExitOnEOFFlag, "--join", address, "--name", name}, sharedArgs...)
 		return s.runProcess(ctx, name, binary, args)
 	})
 }
 
-// keepAll keeps each worker alive. A run that is under way goes on without those for which there is no memory.
-func (s *Supervisor) keepAll(ctx context.Context, live func(ctx context.Context, name string) error) error {
+// keepAllAlive keeps every worker running. Once the run has made a step, it continues
+// without the workers that do not fit in memory, as long as one worker remains.
+func (s *Supervisor) keepAllAlive(ctx context.Context, runWorker func(ctx context.Context, name string) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	s.killedForMemory = watchKills(ctx, oomKills)
-	var retired atomic.Int64
+	s.recentOOMKill = watchKills(ctx, oomKills)
+	var dropped atomic.Int64
 	for i := range s.Workers {
 		name := fmt.Sprintf("worker-%d", i+1)
 		group.Go(func() error {
-			err := s.keepAlive(ctx, name, func() error { return live(ctx, name) })
-			if _, short := errors.AsType[outOfMemoryError](err); short && s.Progress() > 0 && retired.Add(1) < int64(s.Workers) {
+			err := s.keepAlive(ctx, name, func() error { return runWorker(ctx, name) })
+			if isOutOfMemory(err) && s.Progress() > 0 && dropped.Add(1) < int64(s.Workers) {
 				s.Console.Notef("%v; the others go on without it", err)
 				return nil
 			}
@@ -104,29 +106,28 @@ func (s *Supervisor) keepAll(ctx context.Context, live func(ctx context.Context,
 	return group.Wait()
 }
 
-// keepAlive calls live again each time that it fails.
-func (s *Supervisor) keepAlive(ctx context.Context, name string, live func() error) error {
-	deaths, furthest, backoff, wasShort := 0, s.Progress(), minBackoff, false
+// keepAlive calls runWorker again each time that it fails, until it has failed too often.
+func (s *Supervisor) keepAlive(ctx context.Context, name string, runWorker func() error) error {
+	deaths, furthest, backoff, wasOutOfMemory := 0, s.Progress(), minBackoff, false
 	for {
-		born := time.Now()
-		err := live()
+		started := time.Now()
+		err := runWorker()
 		if err == nil || ctx.Err() != nil {
-			return nil //nolint:nilerr // The worker was told to exit.
+			return nil //nolint:nilerr // The worker was asked to exit.
 		}
 		step := s.Progress()
 		progressed := step > furthest
 		if progressed {
 			deaths, furthest = 0, step
 		}
-		_, short := errors.AsType[outOfMemoryError](err)
-		if short && wasShort && (!progressed || time.Since(born) < usefulLife) {
+		if isOutOfMemory(err) && wasOutOfMemory && (!progressed || time.Since(started) < minUsefulUptime) {
 			return GaveUpError{fmt.Errorf("%s died twice in a row: %w", name, err)}
 		}
-		wasShort = short
+		wasOutOfMemory = isOutOfMemory(err)
 		if deaths++; deaths == maxDeaths {
 			return GaveUpError{fmt.Errorf("%s died %d times in a row while the run got no further: %w", name, deaths, err)}
 		}
-		if time.Since(born) > maxBackoff {
+		if time.Since(started) > maxBackoff {
 			backoff = minBackoff
 		}
 		select {
@@ -137,58 +138,4 @@ func (s *Supervisor) keepAlive(ctx context.Context, name string, live func() err
 		backoff = min(2*backoff, maxBackoff)
 		s.Console.Notef("Replacing %s: %v", name, err)
 	}
-}
-
-// runProcess runs one worker process to its end, which ctx can bring about.
-func (s *Supervisor) runProcess(ctx context.Context, name, binary string, args []string) error {
-	// Linux sends the parent-death signal when the thread that started a process
-	// ends, and Go may end any thread but one that a living goroutine has locked.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-
-	ctx, end := context.WithCancelCause(ctx)
-	defer end(nil)
-	process := exec.CommandContext(ctx, binary, args...)
-	if !bytes.Contains(s.Secret, []byte{0}) { // no variable can hold that, so it is from a file, which the worker reads too
-		process.Env = append(os.Environ(), discovery.SecretVariable+"="+string(s.Secret), discovery.SecretFileVariable+"=")
-	}
-	process.SysProcAttr = workerAttributes()
-	lifeline, err := process.StdinPipe()
-	if err != nil {
-		return err
-	}
-	process.Cancel, process.WaitDelay = lifeline.Close, exitGrace
-
-	output, sink := io.Pipe()
-	process.Stdout, process.Stderr = sink, sink
-	relayed := make(chan workerOutput)
-	go func() { relayed <- s.relay(name, output) }()
-	if err = process.Start(); err == nil {
-		go func() { end(s.awaitAbsence(ctx, name, process.Process.Pid)) }()
-		err = process.Wait()
-	}
-	_ = sink.Close() // Closing a pipe cannot fail.
-	told := <-relayed
-	if absent, ok := errors.AsType[absentError](context.Cause(ctx)); ok {
-		return absent
-	}
-	return s.causeOfExit(err, process.ProcessState, told)
-}
-
-func (s *Supervisor) causeOfExit(err error, exit *os.ProcessState, told workerOutput) error {
-	switch {
-	case err == nil || exit == nil:
-		return err
-	case told.memory.exhausted || wasKilled(exit) && s.killedForMemory():
-		told.memory.peak = peakMemory(exit)
-		return outOfMemoryError{told.memory}
-	case told.lastWords != "":
-		return errors.New(told.lastWords)
-	}
-	return err
-}
-
-func wasKilled(exit *os.ProcessState) bool {
-	status, _ := exit.Sys().(syscall.WaitStatus)
-	return status.Signaled() && status.Signal() == syscall.SIGKILL
 }

@@ -71,6 +71,6 @@ func TestAWorkerThatCannotStartIsAnError(t *testing.T) {
 func TestAWorkersOutputIsShownAndItsErrorKept(t *testing.T) {
 	var shown strings.Builder
 	s := Supervisor{Console: report.NewConsole(&shown)}
-	assert.Equal(t, "out of memory", s.relay("worker-2", strings.NewReader("a warning\nlockstep: out of memory\n")).lastWords)
+	assert.Equal(t, "out of memory", s.relay("worker-2", strings.NewReader("a warning\nlockstep: out of memory\n")).errorMessage)
 	assert.Equal(t, "worker-2: a warning\n", shown.String())
 }

@@ -8,25 +8,25 @@ import (
 	"github.com/lockstep/lockstep/internal/app/report"
 )
 
-// workerOutput is what a worker process has told its launcher, besides its log.
+// workerOutput is what a worker process has printed besides its log.
 type workerOutput struct {
-	// lastWords is the error that it exited with. A run that fails reports that same error itself.
-	lastWords string
-	memory    memoryUse
+	// errorMessage is the error that the worker exited with. It is not shown at once, because a failed run prints the same error.
+	errorMessage string
+	memory       memoryUse
 }
 
-// relay shows a worker's log, and returns the rest of its output.
-func (s *Supervisor) relay(name string, output io.Reader) (told workerOutput) {
-	lines := bufio.NewReader(output)
+// relay copies a worker's log to the console until the worker exits, and returns the rest of what it printed.
+func (s *Supervisor) relay(name string, r io.Reader) (output workerOutput) {
+	lines := bufio.NewReader(r)
 	for {
 		line, _, err := lines.ReadLine()
 		if err != nil {
-			return told
+			return output
 		}
-		switch words, last := strings.CutPrefix(string(line), report.ErrorPrefix); {
-		case last:
-			told.lastWords = words
-		case told.memory.read(string(line)):
+		switch message, isError := strings.CutPrefix(string(line), report.ErrorPrefix); {
+		case isError:
+			output.errorMessage = message
+		case output.memory.parseLine(string(line)):
 			s.Logger.Debug(string(line), "worker", name)
 		case report.IsJSONRecord(line):
 			s.Console.Notef("%s", line)

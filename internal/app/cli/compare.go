@@ -28,29 +28,29 @@ as far as it goes. Tags under system/ are left out.`,
 	}
 }
 
-// A comparedRun is an open run, and where it stood when it was opened.
+// A comparedRun is an open run, with a snapshot from the time when it was opened.
 type comparedRun struct {
-	report.Standing
-	run *runview.Run
+	snapshot report.Snapshot
+	run      *runview.Run
 }
 
 func runCompare(command *cobra.Command, dirs []string) error {
 	ctx, out := command.Context(), command.OutOrStdout()
 	var runs []comparedRun
-	var standings []report.Standing
+	var snapshots []report.Snapshot
 	for _, dir := range dirs {
 		run, err := runview.Open(ctx, dir)
 		if err != nil {
 			return badInput(err)
 		}
-		defer func() { _ = run.Close() }() // only read
-		standing, err := report.ReadStanding(ctx, run, dir)
+		defer func() { _ = run.Close() }() // The run was only read.
+		snapshot, err := report.ReadSnapshot(ctx, run, dir)
 		if err != nil {
 			return err
 		}
-		runs, standings = append(runs, comparedRun{standing, run}), append(standings, standing)
+		runs, snapshots = append(runs, comparedRun{snapshot, run}), append(snapshots, snapshot)
 	}
-	if err := report.WriteSideBySide(out, standings); err != nil {
+	if err := report.WriteSideBySide(out, snapshots); err != nil {
 		return err
 	}
 	for _, other := range runs[1:] {
@@ -66,20 +66,20 @@ func runCompare(command *cobra.Command, dirs []string) error {
 }
 
 func (c comparedRun) verdict(ctx context.Context, other comparedRun) (string, error) {
-	both, common := c.Dir+" and "+other.Dir, min(c.Stored(), other.Stored())
+	both, common := c.snapshot.Dir+" and "+other.snapshot.Dir, min(c.snapshot.Stored(), other.snapshot.Stored())
 	d, err := c.differentSummaries(ctx, other, common)
 	if d == nil && err == nil {
 		d, err = c.differentCheckpoints(ctx, other)
 	}
-	sameEnd := c.Result != nil && other.Result != nil && c.Stored() == other.Stored()
+	sameEnd := c.snapshot.Run.Result != nil && other.snapshot.Run.Result != nil && c.snapshot.Stored() == other.snapshot.Stored()
 	if d == nil && sameEnd {
-		d = report.DifferentMetrics(common, c.Result.Metrics, other.Result.Metrics)
+		d = report.DifferentMetrics(common, c.snapshot.Run.Result.Metrics, other.snapshot.Run.Result.Metrics)
 	}
 	switch {
 	case err != nil:
 		return "", err
 	case d != nil:
-		return fmt.Sprintf("%s part %s.", both, d.Sentence("in "+c.Dir, "in "+other.Dir)), nil
+		return fmt.Sprintf("%s part %s.", both, d.Sentence("in "+c.snapshot.Dir, "in "+other.snapshot.Dir)), nil
 	case sameEnd:
 		return fmt.Sprintf("%s are identical: the same summaries over %s, and the same final state.", both, plural(common, "step")), nil
 	case common == 0:
@@ -89,17 +89,17 @@ func (c comparedRun) verdict(ctx context.Context, other comparedRun) (string, er
 }
 
 func (c comparedRun) differentSummaries(ctx context.Context, other comparedRun, last int64) (*report.Difference, error) {
-	ours, theirs := readSteps(ctx, c.run, 0), readSteps(ctx, other.run, 0)
-	defer ours.close()
-	defer theirs.close()
-	for len(ours.ahead)+len(theirs.ahead) > 0 && min(ours.next(), theirs.next()) <= last {
-		step := min(ours.next(), theirs.next())
-		a, errA := ours.take(step)
-		b, errB := theirs.take(step)
+	ours, theirs := report.ReadSteps(ctx, c.run, 0), report.ReadSteps(ctx, other.run, 0)
+	defer ours.Close()
+	defer theirs.Close()
+	for (ours.More() || theirs.More()) && min(ours.NextStep(), theirs.NextStep()) <= last {
+		step := min(ours.NextStep(), theirs.NextStep())
+		a, errA := ours.Take(step)
+		b, errB := theirs.Take(step)
 		if err := cmp.Or(errA, errB); err != nil {
 			return nil, err
 		}
-		// A program may say more at its last step, as models do with a last validation.
+		// A program may record extra tags at its last step, such as a final validation. The longer run lacks those tags there.
 		if c.endsBefore(other, step) {
 			a = sharedTags(a, b)
 		} else if other.endsBefore(c, step) {
@@ -109,12 +109,12 @@ func (c comparedRun) differentSummaries(ctx context.Context, other comparedRun, 
 			return d, nil
 		}
 	}
-	return nil, cmp.Or(ours.err, theirs.err)
+	return nil, cmp.Or(ours.Err(), theirs.Err())
 }
 
 // endsBefore reports whether step is the last of c's job, and not of the other's.
 func (c comparedRun) endsBefore(other comparedRun, step int64) bool {
-	return step == c.Job.Steps && step < other.Job.Steps
+	return step == c.snapshot.Run.Job.Steps && step < other.snapshot.Run.Job.Steps
 }
 
 func sharedTags(points, others []summary.Point) []summary.Point {
@@ -125,9 +125,9 @@ func sharedTags(points, others []summary.Point) []summary.Point {
 
 // differentCheckpoints compares the states after the steps of which both runs have a checkpoint.
 func (c comparedRun) differentCheckpoints(ctx context.Context, other comparedRun) (*report.Difference, error) {
-	for _, ours := range c.Checkpoints {
-		at := slices.IndexFunc(other.Checkpoints, func(f store.CheckpointFile) bool { return f.Step == ours.Step })
-		if at < 0 || other.Checkpoints[at] == ours || c.endsBefore(other, ours.Step) || other.endsBefore(c, ours.Step) {
+	for _, ours := range c.snapshot.Run.Checkpoints {
+		at := slices.IndexFunc(other.snapshot.Run.Checkpoints, func(f store.CheckpointFile) bool { return f.Step == ours.Step })
+		if at < 0 || other.snapshot.Run.Checkpoints[at] == ours || c.endsBefore(other, ours.Step) || other.endsBefore(c, ours.Step) {
 			continue
 		}
 		a, errA := c.stateAfter(ctx, ours.Step)
@@ -145,7 +145,7 @@ func (c comparedRun) differentCheckpoints(ctx context.Context, other comparedRun
 	return nil, nil
 }
 
-// stateAfter returns nil if a trainer has replaced that checkpoint by now.
+// stateAfter returns the checkpoint of a step, or nil if the run has replaced that checkpoint since the snapshot.
 func (c comparedRun) stateAfter(ctx context.Context, step int64) (*store.Checkpoint, error) {
 	all, err := c.run.Checkpoints(ctx)
 	if at := slices.IndexFunc(all, func(kept store.Checkpoint) bool { return kept.Step == step }); at >= 0 {

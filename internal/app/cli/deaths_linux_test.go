@@ -31,12 +31,12 @@ func TestAReplicaWhoseHostsAllDieEndsTheRunWhichThenResumes(t *testing.T) {
 	o := f.troubled("trouble.kills=5")
 	assert.Equal(t, 1, o.Status)
 	assert.Regexp(t, `lockstep: step 2: replica 5 was the only one in flight on 3 workers .* memory .*; to resume: lockstep train --run 'my run'\n$`, o.Stderr)
-	assert.Contains(t, f.standing("my run").Failure, "replica 5")
+	assert.Contains(t, f.status("my run").Failure, "replica 5")
 
 	p := f.with(withOwnPrograms+"=1").start("train", "--json", "--run", "my run", "--set", endless)
 	p.Until("step", func(e testbed.Event) bool { return e.Step == 3 })
 	p.Kill()
-	assert.Empty(t, f.standing("my run").Failure, "a kill is no failure, and the old one is over")
+	assert.Empty(t, f.status("my run").Failure, "a kill is no failure, and the old one is over")
 	assert.Contains(t, f.run("status", "my run").Stdout(), "failed: step 2: replica 5", "the events keep it")
 }
 

@@ -103,10 +103,10 @@ func TestAFolderThatHoldsSomethingElseIsLeftAlone(t *testing.T) {
 	}
 }
 
-// A standing is what status says of a run's end.
-type standing struct{ State, Failure, Waiting string }
+// A runStatus is what the status command says of a run's end.
+type runStatus struct{ State, Failure, Waiting string }
 
-func (f folder) standing(run string) (s standing) {
+func (f folder) status(run string) (s runStatus) {
 	f.T.Helper()
 	require.NoError(f.T, json.Unmarshal([]byte(f.run("status", run, "--json").Stdout()), &s))
 	return s
@@ -119,7 +119,7 @@ func TestAFailedRunSaysWhy(t *testing.T) {
 	_, reason, _ := strings.Cut(strings.TrimSpace(stderr), "lockstep: ")
 	require.Contains(t, reason, "not finite")
 
-	assert.Equal(t, standing{State: "stopped", Failure: reason}, f.standing("run"))
+	assert.Equal(t, runStatus{State: "stopped", Failure: reason}, f.status("run"))
 	shown := f.run("status", "run").Stdout()
 	assert.Regexp(t, `failure +`+regexp.QuoteMeta(reason)+`\n`, shown)
 	assert.NotContains(t, shown, "waiting")

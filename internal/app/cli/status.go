@@ -33,7 +33,7 @@ func (f *statusFlags) run(command *cobra.Command, args []string) (err error) {
 		return badInput(err)
 	}
 	defer func() { err = errors.Join(err, run.Close()) }()
-	standing, err := report.ReadStanding(ctx, run, args[0])
+	snapshot, err := report.ReadSnapshot(ctx, run, args[0])
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (f *statusFlags) run(command *cobra.Command, args []string) (err error) {
 		return err
 	}
 	if f.json {
-		return report.WriteStatusJSON(command.OutOrStdout(), standing, events)
+		return report.WriteStatusJSON(command.OutOrStdout(), snapshot, events)
 	}
-	return report.WriteStatus(command.OutOrStdout(), standing, events)
+	return report.WriteStatus(command.OutOrStdout(), snapshot, events)
 }

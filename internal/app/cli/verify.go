@@ -1,15 +1,14 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/app/report"
-	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/app/verify"
+	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/runview"
 	"github.com/lockstep/lockstep/store"
 )
@@ -54,77 +53,43 @@ func (f *verifyFlags) run(command *cobra.Command, args []string) (err error) {
 		_, _ = fmt.Fprintf(command.OutOrStdout(), format+"\n", values...) // The exit status is the verdict.
 	}
 
-	r := recomputation{run: run, factory: f.extensions.build}
-	points, err := r.readAll(ctx, args[0])
+	verifier, contents, err := verify.Read(ctx, run, args[0])
 	if err != nil {
 		return err
 	}
-	say("Checksums hold for %s, %s and %s.", plural(points, "point"), plural(r.events, "event"), plural(len(r.checkpoints), "checkpoint"))
+	say("Checksums hold for %s, %s and %s.", plural(contents.Points, "point"), plural(contents.Events, "event"), plural(contents.Checkpoints, "checkpoint"))
 
-	from, to := r.span(f.fromStart)
+	from, to := verifier.Span(f.fromStart)
 	if to == 0 {
 		say("The run has no step to compute again yet.")
 		return nil
 	}
-	if was := r.standing.Arithmetic; was != kernel.ArithmeticVersion {
-		return badInput(fmt.Errorf("%s has arithmetic version %d, and this release %d, which gives other bits: verify it with the release that made it",
-			args[0], was, kernel.ArithmeticVersion))
-	}
-	if r.job, err = relocate(r.standing.Job, f.data); err != nil {
+	if err := verifier.Prepare(f.build, f.data); err != nil {
 		return badInput(err)
 	}
 	report.NewConsole(command.ErrOrStderr()).Notef("Computing steps %d to %d again", from.Step+1, to)
-	d, err := r.compute(ctx, from, to)
+	d, err := verifier.Recompute(ctx, from, to)
 	switch {
 	case err != nil:
 		return err
 	case d != nil:
 		return fmt.Errorf("%s differs %s", args[0], d.Sentence("in the run", "when computed again"))
-	case len(r.checkpoints) == 0:
+	case contents.Checkpoints == 0:
 		say("Verified: steps 1 to %d give the same summaries. The run has no checkpoint yet.", to)
 	default:
 		say("Verified: steps %d to %d give the same summaries and the same state.", from.Step+1, to)
 	}
-	if r.standing.Stored() > to {
+	if contents.LastStep > to {
 		say("The steps after %d have no checkpoint, and were not computed again.", to)
 	}
 	return nil
 }
 
-// readAll reads all of the run, which checks it, and returns the number of its points.
-func (r *recomputation) readAll(ctx context.Context, dir string) (points int64, err error) {
-	if r.checkpoints, err = r.run.Checkpoints(ctx); err != nil {
-		return 0, err
-	}
-	if r.standing, err = report.ReadStanding(ctx, r.run, dir); err != nil {
-		return 0, err
-	}
-	events, err := r.run.Events(ctx)
+// build builds the run's program. A failure is bad input, because it usually means that the wrong binary was used.
+func (f *verifyFlags) build(spec replica.Spec) (replica.Program, error) {
+	program, err := f.extensions.build(spec)
 	if err != nil {
-		return 0, err
+		return program, badInput(err)
 	}
-	r.events, r.resumed = len(events), map[int64]bool{}
-	for _, e := range events {
-		if e.Kind == string(coordinator.Resumed) {
-			r.resumed[e.Step] = true
-		}
-	}
-	for _, err := range r.run.Points(ctx, runview.Query{}) {
-		if err != nil {
-			return 0, err
-		}
-		points++
-	}
-	return points, nil
-}
-
-// span returns the checkpoint to start from, which is zero for the start, and the last step to compute.
-func (r *recomputation) span(fromStart bool) (from store.Checkpoint, to int64) {
-	if len(r.checkpoints) == 0 {
-		return from, r.standing.Stored()
-	}
-	if len(r.checkpoints) > 1 && !fromStart {
-		from = r.checkpoints[0]
-	}
-	return from, r.checkpoints[len(r.checkpoints)-1].Step
+	return program, nil
 }

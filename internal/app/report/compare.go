@@ -10,23 +10,23 @@ import (
 )
 
 // WriteSideBySide writes a column for each run: how far it is, the keys and data in which the jobs
-// differ, and its metrics. An unfinished run has none, so then every scalar's latest value is shown too.
-func WriteSideBySide(w io.Writer, runs []Standing) error {
+// differ, and its metrics. An unfinished run has no metrics, so the latest value of every scalar is shown too.
+func WriteSideBySide(w io.Writer, runs []Snapshot) error {
 	header, state, weights := []string{""}, []string{"state"}, []string{"weights_sha256"}
 	var jobs, metrics []map[string]string
-	unfinished := slices.ContainsFunc(runs, func(run Standing) bool { return run.Result == nil })
-	for _, run := range runs {
-		header = append(header, run.Dir)
-		state = append(state, fmt.Sprintf("%s at step %d", run.State(), run.Stored()))
-		jobs = append(jobs, run.Job.Keys())
+	unfinished := slices.ContainsFunc(runs, func(s Snapshot) bool { return s.Run.Result == nil })
+	for _, s := range runs {
+		header = append(header, s.Dir)
+		state = append(state, fmt.Sprintf("%s at step %d", s.State(), s.Stored()))
+		jobs = append(jobs, s.Run.Job.Keys())
 		values, hash := map[string]string{}, "-"
-		if run.Result != nil {
-			hash = fmt.Sprintf("%.16s…", run.Result.WeightsSHA256)
-			for tag, v := range run.Result.Metrics {
+		if s.Run.Result != nil {
+			hash = fmt.Sprintf("%.16s…", s.Run.Result.WeightsSHA256)
+			for tag, v := range s.Run.Result.Metrics {
 				values[tag] = number(v).String()
 			}
 		}
-		for _, tag := range run.Tags {
+		for _, tag := range s.Tags {
 			if unfinished && values[tag.Name] == "" && tag.Kind == summary.KindScalar {
 				values[tag.Name] = fmt.Sprintf("%v (step %d)", number(tag.Last.Scalar()), tag.LastStep)
 			}

@@ -59,24 +59,24 @@ type statusEvent struct {
 	Detail string  `json:"detail,omitempty"`
 }
 
-func newStatusView(s Standing, events []store.Event) statusView {
+func newStatusView(s Snapshot, events []store.Event) statusView {
 	unix := func(t time.Time) float64 { return float64(max(t.UnixMicro(), 0)) / 1e6 }
 	v := statusView{
-		Run: s.Dir, State: s.State(), Program: s.Job.Program, Time: unix(s.Status.Time),
-		Step: max(s.Stored(), s.Status.Step), Steps: s.Job.Steps, Checkpoint: s.checkpointStep(), Speed: number(s.Status.SamplesPerSecond),
-		StepTime: s.Status.StepTime.Seconds(), Computing: s.Status.Computing.Seconds(),
-		Exchanging: s.Status.Exchanging.Seconds(), Applying: s.Status.Applying.Seconds(),
-		Waiting: s.Status.Waiting, Failure: s.Status.Failure, Workers: []statusWorker{}, Events: []statusEvent{},
+		Run: s.Dir, State: s.State(), Program: s.Run.Job.Program, Time: unix(s.Run.Status.Time),
+		Step: max(s.Stored(), s.Run.Status.Step), Steps: s.Run.Job.Steps, Checkpoint: s.checkpointStep(), Speed: number(s.Run.Status.SamplesPerSecond),
+		StepTime: s.Run.Status.StepTime.Seconds(), Computing: s.Run.Status.Computing.Seconds(),
+		Exchanging: s.Run.Status.Exchanging.Seconds(), Applying: s.Run.Status.Applying.Seconds(),
+		Waiting: s.Run.Status.Waiting, Failure: s.Run.Status.Failure, Workers: []statusWorker{}, Events: []statusEvent{},
 	}
-	if r := s.Result; r != nil {
+	if r := s.Run.Result; r != nil {
 		v.Step, v.Speed, v.Waiting, v.Weights, v.Metrics = r.Step, number(r.SamplesPerSecond), "", r.WeightsSHA256, map[string]number{}
 		for tag, value := range r.Metrics {
 			v.Metrics[tag] = number(value)
 		}
-	} else if s.Training && v.StepTime > 0 {
+	} else if s.Run.Training && v.StepTime > 0 {
 		v.Left = new(float64(max(v.Steps-v.Step, 0)) * v.StepTime)
 	}
-	for _, w := range s.Status.Workers {
+	for _, w := range s.Run.Status.Workers {
 		v.Workers = append(v.Workers, statusWorker{w.Name, w.PID, w.Role, w.Replicas, w.Kernel, w.Threads, w.Computing.Seconds(), w.Applying.Seconds()})
 	}
 	for _, e := range events[max(len(events)-recentEvents, 0):] {
@@ -86,7 +86,7 @@ func newStatusView(s Standing, events []store.Event) statusView {
 }
 
 // WriteStatusJSON writes a run's status as one line.
-func WriteStatusJSON(w io.Writer, s Standing, events []store.Event) error {
+func WriteStatusJSON(w io.Writer, s Snapshot, events []store.Event) error {
 	encoded, err := json.Marshal(newStatusView(s, events))
 	if err != nil {
 		return err
@@ -107,10 +107,10 @@ func WriteStatusJSON(w io.Writer, s Standing, events []store.Event) error {
 }
 
 // WriteStatus writes a run's status for people.
-func WriteStatus(w io.Writer, s Standing, events []store.Event) error {
+func WriteStatus(w io.Writer, s Snapshot, events []store.Event) error {
 	v := newStatusView(s, events)
 	workers := [][]string{{"worker", "pid", "role", "replicas", "kernel", "threads", "step time"}}
-	if !s.Training {
+	if !s.Run.Training {
 		workers[0][0] = "last worker"
 	}
 	for _, w := range v.Workers {
@@ -132,7 +132,7 @@ func WriteStatus(w io.Writer, s Standing, events []store.Event) error {
 			if i > 0 {
 				out.WriteByte('\n')
 			}
-			_ = writeTable(&out, rows) // A buffer takes all.
+			_ = writeTable(&out, rows) // Writing to a buffer cannot fail.
 		}
 	}
 	_, err := out.WriteTo(w)

@@ -7,14 +7,14 @@ import (
 )
 
 type coordinatorFlags struct {
-	runFlags
-	extensions Extensions
+	common     runFlags
+	programs   registry
 	network    networkFlags
 	minWorkers count
 }
 
 func coordinatorCommand(x Extensions) *cobra.Command {
-	f := coordinatorFlags{extensions: x, minWorkers: 1}
+	f := coordinatorFlags{programs: x.programs(), minWorkers: 1}
 	command := &cobra.Command{
 		Use:   "coordinator JOB.toml --run DIR",
 		Short: "Run a job on workers that are started by hand",
@@ -26,9 +26,9 @@ The result is that of "lockstep train" on the same job.`,
 		PreRun: catchSignals,
 		RunE:   f.run,
 	}
-	f.addTo(command, "keep the run in `DIR`, or resume the one there (required)")
-	f.addSetTo(command)
-	f.addMetricsTo(command)
+	f.common.addTo(command, "keep the run in `DIR`, or resume the one there (required)")
+	f.common.addSetTo(command)
+	f.common.addMetricsTo(command)
 	flags := command.Flags()
 	f.network.addTo(command, "127.0.0.1:0", "the `HOST:PORT` that workers join; port 0 is any free one")
 	flags.Var(&f.minWorkers, "min-workers", "hold the first step back until `N` workers have joined")
@@ -36,25 +36,25 @@ The result is that of "lockstep train" on the same job.`,
 }
 
 func (f *coordinatorFlags) run(command *cobra.Command, args []string) error {
-	if f.dir == "" {
+	if f.common.dir == "" {
 		return badInput(errors.New("--run DIR is required"))
 	}
 	if err := checkAddress("--listen", f.network.listen); err != nil {
 		return err
 	}
-	t, err := f.extensions.readTask(args[0], f.sets)
+	t, err := f.programs.readFile(args[0], f.common.sets)
 	if err != nil {
 		return badInput(err)
 	}
-	s, err := newSession(command, t, f.runFlags)
+	s, err := newSession(command, t, f.common)
 	if err != nil {
 		return err
 	}
 	defer s.close()
 	s.config.Listen, s.config.Advertise, s.config.GRPCPort = f.network.listen, f.network.advertise, f.network.grpcPort
 	s.config.MinWorkers = int(f.minWorkers)
-	s.resume = func(dir string) string {
-		if dir != f.dir {
+	s.resumeHint = func(dir string) string {
+		if dir != f.common.dir {
 			return "run the same command again, with --run " + shellWord(dir)
 		}
 		return "run the same command again"

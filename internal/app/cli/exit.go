@@ -16,14 +16,15 @@ const (
 
 // exitError is an error with an exit status other than statusFailed.
 type exitError struct {
-	error
+	err    error
 	status int
 }
 
-func (e exitError) Unwrap() error { return e.error }
+func (e exitError) Error() string { return e.err.Error() }
+func (e exitError) Unwrap() error { return e.err }
 
-// badInput marks an error from reading what the user has named, unless the machine is at fault.
-// A scheduler gives a job up for good on bad input, and tries again after a failure.
+// badInput marks err as the user's mistake, unless the machine is at fault. The difference matters
+// to a scheduler, which retries a job after a failure but not after bad input.
 func badInput(err error) error {
 	if isMachineFault(err) {
 		return err
@@ -31,13 +32,13 @@ func badInput(err error) error {
 	return exitError{err, statusBadInput}
 }
 
-// wrongPaths are the system's answers to a path that can never work.
+// wrongPaths are the errors that the system returns for a path that can never work.
 var wrongPaths = []error{
 	fs.ErrNotExist, fs.ErrExist, fs.ErrPermission, syscall.EROFS,
 	syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EINVAL, syscall.ENXIO,
 }
 
-// isMachineFault is true where a file has failed for any other reason, such as an I/O error or a full disk.
+// isMachineFault reports whether a file operation failed for a reason other than a wrong path, such as an I/O error or a full disk.
 func isMachineFault(err error) bool {
 	_, ofFile := errors.AsType[*fs.PathError](err)
 	_, ofSystem := errors.AsType[syscall.Errno](err)

@@ -3,10 +3,8 @@ package cli
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"runtime"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,13 +14,13 @@ import (
 
 // launchFlags are the flags of the commands that start their own workers.
 type launchFlags struct {
-	runFlags
+	common           runFlags
 	extensions       Extensions
 	workers, threads count
 }
 
 func (f *launchFlags) addTo(command *cobra.Command, dirUsage string) {
-	f.runFlags.addTo(command, dirUsage)
+	f.common.addTo(command, dirUsage)
 	f.workers = 1
 	command.Flags().Var(&f.workers, "workers", "start `N` worker processes")
 	command.Flags().Var(&f.threads, "threads", "give each worker `T` threads (default: its share of the cores)")
@@ -30,7 +28,7 @@ func (f *launchFlags) addTo(command *cobra.Command, dirUsage string) {
 
 // launch runs a task on worker processes of this machine.
 func (f *launchFlags) launch(command *cobra.Command, t task) error {
-	s, err := newSession(command, t, f.runFlags)
+	s, err := newSession(command, t, f.common)
 	if err != nil {
 		return err
 	}
@@ -40,43 +38,32 @@ func (f *launchFlags) launch(command *cobra.Command, t task) error {
 	if config.Secret == nil {
 		config.Secret, config.ShareSecret = []byte(rand.Text()), true
 	}
-	var doing string
-	if t.product != nil {
-		doing = fmt.Sprintf("Computing %s in %s", t.product, plural(config.Job.Steps, "step"))
-	} else {
-		if config.Dir == "" {
-			if config.Dir, err = newRunFolder(runsFolder, time.Now()); err != nil {
-				return badInput(err)
-			}
-		}
-		doing = fmt.Sprintf("Training %s in %s", plural(config.Job.Steps, "step"), config.Dir)
-		s.resume = func(dir string) string { return "lockstep train --run " + shellWord(dir) }
-	}
+	s.resumeHint = func(dir string) string { return "lockstep train --run " + shellWord(dir) }
 
 	threads := int(f.threads)
 	if threads == 0 {
 		threads = shareOfCores(runtime.GOMAXPROCS(0), int(f.workers), config.Job.Replicas)
 	}
-	workers := &supervisor.Supervisor{
-		Workers:    int(f.workers),
-		Args:       append(f.logs.args(), "--threads", strconv.Itoa(threads)),
-		Secret:     config.Secret,
-		Startup:    f.extensions.Startup,
-		Console:    s.console,
-		Logger:     config.Logger,
-		Progress:   s.furthestStep.Load,
-		BeforeExit: signalsOf(command.Context()).beforeExit,
-	}
-	s.launch = func(ctx context.Context, c *coordinator.Coordinator) error {
-		s.console.Notef("%s: %s on %s of %s", doing,
-			plural(config.Job.Replicas, "replica"), plural(workers.Workers, "worker"), plural(threads, "thread"))
-		workers.Status = c.Status
+	s.runWorkers = func(ctx context.Context, c *coordinator.Coordinator) error {
+		s.console.Notef("%s: %s on %s of %s", s.output.describe(*config),
+			plural(config.Job.Replicas, "replica"), plural(int(f.workers), "worker"), plural(threads, "thread"))
+		workers := supervisor.Supervisor{
+			Workers:    int(f.workers),
+			Args:       append(f.common.logs.args(), "--threads", strconv.Itoa(threads)),
+			Secret:     config.Secret,
+			Startup:    f.extensions.Startup,
+			Console:    s.console,
+			Logger:     config.Logger,
+			Progress:   s.furthestStep.Load,
+			Status:     c.Status,
+			BeforeExit: signalsOf(ctx).beforeExit,
+		}
 		return workers.Run(ctx, c.Address())
 	}
 	return s.run(command.Context())
 }
 
-// shareOfCores leaves none for the workers beyond the replicas, which are spares.
+// shareOfCores returns the threads for each worker. Workers beyond the number of replicas are idle spares, so they do not count.
 func shareOfCores(cores, workers, replicas int) int {
 	return max(1, cores/min(workers, replicas))
 }

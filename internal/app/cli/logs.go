@@ -41,7 +41,7 @@ func (f *logFlags) addTo(command *cobra.Command, defaultLevel string) {
 	command.Flags().Var(&f.format, "log-format", "the `FORMAT` of the log on standard error: text or json (default: text)")
 }
 
-// logger logs from the level that was asked for, or else from the given one.
+// logger returns a logger for the level of --log-level. Without that flag, it uses level.
 func (f *logFlags) logger(w io.Writer, level slog.Level) *slog.Logger {
 	if asked, ok := logLevels[f.level.word]; ok {
 		level = asked
@@ -63,7 +63,8 @@ func (f *logFlags) args() (args []string) {
 	return args
 }
 
-// consoleOutput returns where notes and progress go, so that a log in JSON holds nothing else.
+// consoleOutput returns the writer for notes and progress. With --log-format json it turns them into
+// log records, so that standard error holds only JSON.
 func (f *logFlags) consoleOutput(stderr io.Writer) io.Writer {
 	if f.format.word != "json" {
 		return stderr
@@ -71,7 +72,7 @@ func (f *logFlags) consoleOutput(stderr io.Writer) io.Writer {
 	return jsonLines{stderr, f.logger(stderr, slog.LevelInfo)}
 }
 
-// jsonLines takes a line at a time. It passes records on, and makes a record of any other line.
+// jsonLines is a writer that takes one line at a time. It passes JSON records on, and wraps any other line in a record.
 type jsonLines struct {
 	out   io.Writer
 	notes *slog.Logger

@@ -10,13 +10,13 @@ import (
 )
 
 type matmulFlags struct {
-	launchFlags
+	launcher launchFlags
 	replicas count
 	job      matmul.Job
 }
 
 func matmulCommand(x Extensions) *cobra.Command {
-	f := matmulFlags{launchFlags: launchFlags{extensions: x}, job: matmul.DefaultJob()}
+	f := matmulFlags{launcher: launchFlags{extensions: x}, job: matmul.DefaultJob()}
 	f.replicas = count(f.job.Replicas)
 	command := &cobra.Command{
 		Use:   "matmul A.npy B.npy -o C.npy",
@@ -29,7 +29,7 @@ The result may be larger than memory, and does not depend on --workers or --thre
 		PreRun: catchSignals,
 		RunE:   f.run,
 	}
-	f.addTo(command, "keep the run, with its summaries, in `DIR` (default: keep none)")
+	f.launcher.addTo(command, "keep the run, with its summaries, in `DIR` (default: keep none)")
 	flags, product := command.Flags(), &f.job.Product
 	flags.StringVarP(&product.Output, "output", "o", "", "write the result to the NPY `FILE` (required)")
 	flags.Var(&f.replicas, "replicas", "divide the work among `R` replicas")
@@ -43,14 +43,17 @@ The result may be larger than memory, and does not depend on --workers or --thre
 
 func (f *matmulFlags) run(command *cobra.Command, args []string) error {
 	f.job.Product.A, f.job.Product.B, f.job.Replicas = args[0], args[1], int(f.replicas)
-	t, err := matmulTask(f.job, f.check())
+	if err := f.check(); err != nil {
+		return badInput(err)
+	}
+	t, err := matmulTask(f.job)
 	if err != nil {
 		return badInput(err)
 	}
-	return f.launch(command, t)
+	return f.launcher.launch(command, t)
 }
 
-// check names the flag, where the job's own check would name a key.
+// check repeats some of the job's own checks, so that the errors name flags and not keys of a job file.
 func (f *matmulFlags) check() error {
 	switch p := f.job.Product; {
 	case p.Output == "":

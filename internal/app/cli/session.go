@@ -22,17 +22,18 @@ import (
 	"github.com/lockstep/lockstep/store"
 )
 
-// A session runs a coordinator in the foreground: it reports the events, obeys
-// signals and prints the result.
+// A session runs one task's coordinator in the foreground. It reports the events, handles signals and prints the result.
 type session struct {
-	task
-	json bool
-	// resume says how to go on with the run in a folder. A matmul job can only start again.
-	resume func(dir string) string
-	// launch, if set, keeps workers running until ctx ends. Its error ends the run.
-	launch func(context.Context, *coordinator.Coordinator) error
+	config coordinator.Config
+	notes  []string
+	output output
 
-	temporaryRun bool         // the run's folder is removed at the end
+	// resumeHint tells the user how to resume the run in dir.
+	resumeHint func(dir string) string
+	// runWorkers keeps workers running until ctx ends, and its error ends the run. It is nil if the user starts the workers.
+	runWorkers func(context.Context, *coordinator.Coordinator) error
+
+	json         bool         // print the events as JSON, in place of the progress and the result
 	metrics      net.Listener // nil without --metrics
 	stdout       io.Writer
 	console      *report.Console
@@ -45,41 +46,40 @@ func newSession(command *cobra.Command, t task, flags runFlags) (*session, error
 	if err != nil {
 		return nil, badInput(err)
 	}
-	t.config.Dir, t.config.Secret = flags.dir, secret
 	if err := checkKernel(); err != nil {
 		return nil, err
 	}
 	s := &session{
-		task:     t,
+		config:   coordinator.Config{Job: t.job, Dir: flags.dir, Secret: secret},
+		notes:    t.notes,
+		output:   t.output,
 		json:     flags.json,
 		stdout:   command.OutOrStdout(),
 		console:  report.NewConsole(flags.logs.consoleOutput(command.ErrOrStderr())),
-		progress: report.NewProgress(t.config.Job.Steps),
+		progress: report.NewProgress(t.job.Steps),
 	}
 	s.config.Logger = flags.logs.logger(s.console, slog.LevelWarn)
 	return s, s.listenForMetrics(flags.metrics)
 }
 
+// run runs the job until it finishes, fails or is interrupted.
 func (s *session) run(ctx context.Context) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	signals := signalsOf(ctx)
 	signalled := signals.orderly(context.Background())
-	if s.product != nil {
-		defer s.discardProduct()
-		signals.outliveClosedPipe()
-		signals.beforeExit(s.discardProduct)
-		if err := s.beginProduct(); err != nil {
-			return badInput(err)
-		}
+	defer s.output.discard()
+	if err := s.output.prepare(&s.config, signals); err != nil {
+		return badInput(err)
 	}
 
 	var writeErr, commitErr error
 	s.config.OnEvent = func(e coordinator.Event) {
 		s.show(e)
 		logEvent(s.config.Logger, e)
-		if e.Kind == coordinator.Done && s.product != nil {
-			commitErr = s.product.Commit() // first, since a script takes the event for a sign that the file is there
+		if e.Kind == coordinator.Done {
+			// Commit before printing the event, because a script takes the event to mean that the output exists.
+			commitErr = s.output.commit()
 		}
 		if s.json && writeErr == nil && commitErr == nil {
 			writeErr = report.WriteEvent(s.stdout, e)
@@ -95,24 +95,20 @@ func (s *session) run(ctx context.Context) error {
 	}
 	context.AfterFunc(signalled, func() {
 		c.Interrupt()
-		when := "at a checkpoint"
-		if s.product != nil {
-			when = "after this step"
-		}
-		s.console.Notef("Stopping %s; a second signal stops at once", when)
+		s.console.Notef("Stopping %s; a second signal stops at once", s.output.onStop().when)
 	})
 
-	if !c.Finished() {
+	if c.Finished() {
+		s.console.Notef("The run in %s is already finished", s.config.Dir)
+	} else {
 		for _, note := range s.notes {
 			s.console.Notef("%s", note)
 		}
 	}
 	var launcher sync.WaitGroup
-	if c.Finished() {
-		s.console.Notef("The run in %s is already finished", s.config.Dir)
-	} else if s.launch != nil {
+	if s.runWorkers != nil && !c.Finished() {
 		launcher.Go(func() {
-			if err := s.launch(ctx, c); err != nil {
+			if err := s.runWorkers(ctx, c); err != nil {
 				stop(err)
 			}
 		})
@@ -130,15 +126,12 @@ func (s *session) run(ctx context.Context) error {
 		return commitErr
 	case s.json:
 		return writeErr
-	case s.product != nil:
-		_, err := fmt.Fprintf(s.stdout, "%s: %s\n", report.Printable(s.product.Path()), s.product)
-		return err
 	default:
-		return report.WriteResult(s.stdout, result, s.config.Job.Steps, dir)
+		return s.output.writeResult(s.stdout, result, s.config.Job.Steps, dir)
 	}
 }
 
-// explainRefusal adds why a run's length may not change, where that is what was tried.
+// explainRefusal adds the reason to err, if the user tried to change the length of a run whose length is fixed.
 func (s *session) explainRefusal(err error) error {
 	changed, ok := errors.AsType[*store.JobChangedError](err)
 	if ok && s.config.Job.FixedLength && slices.ContainsFunc(changed.Differences, func(line string) bool { return strings.HasPrefix(line, "steps: ") }) {
@@ -147,25 +140,26 @@ func (s *session) explainRefusal(err error) error {
 	return err
 }
 
-// explainEnd adds how to go on, where a run has ended for a reason outside its job.
+// explainEnd adds how to resume to err, if a signal or the death of workers ended the run.
 func (s *session) explainEnd(err error, dir string, signalStatus int) error {
 	_, hostsDied := errors.AsType[planner.HostsDiedError](err)
-	_, givenUp := errors.AsType[supervisor.GaveUpError](err)
-	switch interrupted := errors.Is(err, coordinator.ErrInterrupted); {
-	case interrupted && s.product != nil:
-		return exitError{fmt.Errorf("interrupted; %s was not written", s.product.Path()), signalStatus}
+	_, gaveUp := errors.AsType[supervisor.GaveUpError](err)
+	interrupted := errors.Is(err, coordinator.ErrInterrupted)
+	switch stop := s.output.onStop(); {
+	case interrupted && stop.resumable:
+		return exitError{fmt.Errorf("interrupted; to resume: %s", s.resumeHint(dir)), signalStatus}
 	case interrupted:
-		return exitError{fmt.Errorf("interrupted; to resume: %s", s.resume(dir)), signalStatus}
-	case (hostsDied || givenUp) && s.product == nil:
-		return fmt.Errorf("%w; to resume: %s", err, s.resume(dir))
+		return exitError{fmt.Errorf("interrupted; %s", stop.loss), signalStatus}
+	case (hostsDied || gaveUp) && stop.resumable:
+		return fmt.Errorf("%w; to resume: %s", err, s.resumeHint(dir))
 	}
 	return err
 }
 
-// show tells a person about an event.
+// show prints an event on the console.
 func (s *session) show(e coordinator.Event) {
-	// Workers that we start ourselves are news only once the run is under way.
-	starting := s.launch != nil && s.furthestStep.Load() == 0
+	// The user expects supervised workers to join, so their arrival is shown only after the first step.
+	starting := s.runWorkers != nil && s.furthestStep.Load() == 0
 	switch e.Kind {
 	case coordinator.Step:
 		s.furthestStep.Store(max(e.Step, s.furthestStep.Load()))

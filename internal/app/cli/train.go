@@ -13,12 +13,12 @@ import (
 var tableName = regexp.MustCompile(`(?i)\.[ct]sv(\.gz)?$`)
 
 type trainFlags struct {
-	launchFlags
+	launcher     launchFlags
 	data, target string
 }
 
 func trainCommand(x Extensions) *cobra.Command {
-	f := trainFlags{launchFlags: launchFlags{extensions: x}}
+	f := trainFlags{launcher: launchFlags{extensions: x}}
 	command := &cobra.Command{
 		Use:   "train [JOB.toml]",
 		Short: "Train a model on this machine",
@@ -34,9 +34,9 @@ With no job, it goes on with the run in --run, or else learns the built-in digit
 		PreRun: catchSignals,
 		RunE:   f.run,
 	}
-	f.addTo(command, "keep the run in `DIR`, or resume the one there (default: a new folder under runs/)")
-	f.addSetTo(command)
-	f.addMetricsTo(command)
+	f.launcher.addTo(command, "keep the run in `DIR`, or resume the one there (default: a new folder under runs/)")
+	f.launcher.common.addSetTo(command)
+	f.launcher.common.addMetricsTo(command)
 	flags := command.Flags()
 	flags.StringVar(&f.data, "data", "", "train on the table in `FILE`, with no need of a job file")
 	flags.StringVar(&f.target, "target", "", "the `COLUMN` of --data to predict")
@@ -48,10 +48,11 @@ func (f *trainFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return badInput(err)
 	}
-	return f.launch(command, t)
+	return f.launcher.launch(command, t)
 }
 
-// task returns the job of the file, or of --data, or of the run, or else the digits.
+// task reads the job from the first of these that is given: the job file, --data, or the run in --run.
+// With none of them, --set alone describes the job, which by default learns the built-in digits.
 func (f *trainFlags) task(args []string) (task, error) {
 	if len(args) > 0 && tableName.MatchString(args[0]) {
 		return task{}, fmt.Errorf("%s is a table, not a job file; use: lockstep train --data %s --target COLUMN", args[0], shellWord(args[0]))
@@ -63,17 +64,17 @@ func (f *trainFlags) task(args []string) (task, error) {
 	if f.data != "" {
 		sets = []string{"data.train=" + tomlString(f.data), "data.target=" + tomlString(f.target)}
 	}
-	sets = append(sets, f.sets...)
-	x := f.extensions
+	sets = append(sets, f.launcher.common.sets...)
+	programs, dir := f.launcher.extensions.programs(), f.launcher.common.dir
 	switch {
 	case len(args) > 0:
-		return x.readTask(args[0], sets)
-	case f.data != "" || f.dir == "":
-		return x.taskOfSets(sets)
+		return programs.readFile(args[0], sets)
+	case f.data != "" || dir == "":
+		return programs.readSets(sets)
 	}
-	run, err := store.Read(f.dir)
+	run, err := store.Read(dir)
 	if errors.Is(err, store.ErrNotARun) {
-		return x.taskOfSets(sets) // Opening the run refuses a folder that holds something else.
+		return programs.readSets(sets) // If the folder holds other files, the coordinator refuses it later.
 	}
 	if err != nil {
 		return task{}, err
@@ -82,5 +83,5 @@ func (f *trainFlags) task(args []string) (task, error) {
 	if err != nil {
 		return task{}, err
 	}
-	return x.storedTask(stored.Job, sets)
+	return programs.readStored(stored.Job, sets)
 }

@@ -14,13 +14,13 @@ import (
 )
 
 type verifyFlags struct {
-	extensions Extensions
-	fromStart  bool
-	data       []string
+	programs  registry
+	fromStart bool
+	data      []string
 }
 
 func verifyCommand(x Extensions) *cobra.Command {
-	f := verifyFlags{extensions: x}
+	f := verifyFlags{programs: x.programs()}
 	command := &cobra.Command{
 		Use:   "verify RUN",
 		Short: "Check a run's files, and compute it again to confirm the same bits",
@@ -87,7 +87,7 @@ func (f *verifyFlags) run(command *cobra.Command, args []string) (err error) {
 
 // build builds the run's program. A failure is bad input, because it usually means that the wrong binary was used.
 func (f *verifyFlags) build(spec replica.Spec) (replica.Program, error) {
-	program, err := f.extensions.build(spec)
+	program, err := f.programs.build(spec)
 	if err != nil {
 		return program, badInput(err)
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 type workerFlags struct {
-	extensions Extensions
+	programs registry
 
 	join       []string
 	name       string
@@ -35,7 +35,7 @@ type workerFlags struct {
 }
 
 func workerCommand(x Extensions) *cobra.Command {
-	f := workerFlags{extensions: x, cacheSize: 16 << 30}
+	f := workerFlags{programs: x.programs(), cacheSize: 16 << 30}
 	command := &cobra.Command{
 		Use:   "worker --join HOST:PORT[,...]",
 		Short: "Compute replicas for a coordinator",
@@ -67,7 +67,7 @@ func (f *workerFlags) run(command *cobra.Command, _ []string) error {
 		return err
 	}
 	config.Logger = f.logs.logger(command.ErrOrStderr(), slog.LevelInfo)
-	factory := replica.Factory(f.extensions.build)
+	factory := replica.Factory(f.programs.build)
 	if f.supervised {
 		factory = supervisor.WithMemoryEstimate(factory, command.OutOrStdout())
 		// The launcher tells the user about joining and leaving.

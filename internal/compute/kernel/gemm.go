@@ -2,10 +2,6 @@ package kernel
 
 import "unsafe"
 
-// chainLength is the length along k of one chain of fused multiply-adds. It is
-// part of the arithmetic: unlike every other size here, it changes bits.
-const chainLength = 256
-
 const (
 	// groupBytes of B are packed and used at a time, so that they are still in L2.
 	groupBytes = 256 << 10
@@ -24,9 +20,8 @@ const (
 // An entry of a product is +0 plus, in ascending order, blocks of 256 along k; a
 // block is one chain of fused multiply-adds from +0.
 type Gemm[S, T any] struct {
-	left, right panelShape // their lines are a full tile's rows and columns
-	blockRows   int        // rows of A packed at a time, for L2; whole tiles
-	blockCols   int        // columns of B packed at a time, for L3; whole tiles
+	left, right panelShape // their lines are MR and NR of [blockSizes]
+	mc, nc      int        // MC and NC of [blockSizes]
 	parts       int        // the Ts that an entry becomes: 2 if it is complex, and otherwise 1
 
 	kernel  func(rows, cols int) microKernel
@@ -116,14 +111,14 @@ func (g *Gemm[S, T]) multiplyDense(p *Product[S, T], r Region, s *Scratch[T]) {
 	m := multiplication[S, T]{Gemm: g, Product: p, Scratch: s}
 	m.direct = !g.widens() && p.C.denseRows()
 	m.inPlaceA, m.inPlaceB = g.ReadsInPlace(Left, p), g.ReadsInPlace(Right, p)
-	m.staged = !m.direct || p.Accumulate && p.A.Cols > chainLength
+	m.staged = !m.direct || p.Accumulate && p.A.Cols > KC
 	rows := r.Rows
 	if m.staged {
-		rows = stagedBlocks * g.blockRows
+		rows = stagedBlocks * g.mc
 	}
 	for i := 0; i < r.Rows; i += rows {
-		for j := 0; j < r.Cols; j += g.blockCols {
-			m.region = Region{r.Row + i, r.Col + j, min(rows, r.Rows-i), min(g.blockCols, r.Cols-j)}
+		for j := 0; j < r.Cols; j += g.nc {
+			m.region = Region{r.Row + i, r.Col + j, min(rows, r.Rows-i), min(g.nc, r.Cols-j)}
 			m.run()
 		}
 	}
@@ -186,11 +181,11 @@ func (m *multiplication[S, T]) run() {
 		grow(&m.sums, r.Rows*r.Cols*m.parts)
 	}
 	// Where k is empty, one chain of no length still writes the zeros.
-	for m.k = 0; m.k == 0 || m.k < m.A.Cols; m.k += chainLength {
-		m.depth = min(chainLength, m.A.Cols-m.k)
+	for m.k = 0; m.k == 0 || m.k < m.A.Cols; m.k += KC {
+		m.depth = min(KC, m.A.Cols-m.k)
 		group := groupLines[T](m.right, m.depth)
-		for i := 0; i < r.Rows; i += m.blockRows {
-			rows := min(m.blockRows, r.Rows-i)
+		for i := 0; i < r.Rows; i += m.mc {
+			rows := min(m.mc, r.Rows-i)
 			a := m.leftPanels(r.Row+i, rows)
 			for j := 0; j < r.Cols; j += group {
 				block := Region{r.Row + i, r.Col + j, rows, min(group, r.Cols-j)}
@@ -231,7 +226,7 @@ func (m *multiplication[S, T]) rightPanels(r Region) panels {
 		return m.panelsInPlace(m.B.at(m.k, r.Col), m.B.ColStride, m.B.RowStride, m.right)
 	}
 	var block []T
-	if m.region.Rows > m.blockRows {
+	if m.region.Rows > m.mc {
 		block = grow(&m.b, m.right.size(m.region.Cols, m.depth))[m.right.size(r.Col-m.region.Col, m.depth):]
 	} else {
 		block = grow(&m.b, m.right.size(r.Cols, m.depth))

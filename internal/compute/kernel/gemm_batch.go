@@ -22,7 +22,7 @@ func (p *Product[S, T]) skip(b *Batch, products int) {
 func (g *Gemm[S, T]) MultiplyBatch(p *Product[S, T], b Batch, s *Scratch[T]) {
 	rows, cols, depth := p.C.Rows, p.C.Cols, p.A.Cols
 	all, together := Region{Rows: rows, Cols: cols}, 1
-	if 0 < depth && depth <= chainLength && rows*cols > 0 && !g.widens() && p.C.denseRows() && !g.isThin(p) {
+	if 0 < depth && depth <= KC && rows*cols > 0 && !g.widens() && p.C.denseRows() && !g.isThin(p) {
 		together = max(1, smallBatchBytes/((rows*cols+(rows+cols)*depth)*sizeOf[S]()))
 	}
 	for left := b.Count; left > 0; left -= together {

@@ -34,7 +34,7 @@ const gatherBytes = 32
 // gatherers are optional.
 type gatherers[T float] struct{ left, right gatherer[T] }
 
-// complexGemm returns the table for S, which is a pair of T. g.blockRows is an even
+// complexGemm returns the table for S, which is a pair of T. g.mc is an even
 // number of tiles. expand may be nil.
 func complexGemm[S complexNumber, T float](g *Gemm[T, T], expand expander[T], gather gatherers[T]) *Gemm[S, T] {
 	packer := &complexPacker[S, T]{real: g, expand: expand, gather: gather}
@@ -44,14 +44,14 @@ func complexGemm[S complexNumber, T float](g *Gemm[T, T], expand expander[T], ga
 	}
 	right := panelShape{lines: g.right.lines / 2, width: 2 * g.right.width, expanded: true}
 	return &Gemm[S, T]{
-		left:      panelShape{lines: g.left.lines, width: 2 * g.left.width},
-		right:     right,
-		blockRows: g.blockRows / 2,
-		blockCols: g.blockCols / 2,
-		parts:     2,
-		kernel:    g.kernel,
-		pack:      packer.pack,
-		finish:    finishComplex[S, T],
+		left:   panelShape{lines: g.left.lines, width: 2 * g.left.width},
+		right:  right,
+		mc:     g.mc / 2,
+		nc:     g.nc / 2,
+		parts:  2,
+		kernel: g.kernel,
+		pack:   packer.pack,
+		finish: finishComplex[S, T],
 	}
 }
 

@@ -46,14 +46,14 @@ type halfKernels struct {
 
 func halfGemm(single *Gemm[float32, float32], h halfKernels) *Gemm[uint16, float32] {
 	return &Gemm[uint16, float32]{
-		left:      single.left,
-		right:     single.right,
-		blockRows: single.blockRows,
-		blockCols: single.blockCols,
-		parts:     1,
-		kernel:    single.kernel,
-		pack:      h.pack,
-		finish:    h.finish,
+		left:   single.left,
+		right:  single.right,
+		mc:     single.mc,
+		nc:     single.nc,
+		parts:  1,
+		kernel: single.kernel,
+		pack:   h.pack,
+		finish: h.finish,
 	}
 }
 

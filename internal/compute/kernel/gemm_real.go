@@ -4,16 +4,16 @@ package kernel
 type number interface{ float32 | float64 | int32 }
 
 // realGemm returns the table for a type that is computed as it is stored.
-func realGemm[T number](left panelShape, tileCols, blockRows int, kernel func(rows, cols int) microKernel, pack packer[T, T]) *Gemm[T, T] {
+func realGemm[T number](sizes blockSizes, kernel func(rows, cols int) microKernel, pack packer[T, T]) *Gemm[T, T] {
 	return &Gemm[T, T]{
-		left:      left,
-		right:     panelShape{lines: tileCols, width: tileCols},
-		blockRows: blockRows,
-		blockCols: 1024,
-		parts:     1,
-		kernel:    kernel,
-		pack:      pack,
-		finish:    finishReal[T],
+		left:   panelShape{lines: sizes.MR, width: sizes.PackMR},
+		right:  panelShape{lines: sizes.NR, width: sizes.NR},
+		mc:     sizes.MC,
+		nc:     sizes.NC,
+		parts:  1,
+		kernel: kernel,
+		pack:   pack,
+		finish: finishReal[T],
 	}
 }
 

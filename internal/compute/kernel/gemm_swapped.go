@@ -12,7 +12,7 @@ const swappedPanels = 3
 func (g *Gemm[S, T]) isSwapped(p *Product[S, T]) bool {
 	rows, cols, depth, size := p.C.Rows, p.C.Cols, p.A.Cols, sizeOf[S]()
 	return g.swapped != nil && p.Whole && p.B.RowStride == 1 && p.B.ColStride == depth && p.A.ColStride == 1 && p.C.denseRows() &&
-		rows%g.right.lines == 0 && 4*rows <= cols && depth >= chainLength && rows*depth*size <= l2Span && cols*depth*size > 2*l2Span
+		rows%g.right.lines == 0 && 4*rows <= cols && depth >= KC && rows*depth*size <= l2Span && cols*depth*size > 2*l2Span
 }
 
 func multiplySwapped[T number](g *Gemm[T, T], p *Product[T, T], s *Scratch[T]) {
@@ -29,8 +29,8 @@ func multiplySwapped[T number](g *Gemm[T, T], p *Product[T, T], s *Scratch[T]) {
 			// The next lines are fetched while these are used.
 			ahead := uintptr(unsafe.Pointer(flipped.A.at(line, 0))) + uintptr(height*depth*sizeOf[T]())
 			stride := ceilDiv(height*sizeOf[T]()*aheadDepth, rows/g.right.lines)
-			for m.k = 0; m.k < depth; m.k += chainLength {
-				m.depth = min(chainLength, depth-m.k)
+			for m.k = 0; m.k < depth; m.k += KC {
+				m.depth = min(KC, depth-m.k)
 				a := m.panelsInPlace(flipped.A.at(line, m.k), depth, 1, g.left)
 				b := m.packedPanels(s.b[g.right.size(rows, m.k):], g.right)
 				s.tile.ahead, s.tile.aheadStride = ahead+uintptr(height*m.k*sizeOf[T]()), stride

@@ -157,7 +157,7 @@ func TestProductsLargerThanEachBlockFollowTheWrittenOrder(t *testing.T) {
 		shapes := [][3]int{{25, 256, 33}, {13, 513, 67}, {50, 19, 99}, {3, 9, 1100}, {1100, 9, 3}, {40, 64, 70}}
 		repeats := 4
 		if !testing.Short() {
-			shapes = append(shapes, [3]int{g.blockRows + 1, 260, 150}, [3]int{stagedBlocks*g.blockRows + 7, 257, 17}, [3]int{14, 300, 1030})
+			shapes = append(shapes, [3]int{g.mc + 1, 260, 150}, [3]int{stagedBlocks*g.mc + 7, 257, 17}, [3]int{14, 300, 1030})
 			repeats = 8
 		}
 		for _, s := range shapes {

@@ -72,7 +72,7 @@ func (g *Gemm[S, T]) isThin(p *Product[S, T]) bool {
 
 func (h *thinKernels[T]) method(p *Product[T, T]) (method thinMethod, swapped bool) {
 	rows, cols, depth := p.C.Rows, p.C.Cols, p.A.Cols
-	if max(rows, cols) < h.lanes && rows*cols <= 2*h.lanes && depth >= h.lanes*chainLength && p.A.ColStride == 1 && p.B.RowStride == 1 {
+	if max(rows, cols) < h.lanes && rows*cols <= 2*h.lanes && depth >= h.lanes*KC && p.A.ColStride == 1 && p.B.RowStride == 1 {
 		return alongChains, false
 	}
 	if rows <= cols {
@@ -155,7 +155,7 @@ func (q *thinProduct[T]) store(wanted Region) {
 func (q *thinProduct[T]) alongRows() {
 	r, t, size := q.strip, &q.Scratch.tile, sizeOf[T]()
 	grow(&q.sums, r.Rows*r.Cols)
-	chains, slice := grow(&q.b, r.Rows*r.Cols), chainLength
+	chains, slice := grow(&q.b, r.Rows*r.Cols), KC
 	if stride := q.right.RowStride * size; stride > 4*cacheLine && stride*q.right.Rows > l2Span/2 {
 		slice = streamedDepth
 		if r.Rows > wideRows {
@@ -165,9 +165,9 @@ func (q *thinProduct[T]) alongRows() {
 	height := ceilDiv(r.Rows, ceilDiv(r.Rows, q.rows))
 	for k := 0; k < q.left.Cols; k += slice {
 		depth := min(slice, q.left.Cols-k)
-		endsChain, streamed := (k+depth)%chainLength == 0 || k+depth == q.left.Cols, 0
+		endsChain, streamed := (k+depth)%KC == 0 || k+depth == q.left.Cols, 0
 		if lines := r.Cols * size / cacheLine; r.Rows == 1 && !endsChain && lines > 0 {
-			if streamed = lines * cacheLine / size; k%chainLength == 0 {
+			if streamed = lines * cacheLine / size; k%KC == 0 {
 				clear(chains)
 			}
 			q.stream(&chains[0], q.left.at(r.Row, k), q.right.at(k, r.Col), q.left.ColStride*size, q.right.RowStride*size, lines)
@@ -180,7 +180,7 @@ func (q *thinProduct[T]) alongRows() {
 				q.aim(Region{i, j, rows, cols}, k, depth, count)
 				t.b.stride = q.right.RowStride * size
 				unfinished := cursor{unsafe.Pointer(&chains[i*r.Cols+j]), r.Cols * size, cols * size}
-				if k%chainLength > 0 {
+				if k%KC > 0 {
 					t.start = unfinished
 				}
 				// Storing turns a chain of -0 into +0, as the sum of the chains would anyway.
@@ -218,11 +218,11 @@ func (q *thinProduct[T]) alongColumns() {
 		if t.rest(); q.right.ColStride == q.left.Cols && cols*stride <= l2Span/2 {
 			t.ahead, t.aheadStride = uintptr(unsafe.Pointer(q.right.at(0, r.Col+j)))+uintptr(max(cols*stride, minAheadBytes)), cacheLine
 		}
-		if q.left.Cols <= chainLength {
+		if q.left.Cols <= KC {
 			count = (r.Cols - j) / cols
 		}
-		for k := 0; k < q.left.Cols; k += chainLength {
-			q.aim(Region{0, j, r.Rows, cols}, k, min(chainLength, q.left.Cols-k), count)
+		for k := 0; k < q.left.Cols; k += KC {
+			q.aim(Region{0, j, r.Rows, cols}, k, min(KC, q.left.Cols-k), count)
 			t.b.stride = stride
 			q.transposed[r.Rows-1][vectors-1](t)
 		}
@@ -239,7 +239,7 @@ func (q *thinProduct[T]) aim(first Region, k, depth, count int) {
 	t.b = cursor{at: unsafe.Pointer(q.right.at(k, col)), step: step * q.right.ColStride}
 	t.out = cursor{unsafe.Pointer(&q.sums[first.Row*q.strip.Cols+first.Col]), q.strip.Cols * size, step}
 	t.start, t.prior, t.bias, t.accumulate, t.relu = cursor{}, cursor{}, cursor{}, false, false
-	if k >= chainLength {
+	if k >= KC {
 		t.prior = t.out
 	}
 	if q.direct && k+depth == q.left.Cols {
@@ -254,13 +254,13 @@ func (q *thinProduct[T]) aim(first Region, k, depth, count int) {
 func (h *thinKernels[T]) multiplyAlongChains(p *Product[T, T], r Region, s *Scratch[T]) {
 	entries, chains := dense(grow(&s.sums, r.Rows*r.Cols), r.Rows, r.Cols), grow(&s.b, 2*h.lanes)
 	clear(entries.Data)
-	whole, size := p.A.Cols/chainLength, sizeOf[T]()
+	whole, size := p.A.Cols/KC, sizeOf[T]()
 	for next := 0; next < whole; next += len(chains) {
 		first := min(next, whole-h.lanes) // the last few are computed along with some that are done
 		count := min(len(chains), whole-first)
 		for i := range r.Rows {
 			for j := range r.Cols {
-				h.dots(&chains[0], p.A.at(r.Row+i, first*chainLength), p.B.at(first*chainLength, r.Col+j), count-h.lanes)
+				h.dots(&chains[0], p.A.at(r.Row+i, first*KC), p.B.at(first*KC, r.Col+j), count-h.lanes)
 				entry := *entries.at(i, j)
 				for _, chain := range chains[next-first : count] {
 					entry += chain
@@ -269,7 +269,7 @@ func (h *thinKernels[T]) multiplyAlongChains(p *Product[T, T], r Region, s *Scra
 			}
 		}
 	}
-	for j, k := 0, whole*chainLength; j < r.Cols && k < p.A.Cols; j++ {
+	for j, k := 0, whole*KC; j < r.Cols && k < p.A.Cols; j++ {
 		t := &s.tile
 		t.rows, t.cols, t.depth, t.count, t.aDepthStride = 1, 1, p.A.Cols-k, r.Rows, size
 		t.a = cursor{at: unsafe.Pointer(p.A.at(r.Row, k)), step: p.A.RowStride * size}

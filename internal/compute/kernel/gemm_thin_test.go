@@ -42,7 +42,7 @@ func TestDotProductsAddTheirChainsInOrder(t *testing.T) {
 	eachPath(t, func(t *testing.T, path *Path) {
 		rng := rand.New(rand.NewPCG(7, 7))
 		for _, chains := range []int{4, 7, 8, 9, 15, 16, 17, 27, 32} {
-			m, k, n := 1+rng.IntN(2), chains*chainLength+rng.IntN(2)*rng.IntN(chainLength), 1+rng.IntN(3)
+			m, k, n := 1+rng.IntN(2), chains*KC+rng.IntN(2)*rng.IntN(KC), 1+rng.IntN(3)
 			checkDenseLines(t, path.Float32, plainArithmetic(randomFloat32, plainFMA, nil), rng, m, k, n)
 			checkDenseLines(t, path.Float64, float64Arithmetic, rng, m, k, n)
 			checkDenseLines(t, path.Int32, int32Arithmetic, rng, m, k, n)

@@ -168,7 +168,7 @@ func testType[S comparable, T any, V comparable](t *testing.T, name string, g *G
 		}
 		shapes, repeats := [][3]int{{13, 265, 18}, {3, 513, 5}, {35, 19, 67}, {2, 9, 1030}, {300, 9, 3}}, 3
 		if !testing.Short() {
-			shapes = append(shapes, [3]int{g.blockRows + 1, 260, 18}, [3]int{stagedBlocks*g.blockRows + 7, 257, 1}, [3]int{2, 257, 150})
+			shapes = append(shapes, [3]int{g.mc + 1, 260, 18}, [3]int{stagedBlocks*g.mc + 7, 257, 1}, [3]int{2, 257, 150})
 		}
 		for _, s := range slices.Repeat(shapes, repeats) {
 			checkType(t, g, x, rng, s[0], s[1], s[2], false)

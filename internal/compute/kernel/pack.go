@@ -3,7 +3,7 @@ package kernel
 // Packing copies an operand into the order in which micro-kernels read it. Both
 // operands are seen as lines that run along k: the rows of A, the columns of B.
 // A panel is one tile's lines, interleaved; a block is the panels for one chain's
-// stretch of k, one after another; a packed operand is its blocks, likewise.
+// range of k, one after another; a packed operand is its blocks, likewise.
 
 // A Side tells the two operands of a product apart.
 type Side uint8
@@ -49,8 +49,8 @@ func (g *Gemm[S, T]) PackedLen(side Side, m Matrix[S]) int {
 func (g *Gemm[S, T]) Pack(dst []T, side Side, m Matrix[S], part, parts int) {
 	lines, shape := g.linesOf(side, m)
 	from, count := share(lines.Rows, shape.lines, part, parts)
-	for k := 0; k < lines.Cols; k += chainLength {
-		depth := min(chainLength, lines.Cols-k)
+	for k := 0; k < lines.Cols; k += KC {
+		depth := min(KC, lines.Cols-k)
 		group := groupLines[T](shape, depth)
 		for line := from; line < from+count; line += group {
 			r := Region{line, k, min(group, from+count-line), depth}

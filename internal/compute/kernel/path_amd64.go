@@ -12,10 +12,22 @@ func vectorPaths() (paths []*Path) {
 	return append(paths, avx2)
 }
 
+var sizesAVX2 = sizeTable{
+	float32: blockSizes{MR: 6, NR: 16, MC: 132, NC: 1024, PackMR: 8},
+	float64: blockSizes{MR: 6, NR: 8, MC: 72, NC: 1024, PackMR: 8},
+	int32:   blockSizes{MR: 4, NR: 16, MC: 96, NC: 1024, PackMR: 8},
+}
+
+var sizesAVX512 = sizeTable{
+	float32: blockSizes{MR: 12, NR: 32, MC: 264, NC: 1024, PackMR: 16},
+	float64: blockSizes{MR: 12, NR: 16, MC: 168, NC: 1024, PackMR: 12},
+	int32:   blockSizes{MR: 8, NR: 32, MC: 264, NC: 1024, PackMR: 8},
+}
+
 var avx2 = newPath("avx2", kernelSet{
-	float32:    withThin(realGemm(panelShape{lines: 6, width: 8}, 16, 132, tilesFloat32AVX2.selector(8), moverFloat32.pack), thinFloat32),
-	float64:    withThin(realGemm(panelShape{lines: 6, width: 8}, 8, 72, tilesFloat64AVX2.selector(4), moverFloat64.pack), thinFloat64),
-	int32:      withThin(realGemm(panelShape{lines: 4, width: 8}, 16, 96, tilesInt32AVX2.selector(8), moverInt32.pack), thinInt32),
+	float32:    x86Gemm(sizesAVX2.float32, tilesFloat32AVX2, moverFloat32.pack, thinFloat32),
+	float64:    x86Gemm(sizesAVX2.float64, tilesFloat64AVX2, moverFloat64.pack, thinFloat64),
+	int32:      x86Gemm(sizesAVX2.int32, tilesInt32AVX2, moverInt32.pack, thinInt32),
 	float16:    float16AVX2,
 	bfloat16:   bfloat16AVX2,
 	complex64:  expandComplex64,
@@ -28,9 +40,9 @@ var avx2 = newPath("avx2", kernelSet{
 
 // Packing, thin products and the elementwise loops wait on memory, so this path shares AVX2's.
 var avx512 = newPath("avx512", kernelSet{
-	float32:    withThin(realGemm(panelShape{lines: 12, width: 16}, 32, 264, tilesFloat32AVX512.selector(16), moverFloat32.pack), thinFloat32),
-	float64:    withThin(realGemm(panelShape{lines: 12, width: 12}, 16, 168, tilesFloat64AVX512.selector(8), moverFloat64.pack), thinFloat64),
-	int32:      withThin(realGemm(panelShape{lines: 8, width: 8}, 32, 264, tilesInt32AVX512.selector(16), moverInt32.pack), thinInt32),
+	float32:    x86Gemm(sizesAVX512.float32, tilesFloat32AVX512, moverFloat32.pack, thinFloat32),
+	float64:    x86Gemm(sizesAVX512.float64, tilesFloat64AVX512, moverFloat64.pack, thinFloat64),
+	int32:      x86Gemm(sizesAVX512.int32, tilesInt32AVX512, moverInt32.pack, thinInt32),
 	float16:    float16AVX2,
 	bfloat16:   bfloat16AVX2,
 	complex64:  expandComplex64,
@@ -40,6 +52,12 @@ var avx512 = newPath("avx512", kernelSet{
 	sparse:     sparseLinesAVX512,
 	vector:     vectorAVX2,
 })
+
+// x86Gemm returns the Gemm for a type that has its own tiles and thin kernels.
+func x86Gemm[T number](sizes blockSizes, tiles tileTable, pack packer[T, T], thin *thinKernels[T]) *Gemm[T, T] {
+	lanes := sizes.NR / 2 // A full tile is two vectors wide.
+	return withThin(realGemm(sizes, tiles.selector(lanes), pack), thin)
+}
 
 var (
 	float16AVX2  = halfKernels{float16Format, moverFloat16.pack, narrowFloat16}

@@ -3,10 +3,16 @@ package kernel
 // Every arm64 CPU that Go runs on has NEON.
 func vectorPaths() []*Path { return []*Path{neon} }
 
+// int32 has no NEON tiles, and uses portableSizes.
+var sizesNEON = sizeTable{
+	float32: blockSizes{MR: 8, NR: 12, MC: 128, NC: 1020, PackMR: 8},
+	float64: blockSizes{MR: 8, NR: 6, MC: 64, NC: 1020, PackMR: 8},
+}
+
 // The float tiles, which the complex and 16-bit types share, are NEON's. The rest is portable.
 var neon = denseOnly(newPath("neon", kernelSet{
-	float32:  neonGemm[float32](tilesFloat32NEON, 128),
-	float64:  neonGemm[float64](tilesFloat64NEON, 64),
+	float32:  realGemm(sizesNEON.float32, tilesFloat32NEON.kernel, packPortable[float32]),
+	float64:  realGemm(sizesNEON.float64, tilesFloat64NEON.kernel, packPortable[float64]),
 	int32:    portableGemm(fuseRowInt32),
 	float16:  halfKernels{halfFormat: float16Format, pack: float16Format.pack},
 	bfloat16: halfKernels{halfFormat: bfloat16Format, pack: bfloat16Format.pack},
@@ -23,10 +29,3 @@ func denseOnly(p *Path) *Path {
 type neonTiles [2][]microKernel
 
 func (t neonTiles) kernel(rows, cols int) microKernel { return t[(rows-1)/4][cols-1] }
-
-func neonGemm[T number](tiles neonTiles, blockRows int) *Gemm[T, T] {
-	tileCols := len(tiles[0])
-	g := realGemm(panelShape{lines: 8, width: 8}, tileCols, blockRows, tiles.kernel, packPortable[T])
-	g.blockCols -= g.blockCols % tileCols // A block holds whole panels.
-	return g
-}

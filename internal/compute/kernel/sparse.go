@@ -46,7 +46,7 @@ type nonzeros struct {
 	counts []uint16 // for each chain and line
 	starts []int    // of each chain, in terms
 
-	masks [chainLength]uint8 // for each k of one panel, which lines have a term
+	masks [KC]uint8 // for each k of one panel, which lines have a term
 }
 
 type sparseGemm[S any] struct {
@@ -116,8 +116,8 @@ func (r Region) seenFrom(side Side) Region {
 func (g *sparseGemm[S]) list(lines Matrix[S], s *Scratch[float32]) bool {
 	z := &s.nonzeros
 	z.terms, z.counts, z.starts = z.terms[:0], z.counts[:0], z.starts[:0]
-	for k := 0; k < lines.Cols; k += chainLength {
-		depth := min(chainLength, lines.Cols-k)
+	for k := 0; k < lines.Cols; k += KC {
+		depth := min(KC, lines.Cols-k)
 		z.starts = append(z.starts, len(z.terms))
 		for first := 0; first < lines.Rows; first += stripLines {
 			count := min(stripLines, lines.Rows-first)
@@ -185,8 +185,8 @@ func (g *sparseGemm[S]) stripSums(strip Matrix[S], lines int, s *Scratch[float32
 	sums = dense(grow(&s.sums, lines*stripLines), lines, stripLines)
 	clear(sums.Data)
 	for chain, start := range z.starts {
-		k := chain * chainLength
-		depth := min(chainLength, strip.Cols-k)
+		k := chain * KC
+		depth := min(KC, strip.Cols-k)
 		panel := grow(&s.b, stripLines*depth)
 		if strip.Rows < stripLines {
 			clear(panel) // the kernel reads whole rows

@@ -5,16 +5,18 @@ import (
 	"unsafe"
 )
 
-// The portable tile is wide enough to keep many independent chains in flight.
-const portableRows, portableCols = 4, 16
+// portableCols is the portable NR. It is wide enough to keep many independent chains in flight.
+const portableCols = 16
+
+// portableSizes serves every type.
+var portableSizes = blockSizes{MR: 4, NR: portableCols, MC: 128, NC: 1024, PackMR: 4}
 
 // A fuser sets each chain to a*b[j] + chains[j], rounded once.
 type fuser[T number] func(chains []T, a T, b []T)
 
 func portableGemm[T number](fuse fuser[T]) *Gemm[T, T] {
 	kernel := microKernel(fuse.tile)
-	return realGemm(panelShape{lines: portableRows, width: portableRows}, portableCols, 128,
-		func(_, _ int) microKernel { return kernel }, packPortable[T])
+	return realGemm(portableSizes, func(_, _ int) microKernel { return kernel }, packPortable[T])
 }
 
 // tile is the Go twin of every micro-kernel.

@@ -11,7 +11,7 @@ import (
 
 // These are the kernel's constants of the same names.
 const (
-	chainLength    = 256
+	KC             = 256
 	wideVectors    = 8
 	wideRows       = 2
 	transposedRows = 4
@@ -197,10 +197,10 @@ func dots(e element) string {
 	name, y, lanes := "dots"+e.name, avx2.vector, avx2.bytes()/e.size
 	function(name, "func(chains, a, b *"+strings.ToLower(e.name)+", second int)")
 	a, b, second, left := argument("a"), argument("b"), argument("second"), GP64()
-	IMUL3Q(U32(chainLength*e.size), second, second)
+	IMUL3Q(U32(KC*e.size), second, second)
 	chainsOf := func(p reg.Register, v int) func(int) Mem {
 		return func(i int) Mem {
-			at := Mem{Base: p, Disp: i * chainLength * e.size}
+			at := Mem{Base: p, Disp: i * KC * e.size}
 			if v > 0 {
 				at = at.Idx(second, 1)
 			}
@@ -209,7 +209,7 @@ func dots(e element) string {
 	}
 	avx2.zero(y(0))
 	avx2.zero(y(1))
-	MOVQ(U32(chainLength*e.size/cacheLine), left)
+	MOVQ(U32(KC*e.size/cacheLine), left)
 	loop("line")
 	for v := range 2 {
 		for offset := 0; offset < cacheLine; offset += avx2.bytes() / 2 {

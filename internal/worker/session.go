@@ -104,7 +104,7 @@ func (s *session) post(event workerstate.Event) {
 
 // loop never waits for the program or for the network, so an all-reduce moves while a replica computes.
 func (s *session) loop() {
-	link, peers, machine := s.client.Link, s.worker.peers, workerstate.New(workerstate.BucketBytes)
+	link, peers, machine := s.client.Link, s.worker.peers, workerstate.New(workerstate.ShardBytes)
 	sums := allReduce{buffers: s.worker.config.Buffers}
 	ticker := time.NewTicker(protocol.ProgressEvery)
 	defer ticker.Stop()

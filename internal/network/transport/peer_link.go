@@ -17,13 +17,13 @@ import (
 	"github.com/lockstep/lockstep/internal/protocol"
 )
 
-// peerWriteBytes joins headers, small shards and TLS records of 16 KiB into one system call.
-const peerWriteBytes = 64 << 10
+// tlsWriteBytes joins TLS records, which have 16 KiB at most, into one system call.
+const tlsWriteBytes = 128 << 10
 
 var (
 	errNoAnswer = errors.New("no answer")
 	// A worker may have a thousand peers, and writes to few at once.
-	peerWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, peerWriteBytes) }}
+	tlsWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, tlsWriteBytes) }}
 	// helloGuard is never revoked, so a peer can always try whether it may read this process's memory.
 	helloGuard = sharedmem.NewGuard()
 )
@@ -95,8 +95,7 @@ func (p *Peers) send(link *peerLink, address string) error {
 	}
 	defer func() { _ = raw.Close() }() // what is unsent is of no use
 	defer context.AfterFunc(link.ctx, func() { _ = raw.Close() })()
-	buffered := &bufferedConn{Conn: raw}
-	conn := net.Conn(buffered)
+	conn, buffered := raw, &bufferedConn{Conn: raw}
 	if config := p.config.Credentials.config; config != nil && !local {
 		conn = tls.Client(buffered, config)
 	}
@@ -105,19 +104,18 @@ func (p *Peers) send(link *peerLink, address string) error {
 		return err
 	}
 	link.connected.Store(true)
-	return link.outbox.drain(link.ctx, func(batch []peerMessage) error {
-		return buffered.batch(func() error {
-			for _, queued := range batch {
-				if !canShare {
-					queued.shared = sharedmem.Ref{}
-				}
-				if err := wire.WritePeer(conn, queued.message, queued.shared); err != nil {
-					return err
-				}
-				wire.SpanOf(queued.message).Lease.Release()
+	return link.outbox.drain(link.ctx, func(batch []peerMessage) (err error) {
+		var out net.Buffers
+		for _, queued := range batch {
+			defer wire.SpanOf(queued.message).Lease.Release()
+			if !canShare {
+				queued.shared = sharedmem.Ref{}
 			}
-			return nil
-		})
+			if out, err = wire.AppendPeer(out, queued.message, queued.shared); err != nil {
+				return err
+			}
+		}
+		return buffered.writeThrough(conn, out)
 	})
 }
 
@@ -139,13 +137,14 @@ func sayHello(conn net.Conn, local bool) (canShare bool, err error) {
 	}
 	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout)) // a connection that refuses is closed, as writing shows
 	var answer [1]byte
-	if err = wire.WritePeer(conn, protocol.PeerMessage{}, offer); err == nil {
+	hello, _ := wire.AppendPeer(nil, protocol.PeerMessage{}, offer) // only a key can fail to marshal
+	if _, err = hello.WriteTo(conn); err == nil {
 		_, err = io.ReadFull(conn, answer[:])
 	}
 	return local && answer[0] == 1, errors.Join(err, conn.SetDeadline(time.Time{}))
 }
 
-// bufferedConn holds writes back during a batch. It sits below TLS, which would make a system call for each record.
+// bufferedConn sits below TLS, which would otherwise make a system call for each record.
 type bufferedConn struct {
 	net.Conn
 	writer *bufio.Writer // nil between batches
@@ -158,14 +157,18 @@ func (c *bufferedConn) Write(p []byte) (int, error) {
 	return c.writer.Write(p)
 }
 
-func (c *bufferedConn) batch(write func() error) error {
-	writer, _ := peerWriters.Get().(*bufio.Writer)
-	defer peerWriters.Put(writer)
-	writer.Reset(c.Conn)
-	c.writer = writer
-	err := write()
-	if c.writer = nil; err != nil {
+// writeThrough writes a batch to top, which is TLS above c, or else the bare connection.
+func (c *bufferedConn) writeThrough(top net.Conn, batch net.Buffers) error {
+	if _, secure := top.(*tls.Conn); secure {
+		c.writer, _ = tlsWriters.Get().(*bufio.Writer)
+		c.writer.Reset(c.Conn)
+		defer func() {
+			tlsWriters.Put(c.writer)
+			c.writer = nil
+		}()
+	}
+	if _, err := batch.WriteTo(top); err != nil || c.writer == nil {
 		return err
 	}
-	return writer.Flush()
+	return c.writer.Flush()
 }

@@ -42,10 +42,10 @@ func shard(sequence int, data []byte) protocol.PeerMessage {
 }
 
 func TestShardsArriveInOrder(t *testing.T) {
-	data := bytes.Repeat([]byte("shard"), peerWriteBytes)
+	data := bytes.Repeat([]byte("shard"), tlsWriteBytes)
 	for name, secret := range secrets {
 		from, to := startPeer(t, secret, ""), startPeer(t, secret, "")
-		sizes := []int{0, 1, len(data), 7, peerWriteBytes, len(data)}
+		sizes := []int{0, 1, len(data), 7, tlsWriteBytes, len(data)}
 		for i, size := range sizes {
 			require.NoError(t, from.Send(to.Address(), shard(i, data[:size])))
 		}
@@ -94,12 +94,18 @@ func TestNoAllReduceWaitsTwiceForAPeerThatDoesNotAnswer(t *testing.T) {
 func TestAPeerOverTCPCannotHaveMemoryRead(t *testing.T) {
 	to, guard, data := startPeer(t, "", ""), sharedmem.NewGuard(), []byte("private")
 	conn := echoServer{address: to.Address()}.idle(t)
-	require.NoError(t, wire.WritePeer(conn, protocol.PeerMessage{}, guard.Share(nil)))
+	write := func(m protocol.PeerMessage, shared sharedmem.Ref) {
+		out, err := wire.AppendPeer(nil, m, shared)
+		require.NoError(t, err)
+		_, err = out.WriteTo(conn)
+		require.NoError(t, err)
+	}
+	write(protocol.PeerMessage{}, guard.Share(nil))
 	answer := make([]byte, 1)
 	_, err := io.ReadFull(conn, answer)
 	require.NoError(t, err)
 	assert.Zero(t, answer[0])
 
-	require.NoError(t, wire.WritePeer(conn, shard(0, data), guard.Share(data)))
+	write(shard(0, data), guard.Share(data))
 	requireClosed(t, conn)
 }

@@ -4,8 +4,11 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"net"
 
 	"google.golang.org/protobuf/encoding/protodelim"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/network/sharedmem"
@@ -42,8 +45,8 @@ func SpanOf(m protocol.PeerMessage) Span {
 // Bytes is the size of Data.
 func (s Span) Bytes() int { return len(s.Data) }
 
-// WritePeer sends a message and its shard. If shared is set, it tells where the shard is instead.
-func WritePeer(w io.Writer, m protocol.PeerMessage, shared sharedmem.Ref) error {
+// AppendPeer appends a message and its shard, which it does not copy. If shared is set, the message tells where the shard is instead.
+func AppendPeer(out net.Buffers, m protocol.PeerMessage, shared sharedmem.Ref) (net.Buffers, error) {
 	span, head := SpanOf(m), &pb.PeerMessage{
 		Incarnation: m.Stamp.Incarnation, Round: m.Stamp.Round, Sender: int64(m.Sender), Sequence: int64(m.Sequence),
 		Kind: int32(m.Kind), Node: encodeNode(m.Node), From: int64(m.Shard.From), To: int64(m.Shard.To),
@@ -54,14 +57,14 @@ func WritePeer(w io.Writer, m protocol.PeerMessage, shared sharedmem.Ref) error 
 	if shared.Valid() {
 		head.SharedMemory, span.Data = &pb.SharedMemory{Pid: int64(shared.PID), Address: shared.Address, Guard: shared.Guard, Value: shared.Value}, nil
 	}
-	_, err := protodelim.MarshalTo(w, head)
-	if err == nil {
-		_, err = w.Write(span.Data)
+	data, err := proto.Marshal(head)
+	if out = append(out, protowire.AppendBytes(nil, data)); len(span.Data) > 0 {
+		out = append(out, span.Data)
 	}
-	return err
+	return out, err
 }
 
-// ReadPeer is the inverse of WritePeer. The message's payload is a [Span].
+// ReadPeer is the inverse of AppendPeer. The message's payload is a [Span].
 func ReadPeer(r *bufio.Reader, buffers *pool.Buffers) (m protocol.PeerMessage, err error) {
 	var head pb.PeerMessage
 	if err := (protodelim.UnmarshalOptions{MaxSize: maxPeerHeader}).UnmarshalFrom(r, &head); err != nil {

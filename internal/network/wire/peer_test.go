@@ -28,15 +28,15 @@ func TestAPeerGetsOnlyItsShardOrWhereToFindIt(t *testing.T) {
 		Payload: Span{DType: whole.DType(), Dims: whole.Dims(), Data: whole.Bytes()},
 	}
 	for _, shared := range []sharedmem.Ref{{}, {PID: 1, Address: 2, Guard: 3, Value: 4}} {
-		var conn bytes.Buffer
-		require.NoError(t, WritePeer(&conn, sent, shared))
+		conn, err := AppendPeer(nil, sent, shared)
+		require.NoError(t, err)
 		got, err := ReadPeer(bufio.NewReader(&conn), &pool.Buffers{})
 		require.NoError(t, err)
 		span := SpanOf(got)
 		assert.Equal(t, whole.Dims(), span.Dims)
 		assert.Equal(t, shared, span.Shared)
 		assert.Equal(t, !shared.Valid(), bytes.Equal(whole.Bytes()[sent.Shard.From:sent.Shard.To], span.Data))
-		assert.Zero(t, conn.Len())
+		assert.Empty(t, conn)
 		want := sent
 		want.Payload, got.Payload = nil, nil
 		assert.Equal(t, want, got)

@@ -31,8 +31,8 @@ type Machine struct {
 	early     []protocol.PeerMessage // a peer may hear of a round before this worker does
 }
 
-// New returns a machine that waits for its Welcome. It cuts tensors into buckets of about bucketBytes.
-func New(bucketBytes int) *Machine { return &Machine{group: peerGroup{bucketBytes: bucketBytes}} }
+// New returns a machine that waits for its Welcome. It cuts tensors into shards of up to shardBytes.
+func New(shardBytes int) *Machine { return &Machine{group: peerGroup{shardBytes: shardBytes}} }
 
 // Handle takes an event, and returns what to do, in order. The result is valid until the next call.
 func (m *Machine) Handle(event Event) []Action {

@@ -9,21 +9,21 @@ import (
 )
 
 const (
-	// BucketBytes is small enough for a shard to stay in the CPU's cache between the
-	// socket and its sum, and large enough to repay a message to each peer.
-	BucketBytes = 512 << 10
-	// A shard has at least this part of a bucket's bytes, so small tensors and large groups do not make a swarm of messages.
-	maxShardsPerBucket = 16
+	// ShardBytes is the most in one shard: little enough to stay in the CPU's cache
+	// between the socket and its sum, and enough to repay a message.
+	ShardBytes = 256 << 10
+	// Tensors are not cut finer than this part of ShardBytes, or small ones and large groups would make a swarm of messages.
+	finestCut = 8
 	// shardAlignment is a cache line, and a multiple of every element's size.
 	shardAlignment = 64
 )
 
 // peerGroup is the workers of an all-reduce, and how they divide its tensors.
 type peerGroup struct {
-	addresses   []string // by rank
-	rank        int      // of this worker
-	replicas    int
-	bucketBytes int
+	addresses  []string // by rank
+	rank       int      // of this worker
+	replicas   int
+	shardBytes int
 }
 
 // shards cuts a tensor into buckets, each with one shard for every worker, and yields each shard with its owner.
@@ -31,8 +31,8 @@ type peerGroup struct {
 func (g peerGroup) shards(key string, bytes int) iter.Seq2[protocol.Shard, int] {
 	workers, count := len(g.addresses), 1
 	if workers > 1 {
-		buckets := ceilDiv(bytes, g.bucketBytes*ceilDiv(workers, maxShardsPerBucket))
-		count = max(min(buckets*workers, ceilDiv(bytes, g.bucketBytes/maxShardsPerBucket)), 1)
+		buckets := ceilDiv(bytes, workers*g.shardBytes)
+		count = max(min(buckets*workers, ceilDiv(bytes, g.shardBytes/finestCut)), 1)
 	}
 	size := ceilDiv(ceilDiv(bytes, count), shardAlignment) * shardAlignment
 	firstOwner := int(xxhash.Sum64String(key) % uint64(workers)) // or rank 0 would own every small tensor

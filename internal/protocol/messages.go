@@ -47,7 +47,7 @@ type (
 	Output struct{ Replica int }
 	// Partial has a node's sums and summaries as its payload. It is sent unless the round is an all-reduce.
 	Partial struct{ Node tree.Range }
-	// Computed reports that a worker has computed all its nodes of an all-reduce.
+	// Computed reports that a worker has computed its nodes of an all-reduce, and has been waiting for its peers.
 	Computed struct{}
 	// Reduced reports that a worker holds the whole, finite total of an all-reduce. The payload is its nodes' summaries.
 	Reduced struct{ Bytes int }

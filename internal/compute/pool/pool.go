@@ -165,8 +165,8 @@ func (p *Pool) do(thread, item int) {
 	}
 }
 
-// spinUntil reports whether done came true within spinFor. It keeps yielding,
-// so that it holds up no goroutine that has work.
+// spinUntil reports whether done came true within spinFor. It keeps yielding, so that it
+// holds up no goroutine that has work, and no process either, such as the coordinator.
 func spinUntil(done func() bool) bool {
 	const looksPerYield = 512
 	for start := time.Now(); time.Since(start) < spinFor; runtime.Gosched() {
@@ -175,6 +175,7 @@ func spinUntil(done func() bool) bool {
 				return true
 			}
 		}
+		yieldCore()
 	}
 	return false
 }

@@ -30,6 +30,7 @@ func (k *worker) finishNode(task workerstate.Compute, partial payload) {
 		}
 		partial.bytes = w.bytes
 		done()
+		w.after(w.upTo(protocol.ProgressEvery), func() { k.handle(workerstate.Tick{}) })
 	})
 }
 

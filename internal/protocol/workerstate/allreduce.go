@@ -30,8 +30,9 @@ type allReduce struct {
 
 	sent, received []int // messages, by rank
 
-	total    protocol.Payload // once it is assembled
-	reported bool             // the coordinator has heard of the total, or of a failure
+	total        protocol.Payload // once it is assembled
+	saidComputed bool
+	reported     bool // the coordinator has heard of the total, or of a failure
 }
 
 func (m *Machine) startAllReduce(stamp protocol.Stamp, nodes []tree.Range) {
@@ -90,6 +91,11 @@ func (a *allReduce) handle(event Event) {
 	case Assembled:
 		a.total, a.reported = e.Total, true
 		a.machine.send(a.stamp, protocol.Reduced{Bytes: e.Total.Bytes()}, e.Summaries)
+	case Tick: // a quick all-reduce is over before one, and spares the coordinator this message
+		if len(a.partials) == len(a.nodes) && !a.saidComputed {
+			a.saidComputed = true
+			a.machine.send(a.stamp, protocol.Computed{}, nil)
+		}
 	case Trouble:
 		if e.Address == "" || slices.Contains(a.group.addresses, e.Address) {
 			a.fail(e.Reason)
@@ -112,10 +118,7 @@ func (a *allReduce) scatter(final Final) {
 
 func (a *allReduce) finishNode(partial protocol.Message) {
 	node := a.nodes[len(a.partials)]
-	if a.partials = append(a.partials, partial); len(a.partials) == len(a.nodes) && len(a.group.addresses) > 1 {
-		a.machine.send(a.stamp, protocol.Computed{}, nil)
-	}
-	if !a.reported {
+	if a.partials = append(a.partials, partial); !a.reported {
 		a.sendToAll(protocol.PeerMessage{Kind: protocol.NodeDone, Node: node})
 	}
 }

@@ -49,10 +49,9 @@ func (m *Machine) Handle(event Event) []Action {
 		m.receive(e.Message)
 	case Tick:
 		m.reportProgress(e.Receiving)
-	default:
-		if a := m.allReduce; a != nil && !a.reported {
-			a.handle(event)
-		}
+	}
+	if a := m.allReduce; a != nil && !a.reported {
+		a.handle(event)
 	}
 	for m.running == nil && !m.failed && len(m.tasks)+len(m.orders) > 0 {
 		if len(m.tasks) > 0 {

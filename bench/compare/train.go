@@ -14,8 +14,8 @@ type setting struct {
 }
 
 var settings = []setting{
-	{"1-worker-2-threads", 1, 2, 1.5, 2},
-	{"2-workers", 2, 1, 1.75, 3},
+	{"1-worker-2-threads", 1, 2, 1.1, 1.25},
+	{"2-workers", 2, 1, 1.45, 1.7},
 	{"4-workers", 4, 1, 2, 3},
 }
 

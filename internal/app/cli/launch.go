@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"runtime"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -49,7 +48,8 @@ func (f *launchFlags) launch(command *cobra.Command, t task) error {
 			plural(config.Job.Replicas, "replica"), plural(int(f.workers), "worker"), plural(threads, "thread"))
 		workers := supervisor.Supervisor{
 			Workers:    int(f.workers),
-			Args:       append(f.common.logs.args(), "--threads", strconv.Itoa(threads)),
+			Args:       f.common.logs.args(),
+			Threads:    threads,
 			Secret:     config.Secret,
 			Startup:    f.extensions.Startup,
 			Console:    s.console,

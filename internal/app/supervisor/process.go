@@ -43,7 +43,7 @@ func (s *Supervisor) runProcess(ctx context.Context, name, binary string, args [
 	process.Stdout, process.Stderr = writer, writer
 	relayed := make(chan workerOutput)
 	go func() { relayed <- s.relay(name, reader) }()
-	if err = process.Start(); err == nil {
+	if err = start(process, s.Threads); err == nil {
 		go func() { cancel(s.awaitAbsence(ctx, name, process.Process.Pid)) }()
 		err = process.Wait()
 	}

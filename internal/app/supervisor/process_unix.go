@@ -4,6 +4,7 @@ package supervisor
 
 import (
 	"os"
+	"os/exec"
 	"syscall"
 )
 
@@ -15,3 +16,5 @@ func workerAttributes() *syscall.SysProcAttr {
 
 // peakMemory returns 0, which stands for an unknown size.
 func peakMemory(*os.ProcessState) uint64 { return 0 }
+
+func start(process *exec.Cmd, _ int) error { return process.Start() }

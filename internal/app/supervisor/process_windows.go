@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"os"
+	"os/exec"
 	"syscall"
 )
 
@@ -12,3 +13,5 @@ func workerAttributes() *syscall.SysProcAttr {
 
 // peakMemory returns 0, which stands for an unknown size.
 func peakMemory(*os.ProcessState) uint64 { return 0 }
+
+func start(process *exec.Cmd, _ int) error { return process.Start() }

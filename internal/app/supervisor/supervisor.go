@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,8 @@ const (
 // A Supervisor keeps a number of worker processes running.
 type Supervisor struct {
 	Workers int
+	// Threads is how many each worker computes on.
+	Threads int
 	// Args are further flags for the worker command.
 	Args []string
 	// Secret is the run's secret. Workers receive it in their environment.
@@ -81,7 +84,7 @@ func (s *Supervisor) Run(ctx context.Context, address string) error {
 		sharedArgs = append(sharedArgs, "--"+SocketsFlag, sockets)
 	}
 	return s.keepAllAlive(ctx, func(ctx context.Context, name string) error {
-		args := append([]string{"worker", "--" + ExitOnEOFFlag, "--join", address, "--name", name}, sharedArgs...)
+		args := append([]string{"worker", "--" + ExitOnEOFFlag, "--join", address, "--name", name, "--threads", strconv.Itoa(s.Threads)}, sharedArgs...)
 		return s.runProcess(ctx, name, binary, args)
 	})
 }

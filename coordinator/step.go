@@ -7,6 +7,7 @@ import (
 	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
+	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/summary"
 )
@@ -59,19 +60,19 @@ func (l *loop) handle(event planner.Event) (err error) {
 
 // commit adds up the round's total, unless the workers have, and orders them to apply it.
 func (l *loop) commit(c planner.Commit) (err error) {
-	var partials []reduce.Partial
+	partials := map[tree.Range]wire.Payload{}
 	for _, report := range c.Reports {
 		payload := wire.PayloadOf(report)
 		defer payload.Lease.Release()
 		l.step.records = append(l.step.records, payload.Summaries...)
 		if partial, ok := report.Body.(protocol.Partial); ok {
-			partials = append(partials, reduce.Partial{Node: partial.Node, Tensors: payload.Tensors, Lease: payload.Lease})
+			partials[partial.Node] = payload
 		}
 	}
 	var total wire.Payload
 	if c.AllReduced {
 		l.logger.Debug("finished an all-reduce", "step", l.step.number, "workers", len(c.Hosts))
-	} else if total.Tensors, total.Lease, err = reduce.AddPartials(l.config.Job.Replicas, l.buffers, partials); err != nil {
+	} else if total, err = reduce.AddPartials(l.config.Job.Replicas, l.buffers, partials); err != nil {
 		return err
 	}
 	defer total.Lease.Release()

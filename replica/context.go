@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
@@ -78,7 +79,7 @@ func (c *Context) keepOutput(name string, t tensor.Tensor) (err error) {
 	switch {
 	case !t.Valid():
 		return errors.New("it is the zero Tensor")
-	case len(c.outputs.Tensors) == reduce.MaxTensors:
+	case len(c.outputs.Tensors) == protocol.MaxTensors:
 		return reduce.ErrTooManyTensors
 	case !tensor.AllFinite(t): // casting gives every NaN one bit pattern
 		if t, err = tensor.Cast(t, t.DType()); err != nil {

@@ -79,12 +79,14 @@ func (r *runner) Compute(node tree.Range, hooks worker.ComputeHooks) (wire.Paylo
 	return r.compute(node, hooks)
 }
 
-func (r *runner) compute(node tree.Range, hooks worker.ComputeHooks) (partial wire.Payload, err error) {
+func (r *runner) compute(node tree.Range, hooks worker.ComputeHooks) (wire.Payload, error) {
 	reducer := reduce.NewReducer(node, r.buffers, hooks.Final)
-	if partial.Summaries, err = r.main.subtree(node, reducer, hooks); err != nil {
+	summaries, err := r.main.subtree(node, reducer, hooks)
+	if err != nil {
 		return wire.Payload{}, fmt.Errorf("step %d: %w", r.step, err)
 	}
-	partial.Tensors, partial.Lease = reducer.Partial()
+	partial := reducer.Partial()
+	partial.Summaries = summaries
 	return partial, nil
 }
 

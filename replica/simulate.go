@@ -117,11 +117,11 @@ func (s Simulation) round(r *runner, end *Outcome) ([]summary.Record, error) {
 			o.Lease.Release()
 		}
 	}
-	total, lease, err := reduce.AddPartials(r.job.Replicas, r.buffers, []reduce.Partial{{Node: root, Tensors: partial.Tensors, Lease: partial.Lease}})
+	total, err := reduce.AddPartials(r.job.Replicas, r.buffers, map[tree.Range]wire.Payload{root: partial})
 	if err != nil {
 		return nil, fmt.Errorf("step %d: %w", r.step, err)
 	}
-	defer lease.Release()
-	_, applied, err := r.Apply(total)
+	defer total.Lease.Release()
+	_, applied, err := r.Apply(total.Tensors)
 	return append(partial.Summaries, applied.Summaries...), err
 }

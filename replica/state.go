@@ -19,8 +19,8 @@ func (p Program) validate() error {
 	if p.Compute == nil {
 		return errors.New("the program has no Compute")
 	}
-	if len(p.State) > reduce.MaxTensors {
-		return fmt.Errorf("the program's State has %d tensors, and may have %d", len(p.State), reduce.MaxTensors)
+	if len(p.State) > protocol.MaxTensors {
+		return fmt.Errorf("the program's State has %d tensors, and may have %d", len(p.State), protocol.MaxTensors)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.State)) {
 		if err := reduce.CheckName(name); err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/lockstep/lockstep/internal/testing/testbed"
 )
 
-// job is light, but its gradient of 151 KiB takes the direct exchange on up to four workers.
+// job is light, but with layers of narrowWidth its gradient of 151 KiB is all-reduced on up to four workers.
 const job = `
 replicas = 4
 batch = 16
@@ -29,7 +29,7 @@ target = "class"
 
 [model]
 kind = "mlp"
-hidden = [192, 192]
+hidden = [%[2]d, %[2]d]
 `
 
 // onHost gives a program the folder's hosts file as its only source of names, and hides the data if asked.
@@ -42,23 +42,24 @@ exec "$@"
 `
 
 const (
-	// gaveUp is in the coordinator's log for each direct exchange that failed.
-	gaveUp = "gave up a direct exchange"
-	// triesInVain is how often the direct exchange is tried in shortSteps if it never works, as its rest doubles.
+	// gaveUp is in the coordinator's log for each all-reduce that failed.
+	gaveUp = "gave up an all-reduce"
+	// triesInVain is how often an all-reduce is tried in shortSteps if it never works, as its backoff doubles.
 	triesInVain = 6
 	shortSteps  = 100
+	narrowWidth = 192
 )
 
 // A recipe is a job's length, and the hash that it ends on when nothing goes wrong.
 type recipe struct {
-	binary string
-	steps  int
-	hash   string
+	binary       string
+	steps, width int
+	hash         string
 }
 
-func newRecipe(t *testing.T, binary string, steps int) recipe {
+func newRecipe(t *testing.T, binary string, steps, width int) recipe {
 	t.Helper()
-	r := recipe{binary: binary, steps: steps}
+	r := recipe{binary: binary, steps: steps, width: width}
 	r.hash = r.folder(t).Run(binary, "train", "job.toml", "--workers", "1", "--threads", "1", "--json").Done().Hash
 	return r
 }
@@ -74,7 +75,7 @@ func (r recipe) folder(t *testing.T) testbed.Folder {
 		fmt.Fprintf(&table, "%.4f,%.4f,%t\n", a, b, a > b)
 	}
 	f.Write("data/table.csv", table.String())
-	f.Write("job.toml", fmt.Sprintf(job, r.steps))
+	f.Write("job.toml", fmt.Sprintf(job, r.steps, r.width))
 	f.Write("hosts", "")
 	f.Write("nsswitch.conf", "hosts: files\n")
 	return f.With("LOCKSTEP_SECRET=known to every host of the test", "XDG_CACHE_HOME="+filepath.Join(f.Path, "cache"))
@@ -146,8 +147,8 @@ func (c *cluster) finish() testbed.Outcome {
 	return outcome
 }
 
-// finishDirectly is finish for workers that all reach each other.
-func (c *cluster) finishDirectly() {
+// finishByAllReduce is finish for workers that all reach each other.
+func (c *cluster) finishByAllReduce() {
 	c.T.Helper()
 	log := c.finish().Stderr
 	// A busy machine may be late for a few. Where a worker is out of reach, every try fails.

@@ -23,7 +23,8 @@ const longSteps = 320
 func TestNetwork(t *testing.T) {
 	testbed.NeedRoot(t, "ip", "tc", "nft", "unshare", "mount")
 	binary := testbed.Build(t)
-	short, long := newRecipe(t, binary, shortSteps), newRecipe(t, binary, longSteps)
+	short, long := newRecipe(t, binary, shortSteps, narrowWidth), newRecipe(t, binary, longSteps, narrowWidth)
+	wide := newRecipe(t, binary, 2, 540) // one layer has 1.1 MiB
 
 	// These only wait, so they need no place among the few tests that -parallel allows.
 	var waiting sync.WaitGroup
@@ -31,6 +32,7 @@ func TestNetwork(t *testing.T) {
 	for name, test := range map[string]func(*testing.T){
 		"WorkerIsCutOff":                    func(t *testing.T) { partition(long.on(t, 5), 3, 1) },
 		"CoordinatorIsCutOff":               func(t *testing.T) { partition(long.on(t, 5), 1, 4) },
+		"LinksAreSlow":                      func(t *testing.T) { linksAreSlow(wide.on(t, 3)) },
 		"PacketsAreLost":                    func(t *testing.T) { packetsAreLost(short.on(t, 5)) },
 		"CoordinatorAdvertisesADeadAddress": func(t *testing.T) { coordinatorAdvertisesInVain(short.on(t, 2)) },
 	} {
@@ -95,6 +97,18 @@ func partition(c *cluster, cutOff, lost int) {
 	c.finish()
 }
 
+// At 150 KB/s a gradient, and each tensor of the state, takes longer than the limit on silence.
+func linksAreSlow(c *cluster) {
+	address := c.coordinate(2, "--listen", "0.0.0.0:7946")
+	for host := 2; host <= 3; host++ {
+		c.in(c.Namespace(host), "tc qdisc add dev eth0 root tbf rate 1200kbit burst 16kb latency 100ms")
+		c.work(host, address)
+	}
+	outcome := c.finish()
+	assert.Empty(c.T, outcome.Events("worker_left"))
+	assert.NotContains(c.T, outcome.Stderr, gaveUp)
+}
+
 func packetsAreLost(c *cluster) {
 	c.filter("numgen random mod 100 < 5 counter drop")
 	c.startFourWorkers()
@@ -109,7 +123,7 @@ func workersStartFirst(c *cluster) {
 	assert.Contains(c.T, byAddress.Says("still looking"), "10.77.0.1:7946")
 	c.Write("hosts", "10.77.0.1 first\n")
 	c.coordinate(2, "--listen", "first:7946")
-	c.finishDirectly()
+	c.finishByAllReduce()
 }
 
 // One dead address is on the right network, and for host 2 the very first is on another.
@@ -121,7 +135,7 @@ func deadAddressesFirst(c *cluster) {
 	c.work(2, "first:7946")
 	c.work(3, "first:7946")
 	c.coordinate(2, "--listen", "10.77.0.1:7946")
-	c.finishDirectly()
+	c.finishByAllReduce()
 }
 
 // Debian gives a host's own name the address 127.0.1.1.
@@ -130,7 +144,7 @@ func loopbackName(c *cluster) {
 	address := c.coordinate(2, "--listen", "0.0.0.0:7946")
 	c.work(1, "first:7946")
 	c.work(2, address)
-	c.finishDirectly()
+	c.finishByAllReduce()
 }
 
 func ipv6Alone(c *cluster) {
@@ -143,7 +157,7 @@ func ipv6Alone(c *cluster) {
 	c.work(2, "[fd77::1]:7946", "--listen", "[::]:7946")
 	c.work(3, "first:7946")
 	c.work(4, "[fd77::2]:7946", "--listen", "[::]:0", "--advertise", "fourth")
-	c.finishDirectly()
+	c.finishByAllReduce()
 }
 
 func bothKinds(c *cluster) {
@@ -154,7 +168,7 @@ func bothKinds(c *cluster) {
 		c.addIPv6(host)
 		c.work(host, "[fd77::1]:7946")
 	}
-	c.finishDirectly()
+	c.finishByAllReduce()
 }
 
 // The first network is only good for joining.
@@ -167,7 +181,7 @@ func twoInterfaces(c *cluster) {
 	require.Equal(c.T, "10.88.0.1:7946", c.coordinate(2, "--listen", "0.0.0.0:7946", "--advertise", "10.88.0.1"))
 	c.work(2, "10.77.0.1:7946", "--advertise", "10.88.0.2")
 	c.work(3, "10.77.0.1:7946", "--advertise", "10.88.0.3", "--listen", "0.0.0.0:0")
-	c.finishDirectly()
+	c.finishByAllReduce()
 }
 
 func firewall(c *cluster) {
@@ -177,7 +191,7 @@ func firewall(c *cluster) {
 	for host := 2; host <= 4; host++ {
 		c.work(host, c.Address(host-1)+":7946", ports...)
 	}
-	c.finishDirectly()
+	c.finishByAllReduce()
 	assert.Contains(c.T, c.Run("ip", "netns", "exec", c.Switch(), "nft", "list", "ruleset").Stdout(), "counter packets 0 ")
 }
 
@@ -220,7 +234,7 @@ func workersApart(c *cluster) {
 	c.awaitStepOn(4)
 	log := c.finish().Stderr
 	assert.Regexp(c.T, `keeps failing.*cannot reach 10\.77\.0\.[2-5]:`, log)
-	assert.LessOrEqual(c.T, strings.Count(log, gaveUp), triesInVain, "few steps wait for the direct exchange:\n%s", log)
+	assert.LessOrEqual(c.T, strings.Count(log, gaveUp), triesInVain, "few steps wait for an all-reduce:\n%s", log)
 }
 
 func workerFetches(c *cluster) {

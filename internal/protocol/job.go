@@ -7,6 +7,12 @@ import (
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 )
 
+// These keep the list of a message's tensors within one gRPC message.
+const (
+	MaxTensors    = 8192
+	MaxNameLength = 128
+)
+
 // CheckJobSize refuses a job that has nothing to compute, or more replicas than the tree allows.
 func CheckJobSize(replicas int, steps int64) error {
 	if replicas < 1 || replicas > tree.MaxReplicas {

@@ -70,8 +70,8 @@ func (a *allReduce) assemble(partials []protocol.Message) (workerstate.Event, er
 	for _, partial := range partials {
 		summaries.Summaries = append(summaries.Summaries, wire.PayloadOf(partial).Summaries...)
 	}
-	tensors, lease, err := a.total().Named()
-	return workerstate.Assembled{Total: wire.Payload{Tensors: tensors, Lease: lease}, Summaries: summaries}, err
+	total, err := a.total().Named()
+	return workerstate.Assembled{Total: total, Summaries: summaries}, err
 }
 
 // release leaves the total's memory to whoever applies it, or else to the garbage collector.

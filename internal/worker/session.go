@@ -137,11 +137,11 @@ func (s *session) loop() {
 func (s *session) perform(action workerstate.Action, sums *allReduce) workerstate.Event {
 	switch a := action.(type) {
 	case workerstate.Run:
-		if welcome, ok := a.Order.Body.(protocol.Welcome); ok {
+		if welcome, ok := a.Message.Body.(protocol.Welcome); ok {
 			sums.replicas = welcome.Replicas
 		}
 		s.tasks <- a
-	case workerstate.Compute, workerstate.Check:
+	case workerstate.Compute:
 		s.cancelled.Store(false)
 		s.tasks <- a
 	case workerstate.Cancel:

@@ -43,14 +43,9 @@ func (s *session) runTask(task workerstate.Action) (report protocol.Message) {
 	case workerstate.Compute:
 		report = protocol.Message{Stamp: t.Stamp, Body: protocol.Partial{Node: t.Node}}
 		report.Payload, err = s.compute(t)
-	case workerstate.Check:
-		partial, _ := t.Partial.Body.(protocol.Partial)
-		report, err = t.Partial, s.worker.job.program.CheckFinite(partial.Node, wire.PayloadOf(t.Partial))
 	case workerstate.Run:
-		payload := wire.PayloadOf(t.Order)
-		defer payload.Lease.Release()
-		report.Stamp = t.Order.Stamp
-		report.Body, report.Payload, err = s.run(t.Order.Body, payload.Tensors)
+		report.Stamp = t.Message.Stamp
+		report.Body, report.Payload, err = s.run(t.Message.Body, wire.PayloadOf(t.Message))
 	}
 	if err == nil {
 		return report
@@ -65,7 +60,7 @@ func (s *session) compute(task workerstate.Compute) (wire.Payload, error) {
 	program, hooks := s.worker.job.program, ComputeHooks{
 		Cancelled: func() bool { return s.cancelled.Load() || s.client.Link.Context().Err() != nil },
 		Output: func(replica int, outputs wire.Payload) {
-			s.post(workerstate.Output{Message: protocol.Message{Stamp: task.Stamp, Body: protocol.Output{Replica: replica}, Payload: outputs}})
+			s.client.Link.Send(protocol.Message{Stamp: task.Stamp, Body: protocol.Output{Replica: replica}, Payload: outputs})
 		},
 	}
 	if task.AllReduce {
@@ -81,12 +76,14 @@ func (s *session) compute(task workerstate.Compute) (wire.Payload, error) {
 	return partial, err
 }
 
-func (s *session) run(order protocol.Body, tensors map[string]tensor.Tensor) (report protocol.Body, payload wire.Payload, err error) {
+func (s *session) run(order protocol.Body, given wire.Payload) (report protocol.Body, payload wire.Payload, err error) {
 	job := &s.worker.job
 	switch o := order.(type) {
+	case protocol.Partial:
+		return o, given, job.program.CheckFinite(o.Node, given)
 	case protocol.Commit:
 		job.stepped = true
-		report, payload, err = job.program.Apply(tensors)
+		report, payload, err = job.program.Apply(given.Tensors)
 	case protocol.Audit:
 		report, err = job.program.Audit(o.Replica)
 	case protocol.RequestState:
@@ -94,7 +91,7 @@ func (s *session) run(order protocol.Body, tensors map[string]tensor.Tensor) (re
 	case protocol.Load:
 		if report = (protocol.Loaded{}); o.Step > 0 {
 			job.stepped = true
-			report, err = job.program.Load(o.Step, tensors)
+			report, err = job.program.Load(o.Step, given.Tensors)
 		} else if job.stepped {
 			err = job.rebuild()
 		}
@@ -104,5 +101,6 @@ func (s *session) run(order protocol.Body, tensors map[string]tensor.Tensor) (re
 			report = protocol.Ready{StateBytes: job.program.StateBytes()}
 		}
 	}
+	given.Lease.Release()
 	return report, payload, err
 }

@@ -14,14 +14,14 @@ import (
 	"github.com/lockstep/lockstep/internal/testing/testbed"
 )
 
-var directExchange = regexp.MustCompile(`finished a direct exchange" step=\d+ workers=(\d+)`)
+var finishedAllReduce = regexp.MustCompile(`finished an all-reduce" step=\d+ workers=(\d+)`)
 
 func TestSlowSixtyFourWorkerProcessesGiveTheHashOfOne(t *testing.T) {
-	// 64 workers exchange directly from 2 MiB of gradient.
+	// 64 workers all-reduce from 2 MiB of gradient.
 	for name, c := range map[string]struct {
 		hidden string
-		direct bool
-	}{"through the coordinator": {"[16]", false}, "by direct exchange": {"[720,720]", true}} {
+		allReduce bool
+	}{"through the coordinator": {"[16]", false}, "by all-reduce": {"[720,720]", true}} {
 		t.Run(name, func(t *testing.T) {
 			f := newFolder(t)
 			train := []string{
@@ -37,18 +37,19 @@ func TestSlowSixtyFourWorkerProcessesGiveTheHashOfOne(t *testing.T) {
 				joined[e.Name] = true
 			}
 			assert.Len(t, joined, 64)
-			// Where 65 processes starve on a few cores, some miss each step's deadline and others do their work.
-			mostTookPart := func(e testbed.Event) bool { return e.Workers > 32 }
-			assert.True(t, slices.ContainsFunc(crowd.Events("step"), mostTookPart), crowd.Stdout())
+			assert.Empty(t, crowd.Events("worker_left"))
+			// Where 65 processes starve on a few cores, some miss a step's deadline and others do their work.
+			allTookPart := func(e testbed.Event) bool { return e.Workers == 64 }
+			assert.True(t, slices.ContainsFunc(crowd.Events("step"), allTookPart), crowd.Stdout())
 
 			largest := 0
-			for _, match := range directExchange.FindAllStringSubmatch(crowd.Stderr, -1) {
+			for _, match := range finishedAllReduce.FindAllStringSubmatch(crowd.Stderr, -1) {
 				workers, err := strconv.Atoi(match[1])
 				require.NoError(t, err)
 				largest = max(largest, workers)
 			}
-			if c.direct {
-				assert.Greater(t, largest, 32, "the workers of the largest direct exchange")
+			if c.allReduce {
+				assert.Equal(t, 64, largest, "the workers of the largest all-reduce")
 			} else {
 				assert.Zero(t, largest)
 			}

@@ -37,18 +37,10 @@ func (s *session) listenForMetrics(address string) (err error) {
 func (s *session) serveMetrics(c *coordinator.Coordinator) (stop func()) {
 	server := metrics.NewServer(s.config.Job.Steps, c.Status)
 	server.ErrorLog = slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn)
-	var limiter transport.ConnectionLimiter // the server asks for no secret, so every client counts against the limit
-	server.ConnState = func(conn net.Conn, state http.ConnState) {
-		switch state {
-		case http.StateNew:
-			limiter.Add(conn)
-		case http.StateClosed:
-			limiter.Remove(conn)
-		}
-	}
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		if err := server.Serve(s.metrics); !errors.Is(err, http.ErrServerClosed) {
+		// The server asks for no secret, so every client counts against the limit.
+		if err := server.Serve(transport.LimitConnections(s.metrics)); !errors.Is(err, http.ErrServerClosed) {
 			s.config.Logger.Error("metrics are no longer served", "reason", err)
 		}
 	})

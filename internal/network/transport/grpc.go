@@ -1,8 +1,11 @@
 package transport
 
 import (
+	"context"
+
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/experimental"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/tap"
 
 	"github.com/lockstep/lockstep/internal/network/wire"
 )
@@ -19,11 +22,14 @@ const (
 	maxHeaderBytes = 8 << 10
 )
 
+// newGRPCServer returns a server for a listener from LimitConnections.
 func newGRPCServer(c Credentials) *grpc.Server {
-	handshake := &serverHandshake{TransportCredentials: c.forGRPC()}
-	handshake.server = grpc.NewServer(
-		grpc.Creds(handshake),
-		grpc.InTapHandle(handshake.admit),
+	return grpc.NewServer(
+		grpc.Creds(c.forGRPC()),
+		grpc.InTapHandle(func(call context.Context, _ *tap.Info) (context.Context, error) {
+			connOf(call).exempt() // nobody can make a call without the secret
+			return call, nil
+		}),
 		grpc.MaxConcurrentStreams(maxCalls),
 		grpc.MaxRecvMsgSize(wire.MaxRequestBytes),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
@@ -34,9 +40,13 @@ func newGRPCServer(c Credentials) *grpc.Server {
 		grpc.ReadBufferSize(socketBufferBytes),
 		grpc.WriteBufferSize(socketBufferBytes),
 		grpc.WaitForHandlers(true),
-		experimental.BufferPool(framePool{}),
 	)
-	return handshake.server
+}
+
+func connOf(call context.Context) *acceptedConn {
+	from, _ := peer.FromContext(call)
+	address, _ := from.Addr.(connAddr)
+	return address.conn
 }
 
 // NewGRPCClient returns a connection to a coordinator, which is made on first use.
@@ -50,7 +60,6 @@ func NewGRPCClient(address string, c Credentials, dial DialFunc) (*grpc.ClientCo
 		grpc.WithTransportCredentials(c.forGRPC()),
 		grpc.WithNoProxy(), // HTTPS_PROXY is for the internet, not for a cluster
 		grpc.WithDisableRetry(),
-		experimental.WithBufferPool(framePool{}),
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(wire.Codec{}), grpc.MaxCallRecvMsgSize(wire.MaxReplyBytes)),
 		grpc.WithStaticStreamWindowSize(windowBytes),
 		grpc.WithStaticConnWindowSize(windowBytes),

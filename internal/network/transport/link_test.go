@@ -75,7 +75,7 @@ func linkToBareStream(t *testing.T) (*Link, wire.Stream) {
 	t.Helper()
 	listener, server, streams := bufconn.Listen(socketBufferBytes), newGRPCServer(Credentials{}), make(chan wire.Stream, 1)
 	pb.RegisterCoordinatorServer(server, acceptor{streams: streams})
-	go server.Serve(listener) //nolint:errcheck // a failure shows in Connect
+	go server.Serve(LimitConnections(listener)) //nolint:errcheck // a failure shows in Connect
 	t.Cleanup(server.Stop)
 	return dialOver(t, listener, Credentials{}, 0).Link, <-streams
 }

@@ -93,8 +93,7 @@ func (p *Peers) send(link *peerLink, address string) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = raw.Close() }() // what is unsent is of no use
-	defer context.AfterFunc(link.ctx, func() { _ = raw.Close() })()
+	defer closeWith(link.ctx, raw)()
 	conn, buffered := raw, &bufferedConn{Conn: raw}
 	if config := p.config.Credentials.config; config != nil && !local {
 		conn = tls.Client(buffered, config)
@@ -135,13 +134,13 @@ func sayHello(conn net.Conn, local bool) (canShare bool, err error) {
 	if local {
 		offer = helloGuard.Share(nil)
 	}
-	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout)) // a connection that refuses is closed, as writing shows
+	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout)) // this fails only once the connection is closed
 	var answer [1]byte
 	hello, _ := wire.AppendPeer(nil, protocol.PeerMessage{}, offer) // only a key can fail to marshal
 	if _, err = hello.WriteTo(conn); err == nil {
 		_, err = io.ReadFull(conn, answer[:])
 	}
-	return local && answer[0] == 1, errors.Join(err, conn.SetDeadline(time.Time{}))
+	return local && answer[0] == shareMemory, errors.Join(err, conn.SetDeadline(time.Time{}))
 }
 
 // bufferedConn sits below TLS, which would otherwise make a system call for each record.

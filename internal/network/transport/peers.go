@@ -24,6 +24,12 @@ import (
 // acceptRetry is the wait after a failed Accept, as when the process is out of files.
 const acceptRetry = 100 * time.Millisecond
 
+// The answers to a connection's first message.
+const (
+	sendBytes byte = iota
+	shareMemory
+)
+
 // PeersConfig configures [ListenForPeers].
 type PeersConfig struct {
 	Address     string // under which other workers reach the listener
@@ -43,7 +49,6 @@ type Peers struct {
 	running  sync.WaitGroup
 	arrivals chan PeerArrival
 
-	limiter      ConnectionLimiter
 	received     atomic.Int64 // bytes, on all connections
 	lastReceived int64        // as of the last call of Receiving
 
@@ -102,15 +107,16 @@ func (p *Peers) Close() {
 }
 
 func (p *Peers) accept(listener net.Listener) {
+	listener = LimitConnections(listener)
 	p.running.Go(func() {
 		<-p.ctx.Done()
 		_ = listener.Close() // Accept reports that
 	})
 	p.running.Go(func() {
 		for p.ctx.Err() == nil {
-			if conn, err := listener.Accept(); err == nil {
-				p.limiter.Add(conn)
-				p.running.Go(func() { p.receive(conn) })
+			conn, err := listener.Accept()
+			if accepted, ok := conn.(*acceptedConn); ok {
+				p.running.Go(func() { p.receive(accepted) })
 			} else if !errors.Is(err, net.ErrClosed) {
 				time.Sleep(acceptRetry)
 			}
@@ -119,43 +125,43 @@ func (p *Peers) accept(listener net.Listener) {
 }
 
 // receive reads one connection until it fails. Its sender reports that, or else the all-reduce stalls.
-func (p *Peers) receive(raw net.Conn) {
-	defer func() { _ = raw.Close() }() // only one byte was written
-	defer context.AfterFunc(p.ctx, func() { _ = raw.Close() })()
-	reader, canShare, err := p.answerHello(raw)
-	p.limiter.Remove(raw)
-	for err == nil {
-		var m protocol.PeerMessage
-		if m, err = wire.ReadPeer(reader, p.config.Buffers); err == nil && (canShare || !wire.SpanOf(m).Shared.Valid()) {
-			p.post(PeerArrival{Message: m})
-		} else {
+func (p *Peers) receive(raw *acceptedConn) {
+	defer closeWith(p.ctx, raw)()
+	_ = raw.SetDeadline(time.Now().Add(handshakeTimeout)) // this fails only once the connection is closed
+	conn := net.Conn(raw)
+	_, local := raw.Conn.(*net.UnixConn)
+	if config := p.config.Credentials.config; config != nil && !local {
+		conn = tls.Server(raw, config)
+	}
+	reader := bufio.NewReader(conn)
+	m, err := wire.ReadPeer(reader, p.config.Buffers)
+	if err != nil {
+		return
+	}
+	raw.exempt()
+	raw.received = &p.received // from here on the bytes are a member's, and count as progress
+	p.received.Add(1)
+	// Only a process that could open the folder's socket may name memory to be read.
+	answer := sendBytes
+	if local && wire.SpanOf(m).Shared.Read(nil) == nil {
+		answer = shareMemory
+	}
+	_, err = conn.Write([]byte{answer})
+	for err = errors.Join(err, raw.SetDeadline(time.Time{})); err == nil; {
+		if m, err = wire.ReadPeer(reader, p.config.Buffers); err != nil || answer != shareMemory && wire.SpanOf(m).Shared.Valid() {
 			return
 		}
+		p.post(PeerArrival{Message: m})
 	}
 }
 
-// answerHello tells the sender whether to share its memory. Only a process that could open the folder's socket may do so.
-func (p *Peers) answerHello(raw net.Conn) (reader *bufio.Reader, canShare bool, err error) {
-	_ = raw.SetDeadline(time.Now().Add(handshakeTimeout)) // a connection that refuses is closed, as reading shows
-	_, local := raw.(*net.UnixConn)
-	counted := &countedConn{raw, new(atomic.Int64)}
-	conn := net.Conn(counted)
-	if config := p.config.Credentials.config; config != nil && !local {
-		conn = tls.Server(counted, config)
+// closeWith closes conn when ctx ends, or else when the function that it returns is called.
+func closeWith(ctx context.Context, conn net.Conn) func() {
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() }) // whoever uses it reports that
+	return func() {
+		stop()
+		_ = conn.Close() // what is unsent is of no use
 	}
-	reader = bufio.NewReader(conn)
-	hello, err := wire.ReadPeer(reader, p.config.Buffers)
-	if err != nil {
-		return nil, false, err
-	}
-	p.received.Add(1) // from here on the bytes are a member's, and count as progress
-	counted.received = &p.received
-	answer := []byte{0}
-	if canShare = local && wire.SpanOf(hello).Shared.Read(nil) == nil; canShare {
-		answer[0] = 1
-	}
-	_, err = conn.Write(answer)
-	return reader, canShare, errors.Join(err, raw.SetDeadline(time.Time{}))
 }
 
 func (p *Peers) post(arrival PeerArrival) {

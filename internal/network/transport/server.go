@@ -54,7 +54,7 @@ func Serve(listener net.Listener, config ServerConfig) *Server {
 	s := &Server{config: config, grpc: newGRPCServer(config.Credentials), arrivals: make(chan Arrival, 16), stopped: make(chan struct{})}
 	pb.RegisterCoordinatorServer(s.grpc, s)
 	pb.RegisterReaderServer(s.grpc, config.Readers)
-	s.serving.Go(func() { _ = s.grpc.Serve(listener) }) // it ends with Stop
+	s.serving.Go(func() { _ = s.grpc.Serve(LimitConnections(listener)) }) // it ends with Stop
 	return s
 }
 

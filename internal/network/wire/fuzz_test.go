@@ -16,7 +16,6 @@ import (
 	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/internal/protocol"
-	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -118,7 +117,7 @@ func TestSwarmOfEmptyFieldsIsRefusedBeforeItIsDecoded(t *testing.T) {
 
 func TestLargestHonestMessageIsReadWithinTheBound(t *testing.T) {
 	state, tensors := protocol.State{Uploaded: true}, map[string]tensor.Tensor{}
-	for i := range reduce.MaxTensors {
+	for i := range protocol.MaxTensors {
 		name := "layer" + strconv.Itoa(i)
 		tensors[name] = tensor.Scalar(float32(i))
 		state.Digest, state.Weights = append(state.Digest, protocol.Hash{Name: name, Sum: 1}), append(state.Weights, name)
@@ -127,5 +126,5 @@ func TestLargestHonestMessageIsReadWithinTheBound(t *testing.T) {
 	require.NoError(t, Write(stream, protocol.Message{Body: state, Payload: Payload{Tensors: tensors, Summaries: records(50_000)}}))
 	p, _, err := readWithinBound(t, stream.frames...)
 	require.NoError(t, err)
-	require.Len(t, p.Tensors, reduce.MaxTensors)
+	require.Len(t, p.Tensors, protocol.MaxTensors)
 }

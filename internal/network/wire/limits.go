@@ -18,7 +18,7 @@ const (
 	// headerAllowance is what a header alone can claim, with room for the pool's rounding.
 	headerAllowance = (allocateAfter + 2) * chunkBytes
 	// maxFields keeps the 4 MiB that gRPC allows a message from growing to hundreds when decoded.
-	// The state of reduce.MaxTensors tensors has 74,000, and the most scattered assignment 98,000.
+	// The state of protocol.MaxTensors tensors has 74,000, and the most scattered assignment 98,000.
 	maxFields = 1 << 17
 )
 

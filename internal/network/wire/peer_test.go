@@ -16,7 +16,6 @@ import (
 	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
-	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -24,7 +23,7 @@ func TestAPeerGetsOnlyItsShardOrWhereToFindIt(t *testing.T) {
 	whole := noise(t, tensor.Float32, 1, 1, 1, 3, chunkBytes)
 	sent := protocol.PeerMessage{
 		Stamp: protocol.Stamp{Incarnation: 1 << 63, Round: 9}, Sender: 3, Sequence: 4, Kind: protocol.Scatter, Node: tree.Range{From: 4, To: 6},
-		Shard:   protocol.Shard{Key: "+" + strings.Repeat("n", reduce.MaxNameLength), From: 64, To: 64 + 9*chunkBytes},
+		Shard:   protocol.Shard{Key: "+" + strings.Repeat("n", protocol.MaxNameLength), From: 64, To: 64 + 9*chunkBytes},
 		Payload: Span{DType: whole.DType(), Dims: whole.Dims(), Data: whole.Bytes()},
 	}
 	for _, shared := range []sharedmem.Ref{{}, {PID: 1, Address: 2, Guard: 3, Value: 4}} {

@@ -8,10 +8,11 @@
 package simulator
 
 import (
-	"container/heap"
 	"fmt"
 	"math/rand/v2"
 	"runtime/debug"
+	"slices"
+	"sort"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/protocol/planner"
@@ -53,7 +54,7 @@ type world struct {
 	tally   Tally
 
 	now       time.Duration
-	schedule  schedule
+	schedule  []entry // the soonest last
 	scheduled int
 	over      bool
 
@@ -91,8 +92,8 @@ func (w *world) run() {
 		if len(w.schedule) == 0 || w.scheduled-w.faults.scheduled > maxCalmEvents {
 			fail("the run does not end, though faults have stopped: it waits for %s", w.coordinator.waiting())
 		}
-		next, _ := heap.Pop(&w.schedule).(*entry)
-		w.now = next.at
+		next := w.schedule[len(w.schedule)-1]
+		w.now, w.schedule = next.at, w.schedule[:len(w.schedule)-1]
 		next.do()
 	}
 }
@@ -111,35 +112,13 @@ func (w *world) upTo(limit time.Duration) time.Duration {
 	return time.Duration(w.random.Int64N(int64(limit) + 1))
 }
 
+// after schedules something, behind all that is due at the same time.
 func (w *world) after(delay time.Duration, do func()) {
-	w.scheduled++
-	heap.Push(&w.schedule, &entry{at: w.now + delay, order: w.scheduled, do: do})
+	at := sort.Search(len(w.schedule), func(i int) bool { return w.schedule[i].at <= w.now+delay })
+	w.schedule, w.scheduled = slices.Insert(w.schedule, at, entry{w.now + delay, do}), w.scheduled+1
 }
 
 type entry struct {
-	at    time.Duration
-	order int
-	do    func()
-}
-
-// schedule is a heap of what is to happen, soonest first.
-type schedule []*entry
-
-func (a *schedule) Len() int      { return len(*a) }
-func (a *schedule) Swap(i, j int) { (*a)[i], (*a)[j] = (*a)[j], (*a)[i] }
-
-func (a *schedule) Less(i, j int) bool {
-	x, y := (*a)[i], (*a)[j]
-	return x.at < y.at || x.at == y.at && x.order < y.order
-}
-
-func (a *schedule) Push(x any) {
-	next, _ := x.(*entry)
-	*a = append(*a, next)
-}
-
-func (a *schedule) Pop() any {
-	last := (*a)[len(*a)-1]
-	*a = (*a)[:len(*a)-1]
-	return last
+	at time.Duration
+	do func()
 }

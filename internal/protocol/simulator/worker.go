@@ -97,12 +97,10 @@ func (k *worker) perform(action workerstate.Action) (answer workerstate.Event) {
 	}
 	switch a := action.(type) {
 	case workerstate.Run:
-		k.spend(w.upTo(w.program.replicaTime/10), func() { k.run(a.Order) })
+		k.spend(w.upTo(w.program.replicaTime/10), func() { k.run(a.Message) })
 	case workerstate.Compute:
 		k.cancelled = false
 		k.compute(a, payload{bytes: w.bytes, state: k.state})
-	case workerstate.Check:
-		return workerstate.Done{Report: a.Partial}
 	case workerstate.Cancel:
 		k.cancelled = true
 	case workerstate.Send:
@@ -157,8 +155,8 @@ func (k *worker) run(order protocol.Message) {
 			upload = payload{bytes: w.bytes, state: before}
 		}
 		done(protocol.State{Digest: digest(before.bits), Uploaded: o.Upload}, upload)
-	default:
-		fail("%s is to run the order %T", k.name, o)
+	case protocol.Partial:
+		done(o, payloadOf(order.Payload))
 	}
 }
 
@@ -175,7 +173,7 @@ func (k *worker) compute(task workerstate.Compute, partial payload) {
 		k.handle(workerstate.Done{})
 	default:
 		k.computeReplica(replica, func(result uint64) {
-			k.handle(workerstate.Output{Message: protocol.Message{Stamp: task.Stamp, Body: protocol.Output{Replica: replica}, Payload: payload{state: k.state}}})
+			k.report(protocol.Message{Stamp: task.Stamp, Body: protocol.Output{Replica: replica}, Payload: payload{state: k.state}})
 			partial.sum, partial.replicas = partial.sum+result, append(partial.replicas, replica)
 			k.compute(task, partial)
 		})

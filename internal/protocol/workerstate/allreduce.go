@@ -71,7 +71,7 @@ func (m *Machine) endAllReduce() {
 func (m *Machine) fallBack() {
 	if m.allReduce != nil && m.overtaking == 0 {
 		for _, partial := range m.allReduce.partials {
-			m.tasks = append(m.tasks, Check{Partial: partial})
+			m.tasks = append(m.tasks, Run{Message: partial})
 		}
 	}
 	m.do(Release{Disconnect: true})

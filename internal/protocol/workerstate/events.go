@@ -11,8 +11,6 @@ type Event interface{ event() }
 type (
 	// Order is a message from the coordinator.
 	Order struct{ Message protocol.Message }
-	// Output is what a replica of the running Compute has for the run's caller.
-	Output struct{ Message protocol.Message }
 	// Final is a tensor to which no further replica of the running Compute will add.
 	Final struct {
 		Key     string
@@ -41,17 +39,16 @@ type Action interface{ action() }
 
 // These are the tasks, which call the program. One runs at a time, and Done ends it.
 type (
-	// Run carries out a Welcome, Load, Commit, Audit or RequestState.
-	Run struct{ Order protocol.Message }
-	// Compute makes a node's Partial.
+	// Run answers a Welcome, Load, Commit, Audit or RequestState. Given the Partial of
+	// an all-reduce that has failed, it reports that Partial once it has proved finite.
+	Run struct{ Message protocol.Message }
+	// Compute makes a node's Partial. It sends its replicas' Outputs to the coordinator as they come.
 	Compute struct {
 		Stamp protocol.Stamp
 		Node  tree.Range
 		// AllReduce asks for a Final for each tensor, and leaves it to the shards' owners to check that they are finite.
 		AllReduce bool
 	}
-	// Check reports a Partial that was made for an all-reduce, once it has proved finite.
-	Check struct{ Partial protocol.Message }
 )
 
 // These take effect at once, whatever task is running.
@@ -79,7 +76,6 @@ type (
 )
 
 func (Order) event()     {}
-func (Output) event()    {}
 func (Final) event()     {}
 func (Done) event()      {}
 func (FromPeer) event()  {}
@@ -90,7 +86,6 @@ func (Tick) event()      {}
 
 func (Run) action()        {}
 func (Compute) action()    {}
-func (Check) action()      {}
 func (Send) action()       {}
 func (SendToPeer) action() {}
 func (Cancel) action()     {}

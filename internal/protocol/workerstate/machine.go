@@ -41,8 +41,6 @@ func (m *Machine) Handle(event Event) []Action {
 	switch e := event.(type) {
 	case Order:
 		m.enqueue(e.Message)
-	case Output:
-		m.do(Send(e))
 	case Done:
 		m.finishTask(e.Report)
 	case FromPeer:
@@ -129,7 +127,7 @@ func (m *Machine) obey(order protocol.Message) {
 		m.fail(order.Stamp, body.Reason)
 		return
 	}
-	m.tasks = append(m.tasks, Run{Order: order})
+	m.tasks = append(m.tasks, Run{Message: order})
 }
 
 func (m *Machine) assign(stamp protocol.Stamp, order protocol.Assign) {
@@ -178,8 +176,8 @@ func (m *Machine) finishTask(report protocol.Message) {
 // A round that is over within a tick sends nothing.
 func (m *Machine) reportProgress(receiving bool) {
 	run, _ := m.running.(Run)
-	_, copying := run.Order.Body.(protocol.RequestState)
-	if load, _ := run.Order.Body.(protocol.Load); m.quiet && (receiving || copying || load.Step > 0) {
+	_, copying := run.Message.Body.(protocol.RequestState)
+	if load, _ := run.Message.Body.(protocol.Load); m.quiet && (receiving || copying || load.Step > 0) {
 		m.send(protocol.Stamp{}, protocol.Progress{}, nil)
 	}
 	m.quiet = true

@@ -2,10 +2,10 @@ package reduce
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"unicode/utf8"
 
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -35,22 +35,16 @@ func (op Op) String() string {
 	}
 }
 
-// These keep the list of a message's tensors within one gRPC message.
-const (
-	MaxTensors    = 8192
-	MaxNameLength = 128
-)
-
-// ErrTooManyTensors is the error for more than MaxTensors.
-var ErrTooManyTensors = fmt.Errorf("a step may return %d tensors at most", MaxTensors)
+// ErrTooManyTensors is the error for more than protocol.MaxTensors.
+var ErrTooManyTensors = fmt.Errorf("a step may return %d tensors at most", protocol.MaxTensors)
 
 // RowSplitsSuffix follows a Concat's name in the name of its row splits.
 const RowSplitsSuffix = "/row_splits"
 
 // CheckName reports why a tensor cannot have this name.
 func CheckName(name string) error {
-	if name == "" || len(name) > MaxNameLength || !utf8.ValidString(name) {
-		return fmt.Errorf("a tensor's name must be 1 to %d bytes of UTF-8, not %.40q", MaxNameLength, name)
+	if name == "" || len(name) > protocol.MaxNameLength || !utf8.ValidString(name) {
+		return fmt.Errorf("a tensor's name must be 1 to %d bytes of UTF-8, not %.40q", protocol.MaxNameLength, name)
 	}
 	return nil
 }
@@ -78,29 +72,6 @@ func NotFinite(partial map[string]tensor.Tensor) (name string, found bool) {
 		}
 	}
 	return name, found
-}
-
-// byName gives a total's tensors the names that Apply knows. It fails if replicas combined one name in two ways.
-func byName(byKey map[string]tensor.Tensor, replicas int) (map[string]tensor.Tensor, error) {
-	named := make(map[string]tensor.Tensor, len(byKey))
-	for _, key := range slices.Sorted(maps.Keys(byKey)) {
-		op, name, t := Op(key[0]), key[1:], byKey[key]
-		if IsConcat(key) && (!byKey[string(Concat)+name].Valid() || !byKey[string(lengths)+name].Valid()) {
-			return nil, fmt.Errorf("%v %.40q lacks its rows or their counts", op, name)
-		}
-		if op == lengths {
-			var err error
-			if t, err = rowSplits(t, replicas, byKey[string(Concat)+name].Dim(0)); err != nil {
-				return nil, fmt.Errorf("%s: %w", Describe(key), err)
-			}
-			name += RowSplitsSuffix
-		}
-		if _, taken := named[name]; taken {
-			return nil, fmt.Errorf("replicas return %q by %v and in another way too", name, op)
-		}
-		named[name] = t
-	}
-	return named, nil
 }
 
 func rowSplits(pairs tensor.Tensor, replicas, allRows int) (tensor.Tensor, error) {

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/tensor"
@@ -59,8 +61,10 @@ func randomDivision(r *rand.Rand, node tree.Range) []tree.Range {
 	return append(randomDivision(r, left), randomDivision(r, right)...)
 }
 
+type partials = map[tree.Range]wire.Payload
+
 // compute adds up a subtree as a worker does. Each replica's results come from fill.
-func compute(buffers *pool.Buffers, node tree.Range, fill func(replica int, results *reduce.Results) error) (reduce.Partial, error) {
+func compute(buffers *pool.Buffers, node tree.Range, fill func(replica int, results *reduce.Results) error) (wire.Payload, error) {
 	reducer := reduce.NewReducer(node, buffers, nil)
 	var walk func(tree.Range) error
 	walk = func(node tree.Range) error {
@@ -73,8 +77,7 @@ func compute(buffers *pool.Buffers, node tree.Range, fill func(replica int, resu
 		return cmp.Or(walk(left), walk(right), reducer.Close(nil, node))
 	}
 	err := walk(node)
-	tensors, lease := reducer.Partial()
-	return reduce.Partial{Node: node, Tensors: tensors, Lease: lease}, err
+	return reducer.Partial(), err
 }
 
 // totalOf computes all replicas as one node.
@@ -83,8 +86,8 @@ func totalOf(replicas int, fill func(replica int, results *reduce.Results) error
 	if err != nil {
 		return nil, err
 	}
-	total, _, err := reduce.AddPartials(replicas, &pool.Buffers{}, []reduce.Partial{root})
-	return total, err
+	total, err := reduce.AddPartials(replicas, &pool.Buffers{}, partials{tree.Root(replicas): root})
+	return total.Tensors, err
 }
 
 // returning has each replica return its row under every operation.
@@ -99,7 +102,7 @@ func returning(t *testing.T, rows [][]float32) func(int, *reduce.Results) error 
 	}
 }
 
-func host(t *testing.T, buffers *pool.Buffers, rows [][]float32, node tree.Range) reduce.Partial {
+func host(t *testing.T, buffers *pool.Buffers, rows [][]float32, node tree.Range) wire.Payload {
 	t.Helper()
 	partial, err := compute(buffers, node, returning(t, rows))
 	require.NoError(t, err)
@@ -128,14 +131,14 @@ func TestAnyDivisionGivesTheBitsOfTheTree(t *testing.T) {
 			}
 		}
 
-		var partials []reduce.Partial
+		cover := partials{}
 		for _, node := range randomDivision(r, tree.Root(len(rows))) {
-			partials = append(partials, host(t, &buffers, rows, node))
+			cover[node] = host(t, &buffers, rows, node)
 		}
-		r.Shuffle(len(partials), func(i, j int) { partials[i], partials[j] = partials[j], partials[i] })
-		total, lease, err := reduce.AddPartials(len(rows), &buffers, partials)
+		sum, err := reduce.AddPartials(len(rows), &buffers, cover)
 		require.NoError(t, err, "seed %d", seed)
-		for _, partial := range partials {
+		total := sum.Tensors
+		for _, partial := range cover {
 			partial.Lease.Release()
 		}
 
@@ -144,7 +147,7 @@ func TestAnyDivisionGivesTheBitsOfTheTree(t *testing.T) {
 		require.Equal(t, most, values[float32](t, total["Max"]), "seed %d", seed)
 		require.Equal(t, slices.Concat(rows...), values[float32](t, total["Concat"]), "seed %d", seed)
 		require.Equal(t, splits, values[int64](t, total["Concat/row_splits"]), "seed %d", seed)
-		lease.Release()
+		sum.Lease.Release()
 	}
 }
 
@@ -171,10 +174,10 @@ func TestLanesGiveTheBitsOfTheTreeInWhateverOrderTheyFinish(t *testing.T) {
 		for _, node := range [][2]int{{0, 2}, {2, 4}, {4, 6}, {6, 8}, {0, 4}, {4, 8}, {0, 8}} {
 			require.NoError(t, reducer.Close(nil, tree.Range{From: node[0], To: node[1]}))
 		}
-		partial, lease := reducer.Partial()
-		require.Equal(t, treeSum(rows), values[float32](t, partial["+Sum"]), "seed %d", seed)
-		require.Equal(t, slices.Concat(rows...), values[float32](t, partial[",Concat"]), "seed %d", seed)
-		lease.Release()
+		partial := reducer.Partial()
+		require.Equal(t, treeSum(rows), values[float32](t, partial.Tensors["+Sum"]), "seed %d", seed)
+		require.Equal(t, slices.Concat(rows...), values[float32](t, partial.Tensors[",Concat"]), "seed %d", seed)
+		partial.Lease.Release()
 	}
 }
 
@@ -297,14 +300,14 @@ func TestNotFiniteSparesWhatOthersCanMend(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	assert.NoError(t, reduce.CheckName(strings.Repeat("n", reduce.MaxNameLength)))
-	for _, name := range []string{"", "\xff", strings.Repeat("n", reduce.MaxNameLength+1)} {
+	assert.NoError(t, reduce.CheckName(strings.Repeat("n", protocol.MaxNameLength)))
+	for _, name := range []string{"", "\xff", strings.Repeat("n", protocol.MaxNameLength+1)} {
 		assert.Error(t, reduce.CheckName(name), "%q", name)
 	}
 
 	for extra, want := range []error{nil, reduce.ErrTooManyTensors} {
 		_, err := totalOf(2, func(id int, results *reduce.Results) (err error) {
-			for i := range reduce.MaxTensors {
+			for i := range protocol.MaxTensors {
 				err = cmp.Or(err, results.Add(reduce.Sum, fmt.Sprint(i+id*extra), tensor.Scalar[float32](1)))
 			}
 			return err

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/tensor"
 )
@@ -24,8 +26,7 @@ type Reducer struct {
 	mu      sync.Mutex
 	keys    map[string]bool // all so far
 	waiting map[tree.Range]map[string]Term
-	partial map[string]tensor.Tensor
-	lease   *pool.Lease // of partial
+	partial wire.Payload
 	err     error
 }
 
@@ -33,12 +34,12 @@ type Reducer struct {
 func NewReducer(root tree.Range, buffers *pool.Buffers, onFinal func(key string, term Term)) *Reducer {
 	return &Reducer{
 		root: root, buffers: buffers, onFinal: onFinal, keys: map[string]bool{},
-		waiting: map[tree.Range]map[string]Term{}, partial: map[string]tensor.Tensor{}, lease: buffers.Lease(),
+		waiting: map[tree.Range]map[string]Term{}, partial: wire.Payload{Tensors: map[string]tensor.Tensor{}, Lease: buffers.Lease()},
 	}
 }
 
-// Partial returns the node's tensors by key, and their memory, once every node has been closed.
-func (r *Reducer) Partial() (map[string]tensor.Tensor, *pool.Lease) { return r.partial, r.lease }
+// Partial returns the node's tensors by key, once every node has been closed.
+func (r *Reducer) Partial() wire.Payload { return r.partial }
 
 // Close says that all replicas of an inner node have finished, and that its children are closed.
 // Terms that still wait there have no sibling, and move on. The error is that of any addition so far.
@@ -77,8 +78,8 @@ func (r *Reducer) climb(engine *tensor.Engine, key string, term Term) {
 		}
 	}
 	r.mu.Lock()
-	r.partial[key], _ = term.tensor() // its bytes were made for its shape
-	r.lease.Hold(term.Lease)
+	r.partial.Tensors[key], _ = term.tensor() // its bytes were made for its shape
+	r.partial.Lease.Hold(term.Lease)
 	r.mu.Unlock()
 	if term.Lease.Release(); r.onFinal != nil {
 		r.onFinal(key, term)
@@ -145,7 +146,7 @@ func (s *Results) accumulator(key string, dtype tensor.DType, dims []int) (acc t
 	r, term := s.reducer, Term{}
 	r.mu.Lock()
 	r.keys[key] = true
-	tooMany := len(r.keys) > MaxTensors
+	tooMany := len(r.keys) > protocol.MaxTensors
 	if s.leaf != r.root && !IsConcat(key) {
 		parent := r.root.Parent(s.leaf)
 		left, _ := parent.Children()

@@ -1,11 +1,14 @@
 package reduce
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
+	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/tensor"
 )
@@ -73,7 +76,7 @@ func (t *Total) check(key string, terms []Term) error {
 func (t *Total) keep(key string, whole Term) error {
 	if earlier, placed := t.tensors[key]; placed {
 		return fmt.Errorf("%s came twice, as %v %v and as %v %v", Describe(key), earlier.DType, earlier.Dims, whole.DType, whole.Dims)
-	} else if len(t.tensors) == MaxTensors {
+	} else if len(t.tensors) == protocol.MaxTensors {
 		return ErrTooManyTensors
 	}
 	t.tensors[key] = whole
@@ -106,37 +109,40 @@ func (t *Total) Place(key string, dtype tensor.DType, dims []int, offset, size i
 	return whole.Data[offset:][:size], nil
 }
 
-// A Partial is all that one node's replicas have returned, by key.
-type Partial struct {
-	Node    tree.Range
-	Tensors map[string]tensor.Tensor
-	Lease   *pool.Lease
-}
-
-// AddPartials makes the total of partials that cover the replicas, with each tensor as one shard. It returns what Named does.
-func AddPartials(replicas int, buffers *pool.Buffers, partials []Partial) (map[string]tensor.Tensor, *pool.Lease, error) {
+// AddPartials makes the total of partials that cover the replicas, with each tensor as one shard.
+func AddPartials(replicas int, buffers *pool.Buffers, partials map[tree.Range]wire.Payload) (wire.Payload, error) {
 	t, terms := NewTotal(replicas, buffers), map[string][]Term{}
-	for _, p := range partials {
+	for node, p := range partials {
 		for key, x := range p.Tensors {
-			terms[key] = append(terms[key], Term{Node: p.Node, DType: x.DType(), Dims: x.Dims(), Data: x.Bytes(), Lease: p.Lease})
+			terms[key] = append(terms[key], Term{Node: node, DType: x.DType(), Dims: x.Dims(), Data: x.Bytes(), Lease: p.Lease})
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(terms)) {
 		if _, err := t.Add(key, 0, terms[key]); err != nil {
-			return nil, nil, err
+			return wire.Payload{}, err
 		}
 	}
 	return t.Named()
 }
 
-// Named returns the complete total as Apply receives it, with a hold on its memory.
-func (t *Total) Named() (named map[string]tensor.Tensor, lease *pool.Lease, err error) {
-	byKey := make(map[string]tensor.Tensor, len(t.tensors))
-	for key, whole := range t.tensors {
-		if byKey[key], err = whole.tensor(); err != nil {
-			return nil, nil, err
+// Named returns the complete total under the names that Apply knows. It fails if replicas combined one name in two ways.
+func (t *Total) Named() (wire.Payload, error) {
+	named := wire.Payload{Tensors: make(map[string]tensor.Tensor, len(t.tensors)), Lease: t.lease}
+	for _, key := range slices.Sorted(maps.Keys(t.tensors)) {
+		op, name := Op(key[0]), key[1:]
+		x, err := t.tensors[key].tensor()
+		if rows := t.tensors[string(Concat)+name].Dims; IsConcat(key) && (rows == nil || t.tensors[string(lengths)+name].Dims == nil) {
+			err = errors.New("it lacks its rows or their counts")
+		} else if op == lengths && err == nil {
+			x, err = rowSplits(x, t.root.To, rows[0])
+			name += RowSplitsSuffix
 		}
+		if err != nil {
+			return named, fmt.Errorf("%s: %w", Describe(key), err)
+		} else if named.Tensors[name].Valid() {
+			return named, fmt.Errorf("replicas return %q by %v and in another way too", name, op)
+		}
+		named.Tensors[name] = x
 	}
-	named, err = byName(byKey, t.root.To)
-	return named, t.lease, err
+	return named, nil
 }

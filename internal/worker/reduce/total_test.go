@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
+	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/tensor"
@@ -13,16 +14,14 @@ import (
 
 func TestPartialsThatDoNotFitAreNamed(t *testing.T) {
 	rows := [][]float32{{1}, {1, 2}, nil, nil, {1}}
-	leaf := func(id int) reduce.Partial { return host(t, &pool.Buffers{}, rows, tree.Leaf(id)) }
-	misplaced := leaf(4)
-	misplaced.Node = tree.Root(4)
-	for want, partials := range map[string][]reduce.Partial{
-		`replica 1: Sum "Sum": float32 [2] does not fit`: {leaf(0), leaf(1)},
-		"replica 0 is no subtree, or came twice":         {leaf(0), leaf(0)},
-		"replica 4 is no subtree":                        {leaf(4)},
-		`Concat "Concat": 1 rows from replica 4`:         {misplaced},
+	leaf := func(id int) wire.Payload { return host(t, &pool.Buffers{}, rows, tree.Leaf(id)) }
+	for want, cover := range map[string]partials{
+		`replica 1: Sum "Sum": float32 [2] does not fit`: {tree.Leaf(0): leaf(0), tree.Leaf(1): leaf(1)},
+		"is no subtree, or came twice":                   {tree.Leaf(0): leaf(0), tree.Root(4): leaf(0)},
+		"replica 4 is no subtree":                        {tree.Leaf(4): leaf(4)},
+		`Concat "Concat": 1 rows from replica 4`:         {tree.Root(4): leaf(4)},
 	} {
-		_, _, err := reduce.AddPartials(4, &pool.Buffers{}, partials)
+		_, err := reduce.AddPartials(4, &pool.Buffers{}, cover)
 		assert.ErrorContains(t, err, want)
 	}
 }

@@ -51,7 +51,7 @@ func serveEcho(t *testing.T, secret string) echoServer {
 	require.NoError(t, err)
 	s := echoServer{newGRPCServer(credentials), listener.Addr().String(), credentials}
 	pb.RegisterCoordinatorServer(s, echo{})
-	go func() { _ = s.Serve(listener) }()
+	go func() { _ = s.Serve(LimitConnections(listener)) }()
 	t.Cleanup(s.Stop)
 	return s
 }

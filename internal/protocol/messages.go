@@ -38,10 +38,11 @@ type Body interface{ body() }
 type (
 	// Assign orders a worker to compute nodes of the replica tree.
 	Assign struct {
-		Nodes     []tree.Range
-		AllReduce bool     // the workers add up the total among themselves
-		Peers     []string // the addresses of the peer group, by rank; empty if the group has not changed
-		Rank      int      // the receiver's place in Peers
+		Nodes      []tree.Range
+		AllReduce  bool     // the workers add up the total among themselves
+		SelfCommit bool     // the worker is alone, so it applies its total without waiting for a Commit
+		Peers      []string // the addresses of the peer group, by rank; empty if the group has not changed
+		Rank       int      // the receiver's place in Peers
 	}
 	// Output has, as its payload, what one replica returned for the run's caller.
 	Output struct{ Replica int }

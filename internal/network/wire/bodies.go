@@ -26,7 +26,7 @@ func encodeBody(body protocol.Body) *pb.Message {
 	case protocol.Farewell:
 		m.Body = &pb.Message_Farewell{Farewell: &pb.Farewell{Cause: int32(b.Cause), Reason: b.Reason}}
 	case protocol.Assign:
-		m.Body = &pb.Message_Assign{Assign: &pb.Assign{Nodes: convert(b.Nodes, encodeNode), AllReduce: b.AllReduce, Peers: b.Peers, Rank: int64(b.Rank)}}
+		m.Body = &pb.Message_Assign{Assign: &pb.Assign{Nodes: convert(b.Nodes, encodeNode), AllReduce: b.AllReduce, SelfCommit: b.SelfCommit, Peers: b.Peers, Rank: int64(b.Rank)}}
 	case protocol.Output:
 		m.Body = &pb.Message_Output{Output: &pb.Output{Replica: int64(b.Replica)}}
 	case protocol.Partial:
@@ -89,7 +89,7 @@ func decodeBody(m *pb.Message) protocol.Body {
 		return protocol.Farewell{Cause: protocol.FarewellCause(m.GetFarewell().GetCause()), Reason: m.GetFarewell().GetReason()}
 	case *pb.Message_Assign:
 		b := m.GetAssign()
-		return protocol.Assign{Nodes: convert(b.GetNodes(), decodeNode), AllReduce: b.GetAllReduce(), Peers: b.GetPeers(), Rank: int(b.GetRank())}
+		return protocol.Assign{Nodes: convert(b.GetNodes(), decodeNode), AllReduce: b.GetAllReduce(), SelfCommit: b.GetSelfCommit(), Peers: b.GetPeers(), Rank: int(b.GetRank())}
 	case *pb.Message_Output:
 		return protocol.Output{Replica: int(m.GetOutput().GetReplica())}
 	case *pb.Message_Partial:

@@ -205,6 +205,7 @@ func TestEveryBodyRoundTrips(t *testing.T) {
 		protocol.Welcome{Job: []byte("{}"), Replicas: 8}, protocol.Ready{StateBytes: 5}, protocol.Spare{},
 		protocol.Farewell{Cause: protocol.WorkerRefused, Reason: "no"},
 		protocol.Assign{Nodes: []tree.Range{node}, AllReduce: true, Peers: []string{"a", "b"}, Rank: 1},
+		protocol.Assign{Nodes: []tree.Range{}, SelfCommit: true},
 		protocol.Output{Replica: 3}, protocol.Partial{Node: node}, protocol.Computed{}, protocol.Reduced{Bytes: 9}, protocol.Commit{AllReduced: true},
 		protocol.Applied{Step: 1, EndsStep: true, Samples: 2, Computing: 3, Applying: 4}, protocol.Applied{Last: true}, protocol.Applied{Stopped: true},
 		protocol.Load{Step: 6}, protocol.Loaded{Last: true}, protocol.RequestState{Upload: true},

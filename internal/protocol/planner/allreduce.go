@@ -86,7 +86,7 @@ func (p *Planner) fallBack(reason string) {
 	if p.round.group == nil {
 		return
 	}
-	p.round.group, p.round.assigned, p.round.reassigned = nil, p.now, true
+	p.round.group, p.round.selfCommit, p.round.assigned, p.round.reassigned = nil, false, p.now, true
 	p.do(FellBack{Reason: reason, Failures: p.allReduces.failures})
 	for _, w := range p.workers.where((*worker).isMember) {
 		p.send(w, p.round.number, protocol.Fallback{})

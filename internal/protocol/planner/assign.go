@@ -105,7 +105,7 @@ func (p *Planner) assignEvenly(hosts []*worker, ranges []tree.Range, asBackup bo
 		if len(nodes) == 0 {
 			break
 		}
-		w, order := hosts[i], protocol.Assign{Nodes: nodes, AllReduce: p.round.group != nil}
+		w, order := hosts[i], protocol.Assign{Nodes: nodes, AllReduce: p.round.group != nil, SelfCommit: p.round.selfCommit}
 		// Listing the peers in every order would make a round's messages grow with the square of the workers.
 		if order.AllReduce && w.group != p.round.group {
 			w.group, order.Peers, order.Rank = p.round.group, p.round.group.addresses, i

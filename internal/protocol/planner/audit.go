@@ -26,6 +26,10 @@ type audits struct {
 	comparison comparison
 }
 
+func (p *Planner) auditMayStart(w *worker) bool {
+	return p.config.Audit && (!w.audited || p.round.number >= p.audits.due)
+}
+
 // startAudit asks the workers that are new in this round, or else two others when that is due.
 func (p *Planner) startAudit() {
 	a, round := &p.audits, p.round.number

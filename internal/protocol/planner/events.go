@@ -48,7 +48,7 @@ type (
 		AllReduced bool                      // every member holds the total already
 		Reports    []protocol.Message        // the members' Reduced, or else Partials that cover each replica once
 		Hosts      map[WorkerID][]tree.Range // the nodes that each worker computed
-		Members    []WorkerID
+		Members    []WorkerID                // that wait for the order
 	}
 	// Record stores the summaries of the committed round, and hands its outputs to the run's caller.
 	Record struct {

@@ -16,9 +16,10 @@ type round struct {
 	longest time.Duration // the longest that a worker has taken over its first assignment
 	bytes   int           // of the total, or of the largest partial so far
 
-	group    *peerGroup         // nil unless the round is an all-reduce
-	reduced  []protocol.Message // from the workers of the group that hold the total
-	stallsAt time.Duration      // unless the all-reduce is seen to move again
+	group      *peerGroup         // nil unless the round is an all-reduce
+	selfCommit bool               // the group is one worker, which applies the total unasked
+	reduced    []protocol.Message // from the workers of the group that hold the total
+	stallsAt   time.Duration      // unless the all-reduce is seen to move again
 
 	cover    tree.Cover // the nodes whose partials have arrived
 	partials map[tree.Range]Report
@@ -43,6 +44,8 @@ func (p *Planner) startRound() {
 func (p *Planner) divide() {
 	hosts := p.workers.where((*worker).canHost)
 	p.round.group = p.allReduces.chooseGroup(hosts, p.workers.count((*worker).isMember))
+	// An audit's order could come too late for a worker that goes ahead.
+	p.round.selfCommit = p.round.group != nil && len(hosts) == 1 && !p.auditMayStart(hosts[0])
 	p.assignEvenly(hosts, []tree.Range{tree.Root(p.config.Replicas)}, false)
 }
 
@@ -111,7 +114,9 @@ func (p *Planner) commit() {
 	}
 	p.workers.dropLaggards(r.bytes)
 	for _, w := range p.workers.where((*worker).isMember) {
-		w.sent, commit.Members = r.number, append(commit.Members, w.id)
+		if w.sent = r.number; !r.selfCommit {
+			commit.Members = append(commit.Members, w.id)
+		}
 	}
 	p.do(commit)
 

@@ -203,7 +203,7 @@ func (s *story) describe(action planner.Action) string {
 				parts = append(parts, fmt.Sprint("all-reduced by ", report.Payload))
 			}
 		}
-		return fmt.Sprintf("commit %s, computed by %d (%s), for %s", s.round(a.Stamp), len(a.Hosts), strings.Join(parts, ", "), s.list(a.Members))
+		return fmt.Sprintf("commit %s, computed by %d (%s)", s.round(a.Stamp), len(a.Hosts), strings.Join(parts, ", ")) + when(len(a.Members) > 0, ", for "+s.list(a.Members))
 	case planner.Record:
 		return fmt.Sprint("record the summaries from ", a.Applied.Payload)
 	case planner.UseState:
@@ -226,7 +226,7 @@ func (s *story) describe(action planner.Action) string {
 func (s *story) describeOrder(order protocol.Message) string {
 	switch o := order.Body.(type) {
 	case protocol.Assign:
-		return fmt.Sprintf("compute %v of %s", o.Nodes, s.round(order.Stamp)) + when(o.AllReduce, ", all-reduce") + when(len(o.Peers) > 0, fmt.Sprint(" as rank ", o.Rank, " of ", o.Peers))
+		return fmt.Sprintf("compute %v of %s", o.Nodes, s.round(order.Stamp)) + when(o.AllReduce, ", all-reduce") + when(o.SelfCommit, " and apply") + when(len(o.Peers) > 0, fmt.Sprint(" as rank ", o.Rank, " of ", o.Peers))
 	case protocol.Fallback:
 		return "send the partials of " + s.round(order.Stamp)
 	case protocol.Probe:

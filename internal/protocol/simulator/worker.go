@@ -144,7 +144,7 @@ func (k *worker) run(order protocol.Message) {
 		k.state = payloadOf(order.Payload).state
 		done(protocol.Loaded{Last: w.program.isOver(k.state)}, payload{})
 	case protocol.Commit:
-		k.backlog[order.Stamp.Incarnation]--
+		k.backlog[order.Stamp.Incarnation] = max(k.backlog[order.Stamp.Incarnation]-1, 0) // a lone worker commits for itself
 		k.state = w.program.apply(before, payloadOf(order.Payload).sum)
 		done(protocol.Applied{Step: before.step + 1, EndsStep: k.state.round == 0, Last: w.program.isOver(k.state)}, payload{state: before})
 	case protocol.Audit:

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/protocol"
-	"github.com/lockstep/lockstep/internal/protocol/tree"
 )
 
 // An allReduce is a round whose total the workers add up among themselves.
@@ -19,9 +18,9 @@ type allReduce struct {
 	machine *Machine
 	group   peerGroup
 	stamp   protocol.Stamp
+	order   protocol.Assign
 
-	nodes    []tree.Range       // this worker's, in the order of computing
-	partials []protocol.Message // of those that are done; they stay unchanged, for a fallback
+	partials []protocol.Message // of the order's nodes that are done; they stay unchanged, for a fallback
 
 	waiting      map[protocol.Shard][]protocol.PeerMessage // terms of this worker's shards, until they are added
 	adding       int                                       // Adds that are not answered yet
@@ -35,14 +34,14 @@ type allReduce struct {
 	reported     bool // the coordinator has heard of the total, or of a failure
 }
 
-func (m *Machine) startAllReduce(stamp protocol.Stamp, nodes []tree.Range) {
+func (m *Machine) startAllReduce(stamp protocol.Stamp, order protocol.Assign) {
 	if m.group.rank < 0 || m.group.rank >= len(m.group.addresses) {
 		m.fail(stamp, fmt.Sprintf("the coordinator gave this worker rank %d among %d", m.group.rank, len(m.group.addresses)))
 		return
 	}
 	m.endAllReduce()
 	m.allReduce = &allReduce{
-		machine: m, group: m.group, stamp: stamp, nodes: nodes, waiting: map[protocol.Shard][]protocol.PeerMessage{},
+		machine: m, group: m.group, stamp: stamp, order: order, waiting: map[protocol.Shard][]protocol.PeerMessage{},
 		sent: make([]int, len(m.group.addresses)), received: make([]int, len(m.group.addresses)),
 	}
 	early := m.early
@@ -91,8 +90,11 @@ func (a *allReduce) handle(event Event) {
 	case Assembled:
 		a.total, a.reported = e.Total, true
 		a.machine.send(a.stamp, protocol.Reduced{Bytes: e.Total.Bytes()}, e.Summaries)
+		if a.order.SelfCommit {
+			a.machine.enqueue(protocol.Message{Stamp: a.stamp, Body: protocol.Commit{AllReduced: true}})
+		}
 	case Tick: // a quick all-reduce is over before one, and spares the coordinator this message
-		if len(a.partials) == len(a.nodes) && !a.saidComputed {
+		if len(a.partials) == len(a.order.Nodes) && !a.saidComputed {
 			a.saidComputed = true
 			a.machine.send(a.stamp, protocol.Computed{}, nil)
 		}
@@ -104,7 +106,7 @@ func (a *allReduce) handle(event Event) {
 }
 
 func (a *allReduce) scatter(final Final) {
-	term := protocol.PeerMessage{Kind: protocol.Scatter, Node: a.nodes[len(a.partials)], Payload: final.Payload}
+	term := protocol.PeerMessage{Kind: protocol.Scatter, Node: a.order.Nodes[len(a.partials)], Payload: final.Payload}
 	if final.Concat {
 		term.Kind, term.Shard = protocol.Broadcast, protocol.Shard{Key: final.Key, To: final.Payload.Bytes()}
 		a.sendToAll(term)
@@ -117,7 +119,7 @@ func (a *allReduce) scatter(final Final) {
 }
 
 func (a *allReduce) finishNode(partial protocol.Message) {
-	node := a.nodes[len(a.partials)]
+	node := a.order.Nodes[len(a.partials)]
 	if a.partials = append(a.partials, partial); !a.reported {
 		a.sendToAll(protocol.PeerMessage{Kind: protocol.NodeDone, Node: node})
 	}

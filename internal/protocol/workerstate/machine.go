@@ -148,7 +148,7 @@ func (m *Machine) assign(stamp protocol.Stamp, order protocol.Assign) {
 		m.tasks = append(m.tasks, Compute{Stamp: stamp, Node: node, AllReduce: order.AllReduce})
 	}
 	if order.AllReduce {
-		m.startAllReduce(stamp, order.Nodes)
+		m.startAllReduce(stamp, order)
 	}
 }
 

@@ -1411,6 +1411,7 @@ type Assign struct {
 	AllReduce     bool                   `protobuf:"varint,2,opt,name=all_reduce,json=allReduce,proto3" json:"all_reduce,omitempty"`
 	Peers         []string               `protobuf:"bytes,3,rep,name=peers,proto3" json:"peers,omitempty"`
 	Rank          int64                  `protobuf:"varint,4,opt,name=rank,proto3" json:"rank,omitempty"`
+	SelfCommit    bool                   `protobuf:"varint,5,opt,name=self_commit,json=selfCommit,proto3" json:"self_commit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1471,6 +1472,13 @@ func (x *Assign) GetRank() int64 {
 		return x.Rank
 	}
 	return 0
+}
+
+func (x *Assign) GetSelfCommit() bool {
+	if x != nil {
+		return x.SelfCommit
+	}
+	return false
 }
 
 type Output struct {
@@ -2153,13 +2161,15 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x04Load\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x03R\x04step\"\x1c\n" +
 	"\x06Loaded\x12\x12\n" +
-	"\x04last\x18\x01 \x01(\bR\x04last\"z\n" +
+	"\x04last\x18\x01 \x01(\bR\x04last\"\x9b\x01\n" +
 	"\x06Assign\x12'\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x11.lockstep.v1.NodeR\x05nodes\x12\x1d\n" +
 	"\n" +
 	"all_reduce\x18\x02 \x01(\bR\tallReduce\x12\x14\n" +
 	"\x05peers\x18\x03 \x03(\tR\x05peers\x12\x12\n" +
-	"\x04rank\x18\x04 \x01(\x03R\x04rank\"\"\n" +
+	"\x04rank\x18\x04 \x01(\x03R\x04rank\x12\x1f\n" +
+	"\vself_commit\x18\x05 \x01(\bR\n" +
+	"selfCommit\"\"\n" +
 	"\x06Output\x12\x18\n" +
 	"\areplica\x18\x01 \x01(\x03R\areplica\"0\n" +
 	"\aPartial\x12%\n" +

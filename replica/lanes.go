@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"sync/atomic"
 
+	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/internal/worker"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
@@ -24,6 +26,7 @@ type lane struct {
 	compute  func(*Context) error
 	recorder *summary.Recorder
 	context  Context
+	busy     atomic.Bool // with its subtree of a node that is computed side by side
 }
 
 // newLane takes the number of replicas among which a summary chooses.
@@ -116,7 +119,12 @@ func (r *runner) sideBySide(node tree.Range, count int, reducer *reduce.Reducer,
 	records, errs := make([][]summary.Record, count), make([]error, count)
 	r.threads.all.Parallel(count, 1, func(from, to int) {
 		for i := from; i < to; i++ {
+			lanes[i].busy.Store(true)
 			records[i], errs[i] = lanes[i].subtree(tree.Range{From: node.From + i*width, To: node.From + (i+1)*width}, reducer, hooks)
+			lanes[i].busy.Store(false)
+			for _, slower := range lanes { // cores differ in speed from moment to moment
+				pool.OfEngine(slower.engine).Help(func() bool { return !slower.busy.Load() })
+			}
 		}
 	})
 	err = cmp.Or(errs...)

@@ -27,6 +27,8 @@ type Engine struct {
 	multipliers [len(dtypes)]productRunner // each made at its first use
 }
 
+func init() { pool.OfEngine = func(engine any) *pool.Pool { return engine.(*Engine).pool } }
+
 // NewEngine starts an engine. It fails if LOCKSTEP_KERNEL names a code path that
 // the CPU lacks.
 func NewEngine(threads int) (*Engine, error) {

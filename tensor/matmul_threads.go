@@ -48,7 +48,7 @@ func (e *Engine) multiplierOf(d DType) productRunner {
 	if *m != nil {
 		return *m
 	}
-	switch threads := e.Threads(); d {
+	switch threads := e.Threads() + 1; d { // one for a guest of the pool
 	case Float16:
 		*m = newMultiplier(e.path.Float16, threads)
 	case BFloat16:
@@ -81,8 +81,9 @@ func (m *multiplier[S, T]) run(e *Engine, p *product) {
 	}
 	m.batch = p.c.Len() / (m.c.first.Rows * m.c.first.Cols)
 	e.packs.passing.reset()
-	items := m.plan()
-	m.first.Whole = m.gridRows*m.gridCols == 1
+	m.first.AllRows = e.Threads() == 1 // even with a guest, whose share is then some of the columns
+	items := m.plan(e.pool.Available())
+	m.first.AllRows = m.gridRows*m.gridCols == 1 || m.gemm.IsSwapped(&m.first) && m.gridRows == 1
 	if !m.gemm.SkipsZeros(&m.first) {
 		m.packWhole(e, &m.a, kernel.Left, m.striped && m.gridCols > 1)
 		m.packWhole(e, &m.b, kernel.Right, m.striped && m.gridRows > 1)
@@ -91,10 +92,10 @@ func (m *multiplier[S, T]) run(e *Engine, p *product) {
 }
 
 // plan divides the work, and returns the number of items.
-func (m *multiplier[S, T]) plan() int {
+func (m *multiplier[S, T]) plan(available int) int {
 	rows, cols := m.first.C.Rows, m.first.C.Cols
 	work := float64(m.batch) * float64(max(rows, minWorkSide)) * float64(max(cols, minWorkSide)) * float64(max(m.first.A.Cols, minWorkSide))
-	threads := int(max(1, min(float64(len(m.threads)), work/minThreadWork)))
+	threads := int(max(1, min(float64(available), work/minThreadWork)))
 	m.perItem, m.gridRows, m.gridCols, m.striped = m.batch, 1, 1, false
 	if threads == 1 {
 		return 1
@@ -102,6 +103,10 @@ func (m *multiplier[S, T]) plan() int {
 	m.perItem = max(1, m.batch/(itemsPerThread*threads))
 	if m.batch >= itemsPerThread*threads || m.batch%threads == 0 {
 		return ceilDiv(m.batch, m.perItem)
+	}
+	if m.gemm.IsSwapped(&m.first) {
+		m.gridCols = threads
+		return m.batch * threads
 	}
 	if m.stripe(threads, work) {
 		return m.batch * m.gridRows * m.gridCols
@@ -181,7 +186,7 @@ func (m *multiplier[S, T]) packWhole(e *Engine, o *operand[S, T], side kernel.Si
 	form, filled := e.packs.formOf(&o.Tensor, side, o.first.Conjugate, distinct*each*size, shared || distinct < m.batch)
 	o.packed, o.packedLen = storage[T](&Tensor{data: form}), each
 	if form != nil && !filled {
-		o.gemm, o.side, o.parts = m.gemm, side, max(1, min(len(m.threads), each/minThreadPack))
+		o.gemm, o.side, o.parts = m.gemm, side, max(1, min(e.pool.Available(), each/minThreadPack))
 		e.pool.Run(o, distinct*o.parts)
 	}
 }

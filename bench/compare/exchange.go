@@ -12,7 +12,7 @@ const emptySteps = 5000
 var sums = []struct{ mib, steps int }{{1, 200}, {16, 30}, {128, 6}}
 
 func exchangeSuite(b *bench) error {
-	g := &grid{title: "Exchange", head: []string{"Case", us, "gloo", "Ratio", "Must reach", "Aim", "Over TCP", "Ratio"}}
+	g := &grid{title: "Exchange", head: []string{"Case", us, "gloo", "Ratio", "Must reach", "Aim", "Over TCP", "Ratio", "Must reach", "Aim"}}
 	for _, workers := range []int{2, 4} {
 		if err := b.timeSums(g, workers); err != nil {
 			return err
@@ -27,7 +27,7 @@ func exchangeSuite(b *bench) error {
 			}
 			rates = append(rates, m.StepsPerSecond)
 		}
-		g.add("Empty steps a second on 2 workers", figure(median(rates)), "–", "–", "3000", "10000", "–", "–")
+		g.add("Empty steps a second on 2 workers", figure(median(rates)), "–", "–", "3000", "10000", "–", "–", "–", "–")
 	}
 	if len(g.rows) > 0 {
 		b.print(g)
@@ -72,7 +72,7 @@ func (b *bench) timeSums(g *grid, workers int) error {
 	for _, name := range ms.cases {
 		ours, theirs, tcp := ms.median(name, us), ms.median(name, "gloo"), ms.median(name, "tcp")
 		g.add(name+", ms", fmt.Sprintf("%.2f", ours), fmt.Sprintf("%.2f", theirs), times(theirs/ours), times(1), times(2),
-			fmt.Sprintf("%.2f", tcp), times(theirs/tcp))
+			fmt.Sprintf("%.2f", tcp), times(theirs/tcp), times(0.9), times(1.2))
 	}
 	return nil
 }

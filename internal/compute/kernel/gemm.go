@@ -26,10 +26,10 @@ type Gemm[S, T any] struct {
 
 	kernel  func(rows, cols int) microKernel
 	pack    packer[S, T]
-	finish  func(p *Product[S, T], r Region, entries Matrix[T])  // for results that micro-kernels cannot write
-	sparse  func(p *Product[S, T], r Region, s *Scratch[T])      // nil, if the type ignores the hints
-	swapped func(g *Gemm[S, T], p *Product[S, T], s *Scratch[T]) // optional
-	thin    thinMultiplier[S, T]                                 // optional
+	finish  func(p *Product[S, T], r Region, entries Matrix[T])            // for results that micro-kernels cannot write
+	sparse  func(p *Product[S, T], r Region, s *Scratch[T])                // nil, if the type ignores the hints
+	swapped func(g *Gemm[S, T], p *Product[S, T], r Region, s *Scratch[T]) // optional
+	thin    thinMultiplier[S, T]                                           // optional
 }
 
 // widens reports whether entries are converted, so that micro-kernels cannot touch them in place.
@@ -46,7 +46,7 @@ type Product[S, T any] struct {
 	C, A, B          Matrix[S]
 	PackedA, PackedB []T  // optional: the output of Pack
 	SparseA, SparseB bool // hints that an operand is mostly zeros; they change no bit
-	Whole            bool // a hint that it will be computed as one region
+	AllRows          bool // a hint that every region will have all the rows
 
 	// What happens to a finished entry, in this order, and before a 16-bit one is
 	// rounded. Bias and ReLU are only for a Gemm whose S is its T.
@@ -76,7 +76,7 @@ func (g *Gemm[S, T]) ReadsInPlace(side Side, p *Product[S, T]) bool {
 	if g.widens() || g.parts > 1 && (side == Right || p.A.ColStride != 1 || p.A.Conjugate) {
 		return false
 	}
-	if g.isThin(p) || g.isSwapped(p) {
+	if g.isThin(p) || g.IsSwapped(p) {
 		return true
 	}
 	if side == Right {
@@ -100,8 +100,8 @@ func (g *Gemm[S, T]) Multiply(p *Product[S, T], r Region, s *Scratch[T]) {
 		g.sparse(p, r, s)
 	case g.isThin(p):
 		g.thin.multiply(p, r, s)
-	case g.isSwapped(p) && r.Rows == p.C.Rows && r.Cols == p.C.Cols:
-		g.swapped(g, p, s)
+	case g.IsSwapped(p) && r.Rows == p.C.Rows:
+		g.swapped(g, p, r, s)
 	default:
 		g.multiplyDense(p, r, s)
 	}

@@ -9,21 +9,22 @@ import "unsafe"
 // swappedPanels of the result's columns are transposed back at a time, from L1.
 const swappedPanels = 3
 
-func (g *Gemm[S, T]) isSwapped(p *Product[S, T]) bool {
+// IsSwapped reports whether p is computed in that way.
+func (g *Gemm[S, T]) IsSwapped(p *Product[S, T]) bool {
 	rows, cols, depth, size := p.C.Rows, p.C.Cols, p.A.Cols, sizeOf[S]()
-	return g.swapped != nil && p.Whole && p.B.RowStride == 1 && p.B.ColStride == depth && p.A.ColStride == 1 && p.C.denseRows() &&
+	return g.swapped != nil && p.AllRows && p.B.RowStride == 1 && p.B.ColStride == depth && p.A.ColStride == 1 && p.C.denseRows() &&
 		rows%g.right.lines == 0 && 4*rows <= cols && depth >= KC && rows*depth*size <= l2Span && cols*depth*size > 2*l2Span
 }
 
-func multiplySwapped[T number](g *Gemm[T, T], p *Product[T, T], s *Scratch[T]) {
+func multiplySwapped[T number](g *Gemm[T, T], p *Product[T, T], r Region, s *Scratch[T]) {
 	rows, depth := p.C.Rows, p.A.Cols
 	width, height, flipped := swappedPanels*g.right.lines, g.left.lines, &s.flipped
 	// The tiles store in the sums alone, so C only has to have an address.
 	*flipped = Product[T, T]{A: p.B.Transposed(), B: p.A.Transposed(), C: Matrix[T]{Data: grow(&s.sums, width*rows)}}
 	g.Pack(grow(&s.b, g.PackedLen(Right, flipped.B)), Right, flipped.B, 0, 1)
 	m := multiplication[T, T]{Gemm: g, Product: flipped, Scratch: s, staged: true}
-	for col := 0; col < p.C.Cols; col += width {
-		m.region = Region{Row: col, Rows: min(width, p.C.Cols-col), Cols: rows}
+	for col := r.Col; col < r.Col+r.Cols; col += width {
+		m.region = Region{Row: col, Rows: min(width, r.Col+r.Cols-col), Cols: rows}
 		for line := col; line < col+m.region.Rows; line += height {
 			lines := Region{Row: line, Rows: min(height, col+m.region.Rows-line), Cols: rows}
 			// The next lines are fetched while these are used.

@@ -24,8 +24,8 @@ func checkSwapped[T number](t *testing.T, g *Gemm[T, T], rng *rand.Rand, m, k, n
 	usual := p
 	usual.C.Data = slices.Clone(got)
 	g.Multiply(&usual, Region{Rows: m, Cols: n}, new(Scratch[T]))
-	p.Whole = true
-	require.True(t, g.isSwapped(&p), "%d×%d×%d", m, k, n)
+	p.AllRows = true
+	require.True(t, g.IsSwapped(&p), "%d×%d×%d", m, k, n)
 	g.Multiply(&p, Region{Rows: m, Cols: n}, new(Scratch[T]))
 	require.Equal(t, usual.C.Data, got, "%d×%d×%d", m, k, n)
 }

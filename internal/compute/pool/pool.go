@@ -22,7 +22,7 @@ const spinFor = time.Millisecond
 // A Task is work in numbered items that may run in any order, and at once.
 type Task interface {
 	// Do runs one item. No two calls at a time have the same thread, which is
-	// below Pool.Threads, so it can select scratch memory.
+	// at most Pool.Threads, so it can select scratch memory.
 	Do(thread, item int)
 }
 
@@ -31,6 +31,7 @@ type Pool struct {
 	helpers []*helper
 	exited  sync.WaitGroup
 	closed  atomic.Bool
+	guest   atomic.Bool // some goroutine is in Help
 
 	task   Task    // a thread reads it only while it holds an unfinished item
 	shares []share // by thread
@@ -73,7 +74,7 @@ type helper struct {
 
 // New starts a pool of the given number of threads, the caller's included.
 func New(threads int) *Pool {
-	p := &Pool{finished: make(chan struct{}, 1), shares: make([]share, max(threads, 1))}
+	p := &Pool{finished: make(chan struct{}, 1), shares: make([]share, max(threads, 1)+1)}
 	for thread := 1; thread < threads; thread++ {
 		h := &helper{wake: make(chan struct{}, 1)}
 		p.helpers = append(p.helpers, h)
@@ -85,11 +86,35 @@ func New(threads int) *Pool {
 // Threads returns the number of threads, the caller's included.
 func (p *Pool) Threads() int { return len(p.helpers) + 1 }
 
+// Available is Threads, and one more while a guest is in Help.
+func (p *Pool) Available() int {
+	if p.guest.Load() {
+		return p.Threads() + 1
+	}
+	return p.Threads()
+}
+
+// Help lends the calling goroutine, as a guest, to a pool of one thread that another goroutine is using.
+// It returns once done reports true or no work has come for a while, and at once if the pool has any help already.
+func (p *Pool) Help(done func() bool) {
+	if len(p.helpers) > 0 || !p.guest.CompareAndSwap(false, true) {
+		return
+	}
+	defer p.guest.Store(false)
+	for thread := p.Threads(); spinUntil(func() bool { return done() || !p.shares[thread].isEmpty() }) && !done(); {
+		p.work(thread)
+	}
+}
+
+// OfEngine returns the pool of a *tensor.Engine. Package tensor sets it, as its public API has no place for pools.
+var OfEngine func(engine any) *Pool
+
 // Run does items 0 to items-1 of task and returns when all are done. If an item
 // panics, those not yet begun are dropped and Run panics with the same value.
 // An item must not call Run. There are fewer than 2³² items.
 func (p *Pool) Run(task Task, items int) {
-	if items <= 1 || len(p.helpers) == 0 {
+	threads := min(items, p.Available())
+	if threads <= 1 {
 		for item := range items {
 			task.Do(0, item)
 		}
@@ -97,7 +122,6 @@ func (p *Pool) Run(task Task, items int) {
 	}
 	p.task = task
 	p.unfinished.Store(int64(items))
-	threads := min(items, p.Threads())
 	for i := range threads {
 		p.shares[i].bounds.Store(uint64((i+1)*items/threads)<<32 | uint64(i*items/threads))
 	}

@@ -4,8 +4,10 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 )
@@ -60,4 +62,33 @@ func TestAPanicOnAnotherThreadReachesTheCaller(t *testing.T) {
 	runs := 0
 	p.Run(taskFunc(func(_, _ int) { runs++ }), 3)
 	require.Equal(t, 3, runs, "a closed pool still works, on the caller's thread")
+}
+
+// rollCall tells which threads run its items. It yields, so that another thread has time to take one.
+type rollCall struct{ threads chan int }
+
+func (r rollCall) Do(thread, _ int) {
+	r.threads <- thread
+	runtime.Gosched()
+}
+
+func TestAGuestTakesItemsOfAPoolOfOneThread(t *testing.T) {
+	p, m := New(1), rollCall{make(chan int, 2)}
+	defer p.Close()
+	var helped atomic.Bool
+	var guest sync.WaitGroup
+	guest.Go(func() {
+		for !helped.Load() {
+			p.Help(helped.Load)
+		}
+	})
+	for !helped.Load() {
+		p.Run(m, 2)
+		threads := []int{<-m.threads, <-m.threads}
+		assert.Subset(t, []int{0, 1}, threads)
+		helped.Store(slices.Contains(threads, 1))
+		runtime.Gosched()
+	}
+	guest.Wait()
+	assert.Equal(t, 1, p.Available())
 }

@@ -72,9 +72,9 @@ type Coordinator struct {
 	address     netip.AddrPort // of the listener, as others reach it
 	member      *discovery.Member
 
-	readers      *liverun.Server
-	takeDownSign func() // set once the run's folder points readers here
-	status       atomic.Pointer[store.Status]
+	readers   *liverun.Server
+	unpublish func() // set once the run's folder points readers here
+	status    atomic.Pointer[store.Status]
 
 	interrupt   func()
 	interrupted chan struct{}
@@ -147,16 +147,16 @@ func (c *Coordinator) open() (err error) {
 	if err != nil {
 		return err
 	}
-	return c.inviteReaders(reader)
+	return c.serveReaders(reader)
 }
 
-func (c *Coordinator) inviteReaders(reader *store.Reader) (err error) {
-	sign := liverun.Sign{Address: c.address.String(), Token: c.member.Name(), Secured: len(c.config.Secret) > 0}
+func (c *Coordinator) serveReaders(reader *store.Reader) (err error) {
+	endpoint := liverun.Endpoint{Address: c.address.String(), Token: c.member.Name(), Secured: len(c.config.Secret) > 0}
 	if c.config.ShareSecret {
-		sign.Secret = base64.StdEncoding.EncodeToString(c.config.Secret)
+		endpoint.Secret = base64.StdEncoding.EncodeToString(c.config.Secret)
 	}
-	c.readers = liverun.NewServer(sign.Token, reader, c.Status)
-	c.takeDownSign, err = sign.Post(c.config.Dir)
+	c.readers = liverun.NewServer(endpoint.Token, reader, c.Status)
+	c.unpublish, err = endpoint.Publish(c.config.Dir)
 	return err
 }
 
@@ -205,8 +205,8 @@ func (c *Coordinator) close() error {
 	if c.run == nil {
 		return nil
 	}
-	if c.takeDownSign != nil {
-		c.takeDownSign()
+	if c.unpublish != nil {
+		c.unpublish()
 	}
 	return c.run.Close()
 }

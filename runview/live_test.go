@@ -98,10 +98,10 @@ func TestALiveRunTellsWhatItIsDoing(t *testing.T) {
 	assert.Contains(t, checkpoint.State, "w")
 	_, err = h.Tags(t.Context(), runview.Query{Tags: []string{"stop"}})
 	assert.ErrorIs(t, err, store.ErrUnknownTag)
-	sign, err := os.Stat(filepath.Join(h.dir, "live.json"))
+	endpoint, err := os.Stat(filepath.Join(h.dir, "live.json"))
 	require.NoError(t, err)
 	if runtime.GOOS != "windows" {
-		assert.EqualValues(t, 0o600, sign.Mode().Perm())
+		assert.EqualValues(t, 0o600, endpoint.Mode().Perm())
 	}
 
 	h.release()

@@ -27,21 +27,21 @@ var ErrNoAnswer = errors.New("its trainer does not answer")
 type Client struct {
 	Dir string
 
-	mu   sync.Mutex
-	sign Sign
-	conn *grpc.ClientConn // to that
+	mu       sync.Mutex
+	endpoint Endpoint
+	conn     *grpc.ClientConn // to that
 }
 
 // Ask returns the coordinator's answer.
 func (c *Client) Ask(ctx context.Context, q Query) (Answer, error) {
-	sign, conn, err := c.connect()
+	endpoint, conn, err := c.connect()
 	if err != nil {
 		return Answer{}, fmt.Errorf("%w: %w", ErrNoAnswer, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	reply, err := pb.NewReaderClient(conn).Read(ctx, &pb.ReadRequest{
-		Token: sign.Token, Protocol: protocolVersion, Subject: int64(q.Subject), Tag: q.Tag, From: q.From, To: q.To,
+		Token: endpoint.Token, Protocol: protocolVersion, Subject: int64(q.Subject), Tag: q.Tag, From: q.From, To: q.To,
 	})
 	switch refusal := status.Convert(err); refusal.Code() {
 	case codes.OK:
@@ -53,7 +53,7 @@ func (c *Client) Ask(ctx context.Context, q Query) (Answer, error) {
 	case codes.Internal, codes.FailedPrecondition:
 		return Answer{}, errors.New(refusal.Message())
 	default:
-		return Answer{}, fmt.Errorf("%w at %s: %s", ErrNoAnswer, sign.Address, refusal.Message())
+		return Answer{}, fmt.Errorf("%w at %s: %s", ErrNoAnswer, endpoint.Address, refusal.Message())
 	}
 }
 
@@ -67,26 +67,26 @@ func decode(encoded []byte) (a Answer, err error) {
 	return a, nil
 }
 
-func (c *Client) connect() (Sign, *grpc.ClientConn, error) {
-	sign, err := readSign(c.Dir)
+func (c *Client) connect() (Endpoint, *grpc.ClientConn, error) {
+	endpoint, err := readEndpoint(c.Dir)
 	if err != nil {
-		return Sign{}, nil, err
+		return Endpoint{}, nil, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.conn == nil || sign != c.sign {
-		credentials, err := sign.credentials()
+	if c.conn == nil || endpoint != c.endpoint {
+		credentials, err := endpoint.credentials()
 		if err != nil {
-			return Sign{}, nil, err
+			return Endpoint{}, nil, err
 		}
-		conn, err := transport.NewGRPCClient(sign.Address, credentials, nil)
+		conn, err := transport.NewGRPCClient(endpoint.Address, credentials, nil)
 		if err != nil {
-			return Sign{}, nil, err
+			return Endpoint{}, nil, err
 		}
 		c.hangUp()
-		c.sign, c.conn = sign, conn
+		c.endpoint, c.conn = endpoint, conn
 	}
-	return sign, c.conn, nil
+	return endpoint, c.conn, nil
 }
 
 // Close ends the connection, if there is one.

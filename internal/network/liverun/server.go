@@ -26,7 +26,7 @@ type Server struct {
 	turn   chan struct{} // one query at a time, so that readers never take more than a core from the training
 }
 
-// NewServer returns a server for those who have the token from the run's [Sign].
+// NewServer returns a server for those who have the token from the run's [Endpoint].
 func NewServer(token string, run *store.Reader, status func() store.Status) *Server {
 	return &Server{token: token, run: run, status: status, turn: make(chan struct{}, 1)}
 }

@@ -13,11 +13,11 @@ import (
 	"github.com/lockstep/lockstep/internal/network/transport"
 )
 
-const signFile = "live.json"
+const endpointFile = "live.json"
 
-// Sign tells readers where a run's coordinator is. One that a kill has left
+// Endpoint tells readers where a run's coordinator is. One that a kill has left
 // behind does no harm: it is read only while some trainer holds the run.
-type Sign struct {
+type Endpoint struct {
 	Address string `json:"address"`
 	// Token differs for each coordinator, whose port may pass to another.
 	Token string `json:"token"`
@@ -26,9 +26,9 @@ type Sign struct {
 	Secret  string `json:"secret,omitempty"`
 }
 
-func (s Sign) credentials() (transport.Credentials, error) {
-	secret, err := base64.StdEncoding.DecodeString(s.Secret)
-	if s.Secured && s.Secret == "" {
+func (e Endpoint) credentials() (transport.Credentials, error) {
+	secret, err := base64.StdEncoding.DecodeString(e.Secret)
+	if e.Secured && e.Secret == "" {
 		if secret, err = discovery.SecretFromEnvironment(); err == nil && secret == nil {
 			err = fmt.Errorf("reading it while it trains needs its secret, in %s or %s", discovery.SecretVariable, discovery.SecretFileVariable)
 		}
@@ -39,9 +39,9 @@ func (s Sign) credentials() (transport.Credentials, error) {
 	return transport.NewCredentials(secret)
 }
 
-// Post puts the sign in a run's folder, with mode 0600. takeDown removes it from that folder, whatever its name is by then.
-func (s Sign) Post(dir string) (takeDown func(), err error) {
-	encoded, err := json.Marshal(s)
+// Publish puts the endpoint in a run's folder, with mode 0600. unpublish removes it from that folder, whatever its name is by then.
+func (e Endpoint) Publish(dir string) (unpublish func(), err error) {
+	encoded, err := json.Marshal(e)
 	if err != nil {
 		return nil, err
 	}
@@ -50,22 +50,22 @@ func (s Sign) Post(dir string) (takeDown func(), err error) {
 		return nil, err
 	}
 	// An old file would keep its mode.
-	if err = folder.Remove(signFile); err == nil || errors.Is(err, fs.ErrNotExist) {
-		err = folder.WriteFile(signFile, encoded, 0o600)
+	if err = folder.Remove(endpointFile); err == nil || errors.Is(err, fs.ErrNotExist) {
+		err = folder.WriteFile(endpointFile, encoded, 0o600)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", dir, err), folder.Close())
 	}
 	return func() {
-		_ = folder.Remove(signFile) // one that stays does no harm
+		_ = folder.Remove(endpointFile) // one that stays does no harm
 		_ = folder.Close()
 	}, nil
 }
 
-func readSign(dir string) (s Sign, err error) {
-	encoded, err := os.ReadFile(filepath.Join(dir, signFile))
+func readEndpoint(dir string) (e Endpoint, err error) {
+	encoded, err := os.ReadFile(filepath.Join(dir, endpointFile))
 	if err == nil {
-		err = json.Unmarshal(encoded, &s)
+		err = json.Unmarshal(encoded, &e)
 	}
-	return s, err
+	return e, err
 }

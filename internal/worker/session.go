@@ -63,7 +63,9 @@ func (s *session) serve() error {
 	})
 	defer s.client.Close()
 	for task := range s.tasks {
-		s.post(workerstate.Done{Report: s.runTask(task)})
+		if s.client.Link.Context().Err() == nil {
+			s.post(workerstate.Done{Report: s.runTask(task)})
+		}
 	}
 	others.Wait()
 	switch failure := cmp.Or(s.failure, s.reported); {

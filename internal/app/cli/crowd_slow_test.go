@@ -19,7 +19,7 @@ var finishedAllReduce = regexp.MustCompile(`finished an all-reduce" step=\d+ wor
 func TestSlowSixtyFourWorkerProcessesGiveTheHashOfOne(t *testing.T) {
 	// 64 workers all-reduce from 2 MiB of gradient.
 	for name, c := range map[string]struct {
-		hidden string
+		hidden    string
 		allReduce bool
 	}{"through the coordinator": {"[16]", false}, "by all-reduce": {"[720,720]", true}} {
 		t.Run(name, func(t *testing.T) {

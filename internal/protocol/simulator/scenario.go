@@ -59,8 +59,8 @@ func newScenario(random *rand.Rand) scenario {
 	}
 	transferTime := pick(random, ms/100, ms, ms, 30*ms, 200*ms) // of the bytes through one link
 	switch kind := random.IntN(16); {
-	case workers > 16: // a large all-reduce takes too long to simulate
-		s.bytes = min(s.bytes, 256<<10)
+	case workers > 16: // a large all-reduce takes too long to simulate, and so does a crowd on the coordinator's link if that is slow
+		s.bytes, transferTime = min(s.bytes, 256<<10), min(transferTime, ms)
 	case kind == 0:
 		s.partitioned = true
 	case kind == 3:

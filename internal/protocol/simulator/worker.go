@@ -20,7 +20,7 @@ type worker struct {
 	events      []workerstate.Event // that wait while it is frozen
 
 	state     state
-	slowness  time.Duration // a factor
+	slowness  int // a factor
 	cancelled bool
 	total     map[protocol.Shard]uint64 // of the all-reduce under way
 
@@ -41,7 +41,7 @@ func (w *world) startWorker() {
 	}
 	k := &worker{
 		world: w, coordinator: c, id: planner.WorkerID(len(w.byName) + 1), name: fmt.Sprint("w", len(w.byName)+1),
-		machine: workerstate.New(w.bytes / 4), slowness: pick[time.Duration](w.random, 1, 1, 1, 1, 2, 5),
+		machine: workerstate.New(w.bytes / 4), slowness: pick(w.random, 1, 1, 1, 1, 2, 5),
 		total: map[protocol.Shard]uint64{}, toPeers: map[string]*stream{}, backlog: map[uint64]int{},
 	}
 	if w.steady {
@@ -185,7 +185,7 @@ func (k *worker) computeReplica(replica int, then func(result uint64)) {
 	if w.program.isOver(k.state) {
 		fail("%s computes after the last step", k.name)
 	}
-	k.spend(w.program.duration(k.state)*k.slowness+w.upTo(w.program.replicaTime/4)+1, func() {
+	k.spend(w.program.duration(k.state)*time.Duration(k.slowness)+w.upTo(w.program.replicaTime/4)+1, func() {
 		if w.program.kills(k.state, replica) {
 			w.kill(k, byProgram)
 		} else {

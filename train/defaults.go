@@ -70,8 +70,8 @@ func defaultEmbedding(outputs int) int {
 	return 16
 }
 
-// suit settles the keys that the job left to the data, and says what it chose.
-func (j *jobKeys) suit(dataset *data.Dataset) (notes []string) {
+// chooseDefaults settles the keys that the job left to the data, and says what it chose.
+func (j *jobKeys) chooseDefaults(dataset *data.Dataset) (notes []string) {
 	m, blueprint := &j.Model, blueprintOf(dataset.Encoder, j.Seed)
 	if m.Kind == "" {
 		if m.Kind = kindMLP; blueprint.Vocabulary > 0 {

@@ -29,7 +29,7 @@ type jobKeys struct {
 	Replicas int    `toml:"replicas"`
 	// Batch is the number of rows in a step, over all replicas.
 	Batch int `toml:"batch"`
-	// At most one of Epochs and Steps is above zero. With neither, suit
+	// At most one of Epochs and Steps is above zero. With neither, chooseDefaults
 	// chooses a length that suits the data, and with it the keys that were not given.
 	Epochs int64 `toml:"epochs,omitempty"`
 	Steps  int64 `toml:"steps,omitempty"`
@@ -72,7 +72,7 @@ type dataKeys struct {
 // modelKeys describes the network.
 type modelKeys struct {
 	// Kind is "mlp", "linear", "text" or the name of a user's [Kind]. If it is
-	// empty, suit takes "text" for data with text, and otherwise "mlp".
+	// empty, chooseDefaults takes "text" for data with text, and otherwise "mlp".
 	Kind string `toml:"kind,omitempty" json:"kind"`
 	// Init is a safetensors file of weights to start from.
 	Init string `toml:"init,omitempty" json:"-"`

@@ -45,7 +45,7 @@ func (j *jobKeys) prepare(kinds []Kind) (prepared store.Job, notes []string, err
 	if err != nil {
 		return store.Job{}, nil, err
 	}
-	if notes = slices.Concat(dataset.Notes, j.suit(dataset)); j.Data.Train == digitsPath {
+	if notes = slices.Concat(dataset.Notes, j.chooseDefaults(dataset)); j.Data.Train == digitsPath {
 		notes = nil // The 64 pixels of the digits are no news to anyone.
 	}
 	s := j.settings()

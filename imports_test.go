@@ -29,6 +29,7 @@ var layers = [][]string{
 	{"internal/network"},
 	{"internal/worker"},
 	{"replica", "coordinator", "runview"},
+	{"internal/custom"},
 	{"internal/programs"},
 	{"train", "cluster"},
 	{"internal/app"},

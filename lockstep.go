@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/app/cli"
+	"github.com/lockstep/lockstep/internal/custom"
 	"github.com/lockstep/lockstep/internal/programs/userprogram"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
@@ -73,4 +74,4 @@ func (p Program) Factory() replica.Factory { return p.program.Build }
 // [replica.Input]. Its contents are part of the job's identity, and its path is not.
 //
 // The key is required unless it is tagged omitempty; then SectionReader is nil where it is left out.
-type File = userprogram.File
+type File = custom.File

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/lockstep/lockstep/internal/custom"
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
@@ -27,7 +28,7 @@ func (p Program) Build(spec replica.Spec) (replica.Program, error) {
 	}
 	own := ownKeys{p.table()}
 	for key, place := range jobfile.Places(&own) {
-		if file, ok := place.(*File); ok {
+		if file, ok := place.(*custom.File); ok {
 			file.Input = spec.Inputs[key]
 			continue
 		}

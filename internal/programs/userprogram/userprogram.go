@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/custom"
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
@@ -31,21 +32,6 @@ var (
 		"patience", "data", "model", "loss", "optimizer", "summaries",
 	}
 )
-
-// A File is the value of a key that names an input. A worker reads it through the Input.
-type File struct {
-	replica.Input
-	path string
-}
-
-// UnmarshalText takes the file's path.
-func (f *File) UnmarshalText(path []byte) error {
-	f.path = string(path)
-	return nil
-}
-
-// MarshalText returns the file's path.
-func (f File) MarshalText() ([]byte, error) { return []byte(f.path), nil }
 
 // jobKeys is a program's job file with its defaults filled in.
 type jobKeys struct {
@@ -116,14 +102,14 @@ func (p Program) ParseJob(path, source string, sets []string) (store.Job, error)
 
 func (j *jobKeys) finish(r *jobfile.Reader) error {
 	for key, place := range jobfile.Places(j) {
-		file, ok := place.(*File)
+		file, ok := place.(*custom.File)
 		if !ok {
 			continue
 		}
-		if file.path == "" && !jobfile.Optional(j, key) {
+		if *custom.Path(file) == "" && !jobfile.Optional(j, key) {
 			return jobfile.BadKey(key, "is missing: name a file")
 		}
-		if err := r.Resolve(key, &file.path); err != nil {
+		if err := r.Resolve(key, custom.Path(file)); err != nil {
 			return err
 		}
 	}
@@ -141,11 +127,11 @@ func (p Program) prepare(job jobKeys) (prepared store.Job, err error) {
 	}
 	settings := map[string]any{}
 	for key, place := range jobfile.Places(&ownKeys{job.Own}) {
-		if file, ok := place.(*File); !ok {
+		if file, ok := place.(*custom.File); !ok {
 			table, name := descend(settings, key)
 			table[name] = place
-		} else if file.path != "" {
-			input, err := store.Fingerprint(key, file.path)
+		} else if *custom.Path(file) != "" {
+			input, err := store.Fingerprint(key, *custom.Path(file))
 			if err != nil {
 				return store.Job{}, fmt.Errorf("%s: %w", key, err)
 			}

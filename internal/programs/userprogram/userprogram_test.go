@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockstep/lockstep/internal/custom"
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/internal/testing/compat"
 	"github.com/lockstep/lockstep/replica"
@@ -19,7 +20,7 @@ type everyKind struct {
 	Small   uint8          `toml:"small"`
 	Wait    time.Duration  `toml:"wait"`
 	Weights map[string]int `toml:"weights"`
-	Extra   File           `toml:"extra,omitempty"`
+	Extra   custom.File    `toml:"extra,omitempty"`
 	Kept    string         `toml:"-"`
 }
 

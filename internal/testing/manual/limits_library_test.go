@@ -68,7 +68,7 @@ var libraryLimits = map[string]limit{
 	"Bytes in a tensor's name": {refusal: "1 to {} bytes", try: computing(func(c *replica.Context, n int) {
 		c.Sum(strings.Repeat("t", n), tensor.Scalar(float32(1)))
 	})},
-	"Replicas of a job that is made in Go": {refusal: "1 to {} replicas", try: func(f capped, n int) error {
+	"Replicas of a job that is made in Go": {refusal: "replicas must be from 1 to {},", try: func(f capped, n int) error {
 		return f.runProgram(cluster.Config{Workers: 2, Replicas: n}, nil, sumOne)
 	}},
 	"Workers of `cluster.Run`": {refusal: "1 to {} workers", try: func(f capped, n int) error {

@@ -78,4 +78,5 @@ if rank == 0:
         "peak_rss_mib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
     }))
 if world > 1:
+    dist.barrier()  # A rank that exits straight after its last all-reduce may abort in gloo's thread.
     dist.destroy_process_group()

@@ -154,6 +154,7 @@ func (t *Tape) addGrad(v Value, term tensor.Tensor) {
 }
 
 // addGradProduct adds a matrix product to v's gradient, without a copy in between.
+// A ReLU leaves about half of a zero, and the engine skips those zeros where it finds that to pay.
 func (t *Tape) addGradProduct(v Value, a, b tensor.Tensor) {
 	n := v.node()
 	dst, add := n.grad, true
@@ -166,9 +167,9 @@ func (t *Tape) addGradProduct(v Value, a, b tensor.Tensor) {
 	switch {
 	case t.err != nil:
 	case add:
-		t.check("Backward", t.engine.MatMulInto(asMatrix(dst), a, b, tensor.Accumulate))
+		t.check("Backward", t.engine.MatMulInto(asMatrix(dst), a, b, tensor.SparseA|tensor.Accumulate))
 	default:
-		t.check("Backward", t.engine.MatMulInto(asMatrix(dst), a, b))
+		t.check("Backward", t.engine.MatMulInto(asMatrix(dst), a, b, tensor.SparseA))
 	}
 	if n.goesStraightToSink() {
 		t.markFinal(n.name)

@@ -197,10 +197,26 @@ func TestSparseHintsChangeNoBitOnAnyThreads(t *testing.T) {
 	}
 }
 
+// A few rows times large weights have a path of their own, which the dense part of a hinted product must not half take.
+func TestALayerOnZerosHasTheBitsOfADenseProduct(t *testing.T) {
+	rng := rand.New(rand.NewPCG(9, 9))
+	for threads := 1; threads <= 3; threads++ {
+		e, w := startEngine(t, threads), noise(rng, 530, 300)
+		sure(tensor.Data[float32](w))[70*300] = float32(math.Inf(1))
+		for _, x := range []tensor.Tensor{mostlyZeros(rng, tensor.Float32, 32, 300), noise(rng, 32, 300)} {
+			want := sure(tensor.MatMul(x, w, tensor.TransposeB)).Bytes()
+			require.True(t, slices.Equal(want, sure(e.MatMul(x, w, tensor.TransposeB, tensor.SparseA)).Bytes()))
+			e.Freeze(w)
+			require.True(t, slices.Equal(want, sure(e.Linear(x, w, tensor.Tensor{}, false)).Bytes()))
+			e.Thaw()
+		}
+	}
+}
+
 func TestWarmProductsOfEveryKindAllocateNothing(t *testing.T) {
 	e, rng := startEngine(t, 1), rand.New(rand.NewPCG(7, 7))
 	for _, d := range multipliedDTypes {
-		x := mostlyZeros(rng, d, 40, 40)
+		x := mostlyZeros(rng, d, 110, 110)
 		require.Zero(t, testing.AllocsPerRun(3, func() {
 			e.Reset()
 			sure(e.MatMul(x, x, tensor.AdjointA))

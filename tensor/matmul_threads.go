@@ -79,12 +79,16 @@ func (m *multiplier[S, T]) run(e *Engine, p *product) {
 		C: m.c.first, A: m.a.first, B: m.b.first, SparseA: p.sparseA, SparseB: p.sparseB,
 		Accumulate: p.accumulate, Bias: storage[S](&p.bias), ReLU: p.relu,
 	}
+	m.gemm.WeighHints(&m.first)
 	m.batch = p.c.Len() / (m.c.first.Rows * m.c.first.Cols)
 	e.packs.passing.reset()
 	m.first.AllRows = e.Threads() == 1 // even with a guest, whose share is then some of the columns
 	items := m.plan(e.pool.Available())
 	m.first.AllRows = m.gridRows*m.gridCols == 1 || m.gemm.IsSwapped(&m.first) && m.gridRows == 1
-	if !m.gemm.SkipsZeros(&m.first) {
+	if m.first.SparseA {
+		m.packWhole(e, &m.b, kernel.Strips, false)
+		m.first.PackedStrips, m.b.packed = m.b.packed, nil
+	} else if !m.first.SparseB {
 		m.packWhole(e, &m.a, kernel.Left, m.striped && m.gridCols > 1)
 		m.packWhole(e, &m.b, kernel.Right, m.striped && m.gridRows > 1)
 	}
@@ -158,7 +162,7 @@ func (m *multiplier[S, T]) Do(thread, item int) {
 		p.A.Data, p.PackedA = m.a.matrix(index)
 		p.B.Data, p.PackedB = m.b.matrix(index)
 		if cells > 1 || m.batch == 1 {
-			m.gemm.Multiply(p, m.gemm.Split(p.C.Rows, p.C.Cols, cell/m.gridCols, m.gridRows, cell%m.gridCols, m.gridCols), &own.scratch)
+			m.gemm.Multiply(p, m.gemm.Split(p, cell/m.gridCols, m.gridRows, cell%m.gridCols, m.gridCols), &own.scratch)
 			index++
 			continue
 		}

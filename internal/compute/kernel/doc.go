@@ -7,7 +7,7 @@
 //
 // Matrix products share one driver, [Gemm], and micro-kernels for float32, float64
 // and int32. 16-bit floats and complex numbers become products of those as they are
-// packed. Only a sparse hint and thin products, such as a matrix times a vector, have
+// packed. Only sparse products and thin products, such as a matrix times a vector, have
 // kernels of their own.
 //
 // Nothing here starts a thread or checks a user's input. Slices that are too

@@ -21,13 +21,14 @@ const (
 // block is one chain of fused multiply-adds from +0.
 type Gemm[S, T any] struct {
 	left, right panelShape // their lines are MR and NR of [blockSizes]
+	strips      panelShape // of the dense operand of a sparse product
 	mc, nc      int        // MC and NC of [blockSizes]
 	parts       int        // the Ts that an entry becomes: 2 if it is complex, and otherwise 1
 
 	kernel  func(rows, cols int) microKernel
 	pack    packer[S, T]
 	finish  func(p *Product[S, T], r Region, entries Matrix[T])            // for results that micro-kernels cannot write
-	sparse  func(p *Product[S, T], r Region, s *Scratch[T])                // nil, if the type ignores the hints
+	sparse  sparseMultiplier[S, T]                                         // nil, if the type ignores the hints
 	swapped func(g *Gemm[S, T], p *Product[S, T], r Region, s *Scratch[T]) // optional
 	thin    thinMultiplier[S, T]                                           // optional
 }
@@ -35,16 +36,11 @@ type Gemm[S, T any] struct {
 // widens reports whether entries are converted, so that micro-kernels cannot touch them in place.
 func (g *Gemm[S, T]) widens() bool { return sizeOf[S]() < sizeOf[T]() }
 
-// SkipsZeros reports whether Multiply looks for the zeros that p hints at. It does
-// so only if neither operand is packed.
-func (g *Gemm[S, T]) SkipsZeros(p *Product[S, T]) bool {
-	return (p.SparseA || p.SparseB) && g.sparse != nil && min(p.C.Rows, p.C.Cols) >= minSparseSide && p.A.Cols > 0
-}
-
 // A Product describes C = A·B. C must not overlap the others, or itself.
 type Product[S, T any] struct {
 	C, A, B          Matrix[S]
 	PackedA, PackedB []T  // optional: the output of Pack
+	PackedStrips     []T  // likewise, of B for SparseA
 	SparseA, SparseB bool // hints that an operand is mostly zeros; they change no bit
 	AllRows          bool // a hint that every region will have all the rows
 
@@ -53,31 +49,41 @@ type Product[S, T any] struct {
 	Accumulate bool // it is added to the entry in C
 	Bias       []S  // nil, or one for each column
 	ReLU       bool
+
+	minStripLines int // set by WeighHints
 }
 
 // Scratch is one thread's working memory. The zero value is ready, and grows as needed.
 type Scratch[T any] struct {
 	a, b, sums []T
 	nonzeros   nonzeros
+	sparseTile sparseTile
 	flipped    Product[T, T]
 	tile       tile // here, as the argument of an indirect call would otherwise be allocated
 }
 
-// Split returns cell (i, j) of a grid over a rows×cols result. It may be empty.
-func (g *Gemm[S, T]) Split(rows, cols, i, gridRows, j, gridCols int) (r Region) {
-	r.Row, r.Rows = share(rows, g.left.lines, i, gridRows)
-	r.Col, r.Cols = share(cols, g.right.lines, j, gridCols)
+// Split returns cell (i, j) of a grid over p.C. It may be empty.
+func (g *Gemm[S, T]) Split(p *Product[S, T], i, gridRows, j, gridCols int) (r Region) {
+	height, width := g.left.lines, g.right.lines
+	if g.SkipsZeros(p) && p.SparseA {
+		width = g.strips.lines
+	} else if g.SkipsZeros(p) {
+		height = g.strips.lines
+	}
+	r.Row, r.Rows = share(p.C.Rows, height, i, gridRows)
+	r.Col, r.Cols = share(p.C.Cols, width, j, gridCols)
 	return r
 }
 
-// ReadsInPlace reports whether packing an operand of p would not pay, as it is
-// used too few times or sits well in the cache as it is.
+// ReadsInPlace reports whether packing an operand of p would not pay.
 func (g *Gemm[S, T]) ReadsInPlace(side Side, p *Product[S, T]) bool {
+	return side != Strips && (g.isThin(p) || g.IsSwapped(p) || g.tilesReadInPlace(side, p))
+}
+
+// tilesReadInPlace is true for an operand that is used too few times, or sits well in the cache as it is.
+func (g *Gemm[S, T]) tilesReadInPlace(side Side, p *Product[S, T]) bool {
 	if g.widens() || g.parts > 1 && (side == Right || p.A.ColStride != 1 || p.A.Conjugate) {
 		return false
-	}
-	if g.isThin(p) || g.IsSwapped(p) {
-		return true
 	}
 	if side == Right {
 		narrow := p.B.RowStride*sizeOf[S]() <= 2*cacheLine && p.C.Rows <= 8*g.left.lines
@@ -96,8 +102,8 @@ func (g *Gemm[S, T]) Multiply(p *Product[S, T], r Region, s *Scratch[T]) {
 	s.tile.rest()
 	switch {
 	case r.Rows == 0 || r.Cols == 0:
-	case g.SkipsZeros(p) && p.PackedA == nil && p.PackedB == nil:
-		g.sparse(p, r, s)
+	case g.SkipsZeros(p):
+		g.sparse.multiply(p, r, s)
 	case g.isThin(p):
 		g.thin.multiply(p, r, s)
 	case g.IsSwapped(p) && r.Rows == p.C.Rows:
@@ -110,7 +116,7 @@ func (g *Gemm[S, T]) Multiply(p *Product[S, T], r Region, s *Scratch[T]) {
 func (g *Gemm[S, T]) multiplyDense(p *Product[S, T], r Region, s *Scratch[T]) {
 	m := multiplication[S, T]{Gemm: g, Product: p, Scratch: s}
 	m.direct = !g.widens() && p.C.denseRows()
-	m.inPlaceA, m.inPlaceB = g.ReadsInPlace(Left, p), g.ReadsInPlace(Right, p)
+	m.inPlaceA, m.inPlaceB = g.tilesReadInPlace(Left, p), g.tilesReadInPlace(Right, p)
 	m.staged = !m.direct || p.Accumulate && p.A.Cols > KC
 	rows := r.Rows
 	if m.staged {
@@ -132,7 +138,8 @@ func (g *Gemm[S, T]) check(p *Product[S, T], r Region) {
 		(p.Bias == nil && !p.ReLU || sizeOf[S]() == sizeOf[T]()) &&
 		(p.Bias == nil || len(p.Bias) == p.C.Cols) &&
 		(p.PackedA == nil || len(p.PackedA) >= g.PackedLen(Left, p.A)) &&
-		(p.PackedB == nil || len(p.PackedB) >= g.PackedLen(Right, p.B))
+		(p.PackedB == nil || len(p.PackedB) >= g.PackedLen(Right, p.B)) &&
+		(p.PackedStrips == nil || len(p.PackedStrips) >= g.PackedLen(Strips, p.B))
 	if !ok {
 		panic("kernel: the parts of a product do not fit together")
 	}

@@ -131,7 +131,7 @@ func checkProduct(t *testing.T, g *Gemm[float32, float32], rng *rand.Rand, m, k,
 	down, across := 1+rng.IntN(4)/3, 1+rng.IntN(4)/3
 	var scratch Scratch[float32]
 	for cell := range down * across {
-		g.Multiply(&p, g.Split(m, n, cell/across, down, cell%across, across), &scratch)
+		g.Multiply(&p, g.Split(&p, cell/across, down, cell%across, across), &scratch)
 	}
 	requireSameBits(t, want, got, fmt.Sprintf("%d×%d×%d", m, k, n))
 }

@@ -154,7 +154,7 @@ func checkType[S comparable, T any, V comparable](t *testing.T, g *Gemm[S, T], x
 func multiplyInCells[S, T any](g *Gemm[S, T], p *Product[S, T], rng *rand.Rand, s *Scratch[T]) {
 	down, across := 1+rng.IntN(4)/3, 1+rng.IntN(4)/3
 	for cell := range down * across {
-		g.Multiply(p, g.Split(p.C.Rows, p.C.Cols, cell/across, down, cell%across, across), s)
+		g.Multiply(p, g.Split(p, cell/across, down, cell%across, across), s)
 	}
 }
 

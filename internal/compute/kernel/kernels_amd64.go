@@ -522,10 +522,10 @@ func gatherRightComplex128(dst *float64, src *float64, upperSigns *[8]float64, l
 func nonzeroMasksAVX2(masks *uint8, x *float32, n int)
 
 //go:noescape
-func sparseLinesAVX2(sums *float32, panel *float32, terms *term, counts *uint16, lines int)
+func sparseTileAVX2(t *sparseTile)
 
 //go:noescape
-func sparseLinesAVX512(sums *float32, panel *float32, terms *term, counts *uint16, lines int)
+func sparseTileAVX512(t *sparseTile)
 
 //go:noescape
 func addAVX2(dst *float32, a *float32, b *float32, n int)

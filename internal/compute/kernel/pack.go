@@ -12,6 +12,7 @@ type Side uint8
 const (
 	Left Side = iota
 	Right
+	Strips // B, as it is packed for a sparse A
 )
 
 // A panelShape says how lines are grouped. Element k of a panel's line i is at
@@ -32,10 +33,14 @@ func (s panelShape) offset(lines int, r Region) int {
 }
 
 func (g *Gemm[S, T]) linesOf(side Side, m Matrix[S]) (Matrix[S], panelShape) {
-	if side == Left {
+	switch side {
+	case Left:
 		return m, g.left
+	case Right:
+		return m.Transposed(), g.right
+	default:
+		return m.Transposed(), g.strips
 	}
-	return m.Transposed(), g.right
 }
 
 // PackedLen returns the number of elements in the packed form of m.

@@ -33,7 +33,7 @@ type kernelSet struct {
 	complex128        expander[float64]
 	gather64          gatherers[float32]
 	gather128         gatherers[float64]
-	sparse            sparseKernel
+	sparse            sparseKernels
 	vector            vectorOps
 }
 
@@ -57,7 +57,7 @@ var portable = newPath("go", kernelSet{
 	int32:    portableGemm(fuseRowInt32),
 	float16:  halfKernels{halfFormat: float16Format, pack: float16Format.pack},
 	bfloat16: halfKernels{halfFormat: bfloat16Format, pack: bfloat16Format.pack},
-	sparse:   sparseLinesPortable,
+	sparse:   sparsePortable,
 })
 
 var active, errActive = choose(os.Getenv(pathVariable))

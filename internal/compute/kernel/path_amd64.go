@@ -3,7 +3,7 @@ package kernel
 import "golang.org/x/sys/cpu"
 
 func vectorPaths() (paths []*Path) {
-	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA || !hasF16C() {
+	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA || !cpu.X86.HasBMI1 || !hasF16C() {
 		return nil
 	}
 	if cpu.X86.HasAVX512F {
@@ -34,7 +34,7 @@ var avx2 = newPath("avx2", kernelSet{
 	complex128: expandComplex128,
 	gather64:   gatherers[float32]{gatherLeftComplex64, gatherRightComplex64},
 	gather128:  gatherers[float64]{gatherLeftComplex128, gatherRightComplex128},
-	sparse:     sparseLinesAVX2,
+	sparse:     sparseKernels{tile: sparseTileAVX2, stripLines: 64, maxDensity: 0.75},
 	vector:     vectorAVX2,
 })
 
@@ -49,7 +49,7 @@ var avx512 = newPath("avx512", kernelSet{
 	complex128: expandComplex128,
 	gather64:   gatherers[float32]{gatherLeftComplex64, gatherRightComplex64},
 	gather128:  gatherers[float64]{gatherLeftComplex128, gatherRightComplex128},
-	sparse:     sparseLinesAVX512,
+	sparse:     sparseKernels{tile: sparseTileAVX512, stripLines: 128, maxDensity: 0.65},
 	vector:     vectorAVX2,
 })
 

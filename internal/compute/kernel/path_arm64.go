@@ -16,7 +16,7 @@ var neon = denseOnly(newPath("neon", kernelSet{
 	int32:    portableGemm(fuseRowInt32),
 	float16:  halfKernels{halfFormat: float16Format, pack: float16Format.pack},
 	bfloat16: halfKernels{halfFormat: bfloat16Format, pack: bfloat16Format.pack},
-	sparse:   sparseLinesPortable,
+	sparse:   sparsePortable,
 }))
 
 // denseOnly keeps sparse operands on the tiles, since the portable sparse kernel emulates each FMA.

@@ -1,106 +1,114 @@
 package kernel
 
-import (
-	"encoding/binary"
-	"math/bits"
-	"unsafe"
-)
+import "unsafe"
 
-// A sparse product lists the entries of one operand that are not zero, and runs
-// those lists against strips of the other operand.
+// A sparse product skips the zeros of one operand, such as the outputs of a ReLU. Each line of that
+// operand gets a mask of its other entries, and is multiplied by strips of the other operand.
 //
 // That changes no bit. Zero times a finite number can change only the sign of a
 // chain that is zero. The next term that is not zero forgets that sign, and so does
-// the sum of the chains, which starts at +0 and so is never -0. A strip in which an
-// operand or a sum is not finite goes to the dense kernels, NaN's payload and all.
+// the sum of the chains, which starts at +0 and so is never -0. A strip that holds
+// an infinity or a NaN goes to the dense kernels.
 
 const (
-	stripLines = 64 // of the dense operand; one k of them fills eight AVX2 registers
-	scanLines  = 8  // of the sparse operand are searched at a time, a bit of a byte each
-	// sparseBlockLines are listed at a time. Their sums for one strip stay in L2.
-	sparseBlockLines = 1024
-	// With more than one entry in maxDensity not zero, the dense kernels are as quick.
-	maxDensity = 5
-	// With fewer rows or columns, looking at the operands costs more than multiplying them.
-	minSparseSide = 16
+	// A block of the sparse operand has at most so many lines, and at most so many elements unless that leaves it few lines.
+	sparseBlockLines, sparseBlockElements = 512, 1 << 19
+	// Packing an entry of either operand takes about as long as so many multiply-adds.
+	packingCost = 8
+	// A product with fewer multiply-adds, or less depth, is over before a look at its operands could pay.
+	minSparseWork, minSparseDepth = 1 << 20, 16
+	densitySamples                = 256
 )
 
-var (
-	stripShape = panelShape{lines: stripLines, width: stripLines}
-	scanShape  = panelShape{lines: scanLines, width: scanLines}
-)
+// zeroRow is the sum before a product's first chain.
+var zeroRow [maxStripLines]float32
 
-// A term is an entry that is not zero.
-type term struct {
-	offset uint32 // in bytes, of the row of a strip's panel that it multiplies
-	value  float32
+// A sparseMultiplier is a sparseGemm for a Gemm of any T.
+type sparseMultiplier[S, T any] interface {
+	pays(p *Product[S, T], side Side) bool
+	multiply(p *Product[S, T], r Region, s *Scratch[T])
 }
 
-// A sparseKernel computes one chain for each of several lines, at least one, and
-// adds it to the line's stripLines sums. counts says how many terms each line has.
-type sparseKernel func(sums, panel *float32, terms *term, counts *uint16, lines int)
-
-// nonzeros lists a block of lines, chain after chain, and within a chain line after line.
-type nonzeros struct {
-	terms  []term
-	counts []uint16 // for each chain and line
-	starts []int    // of each chain, in terms
-
-	masks [KC]uint8 // for each k of one panel, which lines have a term
-}
-
-type sparseGemm[S any] struct {
-	*Gemm[S, float32]
-	lines     sparseKernel
+type sparseGemm[S comparable] struct {
+	gemm      *Gemm[S, float32]
+	kernels   sparseKernels
+	run       int // the depth of a panel, and the bits of a mask
 	transpose packer[float32, float32]
 }
 
 // withSparse makes g heed the hints.
-func withSparse[S any](g *Gemm[S, float32], lines sparseKernel, transpose packer[float32, float32]) *Gemm[S, float32] {
-	g.sparse = (&sparseGemm[S]{g, lines, transpose}).multiply
+func withSparse[S comparable](g *Gemm[S, float32], k sparseKernels, transpose packer[float32, float32]) *Gemm[S, float32] {
+	g.sparse = &sparseGemm[S]{gemm: g, kernels: k, run: panelElements / k.stripLines, transpose: transpose}
+	g.strips = panelShape{lines: k.stripLines, width: k.stripLines}
 	return g
 }
 
-func (g *sparseGemm[S]) multiply(p *Product[S, float32], r Region, s *Scratch[float32]) {
-	if p.SparseA {
-		g.multiplySide(Left, p, r, s)
-	} else {
-		g.multiplySide(Right, p, r, s)
-	}
+// WeighHints withdraws the hints of p that would cost time, judging by a sample of the entries. It leaves one at most.
+func (g *Gemm[S, T]) WeighHints(p *Product[S, T]) {
+	large := g.sparse != nil && p.A.Cols >= minSparseDepth && float64(p.C.Rows)*float64(p.C.Cols)*float64(p.A.Cols) >= minSparseWork
+	p.SparseA = large && p.SparseA && g.sparse.pays(p, Left)
+	p.SparseB = large && p.SparseB && !p.SparseA && g.sparse.pays(p, Right)
 }
 
-// multiplySide computes r, taking the operand on the given side to be sparse.
-func (g *sparseGemm[S]) multiplySide(side Side, p *Product[S, float32], r Region, s *Scratch[float32]) {
-	sparse, other := p.A, p.B.Transposed()
+// SkipsZeros reports whether Multiply follows a hint of p. It does so only without PackedA and PackedB.
+func (g *Gemm[S, T]) SkipsZeros(p *Product[S, T]) bool {
+	return (p.SparseA || p.SparseB) && g.sparse != nil && p.A.Cols > 0 && p.PackedA == nil && p.PackedB == nil
+}
+
+// operands returns the lines of the sparse operand, which is on the given side, and those of the other.
+func (p *Product[S, T]) operands(side Side) (sparse, other Matrix[S]) {
 	if side == Right {
-		sparse, other = other, sparse
+		return p.B.Transposed(), p.A
 	}
-	// From here on rows are lines of the sparse operand, and columns lines of the other.
-	r = r.seenFrom(side)
-	for row := r.Row; row < r.Row+r.Rows; row += sparseBlockLines {
-		// pending is the columns that are left to the dense kernels.
-		pending := Region{row, r.Col, min(sparseBlockLines, r.Row+r.Rows-row), 0}
-		if !g.list(sparse.part(Region{row, 0, pending.Rows, sparse.Cols}), s) {
-			pending.Cols = r.Cols
-			if side == Left && p.SparseB {
-				g.multiplySide(Right, p, pending, s)
-			} else {
-				g.multiplyDense(p, pending.seenFrom(side), s)
-			}
-			continue
+	return p.A, p.B.Transposed()
+}
+
+// pays also notes in p how narrow a last strip may be, since that takes as long as a whole one.
+func (g *sparseGemm[S]) pays(p *Product[S, float32], side Side) bool {
+	sparse, other := p.operands(side)
+	limit := g.kernels.maxDensity * (1 - packingCost/float64(sparse.Rows) - packingCost/float64(other.Rows))
+	if limit <= 0 {
+		return false
+	}
+	p.minStripLines = int(density(sparse) / limit * float64(g.kernels.stripLines))
+	return p.minStripLines < min(other.Rows, g.kernels.stripLines)
+}
+
+// density estimates the share of entries that are not zero. Steps of the golden ratio fall in with no pattern of columns.
+func density[S comparable](m Matrix[S]) float64 {
+	const goldenRatio = 0x9e3779b9 // of 2³²
+	var zero S
+	found := 0
+	for i := range densitySamples {
+		if *m.at(i*m.Rows/densitySamples, int(uint64(uint32(i)*goldenRatio)*uint64(m.Cols)>>32)) != zero {
+			found++
 		}
-		for col := r.Col; col < r.Col+r.Cols; col += stripLines {
-			strip := Region{row, col, pending.Rows, min(stripLines, r.Col+r.Cols-col)}
-			sums, finite := g.stripSums(other.part(Region{col, 0, strip.Cols, other.Cols}), strip.Rows, s)
-			if !finite {
-				pending.Cols += strip.Cols
+	}
+	return float64(found) / densitySamples
+}
+
+func (g *sparseGemm[S]) multiply(p *Product[S, float32], r Region, s *Scratch[float32]) {
+	side, width := Left, g.kernels.stripLines
+	if !p.SparseA {
+		side = Right
+	}
+	// From here on rows are lines of the sparse operand, and columns are lines of the other.
+	r = r.seenFrom(side)
+	sparse, _ := p.operands(side)
+	height := min(max(sparseBlockElements/sparse.Cols, width), sparseBlockLines)
+	for row := r.Row; row < r.Row+r.Rows; row += height {
+		rest := Region{row, r.Col, min(height, r.Row+r.Rows-row), 0} // the columns that are left to the dense kernels
+		g.scan(sparse.part(Region{row, 0, rest.Rows, sparse.Cols}), s)
+		for col := r.Col; col < r.Col+r.Cols; col += width {
+			strip := Region{row, col, rest.Rows, min(width, r.Col+r.Cols-col)}
+			if strip.Cols < p.minStripLines || !g.multiplyStrip(p, side, strip, s) {
+				rest.Cols += strip.Cols
 				continue
 			}
-			g.store(side, p, strip, sums, s)
-			g.multiplyDense(p, pending.seenFrom(side), s)
-			pending.Col, pending.Cols = col+stripLines, 0
+			g.gemm.multiplyDense(p, rest.seenFrom(side), s)
+			rest.Col, rest.Cols = col+width, 0
 		}
-		g.multiplyDense(p, pending.seenFrom(side), s)
+		g.gemm.multiplyDense(p, rest.seenFrom(side), s)
 	}
 }
 
@@ -112,56 +120,22 @@ func (r Region) seenFrom(side Side) Region {
 	return r
 }
 
-// list fills s.nonzeros, unless there are too many for it to pay.
-func (g *sparseGemm[S]) list(lines Matrix[S], s *Scratch[float32]) bool {
-	z := &s.nonzeros
-	z.terms, z.counts, z.starts = z.terms[:0], z.counts[:0], z.starts[:0]
-	for k := 0; k < lines.Cols; k += KC {
-		depth := min(KC, lines.Cols-k)
-		z.starts = append(z.starts, len(z.terms))
-		for first := 0; first < lines.Rows; first += stripLines {
-			count := min(stripLines, lines.Rows-first)
-			block := grow(&s.a, scanShape.size(count, depth))
-			g.pack(block, lines.part(Region{first, k, count, depth}), scanShape)
-			for i := 0; i < count; i += scanLines {
-				z.addPanel(block[i*depth:][:scanLines*depth], min(scanLines, count-i))
-			}
-			if len(z.terms) > lines.Rows*lines.Cols/maxDensity {
-				return false
-			}
-		}
-	}
-	return true
+// nonzeros is a block of the sparse operand: run after run along k, and within a run line after line.
+type nonzeros struct {
+	values []float32
+	masks  []uint8 // a bit for each value that is not zero
 }
 
-// addPanel lists one chain of the first lines of a panel of scanShape.
-func (z *nonzeros) addPanel(panel []float32, lines int) {
-	depth := len(panel) / scanLines
-	nonzeroMasks(z.masks[:depth], panel)
-	clear(z.masks[depth:])
-	terms := z.terms
-	for i := range lines {
-		before := len(terms)
-		for from := 0; from < depth; from += 64 {
-			for found := z.maskOfLine(i, from); found != 0; found &= found - 1 {
-				k := from + bits.TrailingZeros64(found)
-				terms = append(terms, term{uint32(k * stripLines * 4), panel[k*scanLines+i]})
-			}
+func (g *sparseGemm[S]) scan(lines Matrix[S], s *Scratch[float32]) {
+	shape := panelShape{lines: g.run, width: g.run}
+	values := grow(&s.nonzeros.values, shape.size(lines.Cols, lines.Rows))
+	g.gemm.pack(values, lines.Transposed(), shape)
+	if used := lines.Cols % g.run; used > 0 {
+		for end := len(values); end > len(values)-lines.Rows*g.run; end -= g.run {
+			clear(values[end-g.run+used : end])
 		}
-		z.counts = append(z.counts, uint16(len(terms)-before))
 	}
-	z.terms = terms
-}
-
-// maskOfLine returns one line's bit of 64 masks.
-func (z *nonzeros) maskOfLine(line, from int) (mask uint64) {
-	// Multiplying by gather collects the lowest bit of each byte in the top byte.
-	const lowestBits, gather = 0x0101010101010101, 0x0102040810204080
-	masks := (*[64]uint8)(z.masks[from:])
-	for k := 0; k < len(masks); k += 8 {
-		mask |= (binary.LittleEndian.Uint64(masks[k:]) >> uint(line) & lowestBits) * gather >> 56 << k
-	}
-	return mask
+	nonzeroMasks(grow(&s.nonzeros.masks, len(values)/8), values)
 }
 
 // nonzeroMasks sets a bit for each element of x that is not zero.
@@ -179,55 +153,78 @@ func nonzeroMasks(masks []uint8, x []float32) {
 	}
 }
 
-// stripSums multiplies the listed lines by a strip, if all stays finite.
-func (g *sparseGemm[S]) stripSums(strip Matrix[S], lines int, s *Scratch[float32]) (sums Matrix[float32], finite bool) {
-	z := &s.nonzeros
-	sums = dense(grow(&s.sums, lines*stripLines), lines, stripLines)
-	clear(sums.Data)
-	for chain, start := range z.starts {
-		k := chain * KC
-		depth := min(KC, strip.Cols-k)
-		panel := grow(&s.b, stripLines*depth)
-		if strip.Rows < stripLines {
+// multiplyStrip multiplies the scanned block by one strip. If that is not finite, it reports false and leaves C as it was.
+func (g *sparseGemm[S]) multiplyStrip(p *Product[S, float32], side Side, strip Region, s *Scratch[float32]) bool {
+	t, width, depth := &s.sparseTile, g.kernels.stripLines, p.A.Cols
+	down := func(at unsafe.Pointer, stride int) cursor { return cursor{at: at, step: stride * sizeOf[float32]()} }
+	memory := grow(&s.sums, 2*strip.Rows*width)
+	sums, chains := down(unsafe.Pointer(&memory[0]), width), down(unsafe.Pointer(&memory[strip.Rows*width]), width)
+	direct := side == Left && strip.Cols == width && !g.gemm.widens() && p.C.denseRows()
+	for k := 0; k < depth; k += g.run {
+		end := min(k+g.run, depth)
+		panel, next := g.panel(p, side, Region{strip.Col, k, strip.Cols, end - k}, s)
+		if !AllFinite(panel) {
+			return false
+		}
+		*t = sparseTile{
+			values: &s.nonzeros.values[k*strip.Rows], masks: &s.nonzeros.masks[k*strip.Rows/8], panel: &panel[0], out: chains, lines: strip.Rows,
+			ahead: uintptr(unsafe.Pointer(next)), aheadStride: min(sparseAheadBytes, panelElements*sizeOf[float32]()/strip.Rows),
+		}
+		if k%KC > 0 {
+			t.start = chains
+		}
+		if end%KC == 0 || end == depth {
+			if t.out, t.prior = sums, sums; k < KC {
+				t.prior = cursor{at: unsafe.Pointer(&zeroRow)}
+			}
+		}
+		if end == depth && direct {
+			t.out, t.accumulate, t.relu = down(unsafe.Pointer(p.C.at(strip.Row, strip.Col)), p.C.RowStride), p.Accumulate, p.ReLU
+			if p.Bias != nil {
+				t.bias = (*float32)(unsafe.Pointer(&p.Bias[strip.Col]))
+			}
+		}
+		g.kernels.tile(t)
+	}
+	if !direct {
+		g.store(p, side, strip, Matrix[float32]{Data: memory, Rows: strip.Rows, Cols: strip.Cols, RowStride: width, ColStride: 1}, s)
+	}
+	return true
+}
+
+// panel returns one run of a strip, and what to prefetch meanwhile: strips that came packed are in L3 at best.
+func (g *sparseGemm[S]) panel(p *Product[S, float32], side Side, lines Region, s *Scratch[float32]) (panel []float32, next *float32) {
+	shape := g.gemm.strips
+	_, other := p.operands(side)
+	if side == Right || p.PackedStrips == nil || lines.Rows < shape.lines {
+		if panel = grow(&s.b, lines.Cols*shape.width); lines.Rows < shape.lines {
 			clear(panel) // the kernel reads whole rows
 		}
-		g.pack(panel, strip.part(Region{0, k, strip.Rows, depth}), stripShape)
-		if !AllFinite(panel) {
-			return sums, false
-		}
-		if start < len(z.terms) {
-			g.lines(&sums.Data[0], &panel[0], &z.terms[start], &z.counts[chain*lines], lines)
-		}
+		g.gemm.pack(panel, other.part(lines), shape)
+		return panel, &panel[0]
 	}
-	sums.Cols = strip.Rows
-	return sums, AllFinite(sums.Data)
+	from := func(line, k int) []float32 {
+		chain := Region{Row: line, Col: k / KC * KC, Cols: min(KC, other.Cols-k/KC*KC)}
+		return p.PackedStrips[shape.offset(other.Rows, chain)+k%KC*shape.width:]
+	}
+	panel = from(lines.Row, lines.Col)[:lines.Cols*shape.width]
+	if end := lines.Col + lines.Cols; end < other.Cols {
+		return panel, &from(lines.Row, end)[0]
+	}
+	return panel, &from(min(lines.Row+shape.lines, other.Rows-1)/shape.lines*shape.lines, 0)[0]
 }
 
 // store finishes a strip. For the right side it transposes the sums, a square at a time.
-func (g *sparseGemm[S]) store(side Side, p *Product[S, float32], strip Region, sums Matrix[float32], s *Scratch[float32]) {
+func (g *sparseGemm[S]) store(p *Product[S, float32], side Side, strip Region, sums Matrix[float32], s *Scratch[float32]) {
 	if side == Left {
-		g.finish(p, strip, sums)
+		g.gemm.finish(p, strip, sums)
 		return
 	}
-	square := dense(grow(&s.b, stripLines*stripLines), strip.Cols, stripLines)
-	for i := 0; i < strip.Rows; i += stripLines {
-		square.Cols = min(stripLines, strip.Rows-i)
-		g.transpose(square.Data, sums.part(Region{i, 0, square.Cols, strip.Cols}), stripShape)
-		g.finish(p, Region{strip.Col, strip.Row + i, strip.Cols, square.Cols}, square)
-	}
-}
-
-// sparseLinesPortable is the Go twin of every sparseKernel.
-func sparseLinesPortable(sums, panel *float32, terms *term, counts *uint16, lines int) {
-	out, next := unsafe.Slice(sums, lines*stripLines), 0
-	for i, count := range unsafe.Slice(counts, lines) {
-		var chains [stripLines]float32
-		for _, t := range unsafe.Slice(terms, next+int(count))[next:] {
-			fuseRow(chains[:], t.value, (*[stripLines]float32)(unsafe.Add(unsafe.Pointer(panel), t.offset))[:])
-		}
-		next += int(count)
-		for j, x := range &chains {
-			out[i*stripLines+j] += x
-		}
+	width := g.kernels.stripLines
+	square := dense(grow(&s.b, width*width), strip.Cols, width)
+	for i := 0; i < strip.Rows; i += width {
+		square.Cols = min(width, strip.Rows-i)
+		g.transpose(square.Data, sums.part(Region{i, 0, square.Cols, strip.Cols}), g.gemm.strips)
+		g.gemm.finish(p, Region{strip.Col, strip.Row + i, strip.Cols, square.Cols}, square)
 	}
 }

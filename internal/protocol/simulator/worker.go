@@ -41,7 +41,7 @@ func (w *world) startWorker() {
 	}
 	k := &worker{
 		world: w, coordinator: c, id: planner.WorkerID(len(w.byName) + 1), name: fmt.Sprint("w", len(w.byName)+1),
-		machine: workerstate.New(w.bytes / 4), slowness: pick(w.random, 1, 1, 1, 1, 2, 5),
+		machine: workerstate.New(w.bytes), slowness: pick(w.random, 1, 1, 1, 1, 2, 5),
 		total: map[protocol.Shard]uint64{}, toPeers: map[string]*stream{}, backlog: map[uint64]int{},
 	}
 	if w.steady {

@@ -9,11 +9,12 @@ import (
 )
 
 const (
-	// ShardBytes is the most in one shard: little enough to stay in the CPU's cache
-	// between the socket and its sum, and enough to repay a message.
-	ShardBytes = 256 << 10
+	// ShardBytes is the most in one shard: little enough to stay in the CPU's cache between the socket and its sum.
+	ShardBytes = 1 << 20
+	// A tensor with fewer than minBuckets has shards that many times smaller, so that its all-gather can overlap its reduce-scatter.
+	minBuckets = 4
 	// Tensors are not cut finer than this part of ShardBytes, or small ones and large groups would make a swarm of messages.
-	finestCut = 8
+	finestCut = 32
 	// shardAlignment is a cache line, and a multiple of every element's size.
 	shardAlignment = 64
 )
@@ -31,7 +32,7 @@ type peerGroup struct {
 func (g peerGroup) shards(key string, bytes int) iter.Seq2[protocol.Shard, int] {
 	workers, count := len(g.addresses), 1
 	if workers > 1 {
-		buckets := ceilDiv(bytes, workers*g.shardBytes)
+		buckets := max(ceilDiv(bytes, workers*g.shardBytes), min(ceilDiv(bytes*minBuckets, workers*g.shardBytes), minBuckets))
 		count = max(min(buckets*workers, ceilDiv(bytes, g.shardBytes/finestCut)), 1)
 	}
 	size := ceilDiv(ceilDiv(bytes, count), shardAlignment) * shardAlignment

@@ -72,12 +72,14 @@ func (f *workerFlags) run(command *cobra.Command, _ []string) error {
 		factory = supervisor.WithMemoryEstimate(factory, command.OutOrStdout())
 		// The launcher tells the user about joining and leaving.
 		config.Logger = f.logs.logger(command.ErrOrStderr(), slog.LevelWarn)
-		// The other cores belong to the other workers. Waking a thread on them for each message would slow those workers down.
-		runtime.GOMAXPROCS(min(config.Threads, runtime.GOMAXPROCS(0)))
 		sharedmem.AllowSiblings()
 		go supervisor.ExitOnEOF(command.InOrStdin())
 	}
 
+	// Cores beyond --threads belong to other workers. Waking a thread on them for each message would slow those workers down.
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(min(config.Threads, runtime.GOMAXPROCS(0)))
+	}
 	// A worker's heap is mostly tensors, which the garbage collector need not scan. So frequent collections are cheap, and save memory.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(30)

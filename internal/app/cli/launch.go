@@ -39,9 +39,9 @@ func (f *launchFlags) launch(command *cobra.Command, t task) error {
 	}
 	s.resumeHint = func(dir string) string { return "lockstep train --run " + shellWord(dir) }
 
-	threads := int(f.threads)
+	threads, cores := int(f.threads), runtime.GOMAXPROCS(0)
 	if threads == 0 {
-		threads = shareOfCores(runtime.GOMAXPROCS(0), int(f.workers), config.Job.Replicas)
+		threads = shareOfCores(cores, int(f.workers), config.Job.Replicas)
 	}
 	s.runWorkers = func(ctx context.Context, c *coordinator.Coordinator) error {
 		s.console.Notef("%s: %s on %s of %s", s.output.describe(*config),
@@ -58,6 +58,8 @@ func (f *launchFlags) launch(command *cobra.Command, t task) error {
 			Status:     c.Status,
 			BeforeExit: signalsOf(ctx).beforeExit,
 		}
+		runtime.GOMAXPROCS(coordinatorThreads(cores, int(f.workers)*threads))
+		defer runtime.GOMAXPROCS(cores)
 		return workers.Run(ctx, c.Address())
 	}
 	return s.run(command.Context())
@@ -66,4 +68,11 @@ func (f *launchFlags) launch(command *cobra.Command, t task) error {
 // shareOfCores returns the threads for each worker. Workers beyond the number of replicas are idle spares, so they do not count.
 func shareOfCores(cores, workers, replicas int) int {
 	return max(1, cores/min(workers, replicas))
+}
+
+// coordinatorThreads is the cores that the workers leave, or else a few. With more threads, each
+// message would pass from one to the next, and every thread that wakes takes a core from a worker.
+func coordinatorThreads(cores, workerThreads int) int {
+	const coresPerThread = 8
+	return max(cores-workerThreads, 1+cores/coresPerThread)
 }

@@ -2,11 +2,13 @@ package coordinator
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/fxamacker/cbor/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
@@ -16,6 +18,7 @@ import (
 	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/internal/protocol"
+	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
@@ -41,7 +44,7 @@ const (
 // lie is how two mock workers depart from an honest run.
 type lie struct {
 	at      uint8
-	patches [2][]byte // for each worker: appended to its message, which protobuf takes as a merge
+	patches [2][]byte // for each worker: a message, which is merged into the honest one
 	// extra, unless 0, sends the patch so many times as a message of its own, before the honest one.
 	extra uint8
 	path  path
@@ -57,7 +60,7 @@ const (
 	paths
 )
 
-func (l lie) stateBytes() int64 {
+func (l lie) stateBytes() int {
 	if l.path == throughCoordinator {
 		return 0
 	}
@@ -73,64 +76,80 @@ type mocks struct {
 	sent        int
 }
 
-func (m *mocks) say(worker int, at uint8, round int64, message *pb.Message) {
+func (m *mocks) say(t *testing.T, worker int, at uint8, round int64, body protocol.Body, tensors ...wire.Header) {
+	t.Helper()
 	send := func(message *pb.Message) {
-		message.Incarnation, message.Round = m.incarnation, round
 		m.sent += proto.Size(message)
 		_ = m.streams[worker].Send(message) // the coordinator may have hung up
 	}
-	if patch := m.patches[worker]; at == m.at && len(patch) > 0 {
+	message, err := wire.Encode(protocol.Message{Stamp: protocol.Stamp{Incarnation: m.incarnation, Round: round}, Body: body}, tensors)
+	require.NoError(t, err)
+	if patch := (&pb.Message{}); at == m.at && len(m.patches[worker]) > 0 && proto.Unmarshal(m.patches[worker], patch) == nil {
 		m.lied = true
 		for range m.extra {
-			alone := &pb.Message{}
-			alone.ProtoReflect().SetUnknown(patch)
-			send(alone)
+			send(patch)
 		}
 		if m.extra == 0 {
-			message.ProtoReflect().SetUnknown(patch)
+			patch.Frame = mergeFrames(message.GetFrame(), patch.GetFrame())
+			proto.Merge(message, patch)
 		}
 	}
 	send(message)
 }
 
-func await[Body any](t *testing.T, m *mocks, worker int) *pb.Message {
+// mergeFrames keeps the honest stamp and tensors, and the honest fields that the patch lacks. A patch that is no frame stays as it is.
+func mergeFrames(honest, patch []byte) []byte {
+	var frame, over wire.Frame
+	if cbor.Unmarshal(honest, &frame) != nil || cbor.Unmarshal(patch, &over) != nil {
+		return patch
+	}
+	fields := map[string]cbor.RawMessage{}
+	_, _ = cbor.Unmarshal(frame.Body, &fields), cbor.Unmarshal(over.Body, &fields) // a patch may have no body
+	frame.Kind, frame.Tensors = cmp.Or(over.Kind, frame.Kind), append(frame.Tensors, over.Tensors...)
+	frame.Body, _ = cbor.Marshal(fields)
+	merged, _ := cbor.Marshal(frame) // both are made of what has just been read
+	return merged
+}
+
+func await[Body protocol.Body](t *testing.T, m *mocks, worker int) (stamp protocol.Stamp, body Body) {
 	t.Helper()
 	for !m.lied {
-		message, err := m.streams[worker].Recv()
+		encoded, err := m.streams[worker].Recv()
 		require.NoError(t, err)
-		if _, is := message.GetBody().(Body); is {
-			return message
+		message, _, err := wire.Decode(encoded)
+		require.NoError(t, err)
+		if body, is := message.Body.(Body); is {
+			return message.Stamp, body
 		}
 	}
-	return nil
+	return stamp, body
 }
 
 func (m *mocks) work(t *testing.T, coordinator string) {
 	t.Helper()
 	for w := range m.streams {
-		hello := &pb.Hello{Protocol: protocol.Version, Arithmetic: kernel.ArithmeticVersion, Coordinator: coordinator, Name: "mock"}
-		m.say(w, atHello, 0, &pb.Message{Body: &pb.Message_Hello{Hello: hello}})
-		m.say(w, atReady, 0, &pb.Message{Body: &pb.Message_Ready{Ready: &pb.Ready{StateBytes: m.stateBytes()}}})
+		m.say(t, w, atHello, 0, protocol.Hello{Protocol: protocol.Version, Arithmetic: kernel.ArithmeticVersion, Coordinator: coordinator, Name: "mock"})
+		m.say(t, w, atReady, 0, protocol.Ready{StateBytes: m.stateBytes()})
 	}
-	var nodes [2]*pb.Node
+	var nodes [2]tree.Range
 	for w := range m.streams {
-		if assign := await[*pb.Message_Assign](t, m, w); assign != nil {
-			m.incarnation, nodes[w] = assign.GetIncarnation(), assign.GetAssign().GetNodes()[0]
+		if stamp, assign := await[protocol.Assign](t, m, w); len(assign.Nodes) > 0 {
+			m.incarnation, nodes[w] = stamp.Incarnation, assign.Nodes[0]
 		}
 	}
 	for w, node := range nodes {
-		m.say(w, atLoaded, 0, &pb.Message{Body: &pb.Message_Loaded{Loaded: &pb.Loaded{}}})
-		m.say(w, atAudited, 1, &pb.Message{Body: &pb.Message_Audited{Audited: &pb.Audited{Step: 1}}})
-		m.say(w, atOutput, 1, &pb.Message{Tensors: ones("out"), Body: &pb.Message_Output{Output: &pb.Output{Replica: node.GetFrom()}}})
+		m.say(t, w, atLoaded, 0, protocol.Loaded{})
+		m.say(t, w, atAudited, 1, protocol.Audited{Step: 1})
+		m.say(t, w, atOutput, 1, protocol.Output{Replica: node.From}, one("out"))
 	}
 	m.handOver(t, nodes)
 	for w := range m.streams {
-		await[*pb.Message_Commit](t, m, w)
-		m.say(w, atApplied, 1, &pb.Message{Body: &pb.Message_Applied{Applied: &pb.Applied{Step: 1, EndsStep: true, Last: true}}})
-		await[*pb.Message_RequestState](t, m, w)
+		await[protocol.Commit](t, m, w)
+		m.say(t, w, atApplied, 1, protocol.Applied{Step: 1, EndsStep: true, Last: true})
+		await[protocol.RequestState](t, m, w)
 	}
 	for w := range m.streams {
-		m.say(w, atState, 1, &pb.Message{Tensors: ones("w"), Body: &pb.Message_State{State: &pb.State{Step: 1, Uploaded: w == 0}}})
+		m.say(t, w, atState, 1, protocol.State{Step: 1, Uploaded: w == 0}, one("w"))
 	}
 	for _, stream := range m.streams {
 		require.NoError(t, stream.CloseSend())
@@ -141,16 +160,16 @@ func (m *mocks) work(t *testing.T, coordinator string) {
 	}
 }
 
-func (m *mocks) handOver(t *testing.T, nodes [2]*pb.Node) {
+func (m *mocks) handOver(t *testing.T, nodes [2]tree.Range) {
 	t.Helper()
 	for w := range nodes {
 		switch {
 		case m.path == throughCoordinator:
 		case m.path == fallback && w == 1:
-			m.say(w, atTrouble, 1, &pb.Message{Body: &pb.Message_AllReduceFailed{AllReduceFailed: &pb.Failed{Reason: "no route"}}})
+			m.say(t, w, atTrouble, 1, protocol.AllReduceFailed{Reason: "no route"})
 		default:
-			m.say(w, atComputed, 1, &pb.Message{Body: &pb.Message_Computed{Computed: &pb.Empty{}}})
-			m.say(w, atReduced, 1, &pb.Message{Body: &pb.Message_Reduced{Reduced: &pb.Reduced{Bytes: m.stateBytes()}}})
+			m.say(t, w, atComputed, 1, protocol.Computed{})
+			m.say(t, w, atReduced, 1, protocol.Reduced{Bytes: m.stateBytes()})
 		}
 	}
 	if m.path == allReduce {
@@ -158,14 +177,14 @@ func (m *mocks) handOver(t *testing.T, nodes [2]*pb.Node) {
 	}
 	for w, node := range nodes {
 		if m.path == fallback {
-			await[*pb.Message_Fallback](t, m, w)
+			await[protocol.Fallback](t, m, w)
 		}
-		m.say(w, atPartial, 1, &pb.Message{Tensors: ones("+x"), Body: &pb.Message_Partial{Partial: &pb.Partial{Node: node}}})
+		m.say(t, w, atPartial, 1, protocol.Partial{Node: node}, one("+x"))
 	}
 }
 
-func ones(name string) []*pb.Tensor {
-	return []*pb.Tensor{{Name: name, Dtype: "int32", Dims: []int64{1}, Data: []byte{1, 0, 0, 0}}}
+func one(name string) wire.Header {
+	return wire.Header{Name: name, DType: tensor.Int32, Dims: []int{1}, Data: []byte{1, 0, 0, 0}}
 }
 
 // tell runs a real coordinator against the lie. It must end, within its bound on memory, and leave a run that opens.
@@ -213,26 +232,34 @@ type knownLie struct {
 
 func knownLies(tb testing.TB) map[string]knownLie {
 	tb.Helper()
-	both := func(at uint8, want string, m *pb.Message) knownLie {
-		patch, err := proto.Marshal(m)
+	type fields = map[string]any
+	patch := func(at uint8, want string, m *pb.Message) knownLie {
+		data, err := proto.Marshal(m)
 		require.NoError(tb, err)
-		return knownLie{lie{at: at, patches: [2][]byte{patch, patch}}, want}
+		return knownLie{lie{at: at, patches: [2][]byte{data, data}}, want}
 	}
-	partial := func(want string, tensors ...*pb.Tensor) knownLie {
-		return both(atPartial, want, &pb.Message{Tensors: tensors})
+	both := func(at uint8, want, kind string, body fields, tensors ...wire.Header) knownLie {
+		frame, err := cbor.Marshal(fields{"Kind": kind, "Body": body, "Tensors": tensors})
+		require.NoError(tb, err)
+		return patch(at, want, &pb.Message{Frame: frame})
 	}
-	state := func(want string, s *pb.State) knownLie {
-		return both(atState, want, &pb.Message{Body: &pb.Message_State{State: s}})
+	partial := func(want string, tensors ...wire.Header) knownLie {
+		return both(atPartial, want, "", fields{}, tensors...)
 	}
-	lengths := func(pairs ...int64) *pb.Tensor {
+	state := func(want string, body fields) knownLie { return both(atState, want, "", body) }
+	reduced := func(at uint8, size int) knownLie { return both(at, "", "Reduced", fields{"Bytes": size}) }
+	trouble := func(at uint8) knownLie {
+		return both(at, "", "AllReduceFailed", fields{"Reason": strings.Repeat("\x1b", 2000)})
+	}
+	lengths := func(pairs ...int64) wire.Header {
 		x, err := tensor.FromSlice(pairs)
 		require.NoError(tb, err)
-		return &pb.Tensor{Name: "#rows", Dtype: "int64", Dims: []int64{int64(len(pairs) / 2), 2}, Data: x.Bytes()}
+		return wire.Header{Name: "#rows", DType: tensor.Int64, Dims: []int{len(pairs) / 2, 2}, Data: x.Bytes()}
 	}
 	record, err := summary.Record{Point: summary.Point{Tag: "a", Step: math.MaxInt64, Collections: []string{"default"}, Value: summary.ScalarValue(1)}}.AppendBinary(nil)
 	require.NoError(tb, err)
-	record = append([]byte{byte(len(record))}, record...)
-	early := both(atHello, "", &pb.Message{Body: &pb.Message_Partial{Partial: &pb.Partial{}}})
+	summaries := wire.Header{DType: tensor.Uint8, Dims: []int{len(record) + 1}, Data: append([]byte{byte(len(record))}, record...)}
+	early := both(atHello, "", "Partial", fields{})
 	early.extra = 3
 	unready := early
 	unready.at = atReady
@@ -240,41 +267,39 @@ func knownLies(tb testing.TB) map[string]knownLie {
 		known.path = p
 		return known
 	}
-	reduced := func(size int64) *pb.Message {
-		return &pb.Message{Body: &pb.Message_Reduced{Reduced: &pb.Reduced{Bytes: size}}}
-	}
-	trouble := &pb.Message{Body: &pb.Message_AllReduceFailed{AllReduceFailed: &pb.Failed{Reason: strings.Repeat("\x1b", 2000)}}}
 	return map[string]knownLie{
-		"huge state":           both(atReady, "", &pb.Message{Body: &pb.Message_Ready{Ready: &pb.Ready{StateBytes: math.MaxInt64}}}),
-		"no all-reduce":        both(atPartial, "", reduced(1)),
-		"huge total":           on(allReduce, both(atReduced, "", reduced(math.MaxInt64))),
-		"negative total":       on(allReduce, both(atComputed, "", reduced(-1))),
-		"reduced summary":      on(allReduce, both(atReduced, "", &pb.Message{Tensors: []*pb.Tensor{{Dtype: "uint8", Dims: []int64{int64(len(record))}, Data: record}}})),
-		"total and trouble":    on(allReduce, both(atComputed, "", trouble)),
-		"long trouble":         on(fallback, both(atTrouble, "", trouble)),
-		"total after fallback": on(fallback, both(atPartial, "", reduced(1))),
-		"an order":             on(allReduce, both(atComputed, "", &pb.Message{Body: &pb.Message_Assign{Assign: &pb.Assign{Rank: -1}}})),
+		"huge state":           both(atReady, "", "", fields{"StateBytes": math.MaxInt64}),
+		"no all-reduce":        reduced(atPartial, 1),
+		"huge total":           on(allReduce, reduced(atReduced, math.MaxInt64)),
+		"negative total":       on(allReduce, reduced(atComputed, -1)),
+		"reduced summary":      on(allReduce, both(atReduced, "", "", fields{}, summaries)),
+		"total and trouble":    on(allReduce, trouble(atComputed)),
+		"long trouble":         on(fallback, trouble(atTrouble)),
+		"total after fallback": on(fallback, reduced(atPartial, 1)),
+		"an order":             on(allReduce, both(atComputed, "", "Assign", fields{"Rank": -1})),
+		"unknown kind":         both(atPartial, "", "Shrug", fields{}),
+		"wrong type":           both(atPartial, "", "", fields{"Node": "all"}),
 		"before Hello":         early,
 		"before Ready":         unready,
-		"long address":         both(atHello, "", &pb.Message{Body: &pb.Message_Hello{Hello: &pb.Hello{GossipAddress: strings.Repeat(" ", 2000)}}}),
-		"last at once":         both(atLoaded, "", &pb.Message{Body: &pb.Message_Loaded{Loaded: &pb.Loaded{Last: true}}}),
-		"digest":               both(atAudited, "", &pb.Message{Body: &pb.Message_Audited{Audited: &pb.Audited{Digest: []*pb.Hash{{}}}}}),
-		"huge replica":         both(atOutput, "", &pb.Message{Body: &pb.Message_Output{Output: &pb.Output{Replica: math.MaxInt64}}}),
-		"negative node":        both(atPartial, "", &pb.Message{Body: &pb.Message_Partial{Partial: &pb.Partial{Node: &pb.Node{From: -1}}}}),
-		"short key":            partial("step 1", ones("+")...),
-		"unknown operation":    partial("step 1", ones("?y")...),
-		"no lengths":           partial("step 1", ones(",rows")...),
+		"long address":         patch(atHello, "", &pb.Message{Hello: &pb.Hello{GossipAddress: strings.Repeat(" ", 2000)}}),
+		"last at once":         both(atLoaded, "", "", fields{"Last": true}),
+		"digest":               both(atAudited, "", "", fields{"Digest": protocol.Digest{{}}}),
+		"huge replica":         both(atOutput, "", "", fields{"Replica": math.MaxInt64}),
+		"negative node":        both(atPartial, "", "", fields{"Node": tree.Range{From: -1}}),
+		"short key":            partial("step 1", one("+")),
+		"unknown operation":    partial("step 1", one("?y")),
+		"no lengths":           partial("step 1", one(",rows")),
 		"no rows":              partial("step 1", lengths(0, 1)),
-		"lying lengths":        partial("step 1", ones(",rows")[0], lengths(0, 5)),
-		"wrapping lengths":     partial("step 1", ones(",rows")[0], lengths(0, math.MaxInt64, 1, 2, 1, math.MaxInt64, 0, 1)),
-		"endless rows":         partial("", &pb.Tensor{Name: ",rows", Dtype: "uint8", Dims: []int64{math.MaxInt64, 0}}),
-		"many empty rows":      partial("", &pb.Tensor{Name: ",rows", Dtype: "float32", Dims: []int64{1 << 40, 0}}),
-		"header alone":         partial("", &pb.Tensor{Name: "+y", Dtype: "uint8", Dims: []int64{8 << 20}}),
-		"summary's step":       both(atApplied, "step 1", &pb.Message{Tensors: []*pb.Tensor{{Dtype: "uint8", Dims: []int64{int64(len(record))}, Data: record}}}),
-		"applied step":         both(atApplied, "step 1", &pb.Message{Body: &pb.Message_Applied{Applied: &pb.Applied{Step: -7}}}),
-		"state's step":         state("step 1", &pb.State{Step: math.MaxInt64}),
-		"unknown weight":       state("step 1", &pb.State{Weights: []string{"missing"}}),
-		"metric":               state("", &pb.State{Metrics: map[string]float64{"": math.NaN()}}),
+		"lying lengths":        partial("step 1", one(",rows"), lengths(0, 5)),
+		"wrapping lengths":     partial("step 1", one(",rows"), lengths(0, math.MaxInt64, 1, 2, 1, math.MaxInt64, 0, 1)),
+		"endless rows":         partial("", wire.Header{Name: ",rows", DType: tensor.Uint8, Dims: []int{math.MaxInt64, 0}}),
+		"many empty rows":      partial("", wire.Header{Name: ",rows", DType: tensor.Float32, Dims: []int{1 << 40, 0}}),
+		"header alone":         partial("", wire.Header{Name: "+y", DType: tensor.Uint8, Dims: []int{8 << 20}}),
+		"summary's step":       both(atApplied, "step 1", "", fields{}, summaries),
+		"applied step":         both(atApplied, "step 1", "", fields{"Step": -7}),
+		"state's step":         state("step 1", fields{"Step": math.MaxInt64}),
+		"unknown weight":       state("step 1", fields{"Weights": []string{"missing"}}),
+		"metric":               state("", fields{"Metrics": map[string]float64{"": math.NaN()}}),
 	}
 }
 

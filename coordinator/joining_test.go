@@ -101,9 +101,9 @@ func TestAnotherVersionIsRefusedWithTheReasonAndTheRunGoesOn(t *testing.T) {
 		hello.Coordinator = r.GossipName()
 		stream, err := r.client(t).Attach(t.Context())
 		require.NoError(t, err)
-		require.NoError(t, stream.Send(&pb.Message{Body: &pb.Message_Hello{Hello: hello}}))
+		require.NoError(t, stream.Send(&pb.Message{Hello: hello}))
 		var answer *pb.Message
-		for answer.GetBody() == nil {
+		for answer.GetFarewell() == nil {
 			answer, err = stream.Recv()
 			require.NoError(t, err)
 		}

@@ -31,8 +31,14 @@ type Message struct {
 	Payload Payload // nil unless the body says that it has one
 }
 
-// Body is one of the types below.
+// A Body is what a message says.
 type Body interface{ body() }
+
+// Bodies has one of each kind, but for Hello and Farewell, whose form every release shares.
+var Bodies = []Body{
+	Welcome{}, Ready{}, Spare{}, Assign{}, Output{}, Partial{}, Computed{}, Reduced{}, Commit{}, Applied{}, Load{}, Loaded{},
+	RequestState{}, State{}, Audit{}, Audited{}, Progress{}, AllReduceFailed{}, Fallback{}, Probe{}, Alive{}, Failed{},
+}
 
 // The messages of a round, in the order in which they are sent.
 type (

@@ -83,10 +83,10 @@ func requireClosed(t *testing.T, conn net.Conn) {
 
 func requireEcho(t *testing.T, stream pb.Coordinator_AttachClient) {
 	t.Helper()
-	require.NoError(t, stream.Send(&pb.Message{Round: 7}))
+	require.NoError(t, stream.Send(&pb.Message{Frame: []byte{7}}))
 	answer, err := stream.Recv()
 	require.NoError(t, err)
-	require.EqualValues(t, 7, answer.GetRound())
+	require.Equal(t, []byte{7}, answer.GetFrame())
 }
 
 var secrets = map[string]string{"with a secret": "the secret of this test", "with none": ""}

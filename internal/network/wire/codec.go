@@ -15,9 +15,6 @@ type chunk struct {
 	lease *pool.Lease // of data, when sending
 }
 
-// marshalled is a message that its sender has marshalled already, to check it.
-type marshalled []byte
-
 // Codec is gRPC's codec for a Stream: protobuf for messages, and the bare bytes for chunks. Both ends know which comes next.
 type Codec struct{}
 
@@ -34,8 +31,6 @@ func (Codec) Marshal(v any) (mem.BufferSlice, error) {
 		}
 		data := v.data
 		return mem.BufferSlice{mem.NewBuffer(&data, releaser{v.lease.Retain()})}, nil
-	case marshalled:
-		return mem.BufferSlice{mem.SliceBuffer(v)}, nil
 	case proto.Message:
 		data, err := proto.Marshal(v)
 		return mem.BufferSlice{mem.SliceBuffer(data)}, err
@@ -56,9 +51,6 @@ func (Codec) Unmarshal(data mem.BufferSlice, v any) error {
 	case proto.Message:
 		buffer := data.MaterializeToBuffer(mem.DefaultBufferPool())
 		defer buffer.Free()
-		if err := checkFieldCount(buffer.ReadOnlyData(), v.ProtoReflect().Descriptor()); err != nil {
-			return err
-		}
 		return proto.Unmarshal(buffer.ReadOnlyData(), v)
 	default:
 		return fmt.Errorf("cannot receive a %T", v)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/fxamacker/cbor/v2"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/proto"
@@ -59,37 +60,48 @@ func encoded(tb testing.TB, m *pb.Message) []byte {
 	return data
 }
 
-func withTensor(name, dtype string, data []byte, dims ...int64) *pb.Message {
-	return &pb.Message{Tensors: []*pb.Tensor{{Name: name, Dtype: dtype, Dims: dims, Data: data}}}
+func withTensors(tb testing.TB, headers ...Header) *pb.Message {
+	tb.Helper()
+	m, err := Encode(message(1, Payload{}), headers)
+	require.NoError(tb, err)
+	return m
 }
 
-// The message is head repeated, which protobuf merges, so that a small input reaches the largest sizes.
+// swarm is a message whose lists are all of so many copies of one element, in CBOR.
+func swarm(tb testing.TB, element []byte, count int) *pb.Message {
+	tb.Helper()
+	list := slices.Repeat([]cbor.RawMessage{element}, count)
+	frame, err := cbor.Marshal(map[string]any{"Kind": "State", "Body": map[string]any{"Digest": list, "Weights": list}, "Tensors": list})
+	require.NoError(tb, err)
+	return &pb.Message{Frame: frame}
+}
+
+const cborNull, cborEmptyMap = 0xf6, 0xa0
+
 func FuzzRead(f *testing.F) {
 	summaries, err := encodeSummaries(records(3))
 	require.NoError(f, err)
 	for _, m := range []*pb.Message{
-		encodeBody(message(1, Payload{}).Body),
-		withTensor("x", "float32", make([]byte, 8), 2),
-		withTensor("x", "bool", []byte{2}),
-		withTensor("x", "int64", nil, 2),
-		withTensor("x", "uint8", nil, allocateAfter*chunkBytes),
-		withTensor("x", "complex128", nil, math.MaxInt64, 0),
-		withTensor(summariesName, "uint8", summaries, int64(len(summaries))),
-		{Tensors: []*pb.Tensor{{}}},
-		{Body: &pb.Message_State{State: &pb.State{Digest: []*pb.Hash{{}}, Weights: []string{""}, Metrics: map[string]float64{"": 1}}}},
+		withTensors(f),
+		withTensors(f, Header{"x", tensor.Float32, []int{2}, make([]byte, 8)}),
+		withTensors(f, Header{"x", tensor.Bool, nil, []byte{2}}),
+		withTensors(f, Header{"x", tensor.Int64, []int{2}, nil}),
+		withTensors(f, Header{"x", tensor.Uint8, []int{allocateAfter * chunkBytes}, nil}),
+		withTensors(f, Header{"x", tensor.Complex128, []int{math.MaxInt64, 0}, nil}),
+		withTensors(f, Header{summariesName, tensor.Uint8, []int{len(summaries)}, summaries}),
+		withTensors(f, Header{}),
+		swarm(f, []byte{cborNull}, 2), swarm(f, []byte{cborNull}, maxElements), swarm(f, []byte{cborEmptyMap}, maxElements),
 	} {
-		f.Add(encoded(f, m), uint8(0), make([]byte, 16))
-		f.Add(encoded(f, m), uint8(14), []byte{})
+		f.Add(encoded(f, m), make([]byte, 16))
 	}
-	f.Fuzz(func(t *testing.T, head []byte, doublings uint8, chunk []byte) {
-		head = bytes.Repeat(head, min(1<<(doublings%18), 4<<20/max(len(head), 1)))
+	f.Fuzz(func(t *testing.T, head, chunk []byte) {
 		p, _, err := readWithinBound(t, head, chunk, chunk)
 		if err != nil {
 			return
 		}
 		// What is accepted can be passed on, as a total or a state is.
 		stream := &tape{}
-		require.NoError(t, Write(stream, protocol.Message{Payload: p}))
+		require.NoError(t, Write(stream, message(1, p)))
 		m, err := Read(stream, &pool.Buffers{})
 		require.NoError(t, err)
 		again := PayloadOf(m)
@@ -103,16 +115,9 @@ func FuzzRead(f *testing.F) {
 }
 
 func TestSwarmOfEmptyFieldsIsRefusedBeforeItIsDecoded(t *testing.T) {
-	const count = 1 << 19
-	for _, m := range []*pb.Message{
-		{Tensors: slices.Repeat([]*pb.Tensor{{}}, count)},
-		{Body: &pb.Message_Audited{Audited: &pb.Audited{Digest: slices.Repeat([]*pb.Hash{{}}, count)}}},
-		{Body: &pb.Message_State{State: &pb.State{Weights: make([]string, count)}}},
-	} {
-		_, allocated, err := readWithinBound(t, encoded(t, m))
-		require.ErrorContains(t, err, "over 131072 fields")
-		require.Less(t, allocated, uint64(4<<20))
-	}
+	_, allocated, err := readWithinBound(t, encoded(t, swarm(t, []byte{cborNull}, 1<<19)))
+	require.ErrorContains(t, err, "131072")
+	require.Less(t, allocated, uint64(8<<20))
 }
 
 func TestLargestHonestMessageIsReadWithinTheBound(t *testing.T) {

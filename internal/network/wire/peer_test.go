@@ -1,19 +1,18 @@
 package wire
 
 import (
-	"bufio"
 	"bytes"
+	"encoding/binary"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"google.golang.org/protobuf/encoding/protodelim"
 
 	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/network/sharedmem"
-	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/tensor"
@@ -29,7 +28,7 @@ func TestAPeerGetsOnlyItsShardOrWhereToFindIt(t *testing.T) {
 	for _, shared := range []sharedmem.Ref{{}, {PID: 1, Address: 2, Guard: 3, Value: 4}} {
 		conn, err := AppendPeer(nil, sent, shared)
 		require.NoError(t, err)
-		got, err := ReadPeer(bufio.NewReader(&conn), &pool.Buffers{})
+		got, err := ReadPeer(&conn, &pool.Buffers{})
 		require.NoError(t, err)
 		span := SpanOf(got)
 		assert.Equal(t, whole.Dims(), span.Dims)
@@ -43,20 +42,22 @@ func TestAPeerGetsOnlyItsShardOrWhereToFindIt(t *testing.T) {
 }
 
 func FuzzReadPeer(f *testing.F) {
-	shape := func(dims ...int64) *pb.Tensor { return &pb.Tensor{Name: "+x", Dtype: "uint8", Dims: dims} }
-	for _, head := range []*pb.PeerMessage{
-		{}, {Kind: 1}, {Kind: 1, Tensor: shape(8), To: 8}, {Kind: 1, Tensor: shape(8), From: -1}, {Kind: 2, Tensor: shape(8), From: 5, To: 4},
-		{Kind: 4, Tensor: shape(8), To: 9}, {Kind: 2, Tensor: shape(1 << 30), To: 1 << 30}, {Kind: 3, From: -5, To: 1 << 40},
+	shard := func(kind protocol.PeerKind, size, from, to int) peerFrame {
+		return peerFrame{Message: protocol.PeerMessage{Kind: kind, Shard: protocol.Shard{Key: "+x", From: from, To: to}}, DType: tensor.Uint8, Dims: []int{size}}
+	}
+	for _, frame := range []peerFrame{
+		{}, {Message: protocol.PeerMessage{Kind: protocol.Scatter}}, {Message: protocol.PeerMessage{Payload: Span{}}},
+		shard(protocol.Scatter, 8, 0, 8), shard(protocol.Scatter, 8, -1, 0), shard(protocol.Broadcast, 8, 5, 4),
+		shard(protocol.Gather, 8, 0, 9), shard(protocol.Broadcast, 1<<30, 0, 1<<30), shard(protocol.NodeDone, 0, -5, 1<<40),
 	} {
-		var conn bytes.Buffer
-		_, err := protodelim.MarshalTo(&conn, head)
+		data, err := encoder.Marshal(frame)
 		require.NoError(f, err)
-		f.Add(append(conn.Bytes(), make([]byte, 16)...))
+		f.Add(slices.Concat(binary.BigEndian.AppendUint16(nil, uint16(len(data))), data, make([]byte, 16)))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		m, err := ReadPeer(bufio.NewReader(bytes.NewReader(data)), &pool.Buffers{})
+		m, err := ReadPeer(bytes.NewReader(data), &pool.Buffers{})
 		runtime.ReadMemStats(&after)
 		require.LessOrEqual(t, after.TotalAlloc-before.TotalAlloc, AllocationBound(len(data)))
 		if err == nil && SpanOf(m).Data != nil {

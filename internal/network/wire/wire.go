@@ -69,15 +69,14 @@ type Stream interface {
 // Write sends a message. One that can never be sent goes as a Failed with the cause, which ends the run:
 // breaking the stream would only have the worker connect again, and come to the same message.
 func Write(stream Stream, m protocol.Message) error {
-	payload, head := PayloadOf(m), encodeBody(m.Body)
+	payload := PayloadOf(m)
 	defer payload.Lease.Release()
-	head.Incarnation, head.Round = m.Stamp.Incarnation, m.Stamp.Round
-	data, large, err := marshal(head, payload, maxBytesOn(stream))
+	encoded, large, err := encodeWithin(m, maxBytesOn(stream))
 	if err != nil {
-		failed := protocol.Failed{Reason: Reason(fmt.Errorf("%s cannot be sent: %w", describeBody(head), err))}
+		failed := protocol.Failed{Reason: Reason(fmt.Errorf("%s cannot be sent: %w", describeBody(m.Body), err))}
 		return Write(stream, protocol.Message{Stamp: m.Stamp, Body: failed})
 	}
-	if err := stream.SendMsg(marshalled(data)); err != nil {
+	if err := stream.SendMsg(encoded); err != nil {
 		return err
 	}
 	for _, data := range large {
@@ -90,95 +89,77 @@ func Write(stream Stream, m protocol.Message) error {
 	return nil
 }
 
-// marshal returns a message with its small tensors, and the bytes that must follow it in chunks.
-func marshal(head *pb.Message, payload Payload, maxBytes int) (message []byte, large [][]byte, err error) {
-	inline := 0
-	add := func(name string, dtype tensor.DType, dims []int, data []byte) {
-		header := encodeShape(name, dtype, dims)
-		if len(data) <= maxInlineTensor && inline+len(data) <= maxInlineTotal {
-			header.Data, inline = data, inline+len(data)
-		} else {
-			large = append(large, data)
-		}
-		if _, tooLarge := tensor.SizeOf(dtype, dims...); tooLarge != nil {
-			err = fmt.Errorf("%q: %w", name, tooLarge)
-		}
-		head.Tensors = append(head.Tensors, header)
-	}
+// encodeWithin returns a message with its small tensors, and the bytes that must follow it in chunks. It fails where the receiver would.
+func encodeWithin(m protocol.Message, maxBytes int) (encoded *pb.Message, large [][]byte, err error) {
+	var headers []Header
+	payload, inline := PayloadOf(m), 0
 	for name, t := range payload.Tensors {
-		add(name, t.DType(), t.Dims(), t.Bytes())
+		headers = append(headers, Header{Name: name, DType: t.DType(), Dims: t.Dims(), Data: t.Bytes()})
 	}
-	if len(payload.Summaries) > 0 {
-		data, err := encodeSummaries(payload.Summaries)
-		if err != nil {
-			return nil, nil, err
+	if data, err := encodeSummaries(payload.Summaries); err != nil {
+		return nil, nil, err
+	} else if len(data) > 0 {
+		headers = append(headers, Header{Name: summariesName, DType: tensor.Uint8, Dims: []int{len(data)}, Data: data})
+	}
+	for i, h := range headers {
+		if _, err := tensor.SizeOf(h.DType, h.Dims...); err != nil {
+			return nil, nil, fmt.Errorf("%q: %w", h.Name, err)
+		} else if len(h.Data) <= maxInlineTensor && inline+len(h.Data) <= maxInlineTotal {
+			inline += len(h.Data)
+		} else {
+			large, headers[i].Data = append(large, h.Data), nil
 		}
-		add(summariesName, tensor.Uint8, []int{len(data)}, data)
 	}
-	if err != nil {
+	if encoded, err = Encode(m, headers); err != nil {
 		return nil, nil, err
+	} else if size := proto.Size(encoded); size > maxBytes {
+		return nil, nil, fmt.Errorf("a message has %d bytes, and may have %d", size, maxBytes)
 	}
-	if message, err = proto.Marshal(head); err != nil {
-		return nil, nil, err
-	}
-	return message, large, checkMessage(message, head, maxBytes)
+	_, _, err = Decode(encoded)
+	return encoded, large, err
 }
 
 // Read receives a message. A heartbeat has no body.
 func Read(stream Stream, buffers *pool.Buffers) (protocol.Message, error) {
-	var head pb.Message
-	if err := stream.RecvMsg(&head); err != nil {
+	var encoded pb.Message
+	if err := stream.RecvMsg(&encoded); err != nil {
 		return protocol.Message{}, err
 	}
+	m, headers, err := Decode(&encoded)
+	if err != nil {
+		return m, err
+	}
 	var payload Payload
-	if len(head.GetTensors()) > 0 {
+	if len(headers) > 0 {
 		payload = Payload{Tensors: map[string]tensor.Tensor{}, Lease: buffers.Lease()}
 	}
-	for _, header := range head.GetTensors() {
-		name := header.GetName()
-		if _, twice := payload.Tensors[name]; twice || name == summariesName && payload.Summaries != nil {
-			return protocol.Message{}, fmt.Errorf("a message holds %.40q twice", name)
+	for _, h := range headers {
+		if _, twice := payload.Tensors[h.Name]; twice || h.Name == summariesName && payload.Summaries != nil {
+			return m, fmt.Errorf("a message holds %.40q twice", h.Name)
 		}
-		t, err := readTensor(stream, header, payload.Lease)
-		if err == nil && name == summariesName {
+		t, err := readTensor(stream, h, payload.Lease)
+		if err == nil && h.Name == summariesName {
 			payload.Summaries, err = decodeSummaries(t.Bytes())
 		} else if err == nil {
-			payload.Tensors[name] = t
+			payload.Tensors[h.Name] = t
 		}
 		if err != nil {
-			return protocol.Message{}, err
+			return m, err
 		}
 	}
-	stamp := protocol.Stamp{Incarnation: head.GetIncarnation(), Round: head.GetRound()}
-	return protocol.Message{Stamp: stamp, Body: decodeBody(&head), Payload: payload}, nil
+	m.Payload = payload
+	return m, nil
 }
 
-func encodeShape(name string, dtype tensor.DType, dims []int) *pb.Tensor {
-	return &pb.Tensor{Name: name, Dtype: dtype.String(), Dims: convert(dims, func(dim int) int64 { return int64(dim) })}
-}
-
-func decodeShape(header *pb.Tensor) (dtype tensor.DType, dims []int, size int, err error) {
-	if dtype, err = tensor.ParseDType(header.GetDtype()); err != nil {
-		return 0, nil, 0, err
-	}
-	if len(header.GetDims()) > tensor.MaxRank {
-		return 0, nil, 0, fmt.Errorf("a tensor has rank %d", len(header.GetDims()))
-	}
-	dims = convert(header.GetDims(), func(dim int64) int { return int(dim) })
-	size, err = tensor.SizeOf(dtype, dims...)
-	return dtype, dims, size, err
-}
-
-func readTensor(stream Stream, header *pb.Tensor, lease *pool.Lease) (tensor.Tensor, error) {
-	dtype, dims, size, err := decodeShape(header)
-	data := header.GetData()
-	if err == nil && len(data) == 0 && size > 0 {
-		data, err = readChunks(size, lease, func(into []byte) error { return stream.RecvMsg(&chunk{data: into}) })
+func readTensor(stream Stream, h Header, lease *pool.Lease) (tensor.Tensor, error) {
+	size, err := tensor.SizeOf(h.DType, h.Dims...)
+	if err == nil && len(h.Data) == 0 && size > 0 {
+		h.Data, err = readChunks(size, lease, func(into []byte) error { return stream.RecvMsg(&chunk{data: into}) })
 	}
 	if err != nil {
 		return tensor.Tensor{}, err
 	}
-	return tensor.FromBytes(dtype, data, dims...)
+	return tensor.FromBytes(h.DType, h.Data, h.Dims...)
 }
 
 // readChunks returns size bytes of the lease, which fill has read a chunk at a time.

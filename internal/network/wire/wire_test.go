@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"net"
 	"runtime"
@@ -20,7 +21,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 type acceptor struct {
@@ -154,25 +154,25 @@ func TestBufferIsNotReusedBeforeItIsWritten(t *testing.T) {
 }
 
 func TestLyingHeaderIsAnError(t *testing.T) {
-	one := &pb.Tensor{Name: "x", Dtype: "uint8", Data: []byte{1}}
+	one := Header{Name: "x", DType: tensor.Uint8, Data: []byte{1}}
 	for name, c := range map[string]struct {
-		headers []*pb.Tensor
+		headers []Header
 		chunk   int
 		want    string
 	}{
-		"dtype":       {headers: []*pb.Tensor{{Name: "x", Dtype: "float7"}}, want: "float7"},
-		"rank":        {headers: []*pb.Tensor{{Name: "x", Dtype: "uint8", Dims: make([]int64, 99)}}, want: "rank 99"},
-		"negative":    {headers: []*pb.Tensor{{Name: "x", Dtype: "uint8", Dims: []int64{-3}}}, want: "-3"},
-		"overflow":    {headers: []*pb.Tensor{{Name: "x", Dtype: "uint8", Dims: []int64{1 << 40, 1 << 40}}}, want: "1099511627776"},
-		"inline size": {headers: []*pb.Tensor{{Name: "x", Dtype: "float32", Data: []byte{1}}}, want: "needs 4 bytes, got 1"},
-		"chunk size":  {headers: []*pb.Tensor{{Name: "x", Dtype: "uint8", Dims: []int64{9000}}}, chunk: 10, want: "10 bytes in place of 9000"},
-		"no chunk":    {headers: []*pb.Tensor{{Name: "x", Dtype: "uint8", Dims: []int64{9000}}}, want: io.ErrUnexpectedEOF.Error()},
-		"cut summary": {headers: []*pb.Tensor{{Dtype: "uint8", Dims: []int64{2}, Data: []byte{5, 0}}}, want: "a summary is cut"},
-		"name twice":  {headers: []*pb.Tensor{one, one}, want: `"x" twice`},
+		"dtype":       {headers: []Header{{Name: "x", DType: 77}}, want: "invalid dtype 77"},
+		"rank":        {headers: []Header{{Name: "x", DType: tensor.Uint8, Dims: make([]int, 99)}}, want: "rank 99"},
+		"negative":    {headers: []Header{{Name: "x", DType: tensor.Uint8, Dims: []int{-3}}}, want: "-3"},
+		"overflow":    {headers: []Header{{Name: "x", DType: tensor.Uint8, Dims: []int{1 << 40, 1 << 40}}}, want: "1099511627776"},
+		"inline size": {headers: []Header{{Name: "x", DType: tensor.Float32, Data: []byte{1}}}, want: "needs 4 bytes, got 1"},
+		"chunk size":  {headers: []Header{{Name: "x", DType: tensor.Uint8, Dims: []int{9000}}}, chunk: 10, want: "10 bytes in place of 9000"},
+		"no chunk":    {headers: []Header{{Name: "x", DType: tensor.Uint8, Dims: []int{9000}}}, want: io.ErrUnexpectedEOF.Error()},
+		"cut summary": {headers: []Header{{DType: tensor.Uint8, Dims: []int{2}, Data: []byte{5, 0}}}, want: "a summary is cut"},
+		"name twice":  {headers: []Header{one, one}, want: `"x" twice`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			client, server := connect(t)
-			require.NoError(t, client.SendMsg(&pb.Message{Tensors: c.headers}))
+			require.NoError(t, client.SendMsg(withTensors(t, c.headers...)))
 			if c.chunk > 0 {
 				require.NoError(t, client.SendMsg(&chunk{data: make([]byte, c.chunk)}))
 			}
@@ -185,7 +185,7 @@ func TestLyingHeaderIsAnError(t *testing.T) {
 
 func TestHugeHeaderGetsNoMemoryOnTrust(t *testing.T) {
 	client, server := connect(t)
-	require.NoError(t, client.SendMsg(&pb.Message{Tensors: []*pb.Tensor{{Name: "x", Dtype: "uint8", Dims: []int64{1 << 30}}}}))
+	require.NoError(t, client.SendMsg(withTensors(t, Header{Name: "x", DType: tensor.Uint8, Dims: []int{1 << 30}})))
 	require.NoError(t, client.SendMsg(&chunk{data: make([]byte, chunkBytes)}))
 	require.NoError(t, client.CloseSend())
 
@@ -199,11 +199,9 @@ func TestHugeHeaderGetsNoMemoryOnTrust(t *testing.T) {
 
 func TestEveryBodyRoundTrips(t *testing.T) {
 	node, digest := tree.Range{From: 2, To: 4}, protocol.Digest{{Name: "w", Sum: 7}}
-	kinds := map[protoreflect.Name]bool{}
+	var tried []string
 	for _, body := range []protocol.Body{
-		protocol.Hello{Protocol: 1, Arithmetic: 2, Coordinator: "c", Name: "n", Kernel: "k", PID: 3, Threads: 4, GossipAddress: "g", PeerAddress: "p"},
 		protocol.Welcome{Job: []byte("{}"), Replicas: 8}, protocol.Ready{StateBytes: 5}, protocol.Spare{},
-		protocol.Farewell{Cause: protocol.WorkerRefused, Reason: "no"},
 		protocol.Assign{Nodes: []tree.Range{node}, AllReduce: true, Peers: []string{"a", "b"}, Rank: 1},
 		protocol.Assign{Nodes: []tree.Range{}, SelfCommit: true},
 		protocol.Output{Replica: 3}, protocol.Partial{Node: node}, protocol.Computed{}, protocol.Reduced{Bytes: 9}, protocol.Commit{AllReduced: true},
@@ -211,19 +209,43 @@ func TestEveryBodyRoundTrips(t *testing.T) {
 		protocol.Load{Step: 6}, protocol.Loaded{Last: true}, protocol.RequestState{Upload: true},
 		protocol.State{Step: 1, Digest: digest, Uploaded: true, Weights: []string{"w"}, Metrics: map[string]float64{"m": 2}},
 		protocol.Audit{Replica: 2}, protocol.Audited{Step: 3, Digest: digest}, protocol.Progress{},
-		protocol.AllReduceFailed{Reason: "cut"}, protocol.Fallback{}, protocol.Probe{}, protocol.Alive{}, protocol.Failed{Reason: "oops"}, nil,
+		protocol.AllReduceFailed{Reason: "cut"}, protocol.Fallback{}, protocol.Probe{}, protocol.Alive{}, protocol.Failed{Reason: "oops"},
 	} {
 		stream, sent := &tape{}, protocol.Message{Stamp: protocol.Stamp{Incarnation: 5, Round: 6}, Body: body, Payload: Payload{}}
 		require.NoError(t, Write(stream, sent))
 		got, err := Read(stream, &pool.Buffers{})
 		require.NoError(t, err)
 		assert.Equal(t, sent, got)
-		encodeBody(body).ProtoReflect().Range(func(field protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
-			kinds[field.Name()] = true
-			return true
-		})
+		tried = append(tried, kindOf(body))
 	}
-	assert.Len(t, kinds, new(pb.Message).ProtoReflect().Descriptor().Oneofs().ByName("body").Fields().Len(), "a body is not tried")
+	for _, body := range protocol.Bodies {
+		assert.Contains(t, tried, kindOf(body))
+	}
+}
+
+func roundTrip(t *testing.T, body protocol.Body) protocol.Body {
+	t.Helper()
+	stream := &tape{}
+	require.NoError(t, Write(stream, protocol.Message{Body: body}))
+	got, err := Read(stream, &pool.Buffers{})
+	require.NoError(t, err)
+	return got.Body
+}
+
+func TestGreetingsAndHeartbeatsRoundTrip(t *testing.T) {
+	for _, body := range []protocol.Body{
+		protocol.Hello{Protocol: 1, Arithmetic: 2, Coordinator: "c", Name: "n", Kernel: "k", PID: 3, Threads: 4, GossipAddress: "g", PeerAddress: "p"},
+		protocol.Farewell{Cause: protocol.WorkerRefused, Reason: "no"}, nil,
+	} {
+		assert.Equal(t, body, roundTrip(t, body))
+	}
+}
+
+func TestAMetricKeepsItsBits(t *testing.T) {
+	for _, bits := range []uint64{1, 1 << 63, 0x7ff0 << 48, 0xfff0 << 48, 0x7ff8000000000001, 0xfff8 << 48} {
+		state, _ := roundTrip(t, protocol.State{Metrics: map[string]float64{"m": math.Float64frombits(bits)}}).(protocol.State)
+		assert.Equal(t, bits, math.Float64bits(state.Metrics["m"]))
+	}
 }
 
 // These are the bytes of the first release, whose workers must still be told why they are refused.
@@ -240,13 +262,13 @@ func TestHelloAndFarewellAreThoseOfEveryRelease(t *testing.T) {
 
 func TestAMessageThatCanNeverBeSentArrivesAsItsCause(t *testing.T) {
 	many := map[string]float64{}
-	for i := range 50_000 {
+	for i := range 200_000 {
 		many[fmt.Sprint(i)] = 1
 	}
 	client, server := connect(t)
 	for want, m := range map[string]protocol.Message{
 		`the message State cannot be sent: .*UTF-8`:                {Body: protocol.State{Metrics: map[string]float64{"\xff": 1}}},
-		`State with 50000 metrics cannot be sent: .*131072 fields`: {Body: protocol.State{Metrics: many}},
+		`State with 200000 metrics cannot be sent: .*131072`:       {Body: protocol.State{Metrics: many}},
 		`State with 2 weights cannot be sent: .* may have 4194304`: {Body: protocol.State{Weights: []string{"a", strings.Repeat("b", MaxRequestBytes)}}},
 		`the message State cannot be sent: .*tag`:                  {Body: protocol.State{}, Payload: Payload{Summaries: []summary.Record{{}}}},
 	} {

@@ -30,8 +30,8 @@ func (l *loop) dismissAll(ctx context.Context, farewell protocol.Farewell) {
 	for link := range links {
 		link.Send(protocol.Message{Body: farewell})
 	}
-	timeout := time.NewTimer(farewellTime)
-	defer timeout.Stop()
+	ctx, cancel := context.WithTimeout(ctx, farewellTime)
+	defer cancel()
 	for len(links) > 0 {
 		select {
 		case a := <-l.server.Arrivals():
@@ -41,8 +41,6 @@ func (l *loop) dismissAll(ctx context.Context, farewell protocol.Farewell) {
 				links[a.Link] = nil
 				a.Link.Send(protocol.Message{Body: farewell})
 			}
-		case <-timeout.C:
-			return
 		case <-ctx.Done():
 			return
 		}

@@ -35,6 +35,7 @@ type loop struct {
 	run         *store.Writer
 	server      *transport.Server
 	buffers     *pool.Buffers
+	welcome     protocol.Welcome
 
 	planner      *planner.Planner
 	epoch        time.Time       // of the planner's clock
@@ -71,8 +72,8 @@ func (c *Coordinator) serve(ctx context.Context) (store.Result, error) {
 			CheckpointStep: c.start.Step, CheckpointEvery: c.config.Job.CheckpointEvery,
 			Seed: rand.Uint64(), //nolint:gosec // incarnations need only differ
 		}),
-		epoch: time.Now(), interruption: c.interrupted,
-		workers:     newWorkers(protocol.Welcome{Job: job, Replicas: c.config.Job.Replicas}),
+		welcome: protocol.Welcome{Job: job, Replicas: c.config.Job.Replicas}, epoch: time.Now(), interruption: c.interrupted,
+		workers:     workers{byID: map[planner.WorkerID]*worker{}, byLink: map[*transport.Link]*worker{}},
 		members:     members{run: c.run, missing: c.run.Members(), departed: c.run.Members()},
 		step:        step{number: c.start.Step + 1},
 		outputs:     outputs{receive: c.config.OnOutput},
@@ -102,12 +103,8 @@ func (c *Coordinator) serve(ctx context.Context) (store.Result, error) {
 }
 
 func (l *loop) runToEnd(ctx context.Context) error {
-	chores, statuses, transfers := time.NewTicker(choreEvery), time.NewTicker(statusEvery), time.NewTicker(protocol.ProgressEvery)
-	defer chores.Stop()
-	defer statuses.Stop()
-	defer transfers.Stop()
+	chores, statuses, transfers := time.Tick(choreEvery), time.Tick(statusEvery), time.Tick(protocol.ProgressEvery)
 	alarm, alarmAt := time.NewTimer(planner.Never), planner.Never
-	defer alarm.Stop()
 	for ctx.Err() == nil {
 		var err error
 		select {
@@ -120,15 +117,15 @@ func (l *loop) runToEnd(ctx context.Context) error {
 			if alarmAt, err = planner.Never, l.noticeTransfers(); err == nil {
 				err = l.handle(planner.Tick{})
 			}
-		case <-transfers.C:
+		case <-transfers:
 			err = l.noticeTransfers()
 		case saved := <-l.checkpoints.done:
 			err = l.checkpointSaved(saved)
 		case <-l.interruption:
 			err = l.noticeInterrupt()
-		case <-statuses.C:
+		case <-statuses:
 			l.publishStatus()
-		case <-chores.C:
+		case <-chores:
 			l.doChores()
 		}
 		if err != nil {

@@ -9,8 +9,7 @@ type meter struct {
 	lastRound time.Time
 	elapsed   time.Duration
 	samples   int64
-	step      int64 // with rounds, the furthest point reached
-	rounds    int
+	furthest  round
 	stepTime  average
 }
 
@@ -20,14 +19,13 @@ func (m *meter) start(now time.Time) {
 	}
 }
 
-func (m *meter) round(now time.Time, step int64, round int, samples int64) {
-	if round == 0 || samples > 0 {
+func (m *meter) round(now time.Time, r round, samples int64) {
+	if r.index == 0 || samples > 0 {
 		m.elapsed += now.Sub(m.lastRound)
 	}
 	m.lastRound = now
-	if step > m.step || step == m.step && round > m.rounds {
-		m.step, m.rounds = step, round
-		m.samples += samples
+	if r.after(m.furthest) {
+		m.furthest, m.samples = r, m.samples+samples
 	}
 }
 

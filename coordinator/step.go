@@ -96,7 +96,7 @@ func (l *loop) record(r planner.Record) error {
 	}
 	now := time.Now()
 	l.waiting.since = now
-	l.meter.round(now, s.number, s.rounds, applied.Samples)
+	l.meter.round(now, round{s.number, s.rounds}, applied.Samples)
 	s.records, s.samples, s.rounds = append(s.records, payload.Summaries...), s.samples+int(applied.Samples), s.rounds+1
 	if !applied.EndsStep {
 		return nil

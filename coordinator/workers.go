@@ -29,15 +29,10 @@ type worker struct {
 
 // workers are those that are connected, and have not been refused.
 type workers struct {
-	welcome    protocol.Welcome
 	byID       map[planner.WorkerID]*worker
 	byLink     map[*transport.Link]*worker
 	lastID     planner.WorkerID
 	stateBytes int // of the program, as the workers report it
-}
-
-func newWorkers(welcome protocol.Welcome) workers {
-	return workers{welcome: welcome, byID: map[planner.WorkerID]*worker{}, byLink: map[*transport.Link]*worker{}}
 }
 
 func (all *workers) add(link *transport.Link, hello protocol.Hello) *worker {
@@ -93,7 +88,7 @@ func (l *loop) greet(w *worker) error {
 	case max(len(hello.GossipAddress), len(hello.PeerAddress)) > maxAddress:
 		return l.refuse(w, fmt.Sprintf("the worker's address has over %d bytes", maxAddress))
 	}
-	w.link.Send(protocol.Message{Body: l.workers.welcome})
+	w.link.Send(protocol.Message{Body: l.welcome})
 	return inStep(l.step.number, l.members.save(&l.workers))
 }
 

@@ -99,7 +99,7 @@ func (c *Context) keepOutput(name string, t tensor.Tensor) (err error) {
 // one addition for each entry, as [tensor.Accumulate] does.
 func (c *Context) Accumulator(name string, dtype tensor.DType, dims ...int) (acc tensor.Tensor, add bool, err error) {
 	if err = c.claim("Accumulator", name); err == nil {
-		acc, add, err = c.results.Accumulator(name, dtype, dims)
+		acc, add, err = c.results.Accumulator(reduce.Sum, name, dtype, dims)
 	}
 	c.fail(err)
 	return acc, add, err

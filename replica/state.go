@@ -38,13 +38,6 @@ func (p Program) validate() error {
 	return nil
 }
 
-func (p Program) weights() []string {
-	if p.Weights == nil {
-		return slices.Sorted(maps.Keys(p.State))
-	}
-	return p.Weights
-}
-
 // checkStateInPlace catches an Apply that put another tensor in State, which a checkpoint could not restore.
 func (r *runner) checkStateInPlace() error {
 	if len(r.program.State) != len(r.names) {
@@ -88,7 +81,10 @@ func (r *runner) State(upload bool) (report protocol.State, copied wire.Payload,
 	if !upload {
 		return report, copied, nil
 	}
-	report.Weights, copied = r.program.weights(), wire.Payload{Tensors: Tensors{}, Lease: r.buffers.Lease()}
+	if report.Weights = r.program.Weights; report.Weights == nil {
+		report.Weights = r.names
+	}
+	copied = wire.Payload{Tensors: Tensors{}, Lease: r.buffers.Lease()}
 	for i, name := range r.names {
 		if copied.Tensors[name], err = copyInto(copied.Lease, r.state[i]); err != nil {
 			return report, copied, err

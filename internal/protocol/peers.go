@@ -22,9 +22,9 @@ type PeerMessage struct {
 }
 
 // PeerKind says what a PeerMessage means.
-type PeerKind int32
+type PeerKind int
 
-// The kinds. Their numbers are those on the wire.
+// The kinds.
 const (
 	// Scatter has a node's term of a shard that the receiver owns.
 	Scatter PeerKind = iota + 1

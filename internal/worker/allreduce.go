@@ -1,10 +1,7 @@
 package worker
 
 import (
-	"fmt"
-
 	"github.com/lockstep/lockstep/internal/compute/pool"
-	"github.com/lockstep/lockstep/internal/network/transport"
 	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/workerstate"
@@ -18,14 +15,7 @@ const warnAtFallbacks = 3
 type allReduce struct {
 	replicas int
 	buffers  *pool.Buffers
-	filling  *reduce.Total // nil until it is needed
-}
-
-func (a *allReduce) total() *reduce.Total {
-	if a.filling == nil {
-		a.filling = reduce.NewTotal(a.replicas, a.buffers)
-	}
-	return a.filling
+	total    *reduce.Total
 }
 
 func (a *allReduce) add(messages []protocol.PeerMessage) (workerstate.Event, error) {
@@ -43,7 +33,7 @@ func (a *allReduce) add(messages []protocol.PeerMessage) (workerstate.Event, err
 		}
 		terms[i] = reduce.Term{Node: m.Node, DType: span.DType, Dims: span.Dims, Data: span.Data, Lease: span.Lease}
 	}
-	whole, err := a.total().Add(shard.Key, shard.From, terms)
+	whole, err := a.total.Add(shard.Key, shard.From, terms)
 	if messages[0].Kind == protocol.Broadcast {
 		return workerstate.Added{}, err
 	}
@@ -57,7 +47,7 @@ func viewOf(whole reduce.Term) wire.Span {
 func (a *allReduce) store(gather protocol.PeerMessage) error {
 	span := wire.SpanOf(gather)
 	defer span.Lease.Release()
-	place, err := a.total().Place(gather.Shard.Key, span.DType, span.Dims, gather.Shard.From, gather.Shard.To-gather.Shard.From)
+	place, err := a.total.Place(gather.Shard.Key, span.DType, span.Dims, gather.Shard.From, gather.Shard.To-gather.Shard.From)
 	if err == nil && span.Shared.Valid() {
 		return span.Shared.Read(place)
 	}
@@ -70,13 +60,13 @@ func (a *allReduce) assemble(partials []protocol.Message) (workerstate.Event, er
 	for _, partial := range partials {
 		summaries.Summaries = append(summaries.Summaries, wire.PayloadOf(partial).Summaries...)
 	}
-	total, err := a.total().Named()
+	total, err := a.total.Named()
 	return workerstate.Assembled{Total: total, Summaries: summaries}, err
 }
 
-// release leaves the total's memory to whoever applies it, or else to the garbage collector.
+// release begins a new total, and leaves the old one's memory to whoever applies it, or else to the garbage collector.
 func (a *allReduce) release(partials []protocol.Message) {
-	a.filling = nil
+	a.total = reduce.NewTotal(a.replicas, a.buffers)
 	for _, partial := range partials {
 		wire.PayloadOf(partial).Lease.Release()
 	}
@@ -90,13 +80,6 @@ func (w *worker) endAllReduce(gaveUp bool) {
 		w.logger.Warn("no other worker has reached this one at the address that it advertises, so sums go through the coordinator",
 			"address", w.peers.Address())
 	}
-}
-
-func peerEvent(arrival transport.PeerArrival) workerstate.Event {
-	if arrival.Err != nil {
-		return workerstate.Trouble{Address: arrival.Address, Reason: wire.Reason(fmt.Errorf("cannot reach %s: %w", arrival.Address, arrival.Err))}
-	}
-	return workerstate.FromPeer{Message: arrival.Message}
 }
 
 func eventOrTrouble(event workerstate.Event, err error) workerstate.Event {

@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/internal/network/transport"
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/workerstate"
+	"github.com/lockstep/lockstep/internal/worker/reduce"
 )
 
 // eventRoom lets the program go on while the loop is busy with a shard.
@@ -107,9 +108,7 @@ func (s *session) post(event workerstate.Event) {
 // loop never waits for the program or for the network, so an all-reduce moves while a replica computes.
 func (s *session) loop() {
 	link, peers, machine := s.client.Link, s.worker.peers, workerstate.New(workerstate.ShardBytes)
-	sums := allReduce{buffers: s.worker.config.Buffers}
-	ticker := time.NewTicker(protocol.ProgressEvery)
-	defer ticker.Stop()
+	sums, ticks := allReduce{buffers: s.worker.config.Buffers}, time.Tick(protocol.ProgressEvery)
 	defer close(s.tasks)
 	defer peers.EndAllReduce(true)
 	for events := []workerstate.Event(nil); ; events = events[:0] {
@@ -118,9 +117,9 @@ func (s *session) loop() {
 			return
 		case event := <-s.events:
 			events = append(events, event)
-		case arrival := <-peers.Arrivals():
-			events = append(events, peerEvent(arrival))
-		case <-ticker.C:
+		case event := <-peers.Arrivals():
+			events = append(events, event)
+		case <-ticks:
 			fromCoordinator, fromPeers := link.Receiving(), peers.Receiving()
 			events = append(events, workerstate.Tick{Receiving: fromCoordinator || fromPeers})
 		}
@@ -140,7 +139,7 @@ func (s *session) perform(action workerstate.Action, sums *allReduce) workerstat
 	switch a := action.(type) {
 	case workerstate.Run:
 		if welcome, ok := a.Message.Body.(protocol.Welcome); ok {
-			sums.replicas = welcome.Replicas
+			sums.replicas, sums.total = welcome.Replicas, reduce.NewTotal(welcome.Replicas, sums.buffers)
 		}
 		s.tasks <- a
 	case workerstate.Compute:
@@ -154,9 +153,7 @@ func (s *session) perform(action workerstate.Action, sums *allReduce) workerstat
 		}
 		s.client.Link.Send(a.Message)
 	case workerstate.SendToPeer:
-		if err := s.worker.peers.Send(a.Address, a.Message); err != nil {
-			return peerEvent(transport.PeerArrival{Address: a.Address, Err: err})
-		}
+		return s.worker.peers.Send(a.Address, a.Message)
 	case workerstate.Add:
 		return eventOrTrouble(sums.add(a.Terms))
 	case workerstate.Store:

@@ -93,13 +93,12 @@ func (l *Link) End(cause error) { l.cancel(cause) }
 func (l *Link) Context() context.Context { return l.ctx }
 
 func (l *Link) beat() {
-	ticker := time.NewTicker(heartbeatEvery)
-	defer ticker.Stop()
+	beats := time.Tick(heartbeatEvery)
 	for silence, heard := 0, l.bytes.Load(); ; {
 		select {
 		case <-l.ctx.Done():
 			return
-		case <-ticker.C:
+		case <-beats:
 		}
 		if bytes := l.bytes.Load(); bytes != heard || !l.reading.Load() {
 			silence, heard = 0, bytes

@@ -5,28 +5,24 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/network/sharedmem"
 	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol"
+	"github.com/lockstep/lockstep/internal/protocol/workerstate"
 )
 
 // tlsWriteBytes joins TLS records, which have 16 KiB at most, into one system call.
-const tlsWriteBytes = 128 << 10
+const tlsWriteBytes = 64 << 10
 
-var (
-	errNoAnswer = errors.New("no answer")
-	// A worker may have a thousand peers, and writes to few at once.
-	tlsWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, tlsWriteBytes) }}
-	// helloGuard is never revoked, so a peer can always try whether it may read this process's memory.
-	helloGuard = sharedmem.NewGuard()
-)
+// helloGuard is never revoked, so a peer can always try whether it may read this process's memory.
+var helloGuard = sharedmem.NewGuard()
 
 // A peerLink is this worker's connection to one peer.
 type peerLink struct {
@@ -44,20 +40,24 @@ type peerMessage struct {
 }
 
 // Send queues a message, and never blocks. Its shard must stay unchanged until EndAllReduce.
-// A failure comes as an arrival, unless it is known already.
-func (p *Peers) Send(address string, m protocol.PeerMessage) error {
+// A failure comes as an arrival, or as the result if it is known already.
+func (p *Peers) Send(address string, m protocol.PeerMessage) workerstate.Event {
 	link := p.links[address]
 	if link == nil || link.ctx.Err() != nil {
 		link = p.connect(address)
 	}
 	// Dropped packets take seconds to become an error, and no step should wait for that twice.
 	if link.used = true; link.overdue && !link.connected.Load() {
-		return errNoAnswer
+		return unreachable(address, errors.New("no answer"))
 	}
 	span := wire.SpanOf(m)
 	span.Lease.Retain()
 	link.outbox.put(peerMessage{m, p.guard.Share(span.Data)})
 	return nil
+}
+
+func unreachable(address string, err error) workerstate.Trouble {
+	return workerstate.Trouble{Address: address, Reason: wire.Reason(fmt.Errorf("cannot reach %s: %w", address, err))}
 }
 
 // EndAllReduce ends the sharing of memory, and closes the links to workers that have left the group.
@@ -81,7 +81,7 @@ func (p *Peers) connect(address string) *peerLink {
 		err := p.send(link, address)
 		closedHere := link.ctx.Err() != nil
 		if link.cancel(); !closedHere {
-			p.post(PeerArrival{Address: address, Err: err})
+			p.post(unreachable(address, err))
 		}
 	})
 	return link
@@ -93,10 +93,11 @@ func (p *Peers) send(link *peerLink, address string) error {
 	if err != nil {
 		return err
 	}
-	defer closeWith(link.ctx, raw)()
-	conn, buffered := raw, &bufferedConn{Conn: raw}
+	closeWith(link.ctx, raw)
+	conn, flush := raw, func() error { return nil }
 	if config := p.config.Credentials.config; config != nil && !local {
-		conn = tls.Client(buffered, config)
+		writer := bufio.NewWriterSize(raw, tlsWriteBytes)
+		conn, flush = tls.Client(bufferedConn{raw, writer}, config), writer.Flush
 	}
 	canShare, err := sayHello(conn, local)
 	if err != nil {
@@ -114,7 +115,8 @@ func (p *Peers) send(link *peerLink, address string) error {
 				return err
 			}
 		}
-		return buffered.writeThrough(conn, out)
+		_, err = out.WriteTo(conn)
+		return errors.Join(err, flush())
 	})
 }
 
@@ -143,31 +145,15 @@ func sayHello(conn net.Conn, local bool) (canShare bool, err error) {
 	return local && answer[0] == shareMemory, errors.Join(err, conn.SetDeadline(time.Time{}))
 }
 
-// bufferedConn sits below TLS, which would otherwise make a system call for each record.
+// bufferedConn sits below TLS. A read flushes it, as a handshake waits for the answer to what it has written.
 type bufferedConn struct {
 	net.Conn
-	writer *bufio.Writer // nil between batches
+	writer *bufio.Writer
 }
 
-func (c *bufferedConn) Write(p []byte) (int, error) {
-	if c.writer == nil {
-		return c.Conn.Write(p)
-	}
-	return c.writer.Write(p)
-}
+func (c bufferedConn) Write(p []byte) (int, error) { return c.writer.Write(p) }
 
-// writeThrough writes a batch to top, which is TLS above c, or else the bare connection.
-func (c *bufferedConn) writeThrough(top net.Conn, batch net.Buffers) error {
-	if _, secure := top.(*tls.Conn); secure {
-		c.writer, _ = tlsWriters.Get().(*bufio.Writer)
-		c.writer.Reset(c.Conn)
-		defer func() {
-			tlsWriters.Put(c.writer)
-			c.writer = nil
-		}()
-	}
-	if _, err := batch.WriteTo(top); err != nil || c.writer == nil {
-		return err
-	}
-	return c.writer.Flush()
+func (c bufferedConn) Read(p []byte) (int, error) {
+	_ = c.writer.Flush() // if that fails, so does the read
+	return c.Conn.Read(p)
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/network/sharedmem"
 	"github.com/lockstep/lockstep/internal/network/wire"
-	"github.com/lockstep/lockstep/internal/protocol"
+	"github.com/lockstep/lockstep/internal/protocol/workerstate"
 )
 
 // acceptRetry is the wait after a failed Accept, as when the process is out of files.
@@ -47,7 +47,7 @@ type Peers struct {
 	ctx      context.Context //nolint:containedctx // the lifetime of all connections
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
-	arrivals chan PeerArrival
+	arrivals chan workerstate.Event
 
 	received     atomic.Int64 // bytes, on all connections
 	lastReceived int64        // as of the last call of Receiving
@@ -56,17 +56,10 @@ type Peers struct {
 	links map[string]*peerLink // outgoing, by address
 }
 
-// A PeerArrival is a message from any peer, or else why the peer at Address cannot be reached.
-type PeerArrival struct {
-	Message protocol.PeerMessage
-	Address string
-	Err     error
-}
-
 // ListenForPeers accepts connections on the listener, and on a socket in the folder if there is one, until Close.
 func ListenForPeers(ctx context.Context, listener net.Listener, config PeersConfig) *Peers {
 	// With no room for arrivals, a shard is added or stored while it is still in the cache.
-	p := &Peers{config: config, arrivals: make(chan PeerArrival), guard: sharedmem.NewGuard(), links: map[string]*peerLink{}}
+	p := &Peers{config: config, arrivals: make(chan workerstate.Event), guard: sharedmem.NewGuard(), links: map[string]*peerLink{}}
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	p.accept(listener)
 	if config.SocketDir != "" {
@@ -87,8 +80,8 @@ func (p *Peers) socketOf(address string) string {
 // Address is where other workers reach this one.
 func (p *Peers) Address() string { return p.config.Address }
 
-// Arrivals is what the peers send.
-func (p *Peers) Arrivals() <-chan PeerArrival { return p.arrivals }
+// Arrivals is what the peers send, and the news that one cannot be reached.
+func (p *Peers) Arrivals() <-chan workerstate.Event { return p.arrivals }
 
 // Reached reports whether any peer has ever connected.
 func (p *Peers) Reached() bool { return p.received.Load() > 0 }
@@ -126,7 +119,9 @@ func (p *Peers) accept(listener net.Listener) {
 
 // receive reads one connection until it fails. Its sender reports that, or else the all-reduce stalls.
 func (p *Peers) receive(raw *acceptedConn) {
-	defer closeWith(p.ctx, raw)()
+	ctx, cancel := context.WithCancel(p.ctx)
+	defer cancel()
+	closeWith(ctx, raw)
 	_ = raw.SetDeadline(time.Now().Add(handshakeTimeout)) // this fails only once the connection is closed
 	conn := net.Conn(raw)
 	_, local := raw.Conn.(*net.UnixConn)
@@ -151,20 +146,15 @@ func (p *Peers) receive(raw *acceptedConn) {
 		if m, err = wire.ReadPeer(reader, p.config.Buffers); err != nil || answer != shareMemory && wire.SpanOf(m).Shared.Valid() {
 			return
 		}
-		p.post(PeerArrival{Message: m})
+		p.post(workerstate.FromPeer{Message: m})
 	}
 }
 
-// closeWith closes conn when ctx ends, or else when the function that it returns is called.
-func closeWith(ctx context.Context, conn net.Conn) func() {
-	stop := context.AfterFunc(ctx, func() { _ = conn.Close() }) // whoever uses it reports that
-	return func() {
-		stop()
-		_ = conn.Close() // what is unsent is of no use
-	}
+func closeWith(ctx context.Context, conn net.Conn) {
+	context.AfterFunc(ctx, func() { _ = conn.Close() }) // what is unsent is of no use
 }
 
-func (p *Peers) post(arrival PeerArrival) {
+func (p *Peers) post(arrival workerstate.Event) {
 	select {
 	case p.arrivals <- arrival:
 	case <-p.ctx.Done():

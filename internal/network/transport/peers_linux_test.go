@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/network/sharedmem"
 	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/protocol/workerstate"
 	"github.com/lockstep/lockstep/internal/testing/testbed"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -20,8 +21,8 @@ func TestPeersInOneFolderShareMemoryUntilTheAllReduceEnds(t *testing.T) {
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
 	from, to := startPeer(t, "the secret of this test", dir), startPeer(t, "the secret of this test", dir)
 	data, got := []byte("shard"), make([]byte, 5)
-	require.NoError(t, from.Send(to.Address(), shard(0, data)))
-	span := wire.SpanOf((<-to.Arrivals()).Message)
+	require.Nil(t, from.Send(to.Address(), shard(0, data)))
+	span := wire.SpanOf((<-to.Arrivals()).(workerstate.FromPeer).Message)
 	assert.Empty(t, span.Data)
 	require.NoError(t, span.Shared.Read(got))
 	assert.Equal(t, data, got)

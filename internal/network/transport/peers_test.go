@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/network/sharedmem"
 	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol"
+	"github.com/lockstep/lockstep/internal/protocol/workerstate"
 	"github.com/lockstep/lockstep/tensor"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -47,10 +48,10 @@ func TestShardsArriveInOrder(t *testing.T) {
 		from, to := startPeer(t, secret, ""), startPeer(t, secret, "")
 		sizes := []int{0, 1, len(data), 7, tlsWriteBytes, len(data)}
 		for i, size := range sizes {
-			require.NoError(t, from.Send(to.Address(), shard(i, data[:size])))
+			require.Nil(t, from.Send(to.Address(), shard(i, data[:size])))
 		}
 		for i, size := range sizes {
-			got := (<-to.Arrivals()).Message
+			got := (<-to.Arrivals()).(workerstate.FromPeer).Message
 			assert.Equal(t, i, got.Sequence, name)
 			assert.True(t, bytes.Equal(data[:size], wire.SpanOf(got).Data), name)
 		}
@@ -63,9 +64,9 @@ func TestOnlyTheSecretOpensAWorkersPort(t *testing.T) {
 	to := startPeer(t, "the secret of this test", "")
 	for _, secret := range []string{"the secret of a stranger", ""} {
 		from := startPeer(t, secret, "")
-		require.NoError(t, from.Send(to.Address(), shard(0, []byte("x"))))
-		failure := <-from.Arrivals()
-		assert.Error(t, failure.Err)
+		require.Nil(t, from.Send(to.Address(), shard(0, []byte("x"))))
+		failure := (<-from.Arrivals()).(workerstate.Trouble)
+		assert.Contains(t, failure.Reason, "cannot reach")
 		assert.Equal(t, to.Address(), failure.Address)
 	}
 	assert.False(t, to.Reached())
@@ -79,16 +80,16 @@ func TestIdleConnectionsMakeWayForAPeer(t *testing.T) {
 		echoServer{address: to.Address()}.idle(t)
 	}
 	requireClosed(t, oldest)
-	require.NoError(t, from.Send(to.Address(), shard(5, []byte("x"))))
-	assert.Equal(t, 5, (<-to.Arrivals()).Message.Sequence)
+	require.Nil(t, from.Send(to.Address(), shard(5, []byte("x"))))
+	assert.Equal(t, 5, (<-to.Arrivals()).(workerstate.FromPeer).Message.Sequence)
 }
 
 func TestNoAllReduceWaitsTwiceForAPeerThatDoesNotAnswer(t *testing.T) {
 	from, mute := startPeer(t, "", ""), listen(t)
 	defer func() { assert.NoError(t, mute.Close()) }()
-	require.NoError(t, from.Send(mute.Addr().String(), shard(0, nil)))
+	require.Nil(t, from.Send(mute.Addr().String(), shard(0, nil)))
 	from.EndAllReduce(true)
-	assert.ErrorIs(t, from.Send(mute.Addr().String(), shard(0, nil)), errNoAnswer)
+	assert.Contains(t, from.Send(mute.Addr().String(), shard(0, nil)).(workerstate.Trouble).Reason, "no answer")
 }
 
 func TestAPeerOverTCPCannotHaveMemoryRead(t *testing.T) {

@@ -78,13 +78,9 @@ func (c *coordinator) handle(event planner.Event) {
 	if !c.isRunning() {
 		return
 	}
-	if w.options.Trace != nil {
-		w.trace("%T%+[1]v", event)
-	}
+	w.trace("%T%+[1]v", event)
 	for _, action := range c.planner.Handle(w.now, event) {
-		if w.options.Trace != nil {
-			w.trace("    %T%+[1]v", action)
-		}
+		w.trace("    %T%+[1]v", action)
 		c.perform(action)
 	}
 	if deadline := c.planner.Deadline(); deadline < c.alarm {

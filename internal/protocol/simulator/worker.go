@@ -92,9 +92,7 @@ func (k *worker) spend(d time.Duration, then func()) {
 
 func (k *worker) perform(action workerstate.Action) (answer workerstate.Event) {
 	w := k.world
-	if w.options.Trace != nil {
-		w.trace("%s: %T%+[2]v", k.name, action)
-	}
+	w.trace("%s: %T%+[2]v", k.name, action)
 	switch a := action.(type) {
 	case workerstate.Run:
 		k.spend(w.upTo(w.program.replicaTime/10), func() { k.run(a.Message) })

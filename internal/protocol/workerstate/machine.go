@@ -64,12 +64,9 @@ func (m *Machine) Handle(event Event) []Action {
 
 // overtakes reports whether an order shows that other workers have finished the round in hand.
 func overtakes(order protocol.Message) bool {
-	switch order.Body.(type) {
-	case protocol.Commit, protocol.Load:
-		return true
-	default:
-		return false
-	}
+	_, commits := order.Body.(protocol.Commit)
+	_, loads := order.Body.(protocol.Load)
+	return commits || loads
 }
 
 func (m *Machine) enqueue(order protocol.Message) {

@@ -2,7 +2,6 @@ package reduce
 
 import (
 	"fmt"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/lockstep/lockstep/internal/protocol"
@@ -22,18 +21,9 @@ const (
 	lengths Op = '#'
 )
 
-func (op Op) String() string {
-	switch op {
-	case Sum:
-		return "Sum"
-	case Min:
-		return "Min"
-	case Max:
-		return "Max"
-	default:
-		return "Concat"
-	}
-}
+var opNames = map[Op]string{Sum: "Sum", Min: "Min", Max: "Max", Concat: "Concat", lengths: "Concat"}
+
+func (op Op) String() string { return opNames[op] }
 
 // ErrTooManyTensors is the error for more than protocol.MaxTensors.
 var ErrTooManyTensors = fmt.Errorf("a step may return %d tensors at most", protocol.MaxTensors)
@@ -51,7 +41,7 @@ func CheckName(name string) error {
 
 // checkKey finds what a Reducer never makes, but a faulty worker may send.
 func checkKey(key string) error {
-	if len(key) < 2 || !slices.Contains([]Op{Sum, Min, Max, Concat, lengths}, Op(key[0])) {
+	if len(key) < 2 || opNames[Op(key[0])] == "" {
 		return fmt.Errorf("a result has the key %.40q", key)
 	}
 	return nil

@@ -248,7 +248,7 @@ func TestARightLeafAccumulatesIntoItsSibling(t *testing.T) {
 			if id == 0 {
 				return results.Add(reduce.Sum, "g", of(t, []float32{1, 2}))
 			}
-			acc, add, err := results.Accumulator("g", tensor.Float32, []int{length})
+			acc, add, err := results.Accumulator(reduce.Sum, "g", tensor.Float32, []int{length})
 			if err != nil {
 				return err
 			}

@@ -136,14 +136,10 @@ func (r *Reducer) Results(replica int) *Results {
 	return &Results{reducer: r, leaf: tree.Leaf(replica), open: map[string]Term{}}
 }
 
-// Accumulator returns the tensor for the replica's Sum called name, and whether that holds a value to add to.
-func (s *Results) Accumulator(name string, dtype tensor.DType, dims []int) (acc tensor.Tensor, add bool, err error) {
-	return s.accumulator(string(Sum)+name, dtype, dims)
-}
-
-// accumulator lets a right leaf add straight into its sibling, which saves a tensor and a pass over it.
-func (s *Results) accumulator(key string, dtype tensor.DType, dims []int) (acc tensor.Tensor, add bool, err error) {
-	r, term := s.reducer, Term{}
+// Accumulator returns the tensor for the replica's result called name, and whether that holds a value to add to.
+// A right leaf adds straight into its sibling, which saves a tensor and a pass over it.
+func (s *Results) Accumulator(op Op, name string, dtype tensor.DType, dims []int) (acc tensor.Tensor, add bool, err error) {
+	r, key, term := s.reducer, string(op)+name, Term{}
 	r.mu.Lock()
 	r.keys[key] = true
 	tooMany := len(r.keys) > protocol.MaxTensors
@@ -176,7 +172,7 @@ func (s *Results) Add(op Op, name string, t tensor.Tensor) error {
 		return errors.New("a result needs a name and a tensor")
 	}
 	key := string(op) + name
-	acc, add, err := s.accumulator(key, t.DType(), t.Dims())
+	acc, add, err := s.Accumulator(op, name, t.DType(), t.Dims())
 	switch {
 	case err != nil:
 		return err

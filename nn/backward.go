@@ -154,7 +154,7 @@ func (t *Tape) addGrad(v Value, term tensor.Tensor) {
 }
 
 // addGradProduct adds a matrix product to v's gradient, without a copy in between.
-// A ReLU leaves about half of a zero, and the engine skips those zeros where it finds that to pay.
+// After a ReLU, about half the entries of a are zeros. The engine skips them where that pays.
 func (t *Tape) addGradProduct(v Value, a, b tensor.Tensor) {
 	n := v.node()
 	dst, add := n.grad, true

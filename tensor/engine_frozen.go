@@ -3,7 +3,7 @@ package tensor
 import "github.com/lockstep/lockstep/internal/compute/kernel"
 
 // maxPackedBytes bounds the packed forms kept for frozen tensors, and those of one
-// shared operand. It holds a model of 500 MB both ways round. Beyond it operands
+// shared operand. It holds two forms of a model of 500 MB. Beyond it operands
 // are packed a block at a time, with the same results.
 const maxPackedBytes = 1 << 30
 

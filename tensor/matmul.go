@@ -20,10 +20,10 @@ const (
 	AdjointA
 	// AdjointB transposes and conjugates the right operand. It excludes TransposeB.
 	AdjointB
-	// SparseA hints that the left operand has many zeros, which are then skipped. It
-	// never changes a bit, and is ignored unless both operands are float32 or bfloat16
-	// of rank 2. A wrong hint costs next to nothing: the dense kernels still compute small or thin
-	// products, those where a sample finds under about 40% zeros, and columns that meet a NaN or an infinity.
+	// SparseA hints that the left operand has many zeros, which are then skipped. It changes no
+	// bit, but for the sign and payload of a NaN. It is ignored on arm64, and unless both operands
+	// are float32 or bfloat16 of rank 2. A sample of the entries decides whether skipping pays:
+	// a large product needs about a third to be zeros, and a small or thin one needs more.
 	SparseA
 	// SparseB is SparseA for the right operand.
 	SparseB
@@ -95,7 +95,7 @@ func (e *Engine) MatMulInto(dst, a, b Tensor, opts ...MatMulOption) error {
 
 // Linear returns x·wᵀ for x [..., m, in] and w [out, in], plus bias [out] unless
 // that is the zero Tensor, and then ReLU if asked. It has the bits of doing them
-// one by one, in one pass, and takes x as [SparseA]. It is for float32 and float64. The result is valid until Reset.
+// one by one, in one pass, and takes a matrix x as [SparseA]. It is for float32 and float64. The result is valid until Reset.
 func (e *Engine) Linear(x, w, bias Tensor, relu bool) (Tensor, error) {
 	if w.Valid() && w.dtype != Float32 && w.dtype != Float64 {
 		return Tensor{}, fmt.Errorf("tensor: Linear: weight %s is neither float32 nor float64: %w", w.typeText(), errors.ErrUnsupported)

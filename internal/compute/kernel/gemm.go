@@ -41,7 +41,7 @@ type Product[S, T any] struct {
 	C, A, B          Matrix[S]
 	PackedA, PackedB []T  // optional: the output of Pack
 	PackedStrips     []T  // likewise, of B for SparseA
-	SparseA, SparseB bool // hints that an operand is mostly zeros; they change no bit
+	SparseA, SparseB bool // hints that an operand has many zeros, which are then skipped
 	AllRows          bool // a hint that every region will have all the rows
 
 	// What happens to a finished entry, in this order, and before a 16-bit one is
@@ -50,7 +50,7 @@ type Product[S, T any] struct {
 	Bias       []S  // nil, or one for each column
 	ReLU       bool
 
-	minStripLines int // set by WeighHints
+	minStripLines int // A narrow strip takes as long as a whole one, so WeighHints leaves those below this to the dense kernels.
 }
 
 // Scratch is one thread's working memory. The zero value is ready, and grows as needed.

@@ -5,10 +5,10 @@ package kernel
 // A panel is one tile's lines, interleaved; a block is the panels for one chain's
 // range of k, one after another; a packed operand is its blocks, likewise.
 
-// A Side tells the two operands of a product apart.
+// A Side is one of the ways in which an operand is packed.
 type Side uint8
 
-// The operands of A·B.
+// The sides of A·B.
 const (
 	Left Side = iota
 	Right
@@ -16,7 +16,7 @@ const (
 )
 
 // A panelShape says how lines are grouped. Element k of a panel's line i is at
-// k*width + i. Places that belong to no line hold anything, and are never read.
+// k*width + i. Places that belong to no line hold anything. Only a sparse product reads them, and it clears them first.
 type panelShape struct {
 	lines int
 	width int // lines, rounded up to what the packer stores at once; all of one k, if that is complex

@@ -2,18 +2,18 @@ package kernel
 
 import "unsafe"
 
-// A sparse product skips the zeros of one operand, such as the outputs of a ReLU. Each line of that
-// operand gets a mask of its other entries, and is multiplied by strips of the other operand.
+// A sparse product skips the zeros of one operand, such as the outputs of a ReLU. Each line of that operand gets a mask
+// of its other entries. The other operand is cut into strips, eight vectors wide, and a strip into panels that fit in L1.
 //
-// That changes no bit. Zero times a finite number can change only the sign of a
+// That changes no bit, but for the sign and payload of a NaN. Zero times a finite number can change only the sign of a
 // chain that is zero. The next term that is not zero forgets that sign, and so does
 // the sum of the chains, which starts at +0 and so is never -0. A strip that holds
 // an infinity or a NaN goes to the dense kernels.
 
 const (
-	// A block of the sparse operand has at most so many lines, and at most so many elements unless that leaves it few lines.
-	sparseBlockLines, sparseBlockElements = 512, 1 << 19
-	// Packing an entry of either operand takes about as long as so many multiply-adds.
+	// The sparse operand is copied a block at a time, which has at most this many lines and elements.
+	sparseBlockLines, sparseBlockElements = 512, 1 << 20
+	// Packing an entry of either operand takes about as long as this many multiply-adds.
 	packingCost = 8
 	// A product with fewer multiply-adds, or less depth, is over before a look at its operands could pay.
 	minSparseWork, minSparseDepth = 1 << 20, 16
@@ -25,7 +25,7 @@ var zeroRow [maxStripLines]float32
 
 // A sparseMultiplier is a sparseGemm for a Gemm of any T.
 type sparseMultiplier[S, T any] interface {
-	pays(p *Product[S, T], side Side) bool
+	weigh(p *Product[S, T], side Side) (minStripLines int, pays bool)
 	multiply(p *Product[S, T], r Region, s *Scratch[T])
 }
 
@@ -46,8 +46,12 @@ func withSparse[S comparable](g *Gemm[S, float32], k sparseKernels, transpose pa
 // WeighHints withdraws the hints of p that would cost time, judging by a sample of the entries. It leaves one at most.
 func (g *Gemm[S, T]) WeighHints(p *Product[S, T]) {
 	large := g.sparse != nil && p.A.Cols >= minSparseDepth && float64(p.C.Rows)*float64(p.C.Cols)*float64(p.A.Cols) >= minSparseWork
-	p.SparseA = large && p.SparseA && g.sparse.pays(p, Left)
-	p.SparseB = large && p.SparseB && !p.SparseA && g.sparse.pays(p, Right)
+	if p.SparseA = large && p.SparseA; p.SparseA {
+		p.minStripLines, p.SparseA = g.sparse.weigh(p, Left)
+	}
+	if p.SparseB = large && p.SparseB && !p.SparseA; p.SparseB {
+		p.minStripLines, p.SparseB = g.sparse.weigh(p, Right)
+	}
 }
 
 // SkipsZeros reports whether Multiply follows a hint of p. It does so only without PackedA and PackedB.
@@ -63,18 +67,22 @@ func (p *Product[S, T]) operands(side Side) (sparse, other Matrix[S]) {
 	return p.A, p.B.Transposed()
 }
 
-// pays also notes in p how narrow a last strip may be, since that takes as long as a whole one.
-func (g *sparseGemm[S]) pays(p *Product[S, float32], side Side) bool {
+// blockLines is how many lines of this depth make a block of the sparse operand.
+func blockLines(depth int) int { return min(max(sparseBlockElements/depth, 1), sparseBlockLines) }
+
+// weigh reports whether skipping the zeros on one side saves time, and from which width of a strip on.
+func (g *sparseGemm[S]) weigh(p *Product[S, float32], side Side) (minStripLines int, pays bool) {
 	sparse, other := p.operands(side)
-	limit := g.kernels.maxDensity * (1 - packingCost/float64(sparse.Rows) - packingCost/float64(other.Rows))
+	lines := min(sparse.Rows, blockLines(sparse.Cols))
+	limit := g.kernels.maxDensity * (1 - packingCost/float64(lines) - packingCost/float64(other.Rows))
 	if limit <= 0 {
-		return false
+		return 0, false
 	}
-	p.minStripLines = int(density(sparse) / limit * float64(g.kernels.stripLines))
-	return p.minStripLines < min(other.Rows, g.kernels.stripLines)
+	minStripLines = int(density(sparse) / limit * float64(g.kernels.stripLines))
+	return minStripLines, minStripLines < min(other.Rows, g.kernels.stripLines)
 }
 
-// density estimates the share of entries that are not zero. Steps of the golden ratio fall in with no pattern of columns.
+// density estimates the share of entries that are not zero. It steps through the columns by the golden ratio, so that no regular pattern misleads it.
 func density[S comparable](m Matrix[S]) float64 {
 	const goldenRatio = 0x9e3779b9 // of 2³²
 	var zero S
@@ -95,7 +103,7 @@ func (g *sparseGemm[S]) multiply(p *Product[S, float32], r Region, s *Scratch[fl
 	// From here on rows are lines of the sparse operand, and columns are lines of the other.
 	r = r.seenFrom(side)
 	sparse, _ := p.operands(side)
-	height := min(max(sparseBlockElements/sparse.Cols, width), sparseBlockLines)
+	height := blockLines(sparse.Cols)
 	for row := r.Row; row < r.Row+r.Rows; row += height {
 		rest := Region{row, r.Col, min(height, r.Row+r.Rows-row), 0} // the columns that are left to the dense kernels
 		g.scan(sparse.part(Region{row, 0, rest.Rows, sparse.Cols}), s)
@@ -153,7 +161,7 @@ func nonzeroMasks(masks []uint8, x []float32) {
 	}
 }
 
-// multiplyStrip multiplies the scanned block by one strip. If that is not finite, it reports false and leaves C as it was.
+// multiplyStrip multiplies the scanned block by one strip. If the strip is not finite, it reports false and leaves C as it was.
 func (g *sparseGemm[S]) multiplyStrip(p *Product[S, float32], side Side, strip Region, s *Scratch[float32]) bool {
 	t, width, depth := &s.sparseTile, g.kernels.stripLines, p.A.Cols
 	down := func(at unsafe.Pointer, stride int) cursor { return cursor{at: at, step: stride * sizeOf[float32]()} }

@@ -8,12 +8,14 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// These are the kernel's constants of the same names, and the vectors of its stripLines.
+// These are the kernel's constants of the same names.
 const (
 	panelElements    = 4096
 	sparseAheadBytes = 4 * cacheLine
-	stripVectors     = 8
 )
+
+// stripVectors is the number of vectors across a strip.
+const stripVectors = 8
 
 // sparseTile emits the micro-kernel of a sparse product. A line is over in some 150 cycles, so the cursors stay in registers.
 func sparseTile(s isa) {

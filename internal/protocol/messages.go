@@ -36,7 +36,7 @@ type Body interface{ body() }
 
 // Bodies has one of each kind, but for Hello and Farewell, whose form every release shares.
 var Bodies = []Body{
-	Welcome{}, Ready{}, Spare{}, Assign{}, Output{}, Partial{}, Computed{}, Reduced{}, Commit{}, Applied{}, Load{}, Loaded{},
+	Assign{}, Output{}, Partial{}, Computed{}, Reduced{}, Commit{}, Applied{}, Welcome{}, Ready{}, Spare{}, Load{}, Loaded{},
 	RequestState{}, State{}, Audit{}, Audited{}, Progress{}, AllReduceFailed{}, Fallback{}, Probe{}, Alive{}, Failed{},
 }
 

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -47,12 +48,9 @@ func Encode(m protocol.Message, tensors []Header) (*pb.Message, error) {
 	case protocol.Farewell:
 		return &pb.Message{Farewell: &pb.Farewell{Cause: int32(b.Cause), Reason: b.Reason}}, nil
 	}
-	body, err := encoder.Marshal(m.Body)
-	if err != nil {
-		return nil, err
-	}
+	body, bodyErr := encoder.Marshal(m.Body)
 	frame, err := encoder.Marshal(Frame{Stamp: m.Stamp, Kind: kindOf(m.Body), Body: body, Tensors: tensors})
-	return &pb.Message{Frame: frame}, err
+	return &pb.Message{Frame: frame}, cmp.Or(bodyErr, err, decoder.Wellformed(frame)) // which holds it to the receiver's limits
 }
 
 // Decode is the inverse of Encode.
@@ -77,8 +75,7 @@ func Decode(encoded *pb.Message) (m protocol.Message, tensors []Header, err erro
 		return m, nil, fmt.Errorf("no message is called %.40q", frame.Kind)
 	}
 	body := reflect.New(reflect.TypeOf(protocol.Bodies[kind]))
-	err = decoder.Unmarshal(frame.Body, body.Interface())
-	m.Stamp = frame.Stamp
+	m.Stamp, err = frame.Stamp, decoder.Unmarshal(frame.Body, body.Interface())
 	m.Body, _ = body.Elem().Interface().(protocol.Body)
 	return m, frame.Tensors, err
 }

@@ -89,7 +89,7 @@ func Write(stream Stream, m protocol.Message) error {
 	return nil
 }
 
-// encodeWithin returns a message with its small tensors, and the bytes that must follow it in chunks. It fails where the receiver would.
+// encodeWithin returns a message with its small tensors, and the bytes that must follow it in chunks.
 func encodeWithin(m protocol.Message, maxBytes int) (encoded *pb.Message, large [][]byte, err error) {
 	var headers []Header
 	payload, inline := PayloadOf(m), 0
@@ -115,8 +115,7 @@ func encodeWithin(m protocol.Message, maxBytes int) (encoded *pb.Message, large 
 	} else if size := proto.Size(encoded); size > maxBytes {
 		return nil, nil, fmt.Errorf("a message has %d bytes, and may have %d", size, maxBytes)
 	}
-	_, _, err = Decode(encoded)
-	return encoded, large, err
+	return encoded, large, nil
 }
 
 // Read receives a message. A heartbeat has no body.

@@ -23,7 +23,7 @@ const (
 	// SparseA hints that the left operand has many zeros, which are then skipped. It changes no
 	// bit, but for the sign and payload of a NaN. It is ignored on arm64, and unless both operands
 	// are float32 or bfloat16 of rank 2. A sample of the entries decides whether skipping pays:
-	// a large product needs about a third to be zeros, and a small or thin one needs more.
+	// a large product needs a quarter to a third to be zeros, and a small or thin one needs more.
 	SparseA
 	// SparseB is SparseA for the right operand.
 	SparseB

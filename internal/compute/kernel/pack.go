@@ -59,7 +59,10 @@ func (g *Gemm[S, T]) Pack(dst []T, side Side, m Matrix[S], part, parts int) {
 		group := groupLines[T](shape, depth)
 		for line := from; line < from+count; line += group {
 			r := Region{line, k, min(group, from+count-line), depth}
-			g.pack(dst[shape.offset(lines.Rows, r):], lines.part(r), shape)
+			block := dst[shape.offset(lines.Rows, r):][:shape.size(r.Rows, depth)]
+			if g.pack(block, lines.part(r), shape); side == Strips {
+				g.sparse.markNotFinite(block, depth)
+			}
 		}
 	}
 }

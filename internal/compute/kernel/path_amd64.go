@@ -34,7 +34,7 @@ var avx2 = newPath("avx2", kernelSet{
 	complex128: expandComplex128,
 	gather64:   gatherers[float32]{gatherLeftComplex64, gatherRightComplex64},
 	gather128:  gatherers[float64]{gatherLeftComplex128, gatherRightComplex128},
-	sparse:     sparseKernels{tile: sparseTileAVX2, stripLines: 64, maxDensity: 0.75},
+	sparse:     sparseKernels{tile: sparseTileAVX2, stripLines: 64, maxDensity: 0.8},
 	vector:     vectorAVX2,
 })
 

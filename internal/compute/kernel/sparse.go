@@ -1,6 +1,10 @@
 package kernel
 
-import "unsafe"
+import (
+	"math"
+	"slices"
+	"unsafe"
+)
 
 // A sparse product skips the zeros of one operand, such as the outputs of a ReLU. Each line of that operand gets a mask
 // of its other entries. The other operand is cut into strips, eight vectors wide, and a strip into panels that fit in L1.
@@ -27,6 +31,7 @@ var zeroRow [maxStripLines]float32
 type sparseMultiplier[S, T any] interface {
 	weigh(p *Product[S, T], side Side) (minStripLines int, pays bool)
 	multiply(p *Product[S, T], r Region, s *Scratch[T])
+	markNotFinite(block []T, depth int)
 }
 
 type sparseGemm[S comparable] struct {
@@ -171,7 +176,7 @@ func (g *sparseGemm[S]) multiplyStrip(p *Product[S, float32], side Side, strip R
 	for k := 0; k < depth; k += g.run {
 		end := min(k+g.run, depth)
 		panel, next := g.panel(p, side, Region{strip.Col, k, strip.Cols, end - k}, s)
-		if !AllFinite(panel) {
+		if !AllFinite(panel[:1]) {
 			return false
 		}
 		*t = sparseTile{
@@ -200,6 +205,15 @@ func (g *sparseGemm[S]) multiplyStrip(p *Product[S, float32], side Side, strip R
 	return true
 }
 
+// markNotFinite begins each strip of a packed block with a NaN, if the strip is not finite. Strips that are packed once are so searched only once.
+func (g *sparseGemm[S]) markNotFinite(block []float32, depth int) {
+	for strip := range slices.Chunk(block, depth*g.kernels.stripLines) {
+		if !AllFinite(strip) {
+			strip[0] = float32(math.NaN())
+		}
+	}
+}
+
 // panel returns one run of a strip, and what to prefetch meanwhile: strips that came packed are in L3 at best.
 func (g *sparseGemm[S]) panel(p *Product[S, float32], side Side, lines Region, s *Scratch[float32]) (panel []float32, next *float32) {
 	shape := g.gemm.strips
@@ -209,6 +223,7 @@ func (g *sparseGemm[S]) panel(p *Product[S, float32], side Side, lines Region, s
 			clear(panel) // the kernel reads whole rows
 		}
 		g.gemm.pack(panel, other.part(lines), shape)
+		g.markNotFinite(panel, lines.Cols)
 		return panel, &panel[0]
 	}
 	from := func(line, k int) []float32 {

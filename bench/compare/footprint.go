@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 )
@@ -52,8 +53,9 @@ func (b *bench) usage(args ...string) (used usage, err error) {
 	if _, err := b.build("./cmd/lockstep"); err != nil {
 		return used, err
 	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // or each event would wake several threads, on the workers' cores
 	// The peak is gone with its process, so it is read all along, but too seldom to slow the run.
-	const readEvery = 20 * time.Millisecond
+	const readEvery = 250 * time.Millisecond
 	var workers []int
 	var lastRead time.Time
 	start := time.Now()

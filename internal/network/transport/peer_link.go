@@ -19,7 +19,7 @@ import (
 )
 
 // tlsWriteBytes joins TLS records, which have 16 KiB at most, into one system call.
-const tlsWriteBytes = 64 << 10
+const tlsWriteBytes = 256 << 10
 
 // helloGuard is never revoked, so a peer can always try whether it may read this process's memory.
 var helloGuard = sharedmem.NewGuard()

@@ -49,13 +49,7 @@ func sparseOperand[S any](rng *rand.Rand, narrow func(float32) S, rows, cols int
 	return m
 }
 
-func testHints[S any](t *testing.T, g *Gemm[S, float32], narrow func(float32) S, widen func(S) float32) {
-	bits := func(entry S) uint32 {
-		if x := widen(entry); !math.IsNaN(float64(x)) {
-			return math.Float32bits(x)
-		}
-		return math.MaxUint32
-	}
+func testHints[S any](t *testing.T, g *Gemm[S, float32], narrow func(float32) S, bits func(S) uint32) {
 	rng, scratch := rand.New(rand.NewPCG(6, 6)), new(Scratch[float32])
 	shapes := [][3]int{{17, 260, 21}, {18, 11, 200}, {9, 300, 140}}
 	if !testing.Short() {
@@ -94,8 +88,8 @@ func testHints[S any](t *testing.T, g *Gemm[S, float32], narrow func(float32) S,
 
 func TestASparseHintChangesNoBit(t *testing.T) {
 	eachPath(t, func(t *testing.T, path *Path) {
-		testHints(t, path.Float32, identity[float32], identity[float32])
-		testHints(t, path.BFloat16, bfloat16Format.narrow, bfloat16Format.widen)
+		testHints(t, path.Float32, identity[float32], math.Float32bits)
+		testHints(t, path.BFloat16, bfloat16Format.narrow, func(h uint16) uint32 { return uint32(h) })
 	})
 }
 

@@ -50,7 +50,7 @@ func Encode(m protocol.Message, tensors []Header) (*pb.Message, error) {
 	}
 	body, bodyErr := encoder.Marshal(m.Body)
 	frame, err := encoder.Marshal(Frame{Stamp: m.Stamp, Kind: kindOf(m.Body), Body: body, Tensors: tensors})
-	return &pb.Message{Frame: frame}, cmp.Or(bodyErr, err, decoder.Wellformed(frame)) // which holds it to the receiver's limits
+	return &pb.Message{Frame: frame}, cmp.Or(bodyErr, err)
 }
 
 // Decode is the inverse of Encode.

@@ -115,9 +115,19 @@ func FuzzRead(f *testing.F) {
 }
 
 func TestSwarmOfEmptyFieldsIsRefusedBeforeItIsDecoded(t *testing.T) {
-	_, allocated, err := readWithinBound(t, encoded(t, swarm(t, []byte{cborNull}, 1<<19)))
-	require.ErrorContains(t, err, "131072")
-	require.Less(t, allocated, uint64(8<<20))
+	type fields = map[string]any
+	list := slices.Repeat([]cbor.RawMessage{{cborEmptyMap}}, 1<<19)
+	for _, swarm := range []fields{
+		{"Kind": "Commit", "Body": fields{}, "Tensors": list},
+		{"Kind": "Audited", "Body": fields{"Digest": list}},
+		{"Kind": "State", "Body": fields{"Weights": make([]string, len(list))}},
+	} {
+		frame, err := cbor.Marshal(swarm)
+		require.NoError(t, err)
+		_, allocated, err := readWithinBound(t, encoded(t, &pb.Message{Frame: frame}))
+		require.ErrorContains(t, err, "max number of elements 131072")
+		require.Less(t, allocated, uint64(4<<20))
+	}
 }
 
 func TestLargestHonestMessageIsReadWithinTheBound(t *testing.T) {

@@ -13,6 +13,9 @@ import (
 	"github.com/lockstep/lockstep/tensor"
 )
 
+// maxPeerFrame is room for the longest key and the highest rank, about twice over.
+const maxPeerFrame = 1 << 10
+
 // A peerFrame travels in CBOR, after its length in two bytes. The shard's bytes follow, unless they are in shared memory.
 type peerFrame struct {
 	Message protocol.PeerMessage // without its payload
@@ -64,10 +67,13 @@ func ReadPeer(r io.Reader, buffers *pool.Buffers) (m protocol.PeerMessage, err e
 		return err
 	}
 	var frame peerFrame
-	data := make([]byte, 2)
+	var length uint16
+	if err := binary.Read(r, binary.BigEndian, &length); err != nil || length > maxPeerFrame {
+		return m, cmp.Or(err, fmt.Errorf("a peer's frame has %d bytes, and may have %d", length, maxPeerFrame))
+	}
+	data := make([]byte, length)
 	if err = fill(data); err == nil {
-		data = make([]byte, binary.BigEndian.Uint16(data))
-		err = cmp.Or(fill(data), decoder.Unmarshal(data, &frame))
+		err = decoder.Unmarshal(data, &frame)
 	}
 	m = frame.Message
 	span := Span{DType: frame.DType, Dims: frame.Dims, Offset: m.Shard.From, Shared: frame.Shared, Received: true}

@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -39,6 +40,22 @@ func TestAPeerGetsOnlyItsShardOrWhereToFindIt(t *testing.T) {
 		want.Payload, got.Payload = nil, nil
 		assert.Equal(t, want, got)
 	}
+}
+
+func TestAPeersFrameHasALimitAboveTheLargestHonestOne(t *testing.T) {
+	const most = math.MaxInt
+	largest := protocol.PeerMessage{
+		Stamp: protocol.Stamp{Incarnation: math.MaxUint64, Round: most}, Sender: most, Sequence: most, Kind: protocol.NodeDone,
+		Node: tree.Range{From: most, To: most}, Shard: protocol.Shard{Key: strings.Repeat("n", 1+protocol.MaxNameLength), From: most, To: most},
+		Payload: Span{Dims: slices.Repeat([]int{most}, tensor.MaxRank)},
+	}
+	conn, err := AppendPeer(nil, largest, sharedmem.Ref{PID: most, Address: most, Guard: most, Value: most})
+	require.NoError(t, err)
+	_, err = ReadPeer(&conn, &pool.Buffers{})
+	require.NoError(t, err)
+
+	_, err = ReadPeer(bytes.NewReader(binary.BigEndian.AppendUint16(nil, maxPeerFrame+1)), &pool.Buffers{})
+	assert.ErrorContains(t, err, "has 1025 bytes, and may have 1024")
 }
 
 func FuzzReadPeer(f *testing.F) {

@@ -115,7 +115,8 @@ func encodeWithin(m protocol.Message, maxBytes int) (encoded *pb.Message, large 
 	} else if size := proto.Size(encoded); size > maxBytes {
 		return nil, nil, fmt.Errorf("a message has %d bytes, and may have %d", size, maxBytes)
 	}
-	return encoded, large, nil
+	_, _, err = Decode(encoded) // so that it fails here if it would at the receiver
+	return encoded, large, err
 }
 
 // Read receives a message. A heartbeat has no body.

@@ -267,6 +267,7 @@ func TestAMessageThatCanNeverBeSentArrivesAsItsCause(t *testing.T) {
 	}
 	client, server := connect(t)
 	for want, m := range map[string]protocol.Message{
+		`the message State cannot be sent: .*UTF-8`:                {Body: protocol.State{Metrics: map[string]float64{"\xff": 1}}},
 		`State with 200000 metrics cannot be sent: .*131072`:       {Body: protocol.State{Metrics: many}},
 		`State with 2 weights cannot be sent: .* may have 4194304`: {Body: protocol.State{Weights: []string{"a", strings.Repeat("b", MaxRequestBytes)}}},
 		`the message State cannot be sent: .*tag`:                  {Body: protocol.State{}, Payload: Payload{Summaries: []summary.Record{{}}}},

@@ -16,7 +16,8 @@ type Tape struct {
 	nodes  []node         // in the order computed, so inputs come before their users
 	inputs []Value        // backs the inputs of all nodes
 	params map[string]int // the node of each parameter
-	pass   uint64         // counts Resets, to tell a Value of an earlier pass
+	frozen map[string]bool
+	pass   uint64 // counts Resets, to tell a Value of an earlier pass
 	err    error
 
 	sink   Sink        // during Backward
@@ -69,10 +70,11 @@ func NewTape(e *tensor.Engine) *Tape {
 // before each Compute, and other callers do so themselves between passes.
 func (t *Tape) Reset(e *tensor.Engine) {
 	if t.params == nil {
-		t.params, t.threads = map[string]int{}, newRangeRunner[*node]()
+		t.params, t.frozen, t.threads = map[string]int{}, map[string]bool{}, newRangeRunner[*node]()
 	}
 	clear(t.nodes)
 	clear(t.params)
+	clear(t.frozen)
 	t.engine, t.nodes, t.err, t.spent = e, t.nodes[:0], nil, false
 	t.inputs = t.inputs[:0]
 	t.pass++
@@ -123,6 +125,26 @@ func (t *Tape) SparseParam(name string, table tensor.Tensor) Value {
 	return v
 }
 
+// Freeze makes the tape treat the weights with these names as inputs, until Reset.
+// They cost no gradient. Call it before they are put on the tape.
+func (t *Tape) Freeze(names ...string) {
+	if t.ready("Freeze") {
+		for _, name := range names {
+			t.frozen[name] = true
+		}
+	}
+}
+
+// Params returns the weights that this pass has put on the tape, frozen or not, in that order.
+func (t *Tape) Params() (params []Param) {
+	for i := range t.nodes {
+		if n := &t.nodes[i]; n.name != "" {
+			params = append(params, Param{Name: n.name, Tensor: n.value, Sparse: n.sparse})
+		}
+	}
+	return params
+}
+
 func (t *Tape) leaf(op, name string, x tensor.Tensor) Value {
 	if x.DType() != tensor.Float32 {
 		return t.fail(op, fmt.Errorf("want a float32 tensor, got %s", x))
@@ -130,7 +152,7 @@ func (t *Tape) leaf(op, name string, x tensor.Tensor) Value {
 	if !x.IsContiguous() {
 		x = t.dense(op, x)
 	}
-	return t.record(node{value: x, name: name, needsGrad: name != ""})
+	return t.record(node{value: x, name: name, needsGrad: name != "" && !t.frozen[name]})
 }
 
 // Tensor returns v's tensor, for reading, until the engine is reset. It is the

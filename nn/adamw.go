@@ -46,7 +46,7 @@ func NewAdamW(weights map[string]tensor.Tensor, config AdamWConfig) (*Optimizer,
 	if float32(config.Eps) == 0 { // a gradient of 0 would give 0/0
 		return nil, fmt.Errorf("nn: %s: Eps is %v, want a float32 above 0; start from DefaultAdamW", op, config.Eps)
 	}
-	return newOptimizer(op, &adamW{config: config}, config.LR, weights, "exp_avg", "exp_avg_sq")
+	return newOptimizer(op, &adamW{config: config}, config.LR, config.WeightDecay, weights, "exp_avg", "exp_avg_sq")
 }
 
 type adamW struct {
@@ -54,11 +54,11 @@ type adamW struct {
 	constants kernel.AdamW
 }
 
-func (a *adamW) begin(step int64, lr, gradScale float64) {
+func (a *adamW) begin(step int64, lr, weightDecay, gradScale float64) {
 	c := a.config
 	a.constants = kernel.AdamW{
 		GradScale:     float32(gradScale),
-		Decay:         float32(1 - float64(lr*c.WeightDecay)),
+		Decay:         float32(1 - float64(lr*weightDecay)),
 		Beta1:         float32(c.Beta1),
 		OneMinusBeta1: float32(1 - c.Beta1),
 		Beta2:         float32(c.Beta2),

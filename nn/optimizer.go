@@ -1,7 +1,6 @@
 package nn
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -13,17 +12,19 @@ import (
 // An Optimizer updates named weights in place. All that it remembers is in the
 // tensors of [Optimizer.State], so restoring those restores it.
 type Optimizer struct {
-	rule    rule
-	lr      float64
-	weights []trainedWeight // sorted by name
-	state   map[string]tensor.Tensor
-	threads *rangeRunner[*trainedWeight]
+	rule     rule
+	lr       float64
+	schedule Schedule
+	groups   []group         // the first has the configured settings, for weights in no other
+	weights  []trainedWeight // sorted by name
+	state    map[string]tensor.Tensor
+	threads  *rangeRunner[*trainedWeight]
 }
 
 // A rule is an optimiser's formula.
 type rule interface {
-	// begin works out the constants of a step.
-	begin(step int64, lr, gradScale float64)
+	// begin works out the constants of a step, for one group.
+	begin(step int64, lr, weightDecay, gradScale float64)
 	// update moves as many of w's elements as grad has, starting at from.
 	update(w *trainedWeight, from int, grad []float32)
 }
@@ -32,6 +33,7 @@ type trainedWeight struct {
 	name    string
 	tensor  tensor.Tensor
 	rule    rule
+	group   int
 	data    []float32
 	moments [][]float32
 	grad    []float32      // during a step; nil if there is none
@@ -39,8 +41,8 @@ type trainedWeight struct {
 	squares []float64      // the parts of the squared norm
 }
 
-func newOptimizer(op string, r rule, lr float64, weights map[string]tensor.Tensor, moments ...string) (*Optimizer, error) {
-	o := &Optimizer{rule: r, lr: lr, state: map[string]tensor.Tensor{}, threads: newRangeRunner[*trainedWeight]()}
+func newOptimizer(op string, r rule, lr, weightDecay float64, weights map[string]tensor.Tensor, moments ...string) (*Optimizer, error) {
+	o := &Optimizer{rule: r, lr: lr, groups: []group{{lr: lr, weightDecay: weightDecay}}, state: map[string]tensor.Tensor{}, threads: newRangeRunner[*trainedWeight]()}
 	for _, name := range slices.Sorted(maps.Keys(weights)) {
 		w := trainedWeight{name: name, tensor: weights[name], rule: r, data: floats(weights[name])}
 		if err := checkWeight(name, w.tensor); err != nil {
@@ -80,12 +82,18 @@ func (o *Optimizer) Step(e *tensor.Engine, step int64, grads map[string]tensor.T
 		return fmt.Errorf("nn: %s: step is %d, but steps count from 1", op, step)
 	}
 	defer o.release()
-	if err := cmp.Or(o.take(op, e, grads, gradScale), checkSetting(op, "LR", o.lr, unlimited)); err != nil {
+	if err := o.take(op, e, grads, gradScale); err != nil {
 		return err
 	}
-	o.rule.begin(step, o.lr, gradScale)
+	if err := o.setRates(op, step); err != nil {
+		return err
+	}
 	for i := range o.weights {
-		if w := &o.weights[i]; len(w.grad) > 0 {
+		w := &o.weights[i]
+		if i == 0 || w.group != o.weights[i-1].group {
+			o.rule.begin(step, o.groups[w.group].rate, o.groups[w.group].weightDecay, gradScale)
+		}
+		if len(w.grad) > 0 {
 			o.threads.run(e, len(w.grad), elementGrain, w, (*trainedWeight).update)
 		} else if w.sparse.count() > 0 {
 			o.threads.run(e, w.sparse.count(), rowGrain(w.sparse.width), w, (*trainedWeight).updateRows)
@@ -96,14 +104,25 @@ func (o *Optimizer) Step(e *tensor.Engine, step int64, grads map[string]tensor.T
 
 // SetLR sets the learning rate from the next [Optimizer.Step] on, which refuses
 // a bad one. The rate is no part of the state: work it out from the step's
-// number, and set it before every step.
+// number, and set it before every step, or use [Optimizer.SetSchedule].
+//
+// Each group's rate keeps its proportion to the configured rate. If that was 0
+// there is no proportion, and only a schedule moves the groups' rates.
 func (o *Optimizer) SetLR(lr float64) { o.lr = lr }
+
+func (o *Optimizer) checkMade(op string) error {
+	if o.rule == nil {
+		return fmt.Errorf("nn: %s: make the Optimizer with NewSGD or NewAdamW", op)
+	}
+	return nil
+}
 
 // take checks the gradients and hands each to its weight, until release.
 func (o *Optimizer) take(op string, e *tensor.Engine, grads map[string]tensor.Tensor, gradScale float64) error {
+	if err := o.checkMade(op); err != nil {
+		return err
+	}
 	switch {
-	case o.rule == nil:
-		return fmt.Errorf("nn: %s: make the Optimizer with NewSGD or NewAdamW", op)
 	case e == nil:
 		return fmt.Errorf("nn: %s: the engine is nil", op)
 	case !(math.Abs(gradScale) <= math.MaxFloat32):

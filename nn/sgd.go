@@ -28,9 +28,9 @@ func NewSGD(weights map[string]tensor.Tensor, config SGDConfig) (*Optimizer, err
 		return nil, err
 	}
 	if config.Momentum == 0 {
-		return newOptimizer(op, &sgd{config: config}, config.LR, weights)
+		return newOptimizer(op, &sgd{config: config}, config.LR, config.WeightDecay, weights)
 	}
-	return newOptimizer(op, &sgd{config: config}, config.LR, weights, "momentum_buffer")
+	return newOptimizer(op, &sgd{config: config}, config.LR, config.WeightDecay, weights, "momentum_buffer")
 }
 
 type sgd struct {
@@ -38,10 +38,10 @@ type sgd struct {
 	constants kernel.SGD
 }
 
-func (s *sgd) begin(_ int64, lr, gradScale float64) {
+func (s *sgd) begin(_ int64, lr, weightDecay, gradScale float64) {
 	s.constants = kernel.SGD{
 		GradScale:   float32(gradScale),
-		WeightDecay: float32(s.config.WeightDecay),
+		WeightDecay: float32(weightDecay),
 		Momentum:    float32(s.config.Momentum),
 		LR:          float32(lr),
 	}

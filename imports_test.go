@@ -20,11 +20,11 @@ const module = "github.com/lockstep/lockstep"
 // layers is the import order: a package imports only from the lines above its
 // own. A folder stands for all that is under it.
 var layers = [][]string{
-	{"internal/compute"},
+	{"internal/compute", "internal/jobkey"},
 	{"internal/protocol"},
 	{"tensor"},
 	{"ragged", "summary", "tensorio"},
-	{"nn", "store"},
+	{"nn", "store", "internal/weightfile"},
 	{"internal/data"},
 	{"internal/network"},
 	{"internal/worker"},

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -8,7 +9,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/data"
-	"github.com/lockstep/lockstep/internal/programs/jobfile"
+	"github.com/lockstep/lockstep/internal/jobkey"
 )
 
 // Limits on a job. Each is far above real use, and stops a slip of the keyboard
@@ -134,9 +135,9 @@ const (
 
 // check returns the job's first fault that shows without reading its files.
 func (j *jobKeys) check() error {
-	return firstError(
-		jobfile.Within("seed", j.Seed, 0, math.MaxInt64),
-		jobfile.Within("replicas", j.Replicas, 1, maxReplicas),
+	return cmp.Or(
+		jobkey.Within("seed", j.Seed, 0, math.MaxInt64),
+		jobkey.Within("replicas", j.Replicas, 1, maxReplicas),
 		j.checkLength(),
 		j.settings().check(),
 		j.Summaries.check(j.Model.Keys != nil),
@@ -147,11 +148,11 @@ func (j *jobKeys) check() error {
 func (j *jobKeys) checkLength() error {
 	switch {
 	case j.Epochs != 0 && j.Steps != 0:
-		return jobfile.BadKey("steps", "and epochs are both set: keep one")
+		return jobkey.Bad("steps", "and epochs are both set: keep one")
 	case j.Epochs != 0:
-		return jobfile.Within("epochs", j.Epochs, 1, maxEpochs)
+		return jobkey.Within("epochs", j.Epochs, 1, maxEpochs)
 	case j.Steps != 0:
-		return jobfile.Within("steps", j.Steps, 1, maxSteps)
+		return jobkey.Within("steps", j.Steps, 1, maxSteps)
 	}
 	return nil
 }
@@ -160,23 +161,23 @@ func (d dataKeys) checkFiles() error {
 	table := d.Target != ""
 	switch {
 	case d.Train == "":
-		return jobfile.BadKey(inputTrain, "is missing: name the file to train on")
+		return jobkey.Bad(inputTrain, "is missing: name the file to train on")
 	case table && d.TrainLabels != "":
-		return jobfile.BadKey(inputTrainLabels, "is for arrays and data.target is for tables: keep one")
+		return jobkey.Bad(inputTrainLabels, "is for arrays and data.target is for tables: keep one")
 	case table && d.ValidationLabels != "":
-		return jobfile.BadKey(inputValidationLabels, "is for arrays and data.target is for tables: keep one")
+		return jobkey.Bad(inputValidationLabels, "is for arrays and data.target is for tables: keep one")
 	case !table && d.TrainLabels == "":
-		return jobfile.BadKey("data.target", "is missing: name the column to predict, or set data.train_labels for an array")
+		return jobkey.Bad("data.target", "is missing: name the column to predict, or set data.train_labels for an array")
 	case !table && d.Validation != "" && d.ValidationLabels == "":
-		return jobfile.BadKey(inputValidation, "needs data.validation_labels")
+		return jobkey.Bad(inputValidation, "needs data.validation_labels")
 	case d.Validation == "" && d.ValidationLabels != "":
-		return jobfile.BadKey(inputValidationLabels, "needs data.validation")
+		return jobkey.Bad(inputValidationLabels, "needs data.validation")
 	}
 	return nil
 }
 
 func (d dataKeys) check() error {
-	return firstError(d.Check(), fraction("data.validation_fraction", d.ValidationFraction))
+	return cmp.Or(d.Check(), jobkey.Fraction("data.validation_fraction", d.ValidationFraction))
 }
 
 func (m modelKeys) check() error {
@@ -190,24 +191,24 @@ func (m modelKeys) check() error {
 		{"model.embedding", m.Embedding != 0, []string{kindText}},
 	} {
 		if key.set && m.Kind != "" && !slices.Contains(key.kinds, m.Kind) {
-			return jobfile.BadKey(key.name, `is for model.kind = "%s", not %q`, strings.Join(key.kinds, `" or "`), m.Kind)
+			return jobkey.Bad(key.name, `is for model.kind = "%s", not %q`, strings.Join(key.kinds, `" or "`), m.Kind)
 		}
 	}
 	if len(m.Hidden) > maxHiddenLayers {
-		return jobfile.BadKey("model.hidden", "must list from 1 to %d layers, not %d", maxHiddenLayers, len(m.Hidden))
+		return jobkey.Bad("model.hidden", "must list from 1 to %d layers, not %d", maxHiddenLayers, len(m.Hidden))
 	}
 	for _, units := range m.Hidden {
-		if err := jobfile.Within("model.hidden", units, 1, maxHiddenUnits); err != nil {
+		if err := jobkey.Within("model.hidden", units, 1, maxHiddenUnits); err != nil {
 			return err
 		}
 	}
-	return firstError(fraction("model.dropout", m.Dropout), jobfile.Within("model.embedding", m.Embedding, 0, maxHiddenUnits))
+	return cmp.Or(jobkey.Fraction("model.dropout", m.Dropout), jobkey.Within("model.embedding", m.Embedding, 0, maxHiddenUnits))
 }
 
 func (l lossKeys) check() error {
 	for _, class := range slices.Sorted(maps.Keys(l.ClassWeights)) {
 		if weight := l.ClassWeights[class]; !(weight >= 1/maxClassWeight && weight <= maxClassWeight) {
-			return jobfile.BadKey("loss.class_weights."+class, "must be from %g to %g, not %v", 1/maxClassWeight, maxClassWeight, weight)
+			return jobkey.Bad("loss.class_weights."+class, "must be from %g to %g, not %v", 1/maxClassWeight, maxClassWeight, weight)
 		}
 	}
 	return nil
@@ -217,23 +218,23 @@ func (o optimizerKeys) check() error {
 	stepwise := o.Schedule == scheduleStep
 	switch {
 	case o.Kind == "adamw" && o.Momentum != 0:
-		return jobfile.BadKey("optimizer.momentum", `is for optimizer.kind = "sgd", not "adamw"`)
+		return jobkey.Bad("optimizer.momentum", `is for optimizer.kind = "sgd", not "adamw"`)
 	case stepwise && o.StepSize <= 0:
-		return jobfile.BadKey("optimizer.step_size", `must say after how many steps the "step" schedule lowers the rate`)
+		return jobkey.Bad("optimizer.step_size", `must say after how many steps the "step" schedule lowers the rate`)
 	case !stepwise && o.StepSize != 0:
-		return jobfile.BadKey("optimizer.step_size", `is for optimizer.schedule = "step"`)
+		return jobkey.Bad("optimizer.step_size", `is for optimizer.schedule = "step"`)
 	case !stepwise && o.Gamma != 0:
-		return jobfile.BadKey("optimizer.gamma", `is for optimizer.schedule = "step"`)
+		return jobkey.Bad("optimizer.gamma", `is for optimizer.schedule = "step"`)
 	}
-	return firstError(
-		jobfile.OneOf("optimizer.kind", o.Kind, "adamw", "sgd"),
-		rate("optimizer.lr", o.LR),
-		rate("optimizer.weight_decay", o.WeightDecay),
-		fraction("optimizer.momentum", o.Momentum),
-		rate("optimizer.clip_norm", o.ClipNorm),
-		jobfile.Within("optimizer.warmup", int64(o.Warmup), 0, maxSteps),
-		jobfile.OneOf("optimizer.schedule", o.Schedule, scheduleConstant, scheduleCosine, scheduleStep),
-		fraction("optimizer.gamma", o.Gamma),
+	return cmp.Or(
+		jobkey.OneOf("optimizer.kind", o.Kind, "adamw", "sgd"),
+		jobkey.Rate("optimizer.lr", o.LR),
+		jobkey.Rate("optimizer.weight_decay", o.WeightDecay),
+		jobkey.Fraction("optimizer.momentum", o.Momentum),
+		jobkey.Rate("optimizer.clip_norm", o.ClipNorm),
+		jobkey.Within("optimizer.warmup", int64(o.Warmup), 0, maxSteps),
+		jobkey.OneOf("optimizer.schedule", o.Schedule, scheduleConstant, scheduleCosine, scheduleStep),
+		jobkey.Fraction("optimizer.gamma", o.Gamma),
 	)
 }
 
@@ -242,32 +243,9 @@ func (s summariesKeys) check(own bool) error {
 	for _, name := range slices.Sorted(maps.Keys(s.Every)) {
 		key := "summaries.every." + name
 		if !own && !slices.Contains(collections, name) {
-			return jobfile.BadKey(key, `is not a collection: name "%s"`, strings.Join(collections, `" or "`))
+			return jobkey.Bad(key, `is not a collection: name "%s"`, strings.Join(collections, `" or "`))
 		}
-		if err := jobfile.Within(key, s.Every[name], 0, maxSteps); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func rate(key string, value float64) error {
-	if value >= 0 && value <= math.MaxFloat32 {
-		return nil
-	}
-	return jobfile.BadKey(key, "must be at least 0 and finite as a float32, not %v", value)
-}
-
-func fraction(key string, value float64) error {
-	if value >= 0 && value < 1 {
-		return nil
-	}
-	return jobfile.BadKey(key, "must be at least 0 and below 1, not %v", value)
-}
-
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
+		if err := jobkey.Within(key, s.Every[name], 0, maxSteps); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -93,7 +94,7 @@ func parseKeys(path, source string, sets []string, kinds []Kind) (jobKeys, error
 		}
 		file.Own.Keys = job.Model.Keys
 	}
-	finish := func(r *jobfile.Reader) error { return firstError(checkKind(job.Model.Kind, kinds), job.finish(r)) }
+	finish := func(r *jobfile.Reader) error { return cmp.Or(checkKind(job.Model.Kind, kinds), job.finish(r)) }
 	rules := jobfile.Rules{OtherNames: otherNames, AfterFile: job.checkLength, BeforeSet: job.dropOtherLength, Finish: finish}
 	if err := jobfile.Parse(&file, rules, path, source, sets); err != nil {
 		return jobKeys{}, err

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/data"
-	"github.com/lockstep/lockstep/internal/programs/jobfile"
+	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/nn"
 )
 
@@ -28,7 +28,7 @@ func (l lossKeys) weights(dataset *data.Dataset) ([]float32, error) {
 	case !l.Balance && len(l.ClassWeights) == 0:
 		return nil, nil
 	case len(classes) == 0:
-		return nil, jobfile.BadKey("loss", `weighs classes, but the target is a number to predict; set data.task = "classification" if it is not`)
+		return nil, jobkey.Bad("loss", `weighs classes, but the target is a number to predict; set data.task = "classification" if it is not`)
 	}
 	weights := slices.Repeat([]float32{1}, len(classes))
 	if l.Balance {
@@ -43,7 +43,7 @@ func (l lossKeys) weights(dataset *data.Dataset) ([]float32, error) {
 		}
 		if class < 0 {
 			const shown = 10
-			return nil, jobfile.BadKey("loss.class_weights."+name, "is not among the classes, which begin %q", classes[:min(len(classes), shown)])
+			return nil, jobkey.Bad("loss.class_weights."+name, "is not among the classes, which begin %q", classes[:min(len(classes), shown)])
 		}
 		weights[class] *= float32(l.ClassWeights[name])
 	}

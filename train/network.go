@@ -2,6 +2,7 @@ package train
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data"
-	"github.com/lockstep/lockstep/internal/programs/jobfile"
+	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/summary"
 )
@@ -84,7 +85,7 @@ func NewKind[Keys any](name string, defaults Keys, build func(Blueprint, Keys) (
 			}
 			text, err := json.Marshal(defaults) // for a copy that shares no list or map
 			keys := new(Keys)
-			return keys, firstError(err, json.Unmarshal(text, keys))
+			return keys, cmp.Or(err, json.Unmarshal(text, keys))
 		},
 		build: func(b Blueprint, text []byte) (Network, error) {
 			var keys Keys
@@ -139,7 +140,7 @@ func checkKind(name string, kinds []Kind) error {
 	if name == "" {
 		return nil
 	}
-	return jobfile.OneOf("model.kind", name, kindNames(kinds)...)
+	return jobkey.OneOf("model.kind", name, kindNames(kinds)...)
 }
 
 func (m modelKeys) build(b Blueprint, kinds []Kind) (Network, error) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/data/inputfile"
-	"github.com/lockstep/lockstep/internal/programs/jobfile"
+	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 )
@@ -29,7 +29,7 @@ func (j *jobKeys) prepare(kinds []Kind) (prepared store.Job, notes []string, err
 			continue
 		}
 		if err := data.CheckFileSize(*path); err != nil && key != inputInit {
-			return store.Job{}, nil, fmt.Errorf("%s: %w", jobfile.Printable(*path), err)
+			return store.Job{}, nil, fmt.Errorf("%s: %w", jobkey.Printable(*path), err)
 		}
 		file, err := inputfile.Open(*path)
 		if err != nil {
@@ -38,7 +38,7 @@ func (j *jobKeys) prepare(kinds []Kind) (prepared store.Job, notes []string, err
 		defer func() { _ = file.Close() }() // only read
 		*path = file.Path
 		prepared.Inputs = append(prepared.Inputs, store.Input{Name: key, Path: file.Path, Size: file.Size, SHA256: file.SHA256})
-		inputs[key] = replica.Input{SectionReader: io.NewSectionReader(file, 0, file.Size), Name: jobfile.Printable(file.Path)}
+		inputs[key] = replica.Input{SectionReader: io.NewSectionReader(file, 0, file.Size), Name: jobkey.Printable(file.Path)}
 	}
 
 	dataset, err := j.settings().load(j.Seed, inputs)

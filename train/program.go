@@ -1,12 +1,13 @@
 package train
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data"
-	"github.com/lockstep/lockstep/internal/programs/jobfile"
+	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/tensor"
@@ -22,7 +23,7 @@ func Factory(kinds ...Kind) replica.Factory {
 		if err := decodeStrictly(spec.Settings, &s); err != nil {
 			return replica.Program{}, fmt.Errorf("the job's settings: %w", err)
 		}
-		if err := firstError(s.check(), checkKinds(kinds), jobfile.Within("replicas", spec.Replicas, 1, maxReplicas)); err != nil {
+		if err := cmp.Or(s.check(), checkKinds(kinds), jobkey.Within("replicas", spec.Replicas, 1, maxReplicas)); err != nil {
 			return replica.Program{}, err
 		}
 		dataset, err := s.load(spec.Seed, spec.Inputs)
@@ -44,10 +45,10 @@ func newTrainer(spec replica.Spec, s settings, dataset *data.Dataset, kinds []Ki
 		activations += width
 	}
 	if _, rows := data.Share(min(s.Batch, dataset.Train.Len()), 0, spec.Replicas); rows > maxActivations/activations {
-		return nil, jobfile.BadKey("batch", "gives a replica %d rows, and the limit for this model is %d", rows, maxActivations/activations)
+		return nil, jobkey.Bad("batch", "gives a replica %d rows, and the limit for this model is %d", rows, maxActivations/activations)
 	}
 	if s.Patience > 0 && dataset.Validation.Len() == 0 {
-		return nil, jobfile.BadKey("patience", "needs rows to validate on: set data.validation or data.validation_fraction")
+		return nil, jobkey.Bad("patience", "needs rows to validate on: set data.validation or data.validation_fraction")
 	}
 	t = &trainer{
 		dataset:  dataset,

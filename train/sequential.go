@@ -1,11 +1,12 @@
 package train
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
 
-	"github.com/lockstep/lockstep/internal/programs/jobfile"
+	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/tensor"
 )
@@ -43,26 +44,26 @@ func (m modelKeys) widths(b Blueprint) []int {
 func (m modelKeys) fits(b Blueprint) error {
 	switch {
 	case m.Kind == kindMLP && len(m.Hidden) == 0:
-		return jobfile.BadKey("model.hidden", `must list a layer; without any, set model.kind = "linear"`)
+		return jobkey.Bad("model.hidden", `must list a layer; without any, set model.kind = "linear"`)
 	case m.Kind == kindText && b.Vocabulary == 0:
-		return jobfile.BadKey("model.kind", `is "text", but no column is: name one, as in data.columns.review = "text"`)
+		return jobkey.Bad("model.kind", `is "text", but no column is: name one, as in data.columns.review = "text"`)
 	case m.Kind != kindText && b.Vocabulary > 0:
-		return jobfile.BadKey("model.kind", `is %q, which cannot read the table's text: use "text", or set that column to "ignore" in data.columns`, m.Kind)
+		return jobkey.Bad("model.kind", `is %q, which cannot read the table's text: use "text", or set that column to "ignore" in data.columns`, m.Kind)
 	case m.Embedding*b.Vocabulary > maxParameters:
-		return jobfile.BadKey("model.embedding", "times data.text_buckets gives %d parameters, and the limit is %d", m.Embedding*b.Vocabulary, maxParameters)
+		return jobkey.Bad("model.embedding", "times data.text_buckets gives %d parameters, and the limit is %d", m.Embedding*b.Vocabulary, maxParameters)
 	}
 	widths, parameters := m.widths(b), m.Embedding*b.Vocabulary
 	for i, out := range widths[1:] {
 		parameters += (widths[i] + 1) * out
 	}
 	if parameters > maxParameters {
-		return jobfile.BadKey("model.hidden", "gives %d parameters on this data, and the limit is %d", parameters, maxParameters)
+		return jobkey.Bad("model.hidden", "gives %d parameters on this data, and the limit is %d", parameters, maxParameters)
 	}
 	return nil
 }
 
 func newSequential(m modelKeys, b Blueprint) (Network, error) {
-	err := firstError(m.check(), m.fits(b))
+	err := cmp.Or(m.check(), m.fits(b))
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,10 @@
 package train
 
-import "github.com/lockstep/lockstep/internal/programs/jobfile"
+import (
+	"cmp"
+
+	"github.com/lockstep/lockstep/internal/jobkey"
+)
 
 // settings is what a worker needs of a job besides its seed, replicas and
 // inputs. It is part of the job's identity, so its JSON holds no path and no
@@ -29,9 +33,9 @@ func (j *jobKeys) settings() settings {
 }
 
 func (s settings) check() error {
-	return firstError(
-		jobfile.Within("batch", s.Batch, 1, maxBatch),
-		jobfile.Within("patience", s.Patience, 0, maxEpochs),
+	return cmp.Or(
+		jobkey.Within("batch", s.Batch, 1, maxBatch),
+		jobkey.Within("patience", s.Patience, 0, maxEpochs),
 		s.Data.check(), s.Model.check(), s.Loss.check(), s.Optimizer.check(),
 	)
 }

@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -22,6 +21,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/lockstep/lockstep/internal/jobkey"
 )
 
 // maxJobFileBytes keeps a data file that is named as the job from being read whole.
@@ -94,8 +95,8 @@ func Parse[J any](job *J, rules Rules, path, source string, sets []string) error
 	if err == nil {
 		err = rules.Finish(&r)
 	}
-	if fault, ok := errors.AsType[*keyError](err); ok {
-		err = fmt.Errorf("%s: %w", cmp.Or(r.origins[fault.key].place, name), err)
+	if fault, ok := errors.AsType[*jobkey.Error](err); ok {
+		err = fmt.Errorf("%s: %w", cmp.Or(r.origins[fault.Key].place, name), err)
 	}
 	return err
 }
@@ -134,7 +135,7 @@ func (r *Reader) readFile(name, folder string, source []byte) error {
 func syntaxError(name string, source []byte, err error) error {
 	syntax, ok := errors.AsType[*toml.DecodeError](err)
 	if !ok {
-		return fmt.Errorf("%s: %s", name, Printable(err.Error()))
+		return fmt.Errorf("%s: %s", name, jobkey.Printable(err.Error()))
 	}
 	line, column := syntax.Position()
 	rest := source
@@ -146,7 +147,7 @@ func syntaxError(name string, source []byte, err error) error {
 		return fmt.Errorf("%s:%d: unexpected %#U in column %d; TOML's spaces, quotes and signs are plain ASCII",
 			name, line, char, utf8.RuneCount(rest[:column-1])+1)
 	}
-	return fmt.Errorf("%s:%d: %s", name, line, Printable(err.Error()))
+	return fmt.Errorf("%s:%d: %s", name, line, jobkey.Printable(err.Error()))
 }
 
 // keyLines returns the line on which each key and table of valid TOML first appears.
@@ -178,7 +179,7 @@ func keyLines(source []byte) map[string]int {
 }
 
 func (r *Reader) readSet(set string) error {
-	from := origin{place: "--set " + Printable(set)}
+	from := origin{place: "--set " + jobkey.Printable(set)}
 	key, text, found := strings.Cut(set, "=")
 	key, text = strings.TrimSpace(key), strings.TrimSpace(text)
 	if !found || key == "" {
@@ -259,11 +260,11 @@ func (r *Reader) assignNamed(f field, key string, value any, originOf func(key s
 	entry := reflect.New(f.value.Type().Elem()).Elem()
 	switch want, ok := store(entry, value); {
 	case !named && entry.Kind() == reflect.String:
-		return BadKey(key, `must give a string for each name, such as {name = "value"}, not %s`, describe(value))
+		return jobkey.Bad(key, `must give a string for each name, such as {name = "value"}, not %s`, describe(value))
 	case !named:
-		return BadKey(key, "must give a number for each name, such as {default = 10}, not %s", describe(value))
+		return jobkey.Bad(key, "must give a number for each name, such as {default = 10}, not %s", describe(value))
 	case !ok:
-		return BadKey(key, "must be %s, not %s", want, describe(value))
+		return jobkey.Bad(key, "must be %s, not %s", want, describe(value))
 	}
 	// The map may be shared with the defaults.
 	if _, own := r.origins[f.key]; !own {
@@ -292,12 +293,4 @@ func join(table, name string) string {
 		return name
 	}
 	return table + "." + name
-}
-
-// Printable keeps a user's text on one line, and out of the terminal's control.
-func Printable(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		return strconv.Quote(text)
-	}
-	return text
 }

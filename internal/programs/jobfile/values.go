@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"strings"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/jobkey"
 )
 
 // set stores a decoded TOML value.
@@ -16,7 +18,7 @@ func (f field) set(value any) error {
 		want, ok = "a whole number above 0", ok && length > 0 // zero would pass for no length
 	}
 	if !ok {
-		return BadKey(f.key, "must be %s, not %s", want, describe(value))
+		return jobkey.Bad(f.key, "must be %s, not %s", want, describe(value))
 	}
 	return nil
 }

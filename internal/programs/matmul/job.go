@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/tensorio"
@@ -84,23 +85,23 @@ func ParseJob(path, source string, sets []string) (Job, error) {
 func (j *Job) check() error {
 	switch p := j.Product; "" {
 	case p.A:
-		return jobfile.BadKey(keyA, "is missing: name the NPY file of the left operand")
+		return jobkey.Bad(keyA, "is missing: name the NPY file of the left operand")
 	case p.B:
-		return jobfile.BadKey(keyB, "is missing: name the NPY file of the right operand")
+		return jobkey.Bad(keyB, "is missing: name the NPY file of the right operand")
 	case p.Output:
-		return jobfile.BadKey(keyOutput, "is missing: name the NPY file to write")
+		return jobkey.Bad(keyOutput, "is missing: name the NPY file to write")
 	}
-	return cmp.Or(jobfile.Within("replicas", j.Replicas, 1, maxReplicas), j.Product.check())
+	return cmp.Or(jobkey.Within("replicas", j.Replicas, 1, maxReplicas), j.Product.check())
 }
 
 func (p Product) check() error {
 	switch {
 	case p.TransposeA && p.AdjointA:
-		return jobfile.BadKey("matmul.adjoint_a", "and matmul.transpose_a are both set: keep one")
+		return jobkey.Bad("matmul.adjoint_a", "and matmul.transpose_a are both set: keep one")
 	case p.TransposeB && p.AdjointB:
-		return jobfile.BadKey("matmul.adjoint_b", "and matmul.transpose_b are both set: keep one")
+		return jobkey.Bad("matmul.adjoint_b", "and matmul.transpose_b are both set: keep one")
 	}
-	return jobfile.OneOf("matmul.reduce", p.Reduce, concat, sum, mean)
+	return jobkey.OneOf("matmul.reduce", p.Reduce, concat, sum, mean)
 }
 
 // Prepare checks the job and its inputs, and changes no file. It returns the job

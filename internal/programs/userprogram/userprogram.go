@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/custom"
+	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
@@ -107,16 +108,16 @@ func (j *jobKeys) finish(r *jobfile.Reader) error {
 			continue
 		}
 		if *custom.Path(file) == "" && !jobfile.Optional(j, key) {
-			return jobfile.BadKey(key, "is missing: name a file")
+			return jobkey.Bad(key, "is missing: name a file")
 		}
 		if err := r.Resolve(key, custom.Path(file)); err != nil {
 			return err
 		}
 	}
 	return cmp.Or(
-		jobfile.Within("seed", j.Seed, 0, math.MaxInt64),
-		jobfile.Within("replicas", j.Replicas, 1, maxReplicas),
-		jobfile.Within("steps", j.Steps, 1, maxSteps),
+		jobkey.Within("seed", j.Seed, 0, math.MaxInt64),
+		jobkey.Within("replicas", j.Replicas, 1, maxReplicas),
+		jobkey.Within("steps", j.Steps, 1, maxSteps),
 	)
 }
 

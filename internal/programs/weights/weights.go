@@ -2,23 +2,17 @@
 package weights
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 
+	"github.com/lockstep/lockstep/internal/weightfile"
 	"github.com/lockstep/lockstep/runview"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/tensor"
-	"github.com/lockstep/lockstep/tensorio"
 )
-
-// npzMetadata names the array of bytes that holds the metadata as JSON, for which NPZ has no place of its own.
-const npzMetadata = "__metadata__"
 
 // A Set is a run's weights, with what is needed to use them.
 type Set struct {
@@ -79,25 +73,8 @@ func readFile(path string, size int64) (Set, error) {
 		return Set{}, err
 	}
 	defer func() { _ = file.Close() }() // only read
-	var magic [4]byte
-	if _, err := file.ReadAt(magic[:], 0); err != nil && !errors.Is(err, io.EOF) {
-		return Set{}, err
-	}
-	if !bytes.Equal(magic[:], []byte("PK\x03\x04")) {
-		contents, err := tensorio.ReadSafetensors(file, size)
-		return Set{Tensors: contents.Tensors, Metadata: contents.Metadata}, err
-	}
-	var set Set
-	if set.Tensors, err = tensorio.ReadNPZ(file, size); err != nil {
-		return Set{}, err
-	}
-	if text, ok := set.Tensors[npzMetadata]; ok {
-		delete(set.Tensors, npzMetadata)
-		if err := json.Unmarshal(text.Bytes(), &set.Metadata); err != nil {
-			return Set{}, fmt.Errorf("%s: %w", npzMetadata, err)
-		}
-	}
-	return set, nil
+	contents, err := weightfile.Read(file, size)
+	return Set{Tensors: contents.Tensors, Metadata: contents.Metadata}, err
 }
 
 // SHA256 returns the weights_sha256 of s.
@@ -105,23 +82,10 @@ func (s Set) SHA256() string { return store.Checkpoint{State: s.Tensors}.Weights
 
 // WriteSafetensors writes s as a file that [Read] reads.
 func (s Set) WriteSafetensors(w io.Writer) error {
-	return tensorio.WriteSafetensors(w, tensorio.Safetensors{Tensors: s.Tensors, Metadata: s.Metadata})
+	return weightfile.WriteSafetensors(w, weightfile.Contents{Tensors: s.Tensors, Metadata: s.Metadata})
 }
 
 // WriteNPZ writes s as a file that [Read] reads.
 func (s Set) WriteNPZ(w io.Writer) error {
-	if _, taken := s.Tensors[npzMetadata]; taken {
-		return fmt.Errorf("a weight cannot be named %q", npzMetadata)
-	}
-	arrays := maps.Clone(s.Tensors)
-	if len(s.Metadata) > 0 {
-		text, err := json.Marshal(s.Metadata)
-		if err != nil {
-			return err
-		}
-		if arrays[npzMetadata], err = tensor.FromSlice(text); err != nil {
-			return err
-		}
-	}
-	return tensorio.WriteNPZ(w, arrays)
+	return weightfile.WriteNPZ(w, weightfile.Contents{Tensors: s.Tensors, Metadata: s.Metadata})
 }

@@ -1,0 +1,68 @@
+// Package weightfile reads and writes the files of "lockstep export": weights with metadata, as safetensors or NPZ.
+package weightfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+
+	"github.com/lockstep/lockstep/tensor"
+	"github.com/lockstep/lockstep/tensorio"
+)
+
+// npzMetadata names the array of bytes that holds the metadata as JSON, for which NPZ has no place of its own.
+const npzMetadata = "__metadata__"
+
+// Contents are a model's weights, with what is needed to use them.
+type Contents struct {
+	Tensors  map[string]tensor.Tensor
+	Metadata map[string]string
+}
+
+// Read tells the format from the file's first bytes.
+func Read(file io.ReaderAt, size int64) (c Contents, err error) {
+	var magic [4]byte
+	if _, err := file.ReadAt(magic[:], 0); err != nil && !errors.Is(err, io.EOF) {
+		return Contents{}, err
+	}
+	if !bytes.Equal(magic[:], []byte("PK\x03\x04")) {
+		read, err := tensorio.ReadSafetensors(file, size)
+		return Contents{Tensors: read.Tensors, Metadata: read.Metadata}, err
+	}
+	if c.Tensors, err = tensorio.ReadNPZ(file, size); err != nil {
+		return Contents{}, err
+	}
+	if text, ok := c.Tensors[npzMetadata]; ok {
+		delete(c.Tensors, npzMetadata)
+		if err := json.Unmarshal(text.Bytes(), &c.Metadata); err != nil {
+			return Contents{}, fmt.Errorf("%s: %w", npzMetadata, err)
+		}
+	}
+	return c, nil
+}
+
+// WriteSafetensors writes a file that [Read] reads.
+func WriteSafetensors(w io.Writer, c Contents) error {
+	return tensorio.WriteSafetensors(w, tensorio.Safetensors{Tensors: c.Tensors, Metadata: c.Metadata})
+}
+
+// WriteNPZ writes a file that [Read] reads.
+func WriteNPZ(w io.Writer, c Contents) error {
+	if _, taken := c.Tensors[npzMetadata]; taken {
+		return fmt.Errorf("a weight cannot be named %q", npzMetadata)
+	}
+	arrays := maps.Clone(c.Tensors)
+	if len(c.Metadata) > 0 {
+		text, err := json.Marshal(c.Metadata)
+		if err != nil {
+			return err
+		}
+		if arrays[npzMetadata], err = tensor.FromSlice(text); err != nil {
+			return err
+		}
+	}
+	return tensorio.WriteNPZ(w, arrays)
+}

@@ -2,6 +2,7 @@ package data
 
 import (
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -29,6 +30,7 @@ type arrayFile struct {
 	format  arrayFormat
 	done    int // rows
 	numbers []float64
+	gaps    bool // NaN is a missing value, and no error
 }
 
 func openArray(content *stream, name string) (a *arrayFile, err error) {
@@ -61,9 +63,9 @@ func (a *arrayFile) readBytes(into []byte) error {
 
 // read returns the next rows, which are valid until the next call.
 func (a *arrayFile) read(rows int) ([]float64, error) {
-	a.numbers = slices.Grow(a.numbers[:0], rows*a.width)[:rows*a.width]
+	a.numbers = resize(a.numbers, rows*a.width)
 	err := a.format.readNumbers(a.numbers)
-	if at := slices.IndexFunc(a.numbers, func(value float64) bool { return !usable(value) }); err == nil && at >= 0 {
+	if at := slices.IndexFunc(a.numbers, func(value float64) bool { return !usable(value) && (!a.gaps || !math.IsNaN(value)) }); err == nil && at >= 0 {
 		err = fmt.Errorf("row %d holds %v, which is not a finite float32", a.done+at/a.width+1, a.numbers[at])
 	}
 	return a.numbers, a.advance(rows, err)
@@ -78,10 +80,20 @@ func (a *arrayFile) appendFloats(to []float32, rows int) ([]float32, error) {
 	return to, err
 }
 
-func (a *arrayFile) checkLabels() error {
-	if a.width != 1 {
+// anyWidth lets a label file say how many targets there are.
+const anyWidth = -1
+
+// useAsLabels checks that a row has a value for each target. One of several may be missing.
+func (a *arrayFile) useAsLabels(targets int) error {
+	switch {
+	case targets == 1 && a.width != 1:
 		return fmt.Errorf("%s: has %d values in a row, but a label file has one", a.name, a.width)
+	case targets != anyWidth && a.width != targets:
+		return fmt.Errorf("%s: has %s in a row, but the training labels have %d", a.name, count(a.width, "value"), targets)
+	case a.width > maxTargets:
+		return fmt.Errorf("%s: has %d values in a row, and the limit on targets is %d", a.name, a.width, maxTargets)
 	}
+	a.gaps = a.width > 1
 	return nil
 }
 

@@ -29,17 +29,16 @@ func isBlank(cell string) bool {
 // A rowEncoder packs the rows of one table, and remembers what they have shown.
 type rowEncoder struct {
 	*Encoder
-	places  []int // of each column among a row's cells
-	target  int   // or -1 to leave it out
-	numbers numberParser
-	order   string // of day and month
-	words   wordHasher
-	packed  []float32
+	places       []int // of each column among a row's cells
+	targetPlaces []int // likewise, or none to leave the targets out
+	numbers      numberParser
+	order        string // of day and month
+	words        wordHasher
+	packed       []float32
+	writer       targetWriter
 
-	unknown       []tally // for each column
-	unknownLabels tally
-	untargeted    int
-	quiet         bool // the row is one for training, whose rare categories are no surprise
+	unknown []tally // for each column
+	quiet   bool    // the row is one for training, whose rare categories are no surprise
 }
 
 type tally struct {
@@ -58,38 +57,38 @@ func (e *Encoder) newRowEncoder(h header, withTarget bool) (*rowEncoder, error) 
 	if err != nil {
 		return nil, err
 	}
-	r := &rowEncoder{
-		Encoder: e, places: places, target: -1, order: e.recipe.DateOrder,
-		numbers: newNumberParser(e.recipe.Decimal, h.separator),
-		packed:  make([]float32, e.packedWidth), unknown: make([]tally, len(e.recipe.Columns)),
-	}
-	if withTarget {
-		r.target = places[len(places)-1]
-	}
+	r := new(rowEncoder)
+	r.start(e, places[:len(e.names)], h.separator)
+	r.targetPlaces, r.writer = places[len(e.names):], newTargetWriter(e.targets)
 	return r, nil
+}
+
+// start forgets all that earlier rows have shown, and keeps the memory.
+func (r *rowEncoder) start(e *Encoder, places []int, separator byte) {
+	*r = rowEncoder{
+		Encoder: e, places: places, order: e.recipe.DateOrder, numbers: newNumberParser(e.recipe.Decimal, separator),
+		words: r.words, packed: resize(r.packed, e.packedWidth), unknown: resize(r.unknown, len(e.names)),
+	}
+	clear(r.unknown)
 }
 
 func (e *Encoder) wanted(withTarget bool) []string {
 	if withTarget {
-		return append(e.Columns(), e.Target())
+		return slices.Concat(e.names, namesOf(e.targets))
 	}
-	return e.Columns()
+	return e.names
 }
 
-// skips reports, and counts, a row that lacks the target that it needs.
+// skips reports, and counts, a row that has none of the targets that it needs.
 func (r *rowEncoder) skips(cells []string) bool {
-	if r.target < 0 || !lacksTarget(cells[r.target], r.recipe.Missing, r.Classes() == nil) {
+	if !lacksTargets(r.targets, r.targetPlaces, cells, r.recipe.Missing) {
 		return false
 	}
-	r.untargeted++
+	r.writer.untargeted++
 	return true
 }
 
-func lacksTarget(cell string, missing []string, regression bool) bool {
-	return isMissing(cell, missing) || regression && isBlank(cell)
-}
-
-// pack writes a row's packed features into packed, and appends its words and its target to b.
+// pack writes a row's packed features into packed, and appends its words, IDs and targets to b.
 func (r *rowEncoder) pack(packed []float32, b *Batch, cells []string, line int) error {
 	for i := range r.recipe.Columns {
 		c := &r.recipe.Columns[i]
@@ -98,20 +97,21 @@ func (r *rowEncoder) pack(packed []float32, b *Batch, cells []string, line int) 
 		}
 		packed = packed[c.slots:]
 	}
-	if r.target < 0 {
-		return nil
-	}
-	cell := cells[r.target]
-	if r.Classes() != nil {
-		label := r.classes.find(cell)
-		if b.Labels = append(b.Labels, label); label < 0 {
-			r.unknownLabels.add(cell)
+	for i, place := range r.targetPlaces {
+		switch t, cell := &r.targets[i], cells[place]; {
+		case t.lacks(cell, r.recipe.Missing):
+			r.writer.addMissing(b)
+		case t.Classes != nil:
+			r.writer.addLabel(b, i, cell)
+		default:
+			value, err := r.numbers.parse(cell, line)
+			if err != nil {
+				return inCell(place, t.Name, cell, "data.task", err)
+			}
+			r.writer.addNumber(b, i, value)
 		}
-		return nil
 	}
-	value, err := r.numbers.parse(cell, line)
-	b.Targets = append(b.Targets, float32(r.recipe.Target.apply(value)))
-	return inCell(r.target, r.Target(), cell, "data.task", err)
+	return nil
 }
 
 func (r *rowEncoder) packCell(into []float32, b *Batch, i int, cell string, line int) (err error) {
@@ -123,6 +123,8 @@ func (r *rowEncoder) packCell(into []float32, b *Batch, i int, cell string, line
 			b.Words = r.words.hash(b.Words, cell, i, r.recipe.Buckets)
 		}
 		return nil
+	case c.Kind == kindID:
+		return r.addID(b, i, cell, missing || isBlank(cell))
 	case missing, c.Kind != kindCategory && isBlank(cell):
 		c.packMissing(into)
 		return nil
@@ -138,6 +140,17 @@ func (r *rowEncoder) packCell(into []float32, b *Batch, i int, cell string, line
 	}
 	if err == nil {
 		c.packValue(into, value)
+	}
+	return err
+}
+
+func (r *rowEncoder) addID(b *Batch, i int, cell string, missing bool) (err error) {
+	c, id := &r.recipe.Columns[i], int32(0)
+	if !missing {
+		id, err = c.ids.find(cell)
+	}
+	if b.IDs[c.idColumn] = append(b.IDs[c.idColumn], id); id == 0 && !r.quiet {
+		r.unknown[i].add(cell)
 	}
 	return err
 }
@@ -168,22 +181,24 @@ func (r *rowEncoder) finish() error {
 
 func (r *rowEncoder) warnings() (lines []string) {
 	for i, t := range r.unknown {
-		if t.rows > 0 {
-			lines = append(lines, fmt.Sprintf("column %s: a category unseen or rare in training, such as %s, counts as unknown in %s",
-				quote(r.recipe.Columns[i].Name), t.first, count(t.rows, "row")))
+		if t.rows == 0 {
+			continue
 		}
+		c, what := &r.recipe.Columns[i], "a category unseen or rare in training"
+		if c.Kind == kindID {
+			what = "an ID that is missing or unseen in training"
+		}
+		lines = append(lines, fmt.Sprintf("column %s: %s, such as %s, counts as unknown in %s", quote(c.Name), what, t.first, count(t.rows, "row")))
 	}
-	if t := r.unknownLabels; t.rows > 0 {
-		lines = append(lines, t.labelWarning())
-	}
-	if r.untargeted > 0 {
-		lines = append(lines, count(r.untargeted, "row")+" without a target left out")
-	}
-	return lines
+	return append(lines, r.writer.warnings()...)
 }
 
-func (t tally) labelWarning() string {
-	return fmt.Sprintf("a label unseen in training, such as %s, counts as a wrong prediction in %s", t.first, count(t.rows, "row"))
+// listOf names one thing or several, as in `columns "a", "b"`.
+func listOf(thing string, names []string) string {
+	if len(names) > 1 {
+		thing += "s"
+	}
+	return thing + " " + header{names: names}.list()
 }
 
 func count(n int, thing string) string {

@@ -7,13 +7,14 @@
 package data
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
 	"github.com/lockstep/lockstep/internal/compute/detmath"
 )
 
-// Config says what to load: tables if Target is set, and otherwise arrays.
+// Config says what to load: tables with Target or Targets, or arrays with TrainLabels.
 // Validation and ValidationLabels may be left out.
 type Config struct {
 	Train, TrainLabels           File
@@ -22,6 +23,9 @@ type Config struct {
 	// ValidationFraction is the share of Train held out, by Seed, when there is no Validation.
 	ValidationFraction float64
 	Seed               uint64
+	// AnyTargets is for a model with its own task. It allows Targets, label files with several values
+	// in a row, and no target at all, in which case the content of Train tells a table from an array.
+	AnyTargets bool
 }
 
 // A Dataset is ready for a model.
@@ -38,10 +42,41 @@ func Load(config Config) (*Dataset, error) {
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
-	if config.Target != "" {
+	if err := config.checkSources(); err != nil {
+		return nil, err
+	}
+	if len(config.targetNames()) > 0 || !config.TrainLabels.given() && !config.Train.isArray() {
 		return loadTables(config)
 	}
 	return loadArrays(config)
+}
+
+// checkSources refuses targets that are missing, or that come from two places.
+func (c Config) checkSources() error {
+	columns, labels := len(c.targetNames()) > 0, c.TrainLabels.given()
+	switch {
+	case !c.Train.given():
+		return errors.New("data.train is missing: name the file to train on")
+	case len(c.Targets) > 0 && !c.AnyTargets:
+		return errors.New("data.targets is for a model with its own task; this model predicts one column, data.target")
+	case columns && labels:
+		return errors.New("data.train_labels is for arrays, and target columns are for tables: keep one")
+	case !columns && !labels && !c.AnyTargets:
+		return errors.New("data.target is missing: name the column to predict, or set data.train_labels for an array")
+	case !columns && !labels && c.Task != "":
+		return errors.New("data.task says what the target is, but the job has no target")
+	case labels && c.Validation.given() && !c.ValidationLabels.given():
+		return errors.New("data.validation needs data.validation_labels")
+	case !labels && c.ValidationLabels.given():
+		return errors.New("data.validation_labels needs data.train_labels")
+	}
+	return nil
+}
+
+func (d *Dataset) warnOfValidation(warnings []string) {
+	for _, warning := range warnings {
+		d.Notes = append(d.Notes, "warning: in validation, "+warning)
+	}
 }
 
 // split divides the n rows of the training file. If any are to be held out, at

@@ -114,6 +114,12 @@ func (p *profile) column(kind, dateOrder string) (c column, note string) {
 	switch kind {
 	case kindText:
 		return c, "text, as hashed words and word pairs"
+	case kindID:
+		c.IDs = p.ids.sorted()
+		if note += ", " + count(len(c.IDs), "value"); missing > 0 {
+			note += fmt.Sprintf(", %d missing", missing)
+		}
+		return c, note
 	case kindCategory:
 		c.Categories, missing = p.categories(), p.missing
 		note += ", " + count(len(c.Categories), "value")

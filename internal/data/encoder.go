@@ -23,29 +23,28 @@ type Encoder struct {
 	recipe recipe
 
 	width, packedWidth int
-	plain              bool // packed features are the features
-	classes            classIndex
+	plain              bool     // packed features are the features
+	names              []string // of the columns
+	idColumns          int
+	targets            []preparedTarget
+	missingNumbers     []float64
 }
 
 // A recipe is an Encoder as it is saved. docs/data.md describes it.
 type recipe struct {
-	Version int      `json:"version"`
-	Target  target   `json:"target"`
-	Columns []column `json:"columns,omitempty"`
-	Array   *array   `json:"array,omitempty"`
-	Buckets int      `json:"text_buckets,omitempty"`
+	Version  int      `json:"version"`
+	Target   target   `json:"target,omitzero"`
+	Targets  []target `json:"targets,omitempty"`
+	NoTarget bool     `json:"no_target,omitempty"`
+	Columns  []column `json:"columns,omitempty"`
+	Array    *array   `json:"array,omitempty"`
+	Buckets  int      `json:"text_buckets,omitempty"`
 
 	Missing   []string `json:"missing,omitempty"`
 	Encoding  string   `json:"encoding,omitempty"`
 	Decimal   string   `json:"decimal,omitempty"`
 	SeenMark  string   `json:"decimal_seen,omitempty"`
 	DateOrder string   `json:"date_order,omitempty"`
-}
-
-type target struct {
-	Name    string   `json:"name,omitempty"`
-	Classes []string `json:"classes,omitempty"`
-	scaling
 }
 
 type array struct {
@@ -64,7 +63,7 @@ func (s scaling) apply(value float64) float64 {
 
 // A column gives these features, in this order: its standardised value or one
 // for each category; its compressed value; a sine and a cosine for each period;
-// and whether it is missing.
+// and whether it is missing. Text and IDs give none.
 type column struct {
 	Name string `json:"name"`
 	Kind string `json:"kind"`
@@ -75,18 +74,21 @@ type column struct {
 	Compressed *scaling  `json:"compressed,omitempty"`
 	Periods    []float64 `json:"periods,omitempty"` // in seconds
 	Flagged    bool      `json:"flagged,omitempty"`
+	IDs        []string  `json:"ids,omitempty"`
 
 	categories classIndex
+	ids        idIndex
+	idColumn   int // its place in Batch.IDs
 	slots      int
 }
 
 func newEncoder(r recipe) (*Encoder, error) {
-	e := &Encoder{recipe: r, plain: true}
+	e := &Encoder{recipe: r, plain: true, missingNumbers: numbersAmong(r.Missing)}
 	if err := r.check(); err != nil {
 		return nil, err
 	}
 	var err error
-	if e.classes, err = newClassIndex(r.Target.Classes); err != nil {
+	if e.targets, err = r.prepareTargets(); err != nil {
 		return nil, err
 	}
 	if r.Array != nil {
@@ -97,6 +99,11 @@ func newEncoder(r recipe) (*Encoder, error) {
 		if err := c.prepare(); err != nil {
 			return nil, fmt.Errorf("column %s: %w", quote(c.Name), err)
 		}
+		if c.Kind == kindID {
+			c.idColumn = e.idColumns
+			e.idColumns++
+		}
+		e.names = append(e.names, c.Name)
 		e.packedWidth += c.slots
 		e.width += c.width()
 		e.plain = e.plain && !c.Flagged && c.Kind != kindCategory
@@ -113,8 +120,6 @@ func (r recipe) check() error {
 		return errors.New("it needs either columns or an array")
 	case r.Array != nil && (r.Array.Width < 1 || r.Array.Width > maxFileBytes):
 		return fmt.Errorf("its array has %d values in a row", r.Array.Width)
-	case r.Target.Classes == nil && r.Target.Scale <= 0, r.Target.Classes != nil && len(r.Target.Classes) < 2:
-		return errors.New("its target needs two classes or a scale")
 	case hasText != (r.Buckets > 0):
 		return errors.New("its text columns and text_buckets do not agree")
 	}
@@ -127,6 +132,11 @@ func (c *column) prepare() (err error) {
 		if c.Flagged {
 			return errors.New("text has no flag")
 		}
+	case kindID:
+		if c.Flagged {
+			return errors.New("an ID has no flag")
+		}
+		c.ids, err = newIDIndex(c.IDs)
 	case kindCategory:
 		c.slots = 1
 		c.categories, err = newClassIndex(c.Categories)
@@ -188,7 +198,7 @@ func (e *Encoder) unpack(into, packed []float32) {
 		c := &e.recipe.Columns[i]
 		width := c.width()
 		switch {
-		case c.Kind == kindText:
+		case c.slots == 0:
 		case math.IsNaN(float64(packed[0])):
 			into[width-1] = 1
 		case c.Kind != kindCategory:
@@ -200,34 +210,14 @@ func (e *Encoder) unpack(into, packed []float32) {
 	}
 }
 
-// Width returns the number of dense features in a row, which is 0 for text alone.
+// Width returns the number of dense features in a row, which is 0 for text and IDs alone.
 func (e *Encoder) Width() int { return e.width }
 
 // Vocabulary returns the number of rows of the embedding table, which is 0 without text.
 func (e *Encoder) Vocabulary() int { return e.recipe.Buckets }
 
-// Classes returns the labels as they were spelled, or nil for regression. The caller must not change them.
-func (e *Encoder) Classes() []string { return e.recipe.Target.Classes }
-
-// Target returns the name of the target column, which is empty for arrays.
-func (e *Encoder) Target() string { return e.recipe.Target.Name }
-
-// Columns returns the names of the columns that a row needs, in the order of their features.
-func (e *Encoder) Columns() []string {
-	var names []string
-	for _, c := range e.recipe.Columns {
-		names = append(names, c.Name)
-	}
-	return names
-}
-
-// TargetOf turns a regression model's output into the target's units.
-func (e *Encoder) TargetOf(output float32) float64 {
-	return float64(float64(output)*e.recipe.Target.Scale) + e.recipe.Target.Center
-}
-
-// TargetScale returns how many of the target's units an output of 1 spans.
-func (e *Encoder) TargetScale() float64 { return e.recipe.Target.Scale }
+// Columns returns the names of the columns that a row needs, in the order of their features. It is nil for arrays.
+func (e *Encoder) Columns() []string { return slices.Clone(e.names) }
 
 // MarshalJSON implements [json.Marshaler].
 func (e *Encoder) MarshalJSON() ([]byte, error) { return json.Marshal(e.recipe) }

@@ -25,6 +25,14 @@ const (
 	maxRowBytes = 16 << 20
 	// maxClasses is above the largest common benchmarks, and below a column of identifiers.
 	maxClasses = 100_000
+	// maxTargets bounds the values in a row of a label file.
+	maxTargets = 100_000
+	// maxClassesInAll bounds the classes of a label file's targets, as one large index makes many.
+	maxClassesInAll = 10 * maxClasses
+	// maxLabels bounds a label file, whose values take 8 bytes each while it is read.
+	maxLabels = 1 << 29
+	// maxIDBytes keeps a table's different IDs, which are saved with the model, within a safetensors header.
+	maxIDBytes = 90_000_000
 )
 
 // maxDeflateRatio is the most that the deflate format can shrink anything.
@@ -47,6 +55,12 @@ type File struct {
 }
 
 func (f File) given() bool { return f.Content != nil }
+
+// isArray tells NPY and IDX files by their first bytes. It leaves any fault to the file's reader.
+func (f File) isArray() bool {
+	content, err := f.open()
+	return err == nil && (content.startsWith(npyMagic) || content.startsWith("\x00\x00"))
+}
 
 // A stream is a file's content after decompression.
 type stream struct {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 )
 
 const idxUint8 = 0x08
@@ -113,7 +112,7 @@ func (r *idxReader) shape() layout { return r.layout }
 func (r *idxReader) readBytes(into []byte) error { return r.fill(into) }
 
 func (r *idxReader) readNumbers(into []float64) error {
-	r.buffer = slices.Grow(r.buffer[:0], len(into)*r.size)[:len(into)*r.size]
+	r.buffer = resize(r.buffer, len(into)*r.size)
 	if err := r.fill(r.buffer); err != nil {
 		return err
 	}

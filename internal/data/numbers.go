@@ -120,7 +120,10 @@ func (p *numberParser) parse(cell string, line int) (float64, error) {
 
 // parseMarked handles all but plain numbers in a table whose mark is known to be the point.
 func (p *numberParser) parseMarked(cell string, line int) (float64, error) {
-	text := undress(width.Fold.String(otherSpaces.Replace(cell)))
+	text := cell
+	if _, plain := parseDecimal(cell); !plain { // as this allocates
+		text = undress(width.Fold.String(otherSpaces.Replace(cell)))
+	}
 	if strings.Contains(text, " ") && grouped[" "].MatchString(text) {
 		text = strings.ReplaceAll(text, " ", "")
 	}

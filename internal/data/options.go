@@ -1,6 +1,7 @@
 package data
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,6 +22,7 @@ const (
 	kindCategory = "category"
 	kindDate     = "date"
 	kindText     = "text"
+	kindID       = "id"
 	kindIgnore   = "ignore"
 )
 
@@ -28,11 +30,13 @@ const maxTextBuckets = 1 << 24
 
 // Options overrule what is otherwise told from the data. Each is a job key under [data].
 type Options struct {
-	// Target is the column to predict. Without it, the files are arrays.
+	// Target is the column to predict.
 	Target string `toml:"target,omitempty" json:"target,omitempty"`
-	// Task is "classification" or "regression".
+	// Targets lists the columns to predict, in place of Target.
+	Targets []string `toml:"targets,omitempty" json:"targets,omitempty"`
+	// Task is "classification" or "regression", for every target.
 	Task string `toml:"task,omitempty" json:"task,omitempty"`
-	// Columns says, by name, what a column is: "number", "category", "date", "text" or "ignore".
+	// Columns says, by name, what a column is: "number", "category", "date", "text", "id" or "ignore".
 	Columns map[string]string `toml:"columns,omitempty" json:"columns,omitempty"`
 	// Missing lists more spellings of a missing value, such as "-999".
 	Missing []string `toml:"missing,omitempty" json:"missing,omitempty"`
@@ -48,12 +52,12 @@ type Options struct {
 
 // Check reports the first key with a value that it cannot have.
 func (o Options) Check() error {
-	errs := []error{oneOf("task", o.Task, Classification, Regression), oneOf("decimal", o.Decimal, ".", ","), oneOf("date_order", o.DateOrder, dayFirst, monthFirst)}
+	errs := []error{o.checkTargets(), oneOf("task", o.Task, Classification, Regression), oneOf("decimal", o.Decimal, ".", ","), oneOf("date_order", o.DateOrder, dayFirst, monthFirst)}
 	for _, name := range slices.Sorted(maps.Keys(o.Columns)) {
 		if o.Columns[name] == "" {
 			return fmt.Errorf("data.columns.%s is empty", quote(name))
 		}
-		errs = append(errs, oneOf("columns."+quote(name), o.Columns[name], kindNumber, kindCategory, kindDate, kindText, kindIgnore))
+		errs = append(errs, oneOf("columns."+quote(name), o.Columns[name], kindNumber, kindCategory, kindDate, kindText, kindID, kindIgnore))
 	}
 	for _, err := range errs {
 		if err != nil {
@@ -67,6 +71,31 @@ func (o Options) Check() error {
 		return fmt.Errorf("data.text_buckets is %d, and must be from 1 to %d", o.TextBuckets, maxTextBuckets)
 	}
 	return nil
+}
+
+func (o Options) checkTargets() error {
+	if o.Target != "" && len(o.Targets) > 0 {
+		return errors.New("data.target and data.targets are both set: keep one")
+	}
+	listed := map[string]bool{}
+	for _, name := range o.Targets {
+		if name == "" {
+			return errors.New("data.targets has an empty name")
+		}
+		if listed[name] {
+			return fmt.Errorf("data.targets lists %s twice", quote(name))
+		}
+		listed[name] = true
+	}
+	return nil
+}
+
+// targetNames returns the target columns, by whichever key names them.
+func (o Options) targetNames() []string {
+	if o.Target != "" {
+		return []string{o.Target}
+	}
+	return o.Targets
 }
 
 func oneOf(key, value string, allowed ...string) error {

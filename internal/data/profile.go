@@ -74,12 +74,18 @@ type profile struct {
 	levels  classSet
 	counted int // cells among the levels, which stop counting once they are full
 	words   int // in the cells that are not numbers
+
+	ids idSet // in place of all the above, if the column is given as one of IDs
 }
 
 func (p *profile) filled() int { return p.rows - p.missing }
 
 // add takes a cell. A row that is held out shows only how dates are written.
 func (p *profile) add(cell string, missing []string, training bool) {
+	if p.given == kindID {
+		p.addID(cell, missing, training)
+		return
+	}
 	if !training {
 		if p.order == "" && (p.dates > 0 || p.filled() == 0) {
 			p.order = parseDate(cell).shows()
@@ -112,6 +118,16 @@ func (p *profile) add(cell string, missing []string, training bool) {
 	}
 	if (most == maxCounted || len(p.levels.classes) < most) && p.levels.add(cell, maxCounted) {
 		p.counted++
+	}
+}
+
+func (p *profile) addID(cell string, missing []string, training bool) {
+	switch {
+	case !training:
+	case isMissing(cell, missing) || isBlank(cell):
+		p.missing++
+	default:
+		p.ids.add(cell)
 	}
 }
 

@@ -131,7 +131,7 @@ type recordReader struct {
 	rows splitter
 }
 
-// openRecords finds the header, which is the row that has the wanted columns, and stands after it.
+// openRecords finds the header, which is the row that has the wanted columns if there are any, and stands after it.
 func openRecords(content io.Reader, encoding string, wanted []string) (*recordReader, error) {
 	text := newTextReader(content, encoding)
 	lines := bufio.NewReaderSize(text, 64<<10)
@@ -139,7 +139,12 @@ func openRecords(content io.Reader, encoding string, wanted []string) (*recordRe
 	if err != nil {
 		return nil, err
 	}
-	found, err := findHeader(head, starts, wanted)
+	var found header
+	if len(wanted) == 0 {
+		found, err = guessHeader(head, starts)
+	} else {
+		found, err = findHeader(head, starts, wanted)
+	}
 	if err != nil {
 		return nil, err
 	}

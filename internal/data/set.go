@@ -1,6 +1,10 @@
 package data
 
-import "github.com/lockstep/lockstep/internal/compute/kernel"
+import (
+	"math"
+
+	"github.com/lockstep/lockstep/internal/compute/kernel"
+)
 
 // A Set is a list of rows with their targets.
 type Set struct {
@@ -14,7 +18,7 @@ type Set struct {
 // Len returns the number of rows.
 func (s *Set) Len() int { return len(s.rows) }
 
-// label is 0 for every row of a regression.
+// label is 0 for every row, unless there is a single target of classes.
 func (s *Set) label(row int32) int32 {
 	if len(s.held.Labels) == 0 {
 		return 0
@@ -22,7 +26,7 @@ func (s *Set) label(row int32) int32 {
 	return s.held.Labels[s.rows[row]]
 }
 
-// ClassCounts returns the number of rows in each class, or nil for regression.
+// ClassCounts returns the number of rows in each class, or nil if [Encoder.Classes] is.
 func (s *Set) ClassCounts() []int {
 	if s.encoder.Classes() == nil {
 		return nil
@@ -36,10 +40,23 @@ func (s *Set) ClassCounts() []int {
 	return counts
 }
 
+// countMissing returns how many rows lack one of several targets.
+func (s *Set) countMissing(target int) (missing int) {
+	if s.encoder.SingleTarget() {
+		return 0
+	}
+	for _, row := range s.rows {
+		if math.IsNaN(float64(s.held.Targets[int(row)*len(s.encoder.targets)+target])) {
+			missing++
+		}
+	}
+	return missing
+}
+
 // Gather overwrites b with the given rows of the set. It fills b.Features in place if that has the capacity.
 func (s *Set) Gather(b *Batch, rows []int32) {
-	b.reset()
 	e, held := s.encoder, &s.held
+	b.reset(e.idColumns)
 	if s.bytes != nil {
 		s.touch(rows)
 	}
@@ -54,10 +71,13 @@ func (s *Set) Gather(b *Batch, rows []int32) {
 			b.Words = append(b.Words, held.Words[held.WordSplits[at]:held.WordSplits[at+1]]...)
 		}
 		b.endRow()
+		for i, ids := range held.IDs {
+			b.IDs[i] = append(b.IDs[i], ids[at])
+		}
 		if e.Classes() != nil {
 			b.Labels = append(b.Labels, held.Labels[at])
 		} else {
-			b.Targets = append(b.Targets, held.Targets[at])
+			b.Targets = append(b.Targets, held.Targets[at*len(e.targets):][:len(e.targets)]...)
 		}
 	}
 }

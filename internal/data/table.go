@@ -7,10 +7,7 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 )
-
-var totalLabels = []string{"total", "totals", "grand total", "sum"}
 
 // loadTables reads the training file three times: for its targets, which fix the
 // split; for the training rows' statistics; and to encode it. So no cell is ever
@@ -26,30 +23,28 @@ func loadTables(config Config) (*Dataset, error) {
 	}
 	var encoder *rowEncoder
 	d.Validation, encoder, err = d.Encoder.readTable(config.Validation, 0, nil)
-	if err == nil && encoder.unknownLabels.rows == d.Validation.Len() {
-		err = fmt.Errorf("none of its labels, such as %s, is in %s", encoder.unknownLabels.first, config.Train.Name)
+	if err == nil {
+		err = encoder.writer.checkKnown(config.Train.Name)
 	}
 	if err != nil {
 		return nil, inFile(config.Validation.Name, err)
 	}
-	for _, warning := range encoder.warnings() {
-		d.Notes = append(d.Notes, "warning: in validation, "+warning)
-	}
+	d.warnOfValidation(encoder.warnings())
 	return d, nil
 }
 
 type trainingTable struct {
 	Config
 	header
-	target     int // its place
-	regression bool
-	fileRows   int
-	training   []bool // for each row with a target
+	targets      []preparedTarget
+	targetPlaces []int
+	fileRows     int
+	training     []bool // for each row with a target
 }
 
 func (t *trainingTable) load() (*Dataset, error) {
 	r := recipe{Version: encoderVersion, Missing: t.Missing, Encoding: t.Encoding, Decimal: t.Decimal, DateOrder: t.DateOrder}
-	rows, err := t.readTargets(&r.Target)
+	rows, err := t.readTargets(&r)
 	if err != nil {
 		return nil, err
 	}
@@ -58,20 +53,23 @@ func (t *trainingTable) load() (*Dataset, error) {
 	for _, row := range trainRows {
 		t.training[row] = true
 	}
-	profiles, err := t.readProfiles(&r.Target)
+	profiles, err := t.readProfiles(&r)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkIDSizes(profiles); err != nil {
 		return nil, err
 	}
 	notes, err := decideColumns(&r, profiles, t.fileRows, t.TextBuckets)
 	if err != nil {
 		return nil, err
 	}
-	d := &Dataset{Notes: append([]string{r.Target.note()}, notes...)}
 	for place, name := range t.names {
 		if name == "" {
-			d.Notes = append(d.Notes, fmt.Sprintf("column %d: left out, it has no name", place+1))
+			notes = append(notes, fmt.Sprintf("column %d: left out, it has no name", place+1))
 		}
 	}
+	d := new(Dataset)
 	if d.Encoder, err = newEncoder(r); err != nil {
 		return nil, err
 	}
@@ -82,12 +80,8 @@ func (t *trainingTable) load() (*Dataset, error) {
 	d.Encoder.recipe.SeenMark = encoder.numbers.mark
 	d.Train, d.Validation = all, all
 	d.Train.rows, d.Validation.rows = trainRows, heldRows
-	if encoder.untargeted > 0 {
-		d.Notes, encoder.untargeted = append(d.Notes, count(encoder.untargeted, "row")+" without a target left out"), 0
-	}
-	for _, warning := range encoder.warnings() {
-		d.Notes = append(d.Notes, "warning: in validation, "+warning)
-	}
+	d.Notes = slices.Concat(d.Encoder.targetNotes(all), notes, encoder.writer.takeUntargeted())
+	d.warnOfValidation(encoder.warnings())
 	return d, nil
 }
 
@@ -133,79 +127,38 @@ func scan(file File, encoding string, wanted []string, start func(header) error,
 }
 
 func (t *trainingTable) scan(visit func(cells []string, line int) error) error {
-	return scan(t.Train, t.Encoding, []string{t.Target}, func(h header) error {
+	wanted := t.targetNames()
+	if len(wanted) == 0 {
+		wanted = slices.Sorted(maps.Keys(t.Columns))
+	}
+	return scan(t.Train, t.Encoding, wanted, func(h header) error {
 		if err := h.checkNames(); err != nil {
 			return err
 		}
-		places, err := h.require(t.Target)
+		places, err := h.require(t.targetNames()...)
 		if err == nil {
-			t.header, t.target = h, places[0]
+			t.header, t.targetPlaces = h, places
 		}
 		return err
 	}, visit)
 }
 
-// readTargets decides the task, and returns how many rows have a target.
-func (t *trainingTable) readTargets(into *target) (rows int, err error) {
-	var p targetProfile
-	totals, totalLine := 0, 0 // the line is set while the latest row could be a spreadsheet's sums
-	err = t.scan(func(cells []string, line int) error {
-		if t.fileRows++; t.fileRows == 1 {
-			p.name, p.parser = t.names[t.target], newNumberParser(t.Decimal, t.separator)
-		}
-		if isMissing(cells[t.target], t.Missing) {
-			return nil
-		}
-		p.add(cells[t.target])
-		if totalLine = 0; isTotal(cells[0]) || isTotal(cells[t.target]) {
-			totals, totalLine = totals+1, line
-		}
-		return nil
-	})
-	switch {
-	case err != nil:
-		return 0, err
-	case totals == 1 && totalLine > 0:
-		return 0, fmt.Errorf("line %d: the last row looks like the totals of the others; remove it", totalLine)
-	case p.rows == p.blanks:
-		return 0, fmt.Errorf("no row has a value in the target %s", quote(p.name))
-	}
-	into.Name = p.name
-	if t.regression = p.isRegression(t.Task); t.regression {
-		return p.rows - p.blanks, nil
-	}
-	if word, found := p.stray(); found && t.Task == "" {
-		return 0, t.scan(func(cells []string, line int) error {
-			if cells[t.target] != word {
-				return nil
-			}
-			return onLine(line, inCell(t.target, p.name, word, "data.task", errNotANumber))
-		})
-	}
-	if into.Classes, err = p.classes(); err == nil && t.Task == "" && len(into.Classes) > 5*fewValues && 2*len(into.Classes) > p.rows {
-		err = fmt.Errorf(`has %d different labels in %d rows, like an identifier; if they are classes, set data.task = "classification"`, len(into.Classes), p.rows)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("column %s: %w", quote(p.name), err)
-	}
-	return p.rows, nil
-}
-
-func isTotal(cell string) bool {
-	return slices.ContainsFunc(totalLabels, func(label string) bool { return strings.EqualFold(label, cell) })
-}
-
-// readProfiles returns a profile for each named column but the target, in the order of their features.
-func (t *trainingTable) readProfiles(into *target) ([]*profile, error) {
+// readProfiles returns a profile for each named column but the targets, in the order of their features.
+// It also scales the targets that are numbers.
+func (t *trainingTable) readProfiles(r *recipe) ([]*profile, error) {
 	byPlace, byKey := make([]*profile, len(t.names)), map[string]*profile{}
+	isTarget := make([]bool, len(t.names))
+	for _, place := range t.targetPlaces {
+		isTarget[place] = true
+	}
 	for place, name := range t.names {
-		if name != "" && place != t.target {
+		if name != "" && !isTarget[place] {
 			byPlace[place] = &profile{name: name, parser: newNumberParser(t.Decimal, t.separator)}
 			byKey[sortKey(name)] = byPlace[place]
 		}
 	}
 	if len(byKey) == 0 {
-		return nil, fmt.Errorf("has no column besides the target %s", quote(into.Name))
+		return nil, fmt.Errorf("has no column besides the %s", listOf("target", namesOf(t.targets)))
 	}
 	given := slices.Sorted(maps.Keys(t.Columns))
 	places, err := t.require(given...)
@@ -219,10 +172,10 @@ func (t *trainingTable) readProfiles(into *target) ([]*profile, error) {
 		byPlace[place].given = t.Columns[given[i]]
 	}
 
-	var targets moments
+	values := make([]moments, len(t.targets))
 	row, numbers := 0, newNumberParser(t.Decimal, t.separator)
 	err = t.scan(func(cells []string, line int) error {
-		if lacksTarget(cells[t.target], t.Missing, t.regression) {
+		if lacksTargets(t.targets, t.targetPlaces, cells, t.Missing) {
 			return nil
 		}
 		if row == len(t.training) || len(cells) != len(byPlace) {
@@ -235,15 +188,15 @@ func (t *trainingTable) readProfiles(into *target) ([]*profile, error) {
 				p.add(cells[place], t.Missing, training)
 			}
 		}
-		if t.regression && training {
-			value, _ := numbers.parse(cells[t.target], line) // any error comes when the rows are encoded
-			targets.add(value)
+		for i, place := range t.targetPlaces {
+			if target := &t.targets[i]; training && target.Classes == nil && !target.lacks(cells[place], t.Missing) {
+				value, _ := numbers.parse(cells[place], line) // any error comes when the rows are encoded
+				values[i].add(value)
+			}
 		}
 		return nil
 	})
-	if t.regression {
-		into.scaling = targets.scaling()
-	}
+	r.scaleTargets(values)
 	var profiles []*profile
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
 		profiles = append(profiles, byKey[key])
@@ -259,7 +212,7 @@ func (e *Encoder) readTable(file File, rows int, training []bool) (Set, *rowEnco
 	set := Set{encoder: e}
 	held := &set.held
 	held.Features = make([]float32, 0, rows*e.packedWidth)
-	held.reset()
+	held.reset(e.idColumns)
 	err := scan(file, e.recipe.Encoding, e.wanted(true), func(h header) (err error) {
 		encoder, err = e.newRowEncoder(h, true)
 		return err
@@ -283,7 +236,7 @@ func (e *Encoder) readTable(file File, rows int, training []bool) (Set, *rowEnco
 	case training != nil && held.Rows != rows:
 		return Set{}, nil, errChanged
 	case held.Rows == 0:
-		return Set{}, nil, fmt.Errorf("no row has a value in the target %s", quote(e.Target()))
+		return Set{}, nil, fmt.Errorf("no row has a value in the %s", listOf("target", namesOf(e.targets)))
 	}
 	set.rows = sequence(held.Rows)
 	return set, encoder, encoder.finish()

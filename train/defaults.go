@@ -7,6 +7,9 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/forward"
+	"github.com/lockstep/lockstep/internal/models"
+	"github.com/lockstep/lockstep/model"
 )
 
 const (
@@ -40,23 +43,23 @@ type recipe struct {
 // fewRows is the count below which a classifier soon knows its rows by heart, and needs holding back.
 const fewRows = 3000
 
-func recipeFor(kind string, rows int, b Blueprint) recipe {
+func recipeFor(kind string, rows int, b model.Blueprint) recipe {
 	// About 32 steps to an epoch, until a step is large enough to share out well.
 	batch := min(max(1<<bits.Len(uint(rows/64)), 32), 512)
 	switch {
-	case kind == kindText && b.Features == 0:
+	case kind == models.Text && b.Features == 0:
 		// Words are learnt in few passes, and further ones learn the rows by heart.
 		return recipe{batch: batch, lr: 0.08, steps: 400, leastEpochs: 2, mostEpochs: 30}
-	case kind == kindText:
+	case kind == models.Text:
 		return recipe{batch: batch, hidden: []int{defaultHidden}, dropout: 0.1, lr: 3e-3, steps: 2000, leastEpochs: 5, mostEpochs: 100, stopEarly: true}
-	case kind == kindLinear:
+	case kind == models.Linear:
 		return recipe{batch: batch, lr: 0.02, steps: 3000, leastEpochs: 10, mostEpochs: 300, stopEarly: true}
 	}
 	r := recipe{
 		batch: batch, hidden: []int{defaultHidden, defaultHidden}, dropout: 0.1, lr: 3e-3, weightDecay: 0.05,
 		steps: 4000, leastEpochs: 20, mostEpochs: 200, stopEarly: true,
 	}
-	if b.Outputs > 1 && rows < fewRows {
+	if len(b.Targets) == 1 && b.Outputs > 1 && rows < fewRows {
 		r.dropout, r.weightDecay = 0.3, 0.3
 	}
 	return r
@@ -72,10 +75,10 @@ func defaultEmbedding(outputs int) int {
 
 // chooseDefaults settles the keys that the job left to the data, and says what it chose.
 func (j *jobKeys) chooseDefaults(dataset *data.Dataset) (notes []string) {
-	m, blueprint := &j.Model, blueprintOf(dataset.Encoder, j.Seed)
+	m, blueprint := &j.Model, forward.ProblemOf(dataset.Encoder, j.Seed).Blueprint
 	if m.Kind == "" {
-		if m.Kind = kindMLP; blueprint.Vocabulary > 0 {
-			m.Kind = kindText
+		if m.Kind = models.MLP; blueprint.Vocabulary > 0 {
+			m.Kind = models.Text
 		}
 	}
 	if j.Epochs == 0 && j.Steps == 0 {
@@ -86,10 +89,10 @@ func (j *jobKeys) chooseDefaults(dataset *data.Dataset) (notes []string) {
 		}
 		notes = append(notes, note)
 	}
-	if m.Kind == kindMLP && j.open("model.hidden", m.Hidden == nil) {
+	if m.Kind == models.MLP && j.open("model.hidden", m.Hidden == nil) {
 		m.Hidden = []int{defaultHidden}
 	}
-	if m.Kind == kindText {
+	if m.Kind == models.Text {
 		m.Embedding = cmp.Or(m.Embedding, defaultEmbedding(blueprint.Outputs))
 	}
 	if j.Optimizer.Schedule == scheduleStep {
@@ -114,10 +117,10 @@ func (j *jobKeys) follow(r recipe, dataset *data.Dataset) {
 		// Generous, as the loss is noisy until the rate has fallen.
 		j.Patience = max(int(j.Epochs/2), 5)
 	}
-	if m.Keys == nil && j.open("model.hidden", m.Hidden == nil) {
+	if m.Own == nil && j.open("model.hidden", m.Hidden == nil) {
 		m.Hidden = r.hidden
 	}
-	if m.Keys == nil && j.open("model.dropout", m.Dropout == 0) {
+	if m.Own == nil && j.open("model.dropout", m.Dropout == 0) {
 		m.Dropout = r.dropout
 	}
 	if j.open("optimizer.schedule", o.Schedule == scheduleConstant) {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/lockstep/lockstep/internal/jobkey"
+	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/store"
 )
@@ -22,6 +24,7 @@ var otherNames = map[string]string{
 	"early_stopping": "patience",
 	"max_grad_norm":  "optimizer.clip_norm",
 	"scheduler":      "optimizer.schedule",
+	"param_groups":   keyGroups,
 }
 
 // ReadJob reads a job file, whose paths are relative to its folder, and then
@@ -34,24 +37,24 @@ var otherNames = map[string]string{
 // An empty path means the job on the embedded digits or, if sets name
 // data.train, a file with no keys. Kinds are the user's own, which model.kind may name.
 func ReadJob(path string, sets []string, kinds ...Kind) (job store.Job, notes []string, err error) {
-	keys, err := readKeys(path, sets, kinds)
+	keys, err := readKeys(path, sets, modelKinds(kinds))
 	if err != nil {
 		return store.Job{}, nil, err
 	}
-	return keys.prepare(kinds)
+	return keys.prepare(modelKinds(kinds))
 }
 
 // ParseJob is like [ReadJob] for the text of a job file, such as the source
 // that a run stores. Paths are relative to the working folder.
 func ParseJob(source string, sets []string, kinds ...Kind) (job store.Job, notes []string, err error) {
-	keys, err := parseKeys("", source, sets, kinds)
+	keys, err := parseKeys("", source, sets, modelKinds(kinds))
 	if err != nil {
 		return store.Job{}, nil, err
 	}
-	return keys.prepare(kinds)
+	return keys.prepare(modelKinds(kinds))
 }
 
-func readKeys(path string, sets []string, kinds []Kind) (jobKeys, error) {
+func readKeys(path string, sets []string, kinds models.Kinds) (jobKeys, error) {
 	if path == "" {
 		if slices.ContainsFunc(sets, namesOwnData) {
 			return parseKeys("", "", sets, kinds)
@@ -78,21 +81,21 @@ type document struct {
 
 // source writes the job as a file that reads back the same.
 func (j *jobKeys) source() (string, error) {
-	return jobfile.Source(&document{Own: jobfile.Table{Name: "model", Keys: j.Model.Keys}, Job: j})
+	return jobfile.Source(&document{Own: jobfile.Table{Name: "model", Keys: j.Model.Own}, Job: j})
 }
 
-func parseKeys(path, source string, sets []string, kinds []Kind) (jobKeys, error) {
-	if err := checkKinds(kinds); err != nil {
+func parseKeys(path, source string, sets []string, kinds models.Kinds) (jobKeys, error) {
+	if err := kinds.Check(); err != nil {
 		return jobKeys{}, err
 	}
 	file := document{Own: jobfile.Table{Name: "model"}, Job: new(defaultJob())}
 	job := file.Job
-	if kind, ok := findKind(kinds, namedKind(source, sets)); ok {
+	if kind, ok := kinds.Find(namedKind(source, sets)); ok {
 		var err error
-		if job.Model.Keys, err = kind.defaults(); err != nil {
+		if job.Model.Own, err = kind.Defaults(); err != nil {
 			return jobKeys{}, err
 		}
-		file.Own.Keys = job.Model.Keys
+		file.Own.Keys = job.Model.Own
 	}
 	finish := func(r *jobfile.Reader) error { return cmp.Or(checkKind(job.Model.Kind, kinds), job.finish(r)) }
 	rules := jobfile.Rules{OtherNames: otherNames, AfterFile: job.checkLength, BeforeSet: job.dropOtherLength, Finish: finish}
@@ -100,6 +103,14 @@ func parseKeys(path, source string, sets []string, kinds []Kind) (jobKeys, error
 		return jobKeys{}, err
 	}
 	return *job, nil
+}
+
+// checkKind allows the empty name, which leaves the choice to the data.
+func checkKind(name string, kinds models.Kinds) error {
+	if name == "" {
+		return nil
+	}
+	return jobkey.OneOf("model.kind", name, kinds.Names()...)
 }
 
 // namedKind looks ahead for model.kind, which decides what other keys there are.
@@ -128,7 +139,7 @@ func (j *jobKeys) dropOtherLength(key string) {
 
 // finish settles what depends on several keys, and checks the result.
 func (j *jobKeys) finish(r *jobfile.Reader) error {
-	if j.Model.Kind == kindLinear || j.Model.Keys != nil {
+	if j.Model.Kind == models.Linear || j.Model.Own != nil {
 		if r.Outranks("model.kind", "model.hidden") {
 			j.Model.Hidden = nil
 		}
@@ -136,7 +147,7 @@ func (j *jobKeys) finish(r *jobfile.Reader) error {
 			j.Model.Dropout = 0
 		}
 	}
-	if j.Model.Kind != kindText && r.Outranks("model.kind", "model.embedding") {
+	if j.Model.Kind != models.Text && r.Outranks("model.kind", "model.embedding") {
 		j.Model.Embedding = 0
 	}
 	if j.Optimizer.Schedule != scheduleStep && r.Outranks("optimizer.schedule", "optimizer.step_size") {
@@ -149,6 +160,9 @@ func (j *jobKeys) finish(r *jobfile.Reader) error {
 	}
 	if j.Optimizer.Kind == "adamw" && r.Outranks("optimizer.kind", "optimizer.momentum") {
 		j.Optimizer.Momentum = 0
+	}
+	if j.Optimizer.Kind == "sgd" && r.Outranks("optimizer.kind", "optimizer.betas") {
+		j.Optimizer.Betas = nil
 	}
 	for key, path := range j.paths() {
 		if key == inputTrain && *path == digitsPath {

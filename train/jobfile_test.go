@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/internal/testing/compat"
 )
@@ -30,7 +31,7 @@ func TestEveryKeyButTheDataHasADefault(t *testing.T) {
 	assert.Equal(t, jobKeys{
 		Replicas: 8, Batch: 128, Audit: true,
 		Data:      dataKeys{Train: filepath.Join(folder, "rows.csv"), Options: data.Options{Target: "y"}, ValidationFraction: 0.2},
-		Model:     modelKeys{},
+		Model:     models.Keys{},
 		Optimizer: optimizerKeys{Kind: "adamw", LR: 0.001, Schedule: "constant"},
 	}, job)
 }
@@ -47,7 +48,7 @@ func TestSetsOverrideTheFile(t *testing.T) {
 	assert.Equal(t, jobKeys{
 		Replicas: 8, Batch: 128, Steps: 7, CheckpointEvery: 90 * time.Second,
 		Data:      dataKeys{Train: here, Options: data.Options{Target: "2024"}, ValidationFraction: 0.2},
-		Model:     modelKeys{Kind: "linear"},
+		Model:     models.Keys{Kind: "linear"},
 		Optimizer: optimizerKeys{Kind: "adamw", LR: 1, Schedule: "constant"},
 		stated:    []string{"model.hidden", "optimizer.lr"},
 	}, job)

@@ -3,88 +3,39 @@ package train
 import (
 	"fmt"
 	"slices"
-	"sync"
 
-	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/predictor"
 	"github.com/lockstep/lockstep/internal/programs/weights"
-	"github.com/lockstep/lockstep/nn"
-	"github.com/lockstep/lockstep/tensor"
+	"github.com/lockstep/lockstep/model"
 )
 
 // A Model is a trained network with its preprocessing. It needs no cluster, no
 // training data and no closing, and is safe for concurrent use.
 type Model struct {
-	network  Network
-	encoder  *data.Encoder
-	outputs  int
-	warnings []string
-	// workspaces keeps the memory of calls that have returned.
-	workspaces sync.Pool
+	predictor *predictor.Predictor
+	warnings  []string
 }
 
 // Load reads a run's folder, or a file from "lockstep export". Kinds are the user's own, if the model is of one.
+// A program that only predicts from an exported file is far smaller with package serve.
 func Load(path string, kinds ...Kind) (*Model, error) {
 	saved, err := weights.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	network, encoder, err := restoreNetwork(saved.Metadata, saved.Tensors, kinds)
+	restored, err := predictor.Restore(saved.Metadata, saved.Tensors, modelKinds(kinds))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &Model{network: network, encoder: encoder, outputs: blueprintOf(encoder, 0).Outputs, warnings: saved.Warnings}, nil
+	return &Model{predictor: restored, warnings: saved.Warnings}, nil
 }
 
-// Classes returns the labels as they were spelled, in the order of a prediction's probabilities. It is nil for regression.
-func (m *Model) Classes() []string { return slices.Clone(m.encoder.Classes()) }
+// Classes returns the labels as they were spelled, in the order of a prediction's probabilities.
+// It is nil for regression, and for a task with its own predictions.
+func (m *Model) Classes() []string { return m.predictor.Classes() }
+
+// Columns describes the Values of a prediction, which are what "lockstep predict" writes.
+func (m *Model) Columns() []model.Column { return m.predictor.Columns() }
 
 // Warnings says if the weights are those of a run that is not finished.
 func (m *Model) Warnings() []string { return slices.Clone(m.warnings) }
-
-// A workspace is what one call at a time needs.
-type workspace struct {
-	engine *tensor.Engine // of one thread, so that there is nothing to close
-	tape   nn.Tape
-}
-
-func (m *Model) borrowWorkspace() (*workspace, error) {
-	if w, ok := m.workspaces.Get().(*workspace); ok {
-		return w, nil
-	}
-	engine, err := tensor.NewEngine(1)
-	if err != nil {
-		return nil, err
-	}
-	for _, param := range m.network.Params() {
-		engine.Freeze(param.Tensor)
-	}
-	return &workspace{engine: engine}, nil
-}
-
-// forward calls use with the network's outputs for a batch, which are valid until it returns.
-func (m *Model) forward(batch *data.Batch, use func(tape *nn.Tape, outputs nn.Value, values []float32) error) error {
-	w, err := m.borrowWorkspace()
-	if err != nil {
-		return err
-	}
-	defer m.workspaces.Put(w)
-
-	w.engine.Reset()
-	w.tape.Reset(w.engine)
-	features, err := tensor.FromSlice(batch.Features, batch.Rows, m.encoder.Width())
-	if err != nil {
-		return err
-	}
-	outputs := m.network.Forward(Pass{Tape: &w.tape, Features: w.tape.Input(features), Words: batch.Words, WordSplits: batch.WordSplits})
-	if err := w.tape.Err(); err != nil {
-		return err
-	}
-	if dims, want := outputs.Tensor().Dims(), []int{batch.Rows, m.outputs}; !slices.Equal(dims, want) {
-		return fmt.Errorf("the network's outputs have shape %v, not %v", dims, want)
-	}
-	values, err := tensor.ToSlice[float32](outputs.Tensor())
-	if err != nil {
-		return err
-	}
-	return use(&w.tape, outputs, values)
-}

@@ -1,11 +1,11 @@
 package train
 
 import (
-	"fmt"
+	"math"
+	"slices"
 
-	"github.com/lockstep/lockstep/replica"
+	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/summary"
-	"github.com/lockstep/lockstep/tensor"
 )
 
 // These are apart from the default collection, so that thinning that loses no
@@ -22,72 +22,59 @@ var collections = []string{summary.DefaultCollection, validationCollection, grad
 // defaultEvery keeps the costly summaries well under 1% of a run's time.
 var defaultEvery = map[string]int64{gradientsCollection: 20, weightsCollection: 500}
 
-var validationMetrics = [...]string{"loss", "accuracy", "auc", "rmse"}
+// metrics holds the figures of one step's weights.
+type metrics struct {
+	// names are those of validation's figures.
+	names []string
+	// values is a tensor of the state: the training loss, and then a figure for each name.
+	values []float64
+	// absent marks a figure that was not measured, as the state holds no NaN.
+	absent float64
+}
 
-// metrics holds the figures of one step's weights: the training loss, and then
-// the validationMetrics. It is an array so that it can be a tensor of the state.
-type metrics [1 + len(validationMetrics)]float64
-
-// absent marks a figure that was not measured. None is negative, and state holds no NaN.
-const absent = -1
+func newMetrics(m *models.Model) *metrics {
+	// Stored runs of the built-in tasks have this layout, in which no figure is negative.
+	held := &metrics{names: []string{models.LossMetric, "accuracy", "auc", "rmse"}, absent: -1}
+	if m.OwnTask {
+		held = &metrics{names: []string{models.LossMetric}, absent: -math.MaxFloat64}
+		for _, metric := range m.Task.Metrics {
+			held.names = append(held.names, metric.Name)
+		}
+		held.names = slices.Compact(held.names) // Under class weights, the first metric is the loss.
+	}
+	held.values = make([]float64, 1+len(held.names))
+	return held
+}
 
 func (m *metrics) forget() {
-	for i := range m {
-		m[i] = absent
+	for i := range m.values {
+		m.values[i] = m.absent
 	}
 }
 
-// recordTraining also forgets the last validation, which was of other weights.
 func (m *metrics) recordTraining(scope summary.Scope, loss float64) {
-	m.forget()
-	m[0] = loss
+	m.values[0] = loss
 	scope.In("train").Scalar("loss", loss)
 }
 
-func (m *metrics) recordValidation(scope summary.Scope, values map[string]float64) {
-	for i, name := range validationMetrics {
-		if value, ok := values[name]; ok {
-			m[1+i] = value
+func (m *metrics) recordValidation(scope summary.Scope, figures map[string]float64) {
+	for i, name := range m.names {
+		if value, ok := figures[name]; ok {
+			m.values[1+i] = value
 			scope.In("validation").Scalar(name, value, summary.Collections(validationCollection))
 		}
 	}
 }
 
 func (m *metrics) byTag() map[string]float64 {
-	values := map[string]float64{}
-	if m[0] != absent {
-		values["train/loss"] = m[0]
+	figures := map[string]float64{}
+	if m.values[0] != m.absent {
+		figures["train/loss"] = m.values[0]
 	}
-	for i, name := range validationMetrics {
-		if m[1+i] != absent {
-			values["validation/"+name] = m[1+i]
+	for i, name := range m.names {
+		if m.values[1+i] != m.absent {
+			figures["validation/"+name] = m.values[1+i]
 		}
 	}
-	return values
-}
-
-// sumsName is the result that holds a round's few float64 sums. The slash keeps it from weights' usual names.
-const sumsName = "train/sums"
-
-func sendSums(c *replica.Context, values ...float64) error {
-	packed, err := c.Engine.Empty(tensor.Float64, len(values))
-	if err != nil {
-		return err
-	}
-	sums, err := tensor.Data[float64](packed)
-	if err != nil {
-		return err
-	}
-	copy(sums, values)
-	c.Sum(sumsName, packed)
-	return nil
-}
-
-func receiveSums(total replica.Tensors, into []float64) error {
-	sums, err := tensor.Data[float64](total[sumsName])
-	if err != nil || len(sums) != len(into) {
-		return fmt.Errorf("the total has no %q of %d float64 values", sumsName, len(into))
-	}
-	copy(into, sums)
-	return nil
+	return figures
 }

@@ -11,12 +11,14 @@ import (
 	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/data/inputfile"
 	"github.com/lockstep/lockstep/internal/jobkey"
+	"github.com/lockstep/lockstep/internal/models"
+	"github.com/lockstep/lockstep/internal/predictor"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 )
 
 // prepare reads the data, settles the keys that depend on it, and returns the job as a coordinator runs it.
-func (j *jobKeys) prepare(kinds []Kind) (prepared store.Job, notes []string, err error) {
+func (j *jobKeys) prepare(kinds models.Kinds) (prepared store.Job, notes []string, err error) {
 	prepared = store.Job{
 		Program: "train", Seed: j.Seed, Replicas: j.Replicas, Every: maps.Clone(defaultEvery),
 		CheckpointEvery: j.CheckpointEvery, SkipAudit: !j.Audit,
@@ -55,14 +57,22 @@ func (j *jobKeys) prepare(kinds []Kind) (prepared store.Job, notes []string, err
 		return store.Job{}, nil, err
 	}
 	spec := replica.Spec{Seed: j.Seed, Replicas: j.Replicas, Steps: prepared.Steps, Inputs: inputs}
-	if _, err := newTrainer(spec, s, dataset, kinds); err != nil {
+	t, err := newTrainer(spec, s, dataset, kinds)
+	if err != nil {
 		return store.Job{}, nil, err
+	}
+	if j.Model.Own != nil {
+		warnings, err := t.trial()
+		if err != nil {
+			return store.Job{}, nil, fmt.Errorf("model %q, in a trial pass: %w", j.Model.Kind, err)
+		}
+		notes = append(notes, warnings...)
 	}
 
 	if prepared.Settings, err = json.Marshal(s); err != nil {
 		return store.Job{}, nil, err
 	}
-	if prepared.Metadata, err = describe(j.Model, dataset.Encoder); err != nil {
+	if prepared.Metadata, err = predictor.Describe(j.Model, dataset.Encoder); err != nil {
 		return store.Job{}, nil, err
 	}
 	if prepared.Source, err = j.source(); err != nil {
@@ -88,12 +98,13 @@ func (s settings) load(seed uint64, inputs map[string]replica.Input) (*data.Data
 		Validation: file(inputValidation), ValidationLabels: file(inputValidationLabels),
 		Options:            s.Data.Options,
 		ValidationFraction: s.Data.ValidationFraction, Seed: seed,
+		AnyTargets: s.Model.Own != nil,
 	}
 	if s.Data.Builtin == digitsPath {
 		files.Data.Train = digitsPath
 		config.Train = data.File{Name: digitsPath, Content: io.NewSectionReader(bytes.NewReader(digitsCSV), 0, int64(len(digitsCSV)))}
 	}
-	if err := files.Data.checkFiles(); err != nil {
+	if err := files.Data.checkFiles(s.Model.Own != nil); err != nil {
 		return nil, err
 	}
 	return data.Load(config)

@@ -7,10 +7,13 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/internal/jobkey"
+	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/tensor"
+	"github.com/lockstep/lockstep/tensorio"
 )
 
 // Factory builds each worker's side of a job from [ReadJob], which had the same kinds.
@@ -18,19 +21,20 @@ import (
 // A step's first round trains on one batch. After an epoch, and after the last
 // step, a second round spreads the validation rows over the replicas.
 func Factory(kinds ...Kind) replica.Factory {
+	own := modelKinds(kinds)
 	return func(spec replica.Spec) (replica.Program, error) {
-		var s settings
-		if err := decodeStrictly(spec.Settings, &s); err != nil {
+		s, err := decodeSettings(spec.Settings)
+		if err != nil {
 			return replica.Program{}, fmt.Errorf("the job's settings: %w", err)
 		}
-		if err := cmp.Or(s.check(), checkKinds(kinds), jobkey.Within("replicas", spec.Replicas, 1, maxReplicas)); err != nil {
+		if err := cmp.Or(s.check(), own.Check(), jobkey.Within("replicas", spec.Replicas, 1, maxReplicas)); err != nil {
 			return replica.Program{}, err
 		}
 		dataset, err := s.load(spec.Seed, spec.Inputs)
 		if err != nil {
 			return replica.Program{}, err
 		}
-		t, err := newTrainer(spec, s, dataset, kinds)
+		t, err := newTrainer(spec, s, dataset, own)
 		if err != nil {
 			return replica.Program{}, err
 		}
@@ -38,74 +42,106 @@ func Factory(kinds ...Kind) replica.Factory {
 	}
 }
 
+// maxActivations is 4 GiB for one replica's forward pass.
+const maxActivations = 1 << 30
+
 // newTrainer finds every fault that shows only with the data at hand.
-func newTrainer(spec replica.Spec, s settings, dataset *data.Dataset, kinds []Kind) (t *trainer, err error) {
-	blueprint, activations := blueprintOf(dataset.Encoder, spec.Seed), 0
-	for _, width := range s.Model.widths(blueprint) {
+func newTrainer(spec replica.Spec, s settings, dataset *data.Dataset, kinds models.Kinds) (*trainer, error) {
+	problem, activations := forward.ProblemOf(dataset.Encoder, spec.Seed), 0
+	for _, width := range s.Model.Widths(problem.Blueprint) {
 		activations += width
 	}
+	activations = max(activations, 1) // Data may have only IDs or words, and no target.
 	if _, rows := data.Share(min(s.Batch, dataset.Train.Len()), 0, spec.Replicas); rows > maxActivations/activations {
 		return nil, jobkey.Bad("batch", "gives a replica %d rows, and the limit for this model is %d", rows, maxActivations/activations)
 	}
 	if s.Patience > 0 && dataset.Validation.Len() == 0 {
 		return nil, jobkey.Bad("patience", "needs rows to validate on: set data.validation or data.validation_fraction")
 	}
-	t = &trainer{
-		dataset:  dataset,
-		sampler:  data.NewSampler(&dataset.Train, spec.Seed, s.Batch, spec.Replicas),
-		perEpoch: data.StepsPerEpoch(dataset.Train.Len(), s.Batch),
-		lastStep: spec.Steps,
-		update:   s.Optimizer,
-		chunk:    make([]int32, min(max(chunkActivations/activations, minChunkRows), maxChunkRows)),
-		scorer:   newScorer(dataset.Encoder),
+	t := &trainer{
+		dataset:   dataset,
+		sampler:   data.NewSampler(&dataset.Train, spec.Seed, s.Batch, spec.Replicas),
+		perEpoch:  data.StepsPerEpoch(dataset.Train.Len(), s.Batch),
+		lastStep:  spec.Steps,
+		chunkRows: min(max(chunkActivations/activations, minChunkRows), maxChunkRows),
+		blueprint: problem.Blueprint,
+		update:    s.Optimizer,
 	}
-	if t.classWeights, err = s.Loss.weights(dataset); err != nil {
+	var err error
+	if problem.ClassWeights, err = s.Loss.weights(dataset); err != nil {
 		return nil, err
 	}
-	if t.network, err = s.Model.build(blueprint, kinds); err != nil {
+	if t.model, err = models.Build(s.Model, problem, kinds); err != nil {
 		return nil, err
 	}
-	t.params = t.network.Params()
+	if err := t.freeze(s.Model.Freeze); err != nil {
+		return nil, err
+	}
+	if t.groups, err = s.Optimizer.groups(t.model.Weights, t.frozen); err != nil {
+		return nil, err
+	}
 	if init, ok := spec.Inputs[inputInit]; ok {
-		err = startFrom(t.network, init)
+		err = t.startFrom(init)
 	}
 	return t, err
 }
 
-// program adds what only a worker needs: the optimiser's moments and the best weights.
-func (t *trainer) program(patience int) (replica.Program, error) {
-	weights, err := nn.Weights(t.network)
+// freeze divides the weights into the frozen and the trained ones.
+func (t *trainer) freeze(patterns []string) (err error) {
+	const key = "model.freeze"
+	if t.frozen, err = matchWeights(key, patterns, t.model.Weights); err != nil {
+		return err
+	}
+	t.trained = slices.DeleteFunc(slices.Clone(t.model.Params), func(p nn.Param) bool { return slices.Contains(t.frozen, p.Name) })
+	if len(t.trained) == 0 {
+		return jobkey.Bad(key, "matches every weight, which leaves nothing to train")
+	}
+	return nil
+}
+
+// startFrom replaces the random weights by those of a safetensors file.
+func (t *trainer) startFrom(init replica.Input) error {
+	file, err := tensorio.ReadSafetensors(init, init.Size())
+	if err == nil {
+		err = t.model.SetWeights(file.Tensors)
+	}
 	if err != nil {
+		return fmt.Errorf("%s: %w", init.Name, err)
+	}
+	return nil
+}
+
+// program adds what only a worker needs: the optimiser's moments and the best weights. Frozen weights have neither.
+func (t *trainer) program(patience int) (program replica.Program, err error) {
+	trained := map[string]tensor.Tensor{}
+	for _, param := range t.trained {
+		trained[param.Name] = t.model.Weights[param.Name]
+	}
+	if t.optimizer, err = t.update.build(trained); err != nil {
 		return replica.Program{}, err
 	}
-	if t.optimizer, err = t.update.build(weights); err != nil {
+	if err := cmp.Or(t.optimizer.SetGroups(t.groups...), t.optimizer.SetSchedule(t.update.schedule(t.lastStep))); err != nil {
 		return replica.Program{}, err
 	}
-	program := replica.Program{
+	t.metrics = newMetrics(t.model)
+	fork := func() func(*replica.Context) error { return t.newLane().compute }
+	program = replica.Program{
 		State:   t.optimizer.State(),
-		Weights: slices.Sorted(maps.Keys(weights)),
-		Compute: t.compute,
+		Weights: slices.Sorted(maps.Keys(t.model.Weights)),
+		Compute: fork(),
+		Fork:    fork,
 		Apply:   t.apply,
 		Metrics: t.metrics.byTag,
 	}
-	if _, builtIn := t.network.(*sequential); builtIn { // A user's network may keep scratch memory.
-		program.Fork = t.fork
+	for _, name := range t.frozen {
+		program.State[name] = t.model.Weights[name]
 	}
 	if patience > 0 {
-		if t.stopper, err = newStopper(patience, weights, program.State); err != nil {
+		if t.stopper, err = newStopper(patience, trained, newMetrics(t.model), program.State); err != nil {
 			return replica.Program{}, err
 		}
 		program.Metrics = t.stopper.metrics.byTag
 	}
-	program.State["latest/metrics"], err = tensor.FromSlice(t.metrics[:])
+	program.State["latest/metrics"], err = tensor.FromSlice(t.metrics.values)
 	return program, err
-}
-
-func (o optimizerKeys) build(weights map[string]tensor.Tensor) (*nn.Optimizer, error) {
-	if o.Kind == "sgd" {
-		return nn.NewSGD(weights, nn.SGDConfig{LR: o.LR, Momentum: o.Momentum, WeightDecay: o.WeightDecay})
-	}
-	config := nn.DefaultAdamW()
-	config.LR, config.WeightDecay = o.LR, o.WeightDecay
-	return nn.NewAdamW(weights, config)
 }

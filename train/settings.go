@@ -1,9 +1,12 @@
 package train
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 
 	"github.com/lockstep/lockstep/internal/jobkey"
+	"github.com/lockstep/lockstep/internal/models"
 )
 
 // settings is what a worker needs of a job besides its seed, replicas and
@@ -13,7 +16,7 @@ type settings struct {
 	Batch     int           `json:"batch"`
 	Patience  int           `json:"patience,omitempty"`
 	Data      dataSettings  `json:"data"`
-	Model     modelKeys     `json:"model"`
+	Model     models.Keys   `json:"model"`
 	Loss      lossKeys      `json:"loss"`
 	Optimizer optimizerKeys `json:"optimizer"`
 }
@@ -36,6 +39,14 @@ func (s settings) check() error {
 	return cmp.Or(
 		jobkey.Within("batch", s.Batch, 1, maxBatch),
 		jobkey.Within("patience", s.Patience, 0, maxEpochs),
-		s.Data.check(), s.Model.check(), s.Loss.check(), s.Optimizer.check(),
+		s.Data.check(), s.Model.Check(), s.Loss.check(), s.Optimizer.check(),
 	)
+}
+
+// decodeSettings refuses unknown fields: ignoring a newer version's setting would train something else.
+func decodeSettings(text []byte) (s settings, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(&s)
+	return s, err
 }

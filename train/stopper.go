@@ -9,7 +9,7 @@ import (
 type stopper struct {
 	patience     int
 	latest, best map[string]tensor.Tensor
-	metrics      metrics // of best
+	metrics      *metrics // of best
 	progress     [3]float64
 }
 
@@ -22,15 +22,15 @@ const (
 
 // newStopper changes state so that the weights' plain names, which are the
 // run's result, hold the best ones. Those in training move under "latest/".
-func newStopper(patience int, weights map[string]tensor.Tensor, state replica.Tensors) (s *stopper, err error) {
-	s = &stopper{patience: patience, latest: weights, best: map[string]tensor.Tensor{}}
+func newStopper(patience int, weights map[string]tensor.Tensor, best *metrics, state replica.Tensors) (s *stopper, err error) {
+	s = &stopper{patience: patience, latest: weights, metrics: best, best: map[string]tensor.Tensor{}}
 	for name, weight := range weights {
 		if s.best[name], err = tensor.Zeros(tensor.Float32, weight.Dims()...); err != nil {
 			return nil, err
 		}
 		state[name], state["latest/"+name] = s.best[name], weight
 	}
-	if state["best/metrics"], err = tensor.FromSlice(s.metrics[:]); err != nil {
+	if state["best/metrics"], err = tensor.FromSlice(s.metrics.values); err != nil {
 		return nil, err
 	}
 	if state["best/progress"], err = tensor.FromSlice(s.progress[:]); err != nil {
@@ -43,7 +43,7 @@ func newStopper(patience int, weights map[string]tensor.Tensor, state replica.Te
 // observe takes a validation of the latest weights. One within an epoch happens
 // only because the run ends there, so it must leave no trace in a run that is
 // made longer: it stands in until a first epoch has ended, and no more.
-func (s *stopper) observe(loss float64, m metrics, endOfEpoch bool) error {
+func (s *stopper) observe(loss float64, m *metrics, endOfEpoch bool) error {
 	better := s.progress[epochsSeen] == 0
 	if endOfEpoch {
 		s.progress[epochsSeen]++
@@ -58,8 +58,8 @@ func (s *stopper) observe(loss float64, m metrics, endOfEpoch bool) error {
 	return s.keep(m)
 }
 
-func (s *stopper) keep(m metrics) error {
-	s.metrics = m
+func (s *stopper) keep(m *metrics) error {
+	copy(s.metrics.values, m.values)
 	for name, weight := range s.latest {
 		if err := tensor.Copy(s.best[name], weight); err != nil {
 			return err

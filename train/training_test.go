@@ -121,25 +121,6 @@ func TestDropoutActsInTrainingAlone(t *testing.T) {
 	assert.InDelta(t, plain["validation/loss"], dropped["validation/loss"], 0)
 }
 
-func TestAUCCountsEveryPair(t *testing.T) {
-	random := rand.New(rand.NewPCG(3, 4))
-	for range 50 {
-		var sides [2][]float32
-		for side := range sides {
-			for range 1 + random.IntN(20) {
-				sides[side] = append(sides[side], float32(random.IntN(6)+side))
-			}
-		}
-		wins := 0.0
-		for _, negative := range sides[0] {
-			for _, positive := range sides[1] {
-				wins += min(max(float64(positive-negative)+0.5, 0), 1)
-			}
-		}
-		assert.InDelta(t, wins/float64(len(sides[0])*len(sides[1])), auc(sides[0], sides[1]), 1e-15)
-	}
-}
-
 func TestAUCIsOverAllReplicasRows(t *testing.T) {
 	path := noisyJob(t, "y")
 	measure := func(replicas string) float64 {
@@ -192,9 +173,7 @@ func TestAUsersKeysAreStoredAndPartOfTheIdentity(t *testing.T) {
 
 	_, err = replica.Simulate(t.Context(), replica.Simulation{Job: first}, Factory())
 	require.ErrorContains(t, err, `this program has no model of kind "narrow"`)
-	wide, err := tryPrepare(path, "model.kind=narrow model.extra_outputs=1 batch=8")
-	require.NoError(t, err)
-	_, err = replica.Simulate(t.Context(), replica.Simulation{Job: wide}, Factory(narrowKind))
+	_, err = tryPrepare(path, "model.kind=narrow model.extra_outputs=1 batch=8")
 	require.ErrorContains(t, err, "returned shape [1 3], but these rows need [1 2]")
 }
 

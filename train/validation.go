@@ -2,6 +2,8 @@ package train
 
 import (
 	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/forward"
+	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/tensor"
 )
@@ -15,58 +17,51 @@ const (
 	maxChunkRows     = 256
 )
 
-// marginNames carry the scorer's margins: an exact AUC needs every row's.
-var marginNames = [2]string{"validation/negatives", "validation/positives"}
-
-func (t *trainer) computeValidation(c *replica.Context) error {
-	from, to := data.Share(t.dataset.Validation.Len(), c.ID, c.Replicas)
+func (l *lane) computeValidation(c *replica.Context) error {
+	set := &l.trainer.dataset.Validation
+	from, to := data.Share(set.Len(), c.ID, c.Replicas)
 	if from == to {
 		return nil
 	}
-	t.scorer.reset()
-	for ; from < to; from += len(t.chunk) {
-		rows := t.chunk[:min(len(t.chunk), to-from)]
+	score := forward.NewScore(l.trainer.model)
+	for ; from < to; from += len(l.chunk) {
+		rows := l.chunk[:min(len(l.chunk), to-from)]
 		for i := range rows {
 			rows[i] = int32(from + i)
 		}
-		outputs, err := t.forward(c.Engine, &t.dataset.Validation, rows, Pass{})
-		if err != nil {
-			return err
-		}
-		if err := t.scorer.add(&t.tape, outputs, &t.batch, t.classWeights); err != nil {
+		if err := l.score(c.Engine, set, rows, score); err != nil {
 			return err
 		}
 		c.Engine.Reset()
 	}
-	for class, margins := range t.scorer.margins {
-		if len(margins) == 0 {
-			continue
-		}
-		packed, err := tensor.FromSlice(margins)
-		if err != nil {
-			return err
-		}
-		c.Concat(marginNames[class], packed)
+	if err := score.CheckTallies(); err != nil {
+		return err
 	}
-	return sendSums(c, t.scorer.sums[:]...)
+	return sendScore(c, score)
+}
+
+// score adds rows of a set to a score.
+func (l *lane) score(engine *tensor.Engine, set *data.Set, rows []int32, score *forward.Score) error {
+	if err := l.forward(engine, set, rows, model.Pass{}); err != nil {
+		return err
+	}
+	return score.Add(l.runner)
 }
 
 func (t *trainer) applyValidation(c *replica.Context, total replica.Tensors) error {
-	all := newScorer(t.dataset.Encoder)
-	err := receiveSums(total, all.sums[:])
-	for class, name := range marginNames {
-		if margins, ok := total[name]; ok && err == nil {
-			all.margins[class], err = tensor.Data[float32](margins)
-		}
-	}
-	if err != nil {
+	score := forward.NewScore(t.model)
+	if err := receiveScore(total, score); err != nil {
 		return err
 	}
-	t.metrics.recordValidation(c.Summary, all.metrics())
+	figures := score.Figures()
+	if err := forward.CheckFigures(figures); err != nil {
+		return err
+	}
+	t.metrics.recordValidation(c.Summary, figures)
 	if t.stopper == nil {
 		return nil
 	}
-	err = t.stopper.observe(all.sums[sumWeightedLoss], t.metrics, c.Step%t.perEpoch == 0)
+	err := t.stopper.observe(score.Loss.Sum, t.metrics, c.Step%t.perEpoch == 0)
 	if t.stopper.exhausted() {
 		c.Stop()
 	}

@@ -5,8 +5,8 @@ import (
 	"math"
 )
 
-// missingTarget has fixed bits, as those of a converted NaN depend on the CPU.
-var missingTarget = math.Float32frombits(0x7fc00000)
+// MissingTarget is a NaN with fixed bits, as those of a converted NaN depend on the CPU.
+var MissingTarget = math.Float32frombits(0x7fc00000)
 
 // A targetWriter appends the targets of one file's rows to a batch, and counts what it could not use.
 type targetWriter struct {
@@ -20,7 +20,7 @@ func newTargetWriter(targets []preparedTarget) targetWriter {
 	return targetWriter{targets: targets, unknown: make([]tally, len(targets))}
 }
 
-func (w *targetWriter) addMissing(b *Batch) { b.Targets = append(b.Targets, missingTarget) }
+func (w *targetWriter) addMissing(b *Batch) { b.Targets = append(b.Targets, MissingTarget) }
 
 func (w *targetWriter) addNumber(b *Batch, i int, value float64) {
 	b.Targets = append(b.Targets, float32(w.targets[i].apply(value)))

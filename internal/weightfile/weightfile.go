@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 
 	"github.com/lockstep/lockstep/tensor"
 	"github.com/lockstep/lockstep/tensorio"
@@ -22,8 +23,21 @@ type Contents struct {
 	Metadata map[string]string
 }
 
-// Read tells the format from the file's first bytes.
-func Read(file io.ReaderAt, size int64) (c Contents, err error) {
+// ReadFile tells the format from the file's first bytes.
+func ReadFile(path string) (Contents, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return Contents{}, err
+	}
+	defer func() { _ = file.Close() }() // only read
+	info, err := file.Stat()
+	if err != nil {
+		return Contents{}, err
+	}
+	return read(file, info.Size())
+}
+
+func read(file io.ReaderAt, size int64) (c Contents, err error) {
 	var magic [4]byte
 	if _, err := file.ReadAt(magic[:], 0); err != nil && !errors.Is(err, io.EOF) {
 		return Contents{}, err
@@ -44,12 +58,12 @@ func Read(file io.ReaderAt, size int64) (c Contents, err error) {
 	return c, nil
 }
 
-// WriteSafetensors writes a file that [Read] reads.
+// WriteSafetensors writes a file that [ReadFile] reads.
 func WriteSafetensors(w io.Writer, c Contents) error {
 	return tensorio.WriteSafetensors(w, tensorio.Safetensors{Tensors: c.Tensors, Metadata: c.Metadata})
 }
 
-// WriteNPZ writes a file that [Read] reads.
+// WriteNPZ writes a file that [ReadFile] reads.
 func WriteNPZ(w io.Writer, c Contents) error {
 	if _, taken := c.Tensors[npzMetadata]; taken {
 		return fmt.Errorf("a weight cannot be named %q", npzMetadata)

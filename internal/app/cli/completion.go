@@ -47,11 +47,11 @@ var completions = map[string]cobra.CompletionFunc{
 // trainingKeys repeats the keys that package train keeps to itself. A test holds it to the manual.
 var trainingKeys = strings.Fields(`
 	seed replicas batch epochs steps patience audit checkpoint_every
-	data.train data.target data.train_labels data.validation data.validation_labels data.validation_fraction
+	data.train data.target data.targets data.train_labels data.validation data.validation_labels data.validation_fraction
 	data.decimal data.task data.columns data.missing data.encoding data.date_order data.text_buckets
-	model.kind model.hidden model.dropout model.embedding model.init
+	model.kind model.hidden model.dropout model.embedding model.init model.freeze
 	loss.balance loss.class_weights
-	optimizer.kind optimizer.lr optimizer.weight_decay optimizer.momentum optimizer.clip_norm
+	optimizer.kind optimizer.lr optimizer.weight_decay optimizer.momentum optimizer.betas optimizer.groups optimizer.clip_norm
 	optimizer.warmup optimizer.schedule optimizer.step_size optimizer.gamma
 	summaries.every`)
 

@@ -21,6 +21,7 @@ func evalCommand(x Extensions) *cobra.Command {
 		Use:   "eval RUN FILE",
 		Short: "Measure a model on a file with known answers",
 		Long: `Measure a model on a table that has the target column, or on an NPY or IDX file with --labels.
+A model that was trained without a target needs neither.
 RUN may be an exported file, and - is standard input.`,
 		Example: `  lockstep eval runs/churn test.csv
   lockstep eval model.safetensors images.npy --labels labels.npy --json`,

@@ -19,6 +19,7 @@ func predictCommand(x Extensions) *cobra.Command {
 		Use:   "predict RUN FILE",
 		Short: "Write a model's predictions for a file, as CSV",
 		Long: `Write one row of CSV for each row of FILE, in its order: the prediction, and then each class's probability.
+A model with its own task has its own columns.
 RUN may be an exported file. FILE is a table, NPY or IDX, as in training; - is standard input.`,
 		Example: `  lockstep predict runs/churn new.csv > predictions.csv
   zcat new.csv.gz | lockstep predict model.safetensors - | head`,
@@ -43,14 +44,10 @@ func (x Extensions) predict(command *cobra.Command, args []string) error {
 	var writeErr error
 	write := func(predictions []train.Prediction) error {
 		if out == nil {
-			out = report.NewPredictions(command.OutOrStdout(), model.Classes())
+			out = report.NewPredictions(command.OutOrStdout(), model.Columns())
 		}
 		for _, p := range predictions {
-			if p.Probabilities == nil {
-				out.AddValue(p.Value)
-			} else {
-				out.AddClass(p.Label, p.Probabilities)
-			}
+			out.Add(p.Values)
 		}
 		writeErr = out.Flush()
 		return writeErr

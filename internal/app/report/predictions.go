@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/lockstep/lockstep/model"
 )
 
 // signedNumber matches what a spreadsheet reads as a number although it starts as a formula does.
@@ -29,34 +31,38 @@ func labelCell(label string) string {
 
 // Predictions writes a model's predictions as CSV. An error shows at Flush.
 type Predictions struct {
-	out    *csv.Writer
-	labels map[string]string // each class's cell
-	record []string
+	out     *csv.Writer
+	columns []model.Column // with each class as its cell
+	record  []string
 }
 
-// NewPredictions starts with the header. Classes is empty for regression.
-func NewPredictions(w io.Writer, classes []string) *Predictions {
-	p := &Predictions{out: csv.NewWriter(w), labels: map[string]string{}, record: []string{"prediction"}}
-	for _, class := range classes {
-		p.labels[class] = labelCell(class)
-		p.record = append(p.record, labelCell("probability_"+class))
+// NewPredictions starts with the header.
+func NewPredictions(w io.Writer, columns []model.Column) *Predictions {
+	p := &Predictions{out: csv.NewWriter(w)}
+	for _, column := range columns {
+		cells := make([]string, len(column.Classes))
+		for i, class := range column.Classes {
+			cells[i] = labelCell(class)
+		}
+		column.Classes = cells
+		p.columns, p.record = append(p.columns, column), append(p.record, labelCell(column.Name))
 	}
 	_ = p.out.Write(p.record)
 	return p
 }
 
-// AddClass writes a row of a classifier.
-func (p *Predictions) AddClass(label string, probabilities []float32) {
-	p.record[0] = p.labels[label]
-	for i, probability := range probabilities {
-		p.record[1+i] = strconv.FormatFloat(float64(probability), 'g', -1, 32)
+// Add writes a row, which has a value for each column.
+func (p *Predictions) Add(values []float64) {
+	for i, value := range values {
+		switch column := &p.columns[i]; {
+		case len(column.Classes) > 0:
+			p.record[i] = column.Classes[int(value)]
+		case column.Scale == 0: // The value is the network's own float32, so further digits would be noise.
+			p.record[i] = strconv.FormatFloat(value, 'g', -1, 32)
+		default:
+			p.record[i] = number(value).String()
+		}
 	}
-	_ = p.out.Write(p.record)
-}
-
-// AddValue writes a row of a regression.
-func (p *Predictions) AddValue(value float64) {
-	p.record[0] = number(value).String()
 	_ = p.out.Write(p.record)
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"fmt"
 	"iter"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/lockstep/lockstep/internal/jobkey"
 )
 
 // A field is one key of the job file, bound to its place in a job.
@@ -68,7 +71,9 @@ func fieldsOf(prefix string, table reflect.Value) []field {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(fields, func(f field) bool {
 		repeated := seen[f.key]
-		seen[f.key] = true
+		for key := f.key; key != ""; key, _ = split(key) { // A table hides a later key of its name too.
+			seen[key] = true
+		}
 		return repeated
 	})
 }
@@ -102,7 +107,11 @@ func describe(value any) string {
 		}
 		return text
 	case map[string]any:
-		return "a table"
+		var entries []string
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			entries = append(entries, jobkey.Printable(name)+" = "+describe(value[name]))
+		}
+		return "{" + strings.Join(entries, ", ") + "}"
 	case []any:
 		items := make([]string, len(value))
 		for i, item := range value {

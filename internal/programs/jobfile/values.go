@@ -1,10 +1,13 @@
 package jobfile
 
 import (
+	"cmp"
 	"encoding"
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,23 +80,53 @@ func store(place reflect.Value, value any) (want string, ok bool) {
 		return "a number", ok || isWhole
 	case place.Kind() == reflect.Slice:
 		return storeList(place, value)
+	case place.Kind() == reflect.Pointer: // which tells a zero from a key that is left out
+		place.Set(reflect.New(place.Type().Elem()))
+		return store(place.Elem(), value)
+	case place.Kind() == reflect.Struct:
+		return storeTable(place, value)
 	}
 	return fmt.Sprintf("left out, as a job file cannot give a %s", place.Type()), false
 }
 
 func storeList(place reflect.Value, value any) (want string, ok bool) {
+	sample := reflect.New(place.Type().Elem()).Elem()
+	if sample.CanInt() {
+		want = "a list of whole numbers, such as [512, 512]"
+	}
 	items, ok := value.([]any)
 	place.SetZero() // and not over the defaults' items
 	for _, item := range items {
-		entry := reflect.New(place.Type().Elem()).Elem()
-		_, fits := store(entry, item)
+		entry := reflect.New(sample.Type()).Elem()
+		if each, fits := store(entry, item); !fits {
+			return cmp.Or(want, "a list, each item "+each), false
+		}
 		place.Set(reflect.Append(place, entry))
-		ok = ok && fits
 	}
-	sample := reflect.New(place.Type().Elem()).Elem()
-	if sample.CanInt() {
-		return "a list of whole numbers, such as [512, 512]", ok
+	if !ok {
+		each, _ := store(sample, nil)
+		want = cmp.Or(want, "a list, each item "+each)
 	}
-	each, _ := store(sample, nil)
-	return "a list, each item " + strings.TrimSpace(each), ok
+	return want, ok
+}
+
+// storeTable stores an item of a list of tables. Other tables are keys of their own.
+func storeTable(place reflect.Value, value any) (want string, ok bool) {
+	table, ok := value.(map[string]any)
+	fields := fieldsOf("", place)
+	var known []string
+	for _, f := range fields {
+		known = append(known, f.key)
+	}
+	want = "a table with no keys but " + strings.Join(known, ", ")
+	for _, name := range slices.Sorted(maps.Keys(table)) {
+		at := slices.Index(known, name)
+		if at < 0 {
+			return want, false
+		}
+		if each, fits := store(fields[at].value, table[name]); !fits {
+			return "a table whose " + name + " is " + each, false
+		}
+	}
+	return want, ok
 }

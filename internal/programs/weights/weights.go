@@ -25,11 +25,11 @@ type Set struct {
 // Read reads the run or the exported file at path.
 func Read(path string) (Set, error) {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		set, err := readFile(path, info.Size())
+		contents, err := weightfile.ReadFile(path)
 		if err != nil {
 			return Set{}, fmt.Errorf("%s is neither a run's folder nor a whole exported file: %w", path, err)
 		}
-		return set, nil
+		return Set{Tensors: contents.Tensors, Metadata: contents.Metadata}, nil
 	}
 	return readRun(path)
 }
@@ -65,16 +65,6 @@ func readRun(dir string) (Set, error) {
 		set.Warnings = []string{fmt.Sprintf("the run in %s is not finished: these are its weights after step %d of %d", dir, checkpoint.Step, run.Job.Steps)}
 	}
 	return set, nil
-}
-
-func readFile(path string, size int64) (Set, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return Set{}, err
-	}
-	defer func() { _ = file.Close() }() // only read
-	contents, err := weightfile.Read(file, size)
-	return Set{Tensors: contents.Tensors, Metadata: contents.Metadata}, err
 }
 
 // SHA256 returns the weights_sha256 of s.

@@ -7,19 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/jobkey"
-	"github.com/lockstep/lockstep/nn"
 )
-
-// lossOf returns the sum over a batch of the cross-entropy, or for regression of the squared error.
-func lossOf(tape *nn.Tape, outputs nn.Value, batch *data.Batch, encoder *data.Encoder, classWeights []float32) nn.Value {
-	switch {
-	case len(encoder.Classes()) == 0:
-		return tape.SquaredError(outputs, batch.Targets)
-	case classWeights != nil:
-		return tape.WeightedSoftmaxCrossEntropy(outputs, batch.Labels, classWeights)
-	}
-	return tape.SoftmaxCrossEntropy(outputs, batch.Labels)
-}
 
 // weights returns each class's weight, or nil if the job weighs none.
 func (l lossKeys) weights(dataset *data.Dataset) ([]float32, error) {
@@ -27,6 +15,8 @@ func (l lossKeys) weights(dataset *data.Dataset) ([]float32, error) {
 	switch {
 	case !l.Balance && len(l.ClassWeights) == 0:
 		return nil, nil
+	case !dataset.Encoder.SingleTarget():
+		return nil, jobkey.Bad("loss", "weighs the classes of data.target, which the job lacks: weigh them in the task's Loss")
 	case len(classes) == 0:
 		return nil, jobkey.Bad("loss", `weighs classes, but the target is a number to predict; set data.task = "classification" if it is not`)
 	}

@@ -1,29 +1,18 @@
-package train
+package models
 
 import (
 	"cmp"
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/lockstep/lockstep/internal/jobkey"
+	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/tensor"
 )
 
-// The built-in kinds.
-const (
-	kindMLP    = "mlp"
-	kindLinear = "linear"
-	kindText   = "text"
-)
-
-const (
-	// maxParameters is 1 GiB of weights, of which a worker holds several copies: gradients, moments and packed forms.
-	maxParameters = 1 << 28
-	// maxActivations is 4 GiB for one replica's forward pass.
-	maxActivations = 1 << 30
-)
+// maxParameters is 1 GiB of weights, of which a worker holds several copies: gradients, moments and packed forms.
+const maxParameters = 1 << 28
 
 // A sequential is every built-in model: PyTorch's Sequential(Linear, ReLU, Linear, …),
 // whose input for text is the mean of a row's word vectors and then its features.
@@ -35,24 +24,19 @@ type sequential struct {
 	dropout   float64
 }
 
-// widths returns the sizes of the input and of each layer's output.
-func (m modelKeys) widths(b Blueprint) []int {
-	return slices.Concat([]int{m.Embedding + b.Features}, m.Hidden, []int{b.Outputs})
-}
-
 // fits reports why a built-in model does not suit the data, or is beyond the limits on it.
-func (m modelKeys) fits(b Blueprint) error {
+func (k Keys) fits(b model.Blueprint) error {
 	switch {
-	case m.Kind == kindMLP && len(m.Hidden) == 0:
+	case k.Kind == MLP && len(k.Hidden) == 0:
 		return jobkey.Bad("model.hidden", `must list a layer; without any, set model.kind = "linear"`)
-	case m.Kind == kindText && b.Vocabulary == 0:
+	case k.Kind == Text && b.Vocabulary == 0:
 		return jobkey.Bad("model.kind", `is "text", but no column is: name one, as in data.columns.review = "text"`)
-	case m.Kind != kindText && b.Vocabulary > 0:
-		return jobkey.Bad("model.kind", `is %q, which cannot read the table's text: use "text", or set that column to "ignore" in data.columns`, m.Kind)
-	case m.Embedding*b.Vocabulary > maxParameters:
-		return jobkey.Bad("model.embedding", "times data.text_buckets gives %d parameters, and the limit is %d", m.Embedding*b.Vocabulary, maxParameters)
+	case k.Kind != Text && b.Vocabulary > 0:
+		return jobkey.Bad("model.kind", `is %q, which cannot read the table's text: use "text", or set that column to "ignore" in data.columns`, k.Kind)
+	case k.Embedding*b.Vocabulary > maxParameters:
+		return jobkey.Bad("model.embedding", "times data.text_buckets gives %d parameters, and the limit is %d", k.Embedding*b.Vocabulary, maxParameters)
 	}
-	widths, parameters := m.widths(b), m.Embedding*b.Vocabulary
+	widths, parameters := k.Widths(b), k.Embedding*b.Vocabulary
 	for i, out := range widths[1:] {
 		parameters += (widths[i] + 1) * out
 	}
@@ -62,27 +46,27 @@ func (m modelKeys) fits(b Blueprint) error {
 	return nil
 }
 
-func newSequential(m modelKeys, b Blueprint) (Network, error) {
-	err := cmp.Or(m.check(), m.fits(b))
+func newSequential(k Keys, b model.Blueprint) (model.Network, error) {
+	err := cmp.Or(k.Check(), CheckPlainData(b), k.fits(b))
 	if err != nil {
-		return nil, err
+		return model.Network{}, err
 	}
-	s := &sequential{features: b.Features, dropout: m.Dropout}
-	if m.Kind == kindText {
-		if s.embedding, err = nn.NewEmbedding("embedding", b.Vocabulary, m.Embedding, b.Seed); err != nil {
-			return nil, err
+	s := &sequential{features: b.Features, dropout: k.Dropout}
+	if k.Kind == Text {
+		if s.embedding, err = nn.NewEmbedding("embedding", b.Vocabulary, k.Embedding, b.Seed); err != nil {
+			return model.Network{}, err
 		}
 	}
-	widths := m.widths(b)
+	widths := k.Widths(b)
 	for i, out := range widths[1:] {
 		name := strconv.Itoa(2 * i) // Sequential counts the ReLUs too.
 		layer, err := nn.NewLinear(name, widths[i], out, b.Seed)
 		if err != nil {
-			return nil, err
+			return model.Network{}, err
 		}
 		s.layers, s.scopes = append(s.layers, layer), append(s.scopes, "layer"+name)
 	}
-	return s, nil
+	return model.Network{Params: s.Params(), Forward: s.Forward}, nil
 }
 
 func (s *sequential) Params() (params []nn.Param) {
@@ -96,7 +80,7 @@ func (s *sequential) Params() (params []nn.Param) {
 }
 
 // Forward also records how much of each hidden layer is active.
-func (s *sequential) Forward(pass Pass) nn.Value {
+func (s *sequential) Forward(pass model.Pass) nn.Value {
 	x, last := s.input(pass), len(s.layers)-1
 	for i, layer := range s.layers[:last] {
 		x = layer.ForwardReLU(pass.Tape, x)
@@ -110,7 +94,7 @@ func (s *sequential) Forward(pass Pass) nn.Value {
 	return s.layers[last].Forward(pass.Tape, x)
 }
 
-func (s *sequential) input(pass Pass) nn.Value {
+func (s *sequential) input(pass model.Pass) nn.Value {
 	if s.embedding == nil {
 		return pass.Features
 	}

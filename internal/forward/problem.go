@@ -1,0 +1,28 @@
+package forward
+
+import (
+	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/models"
+	"github.com/lockstep/lockstep/model"
+)
+
+// maxFeatureColumns keeps a very wide array, or a file that only claims one, from filling the memory with names.
+const maxFeatureColumns = 1 << 20
+
+// ProblemOf describes the batches of an encoder to a kind of model.
+func ProblemOf(encoder *data.Encoder, seed uint64) models.Problem {
+	b := model.Blueprint{Features: encoder.Width(), Vocabulary: encoder.Vocabulary(), Seed: seed}
+	if b.Features <= maxFeatureColumns {
+		for _, feature := range encoder.Features() {
+			b.FeatureColumns = append(b.FeatureColumns, model.Column{Name: feature.Name, Center: feature.Center, Scale: feature.Scale})
+		}
+	}
+	for _, column := range encoder.IDColumns() {
+		b.IDs = append(b.IDs, model.IDColumn{Name: column.Name, Count: column.Size})
+	}
+	for _, target := range encoder.Targets() {
+		b.Targets = append(b.Targets, model.Column(target))
+	}
+	b.Outputs = max(len(b.Targets), len(encoder.Classes()))
+	return models.Problem{Blueprint: b, SingleTarget: encoder.SingleTarget()}
+}

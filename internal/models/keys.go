@@ -1,0 +1,88 @@
+package models
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/jobkey"
+	"github.com/lockstep/lockstep/model"
+)
+
+// The built-in kinds.
+const (
+	MLP    = "mlp"
+	Linear = "linear"
+	Text   = "text"
+)
+
+const (
+	maxHiddenLayers = 1024
+	maxHiddenUnits  = 1 << 20
+)
+
+// Keys are the table [model] of a job. Their JSON is stored with the weights.
+type Keys struct {
+	// Kind is a built-in kind or the name of a user's. In a job file it may be empty, which leaves the choice to the data.
+	Kind string `toml:"kind,omitempty" json:"kind"`
+	// Init is a safetensors file of weights to start from.
+	Init string `toml:"init,omitempty" json:"-"`
+	// Own points to the keys of a user's kind, which may reuse the names below.
+	Own any `toml:"-" json:"keys,omitempty"`
+	// Hidden holds the widths of the hidden layers.
+	Hidden []int `toml:"hidden,omitempty" json:"hidden,omitempty"`
+	// Dropout is the share of each hidden layer, and of the embedding, that training sets to zero.
+	Dropout float64 `toml:"dropout,omitempty" json:"dropout,omitempty"`
+	// Embedding is the width of the text model's word vectors.
+	Embedding int `toml:"embedding,omitempty" json:"embedding,omitempty"`
+	// Freeze has patterns for the names of the weights that training leaves as they are.
+	Freeze []string `toml:"freeze,omitempty" json:"freeze,omitempty"`
+}
+
+// UnmarshalJSON keeps a user's keys as JSON, for their kind to read. It refuses
+// unknown fields, as ignoring a newer version's key would build another model.
+func (k *Keys) UnmarshalJSON(text []byte) error {
+	type plain Keys
+	var own json.RawMessage
+	*k = Keys{Own: &own}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode((*plain)(k))
+	if own == nil {
+		k.Own = nil
+	}
+	return err
+}
+
+// Check returns the first fault that shows without the data.
+func (k Keys) Check() error {
+	for _, key := range []struct {
+		name  string
+		set   bool
+		kinds []string
+	}{
+		{"model.hidden", len(k.Hidden) > 0, []string{MLP, Text}},
+		{"model.dropout", k.Dropout != 0, []string{MLP, Text}},
+		{"model.embedding", k.Embedding != 0, []string{Text}},
+	} {
+		if key.set && k.Kind != "" && !slices.Contains(key.kinds, k.Kind) {
+			return jobkey.Bad(key.name, `is for model.kind = "%s", not %q`, strings.Join(key.kinds, `" or "`), k.Kind)
+		}
+	}
+	if len(k.Hidden) > maxHiddenLayers {
+		return jobkey.Bad("model.hidden", "must list from 1 to %d layers, not %d", maxHiddenLayers, len(k.Hidden))
+	}
+	for _, units := range k.Hidden {
+		if err := jobkey.Within("model.hidden", units, 1, maxHiddenUnits); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(jobkey.Fraction("model.dropout", k.Dropout), jobkey.Within("model.embedding", k.Embedding, 0, maxHiddenUnits))
+}
+
+// Widths returns the sizes of the input and of each layer's output. Of a user's kind only the first and the last are known.
+func (k Keys) Widths(b model.Blueprint) []int {
+	return slices.Concat([]int{k.Embedding + b.Features}, k.Hidden, []int{b.Outputs})
+}

@@ -1,0 +1,64 @@
+package models
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/jobkey"
+	"github.com/lockstep/lockstep/model"
+)
+
+// reservedNames are the built-in kinds of the first release. Never add to them: a user
+// may already have a kind with a later built-in's name, and theirs must then hide ours.
+var reservedNames = []string{MLP, Linear, Text}
+
+// Kinds are a user's own kinds of model.
+type Kinds []model.Kind
+
+// Find returns the user's kind of that name.
+func (kinds Kinds) Find(name string) (model.Kind, bool) {
+	if i := slices.IndexFunc(kinds, func(k model.Kind) bool { return k.Name() == name }); i >= 0 {
+		return kinds[i], true
+	}
+	return model.Kind{}, false
+}
+
+// Names lists the values of model.kind, the built-in ones first.
+func (kinds Kinds) Names() []string {
+	names := slices.Clone(reservedNames)
+	for _, kind := range kinds {
+		names = append(names, kind.Name())
+	}
+	return names
+}
+
+// Check refuses a kind without a name of its own.
+func (kinds Kinds) Check() error {
+	names := kinds.Names()
+	for i, name := range names {
+		if name == "" {
+			return errors.New("a kind of model needs a name, from NewKind")
+		}
+		if slices.Index(names, name) < i {
+			return fmt.Errorf("two kinds of model are called %q", name)
+		}
+	}
+	return nil
+}
+
+// ErrNoTarget is the fault of a job whose model needs a target.
+var ErrNoTarget = jobkey.Bad("data.target", "is missing: name the column to predict, or set data.train_labels for an array")
+
+// CheckPlainData refuses data that only a network from package model can use.
+func CheckPlainData(b model.Blueprint) error {
+	switch {
+	case len(b.Targets) == 0:
+		return ErrNoTarget
+	case len(b.Targets) > 1:
+		return fmt.Errorf("the data has %d targets, but this kind of model predicts one: use data.target, or your own kind from model.NewKind", len(b.Targets))
+	case len(b.IDs) > 0:
+		return jobkey.Bad("data.columns."+b.IDs[0].Name, `is "id", which this kind of model cannot read: use "category", or your own kind from model.NewKind`)
+	}
+	return nil
+}

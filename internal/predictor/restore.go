@@ -1,0 +1,53 @@
+package predictor
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/forward"
+	"github.com/lockstep/lockstep/internal/models"
+	"github.com/lockstep/lockstep/tensor"
+)
+
+// The keys of a job's metadata, each of which holds JSON.
+const (
+	metadataModel         = "model"
+	metadataPreprocessing = "preprocessing"
+)
+
+// Describe returns the metadata that [Restore] needs besides the weights.
+func Describe(keys models.Keys, encoder *data.Encoder) (map[string]string, error) {
+	keys.Freeze = nil // It concerns training alone.
+	config, err := json.Marshal(keys)
+	if err != nil {
+		return nil, err
+	}
+	preprocessing, err := json.Marshal(encoder)
+	return map[string]string{metadataModel: string(config), metadataPreprocessing: string(preprocessing)}, err
+}
+
+// Restore rebuilds a trained model, and the encoder of its rows.
+func Restore(metadata map[string]string, weights map[string]tensor.Tensor, kinds models.Kinds) (*Predictor, error) {
+	if metadata[metadataModel] == "" || metadata[metadataPreprocessing] == "" {
+		return nil, errors.New("holds no trained model: its metadata lacks the model or the preprocessing")
+	}
+	var keys models.Keys
+	if err := json.Unmarshal([]byte(metadata[metadataModel]), &keys); err != nil {
+		return nil, fmt.Errorf("the model's description: %w", err)
+	}
+	encoder := new(data.Encoder)
+	if err := json.Unmarshal([]byte(metadata[metadataPreprocessing]), encoder); err != nil {
+		return nil, fmt.Errorf("the model's preprocessing: %w", err)
+	}
+	problem := forward.ProblemOf(encoder, 0)
+	m, err := models.Build(keys, problem, kinds)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.SetWeights(weights); err != nil {
+		return nil, err
+	}
+	return newPredictor(m, encoder, problem.Blueprint)
+}

@@ -1,0 +1,65 @@
+package model
+
+import (
+	"math/rand/v2"
+
+	"github.com/lockstep/lockstep/nn"
+	"github.com/lockstep/lockstep/summary"
+	"github.com/lockstep/lockstep/tensor"
+)
+
+// A Network is a model's weights, and what it computes with them.
+type Network struct {
+	// Params lists every weight, as contiguous float32. [nn.Builder] keeps such a list.
+	Params []nn.Param
+	// Forward returns the outputs for some rows. A row's outputs must not depend on the other rows.
+	//
+	// The built-in loss and predictions need [rows, Outputs]: a logit for each class, or
+	// for regression one standardised number. A task with its own Loss and Columns takes any shape.
+	Forward func(p Pass) nn.Value
+	// Task says what the outputs are for. The zero Task is classification or regression, as the target suggests.
+	Task Task
+}
+
+// A Pass is some rows on their way through a [Network]. Its slices are for reading, until the call returns.
+type Pass struct {
+	Tape *nn.Tape
+	Rows int
+	// Features is [Rows, Features].
+	Features nn.Value
+	// Row i has the words Words[WordSplits[i]:WordSplits[i+1]], each below Vocabulary.
+	Words, WordSplits []int32
+	// IDs has each row's ID, by the name of the column. To visit all columns, follow the order of [Blueprint.IDs].
+	IDs map[string][]int32
+
+	// Targets is [Rows, len(Blueprint.Targets)] in row-major order. Each is a standardised number or the index
+	// of a class, so a column of "no" and "yes" gives 0 and 1. A missing or unknown value is NaN. It is empty in prediction.
+	Targets []float32
+	// Labels has each row's class if data.target has classes. A class that training never saw is -1. It is empty in prediction.
+	Labels []int32
+
+	// Training is false in validation and prediction, and Rand is then nil.
+	Training bool
+	Rand     rand.Source
+	// Summary records nothing outside training.
+	Summary summary.Scope
+}
+
+// Dropout is [nn.Tape.Dropout] in training, and otherwise returns x.
+func (p Pass) Dropout(x nn.Value, rate float64) nn.Value {
+	if !p.Training || rate == 0 {
+		return x
+	}
+	return p.Tape.Dropout(x, rate, p.Rand)
+}
+
+// Floats returns the elements of v in row-major order, for reading until the pass is over.
+// It returns nil for the result of an operation that failed, whose error the tape reports.
+func Floats(v nn.Value) []float32 {
+	x := v.Tensor()
+	if !x.Valid() {
+		return nil
+	}
+	values, _ := tensor.Data[float32](x) // A tape's tensors are contiguous float32.
+	return values
+}

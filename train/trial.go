@@ -1,0 +1,90 @@
+package train
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/lockstep/lockstep/internal/forward"
+	"github.com/lockstep/lockstep/internal/models"
+	"github.com/lockstep/lockstep/model"
+	"github.com/lockstep/lockstep/nn"
+	"github.com/lockstep/lockstep/tensor"
+	"github.com/lockstep/lockstep/tensor/portable"
+)
+
+// trialRows is few, and seldom a layer's width, so that an axis in the wrong place shows.
+const trialRows = 7
+
+// trial takes some rows through the model, so that a fault in a user's code shows before any worker starts.
+func (t *trainer) trial() (warnings []string, err error) {
+	engine, err := tensor.NewEngine(1)
+	if err != nil {
+		return nil, err
+	}
+	defer engine.Close()
+	try := func(rows []int32) error {
+		return models.Guard(func() (err error) {
+			l := t.newLane()
+			warnings, err = l.tryTraining(engine, rows)
+			if err == nil && (t.model.OwnTask || t.dataset.Validation.Len() > 0) {
+				err = l.tryValidation(engine, rows)
+			}
+			if err == nil && t.model.OwnTask {
+				err = l.tryPrediction(engine)
+			}
+			return err
+		})
+	}
+	// A network may work only on as many rows as a replica gets, so those have the last word.
+	rows := t.sampler.Rows(1, 0)
+	if len(rows) > trialRows && try(rows[:trialRows]) == nil {
+		return warnings, nil
+	}
+	err = try(rows)
+	return warnings, err
+}
+
+func (l *lane) tryTraining(engine *tensor.Engine, rows []int32) (warnings []string, err error) {
+	m := l.trainer.model
+	loss, _, err := l.learn(engine, rows, model.Pass{Training: true, Rand: portable.NewSource(l.trainer.blueprint.Seed)}, nn.Gradients{})
+	if err == nil && m.OwnTask && (math.IsNaN(loss) || math.IsInf(loss, 0)) {
+		err = fmt.Errorf("the loss is %v with the first weights; if targets are missing, and so NaN, use a loss that ignores them", loss)
+	}
+	var unlisted []string
+	for _, param := range l.runner.Tape.Params() {
+		if _, listed := m.Weights[param.Name]; !listed {
+			unlisted = append(unlisted, param.Name)
+		}
+	}
+	if len(unlisted) > 0 {
+		warnings = append(warnings, fmt.Sprintf("warning: Forward uses weights that Params leaves out, so they are neither trained nor saved: %s. "+
+			"Add them to Params, and name in model.freeze those that must stay as they are", listNames(unlisted)))
+	}
+	return warnings, err
+}
+
+func (l *lane) tryValidation(engine *tensor.Engine, rows []int32) error {
+	score := forward.NewScore(l.trainer.model)
+	err := l.score(engine, &l.trainer.dataset.Train, rows, score)
+	if err == nil {
+		err = score.CheckTallies()
+	}
+	if err != nil {
+		return fmt.Errorf("in validation: %w", err)
+	}
+	score.Figures() // only to meet a panic, as a figure that these few rows do not define may be sound on all
+	return nil
+}
+
+// tryPrediction takes the rows of the last pass.
+func (l *lane) tryPrediction(engine *tensor.Engine) error {
+	l.batch.Targets, l.batch.Labels = nil, nil
+	err := l.runner.Forward(engine, &l.batch, model.Pass{})
+	if err == nil {
+		_, _, err = l.runner.Predict()
+	}
+	if err != nil {
+		return fmt.Errorf("in prediction, which has no targets: %w", err)
+	}
+	return nil
+}

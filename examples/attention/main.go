@@ -47,7 +47,6 @@ func (k keys) check() error {
 type trainer struct {
 	*model
 	optimizer *nn.Optimizer
-	tape      nn.Tape
 }
 
 func build(spec replica.Spec, keys keys) (replica.Program, error) {
@@ -58,7 +57,7 @@ func build(spec replica.Spec, keys keys) (replica.Program, error) {
 	if err != nil {
 		return replica.Program{}, err
 	}
-	weights, err := nn.Weights(m.layers...)
+	weights, err := nn.Weights(m.layers)
 	if err != nil {
 		return replica.Program{}, err
 	}
@@ -69,11 +68,17 @@ func build(spec replica.Spec, keys keys) (replica.Program, error) {
 		return replica.Program{}, err
 	}
 	t := &trainer{model: m, optimizer: optimizer}
-	return replica.Program{State: optimizer.State(), Weights: slices.Sorted(maps.Keys(weights)), Compute: t.compute, Apply: t.apply}, nil
+	return replica.Program{State: optimizer.State(), Weights: slices.Sorted(maps.Keys(weights)), Compute: t.fork(), Fork: t.fork, Apply: t.apply}, nil
+}
+
+// fork returns a Compute with a tape of its own, so that a worker's threads can compute replicas side by side.
+func (t *trainer) fork() func(*replica.Context) error {
+	tape := new(nn.Tape)
+	return func(c *replica.Context) error { return t.compute(c, tape) }
 }
 
 // compute returns the loss and the gradients of this replica's random windows.
-func (t *trainer) compute(c *replica.Context) error {
+func (t *trainer) compute(c *replica.Context, tape *nn.Tape) error {
 	var tokens, next []int32
 	window := make([]byte, t.keys.Context+1)
 	for range t.keys.Windows {
@@ -85,9 +90,9 @@ func (t *trainer) compute(c *replica.Context) error {
 			tokens, next = append(tokens, int32(window[i])), append(next, int32(window[i+1]))
 		}
 	}
-	t.tape.Reset(c.Engine)
-	loss := t.tape.SoftmaxCrossEntropy(t.forward(&t.tape, tokens, c.Rand()), next)
-	if err := t.tape.Backward(loss, c); err != nil {
+	tape.Reset(c.Engine)
+	loss := tape.SoftmaxCrossEntropy(t.forward(tape, tokens, c.Rand()), next)
+	if err := tape.Backward(loss, c); err != nil {
 		return err
 	}
 	c.Sum("loss", tensor.Scalar(loss.Scalar()))

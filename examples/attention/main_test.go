@@ -31,7 +31,7 @@ func TestGradientsMatchPyTorch(t *testing.T) {
 	require.NoError(t, json.Unmarshal(must(os.ReadFile("testdata/pytorch.json")), &want))
 	m := must(newModel(7, keys{Context: 5, Width: 6, Heads: 2}, 1))
 	m.tokens.Weight.Sparse = false // as PyTorch's is
-	weights := must(nn.Weights(m.layers...))
+	weights := must(nn.Weights(m.layers))
 	for name, w := range weights {
 		copy(must(tensor.Data[float32](w)), want.Weights[name])
 	}

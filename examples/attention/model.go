@@ -16,24 +16,25 @@ type model struct {
 	tokens, places           *nn.Embedding
 	attentionNorm, mlpNorm   *nn.LayerNorm
 	qkv, mix, up, down, head *nn.Linear
-	layers                   []nn.Layer
+	layers                   *nn.Builder
 }
 
 func newModel(vocabulary int, keys keys, seed uint64) (*model, error) {
-	m, width := &model{keys: keys}, keys.Width
-	var errs [10]error
-	m.mask, errs[0] = nn.CausalMask(keys.Context)
-	m.tokens, errs[1] = nn.NewEmbedding("tokens", vocabulary, width, seed)
-	m.places, errs[2] = nn.NewEmbedding("places", keys.Context, width, seed)
-	m.attentionNorm, errs[3] = nn.NewLayerNorm("attention_norm", width)
-	m.qkv, errs[4] = nn.NewLinear("qkv", width, 3*width, seed)
-	m.mix, errs[5] = nn.NewLinear("mix", width, width, seed)
-	m.mlpNorm, errs[6] = nn.NewLayerNorm("mlp_norm", width)
-	m.up, errs[7] = nn.NewLinear("up", width, 4*width, seed)
-	m.down, errs[8] = nn.NewLinear("down", 4*width, width, seed)
-	m.head, errs[9] = nn.NewLinear("head", width, vocabulary, seed)
-	m.layers = []nn.Layer{m.tokens, m.places, m.attentionNorm, m.qkv, m.mix, m.mlpNorm, m.up, m.down, m.head}
-	return m, errors.Join(errs[:]...)
+	mask, err := nn.CausalMask(keys.Context)
+	b, width := nn.NewBuilder(seed), keys.Width
+	m := &model{
+		keys: keys, mask: mask, layers: b,
+		tokens:        b.Embedding("tokens", vocabulary, width),
+		places:        b.Embedding("places", keys.Context, width),
+		attentionNorm: b.LayerNorm("attention_norm", width),
+		qkv:           b.Linear("qkv", width, 3*width),
+		mix:           b.Linear("mix", width, width),
+		mlpNorm:       b.LayerNorm("mlp_norm", width),
+		up:            b.Linear("up", width, 4*width),
+		down:          b.Linear("down", 4*width, width),
+		head:          b.Linear("head", width, vocabulary),
+	}
+	return m, errors.Join(err, b.Err())
 }
 
 // forward returns the logits [windows, context, vocabulary] of windows of tokens, laid end to end.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/lockstep/lockstep"
+	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/train"
 )
@@ -19,47 +20,30 @@ type keys struct {
 	Dropout float64 `toml:"dropout"`
 }
 
-var kind = train.NewKind("residual", keys{Width: 64, Blocks: 2, Dropout: 0.1}, build)
+var kind = model.NewKind("residual", keys{Width: 64, Blocks: 2, Dropout: 0.1}, build)
 
-func main() { lockstep.Main(lockstep.Model(kind)) }
+func main() { lockstep.Main(lockstep.Model(train.KindOf(kind))) }
 
-// A residual network has a layer in, blocks that each add to what they are given, and a layer out.
-type residual struct {
-	layers  []*nn.Linear
-	dropout float64
-}
-
-func build(b train.Blueprint, k keys) (train.Network, error) {
+// build makes a layer in, blocks that each add to what they are given, and a layer out.
+func build(b model.Blueprint, k keys) (model.Network, error) {
 	if k.Blocks < 0 || k.Blocks > 100 {
-		return nil, errors.New("model.blocks must be from 0 to 100")
+		return model.Network{}, errors.New("model.blocks must be from 0 to 100")
 	}
-	r := &residual{dropout: k.Dropout}
-	for i, in := 0, b.Features; i < k.Blocks+2; i, in = i+1, k.Width {
-		out := k.Width
-		if i > k.Blocks {
-			out = b.Outputs
-		}
-		layer, err := nn.NewLinear(fmt.Sprint("layers.", i), in, out, b.Seed)
-		if err != nil {
-			return nil, err
-		}
-		r.layers = append(r.layers, layer)
+	layers := nn.NewBuilder(b.Seed)
+	in := layers.Linear("layers.0", b.Features, k.Width)
+	blocks := make([]*nn.Linear, k.Blocks)
+	for i := range blocks {
+		blocks[i] = layers.Linear(fmt.Sprint("layers.", i+1), k.Width, k.Width)
 	}
-	return r, nil
-}
+	out := layers.Linear(fmt.Sprint("layers.", k.Blocks+1), k.Width, b.Outputs)
 
-func (r *residual) Params() (params []nn.Param) {
-	for _, layer := range r.layers {
-		params = append(params, layer.Params()...)
+	forward := func(p model.Pass) nn.Value {
+		t := p.Tape
+		x := in.Forward(t, p.Features)
+		for _, block := range blocks {
+			x = t.Add(x, p.Dropout(t.GELU(block.Forward(t, x)), k.Dropout))
+		}
+		return out.Forward(t, x)
 	}
-	return params
-}
-
-func (r *residual) Forward(pass train.Pass) nn.Value {
-	t, last := pass.Tape, len(r.layers)-1
-	x := r.layers[0].Forward(t, pass.Features)
-	for _, block := range r.layers[1:last] {
-		x = t.Add(x, pass.Dropout(t.GELU(block.Forward(t, x)), r.dropout))
-	}
-	return r.layers[last].Forward(t, x)
+	return model.Network{Params: layers.Params(), Forward: forward}, layers.Err()
 }

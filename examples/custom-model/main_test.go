@@ -11,6 +11,7 @@ import (
 )
 
 func TestItLearnsTheDigitsWithTheSameBitsUnderFaults(t *testing.T) {
+	kind := train.KindOf(kind)
 	job, _, err := train.ReadJob("", []string{"model.kind=residual", "model.width=32", "epochs=8"}, kind)
 	require.NoError(t, err)
 

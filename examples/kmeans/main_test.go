@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -11,21 +10,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/lockstep-examples/internal/exampletest"
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/tensor"
 	"github.com/lockstep/lockstep/tensor/portable"
 	"github.com/lockstep/lockstep/tensorio"
 )
 
-// asCommand makes the test binary act as the kmeans command.
-const asCommand = "KMEANS_TEST_AS_COMMAND"
-
-func TestMain(m *testing.M) {
-	if os.Getenv(asCommand) != "" {
-		main()
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { exampletest.Main(m, main) }
 
 // writePoints writes 601 points, scattered around (0, 0), (gap, gap) and (2 gap, 2 gap).
 func writePoints(t *testing.T, gap float64) string {
@@ -76,11 +68,8 @@ func TestItHasTheWholeCommandLine(t *testing.T) {
 	job, dir := filepath.Join(folder, "job.toml"), filepath.Join(folder, "run")
 	require.NoError(t, os.WriteFile(job, []byte("steps = 2\n[kmeans]\npoints = 'points.npy'\n"), 0o666))
 	command := func(status int, args ...string) string {
-		process := exec.CommandContext(t.Context(), os.Args[0], args...)
-		process.Env = append(os.Environ(), asCommand+"=1")
-		output, _ := process.CombinedOutput()
-		require.Equal(t, status, process.ProcessState.ExitCode(), string(output))
-		return string(output)
+		stdout, stderr := exampletest.Run(t, status, args...)
+		return stdout + stderr
 	}
 	assert.Contains(t, command(2, "train", job, "--set", "kmeans.pionts=x"), "did you mean kmeans.points?")
 	assert.Contains(t, command(2, "train", job, "--set", "kmeans.k=many"), "kmeans.k must be a whole number")

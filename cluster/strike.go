@@ -11,18 +11,13 @@ import (
 func (c *cluster) watch(w *worker) replica.Factory {
 	return func(spec replica.Spec) (replica.Program, error) {
 		program, err := c.factory(spec)
-		compute, apply := program.Compute, program.Apply
-		if err != nil || compute == nil || len(c.config.Faults) == 0 {
+		fork, apply := program.Fork, program.Apply
+		if err != nil || program.Compute == nil || len(c.config.Faults) == 0 {
 			return program, err
 		}
-		program.Compute = func(call *replica.Context) error {
-			for _, joined := range c.strikeInCompute(w, call.ID, call.Step) {
-				w.await(joined)
-			}
-			if err := w.proceed(); err != nil {
-				return err
-			}
-			return compute(call)
+		program.Compute = c.watchCompute(w, program.Compute)
+		if fork != nil {
+			program.Fork = func() func(*replica.Context) error { return c.watchCompute(w, fork()) }
 		}
 		program.Apply = func(call *replica.Context, total replica.Tensors) error {
 			c.strikeInApply(w, call.Step)
@@ -32,6 +27,18 @@ func (c *cluster) watch(w *worker) replica.Factory {
 			return apply(call, total)
 		}
 		return program, nil
+	}
+}
+
+func (c *cluster) watchCompute(w *worker, compute func(*replica.Context) error) func(*replica.Context) error {
+	return func(call *replica.Context) error {
+		for _, joined := range c.strikeInCompute(w, call.ID, call.Step) {
+			w.await(joined)
+		}
+		if err := w.proceed(); err != nil {
+			return err
+		}
+		return compute(call)
 	}
 }
 

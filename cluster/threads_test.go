@@ -62,6 +62,14 @@ func TestReplicasSideBySideGiveTheBitsOfOneAtATime(t *testing.T) {
 	}
 }
 
+func TestFaultsStrikeInLanes(t *testing.T) {
+	var forks atomic.Int32
+	config := cluster.Config{Workers: 1, Threads: 2, Replicas: 8, Steps: 6, Faults: []cluster.Fault{cluster.KillHost(5, 2), cluster.KillHostInApply(0, 4)}}
+	got, err := cluster.Run(t.Context(), config, forking(&forks, -1))
+	require.NoError(t, err)
+	assertCalm(t, config, forking(&forks, -1), got)
+}
+
 func TestAFailureOnAnotherThreadNamesItsReplica(t *testing.T) {
 	_, err := cluster.Run(t.Context(), cluster.Config{Workers: 1, Threads: 4, Replicas: 8, Steps: 2}, forking(new(atomic.Int32), 6))
 	require.ErrorContains(t, err, "step 1: replica 6: no luck")

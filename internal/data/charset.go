@@ -7,7 +7,6 @@ import (
 	"io"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -20,10 +19,10 @@ type textReader struct {
 	rowBytes int // read since the caller last cleared it
 }
 
-// newTextReader takes an encoding that [Options.Check] accepts. A byte order mark overrules it.
+// newTextReader takes an encoding that checkEncoding accepts. A byte order mark overrules it.
 func newTextReader(content io.Reader, name string) *textReader {
 	decoder := encoding.UTF8Validator
-	if named, err := htmlindex.Get(name); err == nil && named != unicode.UTF8 {
+	if named, err := findEncoding(name); err == nil && named != unicode.UTF8 {
 		decoder = named.NewDecoder()
 	}
 	return &textReader{from: transform.NewReader(content, unicode.BOMOverride(decoder))}

@@ -123,7 +123,7 @@ func (r recipe) check() error {
 	case hasText != (r.Buckets > 0):
 		return errors.New("its text columns and text_buckets do not agree")
 	}
-	return Options{Decimal: r.Decimal, Encoding: r.Encoding, DateOrder: r.DateOrder, TextBuckets: r.Buckets}.Check()
+	return Options{Decimal: r.Decimal, DateOrder: r.DateOrder, TextBuckets: r.Buckets}.Check()
 }
 
 func (c *column) prepare() (err error) {

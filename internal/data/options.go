@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/htmlindex"
 )
 
 // The values of data.task.
@@ -64,8 +62,8 @@ func (o Options) Check() error {
 			return err
 		}
 	}
-	if _, err := htmlindex.Get(o.Encoding); o.Encoding != "" && err != nil {
-		return fmt.Errorf(`data.encoding is %s, and must be a name such as "windows-1252" or "shift_jis"`, quote(o.Encoding))
+	if err := checkEncoding(o.Encoding); err != nil {
+		return err
 	}
 	if o.TextBuckets < 0 || o.TextBuckets > maxTextBuckets {
 		return fmt.Errorf("data.text_buckets is %d, and must be from 1 to %d", o.TextBuckets, maxTextBuckets)

@@ -32,6 +32,9 @@ func (e *Encoder) Open(features io.Reader, name string, labels io.Reader, withTa
 	case labels != nil:
 		return nil, fmt.Errorf("%s: the model was trained on a table, whose labels are its %s", name, listOf("column", namesOf(e.targets)))
 	}
+	if err := checkEncoding(e.recipe.Encoding); err != nil {
+		return nil, err
+	}
 	records, err := openTable(content, e.recipe.Encoding, e.wanted(withTarget))
 	if err != nil {
 		return nil, inFile(name, err)

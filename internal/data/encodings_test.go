@@ -1,0 +1,5 @@
+package data
+
+import "golang.org/x/text/encoding/htmlindex"
+
+func init() { RegisterEncodings(htmlindex.Get) }

@@ -33,7 +33,7 @@ func Main(extensions ...Extension) {
 // An Extension is a [Model] or a [Program].
 type Extension interface{ addTo(*cli.Extensions) }
 
-// Model lets a job choose a kind of model by model.kind.
+// Model lets a job choose a kind of model by model.kind. [train.KindOf] takes one from package model.
 func Model(kind train.Kind) Extension { return model{kind} }
 
 type model struct{ kind train.Kind }

@@ -8,10 +8,13 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/model"
+	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/ragged"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
+	"github.com/lockstep/lockstep/train"
 )
 
 func (f capped) runProgram(config cluster.Config, state []string, compute func(c *replica.Context)) error {
@@ -73,6 +76,24 @@ var libraryLimits = map[string]limit{
 	}},
 	"Workers of `cluster.Run`": {refusal: "1 to {} workers", try: func(f capped, n int) error {
 		return f.runProgram(cluster.Config{Workers: n}, nil, sumOne)
+	}},
+	"Metrics of a task": {refusal: "the limit is {}", try: func(f capped, n int) error {
+		kind := train.KindOf(model.NewKind("measured", struct{}{}, func(b model.Blueprint, _ struct{}) (model.Network, error) {
+			layers := nn.NewBuilder(b.Seed)
+			line := layers.Linear("line", b.Features, b.Outputs)
+			network := model.Network{Params: layers.Params(), Forward: func(p model.Pass) nn.Value { return line.Forward(p.Tape, p.Features) }}
+			for _, name := range names(n) {
+				network.Task.Metrics = append(network.Task.Metrics, model.Metric{Name: name, Measure: func(model.Pass, nn.Value) model.Tally {
+					return model.Tally{Count: 1, Sums: []float64{1}, Values: []float32{1}}
+				}})
+			}
+			return network, layers.Err()
+		}))
+		job, _, err := train.ReadJob("", []string{"model.kind=measured", "steps=1"}, kind)
+		if err == nil {
+			_, err = cluster.Run(f.T.Context(), cluster.Config{Job: job, Workers: 2}, train.Factory(kind))
+		}
+		return err
 	}},
 	"Axes of a tensor": {refusal: "the limit of {}", try: func(_ capped, n int) error {
 		_, err := tensor.Zeros(tensor.Float32, slices.Repeat([]int{2}, n)...)

@@ -18,13 +18,17 @@ import (
 // writeSamples makes the files that a page expects its reader to have.
 func writeSamples(folder testbed.Folder, text string) {
 	t := folder.T
-	reference, err := os.ReadFile(testbed.Path("examples/fashion-mnist.toml"))
-	require.NoError(t, err)
+	example := func(name string) string {
+		content, err := os.ReadFile(testbed.Path("examples/" + name))
+		require.NoError(t, err)
+		return string(content)
+	}
 	for name, content := range map[string]string{
 		"customers.csv": customers(400), "test.csv": customers(50), "new.csv": "age,plan\n41,basic\n23,plus\n",
 		"flowers.csv": flowers(150), "other.csv": flowers(90),
 		"a.npy": array(t, 16, 12, 8), "b.npy": array(t, 8, 4), "points.npy": array(t, 60, 2),
-		"examples/fashion-mnist.toml": string(reference),
+		"examples/fashion-mnist.toml": example("fashion-mnist.toml"),
+		"tickets.csv":                 example("synthetic/tickets.csv"), "ratings.csv": example("synthetic/ratings.csv"),
 	} {
 		if strings.Contains(text, name) {
 			folder.Write(name, content)

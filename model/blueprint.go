@@ -21,6 +21,7 @@ type Blueprint struct {
 
 // An IDColumn gives each row an integer, for an embedding table to look up.
 type IDColumn struct {
+	// Name is spelled as in the training file's header.
 	Name string
 	// Count is the number of rows that the table needs. ID 0 stands for
 	// a missing value, and for any value that training did not see.

@@ -7,6 +7,7 @@ package main
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/lockstep/lockstep"
 	"github.com/lockstep/lockstep/model"
@@ -27,10 +28,10 @@ func build(b model.Blueprint, k keys) (model.Network, error) {
 	if len(b.IDs) != 2 || len(b.Targets) != 1 || b.Targets[0].Classes != nil {
 		return model.Network{}, errors.New(`it needs two "id" columns in data.columns, a data.target, and data.task = "regression"`)
 	}
-	user, film := b.IDs[0], b.IDs[1] // The model treats both alike, so their order is of no account.
+	film, user := b.IDs[0], b.IDs[1] // They are sorted by name, but the model treats both alike.
 	layers := nn.NewBuilder(b.Seed)
 	table := func(column model.IDColumn, name string, width int) func(model.Pass) nn.Value {
-		rows := layers.Embedding(column.Name+"."+name, column.Count, width)
+		rows := layers.Embedding(strings.ToLower(column.Name)+"."+name, column.Count, width)
 		layers.InitNormal(0.05, rows.Weight) // Row 0 never learns, so a newcomer stays near the average.
 		return func(p model.Pass) nn.Value { return rows.Forward(p.Tape, p.IDs[column.Name]) }
 	}

@@ -8,8 +8,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 )
 
 // An IDColumn is a column whose values are numbered, for an embedding table to look up.
@@ -44,6 +46,9 @@ func isDigits(text string) bool {
 // idKey returns what is compared of an ID. It is text, so that no two integers round to one.
 // pandas writes 7 as 7.0 in a column that has gaps.
 func idKey(cell string) string {
+	if first, _ := utf8.DecodeRuneInString(cell); first >= '０' && first <= '９' && isDigits(width.Fold.String(cell)) {
+		return width.Fold.String(cell)
+	}
 	if n := len(cell) - len(".0"); n > 0 && (cell[n:] == ".0" || cell[n:] == ",0") && isDigits(strings.TrimPrefix(cell[:n], "-")) {
 		return cell[:n]
 	}

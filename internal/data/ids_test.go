@@ -66,3 +66,9 @@ func TestIDsAreLimitedByTheirSavedSize(t *testing.T) {
 	profiles[0].ids.add("7")
 	assert.ErrorContains(t, checkIDSizes(profiles), `column "b": the table's different IDs take more than 90 MB`)
 }
+
+func TestAWholeNumberIsOneIDHoweverItIsTyped(t *testing.T) {
+	for cell, want := range map[string]string{"17": "17", "17.0": "17", "１７": "17", "１７ａ": "１７ａ", "017": "017"} {
+		assert.Equal(t, want, idKey(cell))
+	}
+}

@@ -138,7 +138,8 @@ func TestNPYArraysLoadAndStream(t *testing.T) {
 	var want, got Batch
 	d.Train.Gather(&want, []int32{0, 1})
 	assert.Equal(t, []float32{1, 2, 3, 4}, want.Features)
-	assert.InDelta(t, 1.5, d.Encoder.TargetOf(want.Targets[1]), 1e-6)
+	target := d.Encoder.Targets()[0]
+	assert.InDelta(t, 1.5, float64(want.Targets[1])*target.Scale+target.Center, 1e-6)
 	rows, err := d.Encoder.Open(strings.NewReader(x), "x", strings.NewReader(y), true)
 	require.NoError(t, err)
 	_, err = rows.Next(&got, 2)

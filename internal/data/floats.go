@@ -9,8 +9,8 @@ import (
 
 const maxByte = 255
 
-// FloatWidth returns how many values a row of [EncodeFloats] has, or why the model takes no such rows.
-func (e *Encoder) FloatWidth() (int, error) {
+// floatWidth returns how many values a row of [EncodeFloats] has, or why the model takes no such rows.
+func (e *Encoder) floatWidth() (int, error) {
 	if e.recipe.Array != nil {
 		return e.width, nil
 	}
@@ -27,7 +27,7 @@ func (e *Encoder) FloatWidth() (int, error) {
 // [Encoder.Columns], with NaN for a missing value, and gives the bits that its exact values would as text.
 // It allocates nothing once b has grown.
 func EncodeFloats[T float32 | float64](e *Encoder, b *Batch, rows ...[]T) error {
-	width, err := e.FloatWidth()
+	width, err := e.floatWidth()
 	if err != nil {
 		return err
 	}

@@ -26,22 +26,11 @@ func (e *Encoder) Targets() []Target {
 }
 
 // SingleTarget reports whether the target is that of data.target, or of a label file with one value in a row.
-// Only then do [Batch.Labels], Classes, Target, TargetOf and TargetScale apply.
+// Only then do [Batch.Labels] and [Encoder.Classes] apply.
 func (e *Encoder) SingleTarget() bool { return len(e.targets) == 1 && !e.targets[0].listed }
 
 // Classes returns the labels as they were spelled, or nil for regression. The caller must not change them.
 func (e *Encoder) Classes() []string { return e.recipe.Target.Classes }
-
-// Target returns the name of the target column, which is empty for arrays.
-func (e *Encoder) Target() string { return e.recipe.Target.Name }
-
-// TargetOf turns a regression model's output into the target's units.
-func (e *Encoder) TargetOf(output float32) float64 {
-	return float64(float64(output)*e.recipe.Target.Scale) + e.recipe.Target.Center
-}
-
-// TargetScale returns how many of the target's units an output of 1 spans.
-func (e *Encoder) TargetScale() float64 { return e.recipe.Target.Scale }
 
 // A target is a Target as it is saved.
 type target struct {

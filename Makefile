@@ -4,6 +4,8 @@ MODULES    = $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './too
 SCRIPTS    = $(shell find . -name '*.py' -not -path './.*')
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 BASE      := $(shell cat tools/last-release)
+# The packages with assembly.
+KERNELS   := ./internal/compute/kernel ./internal/compute/vector
 # The packages whose own goroutines share memory. The slowest come first, so that no core waits for them at the end.
 CONCURRENT := ./internal/app/cli ./internal/app/supervisor ./cluster ./coordinator ./store ./tensor ./runview ./replica \
 	./internal/network/wire ./internal/network/transport ./internal/network/discovery ./internal/network/liverun ./internal/compute/pool ./internal/worker/reduce
@@ -45,7 +47,7 @@ test-machines: ## Test across network namespaces, under Slurm and against a Kube
 
 test-avx512: ## Test the AVX-512 kernels, under an emulator where the CPU lacks them
 	LOCKSTEP_KERNEL=avx512 CGO_ENABLED=0 go test -short -timeout 30m \
-		$$(grep -qsw avx512f /proc/cpuinfo || echo -exec $(CURDIR)/testbeds/avx512-exec.sh) ./internal/compute/kernel
+		$$(grep -qsw avx512f /proc/cpuinfo || echo -exec $(CURDIR)/testbeds/avx512-exec.sh) $(KERNELS)
 
 test-arm64 test-portable: export CGO_ENABLED = 0
 test-arm64: ## Check that arm64 gives the recorded bits and fuses no multiply-add, on x86 Linux (needs Debian's qemu-user)
@@ -53,10 +55,10 @@ test-arm64: ## Check that arm64 gives the recorded bits and fuses no multiply-ad
 	go test -tags slow -run '^TestPortable/^arm64' -count 1 . ./internal/app/cli
 
 test-portable: ## Check the kernels and the bits on arm64 and on other x86 CPUs, likewise
-	GOARCH=arm64 go test -short -exec qemu-aarch64 ./internal/compute/kernel ./internal/compute/detmath ./tensor ./nn ./summary ./internal/testing/compat/bits
-	go test -short -exec 'qemu-x86_64 -cpu Haswell' ./internal/compute/kernel
-	go test -short -exec 'qemu-x86_64 -cpu Nehalem' ./internal/compute/kernel
-	GOAMD64=v3 go test -short ./internal/compute/kernel ./internal/compute/detmath ./internal/testing/compat/bits
+	GOARCH=arm64 go test -short -exec qemu-aarch64 $(KERNELS) ./internal/compute/detmath ./tensor ./nn ./summary ./internal/testing/compat/bits
+	go test -short -exec 'qemu-x86_64 -cpu Haswell' $(KERNELS)
+	go test -short -exec 'qemu-x86_64 -cpu Nehalem' $(KERNELS)
+	GOAMD64=v3 go test -short $(KERNELS) ./internal/compute/detmath ./internal/testing/compat/bits
 	LOCKSTEP_KERNEL=go go test -count 1 ./internal/testing/compat/bits
 	go test -tags slow -run '^TestPortable' -count 1 -timeout 30m . ./internal/app/cli
 

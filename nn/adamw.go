@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/lockstep/lockstep/internal/compute/detmath"
-	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/compute/vector"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -51,12 +51,12 @@ func NewAdamW(weights map[string]tensor.Tensor, config AdamWConfig) (*Optimizer,
 
 type adamW struct {
 	config    AdamWConfig
-	constants kernel.AdamW
+	constants vector.AdamW
 }
 
 func (a *adamW) begin(step int64, lr, weightDecay, gradScale float64) {
 	c := a.config
-	a.constants = kernel.AdamW{
+	a.constants = vector.AdamW{
 		GradScale:     float32(gradScale),
 		Decay:         float32(1 - float64(lr*weightDecay)),
 		Beta1:         float32(c.Beta1),

@@ -1,7 +1,7 @@
 package nn
 
 import (
-	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/compute/vector"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -134,7 +134,7 @@ func (t *Tape) addBroadcastGrad(v Value, term tensor.Tensor) {
 		terms := floats(term)
 		term = t.zeros(op, x.Len())
 		for sum := floats(term); t.err == nil && len(terms) > 0; terms = terms[len(sum):] {
-			kernel.Add(sum, sum, terms)
+			vector.Add(sum, sum, terms)
 		}
 	default:
 		term, err = tensor.Sum(term, stretched...)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/compute/vector"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -83,7 +83,7 @@ func averageBags(n *node, from, to int) {
 		}
 		copy(mean, table[int(bag[0])*width:])
 		for _, id := range bag[1:] {
-			kernel.Add(mean, mean, table[int(id)*width:])
+			vector.Add(mean, mean, table[int(id)*width:])
 		}
 		divideAmong(mean, bag)
 	}
@@ -111,7 +111,7 @@ func scatter(n *node, sumOf func(id int32) []float32) {
 		divideAmong(grad, bag)
 		for _, id := range bag {
 			sum := sumOf(id)
-			kernel.Add(sum, sum, grad)
+			vector.Add(sum, sum, grad)
 		}
 	}
 }

@@ -3,7 +3,7 @@ package nn
 import (
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/compute/vector"
 )
 
 // Linear returns x·weightᵀ + bias, of shape […, out], for x of shape […, in],
@@ -78,6 +78,6 @@ func sumGradColumns(n *node, from, to int) {
 	sums := floats(n.saved[0])[from:to]
 	clear(sums)
 	for row := 0; row < len(grad); row += width {
-		kernel.Add(sums, sums, grad[row+from:row+to])
+		vector.Add(sums, sums, grad[row+from:row+to])
 	}
 }

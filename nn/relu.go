@@ -1,6 +1,6 @@
 package nn
 
-import "github.com/lockstep/lockstep/internal/compute/kernel"
+import "github.com/lockstep/lockstep/internal/compute/vector"
 
 // ReLU returns x with 0 in place of negative entries. Its slope at 0 is 0.
 func (t *Tape) ReLU(x Value) Value {
@@ -16,7 +16,7 @@ func (t *Tape) ReLU(x Value) Value {
 }
 
 func rectify(n *node, from, to int) {
-	kernel.ReLU(floats(n.value)[from:to], floats(n.inputs[0].Tensor())[from:to])
+	vector.ReLU(floats(n.value)[from:to], floats(n.inputs[0].Tensor())[from:to])
 }
 
 func reluBackward(t *Tape, n *node) {
@@ -27,5 +27,5 @@ func reluBackward(t *Tape, n *node) {
 // maskGrad zeroes n.grad wherever n.value, the output of a ReLU, is zero.
 func maskGrad(n *node, from, to int) {
 	grad := floats(n.grad)[from:to]
-	kernel.ReLUGrad(grad, grad, floats(n.value)[from:to])
+	vector.ReLUGrad(grad, grad, floats(n.value)[from:to])
 }

@@ -3,7 +3,7 @@ package nn
 import (
 	"cmp"
 
-	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/compute/vector"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -35,11 +35,11 @@ func NewSGD(weights map[string]tensor.Tensor, config SGDConfig) (*Optimizer, err
 
 type sgd struct {
 	config    SGDConfig
-	constants kernel.SGD
+	constants vector.SGD
 }
 
 func (s *sgd) begin(_ int64, lr, weightDecay, gradScale float64) {
-	s.constants = kernel.SGD{
+	s.constants = vector.SGD{
 		GradScale:   float32(gradScale),
 		WeightDecay: float32(weightDecay),
 		Momentum:    float32(s.config.Momentum),

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/compute/vector"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -135,7 +135,7 @@ func (g *sparseGradient) sum(slot int) []float32 {
 	sum := g.rows[int(position)*g.width:][:g.width]
 	for position = g.next[position]; position != 0; position = g.next[position] {
 		dst := g.sums[slot*g.width:][:g.width]
-		kernel.Add(dst, sum, g.rows[int(position)*g.width:])
+		vector.Add(dst, sum, g.rows[int(position)*g.width:])
 		sum = dst
 	}
 	return sum
@@ -145,6 +145,6 @@ func (g *sparseGradient) sum(slot int) []float32 {
 func (g *sparseGradient) addTo(dense []float32) {
 	for slot := range g.count() {
 		row := dense[g.offset(slot):][:g.width]
-		kernel.Add(row, row, g.sum(slot))
+		vector.Add(row, row, g.sum(slot))
 	}
 }

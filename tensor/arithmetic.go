@@ -2,7 +2,7 @@ package tensor
 
 import (
 	"github.com/lockstep/lockstep/internal/compute/detmath"
-	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/compute/vector"
 )
 
 // Add returns a + b, broadcast together. They have one dtype, which is not Bool.
@@ -53,25 +53,25 @@ func MaximumInto(dst, a, b Tensor) error { return maximum.into("MaximumInto", &d
 
 var (
 	addition = binaryOp{
-		float32: kernel.Add, float64: addLoop[float64],
+		float32: vector.Add, float64: addLoop[float64],
 		int8: addLoop[int8], int16: addLoop[int16], int32: addLoop[int32], int64: addLoop[int64],
 		uint8: addLoop[uint8], uint16: addLoop[uint16], uint32: addLoop[uint32], uint64: addLoop[uint64],
 		complex64: addLoop[complex64], complex128: addLoop[complex128],
 	}
 	subtraction = binaryOp{
-		float32: subtractLoop[float32], float64: subtractLoop[float64],
+		float32: vector.Subtract, float64: subtractLoop[float64],
 		int8: subtractLoop[int8], int16: subtractLoop[int16], int32: subtractLoop[int32], int64: subtractLoop[int64],
 		uint8: subtractLoop[uint8], uint16: subtractLoop[uint16], uint32: subtractLoop[uint32], uint64: subtractLoop[uint64],
 		complex64: subtractLoop[complex64], complex128: subtractLoop[complex128],
 	}
 	multiplication = binaryOp{
-		float32: multiplyLoop[float32], float64: multiplyLoop[float64],
+		float32: vector.Multiply, float64: multiplyLoop[float64],
 		int8: multiplyLoop[int8], int16: multiplyLoop[int16], int32: multiplyLoop[int32], int64: multiplyLoop[int64],
 		uint8: multiplyLoop[uint8], uint16: multiplyLoop[uint16], uint32: multiplyLoop[uint32], uint64: multiplyLoop[uint64],
 		complex64: complexLoop[complex64](complexProduct), complex128: complexLoop[complex128](complexProduct),
 	}
 	division = binaryOp{
-		float32: divideLoop[float32], float64: divideLoop[float64],
+		float32: vector.Divide, float64: divideLoop[float64],
 		int8: divideLoop[int8], int16: divideLoop[int16], int32: divideLoop[int32], int64: divideLoop[int64],
 		uint8: divideLoop[uint8], uint16: divideLoop[uint16], uint32: divideLoop[uint32], uint64: divideLoop[uint64],
 		complex64: complexLoop[complex64](complexQuotient), complex128: complexLoop[complex128](complexQuotient),

@@ -38,12 +38,15 @@ func copyRuns[T Element](dst, src *Tensor) {
 	w := newWalk(dst, src)
 	for w.next() {
 		to, from := to[w.at[0]:], from[w.at[1]:]
-		if w.step[0] == 1 && w.step[1] == 1 {
+		switch {
+		case w.step[0] != 1:
+			for i := range w.n {
+				to[i*w.step[0]] = from[i*w.step[1]]
+			}
+		case w.step[1] != 1:
+			gather(to[:w.n], from, w.step[1])
+		default:
 			copy(to[:w.n], from)
-			continue
-		}
-		for i := range w.n {
-			to[i*w.step[0]] = from[i*w.step[1]]
 		}
 	}
 }

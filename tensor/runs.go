@@ -61,10 +61,23 @@ func densePiece[T Element](buffer, run []T, step int) []T {
 	if step == 1 {
 		return run[:len(buffer)]
 	}
-	for i := range buffer {
-		buffer[i] = run[i*step]
-	}
+	gather(buffer, run, step)
 	return buffer
+}
+
+// gather fills dst from a run with any step.
+func gather[T Element](dst, run []T, step int) {
+	const repaysCopy = 16 // elements
+	n := len(dst)
+	if step == 0 {
+		n = min(n, repaysCopy)
+	}
+	for i := range n {
+		dst[i] = run[i*step]
+	}
+	for n < len(dst) {
+		n += copy(dst[n:], dst[:n])
+	}
 }
 
 type halfFloat interface {

@@ -528,25 +528,7 @@ func sparseTileAVX2(t *sparseTile)
 func sparseTileAVX512(t *sparseTile)
 
 //go:noescape
-func addAVX2(dst *float32, a *float32, b *float32, n int)
-
-//go:noescape
 func allFiniteAVX2(x *float32, n int) bool
 
 //go:noescape
-func reluAVX2(dst *float32, x *float32, n int)
-
-//go:noescape
-func reluGradAVX2(dst *float32, grad *float32, y *float32, n int)
-
-//go:noescape
 func scaleBytesAVX2(dst *float32, src *byte, n int, divisor float32)
-
-//go:noescape
-func adamWAVX2(u AdamW, w *float32, m *float32, v *float32, grad *float32, n int)
-
-//go:noescape
-func sgdAVX2(u SGD, w *float32, grad *float32, n int)
-
-//go:noescape
-func sgdMomentumAVX2(u SGD, w *float32, velocity *float32, grad *float32, n int)

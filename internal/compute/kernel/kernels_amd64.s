@@ -56713,88 +56713,26 @@ store:
 	VZEROUPPER
 	RET
 
-// func addAVX2(dst *float32, a *float32, b *float32, n int)
-// Requires: AVX
-TEXT ·addAVX2(SB), NOSPLIT, $0-32
-	MOVQ    n+24(FP), AX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	XORQ    CX, CX
-	PCALIGN $0x20
-
-vector:
-	VMOVUPS (BX)(CX*4), Y0
-	VADDPS  (SI)(CX*4), Y0, Y0
-	VMOVUPS Y0, (DX)(CX*4)
-	ADDQ    $0x08, CX
-	CMPQ    CX, AX
-	JL      vector
-	VZEROUPPER
-	RET
-
 // func allFiniteAVX2(x *float32, n int) bool
 // Requires: AVX, AVX2
 TEXT ·allFiniteAVX2(SB), NOSPLIT, $0-17
-	MOVL         $0x7f800000, AX
-	VMOVD        AX, X0
+	MOVQ         x+0(FP), AX
+	MOVQ         n+8(FP), CX
+	MOVL         $0x7f800000, DX
+	VMOVD        DX, X0
 	VPBROADCASTD X0, Y0
 	VXORPS       Y1, Y1, Y1
-	MOVQ         n+8(FP), AX
-	MOVQ         x+0(FP), DX
-	XORQ         CX, CX
 	PCALIGN      $0x20
 
 vector:
-	VANDPS   (DX)(CX*4), Y0, Y2
+	VANDPS   (AX), Y0, Y2
 	VPMAXSD  Y2, Y1, Y1
-	ADDQ     $0x08, CX
-	CMPQ     CX, AX
-	JL       vector
+	ADDQ     $0x20, AX
+	SUBQ     $0x08, CX
+	JG       vector
 	VPCMPEQD Y0, Y1, Y1
 	VPTEST   Y1, Y1
 	SETEQ    ret+16(FP)
-	VZEROUPPER
-	RET
-
-// func reluAVX2(dst *float32, x *float32, n int)
-// Requires: AVX
-TEXT ·reluAVX2(SB), NOSPLIT, $0-24
-	VXORPS  Y0, Y0, Y0
-	MOVQ    n+16(FP), AX
-	MOVQ    dst+0(FP), DX
-	MOVQ    x+8(FP), BX
-	XORQ    CX, CX
-	PCALIGN $0x20
-
-vector:
-	VMAXPS  (BX)(CX*4), Y0, Y1
-	VMOVUPS Y1, (DX)(CX*4)
-	ADDQ    $0x08, CX
-	CMPQ    CX, AX
-	JL      vector
-	VZEROUPPER
-	RET
-
-// func reluGradAVX2(dst *float32, grad *float32, y *float32, n int)
-// Requires: AVX
-TEXT ·reluGradAVX2(SB), NOSPLIT, $0-32
-	VXORPS  Y0, Y0, Y0
-	MOVQ    n+24(FP), AX
-	MOVQ    dst+0(FP), DX
-	MOVQ    grad+8(FP), BX
-	MOVQ    y+16(FP), SI
-	XORQ    CX, CX
-	PCALIGN $0x20
-
-vector:
-	VMOVUPS (SI)(CX*4), Y1
-	VCMPPS  $0x16, Y0, Y1, Y1
-	VANDPS  (BX)(CX*4), Y1, Y1
-	VMOVUPS Y1, (DX)(CX*4)
-	ADDQ    $0x08, CX
-	CMPQ    CX, AX
-	JL      vector
 	VZEROUPPER
 	RET
 
@@ -56815,123 +56753,5 @@ vector:
 	ADDQ      $0x20, AX
 	SUBQ      $0x08, DX
 	JG        vector
-	VZEROUPPER
-	RET
-
-// func adamWAVX2(u AdamW, w *float32, m *float32, v *float32, grad *float32, n int)
-// Requires: AVX, AVX2
-TEXT ·adamWAVX2(SB), NOSPLIT, $0-80
-	VBROADCASTSS u_GradScale+0(FP), Y0
-	VBROADCASTSS u_Decay+4(FP), Y1
-	VBROADCASTSS u_Beta1+8(FP), Y2
-	VBROADCASTSS u_OneMinusBeta1+12(FP), Y3
-	VBROADCASTSS u_Beta2+16(FP), Y4
-	VBROADCASTSS u_OneMinusBeta2+20(FP), Y5
-	VBROADCASTSS u_StepSize+24(FP), Y6
-	VBROADCASTSS u_InvSqrtBias2+28(FP), Y7
-	VBROADCASTSS u_Eps+32(FP), Y8
-	MOVL         $0x7f800000, AX
-	VMOVD        AX, X9
-	VPBROADCASTD X9, Y9
-	MOVQ         n+72(FP), AX
-	MOVQ         w+40(FP), DX
-	MOVQ         m+48(FP), BX
-	MOVQ         v+56(FP), SI
-	MOVQ         grad+64(FP), DI
-	XORQ         CX, CX
-	PCALIGN      $0x20
-
-vector:
-	VMULPS  (DI)(CX*4), Y0, Y10
-	VMULPS  (BX)(CX*4), Y2, Y11
-	VMULPS  Y10, Y3, Y12
-	VADDPS  Y12, Y11, Y11
-	VANDPS  Y9, Y11, Y12
-	VPSIGND Y12, Y11, Y11
-	VMOVUPS Y11, (BX)(CX*4)
-	VMULPS  (SI)(CX*4), Y4, Y12
-	VMULPS  Y10, Y5, Y13
-	VMULPS  Y10, Y13, Y10
-	VADDPS  Y10, Y12, Y10
-	VANDPS  Y9, Y10, Y12
-	VPSIGND Y12, Y10, Y10
-	VMOVUPS Y10, (SI)(CX*4)
-	VSQRTPS Y10, Y10
-	VMULPS  Y7, Y10, Y10
-	VADDPS  Y8, Y10, Y10
-	VMULPS  Y11, Y6, Y11
-	VDIVPS  Y10, Y11, Y10
-	VMULPS  (DX)(CX*4), Y1, Y11
-	VSUBPS  Y10, Y11, Y10
-	VMOVUPS Y10, (DX)(CX*4)
-	ADDQ    $0x08, CX
-	CMPQ    CX, AX
-	JL      vector
-	VZEROUPPER
-	RET
-
-// func sgdAVX2(u SGD, w *float32, grad *float32, n int)
-// Requires: AVX, AVX2
-TEXT ·sgdAVX2(SB), NOSPLIT, $0-40
-	VBROADCASTSS u_GradScale+0(FP), Y0
-	VBROADCASTSS u_WeightDecay+4(FP), Y1
-	VBROADCASTSS u_Momentum+8(FP), Y2
-	VBROADCASTSS u_LR+12(FP), Y2
-	MOVL         $0x7f800000, AX
-	VMOVD        AX, X3
-	VPBROADCASTD X3, Y3
-	MOVQ         n+32(FP), AX
-	MOVQ         w+16(FP), DX
-	MOVQ         grad+24(FP), BX
-	XORQ         CX, CX
-	PCALIGN      $0x20
-
-vector:
-	VMOVUPS (DX)(CX*4), Y3
-	VMULPS  (BX)(CX*4), Y0, Y4
-	VMULPS  Y3, Y1, Y5
-	VADDPS  Y5, Y4, Y4
-	VMULPS  Y4, Y2, Y4
-	VSUBPS  Y4, Y3, Y3
-	VMOVUPS Y3, (DX)(CX*4)
-	ADDQ    $0x08, CX
-	CMPQ    CX, AX
-	JL      vector
-	VZEROUPPER
-	RET
-
-// func sgdMomentumAVX2(u SGD, w *float32, velocity *float32, grad *float32, n int)
-// Requires: AVX, AVX2
-TEXT ·sgdMomentumAVX2(SB), NOSPLIT, $0-48
-	VBROADCASTSS u_GradScale+0(FP), Y0
-	VBROADCASTSS u_WeightDecay+4(FP), Y1
-	VBROADCASTSS u_Momentum+8(FP), Y2
-	VBROADCASTSS u_LR+12(FP), Y3
-	MOVL         $0x7f800000, AX
-	VMOVD        AX, X4
-	VPBROADCASTD X4, Y4
-	MOVQ         n+40(FP), AX
-	MOVQ         w+16(FP), DX
-	MOVQ         velocity+24(FP), BX
-	MOVQ         grad+32(FP), SI
-	XORQ         CX, CX
-	PCALIGN      $0x20
-
-vector:
-	VMOVUPS (DX)(CX*4), Y5
-	VMULPS  (SI)(CX*4), Y0, Y6
-	VMULPS  Y5, Y1, Y7
-	VADDPS  Y7, Y6, Y6
-	VMULPS  (BX)(CX*4), Y2, Y7
-	VADDPS  Y6, Y7, Y6
-	VANDPS  Y4, Y6, Y7
-	VPSIGND Y7, Y6, Y6
-	VMOVUPS Y6, (BX)(CX*4)
-	VMULPS  Y6, Y3, Y6
-	VSUBPS  Y6, Y5, Y5
-	VMOVUPS Y5, (DX)(CX*4)
-	ADDQ    $0x08, CX
-	CMPQ    CX, AX
-	JL      vector
 	VZEROUPPER
 	RET

@@ -66,15 +66,9 @@ var (
 
 var vectorAVX2 = vectorOps{
 	lanes:        8,
-	add:          addAVX2,
 	allFinite:    allFiniteAVX2,
 	nonzeroMasks: nonzeroMasksAVX2,
-	relu:         reluAVX2,
-	reluGrad:     reluGradAVX2,
 	scaleBytes:   scaleBytesAVX2,
-	adamW:        adamWAVX2,
-	sgd:          sgdAVX2,
-	sgdMomentum:  sgdMomentumAVX2,
 }
 
 // A tileTable has a line for each number of rows: the kernels for one vector, two

@@ -90,6 +90,13 @@ func fuseRow(chains []float32, a float32, b []float32) {
 	}
 }
 
+// FMA32 returns a*b + c, rounded once.
+func FMA32(a, b, c float32) float32 {
+	sum := []float32{c}
+	fuseRow(sum, a, []float32{b})
+	return sum[0]
+}
+
 // addToOdd returns a + b if that is exact, and otherwise its neighbour whose last
 // bit is 1. Rounding that to float32 equals rounding the exact sum.
 func addToOdd(a, b float64) float64 {

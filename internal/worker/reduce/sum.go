@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/compute/kernel"
 	"github.com/lockstep/lockstep/internal/compute/pool"
+	loops "github.com/lockstep/lockstep/internal/compute/vector"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/tensor"
 )
@@ -121,7 +121,7 @@ func (a adder) into(dst, left, right tensor.Tensor) (err error) {
 	case a.engine != nil && a.engine.Threads() > 1 && dst.DType() == tensor.Float32:
 		const grain = 1 << 14 // elements that repay handing them to another thread
 		sums, x, y := floats(dst), floats(left), floats(right)
-		a.engine.Parallel(len(sums), grain, func(from, to int) { kernel.Add(sums[from:to], x[from:to], y[from:to]) })
+		a.engine.Parallel(len(sums), grain, func(from, to int) { loops.Add(sums[from:to], x[from:to], y[from:to]) })
 	default:
 		err = tensor.AddInto(dst, left, right)
 	}

@@ -41,7 +41,8 @@ func main() {
 	nonzeroMasks()
 	sparseTile(avx2)
 	sparseTile(avx512)
-	elementwise()
+	allFinite()
+	scaleBytes()
 	Generate()
 	check(os.WriteFile("tables_amd64.go", []byte(tables), 0o644))
 }

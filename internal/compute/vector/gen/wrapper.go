@@ -1,0 +1,60 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+func unexported(name string) string { return strings.ToLower(name[:1]) + name[1:] }
+
+func assemblyName(l *loop, t target) string { return unexported(l.name) + t.suffix() }
+
+func twinName(l *loop) string { return unexported(l.name) + "Go" }
+
+// parameters declares a loop's operands, with prefix before the type of each that is not a single number.
+func parameters(l *loop, prefix string) string {
+	var list []string
+	for _, o := range l.operands {
+		if o.extent == justOne {
+			list = append(list, o.name+" "+o.precision.goType())
+		} else {
+			list = append(list, o.name+" "+prefix+o.precision.goType())
+		}
+	}
+	return strings.Join(list, ", ")
+}
+
+// writeWrapper returns the function that checks a loop's lengths and runs the right form of it.
+// Its calls are direct, so that no argument escapes to the heap.
+func writeWrapper(l *loop, targets []target) string {
+	var text strings.Builder
+	line := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
+	first := l.operands[slices.IndexFunc(l.operands, func(o *operand) bool { return o.extent == eachEntry })]
+	line("\n// %s", strings.ReplaceAll(l.doc, "\n", "\n// "))
+	if l.hasRows() {
+		line("func %s(%s, width int) {\nif len(%s) == 0 {\nreturn\n}\nrows := len(%[3]s) / width", l.name, parameters(l, "[]"), first.name)
+	} else {
+		line("func %s(%s) {\nwidth := len(%s)\nif width == 0 {\nreturn\n}", l.name, parameters(l, "[]"), first.name)
+	}
+	lengths := map[extent]string{eachEntry: "len(" + first.name + ")", eachColumn: "width", eachRow: "rows"}
+	var names, pointers []string
+	for _, o := range l.operands {
+		names = append(names, o.name)
+		if o.extent == justOne {
+			pointers = append(pointers, o.name)
+			continue
+		}
+		if pointers = append(pointers, "&"+o.name+"[0]"); o != first {
+			line("_ = %s[%s-1]", o.name, lengths[o.extent])
+		}
+	}
+	for _, t := range targets {
+		line("if active == on%s {\n%s(%s)\nreturn\n}", t.suffix(), assemblyName(l, t), strings.Join(append(pointers, l.sizes()...), ", "))
+	}
+	line("%s(%s)\n}", twinName(l), strings.Join(append(names, l.sizes()...), ", "))
+	for _, t := range targets {
+		line("\n//go:noescape\nfunc %s(%s, %s int)", assemblyName(l, t), parameters(l, "*"), strings.Join(l.sizes(), ", "))
+	}
+	return text.String()
+}

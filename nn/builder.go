@@ -52,6 +52,16 @@ func (b *Builder) LayerNorm(name string, width int) *LayerNorm {
 	return layer
 }
 
+// RMSNorm is [NewRMSNorm].
+func (b *Builder) RMSNorm(name string, width int) *RMSNorm {
+	layer, err := NewRMSNorm(name, width)
+	if err != nil {
+		layer = &RMSNorm{Weight: Param{Name: name + ".weight"}}
+	}
+	b.add(layer, err)
+	return layer
+}
+
 // Normal returns a weight outside any layer, drawn by [Param.InitNormal].
 func (b *Builder) Normal(name string, std float64, dims ...int) Param {
 	p := b.Constant(name, 0, dims...)

@@ -28,11 +28,11 @@ func CheckGradients(loss func(t *Tape) Value) error {
 	}
 	weights := map[string][]float32{}
 	for name, id := range tape.params {
-		weights[name] = floats(tape.nodes[id].value)
+		weights[name] = tape.nodes[id].value.floats()
 	}
 	for name, id := range tape.params {
 		var sparse sparseGradient
-		if err := sparse.take(name, tape.nodes[id].value, grads); err != nil {
+		if err := sparse.take(name, tape.nodes[id].value.Tensor, grads); err != nil {
 			return err
 		}
 		if sparse.count() > 0 {

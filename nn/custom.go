@@ -26,42 +26,55 @@ type Op struct {
 
 // Apply runs op on the inputs, and records it for [Tape.Backward].
 func (t *Tape) Apply(op Op, inputs ...Value) Value {
-	name := cmp.Or(op.Name, "Apply")
+	op.Name = cmp.Or(op.Name, "Apply")
 	if op.Forward == nil || op.Backward == nil {
-		t.fail(name, errors.New("an Op needs both Forward and Backward"))
-	}
-	if !t.ready(name, inputs...) {
-		return Value{}
+		t.begin(op.Name)
+		t.fail(errors.New("an Op needs both Forward and Backward"))
 	}
 	tensors := make([]tensor.Tensor, len(inputs))
+	if !t.begin(op.Name, inputs...) {
+		return Value{}
+	}
 	for i, v := range inputs {
 		tensors[i] = v.Tensor()
 	}
 	y, err := op.Forward(t.engine, tensors)
-	if !t.check(name, err) {
+	if !t.begin(op.Name, inputs...) || !t.check(err) { // again, as Forward may have used the tape
 		return Value{}
 	}
 	if y.DType() != tensor.Float32 {
-		return t.fail(name, fmt.Errorf("the output is %s, want float32", y))
+		return t.fail(fmt.Errorf("the output is %s, want float32", y))
 	}
-	return t.record(node{value: t.dense(name, y), inputs: t.keep(inputs...), backward: func(t *Tape, n *node) {
-		grads, err := op.Backward(t.engine, tensors, n.value, n.grad)
-		if t.check(name, err) && t.check(name, checkInputGrads(n.inputs, grads)) {
-			for i, v := range n.inputs {
-				if v.needsGrad() && grads[i].Valid() {
-					t.addGrad(v, t.dense(name, grads[i]))
-				}
-			}
-		}
-	}})
+	return t.record(t.clone(array{Tensor: y}), keep(t, customOperation{op, tensors}))
 }
 
-func checkInputGrads(inputs []Value, grads []tensor.Tensor) error {
+type customOperation struct {
+	op     Op
+	inputs []tensor.Tensor
+}
+
+func (c *customOperation) backward(t *Tape, n *node, grad array) {
+	// The Op may keep what it is given, so none of it is reused.
+	grad, n.life, t.running.name = t.hold(t.dense(grad)), untilReset, c.op.Name
+	if t.err != nil {
+		return
+	}
+	grads, err := c.op.Backward(t.engine, c.inputs, n.value.Tensor, grad.Tensor)
+	if t.check(err) && t.check(checkInputGrads(c.inputs, grads)) {
+		for i, v := range n.inputs {
+			if v.needsGrad() && grads[i].Valid() {
+				t.addGrad(v, t.clone(array{Tensor: grads[i]}))
+			}
+		}
+	}
+}
+
+func checkInputGrads(inputs, grads []tensor.Tensor) error {
 	if len(grads) != len(inputs) {
 		return fmt.Errorf("the backward pass gave %d gradients for %d inputs", len(grads), len(inputs))
 	}
 	for i, grad := range grads {
-		if x := inputs[i].Tensor(); grad.Valid() && (grad.DType() != tensor.Float32 || !grad.SameDims(x)) {
+		if x := inputs[i]; grad.Valid() && (grad.DType() != tensor.Float32 || !grad.SameDims(x)) {
 			return fmt.Errorf("input %d is %s, but its gradient is %s", i, x, grad)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+
+	"github.com/lockstep/lockstep/tensor"
 )
 
 // Dropout zeroes each entry of x with probability rate, which is below 1, and
@@ -11,30 +13,25 @@ import (
 // entries: in a cluster, pass the Context's Rand. A rate of 0, as for
 // evaluation, returns x and needs no source.
 func (t *Tape) Dropout(x Value, rate float64, source rand.Source) Value {
-	const op = "Dropout"
 	switch {
-	case !t.ready(op, x):
+	case !t.begin("Dropout", x):
 		return Value{}
 	case !(0 <= rate && rate < 1):
-		return t.fail(op, fmt.Errorf("the rate is %v, want at least 0 and below 1", rate))
+		return t.fail(fmt.Errorf("the rate is %v, want at least 0 and below 1", rate))
 	case rate == 0:
 		return x
 	case source == nil:
-		return t.fail(op, errors.New("the source is nil"))
+		return t.fail(errors.New("the source is nil"))
 	}
-	n := node{value: t.emptyLike(op, x.Tensor()), inputs: t.keep(x), backward: slopesBackward}
-	if n.saved[0] = t.emptyLike(op, x.Tensor()); t.err != nil {
-		return Value{}
-	}
-	y, slopes := floats(n.value), floats(n.saved[0])
+	slopes := t.emptyLike(x.view())
 	threshold, factors := uint64(rate*(1<<32)), [2]float32{float32(1 / (1 - rate)), 0}
-	var bits uint64
-	for i, v := range floats(x.Tensor()) {
-		if bits >>= 32; i%2 == 0 {
-			bits = source.Uint64()
+	// A branch could not be predicted.
+	factorFor := func(bits uint32) float32 { return factors[(uint64(bits)-threshold)>>63] }
+	for rest := slopes.floats(); len(rest) > 0; rest = rest[min(2, len(rest)):] {
+		bits := source.Uint64()
+		if rest[0] = factorFor(uint32(bits)); len(rest) > 1 {
+			rest[1] = factorFor(uint32(bits >> 32))
 		}
-		dropped := (uint64(uint32(bits)) - threshold) >> 63 // a branch could not be predicted
-		y[i], slopes[i] = v*factors[dropped], factors[dropped]
 	}
-	return t.record(n)
+	return t.recordSlopes(t.combine(tensor.MultiplyInto, t.emptyLike(slopes), x.view(), slopes), slopes)
 }

@@ -44,89 +44,97 @@ func (e *Embedding) Bag(t *Tape, ids, splits []int32) Value {
 
 // Embedding returns the rows ids of a table of [rows, width], as [len(ids), width].
 func (t *Tape) Embedding(table Value, ids []int32) Value {
-	return t.lookUp("Embedding", table, ids, nil, len(ids))
+	if !t.begin("Embedding", table) {
+		return Value{}
+	}
+	return t.lookUp(table, ids, nil, len(ids))
 }
 
 // EmbeddingBag returns the mean of each bag of a table's rows, as
 // [len(splits)-1, width]. Bag i is ids[splits[i]:splits[i+1]], and gives zeros
 // if it is empty.
 func (t *Tape) EmbeddingBag(table Value, ids, splits []int32) Value {
-	const op = "EmbeddingBag"
-	if len(splits) == 0 || splits[0] != 0 || int(splits[len(splits)-1]) != len(ids) || !slices.IsSorted(splits) {
-		return t.fail(op, fmt.Errorf("the %d splits do not rise from 0 to %d, the number of IDs", len(splits), len(ids)))
-	}
-	return t.lookUp(op, table, ids, splits, len(splits)-1)
-}
-
-func (t *Tape) lookUp(op string, table Value, ids, splits []int32, bags int) Value {
-	if !t.ready(op, table) || !t.check(op, checkIDs(ids, table.Tensor())) {
+	if !t.begin("EmbeddingBag", table) {
 		return Value{}
 	}
-	width := table.Tensor().Dim(1)
-	n := node{value: t.empty(op, bags, width), inputs: t.keep(table), isLookup: true, backward: lookUpBackward}
-	_, n.ids = t.int32s(op, ids)
-	_, n.splits = t.int32s(op, splits)
-	y := t.record(n)
-	if t.err == nil {
-		t.threads.run(t.engine, bags, rowGrain(width*len(ids)/max(bags, 1)), y.node(), averageBags)
+	if len(splits) == 0 || splits[0] != 0 || int(splits[len(splits)-1]) != len(ids) || !slices.IsSorted(splits) {
+		return t.fail(fmt.Errorf("the %d splits do not rise from 0 to %d, the number of IDs", len(splits), len(ids)))
 	}
-	return y
+	return t.lookUp(table, ids, splits, len(splits)-1)
 }
 
-func averageBags(n *node, from, to int) {
-	table, means, width := floats(n.inputs[0].Tensor()), floats(n.value), n.value.Dim(1)
+type lookup struct {
+	ids, splits []int32 // in engine memory
+	grad        array   // kept for sendRows, if the table is sparse
+}
+
+func (t *Tape) lookUp(table Value, ids, splits []int32, bags int) Value {
+	if !t.check(checkIDs(ids, table.view().Tensor)) {
+		return Value{}
+	}
+	op, width := keep(t, lookup{}), table.view().Dim(1)
+	_, op.ids = t.int32s(ids)
+	_, op.splits = t.int32s(splits)
+	means := t.empty(bags, width)
+	inParallel(t, bags, rowGrain(width*len(ids)/max(bags, 1)), bagMeans{op, table.dense().floats(), means.floats(), width}, (*bagMeans).run)
+	return t.record(means, op)
+}
+
+type bagMeans struct {
+	*lookup
+	table, means []float32
+	width        int
+}
+
+func (b *bagMeans) run(from, to int) {
 	for i := from; i < to; i++ {
-		mean, bag := means[i*width:][:width], n.bag(i)
+		mean, bag := b.means[i*b.width:][:b.width], b.bag(i)
 		if len(bag) == 0 {
 			clear(mean)
 			continue
 		}
-		copy(mean, table[int(bag[0])*width:])
+		copy(mean, b.table[int(bag[0])*b.width:])
 		for _, id := range bag[1:] {
-			vector.Add(mean, mean, table[int(id)*width:])
+			vector.Add(mean, mean, b.table[int(id)*b.width:])
 		}
 		divideAmong(mean, bag)
 	}
 }
 
-func lookUpBackward(t *Tape, n *node) {
+func (op *lookup) backward(t *Tape, n *node, grad array) {
 	table := n.inputs[0]
-	if table.node().sparse {
-		return // sendRows collects n.grad
-	}
-	grad := t.zeros("Backward", table.Tensor().Dims()...)
-	if t.err != nil {
+	if op.grad = t.hold(t.writable(grad)); table.node().sparse {
 		return
 	}
-	sums, width := floats(grad), grad.Dim(1)
-	scatter(n, func(id int32) []float32 { return sums[int(id)*width:][:width] })
-	t.addGrad(table, grad)
+	sums := t.zeros(table.Dims()...)
+	op.scatter(t, sums, func(id int32) int { return int(id) })
+	t.addGrad(table, sums)
 }
 
-// scatter adds the gradient of each of n's bags to the sums of the rows in it.
-func scatter(n *node, sumOf func(id int32) []float32) {
-	grads, width := floats(n.grad), n.value.Dim(1)
-	for i := range n.value.Dim(0) {
-		grad, bag := grads[i*width:][:width], n.bag(i)
+// scatter adds the gradient of each bag to the sums of the rows in it.
+func (op *lookup) scatter(t *Tape, sums array, rowOf func(id int32) int) {
+	grads, all, width := t.release(op.grad).floats(), sums.floats(), sums.Dim(1)
+	for i := 0; i < op.grad.Dim(0) && t.err == nil; i++ {
+		grad, bag := grads[i*width:][:width], op.bag(i)
 		divideAmong(grad, bag)
 		for _, id := range bag {
-			sum := sumOf(id)
+			sum := all[rowOf(id)*width:][:width]
 			vector.Add(sum, sum, grad)
 		}
 	}
 }
 
-// bag returns the IDs behind row i of a lookup's result.
-func (n *node) bag(i int) []int32 {
-	if len(n.splits) == 0 {
-		return n.ids[i : i+1]
+// bag returns the IDs behind row i of the result.
+func (op *lookup) bag(i int) []int32 {
+	if len(op.splits) == 0 {
+		return op.ids[i : i+1]
 	}
-	return n.ids[n.splits[i]:n.splits[i+1]]
+	return op.ids[op.splits[i]:op.splits[i+1]]
 }
 
 func divideAmong(x []float32, bag []int32) {
 	if len(bag) > 1 {
-		scale(x, 1/float32(len(bag)))
+		vector.Scale(x, x, 1/float32(len(bag)))
 	}
 }
 
@@ -141,13 +149,4 @@ func checkIDs(ids []int32, table tensor.Tensor) error {
 		}
 	}
 	return nil
-}
-
-// int32s copies values into engine memory, so that the caller may reuse them.
-func (t *Tape) int32s(op string, values []int32) (tensor.Tensor, []int32) {
-	x, err := t.engine.Empty(tensor.Int32, len(values))
-	t.check(op, err)
-	data, _ := tensor.Data[int32](x)
-	copy(data, values)
-	return x, data
 }

@@ -39,34 +39,5 @@ func asMatrix(x tensor.Tensor) tensor.Tensor {
 	return matrix
 }
 
-func scale(x []float32, factor float32) {
-	for i := range x {
-		x[i] *= factor
-	}
-}
-
-// resolveAxis turns an axis that may count from the end into one from 0.
-func resolveAxis(x tensor.Tensor, axis int) (int, error) {
-	if axis < -x.Rank() || axis >= x.Rank() {
-		return 0, fmt.Errorf("%s has no axis %d", x, axis)
-	}
-	return (axis + x.Rank()) % x.Rank(), nil
-}
-
 // resize returns n elements of any value, in s's memory if they fit.
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
-
-func dot(a, b []float32) (sum float64) {
-	for i, v := range a {
-		sum += float64(float64(v) * float64(b[i]))
-	}
-	return sum
-}
-
-func average(x []float32) float64 {
-	sum := 0.0
-	for _, v := range x {
-		sum += float64(v)
-	}
-	return sum / float64(len(x))
-}

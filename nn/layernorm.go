@@ -2,9 +2,8 @@ package nn
 
 import (
 	"fmt"
-	"math"
 
-	"github.com/lockstep/lockstep/tensor"
+	"github.com/lockstep/lockstep/internal/compute/vector"
 )
 
 // LayerNorm is a layer that standardises each row, then scales and shifts it.
@@ -19,16 +18,15 @@ func NewLayerNorm(name string, width int) (*LayerNorm, error) {
 	if width < 1 {
 		return nil, fmt.Errorf("nn: layer %q: the width is %d, want at least 1", name, width)
 	}
-	bias, err := tensor.Zeros(tensor.Float32, width)
+	weight, err := constantParam(name+".weight", 1, []int{width})
 	if err != nil {
-		return nil, fmt.Errorf("nn: layer %q: %w", name, err)
+		return nil, err
 	}
-	weight := bias.Clone()
-	ones := floats(weight)
-	for i := range ones {
-		ones[i] = 1
+	bias, err := constantParam(name+".bias", 0, []int{width})
+	if err != nil {
+		return nil, err
 	}
-	return &LayerNorm{Param{Name: name + ".weight", Tensor: weight}, Param{Name: name + ".bias", Tensor: bias}, 1e-5}, nil
+	return &LayerNorm{weight, bias, 1e-5}, nil
 }
 
 // Params implements [Layer].
@@ -43,30 +41,10 @@ func (l *LayerNorm) Forward(t *Tape, x Value) Value {
 // mean and variance of each row of x […, width]. The weight and the bias are
 // [width], and either may be the zero Value.
 func (t *Tape) LayerNorm(x, weight, bias Value, eps float64) Value {
-	const op = "LayerNorm"
-	if !t.ready(op, x) {
+	if !t.begin("LayerNorm", x) || !t.alsoRead(weight) || !t.alsoRead(bias) || !t.checkNorm(x, eps, "a weight and a bias", weight, bias) {
 		return Value{}
 	}
-	width := x.Tensor().Dim(-1)
-	if width == 0 {
-		return t.fail(op, fmt.Errorf("%s has no entries along a last axis", x.Tensor()))
-	}
-	if !(0 < eps && eps < unlimited) {
-		return t.fail(op, fmt.Errorf("eps is %v, want a finite number above 0", eps))
-	}
-	for _, v := range [...]Value{weight, bias} {
-		if w := v.Tensor(); v != (Value{}) && t.ready(op, v) && (w.Rank() != 1 || w.Dim(0) != width) {
-			return t.fail(op, fmt.Errorf("input %s needs a weight and a bias of [%d], not %s", x.Tensor(), width, w))
-		}
-	}
-	rows := x.Tensor().Len() / width
-	n := node{value: t.emptyLike(op, x.Tensor()), inputs: t.keep(x), factor: eps, backward: standardiseBackward}
-	n.saved[0] = t.empty(op, rows)
-	y := t.record(n)
-	if t.err != nil {
-		return Value{}
-	}
-	t.threads.run(t.engine, rows, rowGrain(width), y.node(), standardiseRows)
+	y := t.standardise(x, eps)
 	if weight != (Value{}) {
 		y = t.Multiply(y, weight)
 	}
@@ -76,36 +54,45 @@ func (t *Tape) LayerNorm(x, weight, bias Value, eps float64) Value {
 	return y
 }
 
-// standardiseRows saves the factor by which it has scaled each row.
-func standardiseRows(n *node, from, to int) {
-	inputs, outputs, factors, width := floats(n.inputs[0].Tensor()), floats(n.value), floats(n.saved[0]), n.value.Dim(-1)
-	for row := from; row < to; row++ {
-		x, y := inputs[row*width:][:width], outputs[row*width:][:width]
-		mean, squares := average(x), 0.0
-		for _, v := range x {
-			deviation := float64(v) - mean
-			squares += float64(deviation * deviation)
-		}
-		factor := 1 / math.Sqrt(squares/float64(width)+n.factor)
-		for i, v := range x {
-			y[i] = float32((float64(v) - mean) * factor)
-		}
-		factors[row] = float32(factor)
+func (t *Tape) checkNorm(x Value, eps float64, what string, weights ...Value) bool {
+	if t.checkRows(x) && !(0 < eps && eps < unlimited) {
+		t.fail(fmt.Errorf("eps is %v, want a finite number above 0", eps))
 	}
-}
-
-func standardiseBackward(t *Tape, n *node) {
-	t.threads.run(t.engine, n.saved[0].Len(), rowGrain(n.value.Dim(-1)), n, standardiseGradRows)
-	t.addGrad(n.inputs[0], n.grad)
-}
-
-func standardiseGradRows(n *node, from, to int) {
-	outputs, grads, factors, width := floats(n.value), floats(n.grad), floats(n.saved[0]), n.value.Dim(-1)
-	for row := from; row < to; row++ {
-		y, grad := outputs[row*width:][:width], grads[row*width:][:width]
-		mean, alongY := average(grad), dot(grad, y)/float64(width)
-		for i, v := range y {
-			grad[i] = float32((float64(grad[i]) - mean - float64(float64(v)*alongY)) * float64(factors[row]))
+	for _, v := range weights {
+		if w, width := v.view(), x.view().Dim(-1); w.Valid() && (w.Rank() != 1 || w.Dim(0) != width) {
+			t.fail(fmt.Errorf("input %s needs %s of [%d], not %s", x.view(), what, width, w))
 		}
 	}
+	return t.err == nil
+}
+
+func (t *Tape) standardise(x Value, eps float64) Value {
+	type args struct {
+		y, x    array
+		factors []float32
+		eps     float64
+	}
+	t.begin("LayerNorm", x)
+	y, factors := t.emptyLike(x.view()), t.empty(x.view().height())
+	inParallel(t, y.height(), rowsIn(float32Grain, y.Dim(-1)), args{y, x.dense(), factors.floats(), eps}, func(s *args, from, to int) {
+		vector.Standardise(s.y.rows(from, to), s.factors[from:to], s.x.rows(from, to), s.y.Dim(-1), s.eps)
+	})
+	return t.record(y, keep(t, standardisation{t.save(factors)}))
+}
+
+type standardisation struct {
+	factors array // by which each row was scaled
+}
+
+func (op *standardisation) backward(t *Tape, n *node, grad array) {
+	type args struct {
+		dst, grad, y array
+		factors      []float32
+	}
+	grad = t.dense(grad)
+	dst := t.spare(grad)
+	inParallel(t, dst.height(), rowsIn(float32Grain, dst.Dim(-1)), args{dst, grad, n.value, t.release(op.factors).floats()}, func(s *args, from, to int) {
+		vector.StandardiseGrad(s.dst.rows(from, to), s.grad.rows(from, to), s.y.rows(from, to), s.factors[from:to], s.y.Dim(-1))
+	})
+	t.addGrad(n.inputs[0], dst)
 }

@@ -1,10 +1,6 @@
 package nn
 
-import (
-	"fmt"
-
-	"github.com/lockstep/lockstep/internal/compute/vector"
-)
+import "fmt"
 
 // Linear returns x·weightᵀ + bias, of shape […, out], for x of shape […, in],
 // a weight of [out, in] and a bias of [out]. The bias may be the zero Value.
@@ -18,66 +14,41 @@ func (t *Tape) LinearReLU(x, weight, bias Value) Value {
 	return t.linear("LinearReLU", x, weight, bias, true)
 }
 
-func (t *Tape) linear(op string, x, weight, bias Value, relu bool) Value {
-	if !t.ready(op, x, weight) || bias != (Value{}) && !t.ready(op, bias) {
+func (t *Tape) linear(name string, x, weight, bias Value, relu bool) Value {
+	if !t.begin(name, x, weight) || !t.alsoRead(bias) {
 		return Value{}
 	}
-	in, w, b := x.Tensor(), weight.Tensor(), bias.Tensor()
+	in, w, b := x.view(), weight.view(), bias.dense()
 	if in.Rank() == 0 || w.Rank() != 2 || in.Dim(-1) != w.Dim(1) {
-		return t.fail(op, fmt.Errorf("input %s and weight %s are not […, in] and [out, in]", in, w))
+		return t.fail(fmt.Errorf("input %s and weight %s are not […, in] and [out, in]", in, w))
 	}
 	if b.Valid() && (b.Rank() != 1 || b.Dim(0) != w.Dim(0)) {
-		return t.fail(op, fmt.Errorf("weight %s and bias %s are not [out, in] and [out]", w, b))
-	}
-	y, err := t.engine.Linear(asMatrix(in), w, b, relu)
-	if !t.check(op, err) {
-		return Value{}
+		return t.fail(fmt.Errorf("weight %s and bias %s are not [out, in] and [out]", w, b))
 	}
 	dims := in.Dims()
 	dims[len(dims)-1] = w.Dim(0)
-	y, err = y.Reshape(dims...)
-	t.check(op, err)
-	n := node{value: y, inputs: t.keep(x, weight, bias), backward: linearBackward}
-	if relu {
-		n.backward = linearReLUBackward
-	}
-	return t.record(n)
+	rows := x.matrix()
+	y := t.adopt(t.engine.Linear(rows, weight.view().Tensor, b.Tensor, relu))
+	return t.record(t.reshape(y, dims), keep(t, affine{relu}))
 }
 
-func linearBackward(t *Tape, n *node) {
+type affine struct{ relu bool }
+
+func (op *affine) backward(t *Tape, n *node, grad array) {
 	x, weight, bias := n.inputs[0], n.inputs[1], n.inputs[2]
-	grad := asMatrix(n.grad)
+	if grad = t.dense(grad); op.relu {
+		grad = t.maskGrad(grad, n.value)
+	}
+	rows := asMatrix(grad.Tensor)
 	if bias.needsGrad() {
-		n.saved[0] = t.emptyLike("Backward", bias.Tensor())
-		if t.err != nil {
-			return
-		}
-		const cacheLine = 16 // floats; narrower shares would have threads fight over a line
-		grain := max(4*cacheLine, elementGrain/max(grad.Dim(0), 1))
-		t.threads.run(t.engine, grad.Dim(1), grain, n, sumGradColumns)
-		t.addGrad(bias, n.saved[0])
+		t.addGrad(bias, t.sumColumns(grad, grad.Dim(-1)))
 	}
 	if weight.needsGrad() {
-		transposed, err := grad.Transpose()
-		t.check("Backward", err)
-		t.addGradProduct(weight, transposed, asMatrix(x.Tensor()))
+		transposed, err := rows.Transpose()
+		t.check(err)
+		t.addGradProduct(weight, transposed, x.matrix())
 	}
 	if x.needsGrad() {
-		t.addGradProduct(x, grad, weight.Tensor())
-	}
-}
-
-func linearReLUBackward(t *Tape, n *node) {
-	t.threads.run(t.engine, n.value.Len(), elementGrain, n, maskGrad)
-	linearBackward(t, n)
-}
-
-// sumGradColumns adds the rows of n.grad, from the first to the last, into n.saved[0].
-func sumGradColumns(n *node, from, to int) {
-	grad, width := floats(n.grad), n.grad.Dim(-1)
-	sums := floats(n.saved[0])[from:to]
-	clear(sums)
-	for row := 0; row < len(grad); row += width {
-		vector.Add(sums, sums, grad[row+from:row+to])
+		t.addGradProduct(x, rows, weight.view().Tensor)
 	}
 }

@@ -5,32 +5,34 @@ import "github.com/lockstep/lockstep/tensor"
 // MatMul returns the matrix product of a […, m, k] and b […, k, n], whose
 // leading axes broadcast.
 func (t *Tape) MatMul(a, b Value) Value {
-	const op = "MatMul"
-	if !t.ready(op, a, b) {
+	if !t.begin("MatMul", a, b) {
 		return Value{}
 	}
-	return t.record(node{value: t.product(op, a.Tensor(), b.Tensor(), 0), inputs: t.keep(a, b), backward: matMulBackward})
+	return t.record(t.adopt(t.engine.MatMul(a.view().Tensor, b.view().Tensor)), product{})
 }
 
-func matMulBackward(t *Tape, n *node) {
-	const op = "Backward"
+type product struct{}
+
+func (product) backward(t *Tape, n *node, grad array) {
 	a, b := n.inputs[0], n.inputs[1]
+	// termFor returns a product with the batch axes of the result and the matrices of v.
+	termFor := func(v Value, left, right array, option tensor.MatMulOption) array {
+		dims := grad.Dims()
+		dims[len(dims)-2], dims[len(dims)-1] = v.view().Dim(-2), v.view().Dim(-1)
+		term := t.empty(dims...)
+		t.check(t.engine.MatMulInto(term.Tensor, left.Tensor, right.Tensor, option))
+		return term
+	}
 	if a.needsGrad() {
-		t.addBroadcastGrad(a, t.product(op, n.grad, b.Tensor(), tensor.TransposeB))
+		t.addBroadcastGrad(a, termFor(a, grad, b.view(), tensor.TransposeB))
 	}
 	switch {
 	case !b.needsGrad():
-	case b.Tensor().Rank() == 2: // one tall product sums over the batch, with no copy of b for each matrix
-		transposed, err := asMatrix(a.Tensor()).Transpose()
-		t.check(op, err)
-		t.addGradProduct(b, transposed, asMatrix(n.grad))
+	case b.view().Rank() == 2: // one tall product sums over the batch, with no copy of b for each matrix
+		transposed, err := a.matrix().Transpose()
+		t.check(err)
+		t.addGradProduct(b, transposed, asMatrix(t.dense(grad).Tensor))
 	default:
-		t.addBroadcastGrad(b, t.product(op, a.Tensor(), n.grad, tensor.TransposeA))
+		t.addBroadcastGrad(b, termFor(b, a.view(), grad, tensor.TransposeA))
 	}
-}
-
-func (t *Tape) product(op string, a, b tensor.Tensor, options tensor.MatMulOption) tensor.Tensor {
-	y, err := t.engine.MatMul(a, b, options)
-	t.check(op, err)
-	return y
 }

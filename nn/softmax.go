@@ -2,32 +2,49 @@ package nn
 
 import (
 	"fmt"
-	"math"
 
-	"github.com/lockstep/lockstep/internal/compute/detmath"
+	"github.com/lockstep/lockstep/internal/compute/vector"
 	"github.com/lockstep/lockstep/tensor"
 )
 
 // Softmax turns each row of x, along the last axis, into probabilities.
-func (t *Tape) Softmax(x Value) Value { return t.softmax("Softmax", x, tensor.Tensor{}) }
+func (t *Tape) Softmax(x Value) Value {
+	if !t.begin("Softmax", x) || !t.checkRows(x) {
+		return Value{}
+	}
+	return t.softmax(x, array{})
+}
 
 // MaskedSoftmax is [Tape.Softmax] over the entries where mask, a bool tensor
 // that broadcasts to x, is true. The others get 0 whatever they hold, so a row
 // with none left, such as that of padding, is all zeros.
 func (t *Tape) MaskedSoftmax(x Value, mask tensor.Tensor) Value {
-	const op = "MaskedSoftmax"
-	if !t.ready(op, x) {
+	if !t.begin("MaskedSoftmax", x) {
 		return Value{}
 	}
-	stretched, err := mask.BroadcastTo(x.Tensor().Dims()...)
-	if err != nil || mask.DType() != tensor.Bool {
-		return t.fail(op, fmt.Errorf("the mask is %s, want bool that broadcasts to %s", mask, x.Tensor()))
+	if _, err := mask.BroadcastTo(x.Dims()...); err != nil || mask.DType() != tensor.Bool {
+		return t.fail(fmt.Errorf("the mask is %s, want bool that broadcasts to %s", mask, x.view()))
 	}
-	dense, err := t.engine.Empty(tensor.Bool, x.Tensor().Dims()...)
-	if !t.check(op, err) || !t.check(op, tensor.Copy(dense, stretched)) {
+	if !t.checkRows(x) {
 		return Value{}
 	}
-	return t.softmax(op, x, dense)
+	return t.softmax(x, t.maskPeriod(mask, x.Dims()))
+}
+
+// maskPeriod returns a mask as zeros and ones, stretched to dims but for the leading axes along which it only repeats.
+func (t *Tape) maskPeriod(mask tensor.Tensor, dims []int) array {
+	for axis := range len(dims) - 2 {
+		if mask.Dim(axis-len(dims)) > 1 {
+			break
+		}
+		dims[axis] = min(dims[axis], 1)
+	}
+	numbers := t.empty(mask.Dims()...)
+	allowed, entries := mask.Bytes(), numbers.floats()
+	for i := range min(len(allowed), len(entries)) {
+		entries[i] = [2]float32{0, 1}[allowed[i]&1]
+	}
+	return t.dense(t.broadcast(numbers, dims))
 }
 
 // CausalMask returns the [n, n] mask that lets each position attend to itself
@@ -44,64 +61,56 @@ func CausalMask(n int) (tensor.Tensor, error) {
 	return mask, nil
 }
 
-func (t *Tape) softmax(op string, x Value, mask tensor.Tensor) Value {
-	if !t.ready(op, x) {
+func (t *Tape) checkRows(x Value) bool {
+	if x.view().Dim(-1) == 0 {
+		t.fail(fmt.Errorf("%s has no entries along a last axis", x.view()))
+	}
+	return t.err == nil
+}
+
+func (t *Tape) softmax(x Value, mask array) Value {
+	type args struct{ y, x, mask array }
+	y := t.emptyLike(x.view())
+	inParallel(t, y.height(), rowsIn(float64Grain, y.Dim(-1)), args{y, x.dense(), mask}, func(s *args, from, to int) {
+		if !s.mask.Valid() {
+			vector.Softmax(s.y.rows(from, to), s.x.rows(from, to), nil, s.y.Dim(-1))
+			return
+		}
+		for period := s.mask.height(); from < to; {
+			first := from % period
+			n := min(to-from, period-first)
+			vector.Softmax(s.y.rows(from, from+n), s.x.rows(from, from+n), s.mask.rows(first, first+n), s.y.Dim(-1))
+			from += n
+		}
+	})
+	return t.record(y, rowFunction(vector.SoftmaxGrad))
+}
+
+// LogSoftmax returns the logarithm of [Tape.Softmax], without underflow on the way.
+func (t *Tape) LogSoftmax(x Value) Value {
+	if !t.begin("LogSoftmax", x) || !t.checkRows(x) {
 		return Value{}
 	}
-	width := x.Tensor().Dim(-1)
-	if width == 0 {
-		return t.fail(op, fmt.Errorf("%s has no entries along a last axis", x.Tensor()))
-	}
-	n := node{value: t.emptyLike(op, x.Tensor()), inputs: t.keep(x), backward: softmaxBackward}
-	n.saved[0] = mask
-	y := t.record(n)
-	if t.err == nil {
-		t.threads.run(t.engine, n.value.Len()/width, max(expGrain/width, 1), y.node(), softmaxRows)
-	}
-	return y
+	type args struct{ y, x array }
+	y := t.emptyLike(x.view())
+	inParallel(t, y.height(), rowsIn(float32Grain, y.Dim(-1)), args{y, x.dense()}, func(s *args, from, to int) {
+		vector.LogSoftmax(s.y.rows(from, to), s.x.rows(from, to), s.y.Dim(-1))
+	})
+	return t.record(y, rowFunction(vector.LogSoftmaxGrad))
 }
 
-func softmaxRows(n *node, from, to int) {
-	inputs, outputs, width := floats(n.inputs[0].Tensor()), floats(n.value), n.value.Dim(-1)
-	var mask []bool
-	if n.saved[0].Valid() {
-		mask, _ = tensor.Data[bool](n.saved[0])
-	}
-	for start := from * width; start < to*width; start += width {
-		x, y := inputs[start:][:width], outputs[start:][:width]
-		largest, sum := float32(math.Inf(-1)), 0.0
-		for i, v := range x {
-			if mask == nil || mask[start+i] {
-				largest = max(largest, v)
-			}
-		}
-		for i, v := range x {
-			if y[i] = 0; mask == nil || mask[start+i] {
-				y[i] = detmath.Exp32(v - largest)
-				sum += float64(y[i])
-			}
-		}
-		for i, power := range y {
-			if power != 0 {
-				y[i] = float32(dropNegligible(float64(power) / sum))
-			}
-		}
-	}
-}
+// A rowFunction saves nothing, and works each row's gradient out from its output.
+type rowFunction func(dst, grad, y []float32, width int)
 
-func softmaxBackward(t *Tape, n *node) {
-	width := n.value.Dim(-1)
-	t.threads.run(t.engine, n.value.Len()/width, rowGrain(width), n, softmaxGradRows)
-	t.addGrad(n.inputs[0], n.grad)
-}
-
-func softmaxGradRows(n *node, from, to int) {
-	outputs, grads, width := floats(n.value), floats(n.grad), n.value.Dim(-1)
-	for start := from * width; start < to*width; start += width {
-		y, grad := outputs[start:][:width], grads[start:][:width]
-		mean := dot(y, grad)
-		for i, p := range y {
-			grad[i] = float32(float64(p) * (float64(grad[i]) - mean))
-		}
+func (op rowFunction) backward(t *Tape, n *node, grad array) {
+	type args struct {
+		loop         rowFunction
+		dst, grad, y array
 	}
+	grad = t.dense(grad)
+	dst := t.spare(grad)
+	inParallel(t, dst.height(), rowsIn(float32Grain, dst.Dim(-1)), args{op, dst, grad, n.value}, func(s *args, from, to int) {
+		s.loop(s.dst.rows(from, to), s.grad.rows(from, to), s.y.rows(from, to), s.y.Dim(-1))
+	})
+	t.addGrad(n.inputs[0], dst)
 }

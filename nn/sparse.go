@@ -40,34 +40,30 @@ func (x *rowIndex) add(id int32) (slot int, isNew bool) {
 // sendRows adds up what the lookups in a table have left for it, and sends the
 // sink each touched row once.
 func (t *Tape) sendRows(table Value) {
-	const op = "Backward"
 	if g, ok := t.sink.(Gradients); ok && g == nil {
-		t.fail(op, errNilGradients)
+		t.fail(errNilGradients)
 	}
-	later, width := t.nodes[table.id+1:], table.Tensor().Dim(1)
-	reads := func(n *node) bool { return n.isLookup && n.inputs[0] == table && n.grad.Valid() }
-	t.touched.reset(table.Tensor().Dim(0))
-	for i := range later {
-		if n := &later[i]; reads(n) {
-			for _, id := range n.ids {
-				t.touched.add(id)
+	eachLookup := func(do func(*lookup)) {
+		for i := table.id + 1; i < len(t.nodes); i++ {
+			if op, ok := t.nodes[i].op.(*lookup); ok && t.nodes[i].inputs[0] == table && op.grad.Valid() {
+				do(op)
 			}
 		}
 	}
-	count := len(t.touched.ids)
-	rows := t.zeros(op, count, width)
-	ids, _ := t.int32s(op, t.touched.ids)
-	if t.err != nil || count == 0 {
+	t.touched.reset(table.view().Dim(0))
+	eachLookup(func(op *lookup) {
+		for _, id := range op.ids {
+			t.touched.add(id)
+		}
+	})
+	ids, _ := t.int32s(t.touched.ids)
+	rows := t.hold(t.zeros(ids.Len(), table.view().Dim(1))) // A sink may have been written not to copy.
+	if t.err != nil || ids.Len() == 0 {
 		return
 	}
-	sums := floats(rows)
-	for i := range later {
-		if n := &later[i]; reads(n) {
-			scatter(n, func(id int32) []float32 { return sums[int(t.touched.slots[id]-1)*width:][:width] })
-		}
-	}
+	eachLookup(func(op *lookup) { op.scatter(t, rows, func(id int32) int { return int(t.touched.slots[id] - 1) }) })
 	t.sink.Concat(table.node().name+idsSuffix, ids)
-	t.sink.Concat(table.node().name+rowsSuffix, rows)
+	t.sink.Concat(table.node().name+rowsSuffix, rows.Tensor)
 	t.markFinal(table.node().name + idsSuffix)
 	t.markFinal(table.node().name + rowsSuffix)
 }

@@ -2,6 +2,7 @@ package bits_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -47,6 +48,15 @@ func (p pass) labels() []int32    { return indices(4, p.rows, p.width) }
 func (p pass) targets() []float32 { return draw(usual, 5, p.rows*p.width) }
 
 func fraction(bits uint64) float32 { return float32(bits%5) / 4 }
+
+// someTargets has NaN for every seventh.
+func (p pass) someTargets() []float32 {
+	targets := draw(fraction, 10, p.rows*p.width)
+	for i := 6; i < len(targets); i += 7 {
+		targets[i] = float32(math.NaN())
+	}
+	return targets
+}
 
 // square is an operation as a user writes it.
 var square = nn.Op{
@@ -129,6 +139,19 @@ var operations = withArithmetic(map[string]func(p pass) nn.Value{
 	"SigmoidCrossEntropy": func(p pass) nn.Value { return p.SigmoidCrossEntropy(p.x(), draw(fraction, 10, p.rows*p.width)) },
 	"SquaredError":        func(p pass) nn.Value { return p.SquaredError(p.x(), p.targets()) },
 	"AbsoluteError":       func(p pass) nn.Value { return p.AbsoluteError(p.x(), p.targets()) },
+
+	"SiLU":         func(p pass) nn.Value { return p.SiLU(p.x()) },
+	"GELUTanh":     func(p pass) nn.Value { return p.GELUTanh(p.x()) },
+	"Softplus":     func(p pass) nn.Value { return p.Softplus(p.x()) },
+	"LogSigmoid":   func(p pass) nn.Value { return p.LogSigmoid(p.x()) },
+	"LogSoftmax":   func(p pass) nn.Value { return p.LogSoftmax(p.x()) },
+	"RMSNorm":      func(p pass) nn.Value { return p.RMSNorm(p.x(), p.param("w", p.width), 1e-5) },
+	"RMSNorm bare": func(p pass) nn.Value { return p.RMSNorm(p.cube(), nn.Value{}, 0.1) },
+
+	"SoftmaxCrossEntropyEach": func(p pass) nn.Value { return p.SoftmaxCrossEntropyEach(p.x(), p.labels(), 2) },
+	"SigmoidCrossEntropyEach": func(p pass) nn.Value { return p.SigmoidCrossEntropyEach(p.x(), p.someTargets()) },
+	"SquaredErrorEach":        func(p pass) nn.Value { return p.SquaredErrorEach(p.x(), p.someTargets()) },
+	"AbsoluteErrorEach":       func(p pass) nn.Value { return p.AbsoluteErrorEach(p.x(), p.someTargets()) },
 })
 
 // withArithmetic adds each way to broadcast, as each sums its gradient in another order.

@@ -1,0 +1,31 @@
+package nn_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/lockstep/lockstep/nn"
+)
+
+func TestAShapeErrorNamesItsLayer(t *testing.T) {
+	b := nn.NewBuilder(1)
+	first, second, norm := b.Linear("encoder.0", 4, 6), b.Linear("decoder", 5, 2), b.LayerNorm("norm", 7)
+	rms, positions := b.RMSNorm("rms", 7), b.Normal("positions", 1, 9)
+	require.NoError(t, b.Err())
+	tape := new(nn.Tape)
+	for want, next := range map[string]func(h nn.Value){
+		`^nn: Linear: input float32\[3 6\] and weight float32\[2 5\] .* \(in layer "decoder"\)$`: func(h nn.Value) { second.Forward(tape, h) },
+		`^nn: LayerNorm: .* \(in layer "norm"\)$`:                                                func(h nn.Value) { norm.Forward(tape, h) },
+		`^nn: RMSNorm: .* \(in layer "rms"\)$`:                                                   func(h nn.Value) { rms.Forward(tape, h) },
+		`^nn: Add: .* \(in layer "positions"\)$`:                                                 func(h nn.Value) { tape.Add(h, positions.On(tape)) },
+		`^nn: Reshape: .* \(after layer "encoder.0"\)$`:                                          func(h nn.Value) { tape.Reshape(h, 5) },
+		`^nn: SquaredError: .* \(after layer "encoder.0"\)$`:                                     func(h nn.Value) { tape.SquaredError(h, nil) },
+		`^nn: Slice: .*\[2\]$`:                                                                   func(nn.Value) { tape.Slice(tape.Input(random(1, 2)), 0, 0, 3) },
+	} {
+		tape.Reset(newEngine(t, 1))
+		next(tape.Tanh(first.Forward(tape, tape.Input(random(1, 3, 4)))))
+		assert.Regexp(t, want, tape.Err())
+	}
+}

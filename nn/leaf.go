@@ -1,0 +1,82 @@
+package nn
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/lockstep/lockstep/tensor"
+)
+
+// Input puts a float32 tensor that needs no gradient on the tape: data, or a
+// weight that is not trained. It must not change until the pass is over.
+func (t *Tape) Input(x tensor.Tensor) Value {
+	if !t.begin("Input") {
+		return Value{}
+	}
+	if x.DType() != tensor.Float32 {
+		return t.fail(fmt.Errorf("want a float32 tensor, got %s", x))
+	}
+	return t.record(t.dense(array{Tensor: x}), nil)
+}
+
+// Constant puts a number on the tape, as an input of rank 0.
+func (t *Tape) Constant(c float64) Value {
+	if !t.begin("Constant") {
+		return Value{}
+	}
+	return t.record(t.scalar(c), nil)
+}
+
+// Param puts a float32 weight on the tape, whose gradient goes to the sink
+// under name. The same name gives the same Value for the rest of the pass.
+func (t *Tape) Param(name string, w tensor.Tensor) Value {
+	if !t.begin("Param") {
+		return Value{}
+	}
+	if name == "" {
+		return t.fail(errors.New("the name is empty"))
+	}
+	if id, ok := t.params[name]; ok {
+		if !sameMemory(t.nodes[id].value.Tensor, w) {
+			return t.fail(fmt.Errorf("%q names two different tensors", name))
+		}
+		return Value{t, t.pass, id}
+	}
+	if err := checkWeight(name, w); err != nil {
+		return t.fail(err)
+	}
+	v := t.record(array{Tensor: w}, nil)
+	t.params[name], v.node().name, v.node().needsGrad = v.id, name, !t.frozen[name]
+	return v
+}
+
+// SparseParam is [Tape.Param] for a table of which a pass reads few rows, with
+// [Tape.Embedding] or [Tape.EmbeddingBag]. Its gradient is then sparse: see
+// [Sink]. If another operation reads the table too, the gradient is dense.
+func (t *Tape) SparseParam(name string, table tensor.Tensor) Value {
+	v := t.Param(name, table)
+	if t.err == nil {
+		v.node().sparse = true
+	}
+	return v
+}
+
+// Freeze makes the tape treat the weights with these names as inputs, until Reset.
+// They cost no gradient. Call it before they are put on the tape.
+func (t *Tape) Freeze(names ...string) {
+	if t.begin("Freeze") {
+		for _, name := range names {
+			t.frozen[name] = true
+		}
+	}
+}
+
+// Params returns the weights that this pass has put on the tape, frozen or not, in that order.
+func (t *Tape) Params() (params []Param) {
+	for i := range t.nodes {
+		if n := &t.nodes[i]; n.name != "" {
+			params = append(params, Param{Name: n.name, Tensor: n.value.Tensor, Sparse: n.sparse})
+		}
+	}
+	return params
+}

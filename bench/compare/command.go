@@ -36,6 +36,7 @@ type measurement struct {
 	Bytes            int     `json:"bytes"`
 	MedianMS         float64 `json:"median_ms"`
 	StepsPerSecond   float64 `json:"steps_per_s"`
+	Seconds          float64 `json:"seconds"`
 	PeakMiB          float64 `json:"peak_rss_mib"`
 }
 
@@ -48,7 +49,7 @@ func (c command) measure() ([]measurement, error) {
 	var found []measurement
 	for line := range bytes.Lines(stdout) {
 		var m measurement
-		if json.Unmarshal(line, &m) == nil && max(m.GFLOPS, m.SamplesPerSecond, m.PauseSeconds, m.MedianMS) > 0 {
+		if json.Unmarshal(line, &m) == nil && max(m.GFLOPS, m.SamplesPerSecond, m.PauseSeconds, m.MedianMS, m.Seconds) > 0 {
 			found = append(found, m)
 		}
 	}

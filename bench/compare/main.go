@@ -22,7 +22,7 @@ import (
 var environments = map[string]string{"numpy": "torch", "torch": "torch", "tf": "tf"}
 
 var suites = map[string]func(*bench) error{
-	"matmul": matmulSuite, "shapes": shapesSuite, "train": trainSuite, "exchange": exchangeSuite,
+	"matmul": matmulSuite, "shapes": shapesSuite, "ops": opsSuite, "train": trainSuite, "exchange": exchangeSuite,
 	"footprint": footprintSuite, "growth": growthSuite, "recovery": recoverySuite, "links": linksSuite,
 }
 
@@ -51,8 +51,8 @@ func main() {
 
 func run() (err error) {
 	b := bench{workerMiB: map[entry][]float64{}}
-	suiteList := flag.String("suites", "matmul,shapes,train,exchange,footprint,growth,recovery,links", "what to time")
-	peerList := flag.String("peers", "numpy,torch,tf", "whom to compare with; train, exchange, footprint and links need torch")
+	suiteList := flag.String("suites", "matmul,shapes,ops,train,exchange,footprint,growth,recovery,links", "what to time")
+	peerList := flag.String("peers", "numpy,torch,tf", "whom to compare with; ops, train, exchange, footprint and links need torch")
 	cases := flag.String("cases", "", "time only the cases whose names match this `regexp`")
 	flag.StringVar(&b.casesFile, "cases-file", "bench/peers/matmul-cases.json", "the cases of the matmul suite")
 	flag.IntVar(&b.rounds, "rounds", 3, "how many turns each contestant gets")
@@ -71,7 +71,7 @@ func run() (err error) {
 	if err != nil {
 		return err
 	}
-	for _, name := range []string{"train", "exchange", "footprint", "links"} {
+	for _, name := range []string{"ops", "train", "exchange", "footprint", "links"} {
 		if slices.Contains(chosen, name) && !slices.Contains(b.peers, "torch") {
 			return fmt.Errorf("the %s suite needs the peer torch; add it to -peers, or use -suites matmul", name)
 		}

@@ -10,19 +10,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"os"
 	"strconv"
-	"time"
 
+	"github.com/lockstep/lockstep/bench/internal/timing"
 	"github.com/lockstep/lockstep/tensor"
-)
-
-// The peers are timed the same way: the fastest of five rounds of at least 50 ms.
-const (
-	rounds    = 5
-	roundTime = 50 * time.Millisecond
 )
 
 type benchCase struct {
@@ -104,7 +97,7 @@ func (c benchCase) measure(engine *tensor.Engine, rng *rand.Rand) (gflops float6
 	if dtype.IsComplex() {
 		flops *= 4
 	}
-	seconds, err := bestSeconds(func() error { return engine.MatMulInto(out, a, b, opts...) })
+	seconds, err := timing.BestSeconds(func() error { return engine.MatMulInto(out, a, b, opts...) })
 	return flops / seconds / 1e9, err
 }
 
@@ -139,22 +132,4 @@ func filled[T tensor.Element](dtype tensor.DType, dims []int, next func() T) (te
 		values[i] = next()
 	}
 	return tensor.Cast(t, dtype)
-}
-
-func bestSeconds(call func() error) (float64, error) {
-	if err := call(); err != nil {
-		return 0, err
-	}
-	best := math.Inf(1)
-	for range rounds {
-		calls, start, spent := 0, time.Now(), time.Duration(0)
-		for ; spent < roundTime; spent = time.Since(start) {
-			if err := call(); err != nil {
-				return 0, err
-			}
-			calls++
-		}
-		best = min(best, spent.Seconds()/float64(calls))
-	}
-	return best, nil
 }

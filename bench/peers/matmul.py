@@ -9,11 +9,12 @@ the shapes are those of the stored operands, before any transpose.
 import argparse
 import json
 import os
-import time
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+from timing import best_seconds
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--haswell", action="store_true", help="hold OpenBLAS to its AVX2 kernel")
@@ -58,19 +59,6 @@ def product(a: Any, b: Any, ta: bool, tb: bool) -> Callable[[], object]:
     b = b.swapaxes(-1, -2) if tb else b
     out = lib.matmul(a, b)
     return lambda: lib.matmul(a, b, out=out)
-
-
-def best_seconds(call: Callable[[], object]) -> float:
-    """The fastest of five rounds of at least 50 ms, per call."""
-    call()
-    rounds = []
-    for _ in range(5):
-        calls, start = 0, time.perf_counter()
-        while (spent := time.perf_counter() - start) < 0.05:
-            call()
-            calls += 1
-        rounds.append(spent / calls)
-    return min(rounds)
 
 
 rng = np.random.default_rng(0)

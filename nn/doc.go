@@ -23,13 +23,26 @@
 //   - Products: [Tape.Linear], [Tape.MatMul].
 //   - Arithmetic: [Tape.Add], [Tape.Subtract], [Tape.Multiply], [Tape.Divide],
 //     [Tape.Scale], [Tape.Exp], [Tape.Log], [Tape.Sqrt], [Tape.Sum], [Tape.Mean].
-//   - Activations: [Tape.ReLU], [Tape.GELU], [Tape.Tanh], [Tape.Sigmoid],
-//     [Tape.Softmax], [Tape.MaskedSoftmax], [Tape.LayerNorm], [Tape.Dropout].
+//   - Activations: [Tape.ReLU], [Tape.SiLU], [Tape.GELUTanh], [Tape.Softplus],
+//     [Tape.LogSigmoid], [Tape.GELU], [Tape.Tanh], [Tape.Sigmoid], [Tape.Dropout].
+//   - Along rows: [Tape.Softmax], [Tape.MaskedSoftmax], [Tape.LogSoftmax],
+//     [Tape.LayerNorm], [Tape.RMSNorm].
 //   - Shapes: [Tape.Reshape], [Tape.Transpose], [Tape.Slice], [Tape.Concat].
 //   - Lookups, whose gradients can be sparse: [Tape.Embedding], [Tape.EmbeddingBag].
 //   - Losses: [Tape.SoftmaxCrossEntropy], [Tape.WeightedSoftmaxCrossEntropy],
 //     [Tape.SigmoidCrossEntropy], [Tape.SquaredError], [Tape.AbsoluteError].
+//   - Losses for each row or entry, of which some can be ignored: [Tape.SoftmaxCrossEntropyEach],
+//     [Tape.SigmoidCrossEntropyEach], [Tape.SquaredErrorEach], [Tape.AbsoluteErrorEach].
 //   - Your own: [Tape.Apply], tested with [CheckGradients].
+//
+// GELU, Tanh, Sigmoid, Softmax, LayerNorm and the summed losses compute in float64 and round once.
+// The other activations, LogSoftmax, RMSNorm and the losses that end in Each compute in float32, and are several times as fast.
+//
+// # Models
+//
+// A [Builder] makes layers, lists their weights and keeps the first error. An [Optimizer] takes
+// a [Schedule] and [ParamGroup]s. A model that reads nothing but its loss after
+// Backward should call [Tape.ReuseMemory] first.
 //
 // Layouts, initial distributions and the optimisers' formulas are PyTorch's,
 // but for how [NewEmbedding] starts.

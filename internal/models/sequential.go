@@ -81,6 +81,7 @@ func (s *sequential) Params() (params []nn.Param) {
 
 // Forward also records how much of each hidden layer is active.
 func (s *sequential) Forward(pass model.Pass) nn.Value {
+	pass.Tape.ReuseMemory()
 	x, last := s.input(pass), len(s.layers)-1
 	for i, layer := range s.layers[:last] {
 		x = layer.ForwardReLU(pass.Tape, x)

@@ -29,6 +29,7 @@ type workerFlags struct {
 	supervised bool // a launcher started this worker
 	logs       logFlags
 	sockets    string
+	cpuProfile string
 
 	cacheDir  string
 	cacheSize byteSize
@@ -53,6 +54,7 @@ before its coordinator or in the middle of a run, and exits when the run is done
 	flags.DurationVar(&f.patience, "patience", 2*time.Minute, "give up after this long without a coordinator")
 	flags.StringVar(&f.cacheDir, "cache-dir", "", "keep fetched data in `DIR` (default: lockstep/inputs in the user's cache folder)")
 	flags.Var(&f.cacheSize, "cache-size", "keep at most `SIZE` of fetched data; 0 keeps none")
+	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "on exit, write a profile for go tool pprof to `FILE`")
 	f.logs.addTo(command, "info")
 	flags.BoolVar(&f.supervised, supervisor.ExitOnEOFFlag, false, "exit when standard input closes")
 	flags.StringVar(&f.sockets, supervisor.SocketsFlag, "", "meet other workers through sockets in this folder")
@@ -86,7 +88,9 @@ func (f *workerFlags) run(command *cobra.Command, _ []string) error {
 	}
 
 	signals := signalsOf(command.Context())
-	err = replica.Work(signals.orderly(command.Context()), config, factory)
+	err = withCPUProfile(command.Context(), f.cpuProfile, func() error {
+		return replica.Work(signals.orderly(command.Context()), config, factory)
+	})
 	if status := signals.status(); status != 0 {
 		return exitError{errors.New("interrupted"), status}
 	}

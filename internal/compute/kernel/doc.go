@@ -1,5 +1,5 @@
-// Package kernel holds the inner loops of the arithmetic: vector assembly, and
-// portable Go twins that give the same bits.
+// Package kernel holds the inner loops of matrix products, and a few that scan
+// or convert an array: vector assembly, and portable Go twins that give the same bits.
 //
 // A path is one set of these loops. The process uses the widest that the CPU
 // has, or the one that LOCKSTEP_KERNEL names. Paths agree on every result but

@@ -335,21 +335,21 @@ func GELU(y []float32, slopes []float32, x []float32) {
 	_ = slopes[len(y)-1]
 	_ = x[len(y)-1]
 	if active == onAVX512 {
-		gELUAVX512(&y[0], &slopes[0], &x[0], width)
+		geluAVX512(&y[0], &slopes[0], &x[0], width)
 		return
 	}
 	if active == onAVX2 {
-		gELUAVX2(&y[0], &slopes[0], &x[0], width)
+		geluAVX2(&y[0], &slopes[0], &x[0], width)
 		return
 	}
-	gELUGo(y, slopes, x, width)
+	geluGo(y, slopes, x, width)
 }
 
 //go:noescape
-func gELUAVX512(y *float32, slopes *float32, x *float32, width int)
+func geluAVX512(y *float32, slopes *float32, x *float32, width int)
 
 //go:noescape
-func gELUAVX2(y *float32, slopes *float32, x *float32, width int)
+func geluAVX2(y *float32, slopes *float32, x *float32, width int)
 
 // Exp sets y to e^x. If slopes is exactly y, the slopes are lost.
 func Exp(y []float32, slopes []float32, x []float32) {
@@ -762,21 +762,21 @@ func GELUTanh(y []float32, x []float32) {
 	}
 	_ = x[len(y)-1]
 	if active == onAVX512 {
-		gELUTanhAVX512(&y[0], &x[0], width)
+		gelutanhAVX512(&y[0], &x[0], width)
 		return
 	}
 	if active == onAVX2 {
-		gELUTanhAVX2(&y[0], &x[0], width)
+		gelutanhAVX2(&y[0], &x[0], width)
 		return
 	}
-	gELUTanhGo(y, x, width)
+	gelutanhGo(y, x, width)
 }
 
 //go:noescape
-func gELUTanhAVX512(y *float32, x *float32, width int)
+func gelutanhAVX512(y *float32, x *float32, width int)
 
 //go:noescape
-func gELUTanhAVX2(y *float32, x *float32, width int)
+func gelutanhAVX2(y *float32, x *float32, width int)
 
 // GELUTanhGrad sets dst to grad times the slope of [GELUTanh] at x.
 func GELUTanhGrad(dst []float32, grad []float32, x []float32) {
@@ -787,21 +787,21 @@ func GELUTanhGrad(dst []float32, grad []float32, x []float32) {
 	_ = grad[len(dst)-1]
 	_ = x[len(dst)-1]
 	if active == onAVX512 {
-		gELUTanhGradAVX512(&dst[0], &grad[0], &x[0], width)
+		gelutanhGradAVX512(&dst[0], &grad[0], &x[0], width)
 		return
 	}
 	if active == onAVX2 {
-		gELUTanhGradAVX2(&dst[0], &grad[0], &x[0], width)
+		gelutanhGradAVX2(&dst[0], &grad[0], &x[0], width)
 		return
 	}
-	gELUTanhGradGo(dst, grad, x, width)
+	gelutanhGradGo(dst, grad, x, width)
 }
 
 //go:noescape
-func gELUTanhGradAVX512(dst *float32, grad *float32, x *float32, width int)
+func gelutanhGradAVX512(dst *float32, grad *float32, x *float32, width int)
 
 //go:noescape
-func gELUTanhGradAVX2(dst *float32, grad *float32, x *float32, width int)
+func gelutanhGradAVX2(dst *float32, grad *float32, x *float32, width int)
 
 // Softplus sets y to log(1 + e^x).
 func Softplus(y []float32, x []float32) {

@@ -244,14 +244,14 @@ func GELU(y []float32, slopes []float32, x []float32) {
 	_ = slopes[len(y)-1]
 	_ = x[len(y)-1]
 	if active == onNEON {
-		gELUNEON(&y[0], &slopes[0], &x[0], width)
+		geluNEON(&y[0], &slopes[0], &x[0], width)
 		return
 	}
-	gELUGo(y, slopes, x, width)
+	geluGo(y, slopes, x, width)
 }
 
 //go:noescape
-func gELUNEON(y *float32, slopes *float32, x *float32, width int)
+func geluNEON(y *float32, slopes *float32, x *float32, width int)
 
 // Exp sets y to e^x. If slopes is exactly y, the slopes are lost.
 func Exp(y []float32, slopes []float32, x []float32) {
@@ -552,14 +552,14 @@ func GELUTanh(y []float32, x []float32) {
 	}
 	_ = x[len(y)-1]
 	if active == onNEON {
-		gELUTanhNEON(&y[0], &x[0], width)
+		gelutanhNEON(&y[0], &x[0], width)
 		return
 	}
-	gELUTanhGo(y, x, width)
+	gelutanhGo(y, x, width)
 }
 
 //go:noescape
-func gELUTanhNEON(y *float32, x *float32, width int)
+func gelutanhNEON(y *float32, x *float32, width int)
 
 // GELUTanhGrad sets dst to grad times the slope of [GELUTanh] at x.
 func GELUTanhGrad(dst []float32, grad []float32, x []float32) {
@@ -570,14 +570,14 @@ func GELUTanhGrad(dst []float32, grad []float32, x []float32) {
 	_ = grad[len(dst)-1]
 	_ = x[len(dst)-1]
 	if active == onNEON {
-		gELUTanhGradNEON(&dst[0], &grad[0], &x[0], width)
+		gelutanhGradNEON(&dst[0], &grad[0], &x[0], width)
 		return
 	}
-	gELUTanhGradGo(dst, grad, x, width)
+	gelutanhGradGo(dst, grad, x, width)
 }
 
 //go:noescape
-func gELUTanhGradNEON(dst *float32, grad *float32, x *float32, width int)
+func gelutanhGradNEON(dst *float32, grad *float32, x *float32, width int)
 
 // Softplus sets y to log(1 + e^x).
 func Softplus(y []float32, x []float32) {

@@ -3031,7 +3031,7 @@ took1:
 done:
 	RET
 
-TEXT ·gELUNEON(SB), NOSPLIT, $0-32
+TEXT ·geluNEON(SB), NOSPLIT, $0-32
 	MOVD $constants<>(SB), R10
 	MOVD y+0(FP), R0
 	MOVD slopes+8(FP), R1
@@ -9103,7 +9103,7 @@ took1:
 done:
 	RET
 
-TEXT ·gELUTanhNEON(SB), NOSPLIT, $0-24
+TEXT ·gelutanhNEON(SB), NOSPLIT, $0-24
 	MOVD $constants<>(SB), R10
 	MOVD y+0(FP), R0
 	MOVD x+8(FP), R1
@@ -9373,7 +9373,7 @@ took1:
 done:
 	RET
 
-TEXT ·gELUTanhGradNEON(SB), $64-32
+TEXT ·gelutanhGradNEON(SB), $64-32
 	MOVD $constants<>(SB), R10
 	MOVD dst+0(FP), R0
 	MOVD grad+8(FP), R1

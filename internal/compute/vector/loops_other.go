@@ -154,7 +154,7 @@ func GELU(y []float32, slopes []float32, x []float32) {
 	}
 	_ = slopes[len(y)-1]
 	_ = x[len(y)-1]
-	gELUGo(y, slopes, x, width)
+	geluGo(y, slopes, x, width)
 }
 
 // Exp sets y to e^x. If slopes is exactly y, the slopes are lost.
@@ -343,7 +343,7 @@ func GELUTanh(y []float32, x []float32) {
 		return
 	}
 	_ = x[len(y)-1]
-	gELUTanhGo(y, x, width)
+	gelutanhGo(y, x, width)
 }
 
 // GELUTanhGrad sets dst to grad times the slope of [GELUTanh] at x.
@@ -354,7 +354,7 @@ func GELUTanhGrad(dst []float32, grad []float32, x []float32) {
 	}
 	_ = grad[len(dst)-1]
 	_ = x[len(dst)-1]
-	gELUTanhGradGo(dst, grad, x, width)
+	gelutanhGradGo(dst, grad, x, width)
 }
 
 // Softplus sets y to log(1 + e^x).

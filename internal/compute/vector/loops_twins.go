@@ -379,7 +379,7 @@ func sigmoidGo(y []float32, slopes []float32, x []float32, width int) {
 	}
 }
 
-func gELUGo(y []float32, slopes []float32, x []float32, width int) {
+func geluGo(y []float32, slopes []float32, x []float32, width int) {
 	for i := range width {
 		v1 := x[i]
 		v2 := float64(v1)
@@ -1166,7 +1166,7 @@ func siLUGradGo(dst []float32, grad []float32, x []float32, width int) {
 	}
 }
 
-func gELUTanhGo(y []float32, x []float32, width int) {
+func gelutanhGo(y []float32, x []float32, width int) {
 	for i := range width {
 		v0 := x[i]
 		v2 := float32(v0 * v0)
@@ -1194,7 +1194,7 @@ func gELUTanhGo(y []float32, x []float32, width int) {
 	}
 }
 
-func gELUTanhGradGo(dst []float32, grad []float32, x []float32, width int) {
+func gelutanhGradGo(dst []float32, grad []float32, x []float32, width int) {
 	for i := range width {
 		v0 := grad[i]
 		v1 := x[i]

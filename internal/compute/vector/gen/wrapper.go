@@ -2,11 +2,16 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
 
-func unexported(name string) string { return strings.ToLower(name[:1]) + name[1:] }
+var leadingCapitals = regexp.MustCompile(`^[A-Z]+`)
+
+func unexported(name string) string {
+	return leadingCapitals.ReplaceAllStringFunc(name, strings.ToLower)
+}
 
 func assemblyName(l *loop, t target) string { return unexported(l.name) + t.suffix() }
 

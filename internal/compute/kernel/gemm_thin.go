@@ -41,6 +41,9 @@ type thinKernels[T number] struct {
 	// dots computes whole chains of one entry, for dense a and b: lanes of them from
 	// the first on, and lanes from second on, which is at most lanes.
 	dots func(chains, a, b *T, second int)
+	// blocks computes the chains of lanes successive blocks from first on, and of as many from second on.
+	// The factors are laid out as [KC][lanes]. It is nil where a set of L1 holds two vectors of rows.
+	blocks func(firstChains, secondChains, first, second, factors *T)
 }
 
 type thinMultiplier[S, T any] interface {
@@ -125,6 +128,9 @@ func (h *thinKernels[T]) multiply(p *Product[T, T], r Region, s *Scratch[T]) {
 		switch {
 		case method == alongRows:
 			q.alongRows()
+		case q.suitsBlocks():
+			q.direct = false
+			q.alongBlocks()
 		case wanted.Cols >= h.lanes:
 			wanted.Cols -= wanted.Cols % h.lanes
 			q.strip = wanted

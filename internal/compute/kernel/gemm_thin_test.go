@@ -59,3 +59,29 @@ func TestMatrixTimesVectorHoldsWhereRowsShareASetOfTheCache(t *testing.T) {
 		}
 	})
 }
+
+func TestMatrixTimesVectorAlongBlocksFollowsTheWrittenOrder(t *testing.T) {
+	eachPath(t, func(t *testing.T, path *Path) {
+		rng := rand.New(rand.NewPCG(10, 10))
+		for _, s := range [][2]int{{267, 512}, {141, 1024}, {275, 1536}, {75, 2048}, {32, 4096}} {
+			checkWholeLines(t, path.Float32, plainArithmetic(randomFloat32, plainFMA, nil), rng, s[0], s[1])
+			checkWholeLines(t, path.Int32, int32Arithmetic, rng, s[0], s[1])
+		}
+	})
+}
+
+// checkWholeLines multiplies a matrix whose rows lie end to end by a vector with gaps, on either side.
+func checkWholeLines[T number](t *testing.T, g *Gemm[T, T], x arithmetic[T, T], rng *rand.Rand, rows, depth int) {
+	entries, _ := x.matrix(rng, 1, rows*depth, 0, false)
+	vector, _ := x.matrix(rng, depth, 1, 2, false)
+	matrix := dense(entries.Data, rows, depth)
+	want := dense(make([]T, rows), rows, 1)
+	x.multiply(want, matrix, vector, false)
+	for _, p := range []Product[T, T]{
+		{A: matrix, B: vector, C: dense(make([]T, rows), rows, 1)},
+		{A: vector.Transposed(), B: matrix.Transposed(), C: dense(make([]T, rows), 1, rows)},
+	} {
+		multiplyInCells(g, &p, rng, new(Scratch[T]))
+		require.Equal(t, want.Data, p.C.Data, "%d×%d", rows, depth)
+	}
+}

@@ -93,6 +93,9 @@ func dotsFloat32(chains *float32, a *float32, b *float32, second int)
 func streamFloat32(chains *float32, a *float32, b *float32, aStride int, bStride int, lines int)
 
 //go:noescape
+func blocksFloat32(firstChains *float32, secondChains *float32, first *float32, second *float32, factors *float32)
+
+//go:noescape
 func tileFloat32AVX512Masked1x16(t *tile)
 
 //go:noescape
@@ -397,6 +400,9 @@ func dotsInt32(chains *int32, a *int32, b *int32, second int)
 
 //go:noescape
 func streamInt32(chains *int32, a *int32, b *int32, aStride int, bStride int, lines int)
+
+//go:noescape
+func blocksInt32(firstChains *int32, secondChains *int32, first *int32, second *int32, factors *int32)
 
 //go:noescape
 func tileInt32AVX512Masked1x16(t *tile)

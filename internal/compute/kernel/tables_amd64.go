@@ -16,6 +16,7 @@ var thinFloat32 = &thinKernels[float32]{
 	rows:   6,
 	tile:   tilesFloat32AVX2.selector(8),
 	dots:   dotsFloat32,
+	blocks: blocksFloat32,
 	stream: streamFloat32,
 	wide:   [wideRows]microKernel{tileFloat32AVX2Wide1x64, tileFloat32AVX2Wide2x32},
 	transposed: [transposedRows][2]microKernel{
@@ -55,6 +56,7 @@ var thinFloat64 = &thinKernels[float64]{
 	rows:   6,
 	tile:   tilesFloat64AVX2.selector(4),
 	dots:   dotsFloat64,
+	blocks: nil,
 	stream: streamFloat64,
 	wide:   [wideRows]microKernel{tileFloat64AVX2Wide1x32, tileFloat64AVX2Wide2x16},
 	transposed: [transposedRows][2]microKernel{
@@ -92,6 +94,7 @@ var thinInt32 = &thinKernels[int32]{
 	rows:   4,
 	tile:   tilesInt32AVX2.selector(8),
 	dots:   dotsInt32,
+	blocks: blocksInt32,
 	stream: streamInt32,
 	wide:   [wideRows]microKernel{tileInt32AVX2Wide1x64, tileInt32AVX2Wide2x32},
 	transposed: [transposedRows][2]microKernel{

@@ -37,13 +37,14 @@ var thin%[1]s = &thinKernels[%[2]s]{
 	rows:   %[4]d,
 	tile:   tiles%[1]sAVX2.selector(%[3]d),
 	dots:   %[5]s,
+	blocks: %[9]s,
 	stream: %[8]s,
 	wide:   [wideRows]microKernel{%[6]s},
 	transposed: [transposedRows][2]microKernel{
 %[7]s	},
 }
 `, f.element.name, strings.ToLower(f.element.name), avx2.bytes()/f.element.size, f.rows, dots(f.element),
-		strings.Join(wide, ", "), strings.Join(transposed, ""), stream(f.element))
+		strings.Join(wide, ", "), strings.Join(transposed, ""), stream(f.element), blocks(f.element))
 }
 
 // loadAcross loads half a vector from each of a vector's lines, and leaves one k of all
@@ -51,11 +52,15 @@ var thin%[1]s = &thinKernels[%[2]s]{
 func loadAcross(e element, line func(int) Mem, offset, first, spare int) int {
 	n := avx2.bytes() / e.size / 2
 	for i := range n {
-		VMOVUPS(line(i).Offset(offset), lowHalf(first+i))
-		VINSERTF128(U8(1), line(i+n).Offset(offset), avx2.vector(first+i), avx2.vector(first+i))
+		loadHalves(line(i).Offset(offset), line(i+n).Offset(offset), first+i)
 	}
 	transposeHalves(n, first, spare)
 	return n
+}
+
+func loadHalves(low, high Mem, to int) {
+	VMOVUPS(low, lowHalf(to))
+	VINSERTF128(U8(1), high, avx2.vector(to), avx2.vector(to))
 }
 
 // gatherAcross is loadAcross for one k.

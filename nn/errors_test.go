@@ -7,7 +7,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/nn"
+	"github.com/lockstep/lockstep/tensor"
 )
+
+func TestEarlierValuesCanBeReadAfterAnError(t *testing.T) {
+	tape := nn.NewTape(newEngine(t, 1))
+	x := tape.Input(must(tensor.FromSlice([]float32{1, 2, 3, 4}, 2, 2)))
+	transposed := tape.Transpose(tape.Scale(x, 2), 0, 1)
+	tape.Reshape(x, 3)
+	require.Error(t, tape.Err())
+	assert.Equal(t, []float32{2, 6, 4, 8}, data(transposed.Tensor()))
+}
 
 func TestAShapeErrorNamesItsLayer(t *testing.T) {
 	b := nn.NewBuilder(1)

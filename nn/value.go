@@ -39,7 +39,7 @@ func (v Value) Tensor() tensor.Tensor {
 	}
 	if n.life = untilReset; !n.value.IsContiguous() {
 		dense := v.tape.emptyLike(n.value)
-		if !v.tape.check(tensor.Copy(dense.Tensor, n.value.Tensor)) { // and not on threads, which may be in use
+		if tensor.Copy(dense.Tensor, n.value.Tensor) != nil { // and not on threads, which may be in use
 			return tensor.Tensor{}
 		}
 		v.tape.replace(&n.value, dense)

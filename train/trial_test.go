@@ -74,6 +74,7 @@ func twoLayers(inputs int, wrap func(narrow) Network) Kind {
 func TestAShapeErrorShowsInTheTrialPass(t *testing.T) {
 	_, _, err := ReadJob(noisyJob(t, "y"), []string{"model.kind=two"}, twoLayers(4, func(n narrow) Network { return n }))
 	require.ErrorContains(t, err, `model "two", in a trial pass: nn: `)
+	assert.Regexp(t, `input float32\[\d+ 3\] and weight float32\[2 4\] .*\(in layer "second"\)`, err.Error())
 }
 
 func TestAWeightThatParamsLeavesOutGetsAWarning(t *testing.T) {

@@ -35,8 +35,8 @@ func build(b model.Blueprint, k keys) (model.Network, error) {
 		Params:  layers.Params(),
 		Forward: func(p model.Pass) nn.Value { return tags.Forward(p.Tape, words.Bag(p.Tape, p.Words, p.WordSplits)) },
 		Task: model.Task{
-			Loss: func(p model.Pass, logits nn.Value) (nn.Value, float64) {
-				return p.Tape.SigmoidCrossEntropy(logits, p.Targets), float64(len(p.Targets))
+			Loss: func(p model.Pass, logits nn.Value) (nn.Value, float64) { // An empty cell is NaN, and costs nothing.
+				return p.Tape.Sum(p.Tape.SigmoidCrossEntropyEach(logits, p.Targets)), float64(len(p.Targets))
 			},
 			Metrics: []model.Metric{{Name: "f1", Measure: measureF1}},
 			// A target's column rounds a probability to its "no" or "yes".
@@ -52,7 +52,7 @@ func measureF1(p model.Pass, logits nn.Value) (tally model.Tally) {
 		switch predicted, tagged := logit >= 0, p.Targets[i] == 1; {
 		case predicted && tagged:
 			tally.Sum, tally.Count = tally.Sum+2, tally.Count+2
-		case predicted || tagged:
+		case tagged || predicted && p.Targets[i] == 0:
 			tally.Count++
 		}
 	}

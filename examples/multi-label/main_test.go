@@ -1,7 +1,9 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -28,6 +30,18 @@ func TestItTagsNewTickets(t *testing.T) {
 	predictions, _, err := served.Predict(map[string]string{"text": ticket})
 	require.NoError(t, err)
 	assert.Equal(t, []float64{1, 0, 0, 1}, predictions[0].Values)
+}
+
+func TestItLearnsWhereSomeTagsAreMissing(t *testing.T) {
+	table, err := os.ReadFile("../synthetic/tickets.csv")
+	require.NoError(t, err)
+	lines := strings.Split(string(table), "\n")
+	for i := 1; i < len(lines); i += 3 {
+		lines[i] = lines[i][:strings.LastIndex(lines[i], ",")+1]
+	}
+	path := filepath.Join(t.TempDir(), "tickets.csv")
+	require.NoError(t, os.WriteFile(path, []byte(strings.Join(lines, "\n")), 0o666))
+	assert.Greater(t, exampletest.Eval(t, exampletest.Train(t, "--data", path), path)["f1"], 0.95)
 }
 
 func TestItHasTheWholeCommandLine(t *testing.T) {

@@ -41,7 +41,7 @@ func TestItLearnsWhereSomeTagsAreMissing(t *testing.T) {
 	}
 	path := filepath.Join(t.TempDir(), "tickets.csv")
 	require.NoError(t, os.WriteFile(path, []byte(strings.Join(lines, "\n")), 0o666))
-	assert.Greater(t, exampletest.Eval(t, exampletest.Train(t, "--data", path), path)["f1"], 0.95)
+	assert.Greater(t, exampletest.Eval(t, exampletest.Train(t, "--set", "data.train="+path), path)["f1"], 0.95)
 }
 
 func TestItHasTheWholeCommandLine(t *testing.T) {

@@ -57,7 +57,7 @@ func (t *Tape) sendRows(table Value) {
 		}
 	})
 	ids, _ := t.int32s(t.touched.ids)
-	rows := t.hold(t.zeros(ids.Len(), table.view().Dim(1))) // A sink may have been written not to copy.
+	rows := t.hold(t.zeros(ids.Len(), table.view().Dim(1))) // for good, in case a sink keeps them
 	if t.err != nil || ids.Len() == 0 {
 		return
 	}

@@ -47,7 +47,7 @@ func writeTwin(l *loop) string {
 	return t.String()
 }
 
-func (t *twin) line(format string, args ...any) { fmt.Fprintf(t, format+"\n", args...) }
+func (t *twin) line(format string, args ...any) { fmt.Fprintf(&t.Builder, format+"\n", args...) }
 
 func (t *twin) variable(name string) *value {
 	v := &value{op: opPartial, precision: single}

@@ -90,7 +90,8 @@ func x86Register(number, bytes int) string {
 var x86Letter = map[precision]string{single: "S", double: "D"}
 
 func (x86) broadcast(f *function, v *value, to int) {
-	result, from := x86Register(to, f.bytesOf(v.precision)), ""
+	var from string
+	result := x86Register(to, f.bytesOf(v.precision))
 	switch {
 	case v.op == opInside:
 		f.op("VMOVUPS (%s)(%s*%d), %s", x86Scratch, x86MinusEntries, v.precision, result)

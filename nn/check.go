@@ -13,7 +13,7 @@ import (
 // differences, and returns an error that names the first element to differ by
 // more than 1% and the rounding noise of the loss.
 //
-// loss is called at least twice for every element of every parameter, so keep
+// loss is called at least twice for every element of every parameter that is not frozen, so keep
 // the model small and its loss near 1. It must give the same result each time.
 // The parameters are changed meanwhile, and restored.
 func CheckGradients(loss func(t *Tape) Value) error {
@@ -28,7 +28,9 @@ func CheckGradients(loss func(t *Tape) Value) error {
 	}
 	weights := map[string][]float32{}
 	for name, id := range tape.params {
-		weights[name] = tape.nodes[id].value.floats()
+		if !tape.frozen[name] {
+			weights[name] = tape.nodes[id].value.floats()
+		}
 	}
 	for name, id := range tape.params {
 		var sparse sparseGradient

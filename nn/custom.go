@@ -29,7 +29,7 @@ func (t *Tape) Apply(op Op, inputs ...Value) Value {
 	op.Name = cmp.Or(op.Name, "Apply")
 	if op.Forward == nil || op.Backward == nil {
 		t.begin(op.Name)
-		t.fail(errors.New("an Op needs both Forward and Backward"))
+		return t.fail(errors.New("an Op needs both Forward and Backward"))
 	}
 	tensors := make([]tensor.Tensor, len(inputs))
 	if !t.begin(op.Name, inputs...) {
@@ -59,7 +59,11 @@ func (c *customOperation) backward(t *Tape, n *node, grad array) {
 	if t.err != nil {
 		return
 	}
+	pass := t.pass
 	grads, err := c.op.Backward(t.engine, c.inputs, n.value.Tensor, grad.Tensor)
+	if t.pass != pass {
+		t.running, err = call{name: c.op.Name}, errors.New("the backward pass has reset the tape")
+	}
 	if t.check(err) && t.check(checkInputGrads(c.inputs, grads)) {
 		for i, v := range n.inputs {
 			if v.needsGrad() && grads[i].Valid() {

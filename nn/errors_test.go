@@ -39,3 +39,16 @@ func TestAShapeErrorNamesItsLayer(t *testing.T) {
 		assert.Regexp(t, want, tape.Err())
 	}
 }
+
+func TestAnOpThatResetsItsTapeIsAnError(t *testing.T) {
+	e := newEngine(t, 1)
+	tape := nn.NewTape(e)
+	y := tape.Apply(nn.Op{
+		Forward: func(_ *tensor.Engine, in []tensor.Tensor) (tensor.Tensor, error) { return in[0], nil },
+		Backward: func(_ *tensor.Engine, _ []tensor.Tensor, _, grad tensor.Tensor) ([]tensor.Tensor, error) {
+			tape.Reset(e)
+			return []tensor.Tensor{grad}, nil
+		},
+	}, tape.Param("w", random(1, 2)))
+	assert.ErrorContains(t, tape.Backward(tape.Sum(y), nn.Gradients{}), "has reset the tape")
+}

@@ -42,6 +42,9 @@ func (t *Tape) Param(name string, w tensor.Tensor) Value {
 		}
 		return Value{t, t.pass, id}
 	}
+	if !w.Valid() {
+		return t.fail(fmt.Errorf("weight %q is none, want float32; if a Builder made it, its Err says why", name))
+	}
 	if err := checkWeight(name, w); err != nil {
 		return t.fail(err)
 	}
@@ -66,6 +69,9 @@ func (t *Tape) SparseParam(name string, table tensor.Tensor) Value {
 func (t *Tape) Freeze(names ...string) {
 	if t.begin("Freeze") {
 		for _, name := range names {
+			if _, isOn := t.params[name]; isOn && !t.frozen[name] {
+				t.fail(fmt.Errorf("%q is on the tape already", name))
+			}
 			t.frozen[name] = true
 		}
 	}

@@ -30,3 +30,18 @@ func TestAFrozenWeightGetsNoGradientAndChangesNoOther(t *testing.T) {
 	}
 	assert.Equal(t, all, some)
 }
+
+func TestFreezeComesBeforeTheWeight(t *testing.T) {
+	tape := nn.NewTape(newEngine(t, 1))
+	tape.Param("w", random(1, 2))
+	tape.Freeze("w")
+	assert.ErrorContains(t, tape.Err(), `Freeze: "w" is on the tape already`)
+}
+
+func TestCheckGradientsLeavesFrozenWeightsOut(t *testing.T) {
+	w, b := random(1, 3), random(2, 3)
+	assert.NoError(t, nn.CheckGradients(func(t *nn.Tape) nn.Value {
+		t.Freeze("b")
+		return t.Sum(t.Multiply(t.Param("w", w), t.Param("b", b)))
+	}))
+}

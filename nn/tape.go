@@ -83,7 +83,8 @@ func (t *Tape) Reset(e *tensor.Engine) {
 // with it, so that a step needs less memory and finds more of it in the cache. No bit changes.
 //
 // After Backward, such a result can be read only if it has one element, or if its [Value.Tensor] was taken
-// before. A slice or transpose of an input or a weight may then share its memory.
+// before. A slice or transpose of an input or a weight may then share its memory. The engine must not be reset
+// until the pass is over.
 func (t *Tape) ReuseMemory() {
 	t.reuse = true
 	t.memory.setRecycling(true)

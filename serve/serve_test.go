@@ -76,7 +76,12 @@ func TestCellsAndFloatsGiveTheBitsOfTheRun(t *testing.T) {
 		require.NoError(t, err)
 		fromRun, _, err := trained.Predict(cells...)
 		require.NoError(t, err)
-		want := []serve.Prediction{serve.Prediction(fromRun[0]), serve.Prediction(fromRun[1])}
+		values, _, err := trained.PredictValues(cells...)
+		require.NoError(t, err)
+		var want []serve.Prediction
+		for i, p := range fromRun {
+			want = append(want, serve.Prediction{Label: p.Label, Probabilities: p.Probabilities, Value: p.Value, Values: values[i]})
+		}
 		assert.Equal(t, []string{"tall", "wide"}, []string{want[0].Label, want[1].Label})
 
 		safetensors, npz := export(t, run)

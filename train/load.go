@@ -34,7 +34,7 @@ func Load(path string, kinds ...Kind) (*Model, error) {
 // It is nil for regression, and for a task with its own predictions.
 func (m *Model) Classes() []string { return m.predictor.Classes() }
 
-// Columns describes the Values of a prediction, which are what "lockstep predict" writes.
+// Columns describes the result of [Model.PredictValues], which is what "lockstep predict" writes.
 func (m *Model) Columns() []model.Column { return m.predictor.Columns() }
 
 // Warnings says if the weights are those of a run that is not finished.

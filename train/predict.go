@@ -14,18 +14,43 @@ type Prediction struct {
 	Probabilities []float32
 	// Value is for regression, in the target's units. Under a user's task it is the first column's number.
 	Value float64
-	// Values follow [Model.Columns]. Each is a number in its column's units, or an index into its column's Classes.
-	Values []float64
+}
+
+func predictionsOf(answers []predictor.Answer) (predictions []Prediction) {
+	for _, a := range answers {
+		predictions = append(predictions, Prediction{a.Label, a.Probabilities, a.Value})
+	}
+	return predictions
+}
+
+func valuesOf(answers []predictor.Answer) (values [][]float64) {
+	for _, a := range answers {
+		values = append(values, a.Values)
+	}
+	return values
 }
 
 // Predict returns a prediction for each row, which holds a table's cells by column.
 // There is one warning for each column with categories that training did not see.
 func (m *Model) Predict(rows ...map[string]string) (predictions []Prediction, warnings []string, err error) {
-	return predictor.Cells[Prediction](m.predictor, rows)
+	answers, warnings, err := predictor.Cells[predictor.Answer](m.predictor, rows)
+	return predictionsOf(answers), warnings, err
 }
 
 // PredictFile reads a table, or an NPY or IDX file, of any size, and hands emit the
 // predictions in the rows' order, some at a time. Name is the file's, for messages.
 func (m *Model) PredictFile(file io.Reader, name string, emit func([]Prediction) error) (warnings []string, err error) {
-	return predictor.File(m.predictor, file, name, emit)
+	return predictor.File(m.predictor, file, name, func(answers []predictor.Answer) error { return emit(predictionsOf(answers)) })
+}
+
+// PredictValues is [Model.Predict] with all that a task predicts. A row's values follow [Model.Columns].
+// Each is a number in its column's units, or an index into its column's Classes.
+func (m *Model) PredictValues(rows ...map[string]string) (values [][]float64, warnings []string, err error) {
+	answers, warnings, err := predictor.Cells[predictor.Answer](m.predictor, rows)
+	return valuesOf(answers), warnings, err
+}
+
+// PredictFileValues is [Model.PredictFile] with the values of [Model.PredictValues].
+func (m *Model) PredictFileValues(file io.Reader, name string, emit func([][]float64) error) (warnings []string, err error) {
+	return predictor.File(m.predictor, file, name, func(answers []predictor.Answer) error { return emit(valuesOf(answers)) })
 }

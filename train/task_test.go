@@ -119,13 +119,23 @@ func TestATaskLearnsAndItsMetricsAreOverAllRows(t *testing.T) {
 		assert.InEpsilon(t, result.Metrics["validation/"+name], figure, 1e-5, name)
 	}
 
-	predictions, warnings, err := trained.Predict(map[string]string{"shop": "s3", "x": "1"}, map[string]string{"shop": "s4", "x": "2"})
+	values, warnings, err := trained.PredictValues(map[string]string{"shop": "s3", "x": "1"}, map[string]string{"shop": "s4", "x": "2"})
 	require.NoError(t, err)
 	assert.Empty(t, warnings)
-	assert.InDeltaSlice(t, []float64{150, 1}, predictions[0].Values, 0.9)
-	assert.InDeltaSlice(t, []float64{180, 0}, predictions[1].Values, 0.9)
+	assert.InDeltaSlice(t, []float64{150, 1}, values[0], 0.9)
+	assert.InDeltaSlice(t, []float64{180, 0}, values[1], 0.9)
 	assert.Equal(t, []string{"no", "yes"}, trained.Columns()[1].Classes)
 	assert.Nil(t, trained.Classes())
+
+	beyond, err := Load(dir, shopKind(func(n *model.Network) {
+		n.Task.Predict = func(p model.Pass, outputs nn.Value) nn.Value {
+			return p.Tape.Scale(p.Tape.Subtract(outputs, p.Tape.Constant(0.5)), 100)
+		}
+	}))
+	require.NoError(t, err)
+	values, _, err = beyond.PredictValues(map[string]string{"shop": "s3", "x": "1"}, map[string]string{"shop": "s4", "x": "2"})
+	require.NoError(t, err)
+	assert.Equal(t, []float64{1, 0}, []float64{values[0][1], values[1][1]}, "a number beyond the classes gives the nearest")
 }
 
 func TestATaskKeepsThePromiseUnderFaults(t *testing.T) {
@@ -218,8 +228,8 @@ func TestATaskLearnsAnArrayWithoutLabels(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 100, evaluation.Rows)
 	assert.Less(t, evaluation.Metrics["loss"], 1e-5)
-	_, err = trained.PredictFile(strings.NewReader(file.String()), "pixels.npy", func(predictions []Prediction) error {
-		assert.InDeltaSlice(t, []float64{148, 77}, predictions[1].Values, 1, "in the bytes' units")
+	_, err = trained.PredictFileValues(strings.NewReader(file.String()), "pixels.npy", func(values [][]float64) error {
+		assert.InDeltaSlice(t, []float64{148, 77}, values[1], 1, "in the bytes' units")
 		return nil
 	})
 	require.NoError(t, err)

@@ -26,6 +26,9 @@ func (t *trainer) trial() (warnings []string, err error) {
 		return models.Guard(func() (err error) {
 			l := t.newLane()
 			warnings, err = l.tryTraining(engine, rows)
+			if err == nil && len(t.blueprint.IDs) > 0 {
+				err = l.tryHighestIDs(engine)
+			}
 			if err == nil && (t.model.OwnTask || t.dataset.Validation.Len() > 0) {
 				err = l.tryValidation(engine, rows)
 			}
@@ -46,21 +49,37 @@ func (t *trainer) trial() (warnings []string, err error) {
 
 func (l *lane) tryTraining(engine *tensor.Engine, rows []int32) (warnings []string, err error) {
 	m := l.trainer.model
-	loss, _, err := l.learn(engine, rows, model.Pass{Training: true, Rand: portable.NewSource(l.trainer.blueprint.Seed)}, nn.Gradients{})
+	loss, count, err := l.learn(engine, rows, model.Pass{Training: true, Rand: portable.NewSource(l.trainer.blueprint.Seed)}, nn.Gradients{})
 	if err == nil && m.OwnTask && (math.IsNaN(loss) || math.IsInf(loss, 0)) {
 		err = fmt.Errorf("the loss is %v with the first weights; if targets are missing, and so NaN, use a loss that ignores them", loss)
 	}
 	var unlisted []string
 	for _, param := range l.runner.Tape.Params() {
-		if _, listed := m.Weights[param.Name]; !listed {
+		if !sameEntries(m.Weights[param.Name], param.Tensor) {
 			unlisted = append(unlisted, param.Name)
 		}
+	}
+	if count == 0 && loss != 0 && m.OwnTask {
+		warnings = append(warnings, fmt.Sprintf("warning: the task's Loss gave the sum %.4g with the count 0, and a batch whose count is 0 makes no update", loss))
 	}
 	if len(unlisted) > 0 {
 		warnings = append(warnings, fmt.Sprintf("warning: Forward uses weights that Params leaves out, so they are neither trained nor saved: %s. "+
 			"Add them to Params, and name in model.freeze those that must stay as they are", listNames(unlisted)))
 	}
 	return warnings, err
+}
+
+// sameEntries reports whether a listed weight, which may be none, is the tensor on the tape.
+func sameEntries(listed, used tensor.Tensor) bool {
+	return listed.Valid() && listed.Len() == used.Len() && (used.Len() == 0 || &listed.Bytes()[0] == &used.Bytes()[0])
+}
+
+// tryHighestIDs finds a table that is too short, which few rows would seldom show. It takes the rows of the last pass.
+func (l *lane) tryHighestIDs(engine *tensor.Engine) error {
+	for i, column := range l.trainer.blueprint.IDs {
+		l.batch.IDs[i][0] = int32(column.Count - 1)
+	}
+	return l.runner.Forward(engine, &l.batch, model.Pass{})
 }
 
 func (l *lane) tryValidation(engine *tensor.Engine, rows []int32) error {

@@ -90,4 +90,26 @@ func TestAWeightThatParamsLeavesOutGetsAWarning(t *testing.T) {
 		warnings(noisyJob(t, "y"), twoLayers(3, func(n narrow) Network { return forgetful{n} })))
 	assert.Equal(t, []string{warning + "shops.weight" + advice},
 		warnings(shopJob(t), shopKind(func(n *model.Network) { n.Params = n.Params[1:] })))
+	assert.Equal(t, []string{warning + "shops.weight" + advice},
+		warnings(shopJob(t), shopKind(func(n *model.Network) { n.Params[0].Tensor = n.Params[0].Tensor.Clone() })))
+}
+
+func TestALossThatCountsNothingGetsAWarning(t *testing.T) {
+	_, notes, err := ReadJob(shopJob(t), nil, shopKind(func(n *model.Network) {
+		n.Task.Loss = func(p model.Pass, x nn.Value) (nn.Value, float64) { return p.Tape.SquaredError(x, p.Targets), 0 }
+	}))
+	require.NoError(t, err)
+	assert.Contains(t, strings.Join(notes, "\n"), "with the count 0")
+}
+
+func TestATableThatIsOneRowShortShowsInTheTrialPass(t *testing.T) {
+	short := model.NewKind("shop", struct{}{}, func(b model.Blueprint, _ struct{}) (model.Network, error) {
+		layers := nn.NewBuilder(b.Seed)
+		shops := layers.Embedding("shops", b.IDCount("shop")-1, len(b.Targets))
+		forward := func(p model.Pass) nn.Value { return shops.Forward(p.Tape, p.IDs["shop"]) }
+		return model.Network{Params: layers.Params(), Forward: forward, Task: model.Task{Loss: squaredTargets}}, layers.Err()
+	})
+	table := write(t, t.TempDir(), "rows.csv", shopTable(2000)+"zoo,1,100,no\n")
+	_, _, err := ReadJob(shopJob(t), []string{"data.train=" + table}, KindOf(short))
+	assert.ErrorContains(t, err, `is 6, but the table has rows 0 to 5 (in layer "shops")`)
 }

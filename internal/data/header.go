@@ -71,12 +71,7 @@ func (h header) require(columns ...string) ([]int, error) {
 	}
 	for i, place := range places {
 		if place < 0 {
-			others := header{names: slices.Clone(h.names), line: h.line}
-			others.names = slices.DeleteFunc(others.names, func(name string) bool { return slices.Contains(columns, name) })
-			if len(others.names) == 0 {
-				return nil, fmt.Errorf("has no column %s", quote(columns[i]))
-			}
-			return nil, others.lacks(columns[i])
+			return nil, h.lacks(columns[i], columns...)
 		}
 		if copies[h.names[place]] > 1 {
 			return nil, fmt.Errorf("line %d: two columns are called %s", h.line, quote(h.names[place]))
@@ -145,12 +140,16 @@ func readHead(text *bufio.Reader) (head []byte, starts []int, err error) {
 	return head, starts, err
 }
 
-// lacks is the error for a column that the header does not have.
-func (h header) lacks(column string) error {
+// lacks is the error for a column that the header does not have. It suggests none that is wanted too.
+func (h header) lacks(column string, wanted ...string) error {
+	others := slices.DeleteFunc(slices.Clone(h.names), func(name string) bool { return slices.Contains(wanted, name) })
+	if len(others) == 0 {
+		return fmt.Errorf("has no column %s", quote(column))
+	}
 	const longestCompared = 256 // bytes; the distance takes quadratic time
 	short := func(name string) string { return fold(name[:min(len(name), longestCompared)]) }
 	nearest, least, numbers := "", -1, 0
-	for _, name := range h.names {
+	for _, name := range others {
 		if _, ok := parseDecimal(name); ok {
 			numbers++
 		}
@@ -158,7 +157,7 @@ func (h header) lacks(column string) error {
 			nearest, least = name, distance
 		}
 	}
-	if _, isNumber := parseDecimal(nearest); isNumber && numbers >= len(h.names)-1 || least > 2 && numbers > len(h.names)/2 {
+	if _, isNumber := parseDecimal(nearest); isNumber && numbers >= len(others)-1 || least > 2 && numbers > len(others)/2 {
 		return fmt.Errorf("has no column %s: line %d holds numbers, where a header should name the columns", quote(column), h.line)
 	}
 	if 2*least > utf8.RuneCountInString(short(column)) { // too unlike to be a slip

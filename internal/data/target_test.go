@@ -159,6 +159,7 @@ func TestBadTargetsNameTheCause(t *testing.T) {
 		`lists "a" twice`:                    {Train: table, Options: Options{Targets: []string{"a", "a"}}},
 		"has an empty name":                  {Train: table, Options: Options{Targets: []string{""}}},
 		`t: has no column "bb"`:              {Train: table, Options: Options{Targets: []string{"a", "bb"}}},
+		`"zzz"; line 1 names "x", "a", "b"`:  {Train: table, Options: Options{Targets: []string{"a", "zzz"}}},
 		`besides the targets "a", "b", "x"`:  {Train: table, Options: Options{Targets: []string{"a", "b", "x"}}},
 		`has a value in the target "b"`:      {Train: file("t", "x,a,b\n1,0,\n2,1,\n"), Options: both},
 		`v: none of its labels, such as "7"`: {Train: table, Validation: file("v", "x,a,b\n1,7,\n"), Options: both},

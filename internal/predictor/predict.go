@@ -9,7 +9,15 @@ import (
 	"github.com/lockstep/lockstep/model"
 )
 
-// Prediction is the type that train and serve each declare. They explain the fields.
+// An Answer is the prediction for one row. Package serve explains the fields.
+type Answer struct {
+	Label         string
+	Probabilities []float32
+	Value         float64
+	Values        []float64
+}
+
+// A Prediction has the fields of an Answer. Package serve declares its own, and gets it with no copy.
 type Prediction interface {
 	~struct {
 		Label         string
@@ -76,16 +84,8 @@ func predict[P Prediction](p *Predictor, w *workspace, before int) ([]P, error) 
 	}
 	predictions, values, probabilities := make([]P, w.batch.Rows), make([]float64, len(raw)), make([]float32, w.batch.Rows*classes)
 	for row := range predictions {
-		var one struct {
-			Label         string
-			Probabilities []float32
-			Value         float64
-			Values        []float64
-		}
-		one.Values = values[row*width:][:width:width]
-		if err := decode(one.Values, raw[row*width:], columns); err != nil {
-			return nil, fmt.Errorf("data row %d: %w", before+row+1, err)
-		}
+		one := Answer{Values: values[row*width:][:width:width]}
+		decode(one.Values, raw[row*width:], columns)
 		if labels := columns[0].Classes; len(labels) > 0 {
 			one.Label = labels[int(one.Values[0])]
 		} else {
@@ -100,21 +100,16 @@ func predict[P Prediction](p *Predictor, w *workspace, before int) ([]P, error) 
 	return predictions, nil
 }
 
-// decode turns a row of the task's numbers into each column's units, or into the index of its class.
-func decode(into []float64, raw []float32, columns []model.Column) error {
+// decode turns a row of the task's numbers into each column's units, or into the index of the nearest class.
+func decode(into []float64, raw []float32, columns []model.Column) {
 	for i := range columns {
 		column, value := &columns[i], float64(raw[i])
 		switch {
 		case len(column.Classes) > 0:
-			index := math.Round(value)
-			if index < 0 || index >= float64(len(column.Classes)) {
-				return fmt.Errorf("the task predicts %v in column %q, whose classes are 0 to %d", raw[i], column.Name, len(column.Classes)-1)
-			}
-			value = float64(int(index)) // and never -0
+			value = min(max(math.Round(value), 0), float64(len(column.Classes)-1))
 		case column.Scale != 0:
 			value = float64(value*column.Scale) + column.Center
 		}
 		into[i] = value
 	}
-	return nil
 }

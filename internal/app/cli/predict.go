@@ -42,17 +42,17 @@ func (x Extensions) predict(command *cobra.Command, args []string) error {
 	// The header waits for the first rows, so that a file which is refused gives no output.
 	var out *report.Predictions
 	var writeErr error
-	write := func(predictions []train.Prediction) error {
+	write := func(rows [][]float64) error {
 		if out == nil {
 			out = report.NewPredictions(command.OutOrStdout(), model.Columns())
 		}
-		for _, p := range predictions {
-			out.Add(p.Values)
+		for _, values := range rows {
+			out.Add(values)
 		}
 		writeErr = out.Flush()
 		return writeErr
 	}
-	warnings, err := model.PredictFile(input, name, write)
+	warnings, err := model.PredictFileValues(input, name, write)
 	warn(command, warnings)
 	switch {
 	case writeErr != nil:

@@ -58,7 +58,7 @@ func (f *trainFlags) task(args []string) (task, error) {
 		return task{}, fmt.Errorf("%s is a table, not a job file; use: lockstep train --data %s --target COLUMN", args[0], shellWord(args[0]))
 	}
 	if (f.data == "") != (f.target == "") {
-		return task{}, errors.New("--data FILE and --target COLUMN go together: the table, and its column to predict")
+		return task{}, errors.New("--data FILE and --target COLUMN go together: the table, and its column to predict; for several targets or none, use --set data.train=FILE")
 	}
 	var sets []string
 	if f.data != "" {

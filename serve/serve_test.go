@@ -144,7 +144,7 @@ func TestAWarmCallAllocatesLittleMoreThanItsResult(t *testing.T) {
 			bytes = min(bytes, after.TotalAlloc-before.TotalAlloc)
 		}
 		t.Logf("%s: %v allocations, %d bytes", name, allocations, bytes)
-		assert.LessOrEqual(t, allocations, 5.0, "%s: three for the result, and two in Tape.Apply", name)
+		assert.LessOrEqual(t, allocations, 4.0, "%s: three for the result, and one in Tape.Apply", name)
 		assert.Less(t, bytes, uint64(512+test.rows*resultBytes), name)
 	}
 }

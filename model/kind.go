@@ -1,11 +1,12 @@
 package model
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
+
+	"github.com/lockstep/lockstep/internal/jobkey"
 )
 
 // A Kind is a value of the job key model.kind. [NewKind] makes one.
@@ -42,9 +43,7 @@ func NewKind[Keys any](name string, defaults Keys, build func(Blueprint, Keys) (
 			keys, err := copyDefaults()
 			if err == nil && text != nil {
 				keys = new(Keys)
-				decoder := json.NewDecoder(bytes.NewReader(text))
-				decoder.DisallowUnknownFields() // Ignoring a stored key would build another network.
-				err = decoder.Decode(keys)
+				err = jobkey.DecodeStored(text, keys)
 			}
 			if err != nil {
 				return Network{}, err

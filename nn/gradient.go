@@ -26,7 +26,7 @@ func (t *Tape) addGradPart(v Value, p part, term array) {
 	n := v.node()
 	if !n.grad.Valid() {
 		whole := t.zeros(n.value.Dims()...)
-		t.combine(copyInto, t.slice(whole, p), term, term)
+		t.copyInto(t.slice(whole, p), term)
 		t.addGrad(v, whole)
 		n.signed = p
 		return
@@ -108,7 +108,7 @@ func (t *Tape) sendGrad(n *node, grad array) {
 	if sum := (array{Tensor: acc}); add {
 		t.combine(tensor.AddInto, sum, sum, grad)
 	} else {
-		t.combine(copyInto, sum, grad, grad)
+		t.copyInto(sum, grad)
 	}
 	t.markFinal(n.name)
 }

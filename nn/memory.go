@@ -182,4 +182,4 @@ func (t *Tape) dense(a array) array {
 	return t.clone(a)
 }
 
-func (t *Tape) clone(a array) array { return t.combine(copyInto, t.emptyLike(a), a, a) }
+func (t *Tape) clone(a array) array { return t.copyInto(t.emptyLike(a), a) }

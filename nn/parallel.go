@@ -93,7 +93,10 @@ func (t *Tape) scale(dst, x array, factor float32) array {
 // A binaryInto is a function of package tensor that broadcasts its operands, and takes any strides.
 type binaryInto func(dst, a, b tensor.Tensor) error
 
-func copyInto(dst, a, _ tensor.Tensor) error { return tensor.Copy(dst, a) }
+// copyInto sets dst to src, and returns it.
+func (t *Tape) copyInto(dst, src array) array {
+	return t.combine(func(dst, src, _ tensor.Tensor) error { return tensor.Copy(dst, src) }, dst, src, src)
+}
 
 // combine runs into on slices of dst, and returns dst.
 func (t *Tape) combine(into binaryInto, dst, a, b array) array {

@@ -27,7 +27,7 @@ func (t *Tape) reduce(name string, x Value, axes []int, isMean bool) Value {
 	if !t.begin(name, x) {
 		return Value{}
 	}
-	op, count := keep(t, reduction{factor: 1}), 1
+	op, count := keep(t, reduction{}), 1
 	for _, axis := range axes {
 		if axis = t.resolveAxis(x.view(), axis); op.axes[axis] {
 			t.fail(fmt.Errorf("%v names axis %d of %s twice", slices.Clone(axes), axis, x.view()))

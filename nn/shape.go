@@ -85,7 +85,7 @@ func (t *Tape) Concat(axis int, values ...Value) Value {
 	y, p := t.empty(dims...), part{isSet: true, axis: axis}
 	for _, v := range values {
 		p.from, p.to = p.to, p.to+v.view().Dim(axis)
-		t.combine(copyInto, t.slice(y, p), v.view(), v.view())
+		t.copyInto(t.slice(y, p), v.view())
 	}
 	return t.record(y, keep(t, concatenation{axis}))
 }

@@ -23,8 +23,8 @@ import (
 func Factory(kinds ...Kind) replica.Factory {
 	own := modelKinds(kinds)
 	return func(spec replica.Spec) (replica.Program, error) {
-		s, err := decodeSettings(spec.Settings)
-		if err != nil {
+		var s settings
+		if err := jobkey.DecodeStored(spec.Settings, &s); err != nil {
 			return replica.Program{}, fmt.Errorf("the job's settings: %w", err)
 		}
 		if err := cmp.Or(s.check(), own.Check(), jobkey.Within("replicas", spec.Replicas, 1, maxReplicas)); err != nil {

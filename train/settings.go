@@ -1,9 +1,7 @@
 package train
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 
 	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/internal/models"
@@ -41,12 +39,4 @@ func (s settings) check() error {
 		jobkey.Within("patience", s.Patience, 0, maxEpochs),
 		s.Data.check(), s.Model.Check(), s.Loss.check(), s.Optimizer.check(),
 	)
-}
-
-// decodeSettings refuses unknown fields: ignoring a newer version's setting would train something else.
-func decodeSettings(text []byte) (s settings, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	err = decoder.Decode(&s)
-	return s, err
 }

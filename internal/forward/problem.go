@@ -12,11 +12,6 @@ const maxFeatureColumns = 1 << 20
 // ProblemOf describes the batches of an encoder to a kind of model.
 func ProblemOf(encoder *data.Encoder, seed uint64) models.Problem {
 	b := model.Blueprint{Features: encoder.Width(), Vocabulary: encoder.Vocabulary(), Seed: seed}
-	if b.Features <= maxFeatureColumns {
-		for _, feature := range encoder.Features() {
-			b.FeatureColumns = append(b.FeatureColumns, model.Column{Name: feature.Name, Center: feature.Center, Scale: feature.Scale})
-		}
-	}
 	for _, column := range encoder.IDColumns() {
 		b.IDs = append(b.IDs, model.IDColumn{Name: column.Name, Count: column.Size})
 	}
@@ -24,5 +19,15 @@ func ProblemOf(encoder *data.Encoder, seed uint64) models.Problem {
 		b.Targets = append(b.Targets, model.Column(target))
 	}
 	b.Outputs = max(len(b.Targets), len(encoder.Classes()))
-	return models.Problem{Blueprint: b, SingleTarget: encoder.SingleTarget()}
+	return models.Problem{Blueprint: b, SingleTarget: encoder.SingleTarget(), NameFeatures: func() []model.Column { return featureColumns(encoder) }}
+}
+
+func featureColumns(encoder *data.Encoder) (columns []model.Column) {
+	if encoder.Width() > maxFeatureColumns {
+		return nil
+	}
+	for _, feature := range encoder.Features() {
+		columns = append(columns, model.Column{Name: feature.Name, Center: feature.Center, Scale: feature.Scale})
+	}
+	return columns
 }

@@ -1,4 +1,4 @@
-// Package jobkey checks the values of a job's keys. Its errors name the key, so that
+// Package jobkey decodes and checks a job's keys. Its errors name the key, so that
 // the reader of a job file can add where that key was set.
 package jobkey
 

@@ -27,6 +27,8 @@ type Model struct {
 // A Problem is what a model is built for.
 type Problem struct {
 	model.Blueprint
+	// NameFeatures makes the Blueprint's FeatureColumns, which only a user's kind gets.
+	NameFeatures func() []model.Column
 	// SingleTarget is whether there is a built-in task. A list of one target has none, as its value may be missing.
 	SingleTarget bool
 	// ClassWeights may be nil.
@@ -58,6 +60,7 @@ func buildOwn(kind model.Kind, keys Keys, p Problem) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.FeatureColumns = p.NameFeatures()
 	var network model.Network
 	err = Guard(func() (err error) {
 		network, err = kind.Build(p.Blueprint, text)

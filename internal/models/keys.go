@@ -1,7 +1,6 @@
 package models
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
@@ -41,15 +40,12 @@ type Keys struct {
 	Freeze []string `toml:"freeze,omitempty" json:"freeze,omitempty"`
 }
 
-// UnmarshalJSON keeps a user's keys as JSON, for their kind to read. It refuses
-// unknown fields, as ignoring a newer version's key would build another model.
+// UnmarshalJSON keeps a user's keys as JSON, for their kind to read.
 func (k *Keys) UnmarshalJSON(text []byte) error {
 	type plain Keys
 	var own json.RawMessage
 	*k = Keys{Own: &own}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode((*plain)(k))
+	err := jobkey.DecodeStored(text, (*plain)(k))
 	if own == nil {
 		k.Own = nil
 	}

@@ -54,12 +54,16 @@ func (c *crossEntropies) run(from, to int) {
 	}
 }
 
-// checkLabels allows the classes, and one more label.
 func (t *Tape) checkLabels(logits array, labels []int32, allowed int32) bool {
 	classes := logits.Dim(-1)
 	if classes == 0 || logits.height() != len(labels) {
 		t.fail(fmt.Errorf("logits %s are not one row of classes for each of %d labels", logits, len(labels)))
 	}
+	return t.checkClasses(labels, classes, allowed)
+}
+
+// checkClasses allows the classes, and one more label.
+func (t *Tape) checkClasses(labels []int32, classes int, allowed int32) bool {
 	if row := slices.IndexFunc(labels, func(label int32) bool { return label != allowed && (label < 0 || int(label) >= classes) }); row >= 0 {
 		t.fail(fmt.Errorf("row %d has label %d, but the classes are 0 to %d", row, labels[row], classes-1))
 	}

@@ -49,7 +49,7 @@ func (t *Tape) Param(name string, w tensor.Tensor) Value {
 		return t.fail(err)
 	}
 	v := t.record(array{Tensor: w}, nil)
-	t.params[name], v.node().name, v.node().needsGrad = v.id, name, !t.frozen[name]
+	t.params[name], v.node().name, v.node().needsGrad = v.id, name, !t.frozen[name] && !t.noGrad
 	return v
 }
 
@@ -76,6 +76,9 @@ func (t *Tape) Freeze(names ...string) {
 		}
 	}
 }
+
+// NoGrad is [Tape.Freeze] for every weight that is not on the tape yet, in a pass that only evaluates.
+func (t *Tape) NoGrad() { t.noGrad = true }
 
 // Params returns the weights that this pass has put on the tape, frozen or not, in that order.
 func (t *Tape) Params() (params []Param) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/lockstep/lockstep/internal/compute/attention"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -16,6 +17,7 @@ type Tape struct {
 	inputs []Value        // backs the inputs of all nodes
 	params map[string]int // the node of each parameter
 	frozen map[string]bool
+	noGrad bool
 	pass   uint64 // counts Resets, to tell a Value of an earlier pass
 
 	running call
@@ -26,6 +28,9 @@ type Tape struct {
 	reading *sync.Mutex // lets the bodies of Engine.Parallel call Value.Tensor
 	states  stateStore
 	threads *rangeRunner[task]
+
+	attention []attention.Scratch // by thread
+	rotaries  map[rotaryKey]*attention.Rotary
 
 	sink    Sink                // during Backward
 	marker  finalMarker         // the same, if it wants to hear of finished gradients
@@ -69,13 +74,14 @@ func NewTape(e *tensor.Engine) *Tape {
 func (t *Tape) Reset(e *tensor.Engine) {
 	if t.params == nil {
 		t.params, t.frozen, t.threads, t.reading = map[string]int{}, map[string]bool{}, newRangeRunner[task](), new(sync.Mutex)
+		t.rotaries = map[rotaryKey]*attention.Rotary{}
 	}
 	clear(t.nodes)
 	clear(t.params)
 	clear(t.frozen)
 	t.memory.reset()
 	t.engine, t.nodes, t.inputs, t.states.next = e, t.nodes[:0], t.inputs[:0], 0
-	t.err, t.spent, t.reuse = nil, false, false
+	t.err, t.spent, t.reuse, t.noGrad = nil, false, false, false
 	t.pass++
 }
 

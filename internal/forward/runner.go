@@ -44,7 +44,9 @@ func (r *Runner) Forward(engine *tensor.Engine, batch *data.Batch, mode model.Pa
 		r.ids[column.Name] = batch.IDs[i]
 	}
 	r.Tape.Reset(engine)
-	r.Tape.Freeze(r.frozen...)
+	if r.Tape.Freeze(r.frozen...); !mode.Training {
+		r.Tape.NoGrad()
+	}
 	r.pass = model.Pass{
 		Tape: &r.Tape, Rows: batch.Rows, Features: r.Tape.Input(features), Words: batch.Words, WordSplits: batch.WordSplits, IDs: r.ids,
 		Targets: r.targetsOf(batch), Labels: batch.Labels, Training: mode.Training, Rand: mode.Rand, Summary: mode.Summary,

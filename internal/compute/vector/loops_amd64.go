@@ -1287,3 +1287,209 @@ func rmsNormGradAVX512(dst *float32, grad *float32, x *float32, factors *float32
 
 //go:noescape
 func rmsNormGradAVX2(dst *float32, grad *float32, x *float32, factors *float32, weight *float32, means *float32, rows, width int)
+
+// SwiGLU sets y to SiLU(gate)·up.
+func SwiGLU(y []float32, gate []float32, up []float32) {
+	width := len(y)
+	if width == 0 {
+		return
+	}
+	_ = gate[len(y)-1]
+	_ = up[len(y)-1]
+	if active == onAVX512 {
+		swiGLUAVX512(&y[0], &gate[0], &up[0], width)
+		return
+	}
+	if active == onAVX2 {
+		swiGLUAVX2(&y[0], &gate[0], &up[0], width)
+		return
+	}
+	swiGLUGo(y, gate, up, width)
+}
+
+//go:noescape
+func swiGLUAVX512(y *float32, gate *float32, up *float32, width int)
+
+//go:noescape
+func swiGLUAVX2(y *float32, gate *float32, up *float32, width int)
+
+// SwiGLUGrad turns grad, the gradient by the output of [SwiGLU], into those by gate and up.
+func SwiGLUGrad(gateGrad []float32, upGrad []float32, grad []float32, gate []float32, up []float32) {
+	width := len(gateGrad)
+	if width == 0 {
+		return
+	}
+	_ = upGrad[len(gateGrad)-1]
+	_ = grad[len(gateGrad)-1]
+	_ = gate[len(gateGrad)-1]
+	_ = up[len(gateGrad)-1]
+	if active == onAVX512 {
+		swiGLUGradAVX512(&gateGrad[0], &upGrad[0], &grad[0], &gate[0], &up[0], width)
+		return
+	}
+	if active == onAVX2 {
+		swiGLUGradAVX2(&gateGrad[0], &upGrad[0], &grad[0], &gate[0], &up[0], width)
+		return
+	}
+	swiGLUGradGo(gateGrad, upGrad, grad, gate, up, width)
+}
+
+//go:noescape
+func swiGLUGradAVX512(gateGrad *float32, upGrad *float32, grad *float32, gate *float32, up *float32, width int)
+
+//go:noescape
+func swiGLUGradAVX2(gateGrad *float32, upGrad *float32, grad *float32, gate *float32, up *float32, width int)
+
+// Rotate turns each point (x, y) by the angle of a cosine and a sine.
+func Rotate(newX []float32, newY []float32, x []float32, y []float32, cos []float32, sin []float32) {
+	width := len(newX)
+	if width == 0 {
+		return
+	}
+	_ = newY[len(newX)-1]
+	_ = x[len(newX)-1]
+	_ = y[len(newX)-1]
+	_ = cos[len(newX)-1]
+	_ = sin[len(newX)-1]
+	if active == onAVX512 {
+		rotateAVX512(&newX[0], &newY[0], &x[0], &y[0], &cos[0], &sin[0], width)
+		return
+	}
+	if active == onAVX2 {
+		rotateAVX2(&newX[0], &newY[0], &x[0], &y[0], &cos[0], &sin[0], width)
+		return
+	}
+	rotateGo(newX, newY, x, y, cos, sin, width)
+}
+
+//go:noescape
+func rotateAVX512(newX *float32, newY *float32, x *float32, y *float32, cos *float32, sin *float32, width int)
+
+//go:noescape
+func rotateAVX2(newX *float32, newY *float32, x *float32, y *float32, cos *float32, sin *float32, width int)
+
+// MaskScores sets a score to -∞ where its key's position is after its query's.
+func MaskScores(scores []float32, queries []float32, keys []float32, width int) {
+	if len(scores) == 0 {
+		return
+	}
+	rows := len(scores) / width
+	_ = queries[width-1]
+	_ = keys[rows-1]
+	if active == onAVX512 {
+		maskScoresAVX512(&scores[0], &queries[0], &keys[0], rows, width)
+		return
+	}
+	if active == onAVX2 {
+		maskScoresAVX2(&scores[0], &queries[0], &keys[0], rows, width)
+		return
+	}
+	maskScoresGo(scores, queries, keys, rows, width)
+}
+
+//go:noescape
+func maskScoresAVX512(scores *float32, queries *float32, keys *float32, rows, width int)
+
+//go:noescape
+func maskScoresAVX2(scores *float32, queries *float32, keys *float32, rows, width int)
+
+// ColumnMaxima raises largest to each column's largest entry that is not NaN.
+func ColumnMaxima(largest []float32, x []float32, width int) {
+	if len(x) == 0 {
+		return
+	}
+	rows := len(x) / width
+	_ = largest[width-1]
+	if active == onAVX512 {
+		columnMaximaAVX512(&largest[0], &x[0], rows, width)
+		return
+	}
+	if active == onAVX2 {
+		columnMaximaAVX2(&largest[0], &x[0], rows, width)
+		return
+	}
+	columnMaximaGo(largest, x, rows, width)
+}
+
+//go:noescape
+func columnMaximaAVX512(largest *float32, x *float32, rows, width int)
+
+//go:noescape
+func columnMaximaAVX2(largest *float32, x *float32, rows, width int)
+
+// ScorePowers sets scores to e^((score - largest)·scale), and adds those to sums, from the first row to the last.
+func ScorePowers(scores []float32, sums []float32, largest []float32, scale float32, width int) {
+	if len(scores) == 0 {
+		return
+	}
+	rows := len(scores) / width
+	_ = sums[width-1]
+	_ = largest[width-1]
+	if active == onAVX512 {
+		scorePowersAVX512(&scores[0], &sums[0], &largest[0], scale, rows, width)
+		return
+	}
+	if active == onAVX2 {
+		scorePowersAVX2(&scores[0], &sums[0], &largest[0], scale, rows, width)
+		return
+	}
+	scorePowersGo(scores, sums, largest, scale, rows, width)
+}
+
+//go:noescape
+func scorePowersAVX512(scores *float32, sums *float32, largest *float32, scale float32, rows, width int)
+
+//go:noescape
+func scorePowersAVX2(scores *float32, sums *float32, largest *float32, scale float32, rows, width int)
+
+// ScoreGrads sets scores to p = e^((score - largest)·scale)·share, and grads to ((grad - mean)·scale)·p.
+func ScoreGrads(scores []float32, grads []float32, shares []float32, means []float32, largest []float32, scale float32, width int) {
+	if len(scores) == 0 {
+		return
+	}
+	rows := len(scores) / width
+	_ = grads[len(scores)-1]
+	_ = shares[width-1]
+	_ = means[width-1]
+	_ = largest[width-1]
+	if active == onAVX512 {
+		scoreGradsAVX512(&scores[0], &grads[0], &shares[0], &means[0], &largest[0], scale, rows, width)
+		return
+	}
+	if active == onAVX2 {
+		scoreGradsAVX2(&scores[0], &grads[0], &shares[0], &means[0], &largest[0], scale, rows, width)
+		return
+	}
+	scoreGradsGo(scores, grads, shares, means, largest, scale, rows, width)
+}
+
+//go:noescape
+func scoreGradsAVX512(scores *float32, grads *float32, shares *float32, means *float32, largest *float32, scale float32, rows, width int)
+
+//go:noescape
+func scoreGradsAVX2(scores *float32, grads *float32, shares *float32, means *float32, largest *float32, scale float32, rows, width int)
+
+// RowDots adds up a·b along each row.
+func RowDots(dots []float32, a []float32, b []float32, width int) {
+	if len(a) == 0 {
+		return
+	}
+	rows := len(a) / width
+	_ = dots[rows-1]
+	_ = b[len(a)-1]
+	if active == onAVX512 {
+		rowDotsAVX512(&dots[0], &a[0], &b[0], rows, width)
+		return
+	}
+	if active == onAVX2 {
+		rowDotsAVX2(&dots[0], &a[0], &b[0], rows, width)
+		return
+	}
+	rowDotsGo(dots, a, b, rows, width)
+}
+
+//go:noescape
+func rowDotsAVX512(dots *float32, a *float32, b *float32, rows, width int)
+
+//go:noescape
+func rowDotsAVX2(dots *float32, a *float32, b *float32, rows, width int)

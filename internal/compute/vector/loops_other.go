@@ -575,3 +575,97 @@ func rmsNormGrad(dst []float32, grad []float32, x []float32, factors []float32, 
 	_ = means[rows-1]
 	rmsNormGradGo(dst, grad, x, factors, weight, means, rows, width)
 }
+
+// SwiGLU sets y to SiLU(gate)·up.
+func SwiGLU(y []float32, gate []float32, up []float32) {
+	width := len(y)
+	if width == 0 {
+		return
+	}
+	_ = gate[len(y)-1]
+	_ = up[len(y)-1]
+	swiGLUGo(y, gate, up, width)
+}
+
+// SwiGLUGrad turns grad, the gradient by the output of [SwiGLU], into those by gate and up.
+func SwiGLUGrad(gateGrad []float32, upGrad []float32, grad []float32, gate []float32, up []float32) {
+	width := len(gateGrad)
+	if width == 0 {
+		return
+	}
+	_ = upGrad[len(gateGrad)-1]
+	_ = grad[len(gateGrad)-1]
+	_ = gate[len(gateGrad)-1]
+	_ = up[len(gateGrad)-1]
+	swiGLUGradGo(gateGrad, upGrad, grad, gate, up, width)
+}
+
+// Rotate turns each point (x, y) by the angle of a cosine and a sine.
+func Rotate(newX []float32, newY []float32, x []float32, y []float32, cos []float32, sin []float32) {
+	width := len(newX)
+	if width == 0 {
+		return
+	}
+	_ = newY[len(newX)-1]
+	_ = x[len(newX)-1]
+	_ = y[len(newX)-1]
+	_ = cos[len(newX)-1]
+	_ = sin[len(newX)-1]
+	rotateGo(newX, newY, x, y, cos, sin, width)
+}
+
+// MaskScores sets a score to -∞ where its key's position is after its query's.
+func MaskScores(scores []float32, queries []float32, keys []float32, width int) {
+	if len(scores) == 0 {
+		return
+	}
+	rows := len(scores) / width
+	_ = queries[width-1]
+	_ = keys[rows-1]
+	maskScoresGo(scores, queries, keys, rows, width)
+}
+
+// ColumnMaxima raises largest to each column's largest entry that is not NaN.
+func ColumnMaxima(largest []float32, x []float32, width int) {
+	if len(x) == 0 {
+		return
+	}
+	rows := len(x) / width
+	_ = largest[width-1]
+	columnMaximaGo(largest, x, rows, width)
+}
+
+// ScorePowers sets scores to e^((score - largest)·scale), and adds those to sums, from the first row to the last.
+func ScorePowers(scores []float32, sums []float32, largest []float32, scale float32, width int) {
+	if len(scores) == 0 {
+		return
+	}
+	rows := len(scores) / width
+	_ = sums[width-1]
+	_ = largest[width-1]
+	scorePowersGo(scores, sums, largest, scale, rows, width)
+}
+
+// ScoreGrads sets scores to p = e^((score - largest)·scale)·share, and grads to ((grad - mean)·scale)·p.
+func ScoreGrads(scores []float32, grads []float32, shares []float32, means []float32, largest []float32, scale float32, width int) {
+	if len(scores) == 0 {
+		return
+	}
+	rows := len(scores) / width
+	_ = grads[len(scores)-1]
+	_ = shares[width-1]
+	_ = means[width-1]
+	_ = largest[width-1]
+	scoreGradsGo(scores, grads, shares, means, largest, scale, rows, width)
+}
+
+// RowDots adds up a·b along each row.
+func RowDots(dots []float32, a []float32, b []float32, width int) {
+	if len(a) == 0 {
+		return
+	}
+	rows := len(a) / width
+	_ = dots[rows-1]
+	_ = b[len(a)-1]
+	rowDotsGo(dots, a, b, rows, width)
+}

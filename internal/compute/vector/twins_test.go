@@ -66,6 +66,13 @@ var everyLoop = map[string]func(s scene){
 	},
 	"RMSNorm":     func(s scene) { RMSNorm(s.a, s.b, s.c, s.d[:s.width], 1e-6) },
 	"RMSNormGrad": func(s scene) { RMSNormGrad(s.a, s.b, s.a, s.c, s.d, s.d[:s.width]) },
+	"SwiGLU":      func(s scene) { SwiGLU(s.a, s.b, s.c) },
+	"SwiGLUGrad":  func(s scene) { SwiGLUGrad(s.a, s.b, s.c, s.d, s.a) },
+	"Rotate":      func(s scene) { Rotate(s.a, s.b, s.a, s.b, s.c, s.d) },
+	"MaskScores":  func(s scene) { MaskScores(s.a, s.b, s.c, s.width) },
+	"ScorePowers": func(s scene) { ColumnMaxima(s.b, s.a, s.width); ScorePowers(s.a, s.c, s.b, 0.3, s.width) },
+	"ScoreGrads":  func(s scene) { ScoreGrads(s.a, s.b, s.c, s.c, s.d, 0.3, s.width) },
+	"RowDots":     func(s scene) { RowDots(s.a, s.b, s.c, s.width) },
 }
 
 func TestEveryLoopMatchesItsGoTwinAndStaysInBounds(t *testing.T) {

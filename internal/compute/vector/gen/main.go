@@ -22,6 +22,8 @@ func main() {
 	defineActivations()
 	defineLosses()
 	defineRows()
+	defineSwiGLU()
+	defineAttention()
 
 	twins := "package vector\n\nimport (\n\"math\"\n\n\"github.com/lockstep/lockstep/internal/compute/kernel\"\n)\n"
 	for _, l := range loops {

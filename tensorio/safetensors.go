@@ -7,25 +7,10 @@ import (
 	"github.com/lockstep/lockstep/tensor"
 )
 
-const (
-	// maxHeaderSize is the limit that the safetensors library sets.
-	maxHeaderSize = 100_000_000
-	// prefixSize is the size of the header's length, which starts the file.
-	prefixSize  = 8
-	metadataKey = "__metadata__"
-)
-
 // Safetensors is what a safetensors file holds.
 type Safetensors struct {
 	Tensors  map[string]tensor.Tensor
 	Metadata map[string]string
-}
-
-// headerEntry describes one tensor. Offsets count from the end of the header.
-type headerEntry struct {
-	DType   string  `json:"dtype"`
-	Shape   []int   `json:"shape"`
-	Offsets []int64 `json:"data_offsets"`
 }
 
 // dtypeNames holds the format's names. It has none for complex128, so only Lockstep reads C128.

@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/lockstep/lockstep/internal/safetensors"
 )
 
 // WriteSafetensors writes contents to w one tensor at a time, copying only those that are not
@@ -38,19 +40,19 @@ func encodeHeader(contents Safetensors, names []string) ([]byte, error) {
 		if !utf8.ValidString(key) || !utf8.ValidString(value) {
 			return nil, fmt.Errorf("metadata %q is not UTF-8", key)
 		}
-		fields[metadataKey] = contents.Metadata
+		fields[safetensors.MetadataKey] = contents.Metadata
 	}
 	var offset int64
 	for _, name := range names {
 		t := contents.Tensors[name]
-		if name == metadataKey || !utf8.ValidString(name) {
+		if name == safetensors.MetadataKey || !utf8.ValidString(name) {
 			return nil, fmt.Errorf("a tensor cannot be named %q", name)
 		}
 		if !t.Valid() {
 			return nil, fmt.Errorf("tensor %q is the zero Tensor", name)
 		}
 		end := offset + int64(t.Len())*int64(t.DType().Size())
-		fields[name] = headerEntry{dtypeNames[t.DType()], append([]int{}, t.Dims()...), []int64{offset, end}}
+		fields[name] = safetensors.Entry{DType: dtypeNames[t.DType()], Shape: append([]int{}, t.Dims()...), Offsets: []int64{offset, end}}
 		offset = end
 	}
 	text, err := json.Marshal(fields)
@@ -60,8 +62,8 @@ func encodeHeader(contents Safetensors, names []string) ([]byte, error) {
 	for len(text)%8 != 0 {
 		text = append(text, ' ')
 	}
-	if len(text) > maxHeaderSize {
-		return nil, fmt.Errorf("the header has %d bytes, over the limit of %d", len(text), maxHeaderSize)
+	if len(text) > safetensors.MaxHeaderSize {
+		return nil, fmt.Errorf("the header has %d bytes, over the limit of %d", len(text), safetensors.MaxHeaderSize)
 	}
 	return append(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), text...), nil
 }

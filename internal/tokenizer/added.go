@@ -45,6 +45,11 @@ func (a *addedTokens) match(text []byte) (id int32, size int) {
 	return id, size
 }
 
+func (a *addedTokens) has(id int32, text []byte) bool {
+	found, size := a.match(text)
+	return size > 0 && found == id
+}
+
 // split gives the tokens to emit, and the segments between them to the next stage.
 func (a *addedTokens) split(emit func(id int32), next stage) stage {
 	if a.longest == 0 {

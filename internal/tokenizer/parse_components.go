@@ -73,7 +73,7 @@ func (t *Tokenizer) readPreTokenizers(components []*component) error {
 			add(func(next stage) stage { return splitWords(word, next) })
 		case c.Type == "ByteLevel":
 			byteLevel = true
-			if c.AddPrefixSpace {
+			if t.prefixSpace = c.AddPrefixSpace; t.prefixSpace {
 				add(addPrefixSpace)
 			}
 			word := gpt2Word

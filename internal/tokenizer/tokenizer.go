@@ -24,6 +24,7 @@ type Tokenizer struct {
 	// The real library looks for the added tokens that are not "normalized" first, and for the others in what is left.
 	added, addedNormalized addedTokens
 	preTokenizers          []func(next stage) stage
+	prefixSpace            bool
 	model                  bpe
 
 	encoders sync.Pool // keeps the caches of words between calls
@@ -34,6 +35,14 @@ func (t *Tokenizer) Size() int { return len(t.texts) }
 
 // Prefix returns the tokens that the real library puts before a prompt, such as Llama 3's <|begin_of_text|>.
 func (t *Tokenizer) Prefix() []int32 { return t.prefix }
+
+// IsAdded reports whether a token is matched in the raw text, as the special tokens are.
+func (t *Tokenizer) IsAdded(id int32) bool {
+	return t.added.has(id, t.Decode(id)) || t.addedNormalized.has(id, t.Decode(id))
+}
+
+// AddsPrefixSpace reports whether the file sets add_prefix_space.
+func (t *Tokenizer) AddsPrefixSpace() bool { return t.prefixSpace }
 
 // JSON returns the tokeniser as a tokenizer.json.
 func (t *Tokenizer) JSON() []byte { return t.file }

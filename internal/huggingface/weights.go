@@ -1,0 +1,129 @@
+package huggingface
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/models/transformer"
+	"github.com/lockstep/lockstep/internal/safetensors"
+	"github.com/lockstep/lockstep/tensor"
+)
+
+const (
+	embeddingName = "model.embed_tokens.weight"
+	outputName    = "lm_head.weight"
+	// Old checkpoints store the rotary frequencies. transformers computes them afresh, as we do.
+	frequenciesSuffix = ".rotary_emb.inv_freq"
+)
+
+// CheckWeights checks the names, shapes and dtypes of a folder's tensors against a configuration. It reads only the files' headers.
+func CheckWeights(files Files, c transformer.Config) error {
+	_, err := findWeights(files, c)
+	return err
+}
+
+// Load returns a model with a folder's weights. The caller may have set the configuration's LoRA, and the seed is for those adapters.
+// The model is allocated only once the files are known to hold all of it.
+func Load(files Files, c transformer.Config, seed uint64) (*transformer.Model, error) {
+	if err := CheckWeights(files, c); err != nil {
+		return nil, err
+	}
+	m, err := transformer.Empty(c, seed)
+	if err != nil {
+		return nil, err
+	}
+	if err := LoadInto(files, m); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// LoadInto copies a folder's weights into a model, a block at a time. It leaves the adapters alone.
+func LoadInto(files Files, m *transformer.Model) error {
+	found, err := findWeights(files, m.Config())
+	if err != nil {
+		return err
+	}
+	weights, block := m.LlamaWeights(), make([]byte, blockSize)
+	loaded := map[string]bool{}
+	for _, stored := range found {
+		values, err := tensor.Data[float32](weights[stored.target])
+		if err != nil {
+			return err
+		}
+		if loaded[stored.target] {
+			err = stored.compare(values, block)
+		} else {
+			err = stored.read(values, block)
+		}
+		if err != nil {
+			return stored.blame(err)
+		}
+		loaded[stored.target] = true
+	}
+	return nil
+}
+
+// findWeights returns the checked tensors in the files' order. A tied model may store its embedding under either name, or under both.
+func findWeights(files Files, c transformer.Config) (found []storedTensor, err error) {
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
+	shards, shardOf, err := readIndex(files)
+	if err != nil {
+		return nil, err
+	}
+	shapes, missing := c.LlamaShapes(), c.LlamaShapes()
+	for _, shard := range shards {
+		header, err := readHeader(files, shard)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range header.Entries {
+			if strings.HasSuffix(entry.Name, frequenciesSuffix) {
+				continue
+			}
+			stored := storedTensor{entry: entry, shard: shard, target: entry.Name, data: header.Data(entry)}
+			if entry.Name == outputName && !c.Untied {
+				stored.target = embeddingName
+			}
+			if shardOf != nil && shardOf[entry.Name] != shard {
+				return nil, stored.blame(fmt.Errorf("is not listed under this shard in %s", indexName))
+			}
+			if err := stored.check(shapes[stored.target]); err != nil {
+				return nil, stored.blame(err)
+			}
+			delete(missing, stored.target)
+			found = append(found, stored)
+		}
+	}
+	return found, checkNoneMissing(slices.Sorted(maps.Keys(missing)))
+}
+
+func readHeader(files Files, shard string) (safetensors.Header, error) {
+	if files[shard] == nil {
+		return safetensors.Header{}, missingShard(shard)
+	}
+	if err := checkNotPointer(shard, files[shard]); err != nil {
+		return safetensors.Header{}, err
+	}
+	header, err := safetensors.ReadHeader(files[shard])
+	if err != nil {
+		return safetensors.Header{}, fmt.Errorf("%s: %w", shard, err)
+	}
+	return header, nil
+}
+
+func checkNoneMissing(names []string) error {
+	switch {
+	case len(names) == 0:
+		return nil
+	case len(names) > 1:
+		return fmt.Errorf("the weights lack %s and %d more of the tensors that %s calls for", names[0], len(names)-1, configName)
+	case names[0] == outputName:
+		return fmt.Errorf("the weights lack %s, and %s does not set tie_word_embeddings", outputName, configName)
+	}
+	return fmt.Errorf("the weights lack %s, which %s calls for", names[0], configName)
+}

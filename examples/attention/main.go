@@ -34,8 +34,8 @@ func (k keys) check() error {
 	switch {
 	case min(k.Context, k.Windows, k.Width, k.Heads) < 1 || max(k.Context, k.Windows, k.Width) > 1024:
 		return fmt.Errorf("attention.context, windows, width and heads must be from 1 to 1024, not %d, %d, %d and %d", k.Context, k.Windows, k.Width, k.Heads)
-	case k.Width%k.Heads != 0:
-		return fmt.Errorf("attention.heads must divide the width of %d, and %d does not", k.Width, k.Heads)
+	case k.Width%(2*k.Heads) != 0: // Rotary positions turn a head's entries in pairs.
+		return fmt.Errorf("attention.heads must divide the width of %d into heads of an even size, and %d does not", k.Width, k.Heads)
 	case !(0 <= k.Dropout && k.Dropout < 1):
 		return fmt.Errorf("attention.dropout must be at least 0 and below 1, not %v", k.Dropout)
 	case k.Text.Size() <= int64(k.Context):
@@ -91,7 +91,8 @@ func (t *trainer) compute(c *replica.Context, tape *nn.Tape) error {
 		}
 	}
 	tape.Reset(c.Engine)
-	loss := tape.SoftmaxCrossEntropy(t.forward(tape, tokens, c.Rand()), next)
+	tape.ReuseMemory()
+	loss := t.loss(tape, tokens, next, c.Rand())
 	if err := tape.Backward(loss, c); err != nil {
 		return err
 	}

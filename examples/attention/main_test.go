@@ -29,7 +29,7 @@ func TestGradientsMatchPyTorch(t *testing.T) {
 		Weights, Gradients map[string][]float32
 	}
 	require.NoError(t, json.Unmarshal(must(os.ReadFile("testdata/pytorch.json")), &want))
-	m := must(newModel(7, keys{Context: 5, Width: 6, Heads: 2}, 1))
+	m := must(newModel(7, keys{Context: 5, Width: 8, Heads: 2}, 1))
 	m.tokens.Weight.Sparse = false // as PyTorch's is
 	weights := must(nn.Weights(m.layers))
 	for name, w := range weights {
@@ -38,7 +38,7 @@ func TestGradientsMatchPyTorch(t *testing.T) {
 	engine := must(tensor.NewEngine(1))
 	defer engine.Close()
 	tape, grads := nn.NewTape(engine), nn.Gradients{}
-	loss := tape.SoftmaxCrossEntropy(m.forward(tape, want.Tokens, nil), want.Next)
+	loss := m.loss(tape, want.Tokens, want.Next, nil)
 	require.NoError(t, tape.Backward(loss, grads))
 
 	assert.InEpsilon(t, want.Loss, loss.Scalar(), 1e-6)

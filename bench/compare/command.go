@@ -6,12 +6,18 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
 // A command is a program with its arguments and any further environment.
 type command struct {
 	args, env []string
+}
+
+// with returns c with further arguments.
+func (c command) with(args ...string) command {
+	return command{slices.Concat(c.args, args), c.env}
 }
 
 // output runs c. The peers are noisy, so standard error shows only in a failure.
@@ -32,6 +38,7 @@ type measurement struct {
 	Name             string  `json:"name"`
 	GFLOPS           float64 `json:"gflops"`
 	SamplesPerSecond float64 `json:"samples_per_s"`
+	TokensPerSecond  float64 `json:"tokens_per_s"`
 	PauseSeconds     float64 `json:"pause_s"`
 	Bytes            int     `json:"bytes"`
 	MedianMS         float64 `json:"median_ms"`
@@ -49,7 +56,7 @@ func (c command) measure() ([]measurement, error) {
 	var found []measurement
 	for line := range bytes.Lines(stdout) {
 		var m measurement
-		if json.Unmarshal(line, &m) == nil && max(m.GFLOPS, m.SamplesPerSecond, m.PauseSeconds, m.MedianMS, m.Seconds) > 0 {
+		if json.Unmarshal(line, &m) == nil && max(m.GFLOPS, m.SamplesPerSecond, m.TokensPerSecond, m.PauseSeconds, m.MedianMS, m.Seconds) > 0 {
 			found = append(found, m)
 		}
 	}

@@ -17,6 +17,7 @@ type event struct {
 	PID   int     `json:"pid"`
 
 	SamplesPerSecond float64 `json:"samples_per_s"`
+	TokensPerSecond  float64 `json:"tokens_per_s"`
 }
 
 // follow trains in a new folder, and calls observe with each event as it happens.

@@ -42,9 +42,9 @@ func footprintSuite(b *bench) error {
 
 // usage is what one "lockstep train" took. Memory is peak resident memory, of the largest worker for workerMiB.
 type usage struct {
-	toFirstStep, toEnd        time.Duration
-	samplesPerSecond          float64
-	workerMiB, coordinatorMiB float64
+	toFirstStep, toEnd                time.Duration
+	samplesPerSecond, tokensPerSecond float64
+	workerMiB, coordinatorMiB         float64
 }
 
 // usage trains with args. It needs Linux.
@@ -66,7 +66,7 @@ func (b *bench) usage(args ...string) (used usage, err error) {
 		case e.Event == "step" && e.Step == 1:
 			used.toFirstStep = time.Since(start)
 		case e.Event == "done":
-			used.toEnd, used.samplesPerSecond = time.Since(start), e.SamplesPerSecond
+			used.toEnd, used.samplesPerSecond, used.tokensPerSecond = time.Since(start), e.SamplesPerSecond, e.TokensPerSecond
 		}
 		if e.Event != "step" || time.Since(lastRead) > readEvery {
 			lastRead, used.coordinatorMiB = time.Now(), max(used.coordinatorMiB, peakMiB(launcher))

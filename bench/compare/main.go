@@ -24,6 +24,7 @@ var environments = map[string]string{"numpy": "torch", "torch": "torch", "tf": "
 var suites = map[string]func(*bench) error{
 	"matmul": matmulSuite, "shapes": shapesSuite, "ops": opsSuite, "train": trainSuite, "exchange": exchangeSuite,
 	"footprint": footprintSuite, "growth": growthSuite, "recovery": recoverySuite, "links": linksSuite,
+	"language": languageSuite, "finetune": fineTuningSuite,
 }
 
 // A section is one table of the output.
@@ -51,8 +52,8 @@ func main() {
 
 func run() (err error) {
 	b := bench{workerMiB: map[entry][]float64{}}
-	suiteList := flag.String("suites", "matmul,shapes,ops,train,exchange,footprint,growth,recovery,links", "what to time")
-	peerList := flag.String("peers", "numpy,torch,tf", "whom to compare with; ops, train, exchange, footprint and links need torch")
+	suiteList := flag.String("suites", "matmul,shapes,ops,train,language,finetune,exchange,footprint,growth,recovery,links", "what to time")
+	peerList := flag.String("peers", "numpy,torch,tf", "whom to compare with; all suites but matmul, shapes, growth and recovery need torch")
 	cases := flag.String("cases", "", "time only the cases whose names match this `regexp`")
 	flag.StringVar(&b.casesFile, "cases-file", "bench/peers/matmul-cases.json", "the cases of the matmul suite")
 	flag.IntVar(&b.rounds, "rounds", 3, "how many turns each contestant gets")
@@ -71,13 +72,15 @@ func run() (err error) {
 	if err != nil {
 		return err
 	}
-	for _, name := range []string{"ops", "train", "exchange", "footprint", "links"} {
+	for _, name := range []string{"ops", "train", "language", "finetune", "exchange", "footprint", "links"} {
 		if slices.Contains(chosen, name) && !slices.Contains(b.peers, "torch") {
 			return fmt.Errorf("the %s suite needs the peer torch; add it to -peers, or use -suites matmul", name)
 		}
 	}
-	if err := b.installPeers(); err != nil {
-		return err
+	for _, peer := range b.peers {
+		if err := b.install(environments[peer]); err != nil {
+			return err
+		}
 	}
 	if b.scratch, err = os.MkdirTemp("", "lockstep-bench-"); err != nil {
 		return err
@@ -111,7 +114,7 @@ func choose[V any](flagName, list string, known map[string]V) ([]string, error) 
 	return names, nil
 }
 
-func (b *bench) installPeers() error {
+func (b *bench) install(environment string) error {
 	cache := os.Getenv("XDG_CACHE_HOME")
 	if cache == "" {
 		home, err := os.UserHomeDir()
@@ -121,16 +124,14 @@ func (b *bench) installPeers() error {
 		cache = filepath.Join(home, ".cache")
 	}
 	b.peersDir = filepath.Join(cache, "lockstep", "peers")
-	install := command{args: []string{"bash", "bench/peers/install.sh", b.peersDir}}
-	for _, peer := range b.peers {
-		install.args = append(install.args, environments[peer])
-	}
-	_, err := install.output()
+	_, err := command{args: []string{"bash", "bench/peers/install.sh", b.peersDir, environment}}.output()
 	return err
 }
 
-func (b *bench) python(peer string) string {
-	return filepath.Join(b.peersDir, environments[peer], "bin", "python")
+func (b *bench) python(peer string) string { return b.pythonIn(environments[peer]) }
+
+func (b *bench) pythonIn(environment string) string {
+	return filepath.Join(b.peersDir, environment, "bin", "python")
 }
 
 // build compiles one of our commands, so that no turn waits for the compiler.

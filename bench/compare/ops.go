@@ -25,9 +25,10 @@ func opCases(ops []string, others ...opCase) (cases []opCase) {
 
 var (
 	float32Ops = opCases([]string{
-		"SiLU", "GELUTanh", "Softplus", "LogSigmoid", "LogSoftmax", "RMSNorm",
+		"SiLU", "GELUTanh", "Softplus", "LogSigmoid", "LogSoftmax", "RMSNorm", "SwiGLU",
 		"SoftmaxCrossEntropyEach", "SigmoidCrossEntropyEach", "SquaredErrorEach", "AbsoluteErrorEach",
-	}, opCase{"LogSoftmax", 4096, 10}, opCase{"RMSNorm", 768, 128}, opCase{"SoftmaxCrossEntropyEach", 4096, 10})
+	}, opCase{"LogSoftmax", 4096, 10}, opCase{"RMSNorm", 768, 128}, opCase{"SoftmaxCrossEntropyEach", 4096, 10},
+		opCase{"CausalAttention", 768, 768})
 	float64Ops = opCases([]string{
 		"GELU", "Sigmoid", "Tanh", "Exp", "Log", "Sqrt", "Softmax", "LayerNorm",
 		"SoftmaxCrossEntropy", "SigmoidCrossEntropy", "SquaredError", "Mean", "Multiply", "Dropout",

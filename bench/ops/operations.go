@@ -27,7 +27,7 @@ func (o *operands) operations() map[string]operation {
 		"GELU": (*nn.Tape).GELU, "Sigmoid": (*nn.Tape).Sigmoid, "Tanh": (*nn.Tape).Tanh, "Softmax": (*nn.Tape).Softmax,
 		"Exp": (*nn.Tape).Exp, "Log": (*nn.Tape).Log, "Sqrt": (*nn.Tape).Sqrt,
 		"SiLU": (*nn.Tape).SiLU, "GELUTanh": (*nn.Tape).GELUTanh, "Softplus": (*nn.Tape).Softplus,
-		"LogSigmoid": (*nn.Tape).LogSigmoid, "LogSoftmax": (*nn.Tape).LogSoftmax,
+		"LogSigmoid": (*nn.Tape).LogSigmoid, "LogSoftmax": (*nn.Tape).LogSoftmax, "SwiGLU": (*nn.Tape).SwiGLU,
 
 		"Multiply":  func(t *nn.Tape, x nn.Value) nn.Value { return t.Multiply(x, o.other.On(t)) },
 		"Mean":      func(t *nn.Tape, x nn.Value) nn.Value { return t.Mean(x, -1) },
@@ -36,6 +36,10 @@ func (o *operands) operations() map[string]operation {
 		"RMSNorm":   func(t *nn.Tape, x nn.Value) nn.Value { return t.RMSNorm(x, o.weight.On(t), 1e-5) },
 		"MaskedSoftmax": func(t *nn.Tape, x nn.Value) nn.Value {
 			return t.MaskedSoftmax(t.Reshape(x, -1, o.causal.Dim(0), o.causal.Dim(0)), o.causal)
+		},
+		"CausalAttention": func(t *nn.Tape, x nn.Value) nn.Value {
+			const length, heads = 256, 4
+			return t.CausalAttention(t.Reshape(x, -1, length, o.causal.Dim(0)), nn.AttentionConfig{Heads: heads})
 		},
 
 		"SoftmaxCrossEntropy":     func(t *nn.Tape, x nn.Value) nn.Value { return t.SoftmaxCrossEntropy(x, o.labels) },

@@ -21,6 +21,16 @@ Call = Callable[[], object]
 Loss = Callable[[], Tensor]
 
 
+def swiglu(gate: Tensor, up: Tensor) -> Tensor:
+    return F.silu(gate) * up
+
+
+def causal_attention(qkv: Tensor) -> Tensor:
+    length, heads = 256, 4
+    q, k, v = qkv.view(len(qkv) // length, length, 3, heads, -1).permute(2, 0, 3, 1, 4)
+    return F.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2).flatten(2)
+
+
 def prepare_operation(name: str) -> Call:
     op, shape, direction = name.split("/")
     rows, width = (int(n) for n in shape.split("x"))
@@ -47,6 +57,8 @@ def prepare_operation(name: str) -> Call:
         "LayerNorm": lambda: F.layer_norm(x, [width], weight, bias),
         "RMSNorm": lambda: F.rms_norm(x, [width], weight, 1e-5),
         "MaskedSoftmax": lambda: x.view(-1, width, width).masked_fill(later, -torch.inf).softmax(-1),
+        "SwiGLU": lambda: swiglu(*x.chunk(2, -1)),
+        "CausalAttention": lambda: causal_attention(x),
         "SoftmaxCrossEntropy": lambda: F.cross_entropy(x, labels, reduction="sum"),
         "SoftmaxCrossEntropyEach": lambda: F.cross_entropy(x, labels, ignore_index=0, reduction="none"),
         "SigmoidCrossEntropy": lambda: F.binary_cross_entropy_with_logits(x, targets, reduction="sum"),

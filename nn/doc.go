@@ -20,7 +20,7 @@
 //
 // # Operations
 //
-//   - Products: [Tape.Linear], [Tape.MatMul].
+//   - Products: [Tape.Linear], [Tape.LinearAdd], [Tape.MatMul].
 //   - Arithmetic: [Tape.Add], [Tape.Subtract], [Tape.Multiply], [Tape.Divide],
 //     [Tape.Scale], [Tape.Exp], [Tape.Log], [Tape.Sqrt], [Tape.Sum], [Tape.Mean].
 //   - Activations: [Tape.ReLU], [Tape.SiLU], [Tape.GELUTanh], [Tape.Softplus],
@@ -33,10 +33,12 @@
 //     [Tape.SigmoidCrossEntropy], [Tape.SquaredError], [Tape.AbsoluteError].
 //   - Losses for each row or entry, of which some can be ignored: [Tape.SoftmaxCrossEntropyEach],
 //     [Tape.SigmoidCrossEntropyEach], [Tape.SquaredErrorEach], [Tape.AbsoluteErrorEach].
+//   - Transformers: [Tape.CausalAttention], [Tape.Rotary], [Tape.SwiGLU], [Tape.LinearCrossEntropy],
+//     and for generation [Tape.CachedAttention].
 //   - Your own: [Tape.Apply], tested with [CheckGradients].
 //
 // GELU, Tanh, Sigmoid, Softmax, LayerNorm and the summed losses compute in float64 and round once.
-// The other activations, LogSoftmax, RMSNorm and the losses that end in Each compute in float32, and are several times as fast.
+// The other activations, LogSoftmax, RMSNorm, the transformers' parts and the losses that end in Each compute in float32, and are several times as fast.
 //
 // # Models
 //

@@ -34,6 +34,9 @@ func (p pass) param(name string, dims ...int) nn.Value {
 func (p pass) x() nn.Value    { return p.param("x", p.rows, p.width) }
 func (p pass) cube() nn.Value { return p.param("x", p.rows, 2, p.width) }
 
+// heads has an even size for each, and a position for each row.
+func (p pass) heads(count int) nn.Value { return p.param("x", p.rows, count*(2+p.width%20*2)) }
+
 func (p pass) positive() nn.Value {
 	return p.Param("x", random(func(bits uint64) float32 { x := p.spread(bits); return max(x, -x) }, 1, p.rows, p.width))
 }
@@ -152,6 +155,22 @@ var operations = withArithmetic(map[string]func(p pass) nn.Value{
 	"SigmoidCrossEntropyEach": func(p pass) nn.Value { return p.SigmoidCrossEntropyEach(p.x(), p.someTargets()) },
 	"SquaredErrorEach":        func(p pass) nn.Value { return p.SquaredErrorEach(p.x(), p.someTargets()) },
 	"AbsoluteErrorEach":       func(p pass) nn.Value { return p.AbsoluteErrorEach(p.x(), p.someTargets()) },
+
+	"SwiGLU":    func(p pass) nn.Value { return p.SwiGLU(p.param("x", p.rows, 2*p.width)) },
+	"Rotary":    func(p pass) nn.Value { return p.Rotary(p.param("x", p.rows, 4*p.width), 2, 1e4) },
+	"LinearAdd": func(p pass) nn.Value { return p.LinearAdd(p.x(), p.param("w", 9, p.width), p.param("r", p.rows, 9)) },
+	"LinearCrossEntropy": func(p pass) nn.Value {
+		return p.LinearCrossEntropy(p.param("x", p.rows, 5), p.param("w", p.width, 5), p.labels(), 2)
+	},
+	"CausalAttention": func(p pass) nn.Value { return p.CausalAttention(p.heads(3), nn.AttentionConfig{Heads: 1}) },
+	"CausalAttention grouped": func(p pass) nn.Value {
+		return p.CausalAttention(p.heads(5), nn.AttentionConfig{Heads: 3, KVHeads: 1, RopeTheta: 1e4})
+	},
+	"CachedAttention": func(p pass) nn.Value {
+		qkv, config, cache := p.Input(p.heads(3).Tensor()), nn.AttentionConfig{Heads: 1, RopeTheta: 1e4}, new(nn.KVCache)
+		p.CachedAttention(qkv, config, cache)
+		return p.Add(p.CachedAttention(qkv, config, cache), p.param("b"))
+	},
 })
 
 // withArithmetic adds each way to broadcast, as each sums its gradient in another order.

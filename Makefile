@@ -8,11 +8,11 @@ BASE      := $(shell cat tools/last-release)
 KERNELS   := ./internal/compute/kernel ./internal/compute/vector
 # The packages whose own goroutines share memory. The slowest come first, so that no core waits for them at the end.
 CONCURRENT := ./internal/app/cli ./internal/app/supervisor ./cluster ./coordinator ./store ./tensor ./runview ./replica \
-	./internal/network/wire ./internal/network/transport ./internal/network/discovery ./internal/network/liverun ./internal/compute/pool ./internal/worker/reduce
+	./internal/network/wire ./internal/network/transport ./internal/network/discovery ./internal/network/liverun ./internal/compute/pool ./internal/worker/reduce ./internal/tokenizer
 # Tests that repeat a run many times, on paths that other tests take too. They are slow under the race detector, so only `race-all` has them.
 SWEEPS     := TestWorkersThreadsAndKernelsDoNotChangeABit|TestAKilledLauncherResumesOnAnyNumberOfWorkers|TestAFailingProgramLeavesARunThatResumes
 
-.PHONY: build examples test race race-all test-slow test-docs chaos test-machines test-avx512 test-arm64 test-portable simulate \
+.PHONY: build examples test race race-all test-slow test-docs test-interop chaos test-machines test-avx512 test-arm64 test-portable simulate \
 	lint lint-python cross dist test-dist apidiff check-generated check-all generate tidy bench clean
 
 build: ## Build the commands into bin/
@@ -38,6 +38,9 @@ test-slow: ## Run the slow tests, the reference job among them (needs Debian's d
 
 test-docs: ## Run the commands and compile the Go code that the manual shows (needs Debian's dataset-fashion-mnist)
 	go test -tags slow -run '^TestManual' -count 1 -timeout 30m ./internal/testing/manual
+
+test-interop: ## Test tokenisers, checkpoints and exports against the real transformers and tokenizers (needs `.ci/install interop`)
+	go test -tags slow -run '^TestInterop' -count 1 -timeout 30m ./internal/tokenizer ./internal/huggingface
 
 chaos: ## Train the reference job with a kill or freeze every second, on Linux; CHAOS_SEED=N repeats a choice of faults
 	go test -tags slow -run '^TestChaos' -count 1 -timeout 30m -v ./internal/app/cli
@@ -98,7 +101,7 @@ check-all: ## Run all that CI runs and every slower check, none of which may ski
 	.ci/install all
 	.ci/run
 	PATH=$$PATH:$$(.ci/install path) $(MAKE) -j1 check-generated build examples cross dist test-dist race-all \
-		test-slow test-docs simulate chaos test-machines test-avx512 test-portable
+		test-slow test-docs test-interop simulate chaos test-machines test-avx512 test-portable
 
 generate: ## Regenerate the assembly and the gRPC code
 	go generate ./...

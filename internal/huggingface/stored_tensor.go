@@ -50,9 +50,7 @@ func (s storedTensor) check(shape []int) error {
 }
 
 func (s storedTensor) read(values []float32, block []byte) error {
-	return s.eachBlock(values, block, func(part []float32, data []byte) error {
-		return s.decode(part, data)
-	})
+	return s.eachBlock(values, block, s.decode)
 }
 
 // compare checks a second copy of tied weights against the first.

@@ -1,6 +1,9 @@
 package tokenizer
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 const (
 	// An encoder remembers the tokens of this many words, of up to maxCachedWord bytes each, and then starts afresh.
@@ -18,20 +21,23 @@ type encoder struct {
 	cache  map[string][]int32
 }
 
-// newEncoder joins the stages from the last to the first.
 func (t *Tokenizer) newEncoder() *encoder {
 	e := &encoder{merger: merger{model: &t.model}, cache: map[string][]int32{}}
 	if t.plain {
 		e.write = e.writeBytes
 		return e
 	}
-	e.write = e.writeWord
-	for i := len(t.preTokenizers) - 1; i >= 0; i-- {
-		e.write = t.preTokenizers[i](e.write)
-	}
 	emit := func(id int32) { e.ids = append(e.ids, id) }
-	e.write = t.added.split(emit, t.addedNormalized.split(emit, e.write))
+	e.write = t.added.split(emit, t.addedNormalized.split(emit, t.preTokenize(e.writeWord)))
 	return e
+}
+
+// preTokenize joins the pre-tokenisers from the last to the first.
+func (t *Tokenizer) preTokenize(next stage) stage {
+	for _, build := range slices.Backward(t.preTokenizers) {
+		next = build(next)
+	}
+	return next
 }
 
 func (e *encoder) writeBytes(part []byte, _ bool) {

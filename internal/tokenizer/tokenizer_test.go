@@ -25,6 +25,7 @@ type record struct {
 		Size   int
 		Prefix []int32
 		IDs    [][]int32
+		Words  [][]int // their lengths in bytes, without regard to added tokens
 	}
 }
 
@@ -71,6 +72,13 @@ func decode(tokenizer *Tokenizer, ids []int32) string {
 	return text.String()
 }
 
+// wordLengths shows a word that ends in the wrong place even where no merge would cross that place.
+func wordLengths(tokenizer *Tokenizer, text string) []int {
+	lengths := []int{}
+	tokenizer.preTokenize(func(word []byte, _ bool) { lengths = append(lengths, len(word)) })([]byte(text), true)
+	return lengths
+}
+
 func checkRecord(t *testing.T, folder string) {
 	r := readRecord(t, folder)
 	for name, want := range r.Answers {
@@ -79,6 +87,7 @@ func checkRecord(t *testing.T, folder string) {
 			assert.Equal(t, want.Size, tokenizer.Size())
 			assert.Equal(t, want.Prefix, append([]int32{}, tokenizer.Prefix()...))
 			for i, text := range r.Texts {
+				require.Equal(t, want.Words[i], wordLengths(tokenizer, text), "%+q", text)
 				require.Equal(t, want.IDs[i], encode(t, tokenizer, text), "%+q", text)
 				require.Equal(t, want.IDs[i], stream(t, tokenizer, text, int64(1+i%7)), "%+q as a stream", text)
 			}

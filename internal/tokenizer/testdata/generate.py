@@ -115,6 +115,7 @@ def main() -> None:
             "size": tokenizer.get_vocab_size(),
             "prefix": tokenizer.encode("").ids,
             "ids": [tokenizer.encode(text, add_special_tokens=False).ids for text in texts],
+            "words": [[len(word) for word, _ in tokenizer.pre_tokenizer.pre_tokenize_str(text)] for text in texts],
         }
     record = json.dumps({"texts": texts, "answers": answers}, separators=(",", ":"))
     (folder / "recorded.json").write_text(record + "\n")

@@ -16,6 +16,8 @@ type Batch struct {
 	// Targets is for any other targets, and is [Rows, len(Encoder.Targets())]. It holds standardised
 	// numbers and the indices of classes, with NaN for a target that is missing or unknown.
 	Targets []float32
+	// Tokens is [Rows, context] for windows of text, and Labels then has the token after each.
+	Tokens []int32
 
 	named *namedScratch
 }
@@ -38,6 +40,18 @@ func (b *Batch) addRow(width int) []float32 {
 }
 
 func (b *Batch) endRow() { b.WordSplits = append(b.WordSplits, int32(len(b.Words))) }
+
+// ClearWindows empties a batch of windows of text.
+func (b *Batch) ClearWindows() { b.Rows, b.Tokens, b.Labels = 0, b.Tokens[:0], b.Labels[:0] }
+
+// AddWindow adds a row that predicts each of the tokens after the first. It fills a short row with the label -1.
+func (b *Batch) AddWindow(tokens []int32, context int) {
+	b.Rows++
+	b.Tokens, b.Labels = append(b.Tokens, tokens[:len(tokens)-1]...), append(b.Labels, tokens[1:]...)
+	for range context + 1 - len(tokens) {
+		b.Tokens, b.Labels = append(b.Tokens, 0), append(b.Labels, -1)
+	}
+}
 
 // resize returns n elements that hold anything, in the memory of s if they fit.
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -12,6 +12,8 @@ import (
 const (
 	Classification = "classification"
 	Regression     = "regression"
+	// Language predicts the next token of a text, which package corpus reads.
+	Language = "language"
 )
 
 // What a column can be, as data.columns spells it.
@@ -32,7 +34,7 @@ type Options struct {
 	Target string `toml:"target,omitempty" json:"target,omitempty"`
 	// Targets lists the columns to predict, in place of Target.
 	Targets []string `toml:"targets,omitempty" json:"targets,omitempty"`
-	// Task is "classification" or "regression", for every target.
+	// Task is "classification" or "regression", for every target, or "language".
 	Task string `toml:"task,omitempty" json:"task,omitempty"`
 	// Columns says, by name, what a column is: "number", "category", "date", "text", "id" or "ignore".
 	Columns map[string]string `toml:"columns,omitempty" json:"columns,omitempty"`
@@ -50,7 +52,7 @@ type Options struct {
 
 // Check reports the first key with a value that it cannot have.
 func (o Options) Check() error {
-	errs := []error{o.checkTargets(), oneOf("task", o.Task, Classification, Regression), oneOf("decimal", o.Decimal, ".", ","), oneOf("date_order", o.DateOrder, dayFirst, monthFirst)}
+	errs := []error{o.checkTargets(), oneOf("task", o.Task, Classification, Regression, Language), oneOf("decimal", o.Decimal, ".", ","), oneOf("date_order", o.DateOrder, dayFirst, monthFirst)}
 	for _, name := range slices.Sorted(maps.Keys(o.Columns)) {
 		if o.Columns[name] == "" {
 			return fmt.Errorf("data.columns.%s is empty", quote(name))

@@ -7,13 +7,16 @@ type Blueprint struct {
 	// FeatureColumns names each feature and gives its units, for a task that predicts the input itself.
 	// It is nil if there are more than 2²⁰ features.
 	FeatureColumns []Column
-	// Vocabulary is the number of IDs that words are hashed to, or 0 without text.
+	// Vocabulary is the number of IDs that words are hashed to, or 0 without text. Under a language task it is the number of tokens.
 	Vocabulary int
+	// Context is the number of tokens in a row if data.task is "language", and otherwise 0.
+	Context int
 	// IDs are the columns that data.columns calls "id".
 	IDs []IDColumn
 	// Targets are the columns of data.target or data.targets, or an array's labels. There may be none.
 	Targets []Column
 	// Outputs is the number of classes if data.target has classes, and otherwise the number of targets.
+	// Under a language task it is Vocabulary.
 	Outputs int
 	// Seed is all that the first weights may depend on.
 	Seed uint64

@@ -16,8 +16,12 @@ type Network struct {
 	//
 	// The built-in loss and predictions need [rows, Outputs]: a logit for each class, or
 	// for regression one standardised number. A task with its own Loss and Columns takes any shape.
+	//
+	// A language task needs [rows·Context, Outputs]: at each place, a logit for each token that may come next.
+	// Those must not depend on the tokens at later places.
 	Forward func(p Pass) nn.Value
-	// Task says what the outputs are for. The zero Task is classification or regression, as the target suggests.
+	// Task says what the outputs are for. The zero Task is classification or regression, as the target
+	// suggests, or under data.task = "language" the prediction of the next token.
 	Task Task
 }
 
@@ -31,11 +35,14 @@ type Pass struct {
 	Words, WordSplits []int32
 	// IDs has each row's ID, by the name of the column. To visit all columns, follow the order of [Blueprint.IDs].
 	IDs map[string][]int32
+	// Tokens is [Rows, Blueprint.Context] in row-major order, under a language task. Each is below Vocabulary.
+	Tokens []int32
 
 	// Targets is [Rows, len(Blueprint.Targets)] in row-major order. Each is a standardised number or the index
 	// of a class, so a column of "no" and "yes" gives 0 and 1. A missing or unknown value is NaN. It is empty in prediction.
 	Targets []float32
 	// Labels has each row's class if data.target has classes. A class that training never saw is -1. It is empty in prediction.
+	// Under a language task it has the token that follows each of Tokens, or -1 where a short row was filled up.
 	Labels []int32
 
 	// Training is false in validation and prediction, and Rand is then nil.

@@ -5,7 +5,8 @@ import "github.com/lockstep/lockstep/nn"
 // A Task says how a network's outputs are trained, measured and turned into predictions. Every part is optional.
 //
 // With data.target, or one label for each row of an array, the parts that are left out are those
-// of the built-in classification or regression. Other data needs a Loss.
+// of the built-in classification or regression. Under a language task, the built-in Loss is the
+// cross-entropy of the next token, and Predict must give its logits. Other data needs a Loss.
 type Task struct {
 	// Loss returns the sum of the rows' losses, which has one element, and what to divide that by:
 	// usually p.Rows. Training adds up each over the whole batch before it divides, and makes no

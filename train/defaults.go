@@ -28,7 +28,10 @@ func defaultJob() jobKeys {
 }
 
 // suitedKeys are those whose defaults depend on the data.
-var suitedKeys = []string{"batch", "patience", "model.hidden", "model.dropout", "optimizer.lr", "optimizer.weight_decay", "optimizer.schedule"}
+var suitedKeys = []string{
+	"replicas", "batch", "patience", "model.hidden", "model.dropout",
+	"optimizer.lr", "optimizer.weight_decay", "optimizer.schedule", "optimizer.warmup", "optimizer.clip_norm",
+}
 
 // A recipe is how to train when the job states no length. bench/quality measures them.
 type recipe struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/internal/models"
+	"github.com/lockstep/lockstep/internal/programs/languagemodel"
 )
 
 // Limits on a job. Each is far above real use, and stops a slip of the keyboard
@@ -36,6 +37,8 @@ type jobKeys struct {
 	// Patience ends the run after this many epochs without a lower validation
 	// loss, and makes the best weights the run's. Zero turns that off.
 	Patience int `toml:"patience,omitempty"`
+	// ValidateEvery is the steps between the validations of a text, which Patience counts in place of epochs.
+	ValidateEvery int64 `toml:"validate_every,omitempty"`
 	// Audit and CheckpointEvery change no result, and are no part of the job's
 	// identity. A CheckpointEvery of zero leaves the choice to the coordinator.
 	Audit           bool          `toml:"audit"`
@@ -58,12 +61,13 @@ type summariesKeys struct {
 	Every map[string]int64 `toml:"every,omitempty"`
 }
 
-// dataKeys says what a job learns from: tables with a Target, or arrays with label files.
+// dataKeys says what a job learns from: tables with a Target, arrays with label files, or texts.
 type dataKeys struct {
 	Train            string `toml:"train" json:"-"`
 	TrainLabels      string `toml:"train_labels,omitempty" json:"-"`
 	Validation       string `toml:"validation,omitempty" json:"-"`
 	ValidationLabels string `toml:"validation_labels,omitempty" json:"-"`
+	Tokenizer        string `toml:"tokenizer,omitempty" json:"-"`
 	// ValidationFraction is the share of Train held out when Validation is empty.
 	ValidationFraction float64 `toml:"validation_fraction" json:"validation_fraction"`
 	data.Options
@@ -84,6 +88,7 @@ func (j *jobKeys) paths() map[string]*string {
 		inputTrainLabels:      &j.Data.TrainLabels,
 		inputValidation:       &j.Data.Validation,
 		inputValidationLabels: &j.Data.ValidationLabels,
+		inputTokenizer:        &j.Data.Tokenizer,
 		inputInit:             &j.Model.Init,
 	}
 }
@@ -93,7 +98,8 @@ const (
 	inputTrainLabels      = "data.train_labels"
 	inputValidation       = "data.validation"
 	inputValidationLabels = "data.validation_labels"
-	inputInit             = "model.init"
+	inputTokenizer        = languagemodel.InputTokenizer
+	inputInit             = languagemodel.InputInit
 )
 
 // check returns the job's first fault that shows without reading its files.
@@ -130,7 +136,7 @@ func (d dataKeys) checkFiles(own bool) error {
 		return jobkey.Bad(inputTrainLabels, "is for arrays and data.target is for tables: keep one")
 	case table && d.ValidationLabels != "":
 		return jobkey.Bad(inputValidationLabels, "is for arrays and data.target is for tables: keep one")
-	case !table && !labelled && !own:
+	case !table && !labelled && !own && d.Task != data.Language:
 		return models.ErrNoTarget
 	case !table && !labelled && d.ValidationLabels != "":
 		return jobkey.Bad(inputValidationLabels, "needs data.train_labels")

@@ -24,6 +24,9 @@ var otherNames = map[string]string{
 	"early_stopping": "patience",
 	"max_grad_norm":  "optimizer.clip_norm",
 	"scheduler":      "optimizer.schedule",
+	"block_size":     "model.context",
+	"seq_len":        "model.context",
+	"tokeniser":      inputTokenizer,
 	"param_groups":   keyGroups,
 }
 
@@ -97,7 +100,7 @@ func parseKeys(path, source string, sets []string, kinds models.Kinds) (jobKeys,
 		}
 		file.Own.Keys = job.Model.Own
 	}
-	finish := func(r *jobfile.Reader) error { return cmp.Or(checkKind(job.Model.Kind, kinds), job.finish(r)) }
+	finish := func(r *jobfile.Reader) error { return cmp.Or(checkKind(job.Model.Kind, kinds), job.finish(r, kinds)) }
 	rules := jobfile.Rules{OtherNames: otherNames, AfterFile: job.checkLength, BeforeSet: job.dropOtherLength, Finish: finish}
 	if err := jobfile.Parse(&file, rules, path, source, sets); err != nil {
 		return jobKeys{}, err
@@ -110,7 +113,7 @@ func checkKind(name string, kinds models.Kinds) error {
 	if name == "" {
 		return nil
 	}
-	return jobkey.OneOf("model.kind", name, kinds.Names()...)
+	return jobkey.OneOf("model.kind", name, kinds.Offered()...)
 }
 
 // namedKind looks ahead for model.kind, which decides what other keys there are.
@@ -138,7 +141,7 @@ func (j *jobKeys) dropOtherLength(key string) {
 }
 
 // finish settles what depends on several keys, and checks the result.
-func (j *jobKeys) finish(r *jobfile.Reader) error {
+func (j *jobKeys) finish(r *jobfile.Reader, kinds models.Kinds) error {
 	if j.Model.Kind == models.Linear || j.Model.Own != nil {
 		if r.Outranks("model.kind", "model.hidden") {
 			j.Model.Hidden = nil
@@ -172,5 +175,5 @@ func (j *jobKeys) finish(r *jobfile.Reader) error {
 			return err
 		}
 	}
-	return j.check()
+	return cmp.Or(j.finishText(r, kinds), j.check())
 }

@@ -34,6 +34,9 @@ func NewKind[Keys any](name string, defaults Keys, build func(Blueprint, Keys) (
 // Name returns the kind's value of model.kind.
 func (k Kind) Name() string { return k.kind.Name() }
 
+// Model returns the kind as packages serve and language take it.
+func (k Kind) Model() model.Kind { return k.kind }
+
 func modelKinds(kinds []Kind) (all models.Kinds) {
 	for _, k := range kinds {
 		all = append(all, k.kind)

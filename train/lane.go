@@ -1,6 +1,8 @@
 package train
 
 import (
+	"cmp"
+
 	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/model"
@@ -14,35 +16,37 @@ type lane struct {
 	trainer *trainer
 	runner  *forward.Runner
 	batch   data.Batch // the rows on the runner's tape
-	chunk   []int32    // the rows of a pass in validation
 }
 
 func (t *trainer) newLane() *lane {
-	return &lane{trainer: t, runner: forward.NewRunner(t.model, t.blueprint, t.frozen), chunk: make([]int32, t.chunkRows)}
+	return &lane{trainer: t, runner: forward.NewRunner(t.model, t.blueprint, t.frozen)}
 }
 
 func (l *lane) compute(c *replica.Context) error {
 	if c.Round == trainingRound {
 		return l.computeGradients(c)
 	}
-	return l.computeValidation(c)
+	return cmp.Or(l.computeValidation(c), l.writeSample(c))
 }
 
 func (l *lane) computeGradients(c *replica.Context) error {
-	rows := l.trainer.sampler.Rows(c.Step, c.ID)
-	if len(rows) == 0 {
+	rows := l.trainer.feed.share(c.Step, c.ID)
+	if rows == 0 {
 		return nil
 	}
-	loss, count, err := l.learn(c.Engine, rows, model.Pass{Training: true, Rand: c.Rand(), Summary: c.Summary}, c)
+	if err := l.gatherTraining(c.Engine, c.Step, c.ID, rows); err != nil {
+		return err
+	}
+	loss, count, err := l.learn(c.Engine, model.Pass{Training: true, Rand: c.Rand(), Summary: c.Summary}, c)
 	if err != nil {
 		return err
 	}
-	return sendSums(c, float64(len(rows)), count, loss)
+	return sendSums(c, float64(rows), count, loss)
 }
 
-// learn sends sink the gradient of the loss of some training rows.
-func (l *lane) learn(engine *tensor.Engine, rows []int32, mode model.Pass, sink nn.Sink) (loss, count float64, err error) {
-	if err := l.forward(engine, &l.trainer.dataset.Train, rows, mode); err != nil {
+// learn sends sink the gradient of the loss of the lane's batch.
+func (l *lane) learn(engine *tensor.Engine, mode model.Pass, sink nn.Sink) (loss, count float64, err error) {
+	if err := l.runner.Forward(engine, &l.batch, mode); err != nil {
 		return 0, 0, err
 	}
 	sum, count, err := l.runner.Loss()
@@ -56,15 +60,19 @@ func (l *lane) learn(engine *tensor.Engine, rows []int32, mode model.Pass, sink 
 	return loss, count, l.runner.Tape.Backward(sum, sink)
 }
 
-// forward takes rows of a set through the network.
-func (l *lane) forward(engine *tensor.Engine, set *data.Set, rows []int32, mode model.Pass) error {
-	features, err := engine.Empty(tensor.Float32, len(rows), l.trainer.blueprint.Features)
-	if err != nil {
+// gatherTraining makes the first rows of a replica's share the lane's batch.
+func (l *lane) gatherTraining(engine *tensor.Engine, step int64, replica, rows int) error {
+	if err := l.reserve(engine, rows); err != nil {
 		return err
 	}
-	if l.batch.Features, err = tensor.Data[float32](features); err != nil {
-		return err
+	return l.trainer.feed.gatherTraining(&l.batch, step, replica, rows)
+}
+
+// reserve gives the batch's features the engine's memory.
+func (l *lane) reserve(engine *tensor.Engine, rows int) error {
+	features, err := engine.Empty(tensor.Float32, rows, l.trainer.blueprint.Features)
+	if err == nil {
+		l.batch.Features, err = tensor.Data[float32](features)
 	}
-	set.Gather(&l.batch, rows)
-	return l.runner.Forward(engine, &l.batch, mode)
+	return err
 }

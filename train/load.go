@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/predictor"
+	"github.com/lockstep/lockstep/internal/programs/languagemodel"
 	"github.com/lockstep/lockstep/internal/programs/weights"
 	"github.com/lockstep/lockstep/model"
 )
@@ -19,6 +20,9 @@ type Model struct {
 // Load reads a run's folder, or a file from "lockstep export". Kinds are the user's own, if the model is of one.
 // A program that only predicts from an exported file is far smaller with package serve.
 func Load(path string, kinds ...Kind) (*Model, error) {
+	if languagemodel.IsCheckpoint(path) {
+		return nil, fmt.Errorf("%s: %w", path, predictor.ErrLanguageModel)
+	}
 	saved, err := weights.Read(path)
 	if err != nil {
 		return nil, err

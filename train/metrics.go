@@ -9,15 +9,16 @@ import (
 )
 
 // These are apart from the default collection, so that thinning that loses no
-// epoch's figures, and as the last two take a pass over all weights.
+// epoch's figures, and as the others take a pass over all weights.
 const (
 	validationCollection = "validation"
 	gradientsCollection  = "gradients"
 	weightsCollection    = "weights"
+	samplesCollection    = "samples"
 )
 
 // collections are those that training writes to.
-var collections = []string{summary.DefaultCollection, validationCollection, gradientsCollection, weightsCollection}
+var collections = []string{summary.DefaultCollection, validationCollection, gradientsCollection, weightsCollection, samplesCollection}
 
 // defaultEvery keeps the costly summaries well under 1% of a run's time.
 var defaultEvery = map[string]int64{gradientsCollection: 20, weightsCollection: 500}

@@ -1,63 +1,39 @@
 package train
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
-	"slices"
+	"math"
 
-	"github.com/lockstep/lockstep/internal/data"
-	"github.com/lockstep/lockstep/internal/data/inputfile"
-	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/internal/models"
-	"github.com/lockstep/lockstep/internal/predictor"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 )
 
 // prepare reads the data, settles the keys that depend on it, and returns the job as a coordinator runs it.
 func (j *jobKeys) prepare(kinds models.Kinds) (prepared store.Job, notes []string, err error) {
-	prepared = store.Job{
-		Program: "train", Seed: j.Seed, Replicas: j.Replicas, Every: maps.Clone(defaultEvery),
-		CheckpointEvery: j.CheckpointEvery, SkipAudit: !j.Audit,
-	}
-	maps.Copy(prepared.Every, j.Summaries.Every)
-	inputs, paths := map[string]replica.Input{}, j.paths()
-	for _, key := range slices.Sorted(maps.Keys(paths)) {
-		path := paths[key]
-		if *path == "" || key == inputTrain && *path == digitsPath {
-			continue
-		}
-		if err := data.CheckFileSize(*path); err != nil && key != inputInit {
-			return store.Job{}, nil, fmt.Errorf("%s: %w", jobkey.Printable(*path), err)
-		}
-		file, err := inputfile.Open(*path)
-		if err != nil {
-			return store.Job{}, nil, err
-		}
-		defer func() { _ = file.Close() }() // only read
-		*path = file.Path
-		prepared.Inputs = append(prepared.Inputs, store.Input{Name: key, Path: file.Path, Size: file.Size, SHA256: file.SHA256})
-		inputs[key] = replica.Input{SectionReader: io.NewSectionReader(file, 0, file.Size), Name: jobkey.Printable(file.Path)}
-	}
-
-	dataset, err := j.settings().load(j.Seed, inputs)
+	in := inputs{open: map[string]replica.Input{}}
+	defer in.close()
+	source, notes, err := in.read(j)
 	if err != nil {
 		return store.Job{}, nil, err
 	}
-	if notes = slices.Concat(dataset.Notes, j.chooseDefaults(dataset)); j.Data.Train == digitsPath {
-		notes = nil // The 64 pixels of the digits are no news to anyone.
-	}
+	chosen, err := source.chooseDefaults(j)
 	s := j.settings()
-	prepared.Steps = max(j.Steps, j.Epochs*data.StepsPerEpoch(dataset.Train.Len(), j.Batch))
-	prepared.FixedLength = j.Optimizer.Schedule == scheduleCosine
-	if err := s.check(); err != nil {
+	if err = cmp.Or(err, s.check()); err != nil {
 		return store.Job{}, nil, err
 	}
-	spec := replica.Spec{Seed: j.Seed, Replicas: j.Replicas, Steps: prepared.Steps, Inputs: inputs}
-	t, err := newTrainer(spec, s, dataset, kinds)
+	notes = append(notes, chosen...)
+	prepared = store.Job{
+		Program: "train", Seed: j.Seed, Replicas: j.Replicas, Inputs: in.listed, Every: maps.Clone(defaultEvery),
+		Steps: max(j.Steps, j.Epochs*min(source.stepsPerEpoch(s), math.MaxInt64/max(j.Epochs, 1))), FixedLength: s.fixedLength(),
+		CheckpointEvery: j.CheckpointEvery, SkipAudit: !j.Audit,
+	}
+	maps.Copy(prepared.Every, j.Summaries.Every)
+
+	t, err := newTrainer(replica.Spec{Seed: j.Seed, Replicas: j.Replicas, Steps: prepared.Steps, Inputs: in.open}, s, source, kinds)
 	if err != nil {
 		return store.Job{}, nil, err
 	}
@@ -72,40 +48,11 @@ func (j *jobKeys) prepare(kinds models.Kinds) (prepared store.Job, notes []strin
 	if prepared.Settings, err = json.Marshal(s); err != nil {
 		return store.Job{}, nil, err
 	}
-	if prepared.Metadata, err = predictor.Describe(j.Model, dataset.Encoder); err != nil {
+	if prepared.Metadata, err = source.describe(j.Model); err != nil {
 		return store.Job{}, nil, err
 	}
 	if prepared.Source, err = j.source(); err != nil {
 		return store.Job{}, nil, err
 	}
 	return prepared, notes, nil
-}
-
-// load reads the job's data from its inputs.
-func (s settings) load(seed uint64, inputs map[string]replica.Input) (*data.Dataset, error) {
-	// The inputs stand in for the paths, which settings do not hold.
-	files := jobKeys{Data: s.Data.dataKeys}
-	for key, path := range files.paths() {
-		if *path = ""; inputs[key].SectionReader != nil {
-			*path = key
-		}
-	}
-	file := func(key string) data.File {
-		return data.File{Name: inputs[key].Name, Content: inputs[key].SectionReader}
-	}
-	config := data.Config{
-		Train: file(inputTrain), TrainLabels: file(inputTrainLabels),
-		Validation: file(inputValidation), ValidationLabels: file(inputValidationLabels),
-		Options:            s.Data.Options,
-		ValidationFraction: s.Data.ValidationFraction, Seed: seed,
-		AnyTargets: s.Model.Own != nil,
-	}
-	if s.Data.Builtin == digitsPath {
-		files.Data.Train = digitsPath
-		config.Train = data.File{Name: digitsPath, Content: io.NewSectionReader(bytes.NewReader(digitsCSV), 0, int64(len(digitsCSV)))}
-	}
-	if err := files.Data.checkFiles(s.Model.Own != nil); err != nil {
-		return nil, err
-	}
-	return data.Load(config)
 }

@@ -7,18 +7,16 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data"
-	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/tensor"
-	"github.com/lockstep/lockstep/tensorio"
 )
 
 // Factory builds each worker's side of a job from [ReadJob], which had the same kinds.
 //
-// A step's first round trains on one batch. After an epoch, and after the last
+// A step's first round trains on one batch. Now and then, and after the last
 // step, a second round spreads the validation rows over the replicas.
 func Factory(kinds ...Kind) replica.Factory {
 	own := modelKinds(kinds)
@@ -30,11 +28,11 @@ func Factory(kinds ...Kind) replica.Factory {
 		if err := cmp.Or(s.check(), own.Check(), jobkey.Within("replicas", spec.Replicas, 1, maxReplicas)); err != nil {
 			return replica.Program{}, err
 		}
-		dataset, err := s.load(spec.Seed, spec.Inputs)
+		source, err := s.openSource(spec.Seed, spec.Inputs)
 		if err != nil {
 			return replica.Program{}, err
 		}
-		t, err := newTrainer(spec, s, dataset, own)
+		t, err := newTrainer(spec, s, source, own)
 		if err != nil {
 			return replica.Program{}, err
 		}
@@ -45,44 +43,32 @@ func Factory(kinds ...Kind) replica.Factory {
 // maxActivations is 4 GiB for one replica's forward pass.
 const maxActivations = 1 << 30
 
+// checkActivations takes the count of numbers that one row leaves on the tape.
+func checkActivations(batch, replicas, activations int) error {
+	limit := maxActivations / max(activations, 1)
+	if limit == 0 {
+		return fmt.Errorf("one row gives this model %d activations, and the limit is %d: shorten model.context, or make the model smaller", activations, maxActivations)
+	}
+	if _, rows := data.Share(batch, 0, replicas); rows > limit {
+		return jobkey.Bad("batch", "gives a replica %d rows, and the limit for this model is %d", rows, limit)
+	}
+	return nil
+}
+
 // newTrainer finds every fault that shows only with the data at hand.
-func newTrainer(spec replica.Spec, s settings, dataset *data.Dataset, kinds models.Kinds) (*trainer, error) {
-	problem, activations := forward.ProblemOf(dataset.Encoder, spec.Seed), 0
-	for _, width := range s.Model.Widths(problem.Blueprint) {
-		activations += width
+func newTrainer(spec replica.Spec, s settings, source source, kinds models.Kinds) (*trainer, error) {
+	t, err := source.newTrainer(spec, s, kinds)
+	if err != nil {
+		return nil, err
 	}
-	activations = max(activations, 1) // Data may have only IDs or words, and no target.
-	if _, rows := data.Share(min(s.Batch, dataset.Train.Len()), 0, spec.Replicas); rows > maxActivations/activations {
-		return nil, jobkey.Bad("batch", "gives a replica %d rows, and the limit for this model is %d", rows, maxActivations/activations)
-	}
-	if s.Patience > 0 && dataset.Validation.Len() == 0 {
+	if s.Patience > 0 && t.validation.rows == 0 {
 		return nil, jobkey.Bad("patience", "needs rows to validate on: set data.validation or data.validation_fraction")
 	}
-	t := &trainer{
-		dataset:   dataset,
-		sampler:   data.NewSampler(&dataset.Train, spec.Seed, s.Batch, spec.Replicas),
-		perEpoch:  data.StepsPerEpoch(dataset.Train.Len(), s.Batch),
-		lastStep:  spec.Steps,
-		chunkRows: min(max(chunkActivations/activations, minChunkRows), maxChunkRows),
-		blueprint: problem.Blueprint,
-		update:    s.Optimizer,
-	}
-	var err error
-	if problem.ClassWeights, err = s.Loss.weights(dataset); err != nil {
-		return nil, err
-	}
-	if t.model, err = models.Build(s.Model, problem, kinds); err != nil {
-		return nil, err
-	}
+	t.lastStep, t.update = spec.Steps, s.Optimizer
 	if err := t.freeze(s.Model.Freeze); err != nil {
 		return nil, err
 	}
-	if t.groups, err = s.Optimizer.groups(t.model.Weights, t.frozen); err != nil {
-		return nil, err
-	}
-	if init, ok := spec.Inputs[inputInit]; ok {
-		err = t.startFrom(init)
-	}
+	t.groups, err = s.Optimizer.groups(t.model.Weights, t.frozen)
 	return t, err
 }
 
@@ -95,18 +81,6 @@ func (t *trainer) freeze(patterns []string) (err error) {
 	t.trained = slices.DeleteFunc(slices.Clone(t.model.Params), func(p nn.Param) bool { return slices.Contains(t.frozen, p.Name) })
 	if len(t.trained) == 0 {
 		return jobkey.Bad(key, "matches every weight, which leaves nothing to train")
-	}
-	return nil
-}
-
-// startFrom replaces the random weights by those of a safetensors file.
-func (t *trainer) startFrom(init replica.Input) error {
-	file, err := tensorio.ReadSafetensors(init, init.Size())
-	if err == nil {
-		err = t.model.SetWeights(file.Tensors)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", init.Name, err)
 	}
 	return nil
 }

@@ -11,12 +11,13 @@ import (
 // inputs. It is part of the job's identity, so its JSON holds no path and no
 // length: a run may move, and may be made longer.
 type settings struct {
-	Batch     int           `json:"batch"`
-	Patience  int           `json:"patience,omitempty"`
-	Data      dataSettings  `json:"data"`
-	Model     models.Keys   `json:"model"`
-	Loss      lossKeys      `json:"loss"`
-	Optimizer optimizerKeys `json:"optimizer"`
+	Batch         int           `json:"batch"`
+	Patience      int           `json:"patience,omitempty"`
+	ValidateEvery int64         `json:"validate_every,omitempty"`
+	Data          dataSettings  `json:"data"`
+	Model         models.Keys   `json:"model"`
+	Loss          lossKeys      `json:"loss"`
+	Optimizer     optimizerKeys `json:"optimizer"`
 }
 
 type dataSettings struct {
@@ -26,7 +27,10 @@ type dataSettings struct {
 }
 
 func (j *jobKeys) settings() settings {
-	s := settings{Batch: j.Batch, Patience: j.Patience, Data: dataSettings{dataKeys: j.Data}, Model: j.Model, Loss: j.Loss, Optimizer: j.Optimizer}
+	s := settings{
+		Batch: j.Batch, Patience: j.Patience, ValidateEvery: j.ValidateEvery,
+		Data: dataSettings{dataKeys: j.Data}, Model: j.Model, Loss: j.Loss, Optimizer: j.Optimizer,
+	}
 	if j.Data.Train == digitsPath {
 		s.Data.Builtin = digitsPath
 	}
@@ -37,6 +41,10 @@ func (s settings) check() error {
 	return cmp.Or(
 		jobkey.Within("batch", s.Batch, 1, maxBatch),
 		jobkey.Within("patience", s.Patience, 0, maxEpochs),
-		s.Data.check(), s.Model.Check(), s.Loss.check(), s.Optimizer.check(),
+		jobkey.Within("validate_every", s.ValidateEvery, 0, maxSteps),
+		s.Data.check(), s.checkTask(), s.Model.Check(), s.Loss.check(), s.Optimizer.check(),
 	)
 }
+
+// fixedLength reports whether the results depend on the run's length.
+func (s settings) fixedLength() bool { return s.Optimizer.Schedule == scheduleCosine }

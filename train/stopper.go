@@ -6,6 +6,7 @@ import (
 )
 
 // A stopper keeps the weights of the epoch with the lowest validation loss, and says when to give up on a lower one.
+// On a text, an epoch here is the steps from one planned validation to the next.
 type stopper struct {
 	patience     int
 	latest, best map[string]tensor.Tensor

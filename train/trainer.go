@@ -1,12 +1,12 @@
 package train
 
 import (
-	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/summary"
+	"github.com/lockstep/lockstep/tensor"
 )
 
 const trainingRound = 0
@@ -14,11 +14,11 @@ const trainingRound = 0
 // A trainer is one worker's side of a job. Of what it changes, only the model's weights, the
 // optimizer, the metrics and the stopper last from one call to the next, and those are the state.
 type trainer struct {
-	dataset   *data.Dataset
-	sampler   *data.Sampler
-	perEpoch  int64
-	lastStep  int64
-	chunkRows int // of a pass in validation
+	feed       feed
+	validation validationPlan
+	lastStep   int64
+	// sample generates a short text. It is nil for a model of other data.
+	sample func(*tensor.Engine) (string, error)
 
 	model     *models.Model
 	blueprint model.Blueprint
@@ -51,7 +51,7 @@ func (t *trainer) applyGradients(c *replica.Context, total replica.Tensors) erro
 	rows, count, loss := sums[0], sums[1], sums[2]
 	t.metrics.forget() // The last validation was of other weights.
 	c.CountSamples(int(rows))
-	if t.dataset.Validation.Len() > 0 && (c.Step%t.perEpoch == 0 || c.Step == t.lastStep) {
+	if (t.validation.rows > 0 || t.sample != nil) && (t.validation.due(c.Step) || c.Step == t.lastStep) {
 		c.NextRound()
 	}
 	if count == 0 { // No row of the batch had anything to learn from.

@@ -22,34 +22,40 @@ func (t *trainer) trial() (warnings []string, err error) {
 		return nil, err
 	}
 	defer engine.Close()
-	try := func(rows []int32) error {
+	try := func(rows int) error {
 		return models.Guard(func() (err error) {
 			l := t.newLane()
-			warnings, err = l.tryTraining(engine, rows)
+			if err = l.gatherTraining(engine, 1, 0, rows); err == nil {
+				warnings, err = l.tryTraining(engine)
+			}
 			if err == nil && len(t.blueprint.IDs) > 0 {
 				err = l.tryHighestIDs(engine)
 			}
-			if err == nil && (t.model.OwnTask || t.dataset.Validation.Len() > 0) {
+			if err == nil && (t.model.OwnTask || t.validation.rows > 0) {
 				err = l.tryValidation(engine, rows)
 			}
-			if err == nil && t.model.OwnTask {
+			switch {
+			case err != nil:
+			case t.sample != nil:
+				_, err = t.sample(engine)
+			case t.model.OwnTask:
 				err = l.tryPrediction(engine)
 			}
 			return err
 		})
 	}
 	// A network may work only on as many rows as a replica gets, so those have the last word.
-	rows := t.sampler.Rows(1, 0)
-	if len(rows) > trialRows && try(rows[:trialRows]) == nil {
+	rows := t.feed.share(1, 0)
+	if rows > trialRows && try(trialRows) == nil {
 		return warnings, nil
 	}
 	err = try(rows)
 	return warnings, err
 }
 
-func (l *lane) tryTraining(engine *tensor.Engine, rows []int32) (warnings []string, err error) {
+func (l *lane) tryTraining(engine *tensor.Engine) (warnings []string, err error) {
 	m := l.trainer.model
-	loss, count, err := l.learn(engine, rows, model.Pass{Training: true, Rand: portable.NewSource(l.trainer.blueprint.Seed)}, nn.Gradients{})
+	loss, count, err := l.learn(engine, model.Pass{Training: true, Rand: portable.NewSource(l.trainer.blueprint.Seed)}, nn.Gradients{})
 	if err == nil && m.OwnTask && (math.IsNaN(loss) || math.IsInf(loss, 0)) {
 		err = fmt.Errorf("the loss is %v with the first weights; if targets are missing, and so NaN, use a loss that ignores them", loss)
 	}
@@ -82,9 +88,12 @@ func (l *lane) tryHighestIDs(engine *tensor.Engine) error {
 	return l.runner.Forward(engine, &l.batch, model.Pass{})
 }
 
-func (l *lane) tryValidation(engine *tensor.Engine, rows []int32) error {
+func (l *lane) tryValidation(engine *tensor.Engine, rows int) error {
 	score := forward.NewScore(l.trainer.model)
-	err := l.score(engine, &l.trainer.dataset.Train, rows, score)
+	err := l.gatherTraining(engine, 1, 0, rows)
+	if err == nil {
+		err = l.score(engine, score)
+	}
 	if err == nil {
 		err = score.CheckTallies()
 	}

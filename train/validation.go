@@ -5,31 +5,26 @@ import (
 	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/replica"
+	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
 )
 
-// Validation takes its rows in chunks of about 1 MiB of activations, so that its
-// memory does not grow with their number. The size depends on the model alone,
-// as it decides the order in which the loss is added up.
-const (
-	chunkActivations = 1 << 18
-	minChunkRows     = 16
-	maxChunkRows     = 256
-)
-
 func (l *lane) computeValidation(c *replica.Context) error {
-	set := &l.trainer.dataset.Validation
-	from, to := data.Share(set.Len(), c.ID, c.Replicas)
+	t := l.trainer
+	from, to := data.Share(t.validation.rows, c.ID, c.Replicas)
 	if from == to {
 		return nil
 	}
-	score := forward.NewScore(l.trainer.model)
-	for ; from < to; from += len(l.chunk) {
-		rows := l.chunk[:min(len(l.chunk), to-from)]
-		for i := range rows {
-			rows[i] = int32(from + i)
+	score := forward.NewScore(t.model)
+	for ; from < to; from += t.validation.chunkRows {
+		rows := min(t.validation.chunkRows, to-from)
+		if err := l.reserve(c.Engine, rows); err != nil {
+			return err
 		}
-		if err := l.score(c.Engine, set, rows, score); err != nil {
+		if err := t.feed.gatherValidation(&l.batch, from, from+rows); err != nil {
+			return err
+		}
+		if err := l.score(c.Engine, score); err != nil {
 			return err
 		}
 		c.Engine.Reset()
@@ -40,15 +35,32 @@ func (l *lane) computeValidation(c *replica.Context) error {
 	return sendScore(c, score)
 }
 
-// score adds rows of a set to a score.
-func (l *lane) score(engine *tensor.Engine, set *data.Set, rows []int32, score *forward.Score) error {
-	if err := l.forward(engine, set, rows, model.Pass{}); err != nil {
+// score adds the lane's batch to a score.
+func (l *lane) score(engine *tensor.Engine, score *forward.Score) error {
+	if err := l.runner.Forward(engine, &l.batch, model.Pass{}); err != nil {
 		return err
 	}
 	return score.Add(l.runner)
 }
 
+// writeSample runs in the round of validation, which a run's speed leaves out.
+func (l *lane) writeSample(c *replica.Context) error {
+	if l.trainer.sample == nil {
+		return nil
+	}
+	slot := c.Summary.Claim("sample", summary.Collections(samplesCollection))
+	if slot.Skip() {
+		return nil
+	}
+	text, err := l.trainer.sample(c.Engine)
+	slot.Text(text)
+	return err
+}
+
 func (t *trainer) applyValidation(c *replica.Context, total replica.Tensors) error {
+	if t.validation.rows == 0 { // The round was for a sample.
+		return nil
+	}
 	score := forward.NewScore(t.model)
 	if err := receiveScore(total, score); err != nil {
 		return err
@@ -61,7 +73,7 @@ func (t *trainer) applyValidation(c *replica.Context, total replica.Tensors) err
 	if t.stopper == nil {
 		return nil
 	}
-	err := t.stopper.observe(score.Loss.Sum, t.metrics, c.Step%t.perEpoch == 0)
+	err := t.stopper.observe(score.Loss.Sum, t.metrics, t.validation.due(c.Step))
 	if t.stopper.exhausted() {
 		c.Stop()
 	}

@@ -21,6 +21,7 @@ type Runner struct {
 
 	model     *models.Model
 	features  int
+	context   int
 	idColumns []model.IDColumn
 	frozen    []string
 	ids       map[string][]int32
@@ -31,7 +32,7 @@ type Runner struct {
 
 // NewRunner takes the names of the weights that need no gradient.
 func NewRunner(m *models.Model, b model.Blueprint, frozen []string) *Runner {
-	return &Runner{model: m, features: b.Features, idColumns: b.IDs, frozen: frozen, ids: map[string][]int32{}}
+	return &Runner{model: m, features: b.Features, context: b.Context, idColumns: b.IDs, frozen: frozen, ids: map[string][]int32{}}
 }
 
 // Forward starts a new tape, and takes a batch through the network. Of mode, only Training, Rand and Summary count.
@@ -49,27 +50,30 @@ func (r *Runner) Forward(engine *tensor.Engine, batch *data.Batch, mode model.Pa
 	}
 	r.pass = model.Pass{
 		Tape: &r.Tape, Rows: batch.Rows, Features: r.Tape.Input(features), Words: batch.Words, WordSplits: batch.WordSplits, IDs: r.ids,
-		Targets: r.targetsOf(batch), Labels: batch.Labels, Training: mode.Training, Rand: mode.Rand, Summary: mode.Summary,
+		Tokens: batch.Tokens, Targets: r.targetsOf(batch), Labels: batch.Labels, Training: mode.Training, Rand: mode.Rand, Summary: mode.Summary,
 	}
 	r.outputs = r.model.Forward(r.pass)
 	if err := r.Tape.Err(); err != nil {
 		return err
 	}
-	x, width := r.outputs.Tensor(), r.model.Outputs
+	x, rows, width := r.outputs.Tensor(), r.outputRows(), r.model.Outputs
 	switch {
 	case !x.Valid():
 		return errors.New("the network's Forward returned no value of this pass")
-	case width == 0 || x.Rank() == 2 && x.Dim(0) == batch.Rows && x.Dim(1) == width:
+	case width == 0 || x.Rank() == 2 && x.Dim(0) == rows && x.Dim(1) == width:
 		return nil
 	case r.model.OwnTask:
-		return fmt.Errorf("the network's Forward returned shape %v, but these rows need [%d %d] unless the task has its own Loss and Columns", x.Dims(), batch.Rows, width)
+		return fmt.Errorf("the network's Forward returned shape %v, but these rows need [%d %d] unless the task has its own Loss and Columns", x.Dims(), rows, width)
 	}
-	return fmt.Errorf("the network's Forward returned shape %v, but these rows need [%d %d]", x.Dims(), batch.Rows, width)
+	return fmt.Errorf("the network's Forward returned shape %v, but these rows need [%d %d]", x.Dims(), rows, width)
 }
+
+// outputRows counts each token of a text as a row of its own.
+func (r *Runner) outputRows() int { return r.pass.Rows * max(r.context, 1) }
 
 // targetsOf gives labels as numbers too, so that a loss on Targets suits data.target as well as data.targets.
 func (r *Runner) targetsOf(batch *data.Batch) []float32 {
-	if len(batch.Labels) == 0 {
+	if len(batch.Labels) == 0 || r.context > 0 {
 		return batch.Targets
 	}
 	r.classes = r.classes[:0]
@@ -104,7 +108,7 @@ func (r *Runner) Loss() (sum nn.Value, count float64, err error) {
 
 // Predict returns the task's predictions for the last Forward, as [rows, width] in row-major order.
 func (r *Runner) Predict() (values []float32, width int, err error) {
-	task, rows := &r.model.Task, r.pass.Rows
+	task, rows := &r.model.Task, r.outputRows()
 	predictions := task.Predict(r.pass, r.outputs)
 	x := predictions.Tensor()
 	switch {

@@ -27,7 +27,7 @@ type Model struct {
 // A Problem is what a model is built for.
 type Problem struct {
 	model.Blueprint
-	// NameFeatures makes the Blueprint's FeatureColumns, which only a user's kind gets.
+	// NameFeatures makes the Blueprint's FeatureColumns, which only a user's kind gets. It may be nil.
 	NameFeatures func() []model.Column
 	// SingleTarget is whether there is a built-in task. A list of one target has none, as its value may be missing.
 	SingleTarget bool
@@ -35,7 +35,8 @@ type Problem struct {
 	ClassWeights []float32
 }
 
-// Build returns the model that keys describe, with its first weights.
+// Build returns the model that keys describe, with its first weights. Package languagemodel builds
+// the built-in transformer, which would be too much code for package serve.
 func Build(keys Keys, p Problem, kinds Kinds) (*Model, error) {
 	kind, own := kinds.Find(keys.Kind)
 	switch {
@@ -45,14 +46,14 @@ func Build(keys Keys, p Problem, kinds Kinds) (*Model, error) {
 			return nil, fmt.Errorf("model %q: %w", keys.Kind, err)
 		}
 		return m, nil
-	case !slices.Contains(kinds.Names(), keys.Kind):
+	case !slices.Contains(reservedNames, keys.Kind):
 		return nil, fmt.Errorf("this program has no model of kind %q; use the one that defines it", keys.Kind)
 	}
 	network, err := newSequential(keys, p.Blueprint)
 	if err != nil {
 		return nil, err
 	}
-	return newModel(network, p)
+	return New(network, p)
 }
 
 func buildOwn(kind model.Kind, keys Keys, p Problem) (*Model, error) {
@@ -60,26 +61,29 @@ func buildOwn(kind model.Kind, keys Keys, p Problem) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.FeatureColumns = p.NameFeatures()
+	if p.NameFeatures != nil {
+		p.FeatureColumns = p.NameFeatures()
+	}
 	var network model.Network
 	err = Guard(func() (err error) {
 		network, err = kind.Build(p.Blueprint, text)
 		return err
 	})
-	if err != nil && len(p.Targets) == 0 && !errors.Is(err, ErrNoTarget) { // A layer of 0 outputs is a likely cause.
+	if err != nil && len(p.Targets) == 0 && p.Context == 0 && !errors.Is(err, ErrNoTarget) { // A layer of 0 outputs is a likely cause.
 		return nil, fmt.Errorf("%w (the job has no target)", err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return newModel(network, p)
+	return New(network, p)
 }
 
 type paramList []nn.Param
 
 func (p paramList) Params() []nn.Param { return p }
 
-func newModel(network model.Network, p Problem) (m *Model, err error) {
+// New checks a network, and completes its task.
+func New(network model.Network, p Problem) (m *Model, err error) {
 	switch {
 	case len(network.Params) == 0:
 		return nil, errors.New("the network has no weights")

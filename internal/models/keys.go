@@ -15,6 +15,8 @@ const (
 	MLP    = "mlp"
 	Linear = "linear"
 	Text   = "text"
+	// Transformer came after the first release, so a user's kind may hide it.
+	Transformer = "transformer"
 )
 
 const (
@@ -26,7 +28,7 @@ const (
 type Keys struct {
 	// Kind is a built-in kind or the name of a user's. In a job file it may be empty, which leaves the choice to the data.
 	Kind string `toml:"kind,omitempty" json:"kind"`
-	// Init is a safetensors file of weights to start from.
+	// Init is a safetensors file of weights to start from, or the folder of a Hugging Face checkpoint.
 	Init string `toml:"init,omitempty" json:"-"`
 	// Own points to the keys of a user's kind, which may reuse the names below.
 	Own any `toml:"-" json:"keys,omitempty"`
@@ -38,7 +40,31 @@ type Keys struct {
 	Embedding int `toml:"embedding,omitempty" json:"embedding,omitempty"`
 	// Freeze has patterns for the names of the weights that training leaves as they are.
 	Freeze []string `toml:"freeze,omitempty" json:"freeze,omitempty"`
+	// Context is the number of tokens in a window of text, for any kind under a language task.
+	Context int `toml:"context,omitempty" json:"context,omitempty"`
+	TransformerKeys
 }
+
+// TransformerKeys are the keys of the built-in transformer. Zero leaves one to its default.
+type TransformerKeys struct {
+	Layers        int     `toml:"layers,omitempty" json:"layers,omitempty"`
+	Width         int     `toml:"width,omitempty" json:"width,omitempty"`
+	Heads         int     `toml:"heads,omitempty" json:"heads,omitempty"`
+	KVHeads       int     `toml:"kv_heads,omitempty" json:"kv_heads,omitempty"`
+	HeadSize      int     `toml:"head_size,omitempty" json:"head_size,omitempty"`
+	Inner         int     `toml:"inner,omitempty" json:"inner,omitempty"`
+	RopeTheta     float64 `toml:"rope_theta,omitempty" json:"rope_theta,omitempty"`
+	NormEps       float64 `toml:"norm_eps,omitempty" json:"norm_eps,omitempty"`
+	TieEmbeddings *bool   `toml:"tie_embeddings,omitempty" json:"tie_embeddings,omitempty"`
+	// LoRA is the rank of the adapters that are trained in place of the weights.
+	LoRA int `toml:"lora,omitempty" json:"lora,omitempty"`
+	// No job file gives these two. They follow from the tokeniser and the context, or come with a checkpoint.
+	Vocabulary int `toml:"-" json:"vocabulary,omitempty"`
+	Positions  int `toml:"-" json:"positions,omitempty"`
+}
+
+// IsTransformer reports whether the keys are those of the built-in transformer, and not of a user's kind of that name.
+func (k Keys) IsTransformer() bool { return k.Kind == Transformer && k.Own == nil }
 
 // UnmarshalJSON keeps a user's keys as JSON, for their kind to read.
 func (k *Keys) UnmarshalJSON(text []byte) error {
@@ -54,6 +80,7 @@ func (k *Keys) UnmarshalJSON(text []byte) error {
 
 // Check returns the first fault that shows without the data.
 func (k Keys) Check() error {
+	transformer := []string{Transformer}
 	for _, key := range []struct {
 		name  string
 		set   bool
@@ -62,9 +89,23 @@ func (k Keys) Check() error {
 		{"model.hidden", len(k.Hidden) > 0, []string{MLP, Text}},
 		{"model.dropout", k.Dropout != 0, []string{MLP, Text}},
 		{"model.embedding", k.Embedding != 0, []string{Text}},
+		{"model.layers", k.Layers != 0, transformer},
+		{"model.width", k.Width != 0, transformer},
+		{"model.heads", k.Heads != 0, transformer},
+		{"model.kv_heads", k.KVHeads != 0, transformer},
+		{"model.head_size", k.HeadSize != 0, transformer},
+		{"model.inner", k.Inner != 0, transformer},
+		{"model.rope_theta", k.RopeTheta != 0, transformer},
+		{"model.norm_eps", k.NormEps != 0, transformer},
+		{"model.tie_embeddings", k.TieEmbeddings != nil, transformer},
+		{"model.lora", k.LoRA != 0, transformer},
 	} {
-		if key.set && k.Kind != "" && !slices.Contains(key.kinds, k.Kind) {
+		switch {
+		case !key.set || k.Kind == "":
+		case !slices.Contains(key.kinds, k.Kind):
 			return jobkey.Bad(key.name, `is for model.kind = "%s", not %q`, strings.Join(key.kinds, `" or "`), k.Kind)
+		case k.Own != nil:
+			return jobkey.Bad(key.name, "is for the built-in kind %q, which this program's own hides", k.Kind)
 		}
 	}
 	if len(k.Hidden) > maxHiddenLayers {

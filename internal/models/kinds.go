@@ -24,13 +24,21 @@ func (kinds Kinds) Find(name string) (model.Kind, bool) {
 	return model.Kind{}, false
 }
 
-// Names lists the values of model.kind, the built-in ones first.
+// Names lists the reserved names, and then the user's.
 func (kinds Kinds) Names() []string {
 	names := slices.Clone(reservedNames)
 	for _, kind := range kinds {
 		names = append(names, kind.Name())
 	}
 	return names
+}
+
+// Offered is [Kinds.Names] with the later built-in kinds that none of the user's hides.
+func (kinds Kinds) Offered() []string {
+	if _, hidden := kinds.Find(Transformer); hidden {
+		return kinds.Names()
+	}
+	return append(kinds.Names(), Transformer)
 }
 
 // Check refuses a kind without a name of its own.
@@ -48,11 +56,13 @@ func (kinds Kinds) Check() error {
 }
 
 // ErrNoTarget is the fault of a job whose model needs a target.
-var ErrNoTarget = jobkey.Bad("data.target", "is missing: name the column to predict, or set data.train_labels for an array")
+var ErrNoTarget = jobkey.Bad("data.target", `is missing: name the column to predict, or set data.train_labels for an array, or data.task = "language" for a text`)
 
 // CheckPlainData refuses data that only a network from package model can use.
 func CheckPlainData(b model.Blueprint) error {
 	switch {
+	case b.Context > 0:
+		return jobkey.Bad("data.task", `is "language", which this kind of model cannot learn: use model.kind = "transformer", or your own kind from model.NewKind`)
 	case len(b.Targets) == 0:
 		return ErrNoTarget
 	case len(b.Targets) > 1:

@@ -28,6 +28,8 @@ func (m *Model) completeTask(p Problem) error {
 	switch {
 	case own.Loss != nil && p.ClassWeights != nil:
 		return jobkey.Bad("loss", "weighs classes in the built-in loss, but the task has its own Loss: remove loss.balance and loss.class_weights")
+	case own.Loss == nil && p.Context > 0:
+		task.Loss, m.Outputs = crossEntropy(nil), p.Outputs
 	case own.Loss == nil && len(p.Targets) == 0:
 		return ErrNoTarget
 	case own.Loss == nil && !p.SingleTarget:

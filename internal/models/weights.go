@@ -11,17 +11,22 @@ import (
 
 // SetWeights copies in tensors that must be exactly the network's.
 func (m *Model) SetWeights(tensors map[string]tensor.Tensor) error {
-	for _, name := range slices.Sorted(maps.Keys(m.Weights)) {
-		value, err := asWeight(tensors[name], m.Weights[name].Dims())
+	return CopyWeights(m.Weights, tensors)
+}
+
+// CopyWeights fills weights from tensors of any float type, which must have exactly their names and shapes.
+func CopyWeights(weights, tensors map[string]tensor.Tensor) error {
+	for _, name := range slices.Sorted(maps.Keys(weights)) {
+		value, err := asWeight(tensors[name], weights[name].Dims())
 		if err != nil {
 			return fmt.Errorf("tensor %q %w", name, err)
 		}
-		if err := tensor.Copy(m.Weights[name], value); err != nil {
+		if err := tensor.Copy(weights[name], value); err != nil {
 			return err
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(tensors)) {
-		if !m.Weights[name].Valid() {
+		if !weights[name].Valid() {
 			return fmt.Errorf("tensor %q is no weight of this model; check the keys under [model]", name)
 		}
 	}

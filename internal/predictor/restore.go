@@ -15,7 +15,12 @@ import (
 const (
 	metadataModel         = "model"
 	metadataPreprocessing = "preprocessing"
+	// MetadataLanguage takes the place of both in a language model.
+	MetadataLanguage = "language_model"
 )
+
+// ErrLanguageModel is the fault of restoring a model that has no rows.
+var ErrLanguageModel = errors.New(`holds a language model, which predicts no rows: use "lockstep generate", or from Go package language`)
 
 // Describe returns the metadata that [Restore] needs besides the weights.
 func Describe(keys models.Keys, encoder *data.Encoder) (map[string]string, error) {
@@ -30,6 +35,9 @@ func Describe(keys models.Keys, encoder *data.Encoder) (map[string]string, error
 
 // Restore rebuilds a trained model, and the encoder of its rows.
 func Restore(metadata map[string]string, weights map[string]tensor.Tensor, kinds models.Kinds) (*Predictor, error) {
+	if metadata[MetadataLanguage] != "" {
+		return nil, ErrLanguageModel
+	}
 	if metadata[metadataModel] == "" || metadata[metadataPreprocessing] == "" {
 		return nil, errors.New("holds no trained model: its metadata lacks the model or the preprocessing")
 	}

@@ -55,7 +55,7 @@ func (x Extensions) rootCommand(stdout, stderr io.Writer) *cobra.Command {
 	root.AddCommand(
 		trainCommand(x), coordinatorCommand(x), workerCommand(x), secretCommand(), matmulCommand(x),
 		statusCommand(), compareCommand(), verifyCommand(x),
-		summariesCommand(), evalCommand(x), predictCommand(x), exportCommand(), uiCommand(), plotCommand(),
+		summariesCommand(), evalCommand(x), predictCommand(x), generateCommand(x), exportCommand(), uiCommand(), plotCommand(),
 	)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -38,6 +38,7 @@ var completions = map[string]cobra.CompletionFunc{
 	"KEY=VALUE": completeJobKeys,
 
 	"eval RUN":         completeFiles, // It may be an exported file.
+	"generate RUN":     completeFiles,
 	"predict RUN":      completeFiles,
 	"export FORMAT":    completeWords(slices.Sorted(maps.Keys(exporters))...),
 	"summaries FORMAT": completeWords(string(report.Table), string(report.CSV), string(report.JSON)),
@@ -46,10 +47,11 @@ var completions = map[string]cobra.CompletionFunc{
 
 // trainingKeys repeats the keys that package train keeps to itself. A test holds it to the manual.
 var trainingKeys = strings.Fields(`
-	seed replicas batch epochs steps patience audit checkpoint_every
+	seed replicas batch epochs steps patience validate_every audit checkpoint_every
 	data.train data.target data.targets data.train_labels data.validation data.validation_labels data.validation_fraction
-	data.decimal data.task data.columns data.missing data.encoding data.date_order data.text_buckets
-	model.kind model.hidden model.dropout model.embedding model.init model.freeze
+	data.decimal data.task data.columns data.missing data.encoding data.date_order data.text_buckets data.tokenizer
+	model.kind model.hidden model.dropout model.embedding model.init model.freeze model.context
+	model.layers model.width model.heads model.kv_heads model.head_size model.inner model.rope_theta model.norm_eps model.tie_embeddings model.lora
 	loss.balance loss.class_weights
 	optimizer.kind optimizer.lr optimizer.weight_decay optimizer.momentum optimizer.betas optimizer.groups optimizer.clip_norm
 	optimizer.warmup optimizer.schedule optimizer.step_size optimizer.gamma

@@ -38,7 +38,7 @@ func TestTheShellIsOfferedWhatFitsEachPlace(t *testing.T) {
 		{"compare a b c ", "", folders},
 		{"summaries run ", "", words},
 		{"summaries run --format ", "table csv json", words},
-		{"export run --format ", "npz safetensors tensorboard", words},
+		{"export run --format ", "huggingface npz safetensors tensorboard", words},
 		{"export run -o ", "", files},
 		{"predict ", "", files},
 		{"eval run ", "", files},
@@ -55,7 +55,7 @@ func TestTheKeysOfferedAreThoseOfTheManual(t *testing.T) {
 	manual, err := os.ReadFile("../../../docs/job-file.md")
 	require.NoError(t, err)
 	_, section, _ := strings.Cut(string(manual), "\n## Keys\n")
-	section, _, _ = strings.Cut(section, "\n#")
+	section, _, _ = strings.Cut(section, "\n## ")
 	var keys []string
 	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z_.]+)`").FindAllStringSubmatch(section, -1) {
 		keys = append(keys, row[1])

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/internal/app/report"
+	"github.com/lockstep/lockstep/internal/programs/languagemodel"
 	"github.com/lockstep/lockstep/internal/programs/weights"
 )
 
@@ -23,6 +24,7 @@ var exporters = map[string]exporter{
 	"safetensors": exportWeights(weights.Set.WriteSafetensors),
 	"npz":         exportWeights(weights.Set.WriteNPZ),
 	"tensorboard": exportTensorBoard,
+	"huggingface": exportHuggingFace,
 }
 
 func exportFormats() string { return strings.Join(slices.Sorted(maps.Keys(exporters)), " or ") }
@@ -33,13 +35,15 @@ func exportCommand() *cobra.Command {
 	var f exportFlags
 	command := &cobra.Command{
 		Use:   "export RUN -o PATH",
-		Short: "Write a run's weights to one file, or its summaries for TensorBoard",
+		Short: "Write a run's weights to one file or for Hugging Face, or its summaries for TensorBoard",
 		Long: `Write a run's weights to one file, with the model and its preprocessing as metadata.
 PyTorch and NumPy read it, and eval and predict take it in place of the run.
 
+With --format huggingface, write a language model into the folder PATH, as transformers loads it.
 With --format tensorboard, write every point of its summaries into the folder PATH.`,
 		Example: `  lockstep export runs/first -o model.safetensors
   lockstep export runs/first --format npz -o weights.npz
+  lockstep export runs/book --format huggingface -o book-model
   lockstep export runs/first --format tensorboard -o logs/first`,
 		Args: arguments(1, 1),
 		RunE: f.run,
@@ -67,6 +71,9 @@ func exportWeights(write func(weights.Set, io.Writer) error) exporter {
 		set, err := weights.Read(run)
 		if err == nil {
 			err = checkOutputFile(command.Context(), run, path)
+		}
+		if err == nil {
+			set, err = languagemodel.Whole(set)
 		}
 		if err != nil {
 			return badInput(err)

@@ -22,7 +22,7 @@ type output interface {
 	// describe says what the job is about to do.
 	describe(config coordinator.Config) string
 	// writeResult prints the result of a finished run, whose folder is now dir.
-	writeResult(w io.Writer, result store.Result, steps int64, dir string) error
+	writeResult(w io.Writer, job store.Job, result store.Result, dir string) error
 	// onStop says what happens if the job is stopped early.
 	onStop() stopBehavior
 }
@@ -52,8 +52,8 @@ func (runOutput) describe(config coordinator.Config) string {
 	return fmt.Sprintf("Training %s in %s", plural(config.Job.Steps, "step"), config.Dir)
 }
 
-func (runOutput) writeResult(w io.Writer, result store.Result, steps int64, dir string) error {
-	return report.WriteResult(w, result, steps, dir)
+func (runOutput) writeResult(w io.Writer, job store.Job, result store.Result, dir string) error {
+	return report.WriteResult(w, job, result, dir)
 }
 
 func (runOutput) onStop() stopBehavior { return stopBehavior{when: "at a checkpoint", resumable: true} }

@@ -57,7 +57,7 @@ func (o *matmulOutput) describe(config coordinator.Config) string {
 	return fmt.Sprintf("Computing %s in %s", o.result, plural(config.Job.Steps, "step"))
 }
 
-func (o *matmulOutput) writeResult(w io.Writer, _ store.Result, _ int64, _ string) error {
+func (o *matmulOutput) writeResult(w io.Writer, _ store.Job, _ store.Result, _ string) error {
 	_, err := fmt.Fprintf(w, "%s: %s\n", report.Printable(o.result.Path()), o.result)
 	return err
 }

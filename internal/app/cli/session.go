@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -49,6 +50,7 @@ func newSession(command *cobra.Command, t task, flags runFlags) (*session, error
 	if err := checkKernel(); err != nil {
 		return nil, err
 	}
+	debug.FreeOSMemory() // Checking the job has built its model, which the workers now need the room for.
 	s := &session{
 		config:   coordinator.Config{Job: t.job, Dir: flags.dir, Secret: secret},
 		notes:    t.notes,
@@ -56,7 +58,7 @@ func newSession(command *cobra.Command, t task, flags runFlags) (*session, error
 		json:     flags.json,
 		stdout:   command.OutOrStdout(),
 		console:  report.NewConsole(flags.logs.consoleOutput(command.ErrOrStderr())),
-		progress: report.NewProgress(t.job.Steps),
+		progress: report.NewProgress(t.job),
 	}
 	s.config.Logger = flags.logs.logger(s.console, slog.LevelWarn)
 	return s, s.listenForMetrics(flags.metrics)
@@ -82,7 +84,7 @@ func (s *session) run(ctx context.Context) error {
 			commitErr = s.output.commit()
 		}
 		if s.json && writeErr == nil && commitErr == nil {
-			writeErr = report.WriteEvent(s.stdout, e)
+			writeErr = report.WriteEvent(s.stdout, s.config.Job, e)
 		}
 	}
 	c, err := coordinator.Open(s.config)
@@ -127,7 +129,7 @@ func (s *session) run(ctx context.Context) error {
 	case s.json:
 		return writeErr
 	default:
-		return s.output.writeResult(s.stdout, result, s.config.Job.Steps, dir)
+		return s.output.writeResult(s.stdout, s.config.Job, result, dir)
 	}
 }
 

@@ -7,10 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/store"
 )
 
-var tableName = regexp.MustCompile(`(?i)\.[ct]sv(\.gz)?$`)
+var (
+	tableName = regexp.MustCompile(`(?i)\.[ct]sv(\.gz)?$`)
+	textName  = regexp.MustCompile(`(?i)\.(txt|jsonl)(\.gz)?$`)
+)
 
 type trainFlags struct {
 	launcher     launchFlags
@@ -29,7 +33,8 @@ With no job, it goes on with the run in --run, or else learns the built-in digit
 		Example: `  lockstep train --workers 3
   lockstep train job.toml --run runs/first --set optimizer.lr=3e-4
   lockstep train --run runs/first --set epochs=10
-  lockstep train --data table.csv --target label`,
+  lockstep train --data table.csv --target label
+  lockstep train --data book.txt --set data.task=language --run runs/book`,
 		Args:   arguments(0, 1),
 		PreRun: catchSignals,
 		RunE:   f.run,
@@ -38,7 +43,7 @@ With no job, it goes on with the run in --run, or else learns the built-in digit
 	f.launcher.common.addSetTo(command)
 	f.launcher.common.addMetricsTo(command)
 	flags := command.Flags()
-	flags.StringVar(&f.data, "data", "", "train on the table in `FILE`, with no need of a job file")
+	flags.StringVar(&f.data, "data", "", "train on the table or the text in `FILE`, with no need of a job file")
 	flags.StringVar(&f.target, "target", "", "the `COLUMN` of --data to predict")
 	return command
 }
@@ -46,9 +51,20 @@ With no job, it goes on with the run in --run, or else learns the built-in digit
 func (f *trainFlags) run(command *cobra.Command, args []string) error {
 	t, err := f.task(args)
 	if err != nil {
-		return badInput(err)
+		return badInput(f.explain(err, args))
 	}
 	return f.launcher.launch(command, t)
+}
+
+// explain answers in flags where the user has given data and no job file.
+func (f *trainFlags) explain(err error, args []string) error {
+	switch {
+	case len(args) == 0 && f.data != "" && errors.Is(err, models.ErrNoTarget):
+		return errors.New("--data FILE needs --target COLUMN for a table, or --set data.task=language for a text")
+	case len(args) > 0 && textName.MatchString(args[0]):
+		return fmt.Errorf("%w; to train on a text, use: lockstep train --data %s --set data.task=language", err, shellWord(args[0]))
+	}
+	return err
 }
 
 // task reads the job from the first of these that is given: the job file, --data, or the run in --run.
@@ -57,12 +73,15 @@ func (f *trainFlags) task(args []string) (task, error) {
 	if len(args) > 0 && tableName.MatchString(args[0]) {
 		return task{}, fmt.Errorf("%s is a table, not a job file; use: lockstep train --data %s --target COLUMN", args[0], shellWord(args[0]))
 	}
-	if (f.data == "") != (f.target == "") {
-		return task{}, errors.New("--data FILE and --target COLUMN go together: the table, and its column to predict; for several targets or none, use --set data.train=FILE")
+	if f.data == "" && f.target != "" {
+		return task{}, errors.New("--target COLUMN needs --data FILE: the table whose column it is")
 	}
 	var sets []string
 	if f.data != "" {
-		sets = []string{"data.train=" + tomlString(f.data), "data.target=" + tomlString(f.target)}
+		sets = append(sets, "data.train="+tomlString(f.data))
+	}
+	if f.target != "" {
+		sets = append(sets, "data.target="+tomlString(f.target))
 	}
 	sets = append(sets, f.launcher.common.sets...)
 	programs, dir := f.launcher.extensions.programs(), f.launcher.common.dir

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
 )
 
@@ -25,7 +26,7 @@ func play(c *Console, p *Progress, from, to int64, interval time.Duration) {
 
 func TestALogGetsAFewPlainLines(t *testing.T) {
 	var out strings.Builder
-	play(NewConsole(&out), NewProgress(1000), 1, 1000, 10*time.Millisecond)
+	play(NewConsole(&out), NewProgress(store.Job{Steps: 1000}), 1, 1000, 10*time.Millisecond)
 	assert.Equal(t, `step  200/1000  loss 0.005     50.0k samples/s  0:08 left
 step  400/1000  loss 0.0025    50.0k samples/s  0:06 left
 step  600/1000  loss 0.001667  50.0k samples/s  0:04 left
@@ -36,13 +37,13 @@ step 1000/1000  loss 0.001     50.0k samples/s  0:00 left
 
 func TestALongRunsLogHearsOfItEveryMinute(t *testing.T) {
 	var out strings.Builder
-	play(NewConsole(&out), NewProgress(100000), 1, 150, time.Second)
+	play(NewConsole(&out), NewProgress(store.Job{Steps: 100000}), 1, 150, time.Second)
 	assert.Equal(t, 2, strings.Count(out.String(), "\n"))
 	assert.Contains(t, out.String(), "500 samples/s  27:44:39 left")
 }
 
 func TestSpeedIsMeasuredAfreshAfterAReturnToACheckpoint(t *testing.T) {
-	c, p := NewConsole(new(strings.Builder)), NewProgress(1000)
+	c, p := NewConsole(new(strings.Builder)), NewProgress(store.Job{Steps: 1000})
 	play(c, p, 1, 50, time.Millisecond)
 	play(c, p, 11, 20, 100*time.Millisecond)
 	assert.Equal(t, []string{"5.0k samples/s", "1:38 left"}, p.figures()[2:])
@@ -51,7 +52,7 @@ func TestSpeedIsMeasuredAfreshAfterAReturnToACheckpoint(t *testing.T) {
 func TestTheBarIsThrottledAndGivesWayToNotes(t *testing.T) {
 	var out strings.Builder
 	c := &Console{out: &out, terminal: os.Stdin}
-	play(c, NewProgress(2000), 1, 1001, time.Millisecond)
+	play(c, NewProgress(store.Job{Steps: 2000}), 1, 1001, time.Millisecond)
 	assert.LessOrEqual(t, strings.Count(out.String(), "\r"), 2*11, "ten times a second, once for the bar and once for its figures")
 	assert.Contains(t, out.String(), "50% "+strings.Repeat("█", 15)+strings.Repeat("░", 15))
 

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/store"
 )
 
 // These types are the JSON events. Scripts rely on every name in them.
@@ -38,12 +39,13 @@ type (
 		eventAtStep
 		WeightsSHA256    string            `json:"weights_sha256"`
 		SamplesPerSecond number            `json:"samples_per_s"`
+		TokensPerSecond  *number           `json:"tokens_per_s,omitempty"`
 		Metrics          map[string]number `json:"metrics"`
 	}
 )
 
-// WriteEvent writes e as one line of JSON, unless it is only meant for people.
-func WriteEvent(w io.Writer, e coordinator.Event) error {
+// WriteEvent writes an event of a job as one line of JSON, unless it is only meant for people.
+func WriteEvent(w io.Writer, job store.Job, e coordinator.Event) error {
 	head := eventHead{e.Kind, float64(e.Time.UnixMicro()) / 1e6}
 	out := json.NewEncoder(w)
 	switch e.Kind {
@@ -62,9 +64,11 @@ func WriteEvent(w io.Writer, e coordinator.Event) error {
 		for tag, value := range e.Result.Metrics {
 			metrics[tag] = number(value)
 		}
-		return out.Encode(doneEvent{
-			eventAtStep{head, e.Result.Step}, e.Result.WeightsSHA256, number(e.Result.SamplesPerSecond), metrics,
-		})
+		done := doneEvent{eventAtStep{head, e.Result.Step}, e.Result.WeightsSHA256, number(e.Result.SamplesPerSecond), nil, metrics}
+		if tokens := tokensPerSample(job); tokens > 0 {
+			done.TokensPerSecond = new(done.SamplesPerSecond * number(tokens))
+		}
+		return out.Encode(done)
 	default:
 		return nil
 	}

@@ -23,7 +23,7 @@ func TestEventsHaveExactlyTheirDocumentedFields(t *testing.T) {
 		coordinator.Listening, coordinator.Waiting, coordinator.WorkerJoined, coordinator.WorkerLeft,
 		coordinator.Step, coordinator.Checkpoint, coordinator.Resumed, coordinator.Done,
 	} {
-		require.NoError(t, WriteEvent(&out, e))
+		require.NoError(t, WriteEvent(&out, store.Job{}, e))
 	}
 	//nolint:testifylint // These are lines of JSON, not one document.
 	assert.Equal(t, `{"event":"listening","time":1700000000.25,"address":"127.0.0.1:9"}

@@ -73,8 +73,9 @@ func (p *Predictions) Flush() error {
 }
 
 // WriteMetrics writes the figures of an evaluation: for people, or exactly, as one JSON object.
-func WriteMetrics(w io.Writer, rows int, metrics map[string]float64, asJSON bool) error {
-	table, object := [][]string{{"rows", strconv.Itoa(rows)}}, map[string]any{"rows": rows}
+// They are those of count rows or tokens, as unit says.
+func WriteMetrics(w io.Writer, unit string, count int64, metrics map[string]float64, asJSON bool) error {
+	table, object := [][]string{{unit, strconv.FormatInt(count, 10)}}, map[string]any{unit: count}
 	for _, name := range slices.Sorted(maps.Keys(metrics)) {
 		table, object[name] = append(table, []string{name, fmt.Sprintf("%.6g", metrics[name])}), number(metrics[name])
 	}

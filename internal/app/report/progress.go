@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/store"
 )
 
 const (
@@ -17,8 +18,9 @@ const (
 
 // Progress follows a run's steps to tell its loss, its speed and the time left.
 type Progress struct {
-	steps int64
-	loss  string
+	steps           int64
+	tokensPerSample int
+	loss            string
 	// Speed is measured from since to now; next takes over from since once it is a window old.
 	since, next, now mark
 }
@@ -29,9 +31,9 @@ type mark struct {
 	samples int64
 }
 
-// NewProgress returns the Progress of a run that has this many steps in all.
-func NewProgress(steps int64) *Progress {
-	return &Progress{steps: steps}
+// NewProgress returns the Progress of a run of the job.
+func NewProgress(job store.Job) *Progress {
+	return &Progress{steps: job.Steps, tokensPerSample: tokensPerSample(job)}
 }
 
 // Add takes in a step event.
@@ -62,7 +64,8 @@ func (p *Progress) figures() []string {
 		return figures
 	}
 	if samples := p.now.samples - p.since.samples; samples > 0 {
-		figures = append(figures, rate(float64(samples)/seconds)+" samples/s")
+		figure, unit := speed(float64(samples)/seconds, p.tokensPerSample)
+		figures = append(figures, figure+" "+unit)
 	}
 	left := seconds / float64(p.now.step-p.since.step) * float64(p.steps-p.now.step)
 	return append(figures, clock(left)+" left")

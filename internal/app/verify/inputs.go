@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/programs/languagemodel"
 	"github.com/lockstep/lockstep/store"
 )
 
@@ -18,6 +19,11 @@ func locateInputs(job store.Job, dataPaths []string) (_ store.Job, err error) {
 			return store.Job{}, fmt.Errorf("--data: %w", err)
 		}
 	}
+	tokens, err := languagemodel.RestoreTokens(job, dataPaths)
+	if err != nil {
+		return store.Job{}, err
+	}
+	dataPaths = append(tokens, dataPaths...)
 	job.Inputs = slices.Clone(job.Inputs)
 	for i, input := range job.Inputs {
 		if job.Inputs[i].Path, err = findInput(input, dataPaths); err != nil {

@@ -20,6 +20,8 @@ type Set struct {
 	Metadata map[string]string
 	// Warnings say where these are not the weights of a finished run.
 	Warnings []string
+	// Job is the run's, and zero for an exported file.
+	Job store.Job
 }
 
 // Read reads the run or the exported file at path.
@@ -57,7 +59,7 @@ func readRun(dir string) (Set, error) {
 	case len(checkpoint.Weights) == 0:
 		return Set{}, fmt.Errorf("the run in %s is of the program %q, which has no weights", dir, run.Job.Program)
 	}
-	set := Set{Tensors: map[string]tensor.Tensor{}, Metadata: run.Job.Metadata}
+	set := Set{Tensors: map[string]tensor.Tensor{}, Metadata: run.Job.Metadata, Job: run.Job}
 	for _, name := range checkpoint.Weights {
 		set.Tensors[name] = checkpoint.State[name]
 	}

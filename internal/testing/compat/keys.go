@@ -28,6 +28,8 @@ func tomlType(t reflect.Type) string {
 		return "integer"
 	case zero.CanFloat():
 		return "float"
+	case t.Kind() == reflect.Pointer:
+		return tomlType(t.Elem())
 	case t.Kind() == reflect.Slice:
 		return "list of " + tomlType(t.Elem())
 	case t.Kind() == reflect.Map:

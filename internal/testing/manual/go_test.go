@@ -23,8 +23,8 @@ const module = "github.com/lockstep/lockstep"
 
 // ours are the public packages.
 var ours = []string{
-	module, module + "/cluster", module + "/coordinator", module + "/model", module + "/nn", module + "/ragged", module + "/replica", module + "/runview",
-	module + "/serve", module + "/store", module + "/summary", module + "/tensor", module + "/tensor/portable", module + "/tensorio", module + "/train",
+	module, module + "/cluster", module + "/coordinator", module + "/language", module + "/model", module + "/nn", module + "/ragged",
+	module + "/replica", module + "/runview", module + "/serve", module + "/store", module + "/summary", module + "/tensor", module + "/tensor/portable", module + "/tensorio", module + "/train",
 }
 
 // importable are the packages that a block may use without importing them.

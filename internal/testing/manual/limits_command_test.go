@@ -104,6 +104,26 @@ func setting(format string, others ...string) trial {
 	return func(f capped, n int) error { return f.train(append(others, fmt.Sprintf(format, n))...) }
 }
 
+// trainOnText runs one step of a tiny transformer.
+func (f capped) trainOnText(name, content string, keys ...string) error {
+	f.T.Helper()
+	f.Write(name, content)
+	args := []string{"train", "--data", name}
+	for _, key := range append([]string{"data.task=language", "steps=1", "batch=1", "model.layers=1", "model.width=2", "model.inner=1"}, keys...) {
+		args = append(args, "--set", key)
+	}
+	return f.With("XDG_CACHE_HOME=" + f.Path).lockstep(args...)
+}
+
+func (f capped) With(env ...string) capped { return capped{f.Folder.With(env...), f.bin} }
+
+// textSetting is [setting] for a language job.
+func textSetting(format string, others ...string) trial {
+	return func(f capped, n int) error {
+		return f.trainOnText("text.txt", "A short text.", append(others, fmt.Sprintf(format, n))...)
+	}
+}
+
 func flagOfTrain(name string) trial {
 	return func(f capped, n int) error { return f.lockstep("train", "--set", "steps=1", name, strconv.Itoa(n)) }
 }
@@ -186,6 +206,20 @@ var commandLimits = map[string]limit{
 			return nil
 		}
 		return err
+	}},
+
+	"A line of JSON Lines": {tooCostly: true, refusal: "line 1 is longer than", try: func(f capped, n int) error {
+		return f.trainOnText("text.jsonl", f.swelling(`{"text": "`, strings.Repeat("a", 1<<20), n>>20))
+	}},
+	"`model.context`": {tooCostly: true, refusal: "to {}", try: textSetting("model.context=%d")},
+	"`model.layers`":  {refusal: "to {}", try: textSetting("model.layers=%d", "model.lora=1", "patience=1")},
+	"`model.width`":   {refusal: "to {}", try: textSetting("model.width=%d", "model.heads=1", "model.head_size=2")},
+	"Parameters of a new transformer": {tooCostly: true, refusal: "the limit for a new model is {}", try: func(f capped, n int) error {
+		return textSetting("model.inner=%d", "model.width=4096")(f, n/4096/3)
+	}},
+	"A replica's tokens times a transformer's activations for each": {tooCostly: true, refusal: "activations, and the limit is {}", try: func(f capped, n int) error {
+		const inner = 1 << 18
+		return f.trainOnText("text.txt", strings.Repeat("text ", 1000), fmt.Sprintf("model.inner=%d", inner), fmt.Sprintf("model.context=%d", n/inner/3+1))
 	}},
 
 	"`--workers` and `--min-workers`": {tooCostly: true, refusal: "from 1 to {}", try: flagOfTrain("--workers")},

@@ -26,6 +26,7 @@ func writeSamples(folder testbed.Folder, text string) {
 	for name, content := range map[string]string{
 		"customers.csv": customers(400), "test.csv": customers(50), "new.csv": "age,plan\n41,basic\n23,plus\n",
 		"flowers.csv": flowers(150), "other.csv": flowers(90),
+		"book.txt": story(60), "sequel.txt": story(25),
 		"a.npy": array(t, 16, 12, 8), "b.npy": array(t, 8, 4), "points.npy": array(t, 60, 2),
 		"examples/fashion-mnist.toml": example("fashion-mnist.toml"),
 		"tickets.csv":                 example("synthetic/tickets.csv"), "ratings.csv": example("synthetic/ratings.csv"),
@@ -46,6 +47,12 @@ func customers(rows int) string {
 func flowers(rows int) string {
 	return table("length,width,species", rows, func(i int) string {
 		return fmt.Sprintf("%d.%d,1.%d,%s", 3+i%3, i%10, i%7, []string{"rose", "iris", "lily"}[i%3])
+	})
+}
+
+func story(lines int) string {
+	return table("Chapter 1", lines, func(i int) string {
+		return fmt.Sprintf("Once upon a time, %d %s lived by the %s.", 2+i, []string{"foxes", "bears", "owls"}[i%3], []string{"river", "hill"}[i%2])
 	})
 }
 

@@ -25,8 +25,8 @@ func generateCommand(x Extensions) *cobra.Command {
 		Short: "Continue a text with a language model",
 		Long: `Write the prompt, and then the text that a language model makes of it, as that comes.
 One seed gives one text on every CPU. RUN may be an exported file, or the folder of a Hugging Face checkpoint.`,
-		Example: `  lockstep generate runs/book --prompt "Once upon" --tokens 200
-  lockstep generate book-model --prompt "Chapter 1" --temperature 0`,
+		Example: `  lockstep generate runs/book --prompt Once --tokens 200
+  lockstep generate book-model --prompt Chapter --temperature 0`,
 		Args: arguments(1, 1),
 		RunE: f.run,
 	}

@@ -40,7 +40,7 @@ test-docs: ## Run the commands and compile the Go code that the manual shows (ne
 	go test -tags slow -run '^TestManual' -count 1 -timeout 30m ./internal/testing/manual
 
 test-interop: ## Test tokenisers, checkpoints and exports against the real transformers and tokenizers (needs `.ci/install interop`)
-	go test -tags slow -run '^TestInterop' -count 1 -timeout 30m ./internal/tokenizer ./internal/huggingface
+	go test -tags slow -run '^TestInterop' -count 1 -timeout 30m ./internal/tokenizer ./internal/huggingface ./internal/app/cli
 
 chaos: ## Train the reference job with a kill or freeze every second, on Linux; CHAOS_SEED=N repeats a choice of faults
 	go test -tags slow -run '^TestChaos' -count 1 -timeout 30m -v ./internal/app/cli

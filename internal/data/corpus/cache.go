@@ -147,7 +147,7 @@ func newKey(e Encoder) key {
 
 // watch adds what is read from the next file to the key.
 func (k key) watch(path string, file io.Reader) io.Reader {
-	_, _ = fmt.Fprintln(k.earlier, k.file.Sum(nil), jsonName.MatchString(path))
+	_, _ = fmt.Fprintf(k.earlier, "%x %t\n", k.file.Sum(nil), jsonName.MatchString(path))
 	k.file.Reset()
 	return io.TeeReader(file, k.file)
 }

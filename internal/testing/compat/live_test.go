@@ -41,7 +41,9 @@ func TestEventsAndMetricsKeepTheirNames(t *testing.T) {
 	require.NoError(t, worker.Kill())
 	training.Next("worker_left")
 	lines = nil
-	for _, event := range slices.Concat(first, training.Kill().Lines) {
+	last := training.Kill().Lines
+	onText := u.run("train", "--data", "data/orders.csv", "--set", "data.task=language", "--set", "steps=1", "--set", "model.width=8", "--json")
+	for _, event := range slices.Concat(first, last, onText) {
 		lines = append(lines, fields(t, testbed.ParseEvent(t, event).Event, event)...)
 	}
 	compat.Pin(t, "events.txt", lines)

@@ -27,8 +27,8 @@ var fixedSettings = []struct {
 	{"hidden_act", []string{`"silu"`, `"swish"`}},
 	{"attention_bias", []string{"false"}},
 	{"mlp_bias", []string{"false"}},
-	{"attention_dropout", []string{"0", "0.0"}},
-	{"partial_rotary_factor", []string{"1", "1.0"}},
+	{"attention_dropout", []string{"0"}},
+	{"partial_rotary_factor", []string{"1"}},
 	{"rope_interleaved", []string{"false"}},
 	{"sliding_window", nil},
 	{"use_sliding_window", []string{"false"}},
@@ -93,7 +93,7 @@ func checkSettings(o object) error {
 		return errors.New(`model_type is missing, and must be "llama"`)
 	}
 	for _, setting := range fixedSettings {
-		if value := o[setting.key]; !isNull(value) && !slices.Contains(setting.allowed, compact(value)) {
+		if value := o[setting.key]; !isNull(value) && !slices.Contains(setting.allowed, canonical(value)) {
 			return unsupported(setting.key, value, append(slices.Clip(setting.allowed), "null")[0])
 		}
 	}
@@ -122,13 +122,13 @@ func readRope(o object, theta *float64) error {
 		}
 		// The type comes first, as it is the cause of any other key.
 		for _, key := range append([]string{"rope_type", "type"}, slices.Sorted(maps.Keys(rope))...) {
-			switch value := compact(rope[key]); {
+			switch value := canonical(rope[key]); {
 			case isNull(rope[key]), key == "rope_theta":
 			case key == "rope_type" || key == "type":
 				if value != `"default"` {
 					return unsupported(table+"."+key, rope[key], `"default"`)
 				}
-			case key != "partial_rotary_factor" || value != "1" && value != "1.0":
+			case key != "partial_rotary_factor" || value != "1":
 				return unsupported(table+"."+key, rope[key], "plain rotary positions")
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/lockstep/lockstep/internal/jobkey"
 )
@@ -41,6 +42,14 @@ func compact(value json.RawMessage) string {
 	var line bytes.Buffer
 	_ = json.Compact(&line, value) // It has been parsed.
 	return line.String()
+}
+
+// canonical is compact, with one spelling for each number.
+func canonical(value json.RawMessage) string {
+	if n, err := strconv.ParseFloat(string(value), 64); err == nil {
+		return fmt.Sprint(n)
+	}
+	return compact(value)
 }
 
 // show returns a value for a message: short, and on one line.

@@ -121,7 +121,7 @@ func TestReadNeedsNoWeights(t *testing.T) {
 }
 
 func TestMissingKeysHaveLlamaConfigsDefaults(t *testing.T) {
-	c, err := parseConfig([]byte(`{"model_type": "llama", "head_dim": null, "is_llama_config": true, "pretraining_tp": 1}`))
+	c, err := parseConfig([]byte(`{"model_type": "llama", "head_dim": null, "is_llama_config": true, "pretraining_tp": 1, "attention_dropout": 0E-01}`))
 	require.NoError(t, err)
 	assert.Equal(t, transformer.Config{
 		Vocabulary: 32000, Layers: 32, Width: 4096, Heads: 32, KVHeads: 32, HeadSize: 128, Inner: 11008, Positions: 2048,

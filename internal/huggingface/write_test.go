@@ -3,6 +3,7 @@ package huggingface
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -62,14 +63,14 @@ func TestAnExportReplacesAnEarlierOneAndKeepsOtherFiles(t *testing.T) {
 	require.NoError(t, Write(path, m, source))
 	require.NoError(t, os.WriteFile(filepath.Join(path, "README.md"), nil, 0o666))
 
-	m = newModel(t, 256)
+	m = newModel(t, 40_000) // The embedding is read in three blocks.
 	require.NoError(t, Write(path, m, Checkpoint{Tokenizer: tokenizer.Bytes()}))
 	assert.Equal(t, []string{"README.md", configName, weightsName, tokenizerName, tokenizerConfigName}, namesIn(t, path))
 	c, loaded := load(t, path)
 	assert.Empty(t, c.EndOfText)
 	assert.Equal(t, m.Config(), c.Config)
 	for name, want := range m.LlamaWeights() {
-		assert.Equal(t, want.Bytes(), loaded.LlamaWeights()[name].Bytes(), name)
+		assert.True(t, slices.Equal(want.Bytes(), loaded.LlamaWeights()[name].Bytes()), name)
 	}
 }
 

@@ -58,7 +58,7 @@ func (x textSource) newTrainer(spec replica.Spec, s settings, kinds models.Kinds
 	if int64(context) >= x.train.Len() {
 		return nil, jobkey.Bad("model.context", "is %d, but the text has only %d tokens to train on, which allow at most %d", context, x.train.Len(), x.train.Len()-1)
 	}
-	if err := checkActivations(s.Batch, spec.Replicas, context*x.activationsPerToken(s.Model)); err != nil {
+	if err := checkActivations(s.Batch, spec.Replicas, context*x.origin.Describe(s.Model).ActivationsPerToken()); err != nil {
 		return nil, err
 	}
 	m, err := x.origin.Build(s.Model, spec.Seed, kinds)
@@ -72,14 +72,6 @@ func (x textSource) newTrainer(spec replica.Spec, s settings, kinds models.Kinds
 	plan := planTextValidation(f.validation.Count(), m.Parameters(), spec, s)
 	f.validationRows = plan.rows
 	return &trainer{feed: f, validation: plan, model: m.Network, blueprint: m.Blueprint, sample: f.sampler(m)}, nil
-}
-
-// activationsPerToken counts what a backward pass keeps. Of a user's kind only the logits are known.
-func (x textSource) activationsPerToken(k models.Keys) int {
-	if !k.IsTransformer() {
-		return x.origin.Tokenizer.Size()
-	}
-	return k.Layers * (4*k.Width + 2*(k.Heads+k.KVHeads)*k.HeadSize + 3*k.Inner)
 }
 
 type textFeed struct {

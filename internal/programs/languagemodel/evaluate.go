@@ -12,8 +12,11 @@ import (
 	"github.com/lockstep/lockstep/tensor"
 )
 
-// passTokens is how many tokens go through the model at a time: enough to share among the cores.
-const passTokens = 2048
+// A pass has enough tokens to share among the cores, unless their activations would take over 256 MiB.
+const (
+	maxPassTokens      = 2048
+	maxPassActivations = 1 << 26
+)
 
 // An Evaluation is how a model does on a text.
 type Evaluation struct {
@@ -24,7 +27,10 @@ type Evaluation struct {
 
 // Evaluate measures the model on the tokens that read hands to emit, in consecutive windows. Name is the text's, for messages.
 func (m *Model) Evaluate(ctx context.Context, name string, read func(emit func([]int32) error) error) (Evaluation, error) {
-	e := evaluator{context: m.Keys.Context, runner: forward.NewRunner(m.Network, m.Blueprint, nil), score: forward.NewScore(m.Network)}
+	e := evaluator{
+		context: m.Keys.Context, passRows: max(min(maxPassActivations/m.ActivationsPerToken(), maxPassTokens)/m.Keys.Context, 1),
+		runner: forward.NewRunner(m.Network, m.Blueprint, nil), score: forward.NewScore(m.Network),
+	}
 	var metrics map[string]float64
 	err := m.withEngine(func(engine *tensor.Engine) error {
 		e.engine = engine
@@ -46,10 +52,11 @@ func (m *Model) Evaluate(ctx context.Context, name string, read func(emit func([
 
 // An evaluator cuts a stream of tokens into windows, each of which begins with the last token of the one before.
 type evaluator struct {
-	context int
-	engine  *tensor.Engine
-	runner  *forward.Runner
-	score   *forward.Score
+	context, passRows int
+
+	engine *tensor.Engine
+	runner *forward.Runner
+	score  *forward.Score
 
 	window []int32
 	batch  data.Batch
@@ -61,7 +68,7 @@ func (e *evaluator) add(ctx context.Context, tokens []int32) error {
 		if e.window = append(e.window, token); len(e.window) > e.context {
 			e.endWindow()
 		}
-		if e.batch.Rows*e.context < passTokens {
+		if e.batch.Rows < e.passRows {
 			continue
 		}
 		if err := cmp.Or(e.measure(), ctx.Err()); err != nil {

@@ -129,3 +129,12 @@ func agree[T int | float64](key string, given, has T) error {
 func contradiction[T int | float64 | bool](key string, given, has T) error {
 	return fmt.Errorf("model.%s is %v, but the model of model.init has %v: leave the key out", key, given, has)
 }
+
+// ActivationsPerToken counts the numbers that a pass keeps for each token. Of a user's kind only the logits are known.
+func (d Description) ActivationsPerToken() int {
+	k := d.Keys
+	if !k.IsTransformer() {
+		return d.Tokenizer.Size()
+	}
+	return k.Layers * (4*k.Width + 2*(k.Heads+k.KVHeads)*k.HeadSize + 3*k.Inner)
+}

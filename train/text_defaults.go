@@ -22,7 +22,9 @@ type textRecipe struct {
 	lr, peakLR, weightDecay float64
 	// The length is steps, unless that is more than so many epochs.
 	steps, epochs, leastSteps int64
-	patience                  int
+	// patience is for a text so short that leastSteps are more than those epochs. On a longer
+	// one it could keep an early model, only because the text's end is unlike the rest.
+	patience int
 }
 
 func (x textSource) recipe(k models.Keys) textRecipe {
@@ -35,7 +37,7 @@ func (x textSource) recipe(k models.Keys) textRecipe {
 	// With bytes the default model takes about two minutes on two cores. Its blocks cost as much as so many tokens of a vocabulary.
 	const stepsOnBytes, blocksInTokens = 2500, 6300
 	steps := max(stepsOnBytes*(blocksInTokens+256)/int64(blocksInTokens+x.origin.Tokenizer.Size()), 400)
-	return textRecipe{lr: 1e-3, peakLR: 2e-3, weightDecay: 0.1, steps: min(steps, stepsOnBytes), epochs: 20, leastSteps: 200, patience: 4}
+	return textRecipe{lr: 1e-3, peakLR: 2e-3, weightDecay: 0.1, steps: min(steps, stepsOnBytes), epochs: 20, leastSteps: 200, patience: 10}
 }
 
 func (x textSource) chooseDefaults(j *jobKeys) (notes []string, err error) {
@@ -86,7 +88,8 @@ func describeLanguageModel(k models.Keys) string {
 // follow gives a job its length, and what goes with that.
 func (x textSource) follow(r textRecipe, j *jobKeys) (note string) {
 	o := &j.Optimizer
-	j.Steps = max(min(r.steps, r.epochs*x.stepsPerEpoch(j.settings())), r.leastSteps)
+	safeSteps := r.epochs * x.stepsPerEpoch(j.settings())
+	j.Steps = max(min(r.steps, safeSteps), r.leastSteps)
 	if j.open("optimizer.schedule", o.Schedule == scheduleConstant) {
 		o.Schedule = scheduleCosine
 	}
@@ -102,7 +105,7 @@ func (x textSource) follow(r textRecipe, j *jobKeys) (note string) {
 	if o.Kind == "adamw" && j.open("optimizer.weight_decay", o.WeightDecay == 0) {
 		o.WeightDecay = r.weightDecay
 	}
-	if x.validation.Len() > 1 && j.open("patience", j.Patience == 0) {
+	if j.Steps > safeSteps && x.validation.Len() > 1 && j.open("patience", j.Patience == 0) {
 		j.Patience = r.patience
 	}
 	note = fmt.Sprintf("training: %d steps in batches of %d, at a %s rate of %g", j.Steps, j.Batch, o.Schedule, o.LR)

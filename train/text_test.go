@@ -117,8 +117,9 @@ func TestATextAloneGetsAJobThatReadsBackTheSame(t *testing.T) {
 		lines      int
 		sets, want []string
 	}{
-		{100_000, []string{"data.task=language"}, []string{"steps = 2500", "batch = 8", "replicas = 4", "context = 128", "inner = 352", "heads = 4", "patience = 4", "'cosine'"}},
+		{100_000, []string{"data.task=language"}, []string{"steps = 2500", "batch = 8", "replicas = 4", "context = 128", "inner = 352", "heads = 4", "'cosine'"}},
 		{2, []string{"model.kind=transformer", "optimizer.warmup=0", "patience=0"}, []string{"steps = 200", "context = 28"}},
+		{50, []string{"data.task=language"}, []string{"steps = 200", "patience = 10"}},
 		{50, []string{"model.init=" + tiedCheckpoint, "model.lora=2"}, []string{"context = 96", "kv_heads = 2", "lr = 0.0005", "kind = 'transformer'"}},
 		{50, []string{"data.tokenizer=" + tiedCheckpoint + "/tokenizer.json", "epochs=3"}, []string{"task = 'language'", "'constant'"}},
 	} {

@@ -62,7 +62,7 @@ func (j *joiner) addFile(file io.Reader, name string) error {
 	switch {
 	case err != nil:
 	case c.jsonLines:
-		err = eachRecord(c, func(text string) error {
+		err = eachRecord(c.Reader, func(text string) error {
 			tokens, err := j.Tokenizer.Encode([]byte(text))
 			if err != nil {
 				return err

@@ -3,7 +3,6 @@ package corpus
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,7 +13,7 @@ import (
 )
 
 // maxLineBytes bounds a line of JSON, which is held whole. A long book has a few MiB.
-const maxLineBytes = 256 << 20
+const maxLineBytes = 64 << 20
 
 var byteOrderMark = []byte("\xef\xbb\xbf")
 
@@ -23,26 +22,40 @@ type record struct {
 }
 
 // eachRecord hands use the text of each line that is not blank.
-func eachRecord(file io.Reader, use func(text string) error) error {
-	lines, number := bufio.NewScanner(file), 1
-	lines.Buffer(nil, maxLineBytes+len("\n"))
-	for ; lines.Scan(); number++ {
-		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), byteOrderMark))
-		if len(line) == 0 {
+func eachRecord(file *bufio.Reader, use func(text string) error) error {
+	var line []byte
+	for number, last := 1, false; !last; number++ {
+		var err error
+		line, err = readLine(file, line[:0])
+		if len(line) > maxLineBytes {
+			return fmt.Errorf("line %d is longer than %d MiB, the limit", number, maxLineBytes>>20)
+		}
+		if last = errors.Is(err, io.EOF); err != nil && !last {
+			return err
+		}
+		object := bytes.TrimSpace(bytes.TrimPrefix(line, byteOrderMark))
+		if len(object) == 0 {
 			continue
 		}
-		text, err := textOf(line)
-		if err != nil { // A file that is cut short ends in half a line.
-			return cmp.Or(lines.Err(), fmt.Errorf("line %d %w", number, err))
+		text, err := textOf(object)
+		if err != nil {
+			return fmt.Errorf("line %d %w", number, err)
 		}
 		if err := use(text); err != nil {
 			return err
 		}
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("line %d is longer than %d MiB, the limit", number, maxLineBytes>>20)
+	return nil
+}
+
+// readLine stops past the limit. A bufio.Scanner would search a long line from its start again after each read.
+func readLine(file *bufio.Reader, line []byte) ([]byte, error) {
+	for {
+		part, err := file.ReadSlice('\n')
+		if line = append(line, part...); !errors.Is(err, bufio.ErrBufferFull) || len(line) > maxLineBytes {
+			return line, err
+		}
 	}
-	return lines.Err()
 }
 
 func textOf(line []byte) (string, error) {

@@ -21,10 +21,8 @@ func (t *Tape) SwiGLU(x Value) Value {
 	type args struct{ y, x array }
 	y := t.empty(dims...)
 	inParallel(t, y.height(), rowsIn(float32Grain, y.Dim(-1)), args{y, x.dense()}, func(s *args, from, to int) {
-		y, x, width := s.y.floats(), s.x.floats(), s.y.Dim(-1)
-		for at := from * width; at < to*width; at += width {
-			vector.SwiGLU(y[at:at+width], x[2*at:], x[2*at+width:])
-		}
+		x, width := s.x.rows(from, to), s.y.Dim(-1)
+		vector.SwiGLU(s.y.rows(from, to), x, x[width:], to-from, width, 2*width)
 	})
 	return t.record(y, gating{})
 }
@@ -36,10 +34,8 @@ func (gating) backward(t *Tape, n *node, grad array) {
 	x := n.inputs[0].dense()
 	dst := t.emptyLike(x)
 	inParallel(t, grad.height(), rowsIn(float32Grain, grad.Dim(-1)), args{dst, t.dense(grad), x}, func(s *args, from, to int) {
-		dst, grad, x, width := s.dst.floats(), s.grad.floats(), s.x.floats(), s.grad.Dim(-1)
-		for at := from * width; at < to*width; at += width {
-			vector.SwiGLUGrad(dst[2*at:2*at+width], dst[2*at+width:], grad[at:], x[2*at:], x[2*at+width:])
-		}
+		dst, x, width := s.dst.rows(from, to), s.x.rows(from, to), s.grad.Dim(-1)
+		vector.SwiGLUGrad(dst, dst[width:], s.grad.rows(from, to), x, x[width:], to-from, width, 2*width)
 	})
 	t.addGrad(n.inputs[0], dst)
 }

@@ -82,12 +82,17 @@ type textFeed struct {
 }
 
 func (f textFeed) share(_ int64, replica int) int {
-	from, to := data.Share(f.batch, replica, f.replicas)
-	return to - from
+	return f.firstRow(replica+1) - f.firstRow(replica)
+}
+
+// firstRow spreads the windows evenly over the tree of replicas, so that any two sibling subtrees, and so
+// lanes and workers, differ by at most one. A batch has few windows, and each is much work.
+func (f textFeed) firstRow(replica int) int {
+	return int(ceilDiv(int64(replica)*int64(f.batch), int64(f.replicas)))
 }
 
 func (f textFeed) gatherTraining(b *data.Batch, step int64, replica, rows int) error {
-	from, _ := data.Share(f.batch, replica, f.replicas)
+	from := f.firstRow(replica)
 	return f.train.Random(b, f.seed, step, from, from+rows)
 }
 

@@ -51,11 +51,12 @@ func (h *Head) Forward(out Matrix, s *Scratch) {
 		}
 		vector.ColumnMaxima(s.largest[:], scores.Data, scores.RowStride)
 		vector.ScorePowers(scores.Data, s.sums[:], s.largest[:], h.scale(), scores.RowStride)
-		s.multiply(rowsOf(out, from, to), scores.Transposed(), rowsOf(values, 0, past+to), false)
+		outs := s.outs.like(queries)
+		s.multiply(outs, scores.Transposed(), rowsOf(values, 0, past+to), false)
 		for i := from; i < to; i++ {
 			h.Largest[i], h.Shares[i] = s.largest[i-from], 1/s.sums[i-from]
-			vector.Scale(row(out, i), row(out, i), h.Shares[i])
 		}
+		vector.ScaleRows(out.Data[from*out.RowStride:], outs.Data, h.Shares[from:], outs.Rows, outs.Cols, out.RowStride, outs.RowStride)
 	}
 }
 
@@ -97,8 +98,10 @@ func (h *Head) Backward(g *Grads, s *Scratch) {
 		to := min(from+blockQueries, keys.Rows)
 		queries, outGrads := s.queries.turned(rowsOf(h.Queries, from, to), h.Rotary, from), s.outGrads.copyOf(rowsOf(g.Out, from, to))
 		queryGrads := s.queryGrads.like(queries)
-		for i := from; i < to; i++ {
-			s.largest[i-from], s.sums[i-from], s.means[i-from] = h.Largest[i], h.Shares[i], row(g.Means, i)[0]
+		copy(s.largest[:], h.Largest[from:to])
+		copy(s.sums[:], h.Shares[from:to])
+		for i := range to - from {
+			s.means[i] = g.Means.Data[(from+i)*g.Means.RowStride]
 		}
 		for first := 0; first < to; first += blockKeys {
 			end := min(first+blockKeys, to)

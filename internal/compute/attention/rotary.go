@@ -44,8 +44,5 @@ func (r *Rotary) turn(dst, src Matrix, first, x, y int) {
 		return
 	}
 	half := len(r.frequencies)
-	for i := range src.Rows {
-		to, from, angles := dst.Data[i*dst.RowStride:], src.Data[i*src.RowStride:], (first+i)*half
-		vector.Rotate(to[x:x+half], to[y:], from[x:], from[y:], r.cos[angles:], r.sin[angles:])
-	}
+	vector.Rotate(dst.Data[x:], dst.Data[y:], src.Data[x:], src.Data[y:], r.cos[first*half:], r.sin[first*half:], src.Rows, half, dst.RowStride, src.RowStride)
 }

@@ -1,6 +1,9 @@
 package attention
 
-import "github.com/lockstep/lockstep/internal/compute/kernel"
+import (
+	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/compute/vector"
+)
 
 // A Matrix has dense rows, which may be any distance apart.
 type Matrix = kernel.Matrix[float32]
@@ -15,19 +18,15 @@ func rowsOf(m Matrix, from, to int) Matrix {
 	return m
 }
 
-func row(m Matrix, i int) []float32 { return m.Data[i*m.RowStride:][:m.Cols] }
-
 func copyRows(dst, src Matrix) {
-	for i := range src.Rows {
-		copy(row(dst, i), row(src, i))
-	}
+	vector.CopyRows(dst.Data, src.Data, src.Rows, src.Cols, dst.RowStride, src.RowStride)
 }
 
 // Scratch is one thread's working memory, which grows with the length and never with its square. The zero value is ready.
 type Scratch struct {
-	keys, values, keyGrads, valueGrads buffer // of all positions
-	queries, outGrads, queryGrads      buffer // of a block
-	scores, scoreGrads                 buffer
+	keys, values, keyGrads, valueGrads  buffer // of all positions
+	queries, outs, outGrads, queryGrads buffer // of a block
+	scores, scoreGrads                  buffer
 
 	// These have a number for each query of a block.
 	largest, sums, means [blockQueries]float32

@@ -21,7 +21,8 @@ const (
 	packingCost = 8
 	// A product with fewer multiply-adds, or less depth, is over before a look at its operands could pay.
 	minSparseWork, minSparseDepth = 1 << 20, 16
-	densitySamples                = 256
+	// Each sample may miss the cache, so an operand counts as dense if the first denseSamples have no zero.
+	densitySamples, denseSamples = 256, 32
 )
 
 // zeroRow is the sum before a product's first chain.
@@ -90,9 +91,14 @@ func (g *sparseGemm[S]) weigh(p *Product[S, float32], side Side) (minStripLines 
 // density estimates the share of entries that are not zero. It steps through the columns by the golden ratio, so that no regular pattern misleads it.
 func density[S comparable](m Matrix[S]) float64 {
 	const goldenRatio = 0x9e3779b9 // of 2³²
+	const scatter = 99             // spreads the first samples over all the rows, too
 	var zero S
 	found := 0
-	for i := range densitySamples {
+	for n := range densitySamples {
+		if n == denseSamples && found == n {
+			return 1
+		}
+		i := n * scatter % densitySamples
 		if *m.at(i*m.Rows/densitySamples, int(uint64(uint32(i)*goldenRatio)*uint64(m.Cols)>>32)) != zero {
 			found++
 		}

@@ -4,8 +4,8 @@
 // written. They agree on every result but for the sign and payload of a NaN, and the process uses those
 // that go with its path in package kernel.
 //
-// A result may be exactly one of the operands, and may not overlap them otherwise. Rows lie end to end, and
-// no row's result depends on another. A float32 sum along a row keeps 16 partial sums, where entry i goes
+// A result may be exactly one of the operands, and may not overlap them otherwise. Rows lie end to end, unless a loop takes strides.
+// No row's result depends on another. A float32 sum along a row keeps 16 partial sums, where entry i goes
 // to sum i mod 16, and then adds their upper half to their lower half until one is left.
 //
 // Nothing here starts a thread or checks a user's input. Slices that are too short are a bug in

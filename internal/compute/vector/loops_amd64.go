@@ -1289,84 +1289,133 @@ func rmsNormGradAVX512(dst *float32, grad *float32, x *float32, factors *float32
 func rmsNormGradAVX2(dst *float32, grad *float32, x *float32, factors *float32, weight *float32, means *float32, rows, width int)
 
 // SwiGLU sets y to SiLU(gate)·up.
-func SwiGLU(y []float32, gate []float32, up []float32) {
-	width := len(y)
-	if width == 0 {
+func SwiGLU(y []float32, gate []float32, up []float32, rows, width, stride int) {
+	if rows == 0 || width == 0 {
 		return
 	}
-	_ = gate[len(y)-1]
-	_ = up[len(y)-1]
+	_ = y[rows*width-1]
+	_ = gate[(rows-1)*stride:][width-1]
+	_ = up[(rows-1)*stride:][width-1]
 	if active == onAVX512 {
-		swiGLUAVX512(&y[0], &gate[0], &up[0], width)
+		swiGLUAVX512(&y[0], &gate[0], &up[0], rows, width, (stride-width)*4)
 		return
 	}
 	if active == onAVX2 {
-		swiGLUAVX2(&y[0], &gate[0], &up[0], width)
+		swiGLUAVX2(&y[0], &gate[0], &up[0], rows, width, (stride-width)*4)
 		return
 	}
-	swiGLUGo(y, gate, up, width)
+	swiGLUGo(y, gate, up, rows, width, stride)
 }
 
 //go:noescape
-func swiGLUAVX512(y *float32, gate *float32, up *float32, width int)
+func swiGLUAVX512(y *float32, gate *float32, up *float32, rows, width, stride int)
 
 //go:noescape
-func swiGLUAVX2(y *float32, gate *float32, up *float32, width int)
+func swiGLUAVX2(y *float32, gate *float32, up *float32, rows, width, stride int)
 
 // SwiGLUGrad turns grad, the gradient by the output of [SwiGLU], into those by gate and up.
-func SwiGLUGrad(gateGrad []float32, upGrad []float32, grad []float32, gate []float32, up []float32) {
-	width := len(gateGrad)
-	if width == 0 {
+func SwiGLUGrad(gateGrad []float32, upGrad []float32, grad []float32, gate []float32, up []float32, rows, width, stride int) {
+	if rows == 0 || width == 0 {
 		return
 	}
-	_ = upGrad[len(gateGrad)-1]
-	_ = grad[len(gateGrad)-1]
-	_ = gate[len(gateGrad)-1]
-	_ = up[len(gateGrad)-1]
+	_ = gateGrad[(rows-1)*stride:][width-1]
+	_ = upGrad[(rows-1)*stride:][width-1]
+	_ = grad[rows*width-1]
+	_ = gate[(rows-1)*stride:][width-1]
+	_ = up[(rows-1)*stride:][width-1]
 	if active == onAVX512 {
-		swiGLUGradAVX512(&gateGrad[0], &upGrad[0], &grad[0], &gate[0], &up[0], width)
+		swiGLUGradAVX512(&gateGrad[0], &upGrad[0], &grad[0], &gate[0], &up[0], rows, width, (stride-width)*4)
 		return
 	}
 	if active == onAVX2 {
-		swiGLUGradAVX2(&gateGrad[0], &upGrad[0], &grad[0], &gate[0], &up[0], width)
+		swiGLUGradAVX2(&gateGrad[0], &upGrad[0], &grad[0], &gate[0], &up[0], rows, width, (stride-width)*4)
 		return
 	}
-	swiGLUGradGo(gateGrad, upGrad, grad, gate, up, width)
+	swiGLUGradGo(gateGrad, upGrad, grad, gate, up, rows, width, stride)
 }
 
 //go:noescape
-func swiGLUGradAVX512(gateGrad *float32, upGrad *float32, grad *float32, gate *float32, up *float32, width int)
+func swiGLUGradAVX512(gateGrad *float32, upGrad *float32, grad *float32, gate *float32, up *float32, rows, width, stride int)
 
 //go:noescape
-func swiGLUGradAVX2(gateGrad *float32, upGrad *float32, grad *float32, gate *float32, up *float32, width int)
+func swiGLUGradAVX2(gateGrad *float32, upGrad *float32, grad *float32, gate *float32, up *float32, rows, width, stride int)
 
 // Rotate turns each point (x, y) by the angle of a cosine and a sine.
-func Rotate(newX []float32, newY []float32, x []float32, y []float32, cos []float32, sin []float32) {
-	width := len(newX)
-	if width == 0 {
+func Rotate(newX []float32, newY []float32, x []float32, y []float32, cos []float32, sin []float32, rows, width, newStride, stride int) {
+	if rows == 0 || width == 0 {
 		return
 	}
-	_ = newY[len(newX)-1]
-	_ = x[len(newX)-1]
-	_ = y[len(newX)-1]
-	_ = cos[len(newX)-1]
-	_ = sin[len(newX)-1]
+	_ = newX[(rows-1)*newStride:][width-1]
+	_ = newY[(rows-1)*newStride:][width-1]
+	_ = x[(rows-1)*stride:][width-1]
+	_ = y[(rows-1)*stride:][width-1]
+	_ = cos[rows*width-1]
+	_ = sin[rows*width-1]
 	if active == onAVX512 {
-		rotateAVX512(&newX[0], &newY[0], &x[0], &y[0], &cos[0], &sin[0], width)
+		rotateAVX512(&newX[0], &newY[0], &x[0], &y[0], &cos[0], &sin[0], rows, width, (newStride-width)*4, (stride-width)*4)
 		return
 	}
 	if active == onAVX2 {
-		rotateAVX2(&newX[0], &newY[0], &x[0], &y[0], &cos[0], &sin[0], width)
+		rotateAVX2(&newX[0], &newY[0], &x[0], &y[0], &cos[0], &sin[0], rows, width, (newStride-width)*4, (stride-width)*4)
 		return
 	}
-	rotateGo(newX, newY, x, y, cos, sin, width)
+	rotateGo(newX, newY, x, y, cos, sin, rows, width, newStride, stride)
 }
 
 //go:noescape
-func rotateAVX512(newX *float32, newY *float32, x *float32, y *float32, cos *float32, sin *float32, width int)
+func rotateAVX512(newX *float32, newY *float32, x *float32, y *float32, cos *float32, sin *float32, rows, width, newStride, stride int)
 
 //go:noescape
-func rotateAVX2(newX *float32, newY *float32, x *float32, y *float32, cos *float32, sin *float32, width int)
+func rotateAVX2(newX *float32, newY *float32, x *float32, y *float32, cos *float32, sin *float32, rows, width, newStride, stride int)
+
+// CopyRows sets dst to src.
+func CopyRows(dst []float32, src []float32, rows, width, dstStride, srcStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = dst[(rows-1)*dstStride:][width-1]
+	_ = src[(rows-1)*srcStride:][width-1]
+	if active == onAVX512 {
+		copyRowsAVX512(&dst[0], &src[0], rows, width, (dstStride-width)*4, (srcStride-width)*4)
+		return
+	}
+	if active == onAVX2 {
+		copyRowsAVX2(&dst[0], &src[0], rows, width, (dstStride-width)*4, (srcStride-width)*4)
+		return
+	}
+	copyRowsGo(dst, src, rows, width, dstStride, srcStride)
+}
+
+//go:noescape
+func copyRowsAVX512(dst *float32, src *float32, rows, width, dstStride, srcStride int)
+
+//go:noescape
+func copyRowsAVX2(dst *float32, src *float32, rows, width, dstStride, srcStride int)
+
+// ScaleRows sets dst to src·factor.
+func ScaleRows(dst []float32, src []float32, factors []float32, rows, width, dstStride, srcStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = dst[(rows-1)*dstStride:][width-1]
+	_ = src[(rows-1)*srcStride:][width-1]
+	_ = factors[rows-1]
+	if active == onAVX512 {
+		scaleRowsAVX512(&dst[0], &src[0], &factors[0], rows, width, (dstStride-width)*4, (srcStride-width)*4)
+		return
+	}
+	if active == onAVX2 {
+		scaleRowsAVX2(&dst[0], &src[0], &factors[0], rows, width, (dstStride-width)*4, (srcStride-width)*4)
+		return
+	}
+	scaleRowsGo(dst, src, factors, rows, width, dstStride, srcStride)
+}
+
+//go:noescape
+func scaleRowsAVX512(dst *float32, src *float32, factors *float32, rows, width, dstStride, srcStride int)
+
+//go:noescape
+func scaleRowsAVX2(dst *float32, src *float32, factors *float32, rows, width, dstStride, srcStride int)
 
 // MaskScores sets a score to -∞ where its key's position is after its query's.
 func MaskScores(scores []float32, queries []float32, keys []float32, width int) {

@@ -25416,11 +25416,14 @@ done:
 	VZEROUPPER
 	RET
 
-TEXT ·swiGLUAVX512(SB), NOSPLIT, $0-32
+TEXT ·swiGLUAVX512(SB), NOSPLIT, $0-48
 	MOVQ y+0(FP), AX
 	MOVQ gate+8(FP), BX
 	MOVQ up+16(FP), DX
-	MOVQ width+24(FP), R12
+	MOVQ rows+24(FP), R11
+
+row:
+	MOVQ width+32(FP), R12
 	VBROADCASTSS constants<>+128(SB), Z31
 	VBROADCASTSS constants<>+616(SB), Z30
 	VBROADCASTSS constants<>+624(SB), Z29
@@ -25634,18 +25637,29 @@ took1:
 	VMOVUPS.Z 0(DX), K1, Z1
 	VMULPS Z1, Z3, Z1
 	VMOVUPS Z1, K1, 0(AX)
+	LEAQ (AX)(R12*4), AX
+	LEAQ (BX)(R12*4), BX
+	LEAQ (DX)(R12*4), DX
 
 done:
+	ADDQ stride+40(FP), BX
+	ADDQ stride+40(FP), DX
+	ADDQ $-1, R11
+	CMPQ R11, $1
+	JGE row
 	VZEROUPPER
 	RET
 
-TEXT ·swiGLUAVX2(SB), $192-32
+TEXT ·swiGLUAVX2(SB), $192-48
 	LEAQ 31(SP), R13
 	ANDQ $-32, R13
 	MOVQ y+0(FP), AX
 	MOVQ gate+8(FP), BX
 	MOVQ up+16(FP), DX
-	MOVQ width+24(FP), R12
+	MOVQ rows+24(FP), R11
+
+row:
+	MOVQ width+32(FP), R12
 	CMPQ R12, $32
 	JLT took4
 
@@ -25878,18 +25892,29 @@ took1:
 	VMASKMOVPS 0(DX), Y0, Y1
 	VMULPS Y1, Y7, Y1
 	VMASKMOVPS Y1, Y0, 0(AX)
+	LEAQ (AX)(R12*4), AX
+	LEAQ (BX)(R12*4), BX
+	LEAQ (DX)(R12*4), DX
 
 done:
+	ADDQ stride+40(FP), BX
+	ADDQ stride+40(FP), DX
+	ADDQ $-1, R11
+	CMPQ R11, $1
+	JGE row
 	VZEROUPPER
 	RET
 
-TEXT ·swiGLUGradAVX512(SB), NOSPLIT, $0-48
+TEXT ·swiGLUGradAVX512(SB), NOSPLIT, $0-64
 	MOVQ gateGrad+0(FP), AX
 	MOVQ upGrad+8(FP), BX
 	MOVQ grad+16(FP), DX
 	MOVQ gate+24(FP), SI
 	MOVQ up+32(FP), DI
-	MOVQ width+40(FP), R12
+	MOVQ rows+40(FP), R11
+
+row:
+	MOVQ width+48(FP), R12
 	VBROADCASTSS constants<>+128(SB), Z31
 	VBROADCASTSS constants<>+616(SB), Z30
 	VBROADCASTSS constants<>+696(SB), Z29
@@ -26145,12 +26170,24 @@ took1:
 	VMULPS Z2, Z1, Z2
 	VMOVUPS Z3, K1, 0(AX)
 	VMOVUPS Z2, K1, 0(BX)
+	LEAQ (AX)(R12*4), AX
+	LEAQ (BX)(R12*4), BX
+	LEAQ (DX)(R12*4), DX
+	LEAQ (SI)(R12*4), SI
+	LEAQ (DI)(R12*4), DI
 
 done:
+	ADDQ stride+56(FP), AX
+	ADDQ stride+56(FP), BX
+	ADDQ stride+56(FP), SI
+	ADDQ stride+56(FP), DI
+	ADDQ $-1, R11
+	CMPQ R11, $1
+	JGE row
 	VZEROUPPER
 	RET
 
-TEXT ·swiGLUGradAVX2(SB), $320-48
+TEXT ·swiGLUGradAVX2(SB), $320-64
 	LEAQ 31(SP), R13
 	ANDQ $-32, R13
 	MOVQ gateGrad+0(FP), AX
@@ -26158,7 +26195,10 @@ TEXT ·swiGLUGradAVX2(SB), $320-48
 	MOVQ grad+16(FP), DX
 	MOVQ gate+24(FP), SI
 	MOVQ up+32(FP), DI
-	MOVQ width+40(FP), R12
+	MOVQ rows+40(FP), R11
+
+row:
+	MOVQ width+48(FP), R12
 	CMPQ R12, $32
 	JLT took4
 
@@ -26439,19 +26479,34 @@ took1:
 	VMULPS Y2, Y1, Y2
 	VMASKMOVPS Y3, Y0, 0(AX)
 	VMASKMOVPS Y2, Y0, 0(BX)
+	LEAQ (AX)(R12*4), AX
+	LEAQ (BX)(R12*4), BX
+	LEAQ (DX)(R12*4), DX
+	LEAQ (SI)(R12*4), SI
+	LEAQ (DI)(R12*4), DI
 
 done:
+	ADDQ stride+56(FP), AX
+	ADDQ stride+56(FP), BX
+	ADDQ stride+56(FP), SI
+	ADDQ stride+56(FP), DI
+	ADDQ $-1, R11
+	CMPQ R11, $1
+	JGE row
 	VZEROUPPER
 	RET
 
-TEXT ·rotateAVX512(SB), NOSPLIT, $0-56
+TEXT ·rotateAVX512(SB), NOSPLIT, $0-80
 	MOVQ newX+0(FP), AX
 	MOVQ newY+8(FP), BX
 	MOVQ x+16(FP), DX
 	MOVQ y+24(FP), SI
 	MOVQ cos+32(FP), DI
 	MOVQ sin+40(FP), R8
-	MOVQ width+48(FP), R12
+	MOVQ rows+48(FP), R11
+
+row:
+	MOVQ width+56(FP), R12
 	CMPQ R12, $64
 	JLT took4
 
@@ -26552,12 +26607,25 @@ took1:
 	VFMADD231PS Z2, Z3, Z4
 	VMOVUPS Z5, K1, 0(AX)
 	VMOVUPS Z4, K1, 0(BX)
+	LEAQ (AX)(R12*4), AX
+	LEAQ (BX)(R12*4), BX
+	LEAQ (DX)(R12*4), DX
+	LEAQ (SI)(R12*4), SI
+	LEAQ (DI)(R12*4), DI
+	LEAQ (R8)(R12*4), R8
 
 done:
+	ADDQ newStride+64(FP), AX
+	ADDQ newStride+64(FP), BX
+	ADDQ stride+72(FP), DX
+	ADDQ stride+72(FP), SI
+	ADDQ $-1, R11
+	CMPQ R11, $1
+	JGE row
 	VZEROUPPER
 	RET
 
-TEXT ·rotateAVX2(SB), $192-56
+TEXT ·rotateAVX2(SB), $192-80
 	LEAQ 31(SP), R13
 	ANDQ $-32, R13
 	MOVQ newX+0(FP), AX
@@ -26566,7 +26634,10 @@ TEXT ·rotateAVX2(SB), $192-56
 	MOVQ y+24(FP), SI
 	MOVQ cos+32(FP), DI
 	MOVQ sin+40(FP), R8
-	MOVQ width+48(FP), R12
+	MOVQ rows+48(FP), R11
+
+row:
+	MOVQ width+56(FP), R12
 	CMPQ R12, $32
 	JLT took4
 
@@ -26673,8 +26744,283 @@ took1:
 	VFMADD231PS Y2, Y3, Y4
 	VMASKMOVPS Y5, Y0, 0(AX)
 	VMASKMOVPS Y4, Y0, 0(BX)
+	LEAQ (AX)(R12*4), AX
+	LEAQ (BX)(R12*4), BX
+	LEAQ (DX)(R12*4), DX
+	LEAQ (SI)(R12*4), SI
+	LEAQ (DI)(R12*4), DI
+	LEAQ (R8)(R12*4), R8
 
 done:
+	ADDQ newStride+64(FP), AX
+	ADDQ newStride+64(FP), BX
+	ADDQ stride+72(FP), DX
+	ADDQ stride+72(FP), SI
+	ADDQ $-1, R11
+	CMPQ R11, $1
+	JGE row
+	VZEROUPPER
+	RET
+
+TEXT ·copyRowsAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), R11
+
+row:
+	MOVQ width+24(FP), R12
+	CMPQ R12, $64
+	JLT took4
+
+take4:
+	VMOVUPS 0(BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	VMOVUPS Z0, 0(AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ $256, AX
+	ADDQ $256, BX
+	ADDQ $-64, R12
+	CMPQ R12, $64
+	JGE take4
+
+took4:
+	CMPQ R12, $16
+	JLT took1
+
+take1:
+	VMOVUPS 0(BX), Z0
+	VMOVUPS Z0, 0(AX)
+	ADDQ $64, AX
+	ADDQ $64, BX
+	ADDQ $-16, R12
+	CMPQ R12, $16
+	JGE take1
+
+took1:
+	CMPQ R12, $1
+	JLT done
+	XORQ CX, CX
+	BTSQ R12, CX
+	DECQ CX
+	KMOVW CX, K1
+	LEAQ constants<>+64(SB), CX
+	MOVQ R12, R10
+	NEGQ R10
+	VMOVUPS (CX)(R10*4), Z0
+	VMOVUPS.Z 0(BX), K1, Z1
+	VMOVUPS Z1, K1, 0(AX)
+	LEAQ (AX)(R12*4), AX
+	LEAQ (BX)(R12*4), BX
+
+done:
+	ADDQ dstStride+32(FP), AX
+	ADDQ srcStride+40(FP), BX
+	ADDQ $-1, R11
+	CMPQ R11, $1
+	JGE row
+	VZEROUPPER
+	RET
+
+TEXT ·copyRowsAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), R11
+
+row:
+	MOVQ width+24(FP), R12
+	CMPQ R12, $32
+	JLT took4
+
+take4:
+	VMOVUPS 0(BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS Y0, 0(AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ $128, AX
+	ADDQ $128, BX
+	ADDQ $-32, R12
+	CMPQ R12, $32
+	JGE take4
+
+took4:
+	CMPQ R12, $8
+	JLT took1
+
+take1:
+	VMOVUPS 0(BX), Y0
+	VMOVUPS Y0, 0(AX)
+	ADDQ $32, AX
+	ADDQ $32, BX
+	ADDQ $-8, R12
+	CMPQ R12, $8
+	JGE take1
+
+took1:
+	CMPQ R12, $1
+	JLT done
+	LEAQ constants<>+64(SB), CX
+	MOVQ R12, R10
+	NEGQ R10
+	VMOVUPS (CX)(R10*4), Y0
+	VMASKMOVPS 0(BX), Y0, Y1
+	VMASKMOVPS Y1, Y0, 0(AX)
+	LEAQ (AX)(R12*4), AX
+	LEAQ (BX)(R12*4), BX
+
+done:
+	ADDQ dstStride+32(FP), AX
+	ADDQ srcStride+40(FP), BX
+	ADDQ $-1, R11
+	CMPQ R11, $1
+	JGE row
+	VZEROUPPER
+	RET
+
+TEXT ·scaleRowsAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ factors+16(FP), DX
+	MOVQ rows+24(FP), R11
+
+row:
+	MOVQ width+32(FP), R12
+	VBROADCASTSS (DX), Z31
+	CMPQ R12, $64
+	JLT took4
+
+take4:
+	VMOVUPS 0(BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	VMULPS Z31, Z0, Z0
+	VMULPS Z31, Z1, Z1
+	VMULPS Z31, Z2, Z2
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z0, 0(AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ $256, AX
+	ADDQ $256, BX
+	ADDQ $-64, R12
+	CMPQ R12, $64
+	JGE take4
+
+took4:
+	CMPQ R12, $16
+	JLT took1
+
+take1:
+	VMOVUPS 0(BX), Z0
+	VMULPS Z31, Z0, Z0
+	VMOVUPS Z0, 0(AX)
+	ADDQ $64, AX
+	ADDQ $64, BX
+	ADDQ $-16, R12
+	CMPQ R12, $16
+	JGE take1
+
+took1:
+	CMPQ R12, $1
+	JLT done
+	XORQ CX, CX
+	BTSQ R12, CX
+	DECQ CX
+	KMOVW CX, K1
+	LEAQ constants<>+64(SB), CX
+	MOVQ R12, R10
+	NEGQ R10
+	VMOVUPS (CX)(R10*4), Z0
+	VMOVUPS.Z 0(BX), K1, Z1
+	VMULPS Z31, Z1, Z1
+	VMOVUPS Z1, K1, 0(AX)
+	LEAQ (AX)(R12*4), AX
+	LEAQ (BX)(R12*4), BX
+
+done:
+	ADDQ $4, DX
+	ADDQ dstStride+40(FP), AX
+	ADDQ srcStride+48(FP), BX
+	ADDQ $-1, R11
+	CMPQ R11, $1
+	JGE row
+	VZEROUPPER
+	RET
+
+TEXT ·scaleRowsAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ factors+16(FP), DX
+	MOVQ rows+24(FP), R11
+
+row:
+	MOVQ width+32(FP), R12
+	VBROADCASTSS (DX), Y15
+	CMPQ R12, $32
+	JLT took4
+
+take4:
+	VMOVUPS 0(BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMULPS Y15, Y0, Y0
+	VMULPS Y15, Y1, Y1
+	VMULPS Y15, Y2, Y2
+	VMULPS Y15, Y3, Y3
+	VMOVUPS Y0, 0(AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ $128, AX
+	ADDQ $128, BX
+	ADDQ $-32, R12
+	CMPQ R12, $32
+	JGE take4
+
+took4:
+	CMPQ R12, $8
+	JLT took1
+
+take1:
+	VMOVUPS 0(BX), Y0
+	VMULPS Y15, Y0, Y0
+	VMOVUPS Y0, 0(AX)
+	ADDQ $32, AX
+	ADDQ $32, BX
+	ADDQ $-8, R12
+	CMPQ R12, $8
+	JGE take1
+
+took1:
+	CMPQ R12, $1
+	JLT done
+	LEAQ constants<>+64(SB), CX
+	MOVQ R12, R10
+	NEGQ R10
+	VMOVUPS (CX)(R10*4), Y0
+	VMASKMOVPS 0(BX), Y0, Y1
+	VMULPS Y15, Y1, Y1
+	VMASKMOVPS Y1, Y0, 0(AX)
+	LEAQ (AX)(R12*4), AX
+	LEAQ (BX)(R12*4), BX
+
+done:
+	ADDQ $4, DX
+	ADDQ dstStride+40(FP), AX
+	ADDQ srcStride+48(FP), BX
+	ADDQ $-1, R11
+	CMPQ R11, $1
+	JGE row
 	VZEROUPPER
 	RET
 

@@ -13344,12 +13344,15 @@ done:
 	BGE row
 	RET
 
-TEXT ·swiGLUNEON(SB), NOSPLIT, $0-32
+TEXT ·swiGLUNEON(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R10
 	MOVD y+0(FP), R0
 	MOVD gate+8(FP), R1
 	MOVD up+16(FP), R2
-	MOVD width+24(FP), R9
+	MOVD rows+24(FP), R8
+
+row:
+	MOVD width+32(FP), R9
 	FMOVQ 128(R10), F31
 	FMOVQ 1120(R10), F30
 	FMOVQ 1136(R10), F29
@@ -13597,18 +13600,31 @@ took1:
 	MOVW R11, (R0)(R12<<2)
 	VMOV V1.S[2], R11
 	MOVW R11, (R0)(R13<<2)
+	ADD R9<<2, R0
+	ADD R9<<2, R1
+	ADD R9<<2, R2
 
 done:
+	MOVD stride+40(FP), R11
+	ADD R11, R1
+	MOVD stride+40(FP), R11
+	ADD R11, R2
+	SUB $1, R8
+	CMP $1, R8
+	BGE row
 	RET
 
-TEXT ·swiGLUGradNEON(SB), NOSPLIT, $0-48
+TEXT ·swiGLUGradNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R10
 	MOVD gateGrad+0(FP), R0
 	MOVD upGrad+8(FP), R1
 	MOVD grad+16(FP), R2
 	MOVD gate+24(FP), R3
 	MOVD up+32(FP), R4
-	MOVD width+40(FP), R9
+	MOVD rows+40(FP), R8
+
+row:
+	MOVD width+48(FP), R9
 	FMOVQ 128(R10), F31
 	FMOVQ 1120(R10), F30
 	FMOVQ 1264(R10), F29
@@ -13909,11 +13925,27 @@ took1:
 	MOVW R11, (R1)(R12<<2)
 	VMOV V2.S[2], R11
 	MOVW R11, (R1)(R13<<2)
+	ADD R9<<2, R0
+	ADD R9<<2, R1
+	ADD R9<<2, R2
+	ADD R9<<2, R3
+	ADD R9<<2, R4
 
 done:
+	MOVD stride+56(FP), R11
+	ADD R11, R0
+	MOVD stride+56(FP), R11
+	ADD R11, R1
+	MOVD stride+56(FP), R11
+	ADD R11, R3
+	MOVD stride+56(FP), R11
+	ADD R11, R4
+	SUB $1, R8
+	CMP $1, R8
+	BGE row
 	RET
 
-TEXT ·rotateNEON(SB), NOSPLIT, $0-56
+TEXT ·rotateNEON(SB), NOSPLIT, $0-80
 	MOVD $constants<>(SB), R10
 	MOVD newX+0(FP), R0
 	MOVD newY+8(FP), R1
@@ -13921,7 +13953,10 @@ TEXT ·rotateNEON(SB), NOSPLIT, $0-56
 	MOVD y+24(FP), R3
 	MOVD cos+32(FP), R4
 	MOVD sin+40(FP), R5
-	MOVD width+48(FP), R9
+	MOVD rows+48(FP), R8
+
+row:
+	MOVD width+56(FP), R9
 	CMP $16, R9
 	BLT took4
 
@@ -14042,8 +14077,172 @@ took1:
 	MOVW R11, (R1)(R12<<2)
 	VMOV V4.S[2], R11
 	MOVW R11, (R1)(R13<<2)
+	ADD R9<<2, R0
+	ADD R9<<2, R1
+	ADD R9<<2, R2
+	ADD R9<<2, R3
+	ADD R9<<2, R4
+	ADD R9<<2, R5
 
 done:
+	MOVD newStride+64(FP), R11
+	ADD R11, R0
+	MOVD newStride+64(FP), R11
+	ADD R11, R1
+	MOVD stride+72(FP), R11
+	ADD R11, R2
+	MOVD stride+72(FP), R11
+	ADD R11, R3
+	SUB $1, R8
+	CMP $1, R8
+	BGE row
+	RET
+
+TEXT ·copyRowsNEON(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R10
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD rows+16(FP), R8
+
+row:
+	MOVD width+24(FP), R9
+	CMP $16, R9
+	BLT took4
+
+take4:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	SUB $16, R9
+	CMP $16, R9
+	BGE take4
+
+took4:
+	CMP $4, R9
+	BLT took1
+
+take1:
+	FMOVQ 0(R1), F0
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
+	ADD $16, R1
+	SUB $4, R9
+	CMP $4, R9
+	BGE take1
+
+took1:
+	CMP $1, R9
+	BLT done
+	LSR $1, R9, R12
+	SUB $1, R9, R13
+	SUB R9<<2, R10, R11
+	FMOVQ 64(R11), F0
+	FMOVS (R1), F1
+	MOVWU (R1)(R12<<2), R11
+	VMOV R11, V1.S[1]
+	MOVWU (R1)(R13<<2), R11
+	VMOV R11, V1.S[2]
+	FMOVS F1, (R0)
+	VMOV V1.S[1], R11
+	MOVW R11, (R0)(R12<<2)
+	VMOV V1.S[2], R11
+	MOVW R11, (R0)(R13<<2)
+	ADD R9<<2, R0
+	ADD R9<<2, R1
+
+done:
+	MOVD dstStride+32(FP), R11
+	ADD R11, R0
+	MOVD srcStride+40(FP), R11
+	ADD R11, R1
+	SUB $1, R8
+	CMP $1, R8
+	BGE row
+	RET
+
+TEXT ·scaleRowsNEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R10
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD factors+16(FP), R2
+	MOVD rows+24(FP), R8
+
+row:
+	MOVD width+32(FP), R9
+	VLD1R (R2), [V31.S4]
+	CMP $16, R9
+	BLT took4
+
+take4:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	WORD $0x6e3fdc00 // FMUL V0, V0, V31
+	WORD $0x6e3fdc21 // FMUL V1, V1, V31
+	WORD $0x6e3fdc42 // FMUL V2, V2, V31
+	WORD $0x6e3fdc63 // FMUL V3, V3, V31
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	SUB $16, R9
+	CMP $16, R9
+	BGE take4
+
+took4:
+	CMP $4, R9
+	BLT took1
+
+take1:
+	FMOVQ 0(R1), F0
+	WORD $0x6e3fdc00 // FMUL V0, V0, V31
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
+	ADD $16, R1
+	SUB $4, R9
+	CMP $4, R9
+	BGE take1
+
+took1:
+	CMP $1, R9
+	BLT done
+	LSR $1, R9, R12
+	SUB $1, R9, R13
+	SUB R9<<2, R10, R11
+	FMOVQ 64(R11), F0
+	FMOVS (R1), F1
+	MOVWU (R1)(R12<<2), R11
+	VMOV R11, V1.S[1]
+	MOVWU (R1)(R13<<2), R11
+	VMOV R11, V1.S[2]
+	WORD $0x6e3fdc21 // FMUL V1, V1, V31
+	FMOVS F1, (R0)
+	VMOV V1.S[1], R11
+	MOVW R11, (R0)(R12<<2)
+	VMOV V1.S[2], R11
+	MOVW R11, (R0)(R13<<2)
+	ADD R9<<2, R0
+	ADD R9<<2, R1
+
+done:
+	ADD $4, R2
+	MOVD dstStride+40(FP), R11
+	ADD R11, R0
+	MOVD srcStride+48(FP), R11
+	ADD R11, R1
+	SUB $1, R8
+	CMP $1, R8
+	BGE row
 	RET
 
 TEXT ·maskScoresNEON(SB), NOSPLIT, $0-40

@@ -1712,78 +1712,122 @@ func rmsNormGradGo(dst []float32, grad []float32, x []float32, factors []float32
 	}
 }
 
-func swiGLUGo(y []float32, gate []float32, up []float32, width int) {
-	for i := range width {
-		v0 := gate[i]
-		v3 := math.Float32frombits(math.Float32bits(v0) | math.Float32bits(math.Float32frombits(0x80000000)))
-		v8 := kernel.FMA32(v3, float32(1.442695), float32(1.2583039e+07))
-		v9 := v8 - float32(1.2583039e+07)
-		v12 := kernel.FMA32(-v9, float32(0.69314575), v3)
-		v13 := kernel.FMA32(-v9, float32(1.4286068e-06), v12)
-		v15 := kernel.FMA32(float32(0.0013819826), v13, float32(0.008368687))
-		v17 := kernel.FMA32(v15, v13, float32(0.041668277))
-		v19 := kernel.FMA32(v17, v13, float32(0.16666521))
-		v21 := kernel.FMA32(v19, v13, float32(0.49999994))
-		v23 := kernel.FMA32(v21, v13, float32(1))
-		v24 := kernel.FMA32(v23, v13, float32(1))
-		v25 := math.Float32frombits(math.Float32bits(v8) << 23)
-		v26 := float32(v24 * v25)
-		v27 := choose(v3 < float32(-87), float32(0), v26)
-		v28 := choose(v0 < float32(0), v27, float32(1))
-		v29 := float32(1) + v27
-		v30 := float32(v28 / v29)
-		v31 := float32(v0 * v30)
-		v32 := up[i]
-		v33 := float32(v31 * v32)
-		y[i] = v33
+func swiGLUGo(y []float32, gate []float32, up []float32, rows, width, stride int) {
+	for row := range rows {
+		y := y[row*width:][:width]
+		gate := gate[row*stride:][:width]
+		up := up[row*stride:][:width]
+		for i := range width {
+			v0 := gate[i]
+			v3 := math.Float32frombits(math.Float32bits(v0) | math.Float32bits(math.Float32frombits(0x80000000)))
+			v8 := kernel.FMA32(v3, float32(1.442695), float32(1.2583039e+07))
+			v9 := v8 - float32(1.2583039e+07)
+			v12 := kernel.FMA32(-v9, float32(0.69314575), v3)
+			v13 := kernel.FMA32(-v9, float32(1.4286068e-06), v12)
+			v15 := kernel.FMA32(float32(0.0013819826), v13, float32(0.008368687))
+			v17 := kernel.FMA32(v15, v13, float32(0.041668277))
+			v19 := kernel.FMA32(v17, v13, float32(0.16666521))
+			v21 := kernel.FMA32(v19, v13, float32(0.49999994))
+			v23 := kernel.FMA32(v21, v13, float32(1))
+			v24 := kernel.FMA32(v23, v13, float32(1))
+			v25 := math.Float32frombits(math.Float32bits(v8) << 23)
+			v26 := float32(v24 * v25)
+			v27 := choose(v3 < float32(-87), float32(0), v26)
+			v28 := choose(v0 < float32(0), v27, float32(1))
+			v29 := float32(1) + v27
+			v30 := float32(v28 / v29)
+			v31 := float32(v0 * v30)
+			v32 := up[i]
+			v33 := float32(v31 * v32)
+			y[i] = v33
+		}
 	}
 }
 
-func swiGLUGradGo(gateGrad []float32, upGrad []float32, grad []float32, gate []float32, up []float32, width int) {
-	for i := range width {
-		v0 := grad[i]
-		v1 := gate[i]
-		v4 := math.Float32frombits(math.Float32bits(v1) | math.Float32bits(math.Float32frombits(0x80000000)))
-		v9 := kernel.FMA32(v4, float32(1.442695), float32(1.2583039e+07))
-		v10 := v9 - float32(1.2583039e+07)
-		v13 := kernel.FMA32(-v10, float32(0.69314575), v4)
-		v14 := kernel.FMA32(-v10, float32(1.4286068e-06), v13)
-		v16 := kernel.FMA32(float32(0.0013819826), v14, float32(0.008368687))
-		v18 := kernel.FMA32(v16, v14, float32(0.041668277))
-		v20 := kernel.FMA32(v18, v14, float32(0.16666521))
-		v22 := kernel.FMA32(v20, v14, float32(0.49999994))
-		v24 := kernel.FMA32(v22, v14, float32(1))
-		v25 := kernel.FMA32(v24, v14, float32(1))
-		v26 := math.Float32frombits(math.Float32bits(v9) << 23)
-		v27 := float32(v25 * v26)
-		v28 := choose(v4 < float32(-44.36142), float32(0), v27)
-		v29 := choose(v1 < float32(0), v28, float32(1))
-		v30 := float32(1) + v28
-		v31 := float32(v29 / v30)
-		v32 := float32(v0 * v31)
-		v33 := float32(1) - v31
-		v34 := kernel.FMA32(v1, v33, float32(1))
-		v35 := float32(v32 * v34)
-		v36 := up[i]
-		v37 := float32(v35 * v36)
-		v38 := float32(v32 * v1)
-		gateGrad[i] = v37
-		upGrad[i] = v38
+func swiGLUGradGo(gateGrad []float32, upGrad []float32, grad []float32, gate []float32, up []float32, rows, width, stride int) {
+	for row := range rows {
+		gateGrad := gateGrad[row*stride:][:width]
+		upGrad := upGrad[row*stride:][:width]
+		grad := grad[row*width:][:width]
+		gate := gate[row*stride:][:width]
+		up := up[row*stride:][:width]
+		for i := range width {
+			v0 := grad[i]
+			v1 := gate[i]
+			v4 := math.Float32frombits(math.Float32bits(v1) | math.Float32bits(math.Float32frombits(0x80000000)))
+			v9 := kernel.FMA32(v4, float32(1.442695), float32(1.2583039e+07))
+			v10 := v9 - float32(1.2583039e+07)
+			v13 := kernel.FMA32(-v10, float32(0.69314575), v4)
+			v14 := kernel.FMA32(-v10, float32(1.4286068e-06), v13)
+			v16 := kernel.FMA32(float32(0.0013819826), v14, float32(0.008368687))
+			v18 := kernel.FMA32(v16, v14, float32(0.041668277))
+			v20 := kernel.FMA32(v18, v14, float32(0.16666521))
+			v22 := kernel.FMA32(v20, v14, float32(0.49999994))
+			v24 := kernel.FMA32(v22, v14, float32(1))
+			v25 := kernel.FMA32(v24, v14, float32(1))
+			v26 := math.Float32frombits(math.Float32bits(v9) << 23)
+			v27 := float32(v25 * v26)
+			v28 := choose(v4 < float32(-44.36142), float32(0), v27)
+			v29 := choose(v1 < float32(0), v28, float32(1))
+			v30 := float32(1) + v28
+			v31 := float32(v29 / v30)
+			v32 := float32(v0 * v31)
+			v33 := float32(1) - v31
+			v34 := kernel.FMA32(v1, v33, float32(1))
+			v35 := float32(v32 * v34)
+			v36 := up[i]
+			v37 := float32(v35 * v36)
+			v38 := float32(v32 * v1)
+			gateGrad[i] = v37
+			upGrad[i] = v38
+		}
 	}
 }
 
-func rotateGo(newX []float32, newY []float32, x []float32, y []float32, cos []float32, sin []float32, width int) {
-	for i := range width {
-		v0 := y[i]
-		v1 := sin[i]
-		v2 := x[i]
-		v3 := cos[i]
-		v4 := float32(v2 * v3)
-		v5 := kernel.FMA32(-v0, v1, v4)
-		v6 := float32(v0 * v3)
-		v7 := kernel.FMA32(v2, v1, v6)
-		newX[i] = v5
-		newY[i] = v7
+func rotateGo(newX []float32, newY []float32, x []float32, y []float32, cos []float32, sin []float32, rows, width, newStride, stride int) {
+	for row := range rows {
+		newX := newX[row*newStride:][:width]
+		newY := newY[row*newStride:][:width]
+		x := x[row*stride:][:width]
+		y := y[row*stride:][:width]
+		cos := cos[row*width:][:width]
+		sin := sin[row*width:][:width]
+		for i := range width {
+			v0 := y[i]
+			v1 := sin[i]
+			v2 := x[i]
+			v3 := cos[i]
+			v4 := float32(v2 * v3)
+			v5 := kernel.FMA32(-v0, v1, v4)
+			v6 := float32(v0 * v3)
+			v7 := kernel.FMA32(v2, v1, v6)
+			newX[i] = v5
+			newY[i] = v7
+		}
+	}
+}
+
+func copyRowsGo(dst []float32, src []float32, rows, width, dstStride, srcStride int) {
+	for row := range rows {
+		dst := dst[row*dstStride:][:width]
+		src := src[row*srcStride:][:width]
+		for i := range width {
+			v0 := src[i]
+			dst[i] = v0
+		}
+	}
+}
+
+func scaleRowsGo(dst []float32, src []float32, factors []float32, rows, width, dstStride, srcStride int) {
+	for row := range rows {
+		dst := dst[row*dstStride:][:width]
+		src := src[row*srcStride:][:width]
+		for i := range width {
+			v0 := src[i]
+			v1 := factors[row]
+			v2 := float32(v0 * v1)
+			dst[i] = v2
+		}
 	}
 }
 

@@ -17,8 +17,10 @@ type scene struct {
 	width      int
 }
 
+func (s scene) rows() int { return len(s.a) / s.width }
+
 func (s scene) labels() (labels []int32) {
-	for row := range len(s.a) / s.width {
+	for row := range s.rows() {
 		labels = append(labels, int32(row*7%s.width))
 	}
 	return labels
@@ -66,9 +68,11 @@ var everyLoop = map[string]func(s scene){
 	},
 	"RMSNorm":     func(s scene) { RMSNorm(s.a, s.b, s.c, s.d[:s.width], 1e-6) },
 	"RMSNormGrad": func(s scene) { RMSNormGrad(s.a, s.b, s.a, s.c, s.d, s.d[:s.width]) },
-	"SwiGLU":      func(s scene) { SwiGLU(s.a, s.b, s.c) },
-	"SwiGLUGrad":  func(s scene) { SwiGLUGrad(s.a, s.b, s.c, s.d, s.a) },
-	"Rotate":      func(s scene) { Rotate(s.a, s.b, s.a, s.b, s.c, s.d) },
+	"SwiGLU":      func(s scene) { SwiGLU(s.a, s.b, s.c, s.rows(), s.width-s.width/4, s.width) },
+	"SwiGLUGrad":  func(s scene) { SwiGLUGrad(s.a, s.b, s.c, s.d, s.a, s.rows(), s.width/2, s.width) },
+	"Rotate":      func(s scene) { Rotate(s.a, s.b, s.a, s.b, s.c, s.d, s.rows(), s.width-1, s.width, s.width) },
+	"CopyRows":    func(s scene) { CopyRows(s.a, s.b, s.rows(), s.width/2, s.width, s.width-1) },
+	"ScaleRows":   func(s scene) { ScaleRows(s.a, s.b, s.c, s.rows(), s.width-1, s.width-1, s.width) },
 	"MaskScores":  func(s scene) { MaskScores(s.a, s.b, s.c, s.width) },
 	"ScorePowers": func(s scene) { ColumnMaxima(s.b, s.a, s.width); ScorePowers(s.a, s.c, s.b, 0.3, s.width) },
 	"ScoreGrads":  func(s scene) { ScoreGrads(s.a, s.b, s.c, s.c, s.d, 0.3, s.width) },
@@ -103,6 +107,7 @@ func TestAShortOperandPanicsBeforeAnythingIsWritten(t *testing.T) {
 	eachPath(t, func(t *testing.T) {
 		dst, ones := make([]float32, 8), slices.Repeat([]float32{1}, 8)
 		assert.Panics(t, func() { Add(dst, ones, ones[:7]) })
+		assert.Panics(t, func() { CopyRows(dst, ones[:7], 2, 3, 3, 5) })
 		assert.Panics(t, func() { rowSums(dst[:3], ones, 2) })
 		assert.Panics(t, func() { rmsNorm(dst, ones, ones, ones[:3], 4) })
 		assert.Equal(t, make([]float32, 8), dst)

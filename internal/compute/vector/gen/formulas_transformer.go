@@ -4,14 +4,15 @@ package main
 
 func defineSwiGLU() {
 	define("SwiGLU sets y to SiLU(gate)·up.", func(l *loop) {
-		y, gate := l.entries("y"), l.entries("gate")
-		l.store(y, mul(mul(gate, sigmoid(gate, valueCut)), l.entries("up")))
+		y, gate, up := l.entries("y"), l.strided("gate", "stride"), l.strided("up", "stride")
+		l.store(y, mul(mul(gate, sigmoid(gate, valueCut)), up))
 	})
 	define("SwiGLUGrad turns grad, the gradient by the output of [SwiGLU], into those by gate and up.", func(l *loop) {
-		gateGrad, upGrad, grad, gate := l.entries("gateGrad"), l.entries("upGrad"), l.entries("grad"), l.entries("gate")
+		gateGrad, upGrad := l.strided("gateGrad", "stride"), l.strided("upGrad", "stride")
+		grad, gate, up := l.entries("grad"), l.strided("gate", "stride"), l.strided("up", "stride")
 		p := sigmoid(gate, slopeCut)
 		scaled := mul(grad, p)
-		l.store(gateGrad, mul(mul(scaled, fma(gate, sub(one, p), one)), l.entries("up")))
+		l.store(gateGrad, mul(mul(scaled, fma(gate, sub(one, p), one)), up))
 		l.store(upGrad, mul(scaled, gate))
 	})
 }
@@ -19,9 +20,14 @@ func defineSwiGLU() {
 // Scores have a row for each key and a column for each query, so that a softmax never sums across a vector.
 func defineAttention() {
 	define("Rotate turns each point (x, y) by the angle of a cosine and a sine.", func(l *loop) {
-		newX, newY, x, y, cos, sin := l.entries("newX"), l.entries("newY"), l.entries("x"), l.entries("y"), l.entries("cos"), l.entries("sin")
+		newX, newY := l.strided("newX", "newStride"), l.strided("newY", "newStride")
+		x, y, cos, sin := l.strided("x", "stride"), l.strided("y", "stride"), l.entries("cos"), l.entries("sin")
 		l.store(newX, fnma(y, sin, mul(x, cos)))
 		l.store(newY, fma(x, sin, mul(y, cos)))
+	})
+	define("CopyRows sets dst to src.", func(l *loop) { l.store(l.strided("dst", "dstStride"), l.strided("src", "srcStride")) })
+	define("ScaleRows sets dst to src·factor.", func(l *loop) {
+		l.store(l.strided("dst", "dstStride"), mul(l.strided("src", "srcStride"), l.perRow("factors")))
 	})
 	define("MaskScores sets a score to -∞ where its key's position is after its query's.", func(l *loop) {
 		scores := l.entries("scores")

@@ -26,6 +26,7 @@ type target interface {
 	leave(f *function)
 	readArgument(f *function, argument, register string)
 	addConstant(f *function, register string, n int)
+	addArgument(f *function, register, argument string)
 	// skipTail moves a pointer past the entries that are left.
 	skipTail(f *function, pointer string, p precision)
 	jumpIfAtLeast(f *function, register string, n int, label string)
@@ -142,6 +143,11 @@ func (f *function) write(hoisted []*value) {
 	if f.hasRows() {
 		emit(f.totals())
 		f.forEach(func(o *operand) { f.addConstant(f, f.pointerTo(o), int(o.precision)) }, eachRow)
+		for _, o := range f.operands {
+			if o.stride != "" {
+				f.addArgument(f, f.pointerTo(o), f.argument(o.stride))
+			}
+		}
 		f.addConstant(f, rows, -1)
 		f.jumpIfAtLeast(f, rows, 1, "row")
 	}

@@ -23,6 +23,7 @@ type operand struct {
 	name      string
 	precision precision
 	extent    extent
+	stride    string // the argument with the distance from row to row, unless those lie end to end
 }
 
 func (o *operand) runsAlongRow() bool { return o.extent == eachEntry || o.extent == eachColumn }
@@ -55,7 +56,7 @@ func define(doc string, formula func(l *loop)) {
 }
 
 func (l *loop) declare(name string, p precision, e extent) *value {
-	l.operands = append(l.operands, &operand{name, p, e})
+	l.operands = append(l.operands, &operand{name: name, precision: p, extent: e})
 	return &value{op: opLoad, precision: p, operand: l.operands[len(l.operands)-1]}
 }
 
@@ -63,6 +64,22 @@ func (l *loop) entries(name string) *value   { return l.declare(name, single, ea
 func (l *loop) perColumn(name string) *value { return l.declare(name, single, eachColumn) }
 func (l *loop) perRow(name string) *value    { return l.declare(name, single, eachRow) }
 func (l *loop) scalar(name string) *value    { return l.declare(name, single, justOne) }
+
+// strided is entries whose rows begin a stride apart. Operands may share that argument.
+func (l *loop) strided(name, stride string) *value {
+	v := l.entries(name)
+	v.operand.stride = stride
+	return v
+}
+
+func (l *loop) strides() (names []string) {
+	for _, o := range l.operands {
+		if o.stride != "" && !slices.Contains(names, o.stride) {
+			names = append(names, o.stride)
+		}
+	}
+	return names
+}
 
 // store sets an operand to v, rounded if the operand is narrower. Stores happen in the order of these calls.
 func (l *loop) store(to, v *value) {
@@ -106,13 +123,14 @@ func (l *loop) precision() (widest precision) {
 }
 
 func (l *loop) hasRows() bool {
-	return slices.ContainsFunc(l.operands, func(o *operand) bool { return o.extent == eachRow || o.extent == eachColumn })
+	return slices.ContainsFunc(l.operands, func(o *operand) bool { return o.extent == eachRow || o.extent == eachColumn || o.stride != "" })
 }
 
 // sizes returns the names of the integers that follow the operands in the assembly's arguments.
+// For a stride, the assembly takes the bytes from the end of a row to the next.
 func (l *loop) sizes() []string {
 	if l.hasRows() {
-		return []string{"rows", "width"}
+		return append([]string{"rows", "width"}, l.strides()...)
 	}
 	return []string{"width"}
 }

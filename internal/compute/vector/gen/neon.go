@@ -45,6 +45,10 @@ func (neon) addConstant(f *function, register string, n int) {
 	}
 }
 
+func (neon) addArgument(f *function, register, argument string) {
+	f.op("MOVD %s, %s\n\tADD %[2]s, %s", argument, neonScratch, register)
+}
+
 var neonShift = map[precision]int{single: 2, double: 3}
 
 func (neon) skipTail(f *function, pointer string, p precision) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -20,7 +21,7 @@ func writeTwin(l *loop) string {
 	}
 	for _, o := range l.operands {
 		if l.hasRows() && o.extent == eachEntry {
-			t.line("%s := %[1]s[row*width:][:width]", o.name)
+			t.line("%s := %[1]s[row*%s:][:width]", o.name, cmp.Or(o.stride, "width"))
 		}
 	}
 	for i, r := range l.reductions {

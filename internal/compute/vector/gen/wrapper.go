@@ -37,12 +37,19 @@ func writeWrapper(l *loop, targets []target) string {
 	line := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
 	first := l.operands[slices.IndexFunc(l.operands, func(o *operand) bool { return o.extent == eachEntry })]
 	line("\n// %s", strings.ReplaceAll(l.doc, "\n", "\n// "))
-	if l.hasRows() {
+	count, sizes := "len("+first.name+")", l.sizes()
+	if strides := l.strides(); strides != nil {
+		line("func %s(%s, %s int) {\nif rows == 0 || width == 0 {\nreturn\n}", l.name, parameters(l, "[]"), strings.Join(sizes, ", "))
+		count, sizes = "rows*width", sizes[:len(sizes)-len(strides)]
+		for _, stride := range strides {
+			sizes = append(sizes, fmt.Sprintf("(%s-width)*%d", stride, single))
+		}
+	} else if l.hasRows() {
 		line("func %s(%s, width int) {\nif len(%s) == 0 {\nreturn\n}\nrows := len(%[3]s) / width", l.name, parameters(l, "[]"), first.name)
 	} else {
 		line("func %s(%s) {\nwidth := len(%s)\nif width == 0 {\nreturn\n}", l.name, parameters(l, "[]"), first.name)
 	}
-	lengths := map[extent]string{eachEntry: "len(" + first.name + ")", eachColumn: "width", eachRow: "rows"}
+	lengths := map[extent]string{eachEntry: count, eachColumn: "width", eachRow: "rows"}
 	var names, pointers []string
 	for _, o := range l.operands {
 		names = append(names, o.name)
@@ -50,12 +57,14 @@ func writeWrapper(l *loop, targets []target) string {
 			pointers = append(pointers, o.name)
 			continue
 		}
-		if pointers = append(pointers, "&"+o.name+"[0]"); o != first {
+		if pointers = append(pointers, "&"+o.name+"[0]"); o.stride != "" {
+			line("_ = %s[(rows-1)*%s:][width-1]", o.name, o.stride)
+		} else if o != first || l.strides() != nil {
 			line("_ = %s[%s-1]", o.name, lengths[o.extent])
 		}
 	}
 	for _, t := range targets {
-		line("if active == on%s {\n%s(%s)\nreturn\n}", t.suffix(), assemblyName(l, t), strings.Join(append(pointers, l.sizes()...), ", "))
+		line("if active == on%s {\n%s(%s)\nreturn\n}", t.suffix(), assemblyName(l, t), strings.Join(append(pointers, sizes...), ", "))
 	}
 	line("%s(%s)\n}", twinName(l), strings.Join(append(names, l.sizes()...), ", "))
 	for _, t := range targets {

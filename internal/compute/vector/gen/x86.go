@@ -58,6 +58,10 @@ func (x86) readArgument(f *function, argument, register string) {
 
 func (x86) addConstant(f *function, register string, n int) { f.op("ADDQ $%d, %s", n, register) }
 
+func (x86) addArgument(f *function, register, argument string) {
+	f.op("ADDQ %s, %s", argument, register)
+}
+
 func (x86) skipTail(f *function, pointer string, p precision) {
 	f.op("LEAQ (%s)(%s*%d), %[1]s", pointer, x86Entries, p)
 }

@@ -57,6 +57,14 @@ func (l *lane) subtree(node tree.Range, reducer *reduce.Reducer, hooks worker.Co
 	return append(left, right...), reducer.Close(l.engine, node)
 }
 
+// subtreeWithHelp lets a lane that has finished help with this one's products.
+func (l *lane) subtreeWithHelp(node tree.Range, reducer *reduce.Reducer, hooks worker.ComputeHooks) ([]summary.Record, error) {
+	l.busy.Store(true)
+	defer pool.OfEngine(l.engine).WakeGuest()
+	defer l.busy.Store(false)
+	return l.subtree(node, reducer, hooks)
+}
+
 func (l *lane) replica(id int, reducer *reduce.Reducer, hooks worker.ComputeHooks) ([]summary.Record, error) {
 	if hooks.Cancelled != nil && hooks.Cancelled() {
 		return nil, worker.ErrCancelled
@@ -119,9 +127,7 @@ func (r *runner) sideBySide(node tree.Range, count int, reducer *reduce.Reducer,
 	records, errs := make([][]summary.Record, count), make([]error, count)
 	r.threads.all.Parallel(count, 1, func(from, to int) {
 		for i := from; i < to; i++ {
-			lanes[i].busy.Store(true)
-			records[i], errs[i] = lanes[i].subtree(tree.Range{From: node.From + i*width, To: node.From + (i+1)*width}, reducer, hooks)
-			lanes[i].busy.Store(false)
+			records[i], errs[i] = lanes[i].subtreeWithHelp(tree.Range{From: node.From + i*width, To: node.From + (i+1)*width}, reducer, hooks)
 			for _, slower := range lanes { // cores differ in speed from moment to moment
 				pool.OfEngine(slower.engine).Help(func() bool { return !slower.busy.Load() })
 			}

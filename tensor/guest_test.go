@@ -21,12 +21,9 @@ func TestAGuestThreadChangesNoBit(t *testing.T) {
 	var over atomic.Bool
 	var guest sync.WaitGroup
 	defer guest.Wait()
+	defer pool.OfEngine(helped).WakeGuest()
 	defer over.Store(true)
-	guest.Go(func() {
-		for !over.Load() {
-			pool.OfEngine(helped).Help(over.Load)
-		}
-	})
+	guest.Go(func() { pool.OfEngine(helped).Help(over.Load) })
 	random := rand.New(rand.NewPCG(1, 2))
 	uniform := func(dims ...int) tensor.Tensor {
 		x, err := tensor.Uniform(random, tensor.Float32, dims...)

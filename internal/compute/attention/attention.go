@@ -30,7 +30,7 @@ type Head struct {
 
 func (h *Head) scale() float32 { return float32(1 / math.Sqrt(float64(h.Queries.Cols))) }
 
-// keysAndValues returns them dense, as rows that are far apart would fall into few sets of the cache.
+// keysAndValues returns them close together, where they stay in the cache for all the queries.
 func (h *Head) keysAndValues(s *Scratch) (keys, values Matrix) {
 	if h.Cached {
 		return h.Keys, h.Values
@@ -45,7 +45,7 @@ func (h *Head) Forward(out Matrix, s *Scratch) {
 	for from := 0; from < h.Queries.Rows; from += blockQueries {
 		to := min(from+blockQueries, h.Queries.Rows)
 		queries := s.queries.turned(rowsOf(h.Queries, from, to), h.Rotary, past+from)
-		scores := s.score(rowsOf(keys, 0, past+to), queries, past+from)
+		scores := s.score(rowsOf(keys, 0, past+to), s.packedQueries.transpose(queries), past+from)
 		for i := range s.largest {
 			s.largest[i], s.sums[i] = float32(math.Inf(-1)), 0
 		}
@@ -69,10 +69,10 @@ var counting = func() (positions [blockQueries]float32) {
 }()
 
 // score returns K·Qᵀ, masked. The first query has the position of key number own, which may be beyond these keys.
-func (s *Scratch) score(keys, queries Matrix, own int) Matrix {
-	width := (queries.Rows + scoreLanes - 1) / scoreLanes * scoreLanes
-	scores := s.scores.matrix(keys.Rows, queries.Rows, width)
-	s.multiply(scores, keys, queries.Transposed(), false)
+func (s *Scratch) score(keys Matrix, queries transposed, own int) Matrix {
+	width := (queries.Cols + scoreLanes - 1) / scoreLanes * scoreLanes
+	scores := s.scores.matrix(keys.Rows, queries.Cols, width)
+	s.multiplyPacked(scores, keys, queries, false)
 	if own < keys.Rows {
 		vector.MaskScores(scores.Data[own*width:], counting[:], counting[:], width)
 	}
@@ -97,6 +97,7 @@ func (h *Head) Backward(g *Grads, s *Scratch) {
 	for from := 0; from < keys.Rows; from += blockQueries {
 		to := min(from+blockQueries, keys.Rows)
 		queries, outGrads := s.queries.turned(rowsOf(h.Queries, from, to), h.Rotary, from), s.outGrads.copyOf(rowsOf(g.Out, from, to))
+		packedQueries, packedOutGrads := s.packedQueries.transpose(queries), s.packedOutGrads.transpose(outGrads)
 		queryGrads := s.queryGrads.like(queries)
 		copy(s.largest[:], h.Largest[from:to])
 		copy(s.sums[:], h.Shares[from:to])
@@ -105,9 +106,9 @@ func (h *Head) Backward(g *Grads, s *Scratch) {
 		}
 		for first := 0; first < to; first += blockKeys {
 			end := min(first+blockKeys, to)
-			scores := s.score(rowsOf(keys, first, end), queries, from-first)
+			scores := s.score(rowsOf(keys, first, end), packedQueries, from-first)
 			scoreGrads := s.scoreGrads.matrix(scores.Rows, scores.Cols, scores.RowStride)
-			s.multiply(scoreGrads, rowsOf(values, first, end), outGrads.Transposed(), false)
+			s.multiplyPacked(scoreGrads, rowsOf(values, first, end), packedOutGrads, false)
 			vector.ScoreGrads(scores.Data, scoreGrads.Data, s.sums[:], s.means[:], s.largest[:], h.scale(), scores.RowStride)
 			s.multiply(rowsOf(valueGrads, first, end), scores, outGrads, true)
 			s.multiply(rowsOf(keyGrads, first, end), scoreGrads, queries, true)

@@ -26,6 +26,7 @@ func copyRows(dst, src Matrix) {
 type Scratch struct {
 	keys, values, keyGrads, valueGrads  buffer // of all positions
 	queries, outs, outGrads, queryGrads buffer // of a block
+	packedQueries, packedOutGrads       buffer
 	scores, scoreGrads                  buffer
 
 	// These have a number for each query of a block.
@@ -45,7 +46,25 @@ func (b *buffer) matrix(rows, cols, stride int) Matrix {
 	return Strided((*b)[:rows*stride], rows, cols, stride)
 }
 
-func (b *buffer) like(m Matrix) Matrix { return b.matrix(m.Rows, m.Cols, m.Cols) }
+// like keeps rows an odd number of cache lines apart, so that a column of lines fills all the sets of the cache.
+func (b *buffer) like(m Matrix) Matrix {
+	const line = 16
+	return b.matrix(m.Rows, m.Cols, ((m.Cols+line-1)/line|1)*line)
+}
+
+// A transposed is a block of rows as the right operand of several products.
+type transposed struct {
+	Matrix
+	packed []float32
+}
+
+func (b *buffer) transpose(m Matrix) transposed {
+	m = m.Transposed()
+	n := path.Float32.PackedLen(kernel.Right, m)
+	packed := b.matrix(1, n, n).Data
+	path.Float32.Pack(packed, kernel.Right, m, 0, 1)
+	return transposed{m, packed}
+}
 
 func (b *buffer) copyOf(m Matrix) Matrix {
 	dense := b.like(m)
@@ -64,6 +83,11 @@ var path, _ = kernel.Active()
 
 // multiply sets c to a·b, or adds that to it.
 func (s *Scratch) multiply(c, a, b Matrix, add bool) {
-	s.product = kernel.Product[float32, float32]{C: c, A: a, B: b, Accumulate: add}
-	path.Float32.Multiply(&s.product, kernel.Region{Rows: c.Rows, Cols: c.Cols}, &s.gemm)
+	s.multiplyPacked(c, a, transposed{Matrix: b}, add)
+}
+
+func (s *Scratch) multiplyPacked(c, a Matrix, b transposed, add bool) {
+	p := &s.product
+	p.C, p.A, p.B, p.PackedB, p.Accumulate, p.InCache = c, a, b.Matrix, b.packed, add, true
+	path.Float32.Multiply(p, kernel.Region{Rows: c.Rows, Cols: c.Cols}, &s.gemm)
 }

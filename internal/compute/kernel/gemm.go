@@ -43,6 +43,7 @@ type Product[S, T any] struct {
 	PackedStrips     []T  // likewise, of B for SparseA
 	SparseA, SparseB bool // hints that an operand has many zeros, which are then skipped
 	AllRows          bool // a hint that every region will have all the rows
+	InCache          bool // a hint that all three are small and at hand, so that packing would not pay
 
 	// What happens to a finished entry, in this order, and before a 16-bit one is
 	// rounded. Bias and ReLU are only for a Gemm whose S is its T.
@@ -84,6 +85,9 @@ func (g *Gemm[S, T]) ReadsInPlace(side Side, p *Product[S, T]) bool {
 func (g *Gemm[S, T]) tilesReadInPlace(side Side, p *Product[S, T]) bool {
 	if g.widens() || g.parts > 1 && (side == Right || p.A.ColStride != 1 || p.A.Conjugate) {
 		return false
+	}
+	if p.InCache {
+		return side == Left || p.B.denseRows()
 	}
 	if side == Right {
 		narrow := p.B.RowStride*sizeOf[S]() <= 2*cacheLine && p.C.Rows <= 8*g.left.lines
@@ -247,10 +251,11 @@ func (m *multiplication[S, T]) rightPanels(r Region) panels {
 
 // sweep covers r with tiles. They run along the rows, which walks C in memory order. Only deep
 // ones of a B that came packed, and is not in L2, run down the columns, to use each panel while it is in L1.
+// So do those of a product in the cache, which then takes fewest calls.
 func (m *multiplication[S, T]) sweep(r Region, a, b panels) {
 	height, width := m.left.lines, m.right.lines
 	tall, wide := r.Rows/height, r.Cols/width // in full tiles
-	across := (m.PackedB == nil || m.depth*m.parts <= shallowDepth) && wide > 1
+	across := (m.PackedB == nil || m.depth*m.parts <= shallowDepth) && wide > 1 && !m.InCache
 	if across {
 		for i := 0; i*height < r.Rows; i++ {
 			m.tiles(r, a, b, i, 0, wide, across)

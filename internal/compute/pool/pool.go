@@ -31,7 +31,8 @@ type Pool struct {
 	helpers []*helper
 	exited  sync.WaitGroup
 	closed  atomic.Bool
-	guest   atomic.Bool // some goroutine is in Help
+	guest   atomic.Bool   // some goroutine is in Help
+	knock   chan struct{} // wakes that guest
 
 	task   Task    // a thread reads it only while it holds an unfinished item
 	shares []share // by thread
@@ -74,7 +75,7 @@ type helper struct {
 
 // New starts a pool of the given number of threads, the caller's included.
 func New(threads int) *Pool {
-	p := &Pool{finished: make(chan struct{}, 1), shares: make([]share, max(threads, 1)+1)}
+	p := &Pool{finished: make(chan struct{}, 1), knock: make(chan struct{}, 1), shares: make([]share, max(threads, 1)+1)}
 	for thread := 1; thread < threads; thread++ {
 		h := &helper{wake: make(chan struct{}, 1)}
 		p.helpers = append(p.helpers, h)
@@ -95,14 +96,24 @@ func (p *Pool) Available() int {
 }
 
 // Help lends the calling goroutine, as a guest, to a pool of one thread that another goroutine is using.
-// It returns once done reports true or no work has come for a while, and at once if the pool has any help already.
+// It returns at once if the pool has any help already, and otherwise once done reports true. Whoever makes it so must then call WakeGuest.
 func (p *Pool) Help(done func() bool) {
 	if len(p.helpers) > 0 || !p.guest.CompareAndSwap(false, true) {
 		return
 	}
 	defer p.guest.Store(false)
-	for thread := p.Threads(); spinUntil(func() bool { return done() || !p.shares[thread].isEmpty() }) && !done(); {
-		p.work(thread)
+	for thread := p.Threads(); !done(); p.work(thread) {
+		if !spinUntil(func() bool { return done() || !p.shares[thread].isEmpty() }) {
+			<-p.knock // The host may be in a long task that it began alone.
+		}
+	}
+}
+
+// WakeGuest has a guest look again for work, and at its done.
+func (p *Pool) WakeGuest() {
+	select {
+	case p.knock <- struct{}{}:
+	default:
 	}
 }
 
@@ -125,7 +136,9 @@ func (p *Pool) Run(task Task, items int) {
 	for i := range threads {
 		p.shares[i].bounds.Store(uint64((i+1)*items/threads)<<32 | uint64(i*items/threads))
 	}
-	p.wake(threads - 1)
+	if p.wake(threads - 1); len(p.helpers) == 0 {
+		p.WakeGuest()
+	}
 	p.work(0)
 	spinUntil(func() bool { return len(p.finished) > 0 })
 	<-p.finished

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -77,11 +78,10 @@ func TestAGuestTakesItemsOfAPoolOfOneThread(t *testing.T) {
 	defer p.Close()
 	var helped atomic.Bool
 	var guest sync.WaitGroup
-	guest.Go(func() {
-		for !helped.Load() {
-			p.Help(helped.Load)
-		}
-	})
+	guest.Go(func() { p.Help(helped.Load) })
+	for start := time.Now(); time.Since(start) < 5*spinFor; { // A host that works alone for so long puts its guest to sleep.
+		runtime.Gosched()
+	}
 	for !helped.Load() {
 		p.Run(m, 2)
 		threads := []int{<-m.threads, <-m.threads}
@@ -89,6 +89,7 @@ func TestAGuestTakesItemsOfAPoolOfOneThread(t *testing.T) {
 		helped.Store(slices.Contains(threads, 1))
 		runtime.Gosched()
 	}
+	p.WakeGuest()
 	guest.Wait()
 	assert.Equal(t, 1, p.Available())
 }

@@ -7,6 +7,8 @@ import "time"
 const (
 	minCheckpointGap = 5 * time.Second
 	checkpointShare  = 50
+	// guessedCostPerByte of the state spaces the first checkpoint, before any has been timed.
+	guessedCostPerByte = 5 * time.Nanosecond
 )
 
 type checkpoint struct {

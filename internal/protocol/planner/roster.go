@@ -2,6 +2,7 @@ package planner
 
 import (
 	"slices"
+	"time"
 
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
@@ -113,7 +114,7 @@ func (p *Planner) admit(e Joined) {
 	w := &worker{id: e.Worker, name: e.Name, peerAddress: e.PeerAddress, trusted: !p.config.Audit}
 	p.workers.all, p.workers.byID[w.id] = append(p.workers.all, w), w
 	if p.run.incarnation == 0 {
-		p.allReduces.bytes = e.StateBytes
+		p.allReduces.bytes, p.checkpoints.cost = e.StateBytes, time.Duration(e.StateBytes)*guessedCostPerByte
 	}
 	if len(p.workers.all) > p.config.Replicas {
 		p.send(w, 0, protocol.Spare{})

@@ -123,6 +123,9 @@ func (r *runner) sideBySide(node tree.Range, count int, reducer *reduce.Reducer,
 	if err != nil {
 		return nil, fmt.Errorf("Fork: %w", err) //nolint:staticcheck // the function's name
 	}
+	// The first lane borrows the main lane's memory, or else a lone replica, such as an audit's, would need one more lane's worth.
+	pool.SwapMemory(engines[0], r.threads.all)
+	defer pool.SwapMemory(engines[0], r.threads.all)
 	lanes, width := r.forks[count], node.Len()/count
 	records, errs := make([][]summary.Record, count), make([]error, count)
 	r.threads.all.Parallel(count, 1, func(from, to int) {

@@ -27,7 +27,13 @@ type Engine struct {
 	multipliers [len(dtypes)]productRunner // each made at its first use
 }
 
-func init() { pool.OfEngine = func(engine any) *pool.Pool { return engine.(*Engine).pool } }
+func init() {
+	pool.OfEngine = func(engine any) *pool.Pool { return engine.(*Engine).pool }
+	pool.SwapMemory = func(engine, other any) {
+		a, b := engine.(*Engine), other.(*Engine)
+		a.memory, a.packs, b.memory, b.packs = b.memory, b.packs, a.memory, a.packs
+	}
+}
 
 // NewEngine starts an engine. It fails if LOCKSTEP_KERNEL names a code path that
 // the CPU lacks.

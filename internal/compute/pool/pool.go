@@ -117,8 +117,13 @@ func (p *Pool) WakeGuest() {
 	}
 }
 
-// OfEngine returns the pool of a *tensor.Engine. Package tensor sets it, as its public API has no place for pools.
-var OfEngine func(engine any) *Pool
+// These take a *tensor.Engine. Package tensor sets them, as its public API has no place for them.
+var (
+	// OfEngine returns an engine's pool.
+	OfEngine func(engine any) *Pool
+	// SwapMemory exchanges two engines' memory for results, and their frozen tensors with the packed forms.
+	SwapMemory func(engine, other any)
+)
 
 // Run does items 0 to items-1 of task and returns when all are done. If an item
 // panics, those not yet begun are dropped and Run panics with the same value.

@@ -21,7 +21,7 @@ func BenchmarkGeneration(b *testing.B) {
 			engine, err := tensor.NewEngine(2)
 			require.NoError(b, err)
 			defer engine.Close()
-			m.Freeze(engine)
+			freeze(engine, m)
 			decoder, sampler, last := NewDecoder(m, engine), Sampler{}, []int32{0}
 			for b.Loop() {
 				logits, err := decoder.Feed(last)

@@ -22,16 +22,9 @@ type Decoder struct {
 }
 
 // NewDecoder returns a decoder at the start of a text. Each Feed resets the engine.
-// If the weights are frozen there, as by [Model.Freeze], they are packed only once.
+// If the weights are frozen there, they are packed only once.
 func NewDecoder(m *Model, engine *tensor.Engine) *Decoder {
 	return &Decoder{model: m, engine: engine, caches: make([]nn.KVCache, len(m.blocks))}
-}
-
-// Freeze promises an engine that the weights will not change until its Thaw.
-func (m *Model) Freeze(engine *tensor.Engine) {
-	for _, p := range slices.Concat(m.Params(), m.Adapters()) {
-		engine.Freeze(p.Tensor)
-	}
 }
 
 // Feed reads tokens, and returns the logits of the next one, which last until the next Feed. An error ends the decoder's use.

@@ -34,6 +34,12 @@ func newModel(t *testing.T, c Config) *Model {
 	return m
 }
 
+func freeze(engine *tensor.Engine, m *Model) {
+	for _, p := range m.Params() {
+		engine.Freeze(p.Tensor)
+	}
+}
+
 func text(length int) (tokens []int32) {
 	for i := range length {
 		tokens = append(tokens, int32((i*i+i/3)%small.Vocabulary))
@@ -103,7 +109,7 @@ func TestLoRATrainsOnlyAdaptersAndMergesThem(t *testing.T) {
 
 func TestTheDecoderGivesTheBitsOfAWholePass(t *testing.T) {
 	m, tokens, engine := newModel(t, small), text(500), newEngine(t)
-	m.Freeze(engine)
+	freeze(engine, m)
 	decoder, read := NewDecoder(m, engine), 0
 	for _, step := range []struct{ count, seen int }{
 		{promptChunk + 3, promptChunk + 3}, {1, 100}, {19, 119}, {1, 120},

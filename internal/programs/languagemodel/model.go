@@ -55,13 +55,8 @@ func build(d Description, seed uint64, random bool, kinds models.Kinds) (m *Mode
 func (m *Model) adoptTransformer() (err error) {
 	t := m.transformer
 	network := model.Network{
-		Params: t.Params(),
-		Forward: func(p model.Pass) nn.Value {
-			if !p.Training {
-				p.Tape.NoGrad()
-			}
-			return t.Hidden(p.Tape, p.Tokens, p.Rows)
-		},
+		Params:  t.Params(),
+		Forward: func(p model.Pass) nn.Value { return t.Hidden(p.Tape, p.Tokens, p.Rows) },
 		Task: model.Task{Loss: func(p model.Pass, hidden nn.Value) (sum nn.Value, count float64) {
 			for _, label := range p.Labels {
 				if label != transformer.Ignore {

@@ -5,7 +5,7 @@ SCRIPTS    = $(shell find . -name '*.py' -not -path './.*')
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 BASE      := $(shell cat tools/last-release)
 # The packages with assembly.
-KERNELS   := ./internal/compute/kernel ./internal/compute/vector
+KERNELS   := ./internal/compute/kernel ./internal/compute/vector ./internal/compute/attention
 # The packages whose own goroutines share memory. The slowest come first, so that no core waits for them at the end.
 CONCURRENT := ./internal/app/cli ./internal/app/supervisor ./cluster ./coordinator ./store ./tensor ./runview ./replica \
 	./internal/network/wire ./internal/network/transport ./internal/network/discovery ./internal/network/liverun ./internal/compute/pool ./internal/worker/reduce ./internal/tokenizer ./language
@@ -42,7 +42,7 @@ test-docs: ## Run the commands and compile the Go code that the manual shows (ne
 test-interop: ## Test tokenisers, checkpoints and exports against the real transformers and tokenizers (needs `.ci/install interop`)
 	go test -tags slow -run '^TestInterop' -count 1 -timeout 30m ./internal/tokenizer ./internal/huggingface ./internal/app/cli
 
-chaos: ## Train the reference job with a kill or freeze every second, on Linux; CHAOS_SEED=N repeats a choice of faults
+chaos: ## Train the reference jobs with a kill or freeze every second, on Linux; CHAOS_SEED=N repeats a choice of faults
 	go test -tags slow -run '^TestChaos' -count 1 -timeout 30m -v ./internal/app/cli
 
 test-machines: ## Test across network namespaces, under Slurm and against a Kubernetes API server, as root on Linux (needs `.ci/install all`)

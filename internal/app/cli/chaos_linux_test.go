@@ -31,7 +31,16 @@ type chaos struct {
 }
 
 func TestChaosLeavesTheReferenceJobsBitsAlone(t *testing.T) {
-	job, seed := referenceJob(t), rand.Uint64()
+	checkUnderChaos(t, "train", referenceJob(t), "--json")
+}
+
+func TestChaosLeavesTheReferenceLanguageJobsBitsAlone(t *testing.T) {
+	checkUnderChaos(t, "train", referenceLanguageJob(t), "--json", "--set", "steps=300")
+}
+
+func checkUnderChaos(t *testing.T, command ...string) {
+	with := func(flags ...string) []string { return slices.Concat(command, flags) }
+	seed := rand.Uint64()
 	if text := os.Getenv("CHAOS_SEED"); text != "" {
 		var err error
 		seed, err = strconv.ParseUint(text, 10, 64)
@@ -39,13 +48,13 @@ func TestChaosLeavesTheReferenceJobsBitsAlone(t *testing.T) {
 	}
 	t.Log("CHAOS_SEED =", seed)
 	c := chaos{folder: newFolder(t), random: rand.New(rand.NewPCG(seed, 0))}
-	want := c.ending("calm", c.run("train", job, "--json", "--run", "calm", "--threads", "1"))
+	want := c.ending("calm", c.run(with("--run", "calm", "--threads", "1")...))
 
 	for len(c.faults) < chaosFaults || len(slices.Compact(slices.Sorted(slices.Values(c.faults)))) < 3 {
 		run := t.TempDir()
 		for {
 			workers := strconv.Itoa(2 + c.random.IntN(3))
-			p := c.start("train", job, "--json", "--run", run, "--workers", workers, "--set", "checkpoint_every=500ms")
+			p := c.start(with("--run", run, "--workers", workers, "--set", "checkpoint_every=500ms")...)
 			if survived := c.harass(p); survived {
 				require.Equal(t, want, c.ending(run, p.Succeed()))
 				break

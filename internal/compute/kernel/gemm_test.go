@@ -104,7 +104,7 @@ func randomMatrix(rng *rand.Rand, rows, cols, layout int, special bool) (m Matri
 
 // checkProduct compares one product of random layouts and options with the plain loop.
 func checkProduct(t *testing.T, g *Gemm[float32, float32], rng *rand.Rand, m, k, n int, special bool) {
-	p := Product[float32, float32]{Accumulate: rng.IntN(2) == 0, ReLU: rng.IntN(3) == 0}
+	p := Product[float32, float32]{Accumulate: rng.IntN(2) == 0, ReLU: rng.IntN(3) == 0, InCache: rng.IntN(4) == 0}
 	var got []float32
 	p.A, _ = randomMatrix(rng, m, k, rng.IntN(5)%3, special)
 	p.B, _ = randomMatrix(rng, k, n, rng.IntN(5)%3, special)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/internal/testing/compat"
+	"github.com/lockstep/lockstep/language"
 	"github.com/lockstep/lockstep/tensor"
 	"github.com/lockstep/lockstep/tensorio"
 	"github.com/lockstep/lockstep/train"
@@ -25,6 +26,7 @@ import (
 const (
 	numbers = `data.train=orders.csv data.columns={note="ignore"} `
 	words   = "data.train=notes.csv data.target=kind "
+	prose   = "data.train=notes.csv model.kind=transformer model.width=12 model.heads=2 model.inner=10 data.validation_fraction=0.01 "
 )
 
 // models are jobs as their --set arguments, named after their model.kind. Those with no length take their other keys from the data.
@@ -42,6 +44,8 @@ var models = map[string]string{
 	"text":                    words + "epochs=2 batch=32 model.dropout=0.1 model.embedding=24",
 	"text with no length":     words + "replicas=2",
 	"text with other columns": "data.train=orders.csv data.target=returned epochs=2 batch=32 model.hidden=[20]",
+	"transformer":             prose + "model.layers=2 model.kv_heads=1 model.context=35 steps=2 batch=3 replicas=2 optimizer.clip_norm=0.5",
+	"transformer with LoRA":   prose + "model.layers=1 model.context=8 model.lora=2 steps=3 batch=2 replicas=4 optimizer.lr=0.05",
 }
 
 // writeData makes the jobs' files in the working folder. The table has every kind of column, and missing values.
@@ -97,11 +101,20 @@ func trained(t *testing.T, sets []string) []string {
 		}
 	}
 	for _, input := range job.Inputs {
-		if input.Name == "data.train" {
+		if input.Name == "data.train" && slices.Contains(sets, "model.kind=transformer") {
+			lines = append(lines, "text "+generated(t, dir))
+		} else if input.Name == "data.train" {
 			lines = append(lines, "predictions "+predictions(t, dir, input.Path))
 		}
 	}
 	return lines
+}
+
+func generated(t *testing.T, run string) string {
+	t.Helper()
+	var text strings.Builder
+	require.NoError(t, must(language.Load(run)).Generate(t.Context(), &text, "late", language.Options{Tokens: 40, Temperature: 0.1, TopK: 30, Seed: 1}))
+	return fmt.Sprintf("%+q", &text)
 }
 
 func predictions(t *testing.T, run, path string) string {

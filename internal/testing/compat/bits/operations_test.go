@@ -229,6 +229,18 @@ func TestOperationsKeepTheirBits(t *testing.T) {
 	})
 }
 
+// Only so many logits are taken in chunks, after each of which the weight's gradient is rounded.
+func TestALossInChunksKeepsItsBits(t *testing.T) {
+	t.Parallel()
+	const rows, classes = 9, 1 << 20
+	engine, results := must(tensor.NewEngine(2)), nn.Gradients{}
+	defer engine.Close()
+	p := pass{nn.NewTape(engine), rows, classes, usual}
+	loss := p.LinearCrossEntropy(p.Input(random(usual, 1, rows, 1)), p.param("w", classes, 1), p.labels(), -1)
+	require.NoError(t, p.Backward(loss, results))
+	compat.Pin(t, "bits-chunks.txt", []string{fmt.Sprint("loss ", loss.Scalar(), " backward ", checksum(results))})
+}
+
 func TestEveryOperationHasACase(t *testing.T) {
 	var covered []string
 	for name := range operations {

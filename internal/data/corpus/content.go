@@ -19,9 +19,23 @@ const sniffBytes = 64 << 10
 var jsonName = regexp.MustCompile(`(?i)\.(jsonl?|ndjson)(\.gz)?$`)
 
 // otherFormats hold text that would be noise as they are.
-var otherFormats = []struct{ magic, name string }{
-	{"PK\x03\x04", "a ZIP archive"}, {"%PDF-", "a PDF document"}, {"PAR1\x15", "a Parquet table"},
-	{"\x28\xb5\x2f\xfd", "compressed with Zstandard"}, {"\xfd7zXZ\x00", "compressed with xz"}, {"BZh91AY&SY", "compressed with bzip2"},
+var otherFormats = []struct {
+	offset      int
+	magic, name string
+}{
+	{0, "PK\x03\x04", "a ZIP archive"}, {257, "ustar\x00", "a tar archive"}, {257, "ustar  \x00", "a tar archive"}, {0, "7z\xbc\xaf", "a 7z archive"},
+	{0, "%PDF-", "a PDF document"}, {0, "PAR1\x15", "a Parquet table"},
+	{0, "\x28\xb5\x2f\xfd", "compressed with Zstandard"}, {0, "\xfd7zXZ\x00", "compressed with xz"}, {4, "1AY&SY", "compressed with bzip2"},
+	{0, "\xff\xfe\x00\x00", "in UTF-32"}, {0, "\x00\x00\xfe\xff", "in UTF-32"},
+}
+
+func otherFormatOf(start []byte) string {
+	for _, format := range otherFormats {
+		if bytes.HasPrefix(start[min(format.offset, len(start)):], []byte(format.magic)) {
+			return format.name
+		}
+	}
+	return ""
 }
 
 // content is a file after decompression and decoding.
@@ -46,17 +60,13 @@ func openContent(file io.Reader, name string) (c content, err error) {
 			start, err = c.readFrom(unpacked)
 		}
 	}
+	c.otherFormat = otherFormatOf(start)
 	if err == nil && (bytes.HasPrefix(start, []byte("\xff\xfe")) || bytes.HasPrefix(start, []byte("\xfe\xff"))) {
 		c.verbatim = false
 		start, err = c.readFrom(unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Reader(c.Reader))
 	}
 	if err != nil {
 		return content{}, explain(err)
-	}
-	for _, format := range otherFormats {
-		if bytes.HasPrefix(start, []byte(format.magic)) {
-			c.otherFormat = format.name
-		}
 	}
 	c.binary = c.otherFormat != "" || bytes.IndexByte(start, 0) >= 0
 	c.jsonLines = jsonName.MatchString(name) || startsWithRecord(start)
@@ -76,7 +86,7 @@ func (c *content) readFrom(r io.Reader) ([]byte, error) {
 
 func (c content) check() error {
 	if c.otherFormat != "" {
-		return fmt.Errorf("is %s: give its text as a plain or a gzipped file", c.otherFormat)
+		return fmt.Errorf("is %s: give its text in UTF-8, as a plain or a gzipped file", c.otherFormat)
 	}
 	return nil
 }

@@ -87,6 +87,9 @@ func TestAFaultNamesItsFileAndLine(t *testing.T) {
 		"latin.jsonl":   {"{\"text\": \"caf\xe9\"}", "line 1 is not UTF-8"},
 		"cut.jsonl.gz":  {packed[:len(packed)/2], "the gzip file is cut short"},
 		"cut.gz":        {packed[:5], "the gzip file is cut short"},
+		"books.tgz":     {gzipped(t, strings.Repeat("\x00", 257)+"ustar  \x00"), "is a tar archive"},
+		"fast.bz2":      {"BZh11AY&SYrest", "is compressed with bzip2"},
+		"wide.txt":      {"\xff\xfe\x00\x00a\x00\x00\x00", "is in UTF-32"},
 		"book.docx":     {"PK\x03\x04rest", "is a ZIP archive"},
 	} {
 		_, _, err := onBytes.Prepare(filepath.Join(newFolder(t, map[string]string{name: c.content}), name))

@@ -37,6 +37,9 @@ func (e Encoder) Prepare(path string) (tokens *inputfile.File, notes []string, e
 	if err != nil {
 		return nil, nil, err
 	}
+	if l.pipe {
+		return nil, nil, fmt.Errorf("%s is not a regular file, and a run reads its text more than once", path)
+	}
 	first, err := sniff(l.files[0])
 	if err = cmp.Or(err, inFile(l.files[0], first.check())); err != nil {
 		return nil, nil, err

@@ -12,6 +12,8 @@ type listing struct {
 	files []string
 	// skipped has the paths of what a folder holds besides.
 	skipped []string
+	// pipe is whether the one file can be read only once.
+	pipe bool
 }
 
 func list(path string) (l listing, err error) {
@@ -19,10 +21,8 @@ func list(path string) (l listing, err error) {
 	switch {
 	case err != nil:
 		return listing{}, err
-	case info.Mode().IsRegular():
-		return listing{files: []string{path}}, nil
-	case !info.IsDir(): // A run reads its text again when it resumes, which a pipe does not allow.
-		return listing{}, fmt.Errorf("%s is not a regular file", path)
+	case !info.IsDir():
+		return listing{files: []string{path}, pipe: !info.Mode().IsRegular()}, nil
 	}
 	if err = l.addFolder(path); err == nil && len(l.files) == 0 {
 		err = fmt.Errorf("the folder %s holds no text file", path)

@@ -49,7 +49,9 @@ With no job, it goes on with the run in --run, or else learns the built-in digit
 }
 
 func (f *trainFlags) run(command *cobra.Command, args []string) error {
+	stop := watchTokenising(command)
 	t, err := f.task(args)
+	stop()
 	if err != nil {
 		return badInput(f.explain(err, args))
 	}

@@ -64,7 +64,10 @@ func (f *verifyFlags) run(command *cobra.Command, args []string) (err error) {
 		say("The run has no step to compute again yet.")
 		return nil
 	}
-	if err := verifier.Prepare(f.build, f.data); err != nil {
+	stop := watchTokenising(command)
+	err = verifier.Prepare(f.build, f.data)
+	stop()
+	if err != nil {
 		return badInput(err)
 	}
 	report.NewConsole(command.ErrOrStderr()).Notef("Computing steps %d to %d again", from.Step+1, to)

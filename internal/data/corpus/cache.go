@@ -55,29 +55,30 @@ func (e Encoder) Prepare(path string) (tokens *inputfile.File, notes []string, e
 	if err != nil {
 		return nil, nil, fmt.Errorf("the tokens of %s need a cache folder: %w", path, err)
 	}
-	tokens, err = cache(filepath.Join(home, "lockstep", "tokens")).open(e, l.files)
+	tokens, err = cache(filepath.Join(home, "lockstep", "tokens")).open(e, path, l.files)
 	return tokens, notes, err
 }
 
 // A cache is a folder of token files. Several runs may share it, as a file gets its name only when it is whole.
 type cache string
 
-func (c cache) open(e Encoder, paths []string) (*inputfile.File, error) {
-	k := newKey(e)
+func (c cache) open(e Encoder, text string, paths []string) (*inputfile.File, error) {
+	k, p := newKey(e), &progress{text: text}
 	for _, path := range paths {
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, err
 		}
-		_, err = io.Copy(io.Discard, k.watch(path, file))
+		size, err := io.Copy(io.Discard, k.watch(path, file))
 		if err = errors.Join(err, file.Close()); err != nil {
 			return nil, err
 		}
+		p.total += size
 	}
 	if file := c.find(k.String()); file != nil {
 		return file, nil
 	}
-	path, err := c.write(e, paths)
+	path, err := c.write(e, paths, p)
 	if err != nil {
 		return nil, err
 	}
@@ -105,19 +106,20 @@ func (c cache) find(key string) *inputfile.File {
 }
 
 // write takes the key anew from the bytes that it tokenises, as a file may have been edited since it was looked up.
-func (c cache) write(e Encoder, paths []string) (path string, err error) {
+func (c cache) write(e Encoder, paths []string, p *progress) (path string, err error) {
 	c.trim()
 	if err := os.MkdirAll(string(c), 0o700); err != nil {
 		return "", fmt.Errorf("the cache of tokens: %w", err)
 	}
-	file, err := os.CreateTemp(string(c), "*"+partialSuffix)
+	file, err := createPartial(string(c), p)
 	if err != nil {
 		return "", fmt.Errorf("the cache of tokens: %w", err)
 	}
-	defer func() { _ = os.Remove(file.Name()) }() // gone, if all went well
+	defer removePartial(file.Name())
 	k, contents, width := newKey(e), sha256.New(), widthOf(e.Tokenizer.Size())
 	out := bufio.NewWriterSize(io.MultiWriter(file, contents), 256<<10)
-	err = e.encodeFiles(paths, k.watch, func(tokens []int32) error {
+	watch := func(path string, file io.Reader) io.Reader { return io.TeeReader(k.watch(path, file), p) }
+	err = e.encodeFiles(paths, watch, func(tokens []int32) error {
 		_, err := out.Write(appendTokens(out.AvailableBuffer(), tokens, width))
 		return err
 	})

@@ -153,6 +153,18 @@ func TestTheCacheIsUsedMendedAndTrimmed(t *testing.T) {
 	assert.NoFileExists(t, where)
 }
 
+func TestATextIsUnderwayWhileItsFileIsPartial(t *testing.T) {
+	p := &progress{text: "book", total: 8}
+	file, err := createPartial(t.TempDir(), p)
+	require.NoError(t, err)
+	require.NoError(t, file.Close())
+	_, err = io.WriteString(p, "ab")
+	require.NoError(t, err)
+	assert.Equal(t, map[string]int64{"book": 25}, Underway())
+	removePartial(file.Name())
+	assert.Empty(t, Underway())
+}
+
 func TestRunsThatStartTogetherShareTheCache(t *testing.T) {
 	folder := newFolder(t, map[string]string{"a": strings.Repeat("one ", 100_000), "b": "two"})
 	var runs errgroup.Group

@@ -1,0 +1,62 @@
+package corpus
+
+import (
+	"os"
+	"sync"
+	"sync/atomic"
+)
+
+// underway has the partial files of this process. It is global, as the signals that end a process are.
+var underway = struct {
+	sync.Mutex
+	byPath map[string]*progress
+}{byPath: map[string]*progress{}}
+
+// progress counts the bytes that have been read of a text's files.
+type progress struct {
+	text  string
+	total int64
+	read  atomic.Int64
+}
+
+func (p *progress) Write(part []byte) (int, error) {
+	p.read.Add(int64(len(part)))
+	return len(part), nil
+}
+
+func createPartial(folder string, p *progress) (*os.File, error) {
+	underway.Lock()
+	defer underway.Unlock()
+	file, err := os.CreateTemp(folder, "*"+partialSuffix)
+	if err == nil {
+		underway.byPath[file.Name()] = p
+	}
+	return file, err
+}
+
+func removePartial(path string) {
+	underway.Lock()
+	defer underway.Unlock()
+	_ = os.Remove(path) // gone, if all went well
+	delete(underway.byPath, path)
+}
+
+// Underway returns how far this process is with each text that it is tokenising, in percent by path.
+func Underway() map[string]int64 {
+	underway.Lock()
+	defer underway.Unlock()
+	percents := map[string]int64{}
+	for _, p := range underway.byPath {
+		percents[p.text] = 100 * p.read.Load() / max(p.total, 1)
+	}
+	return percents
+}
+
+// Abandon removes the partial files of a process that is about to exit.
+func Abandon() {
+	underway.Lock()
+	defer underway.Unlock()
+	for path := range underway.byPath {
+		_ = os.Remove(path) // A later run trims what is left.
+	}
+}

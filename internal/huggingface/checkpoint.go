@@ -49,6 +49,11 @@ func Read(files Files) (c Checkpoint, err error) {
 	if c.Tokenizer.Size() > c.Config.Vocabulary {
 		return Checkpoint{}, fmt.Errorf("%s has %d tokens, but vocab_size in %s is only %d", tokenizerName, c.Tokenizer.Size(), configName, c.Config.Vocabulary)
 	}
+	for _, name := range []string{tokenizerConfigName, specialTokensName} {
+		if err := checkTokenizerSettings(c.Companions[name], c.Tokenizer); err != nil {
+			return Checkpoint{}, fmt.Errorf("%s: %w", name, err)
+		}
+	}
 	return c, nil
 }
 

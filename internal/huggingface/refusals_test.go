@@ -67,6 +67,17 @@ func TestSettingsAreRefusedByName(t *testing.T) {
 	}
 }
 
+func TestTokenizerSettingsThatChangeNoTokenAreTaken(t *testing.T) {
+	files := open(t, "testdata", "sharded")
+	files[tokenizerConfigName] = inMemory([]byte(`{
+		"add_prefix_space": false, "add_bos_token": true, "split_special_tokens": false, "unk_token": null, "pad_token": "",
+		"bos_token": {"__type": "AddedToken", "content": "<|begin|>", "lstrip": false}, "extra_special_tokens": {},
+		"additional_special_tokens": ["<|end|>"], "added_tokens_decoder": {"1": {"content": "<|end|>", "special": true}}
+	}`))
+	_, err := Read(files)
+	assert.NoError(t, err)
+}
+
 func TestAHugeShapeIsRefusedBeforeItIsAllocated(t *testing.T) {
 	files := withSettings(t, `"hidden_size": 1024, "vocab_size": 1000000`)
 	var before, after runtime.MemStats
@@ -119,6 +130,11 @@ func TestBrokenFoldersAreRefusedByName(t *testing.T) {
 		{edits{configName: {}}, "config.json: not JSON"},
 		{edits{configName: []byte("\xff\xfe{\x00")}, "config.json is not UTF-8"},
 		{edits{tokenizerConfigName: []byte("[]")}, "tokenizer_config.json: not a JSON object"},
+		{edits{tokenizerConfigName: []byte(`{"add_prefix_space": true}`)}, "tokenizer_config.json: add_prefix_space = true is not supported"},
+		{edits{tokenizerConfigName: []byte(`{"split_special_tokens": true}`)}, "split_special_tokens = true is not supported"},
+		{edits{tokenizerConfigName: []byte(`{"additional_special_tokens": ["<|end|>", "<|end|>s"]}`)}, `"additional_special_tokens" names "<|end|>s"`},
+		{edits{tokenizerConfigName: []byte(`{"added_tokens_decoder": {"7": {"content": "the"}}}`)}, `"added_tokens_decoder" names "the"`},
+		{edits{specialTokensName: []byte(`{"pad_token": {"content": "[PAD]"}}`)}, `special_tokens_map.json: "pad_token" names "[PAD]"`},
 		{edits{chatTemplateName: make([]byte, maxSmallFile+1)}, "chat_template.jinja has 8388609 bytes"},
 		{edits{generationName: []byte(`{"eos_token_id": "x"}`)}, "generation_config.json: eos_token_id must be"},
 		{edits{tokenizerName: nil}, "tokenizer.json is missing"},

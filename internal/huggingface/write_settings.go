@@ -104,7 +104,7 @@ func (c Checkpoint) tokenizerSettings(source object) settings {
 	s := settings{"model_max_length": c.Config.Positions, "model_input_names": []string{"input_ids", "attention_mask"}}
 	// Naming an ordinary token here would make it a special one, and change how texts are cut.
 	for key, ids := range map[string][]int32{"bos_token": c.Tokenizer.Prefix(), "eos_token": c.EndOfText} {
-		if len(ids) > 0 && c.Tokenizer.IsAdded(ids[0]) {
+		if len(ids) > 0 && c.Tokenizer.HasAdded(string(c.Tokenizer.Decode(ids[0]))) {
 			s[key] = string(c.Tokenizer.Decode(ids[0]))
 		}
 	}
@@ -112,7 +112,6 @@ func (c Checkpoint) tokenizerSettings(source object) settings {
 		s[key] = value
 	}
 	delete(s, "auto_map")
-	delete(s, "split_special_tokens")
 	s["tokenizer_class"] = "PreTrainedTokenizerFast"
 	s["add_prefix_space"] = c.Tokenizer.AddsPrefixSpace()
 	s["clean_up_tokenization_spaces"] = false

@@ -45,9 +45,9 @@ func (a *addedTokens) match(text []byte) (id int32, size int) {
 	return id, size
 }
 
-func (a *addedTokens) has(id int32, text []byte) bool {
-	found, size := a.match(text)
-	return size > 0 && found == id
+func (a *addedTokens) has(token string) bool {
+	_, size := a.match([]byte(token))
+	return size > 0 && size == len(token)
 }
 
 // split gives the tokens to emit, and the segments between them to the next stage.

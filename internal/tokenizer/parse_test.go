@@ -22,8 +22,8 @@ func TestAFileMayStartWithAByteOrderMark(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []int32{2, 3, 1, 0}, encode(t, tokenizer, "ab<s>ba"))
 	assert.Equal(t, []int32{3}, tokenizer.Prefix())
-	assert.True(t, tokenizer.IsAdded(3))
-	assert.False(t, tokenizer.IsAdded(2))
+	assert.True(t, tokenizer.HasAdded(string(tokenizer.Decode(3))))
+	assert.False(t, tokenizer.HasAdded(string(tokenizer.Decode(2))))
 	assert.Zero(t, strings.Compare(smallFile, string(tokenizer.JSON())))
 }
 

@@ -36,9 +36,9 @@ func (t *Tokenizer) Size() int { return len(t.texts) }
 // Prefix returns the tokens that the real library puts before a prompt, such as Llama 3's <|begin_of_text|>.
 func (t *Tokenizer) Prefix() []int32 { return t.prefix }
 
-// IsAdded reports whether a token is matched in the raw text, as the special tokens are.
-func (t *Tokenizer) IsAdded(id int32) bool {
-	return t.added.has(id, t.Decode(id)) || t.addedNormalized.has(id, t.Decode(id))
+// HasAdded reports whether a token is matched in the raw text, as the special tokens are.
+func (t *Tokenizer) HasAdded(token string) bool {
+	return t.added.has(token) || t.addedNormalized.has(token)
 }
 
 // AddsPrefixSpace reports whether the file sets add_prefix_space.

@@ -21,6 +21,12 @@ func (j *jobKeys) finishText(r *jobfile.Reader, kinds models.Kinds) error {
 	if d.Task != data.Language {
 		return nil
 	}
+	if d.Train == digitsPath {
+		return jobkey.Bad("data.task", `is "language", which needs a text: give --data FILE, or set data.train`)
+	}
+	if info, err := os.Stat(d.Tokenizer); err == nil && info.IsDir() {
+		return jobkey.Bad(inputTokenizer, "is a folder: name the tokenizer.json in it")
+	}
 	if !r.Given("data.validation_fraction") {
 		d.ValidationFraction = defaultTextValidation
 	}

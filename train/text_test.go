@@ -173,6 +173,8 @@ func TestKeysThatDoNotSuitATextAreRefused(t *testing.T) {
 		"model.rope_theta=nan":                  "model.rope_theta must be at least 1",
 		"batch=1000000000":                      "batch gives a replica",
 		"data.tokenizer=" + path:                "job.toml",
+		"data.tokenizer=" + checkpoint:          "data.tokenizer is a folder",
+		"data.train=" + digitsPath:              "which needs a text",
 		"data.validation=absent.txt":            "absent.txt",
 		"model.init=" + checkpoint:              "model.layers is 1, but the model of model.init has 2",
 		"model.init=" + filepath.Dir(path):      "config.json is missing",

@@ -35,9 +35,11 @@ func openCheckpoint(files huggingface.Files) (*Origin, error) {
 }
 
 // IsCheckpoint reports whether a path is meant as a Hugging Face checkpoint. It lets a run's folder hold other files, whatever their names.
-func IsCheckpoint(path string) bool {
+func IsCheckpoint(path string) bool { return !isRun(path) && huggingface.IsFolder(path) }
+
+func isRun(path string) bool {
 	_, err := os.Stat(filepath.Join(path, "run.db"))
-	return err != nil && huggingface.IsFolder(path)
+	return err == nil
 }
 
 func loadCheckpoint(path string) (*Model, error) {

@@ -82,6 +82,9 @@ func InitFiles(init string) (map[string]string, error) {
 	if info, err := os.Stat(init); err != nil || !info.IsDir() {
 		return map[string]string{InputInit: init}, nil //nolint:nilerr // Opening the file names the fault.
 	}
+	if isRun(init) {
+		return nil, fmt.Errorf("model.init is the run %s: export its model first, with lockstep export RUN --format huggingface -o FOLDER", init)
+	}
 	names, err := huggingface.List(init)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", init, err)

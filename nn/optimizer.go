@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/compute/kernel"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -43,6 +44,7 @@ type trainedWeight struct {
 
 func newOptimizer(op string, r rule, lr, weightDecay float64, weights map[string]tensor.Tensor, moments ...string) (*Optimizer, error) {
 	o := &Optimizer{rule: r, lr: lr, groups: []group{{lr: lr, weightDecay: weightDecay}}, state: map[string]tensor.Tensor{}, threads: newRangeRunner[*trainedWeight]()}
+	memory := zerosFor(weights, len(moments))
 	for _, name := range slices.Sorted(maps.Keys(weights)) {
 		w := trainedWeight{name: name, tensor: weights[name], rule: r, data: floats(weights[name])}
 		if err := checkWeight(name, w.tensor); err != nil {
@@ -53,7 +55,8 @@ func newOptimizer(op string, r rule, lr, weightDecay float64, weights map[string
 			if _, taken := weights[key]; taken {
 				return nil, fmt.Errorf("nn: %s: weight %q has the name of the optimiser's own state", op, key)
 			}
-			zeros, err := tensor.Zeros(tensor.Float32, w.tensor.Dims()...)
+			zeros, err := tensor.FromBytes(tensor.Float32, memory[:4*len(w.data):4*len(w.data)], w.tensor.Dims()...)
+			memory = memory[4*paddedLen(w.tensor):]
 			if err != nil {
 				return nil, fmt.Errorf("nn: %s: %w", op, err)
 			}
@@ -62,6 +65,22 @@ func newOptimizer(op string, r rule, lr, weightDecay float64, weights map[string
 		o.state[name], o.weights = w.tensor, append(o.weights, w)
 	}
 	return o, nil
+}
+
+// zerosFor returns one block for all the moments. It can lie in huge pages, which spare a large model's first step most of its page faults.
+func zerosFor(weights map[string]tensor.Tensor, copies int) []byte {
+	entries := 0
+	for _, w := range weights {
+		if w.DType() == tensor.Float32 && w.IsContiguous() {
+			entries += paddedLen(w)
+		}
+	}
+	return kernel.Allocate[byte](4 * copies * entries)
+}
+
+func paddedLen(w tensor.Tensor) int {
+	const cacheLine = 16
+	return ceilDiv(w.Len(), cacheLine) * cacheLine
 }
 
 // State returns a new map of all the tensors that [Optimizer.Step] changes,

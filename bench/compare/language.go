@@ -12,7 +12,7 @@ import (
 // languageJob reads languageText, which is Debian's dict-jargon.
 const languageJob, languageText = "examples/language.toml", "/usr/share/dictd/jargon.dict.dz"
 
-// A languageCase is the reference language job in some shape, for about ten seconds.
+// A languageCase is the reference language job in some shape, for 10 to 25 seconds.
 type languageCase struct {
 	name                                               string
 	workers, threads                                   int
@@ -25,10 +25,10 @@ var languageCases = []languageCase{
 	{"reference-2-workers", 2, 1, 4, 128, 4, 352, 64, 12, 400, 1.3, 1.7},
 	{"width-64-head-16-context-64", 1, 2, 4, 64, 4, 176, 64, 12, 800, 1.1, 1.3},
 	{"width-64-head-16-context-1024", 1, 2, 2, 64, 4, 176, 1024, 4, 120, 1.1, 1.3},
-	{"width-288-head-48-context-256", 1, 2, 6, 288, 6, 768, 256, 8, 25, 1.1, 1.3},
-	{"width-256-head-128-context-1024", 1, 2, 2, 256, 2, 704, 1024, 4, 30, 1.1, 1.3},
-	{"width-512-head-128-context-128", 1, 2, 2, 512, 4, 1408, 128, 8, 40, 1.1, 1.3},
-	{"width-576-head-64-context-64", 1, 2, 4, 576, 9, 1536, 64, 12, 30, 1.1, 1.3},
+	{"width-288-head-48-context-256", 1, 2, 6, 288, 6, 768, 256, 8, 30, 1.1, 1.3},
+	{"width-256-head-128-context-1024", 1, 2, 2, 256, 2, 704, 1024, 4, 40, 1.1, 1.3},
+	{"width-512-head-128-context-128", 1, 2, 2, 512, 4, 1408, 128, 8, 60, 1.1, 1.3},
+	{"width-576-head-64-context-64", 1, 2, 4, 576, 9, 1536, 64, 12, 50, 1.1, 1.3},
 	{"width-576-head-64-context-1024", 1, 2, 2, 576, 9, 1536, 1024, 2, 20, 1.1, 1.3},
 }
 

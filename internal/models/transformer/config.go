@@ -57,7 +57,7 @@ func (c Config) Check() error {
 	case c.Heads%c.KVHeads != 0:
 		return jobkey.Bad("model.kv_heads", "must divide the %d heads, and %d does not", c.Heads, c.KVHeads)
 	case c.HeadSize%2 != 0:
-		return jobkey.Bad("model.heads", "gives each head %d entries, but rotary positions need an even number", c.HeadSize)
+		return jobkey.Bad("model.head_size", "is %d, but rotary positions need an even number", c.HeadSize)
 	case !(c.RopeTheta >= 1 && c.RopeTheta <= math.MaxFloat32):
 		return jobkey.Bad("model.rope_theta", "must be at least 1 and finite as a float32, not %v", c.RopeTheta)
 	case !(float32(c.NormEps) > 0 && c.NormEps <= 1):

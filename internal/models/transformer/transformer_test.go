@@ -162,7 +162,7 @@ func TestAConfigNamesItsFault(t *testing.T) {
 	for want, change := range map[string]func(*Config){
 		"model.layers must be from 1":       func(c *Config) { c.Layers = 0 },
 		"must divide the 4 heads":           func(c *Config) { c.KVHeads = 3 },
-		"gives each head 5 entries":         func(c *Config) { c.HeadSize = 5 },
+		"model.head_size is 5, but":         func(c *Config) { c.HeadSize = 5 },
 		"model.rope_theta":                  func(c *Config) { c.RopeTheta = math.NaN() },
 		"model.norm_eps":                    func(c *Config) { c.NormEps = 1e-60 },
 		"model.lora must be from 0 to 12":   func(c *Config) { c.LoRA = 13 },

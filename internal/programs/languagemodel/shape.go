@@ -67,8 +67,8 @@ func (o *Origin) Complete(k *models.Keys, longest int64) error {
 func chooseShape(k *models.TransformerKeys) error {
 	k.Layers, k.Width = cmp.Or(k.Layers, defaultLayers), cmp.Or(k.Width, defaultWidth)
 	k.Heads = cmp.Or(k.Heads, defaultHeads(k.Width, k.HeadSize))
-	if k.HeadSize == 0 && k.Width > 0 && k.Heads > 0 && k.Width%k.Heads != 0 {
-		return jobkey.Bad("model.heads", "must divide the width of %d, and %d does not; or else set model.head_size", k.Width, k.Heads)
+	if k.HeadSize == 0 && k.Width > 0 && k.Heads > 0 && (k.Width%k.Heads != 0 || k.Width/k.Heads%2 != 0) {
+		return jobkey.Bad("model.heads", "must divide the width of %d into heads of an even size, and %d does not", k.Width, k.Heads)
 	}
 	k.KVHeads, k.HeadSize = cmp.Or(k.KVHeads, k.Heads), cmp.Or(k.HeadSize, k.Width/k.Heads)
 	k.Inner = cmp.Or(k.Inner, (k.Width*8/3+31)/32*32) // Llama's ratio, in whole tiles

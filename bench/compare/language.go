@@ -12,7 +12,7 @@ import (
 // languageJob reads languageText, which is Debian's dict-jargon.
 const languageJob, languageText = "examples/language.toml", "/usr/share/dictd/jargon.dict.dz"
 
-// A languageCase is the reference language job in some shape, for 10 to 25 seconds.
+// A languageCase is the reference language job in some shape, for well under a minute.
 type languageCase struct {
 	name                                               string
 	workers, threads                                   int

@@ -15,8 +15,13 @@ func (j *jobKeys) finishText(r *jobfile.Reader, kinds models.Kinds) error {
 	d, m := &j.Data, &j.Model
 	init, err := os.Stat(m.Init)
 	implied := m.IsTransformer() || d.Tokenizer != "" || err == nil && init.IsDir()
-	if implied && d.Task == "" && d.Target == "" && len(d.Targets) == 0 && d.TrainLabels == "" {
-		d.Task = data.Language
+	if d.Task == "" && d.Target == "" && len(d.Targets) == 0 && d.TrainLabels == "" {
+		if m.Init != "" && err != nil { // It may have been meant to tell the task.
+			return jobkey.Bad(inputInit, "cannot be read: %v", jobkey.Printable(err.Error()))
+		}
+		if implied {
+			d.Task = data.Language
+		}
 	}
 	if d.Task != data.Language {
 		return nil

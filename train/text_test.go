@@ -168,6 +168,8 @@ func TestKeysThatDoNotSuitATextAreRefused(t *testing.T) {
 		"model.context=500":                     "model.context is 500, but the text has only 294 tokens to train on",
 		"model.heads=3":                         "model.heads must divide the width of 16",
 		"model.heads=4 model.kv_heads=3":        "model.kv_heads must divide",
+		"model.heads=16":                        "into heads of an even size, and 16 does not",
+		"model.head_size=3":                     "model.head_size is 3",
 		"model.width=-8":                        "model.width must be from 1",
 		"model.lora=17":                         "model.lora must be from 0 to 16",
 		"model.rope_theta=nan":                  "model.rope_theta must be at least 1",
@@ -194,6 +196,8 @@ func TestKeysThatDoNotSuitATextAreRefused(t *testing.T) {
 		_, _, err := ReadJob(smallJob(t, 10), []string{set})
 		assert.ErrorContains(t, err, want, set)
 	}
+	_, _, err = ReadJob("", []string{"data.train=" + path, "model.init=mistyped"})
+	assert.ErrorContains(t, err, "model.init cannot be read")
 }
 
 type widthKeys struct {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/lockstep/lockstep/internal/runfolder"
 )
 
 // suggestion ends a message about a name that is not among the candidates.
@@ -39,7 +41,7 @@ func nearest(name string, candidates []string) string {
 // one inside it, or one with a similar name beside it or under runs.
 func nearestRun(path string) (string, bool) {
 	parent, name := filepath.Dir(filepath.Clean(path)), filepath.Base(path)
-	if holdsRun(parent) && parent != filepath.Clean(path) {
+	if runfolder.Is(parent) && parent != filepath.Clean(path) {
 		return parent, true
 	}
 	if inside := runsIn(path); len(inside) > 0 {
@@ -59,14 +61,9 @@ func runsIn(folder string) []string {
 	entries, _ := os.ReadDir(folder)
 	var names []string
 	for _, entry := range entries {
-		if holdsRun(filepath.Join(folder, entry.Name())) {
+		if runfolder.Is(filepath.Join(folder, entry.Name())) {
 			names = append(names, entry.Name())
 		}
 	}
 	return names
-}
-
-func holdsRun(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, "run.db"))
-	return err == nil
 }

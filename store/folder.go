@@ -8,10 +8,12 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+
+	"github.com/lockstep/lockstep/internal/runfolder"
 )
 
 const (
-	databaseFile     = "run.db"
+	databaseFile     = runfolder.Database
 	newDatabaseFile  = "run.db.new" // becomes run.db once it is whole
 	lockFile         = "run.lock"
 	checkpointFolder = "checkpoints"

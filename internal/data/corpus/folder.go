@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/runfolder"
 )
 
 // A listing has the files of a text in the order in which they are read.
@@ -39,7 +41,7 @@ func (l *listing) addFolder(folder string) error {
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
 		switch {
-		case strings.HasPrefix(entry.Name(), "."), isRun(path):
+		case strings.HasPrefix(entry.Name(), "."), runfolder.Is(path): // A run may lie among its own texts, and must not change them.
 			l.skipped = append(l.skipped, path)
 		case entry.IsDir():
 			err = l.addFolder(path)
@@ -51,12 +53,6 @@ func (l *listing) addFolder(folder string) error {
 		}
 	}
 	return nil
-}
-
-// isRun keeps a run that lies among its own texts from changing them.
-func isRun(folder string) bool {
-	_, err := os.Stat(filepath.Join(folder, "run.db"))
-	return err == nil
 }
 
 func (l *listing) addFile(path string) error {

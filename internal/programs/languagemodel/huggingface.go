@@ -3,11 +3,10 @@ package languagemodel
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/lockstep/lockstep/internal/huggingface"
 	"github.com/lockstep/lockstep/internal/models"
+	"github.com/lockstep/lockstep/internal/runfolder"
 )
 
 // openCheckpoint checks the names and shapes of the weights, but reads them only when a model is built.
@@ -35,12 +34,7 @@ func openCheckpoint(files huggingface.Files) (*Origin, error) {
 }
 
 // IsCheckpoint reports whether a path is meant as a Hugging Face checkpoint. It lets a run's folder hold other files, whatever their names.
-func IsCheckpoint(path string) bool { return !isRun(path) && huggingface.IsFolder(path) }
-
-func isRun(path string) bool {
-	_, err := os.Stat(filepath.Join(path, "run.db"))
-	return err == nil
-}
+func IsCheckpoint(path string) bool { return !runfolder.Is(path) && huggingface.IsFolder(path) }
 
 func loadCheckpoint(path string) (*Model, error) {
 	folder, err := huggingface.Open(path)

@@ -7,6 +7,8 @@ type Blueprint struct {
 	// FeatureColumns names each feature and gives its units, for a task that predicts the input itself.
 	// It is nil if there are more than 2²⁰ features.
 	FeatureColumns []Column
+	// Image is the shape of a row's features if they are an image, and otherwise zero.
+	Image Image
 	// Vocabulary is the number of IDs that words are hashed to, or 0 without text. Under a language task it is the number of tokens.
 	Vocabulary int
 	// Context is the number of tokens in a row if data.task is "language", and otherwise 0.
@@ -21,6 +23,9 @@ type Blueprint struct {
 	// Seed is all that the first weights may depend on.
 	Seed uint64
 }
+
+// An Image is the shape of an image. Its pixels lie row after row, with each pixel's channels together.
+type Image struct{ Height, Width, Channels int }
 
 // An IDColumn gives each row an integer, for an embedding table to look up.
 type IDColumn struct {

@@ -12,7 +12,10 @@ import (
 type Network struct {
 	// Params lists every weight, as contiguous float32. [nn.Builder] keeps such a list.
 	Params []nn.Param
-	// Forward returns the outputs for some rows. A row's outputs must not depend on the other rows.
+	// Buffers lists the running statistics of batch normalisation. [nn.Builder] keeps that list too.
+	Buffers []nn.Buffer
+	// Forward returns the outputs for some rows. A row's outputs must not depend on the other rows,
+	// except through an [nn.BatchNorm] in training.
 	//
 	// The built-in loss and predictions need [rows, Outputs]: a logit for each class, or
 	// for regression one standardised number. A task with its own Loss and Columns takes any shape.
@@ -31,6 +34,8 @@ type Pass struct {
 	Rows int
 	// Features is [Rows, Features].
 	Features nn.Value
+	// Images is the same numbers as [Rows, Height, Width, Channels], if [Blueprint.Image] is set.
+	Images nn.Value
 	// Row i has the words Words[WordSplits[i]:WordSplits[i+1]], each below Vocabulary.
 	Words, WordSplits []int32
 	// IDs has each row's ID, by the name of the column. To visit all columns, follow the order of [Blueprint.IDs].

@@ -15,8 +15,10 @@ const (
 	MLP    = "mlp"
 	Linear = "linear"
 	Text   = "text"
-	// Transformer came after the first release, so a user's kind may hide it.
+	// These came after the first release, so a user's kind may hide them.
 	Transformer = "transformer"
+	CNN         = "cnn"
+	ResNet      = "resnet"
 )
 
 const (
@@ -43,7 +45,17 @@ type Keys struct {
 	// Context is the number of tokens in a window of text, for any kind under a language task.
 	Context int `toml:"context,omitempty" json:"context,omitempty"`
 	TransformerKeys
+	ImageKeys
 }
+
+// ImageKeys are the keys of the built-in convolutional networks. Zero leaves one to its default.
+type ImageKeys struct {
+	// Channels holds the width of each convolution of a cnn, or of each stage of a resnet.
+	Channels []int `toml:"channels,omitempty" json:"channels,omitempty"`
+}
+
+// IsConvolutional reports whether the keys are those of a built-in network for images.
+func (k Keys) IsConvolutional() bool { return (k.Kind == CNN || k.Kind == ResNet) && k.Own == nil }
 
 // TransformerKeys are the keys of the built-in transformer. Zero leaves one to its default.
 type TransformerKeys struct {

@@ -5,7 +5,7 @@ SCRIPTS    = $(shell find . -name '*.py' -not -path './.*')
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 BASE      := $(shell cat tools/last-release)
 # The packages with assembly.
-KERNELS   := ./internal/compute/kernel ./internal/compute/vector ./internal/compute/attention
+KERNELS   := ./internal/compute/kernel ./internal/compute/vector ./internal/compute/attention ./internal/compute/conv
 # The packages whose own goroutines share memory. The slowest come first, so that no core waits for them at the end.
 CONCURRENT := ./internal/app/cli ./internal/app/supervisor ./cluster ./coordinator ./store ./tensor ./runview ./replica \
 	./internal/network/wire ./internal/network/transport ./internal/network/discovery ./internal/network/liverun ./internal/compute/pool ./internal/worker/reduce ./internal/tokenizer ./language

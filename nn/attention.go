@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/lockstep/lockstep/internal/compute/attention"
-	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/compute/vector"
 )
 
@@ -77,12 +76,8 @@ func (t *Tape) newAttention(qkv Value, config AttentionConfig, past int) *causal
 
 // run does every item, and returns the output.
 func (op *causalAttention) run(t *Tape) array {
-	if threads := t.engine.Threads() + 1; len(t.attention) < threads { // one for a guest of the pool
-		t.attention = make([]attention.Scratch, threads)
-	}
-	if op.scratch = t.attention; t.err == nil {
-		pool.OfEngine(t.engine).Run(op, op.sequences*op.heads)
-	}
+	op.scratch = byThread(t, &t.attention)
+	t.runItems(op, op.sequences*op.heads)
 	return op.out
 }
 

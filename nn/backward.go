@@ -22,6 +22,7 @@ func (t *Tape) Backward(loss Value, sink Sink) error {
 	default:
 		t.sink, t.marker, t.spent = sink, markerOf(sink), true
 		t.memory.setRecycling(true)
+		t.sendStatistics()
 		t.retrace(loss)
 		t.memory.setRecycling(t.reuse)
 		t.sink, t.marker = nil, nil

@@ -62,6 +62,26 @@ func (b *Builder) RMSNorm(name string, width int) *RMSNorm {
 	return layer
 }
 
+// Conv2D is [NewConv2D].
+func (b *Builder) Conv2D(name string, in, out int, window Window) *Conv2D {
+	layer, err := NewConv2D(name, in, out, window, b.seed)
+	if err != nil {
+		layer = &Conv2D{Weight: Param{Name: name + ".weight"}}
+	}
+	b.add(layer, err)
+	return layer
+}
+
+// BatchNorm is [NewBatchNorm].
+func (b *Builder) BatchNorm(name string, channels int) *BatchNorm {
+	layer, err := NewBatchNorm(name, channels)
+	if err != nil {
+		layer = &BatchNorm{Weight: Param{Name: name + ".weight"}}
+	}
+	b.add(layer, err)
+	return layer
+}
+
 // Normal returns a weight outside any layer, drawn by [Param.InitNormal].
 func (b *Builder) Normal(name string, std float64, dims ...int) Param {
 	p := b.Constant(name, 0, dims...)
@@ -98,6 +118,16 @@ func (b *Builder) Params() []Param {
 		}
 	}
 	return params
+}
+
+// Buffers returns those of the layers, in the order in which they were made.
+func (b *Builder) Buffers() (buffers []Buffer) {
+	for _, layer := range b.layers {
+		if norm, ok := layer.(*BatchNorm); ok {
+			buffers = append(buffers, norm.Buffers()...)
+		}
+	}
+	return buffers
 }
 
 // Err returns the first error. Two different weights of one name are an error.

@@ -35,10 +35,12 @@
 //     [Tape.SigmoidCrossEntropyEach], [Tape.SquaredErrorEach], [Tape.AbsoluteErrorEach].
 //   - Transformers: [Tape.CausalAttention], [Tape.Rotary], [Tape.SwiGLU], [Tape.LinearCrossEntropy],
 //     and for generation [Tape.CachedAttention].
+//   - Images, as [rows, height, width, channels]: [Tape.Conv2D], [Tape.MaxPool2D], [Tape.AvgPool2D], [Tape.GlobalAvgPool2D],
+//     and the layer [BatchNorm].
 //   - Your own: [Tape.Apply], tested with [CheckGradients].
 //
 // GELU, Tanh, Sigmoid, Softmax, LayerNorm and the summed losses compute in float64 and round once.
-// The other activations, LogSoftmax, RMSNorm, the transformers' parts and the losses that end in Each compute in float32, and are several times as fast.
+// The other activations, LogSoftmax, RMSNorm, the parts for transformers and images, and the losses that end in Each compute in float32, and are several times as fast.
 //
 // # Models
 //

@@ -39,5 +39,7 @@ func asMatrix(x tensor.Tensor) tensor.Tensor {
 	return matrix
 }
 
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
 // resize returns n elements of any value, in s's memory if they fit.
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -65,7 +65,7 @@ func (t *Tape) SparseParam(name string, table tensor.Tensor) Value {
 }
 
 // Freeze makes the tape treat the weights with these names as inputs, until Reset.
-// They cost no gradient. Call it before they are put on the tape.
+// They cost no gradient. A layer whose [Buffer] is named uses that as it is, also in training. Call it before they are put on the tape.
 func (t *Tape) Freeze(names ...string) {
 	if t.begin("Freeze") {
 		for _, name := range names {

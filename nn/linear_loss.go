@@ -54,8 +54,6 @@ func (t *Tape) LinearCrossEntropy(x, weight Value, labels []int32, ignore int32)
 	return t.record(t.scalar(sum), op)
 }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
 // A logitPass finds the losses of a chunk. If it has ones, it then replaces the logits by the gradient by them.
 type logitPass struct {
 	rowLosses

@@ -18,7 +18,7 @@ func (o *Optimizer) GradientNorm(e *tensor.Engine, grads map[string]tensor.Tenso
 	for i := range o.weights {
 		w := &o.weights[i]
 		if len(w.grad) > 0 {
-			w.squares = resize(w.squares, (len(w.grad)+elementGrain-1)/elementGrain)
+			w.squares = resize(w.squares, ceilDiv(len(w.grad), elementGrain))
 			o.threads.run(e, len(w.squares), 1, w, (*trainedWeight).squareBlocks)
 		} else {
 			w.squares = resize(w.squares, w.sparse.count())

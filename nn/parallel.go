@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/compute/vector"
 	"github.com/lockstep/lockstep/tensor"
 )
@@ -54,6 +55,21 @@ func inParallel[T any](t *Tape, n, grain int, args T, body func(args *T, from, t
 		t.threads.run(t.engine, n, grain, job, task.run)
 	}
 	return &job.args
+}
+
+// runItems does the items of a task on the engine's threads, unless the tape has failed.
+func (t *Tape) runItems(task pool.Task, items int) {
+	if t.err == nil {
+		pool.OfEngine(t.engine).Run(task, items)
+	}
+}
+
+// byThread returns scratch memory for each thread that may do an item, a guest of the pool among them.
+func byThread[T any](t *Tape, kept *[]T) []T {
+	if threads := t.engine.Threads() + 1; len(*kept) < threads {
+		*kept = make([]T, threads)
+	}
+	return *kept
 }
 
 // map1 runs a loop over two contiguous arrays of one size, and returns the first.

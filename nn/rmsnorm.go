@@ -69,7 +69,7 @@ func (op *rmsScaling) backward(t *Tape, n *node, grad array) {
 	}
 	x, weight := n.inputs[0], n.inputs[1]
 	grad = t.dense(grad)
-	blocks, width := (grad.height()+rmsBlock-1)/rmsBlock, grad.Dim(-1)
+	blocks, width := ceilDiv(grad.height(), rmsBlock), grad.Dim(-1)
 	s := args{t.spare(grad), t.zeros(blocks, width), grad, x.dense(), t.release(op.factors).floats(), t.weightOrOnes(weight, grad)}
 	inParallel(t, blocks, rowGrain(rmsBlock*width), s, func(s *args, firstBlock, endBlock int) {
 		for block := firstBlock; block < endBlock; block++ {

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/lockstep/lockstep/internal/compute/attention"
+	"github.com/lockstep/lockstep/internal/compute/conv"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -12,13 +13,14 @@ import (
 // Tape is ready for [Tape.Reset]. One goroutine uses it at a time, and once it
 // is warm it reuses its memory.
 type Tape struct {
-	engine *tensor.Engine
-	nodes  []node         // in the order computed, so inputs come before their users
-	inputs []Value        // backs the inputs of all nodes
-	params map[string]int // the node of each parameter
-	frozen map[string]bool
-	noGrad bool
-	pass   uint64 // counts Resets, to tell a Value of an earlier pass
+	engine     *tensor.Engine
+	nodes      []node         // in the order computed, so inputs come before their users
+	inputs     []Value        // backs the inputs of all nodes
+	params     map[string]int // the node of each parameter
+	frozen     map[string]bool
+	statistics []statistic // of the buffers that the pass has read
+	noGrad     bool
+	pass       uint64 // counts Resets, to tell a Value of an earlier pass
 
 	running call
 	err     error
@@ -30,6 +32,7 @@ type Tape struct {
 	threads *rangeRunner[task]
 
 	attention []attention.Scratch // by thread
+	conv      []conv.Scratch      // likewise
 	rotaries  map[rotaryKey]*attention.Rotary
 
 	sink    Sink                // during Backward
@@ -79,6 +82,8 @@ func (t *Tape) Reset(e *tensor.Engine) {
 	clear(t.nodes)
 	clear(t.params)
 	clear(t.frozen)
+	clear(t.statistics)
+	t.statistics = t.statistics[:0]
 	t.memory.reset()
 	t.engine, t.nodes, t.inputs, t.states.next = e, t.nodes[:0], t.inputs[:0], 0
 	t.err, t.spent, t.reuse, t.noGrad = nil, false, false, false

@@ -117,6 +117,14 @@ func (g *Gemm[S, T]) Multiply(p *Product[S, T], r Region, s *Scratch[T]) {
 	}
 }
 
+// MultiplyByTiles computes all of p.C, and tries no other kernels. It so reads nothing of an operand that comes packed.
+func (g *Gemm[S, T]) MultiplyByTiles(p *Product[S, T], s *Scratch[T]) {
+	r := Region{Rows: p.C.Rows, Cols: p.C.Cols}
+	g.check(p, r)
+	s.tile.rest()
+	g.multiplyDense(p, r, s)
+}
+
 func (g *Gemm[S, T]) multiplyDense(p *Product[S, T], r Region, s *Scratch[T]) {
 	m := multiplication[S, T]{Gemm: g, Product: p, Scratch: s}
 	m.direct = !g.widens() && p.C.denseRows()

@@ -1115,3 +1115,327 @@ func RowDots(dots []float32, a []float32, b []float32, width int) {
 
 //go:noescape
 func rowDotsNEON(dots *float32, a *float32, b *float32, rows, width int)
+
+// WinogradInput sets m to Bᵀ·d.
+func WinogradInput(m0 []float32, m1 []float32, m2 []float32, m3 []float32, d0 []float32, d1 []float32, d2 []float32, d3 []float32, rows, width, mStride, dStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = m0[(rows-1)*mStride:][width-1]
+	_ = m1[(rows-1)*mStride:][width-1]
+	_ = m2[(rows-1)*mStride:][width-1]
+	_ = m3[(rows-1)*mStride:][width-1]
+	_ = d0[(rows-1)*dStride:][width-1]
+	_ = d1[(rows-1)*dStride:][width-1]
+	_ = d2[(rows-1)*dStride:][width-1]
+	_ = d3[(rows-1)*dStride:][width-1]
+	if active == onNEON {
+		winogradInputNEON(&m0[0], &m1[0], &m2[0], &m3[0], &d0[0], &d1[0], &d2[0], &d3[0], rows, width, (mStride-width)*4, (dStride-width)*4)
+		return
+	}
+	winogradInputGo(m0, m1, m2, m3, d0, d1, d2, d3, rows, width, mStride, dStride)
+}
+
+//go:noescape
+func winogradInputNEON(m0 *float32, m1 *float32, m2 *float32, m3 *float32, d0 *float32, d1 *float32, d2 *float32, d3 *float32, rows, width, mStride, dStride int)
+
+// WinogradInputGrad adds the first half of B·m to d, and sets the rest of d to the second half.
+// One row's d2 and d3 may be the next row's d0 and d1.
+func WinogradInputGrad(d0 []float32, d1 []float32, d2 []float32, d3 []float32, m0 []float32, m1 []float32, m2 []float32, m3 []float32, rows, width, dStride, mStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = d0[(rows-1)*dStride:][width-1]
+	_ = d1[(rows-1)*dStride:][width-1]
+	_ = d2[(rows-1)*dStride:][width-1]
+	_ = d3[(rows-1)*dStride:][width-1]
+	_ = m0[(rows-1)*mStride:][width-1]
+	_ = m1[(rows-1)*mStride:][width-1]
+	_ = m2[(rows-1)*mStride:][width-1]
+	_ = m3[(rows-1)*mStride:][width-1]
+	if active == onNEON {
+		winogradInputGradNEON(&d0[0], &d1[0], &d2[0], &d3[0], &m0[0], &m1[0], &m2[0], &m3[0], rows, width, (dStride-width)*4, (mStride-width)*4)
+		return
+	}
+	winogradInputGradGo(d0, d1, d2, d3, m0, m1, m2, m3, rows, width, dStride, mStride)
+}
+
+//go:noescape
+func winogradInputGradNEON(d0 *float32, d1 *float32, d2 *float32, d3 *float32, m0 *float32, m1 *float32, m2 *float32, m3 *float32, rows, width, dStride, mStride int)
+
+// WinogradOutput sets y to Aᵀ·m.
+func WinogradOutput(y0 []float32, y1 []float32, m0 []float32, m1 []float32, m2 []float32, m3 []float32, rows, width, yStride, mStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = y0[(rows-1)*yStride:][width-1]
+	_ = y1[(rows-1)*yStride:][width-1]
+	_ = m0[(rows-1)*mStride:][width-1]
+	_ = m1[(rows-1)*mStride:][width-1]
+	_ = m2[(rows-1)*mStride:][width-1]
+	_ = m3[(rows-1)*mStride:][width-1]
+	if active == onNEON {
+		winogradOutputNEON(&y0[0], &y1[0], &m0[0], &m1[0], &m2[0], &m3[0], rows, width, (yStride-width)*4, (mStride-width)*4)
+		return
+	}
+	winogradOutputGo(y0, y1, m0, m1, m2, m3, rows, width, yStride, mStride)
+}
+
+//go:noescape
+func winogradOutputNEON(y0 *float32, y1 *float32, m0 *float32, m1 *float32, m2 *float32, m3 *float32, rows, width, yStride, mStride int)
+
+// WinogradFinish sets y to Aᵀ·m + bias, but no less than floor.
+func WinogradFinish(y0 []float32, y1 []float32, m0 []float32, m1 []float32, m2 []float32, m3 []float32, bias []float32, floor float32, rows, width, yStride, mStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = y0[(rows-1)*yStride:][width-1]
+	_ = y1[(rows-1)*yStride:][width-1]
+	_ = m0[(rows-1)*mStride:][width-1]
+	_ = m1[(rows-1)*mStride:][width-1]
+	_ = m2[(rows-1)*mStride:][width-1]
+	_ = m3[(rows-1)*mStride:][width-1]
+	_ = bias[width-1]
+	if active == onNEON {
+		winogradFinishNEON(&y0[0], &y1[0], &m0[0], &m1[0], &m2[0], &m3[0], &bias[0], floor, rows, width, (yStride-width)*4, (mStride-width)*4)
+		return
+	}
+	winogradFinishGo(y0, y1, m0, m1, m2, m3, bias, floor, rows, width, yStride, mStride)
+}
+
+//go:noescape
+func winogradFinishNEON(y0 *float32, y1 *float32, m0 *float32, m1 *float32, m2 *float32, m3 *float32, bias *float32, floor float32, rows, width, yStride, mStride int)
+
+// WinogradOutputGrad sets m to A·y.
+func WinogradOutputGrad(m0 []float32, m1 []float32, m2 []float32, m3 []float32, y0 []float32, y1 []float32, rows, width, mStride, yStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = m0[(rows-1)*mStride:][width-1]
+	_ = m1[(rows-1)*mStride:][width-1]
+	_ = m2[(rows-1)*mStride:][width-1]
+	_ = m3[(rows-1)*mStride:][width-1]
+	_ = y0[(rows-1)*yStride:][width-1]
+	_ = y1[(rows-1)*yStride:][width-1]
+	if active == onNEON {
+		winogradOutputGradNEON(&m0[0], &m1[0], &m2[0], &m3[0], &y0[0], &y1[0], rows, width, (mStride-width)*4, (yStride-width)*4)
+		return
+	}
+	winogradOutputGradGo(m0, m1, m2, m3, y0, y1, rows, width, mStride, yStride)
+}
+
+//go:noescape
+func winogradOutputGradNEON(m0 *float32, m1 *float32, m2 *float32, m3 *float32, y0 *float32, y1 *float32, rows, width, mStride, yStride int)
+
+// PoolMax sets largest to x, and choices to place, unless x is less. A NaN stays.
+func PoolMax(largest []float32, choices []float32, x []float32, place float32, rows, width, stride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = largest[rows*width-1]
+	_ = choices[rows*width-1]
+	_ = x[(rows-1)*stride:][width-1]
+	if active == onNEON {
+		poolMaxNEON(&largest[0], &choices[0], &x[0], place, rows, width, (stride-width)*4)
+		return
+	}
+	poolMaxGo(largest, choices, x, place, rows, width, stride)
+}
+
+//go:noescape
+func poolMaxNEON(largest *float32, choices *float32, x *float32, place float32, rows, width, stride int)
+
+// PoolMaxGrad adds grad to dst where choices has place.
+func PoolMaxGrad(dst []float32, grad []float32, choices []float32, place float32, rows, width, stride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = dst[(rows-1)*stride:][width-1]
+	_ = grad[rows*width-1]
+	_ = choices[rows*width-1]
+	if active == onNEON {
+		poolMaxGradNEON(&dst[0], &grad[0], &choices[0], place, rows, width, (stride-width)*4)
+		return
+	}
+	poolMaxGradGo(dst, grad, choices, place, rows, width, stride)
+}
+
+//go:noescape
+func poolMaxGradNEON(dst *float32, grad *float32, choices *float32, place float32, rows, width, stride int)
+
+// PoolMaxOfFour is [PoolMax] for the places 3 to 0 at once.
+func PoolMaxOfFour(largest []float32, choices []float32, x0 []float32, x1 []float32, x2 []float32, x3 []float32, rows, width, xStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = largest[rows*width-1]
+	_ = choices[rows*width-1]
+	_ = x0[(rows-1)*xStride:][width-1]
+	_ = x1[(rows-1)*xStride:][width-1]
+	_ = x2[(rows-1)*xStride:][width-1]
+	_ = x3[(rows-1)*xStride:][width-1]
+	if active == onNEON {
+		poolMaxOfFourNEON(&largest[0], &choices[0], &x0[0], &x1[0], &x2[0], &x3[0], rows, width, (xStride-width)*4)
+		return
+	}
+	poolMaxOfFourGo(largest, choices, x0, x1, x2, x3, rows, width, xStride)
+}
+
+//go:noescape
+func poolMaxOfFourNEON(largest *float32, choices *float32, x0 *float32, x1 *float32, x2 *float32, x3 *float32, rows, width, xStride int)
+
+// PoolMaxOfFourGrad is [PoolMaxGrad] for those places, from zeros.
+func PoolMaxOfFourGrad(dst0 []float32, dst1 []float32, dst2 []float32, dst3 []float32, grad []float32, choices []float32, rows, width, dstStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = dst0[(rows-1)*dstStride:][width-1]
+	_ = dst1[(rows-1)*dstStride:][width-1]
+	_ = dst2[(rows-1)*dstStride:][width-1]
+	_ = dst3[(rows-1)*dstStride:][width-1]
+	_ = grad[rows*width-1]
+	_ = choices[rows*width-1]
+	if active == onNEON {
+		poolMaxOfFourGradNEON(&dst0[0], &dst1[0], &dst2[0], &dst3[0], &grad[0], &choices[0], rows, width, (dstStride-width)*4)
+		return
+	}
+	poolMaxOfFourGradGo(dst0, dst1, dst2, dst3, grad, choices, rows, width, dstStride)
+}
+
+//go:noescape
+func poolMaxOfFourGradNEON(dst0 *float32, dst1 *float32, dst2 *float32, dst3 *float32, grad *float32, choices *float32, rows, width, dstStride int)
+
+// AddRows adds src to dst.
+func AddRows(dst []float32, src []float32, rows, width, dstStride, srcStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = dst[(rows-1)*dstStride:][width-1]
+	_ = src[(rows-1)*srcStride:][width-1]
+	if active == onNEON {
+		addRowsNEON(&dst[0], &src[0], rows, width, (dstStride-width)*4, (srcStride-width)*4)
+		return
+	}
+	addRowsGo(dst, src, rows, width, dstStride, srcStride)
+}
+
+//go:noescape
+func addRowsNEON(dst *float32, src *float32, rows, width, dstStride, srcStride int)
+
+// ColumnSums adds x to sums.
+func ColumnSums(sums []float32, x []float32, width int) {
+	if len(x) == 0 {
+		return
+	}
+	rows := len(x) / width
+	_ = sums[width-1]
+	if active == onNEON {
+		columnSumsNEON(&sums[0], &x[0], rows, width)
+		return
+	}
+	columnSumsGo(sums, x, rows, width)
+}
+
+//go:noescape
+func columnSumsNEON(sums *float32, x *float32, rows, width int)
+
+// ColumnSquares adds (x - mean)² to sums.
+func ColumnSquares(sums []float32, x []float32, means []float32, width int) {
+	if len(x) == 0 {
+		return
+	}
+	rows := len(x) / width
+	_ = sums[width-1]
+	_ = means[width-1]
+	if active == onNEON {
+		columnSquaresNEON(&sums[0], &x[0], &means[0], rows, width)
+		return
+	}
+	columnSquaresGo(sums, x, means, rows, width)
+}
+
+//go:noescape
+func columnSquaresNEON(sums *float32, x *float32, means *float32, rows, width int)
+
+// BatchNorm sets y to (x - mean)·scale + shift, but no less than floor.
+func BatchNorm(y []float32, x []float32, means []float32, scales []float32, shifts []float32, floor float32, width int) {
+	if len(y) == 0 {
+		return
+	}
+	rows := len(y) / width
+	_ = x[len(y)-1]
+	_ = means[width-1]
+	_ = scales[width-1]
+	_ = shifts[width-1]
+	if active == onNEON {
+		batchNormNEON(&y[0], &x[0], &means[0], &scales[0], &shifts[0], floor, rows, width)
+		return
+	}
+	batchNormGo(y, x, means, scales, shifts, floor, rows, width)
+}
+
+//go:noescape
+func batchNormNEON(y *float32, x *float32, means *float32, scales *float32, shifts *float32, floor float32, rows, width int)
+
+// BatchNormAdd sets y to the ReLU of ((x - mean)·scale + shift) + residual.
+func BatchNormAdd(y []float32, x []float32, means []float32, scales []float32, shifts []float32, residual []float32, width int) {
+	if len(y) == 0 {
+		return
+	}
+	rows := len(y) / width
+	_ = x[len(y)-1]
+	_ = means[width-1]
+	_ = scales[width-1]
+	_ = shifts[width-1]
+	_ = residual[len(y)-1]
+	if active == onNEON {
+		batchNormAddNEON(&y[0], &x[0], &means[0], &scales[0], &shifts[0], &residual[0], rows, width)
+		return
+	}
+	batchNormAddGo(y, x, means, scales, shifts, residual, rows, width)
+}
+
+//go:noescape
+func batchNormAddNEON(y *float32, x *float32, means *float32, scales *float32, shifts *float32, residual *float32, rows, width int)
+
+// BatchNormSums adds grad to sums, and grad·(x - mean) to dots.
+func BatchNormSums(sums []float32, dots []float32, grad []float32, x []float32, means []float32, width int) {
+	if len(grad) == 0 {
+		return
+	}
+	rows := len(grad) / width
+	_ = sums[width-1]
+	_ = dots[width-1]
+	_ = x[len(grad)-1]
+	_ = means[width-1]
+	if active == onNEON {
+		batchNormSumsNEON(&sums[0], &dots[0], &grad[0], &x[0], &means[0], rows, width)
+		return
+	}
+	batchNormSumsGo(sums, dots, grad, x, means, rows, width)
+}
+
+//go:noescape
+func batchNormSumsNEON(sums *float32, dots *float32, grad *float32, x *float32, means *float32, rows, width int)
+
+// BatchNormGrad sets dst to ((grad - offset) - (x - mean)·slope)·scale.
+func BatchNormGrad(dst []float32, grad []float32, x []float32, means []float32, slopes []float32, offsets []float32, scales []float32, width int) {
+	if len(dst) == 0 {
+		return
+	}
+	rows := len(dst) / width
+	_ = grad[len(dst)-1]
+	_ = x[len(dst)-1]
+	_ = means[width-1]
+	_ = slopes[width-1]
+	_ = offsets[width-1]
+	_ = scales[width-1]
+	if active == onNEON {
+		batchNormGradNEON(&dst[0], &grad[0], &x[0], &means[0], &slopes[0], &offsets[0], &scales[0], rows, width)
+		return
+	}
+	batchNormGradGo(dst, grad, x, means, slopes, offsets, scales, rows, width)
+}
+
+//go:noescape
+func batchNormGradNEON(dst *float32, grad *float32, x *float32, means *float32, slopes *float32, offsets *float32, scales *float32, rows, width int)

@@ -690,3 +690,215 @@ func RowDots(dots []float32, a []float32, b []float32, width int) {
 	_ = b[len(a)-1]
 	rowDotsGo(dots, a, b, rows, width)
 }
+
+// WinogradInput sets m to Bᵀ·d.
+func WinogradInput(m0 []float32, m1 []float32, m2 []float32, m3 []float32, d0 []float32, d1 []float32, d2 []float32, d3 []float32, rows, width, mStride, dStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = m0[(rows-1)*mStride:][width-1]
+	_ = m1[(rows-1)*mStride:][width-1]
+	_ = m2[(rows-1)*mStride:][width-1]
+	_ = m3[(rows-1)*mStride:][width-1]
+	_ = d0[(rows-1)*dStride:][width-1]
+	_ = d1[(rows-1)*dStride:][width-1]
+	_ = d2[(rows-1)*dStride:][width-1]
+	_ = d3[(rows-1)*dStride:][width-1]
+	winogradInputGo(m0, m1, m2, m3, d0, d1, d2, d3, rows, width, mStride, dStride)
+}
+
+// WinogradInputGrad adds the first half of B·m to d, and sets the rest of d to the second half.
+// One row's d2 and d3 may be the next row's d0 and d1.
+func WinogradInputGrad(d0 []float32, d1 []float32, d2 []float32, d3 []float32, m0 []float32, m1 []float32, m2 []float32, m3 []float32, rows, width, dStride, mStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = d0[(rows-1)*dStride:][width-1]
+	_ = d1[(rows-1)*dStride:][width-1]
+	_ = d2[(rows-1)*dStride:][width-1]
+	_ = d3[(rows-1)*dStride:][width-1]
+	_ = m0[(rows-1)*mStride:][width-1]
+	_ = m1[(rows-1)*mStride:][width-1]
+	_ = m2[(rows-1)*mStride:][width-1]
+	_ = m3[(rows-1)*mStride:][width-1]
+	winogradInputGradGo(d0, d1, d2, d3, m0, m1, m2, m3, rows, width, dStride, mStride)
+}
+
+// WinogradOutput sets y to Aᵀ·m.
+func WinogradOutput(y0 []float32, y1 []float32, m0 []float32, m1 []float32, m2 []float32, m3 []float32, rows, width, yStride, mStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = y0[(rows-1)*yStride:][width-1]
+	_ = y1[(rows-1)*yStride:][width-1]
+	_ = m0[(rows-1)*mStride:][width-1]
+	_ = m1[(rows-1)*mStride:][width-1]
+	_ = m2[(rows-1)*mStride:][width-1]
+	_ = m3[(rows-1)*mStride:][width-1]
+	winogradOutputGo(y0, y1, m0, m1, m2, m3, rows, width, yStride, mStride)
+}
+
+// WinogradFinish sets y to Aᵀ·m + bias, but no less than floor.
+func WinogradFinish(y0 []float32, y1 []float32, m0 []float32, m1 []float32, m2 []float32, m3 []float32, bias []float32, floor float32, rows, width, yStride, mStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = y0[(rows-1)*yStride:][width-1]
+	_ = y1[(rows-1)*yStride:][width-1]
+	_ = m0[(rows-1)*mStride:][width-1]
+	_ = m1[(rows-1)*mStride:][width-1]
+	_ = m2[(rows-1)*mStride:][width-1]
+	_ = m3[(rows-1)*mStride:][width-1]
+	_ = bias[width-1]
+	winogradFinishGo(y0, y1, m0, m1, m2, m3, bias, floor, rows, width, yStride, mStride)
+}
+
+// WinogradOutputGrad sets m to A·y.
+func WinogradOutputGrad(m0 []float32, m1 []float32, m2 []float32, m3 []float32, y0 []float32, y1 []float32, rows, width, mStride, yStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = m0[(rows-1)*mStride:][width-1]
+	_ = m1[(rows-1)*mStride:][width-1]
+	_ = m2[(rows-1)*mStride:][width-1]
+	_ = m3[(rows-1)*mStride:][width-1]
+	_ = y0[(rows-1)*yStride:][width-1]
+	_ = y1[(rows-1)*yStride:][width-1]
+	winogradOutputGradGo(m0, m1, m2, m3, y0, y1, rows, width, mStride, yStride)
+}
+
+// PoolMax sets largest to x, and choices to place, unless x is less. A NaN stays.
+func PoolMax(largest []float32, choices []float32, x []float32, place float32, rows, width, stride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = largest[rows*width-1]
+	_ = choices[rows*width-1]
+	_ = x[(rows-1)*stride:][width-1]
+	poolMaxGo(largest, choices, x, place, rows, width, stride)
+}
+
+// PoolMaxGrad adds grad to dst where choices has place.
+func PoolMaxGrad(dst []float32, grad []float32, choices []float32, place float32, rows, width, stride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = dst[(rows-1)*stride:][width-1]
+	_ = grad[rows*width-1]
+	_ = choices[rows*width-1]
+	poolMaxGradGo(dst, grad, choices, place, rows, width, stride)
+}
+
+// PoolMaxOfFour is [PoolMax] for the places 3 to 0 at once.
+func PoolMaxOfFour(largest []float32, choices []float32, x0 []float32, x1 []float32, x2 []float32, x3 []float32, rows, width, xStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = largest[rows*width-1]
+	_ = choices[rows*width-1]
+	_ = x0[(rows-1)*xStride:][width-1]
+	_ = x1[(rows-1)*xStride:][width-1]
+	_ = x2[(rows-1)*xStride:][width-1]
+	_ = x3[(rows-1)*xStride:][width-1]
+	poolMaxOfFourGo(largest, choices, x0, x1, x2, x3, rows, width, xStride)
+}
+
+// PoolMaxOfFourGrad is [PoolMaxGrad] for those places, from zeros.
+func PoolMaxOfFourGrad(dst0 []float32, dst1 []float32, dst2 []float32, dst3 []float32, grad []float32, choices []float32, rows, width, dstStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = dst0[(rows-1)*dstStride:][width-1]
+	_ = dst1[(rows-1)*dstStride:][width-1]
+	_ = dst2[(rows-1)*dstStride:][width-1]
+	_ = dst3[(rows-1)*dstStride:][width-1]
+	_ = grad[rows*width-1]
+	_ = choices[rows*width-1]
+	poolMaxOfFourGradGo(dst0, dst1, dst2, dst3, grad, choices, rows, width, dstStride)
+}
+
+// AddRows adds src to dst.
+func AddRows(dst []float32, src []float32, rows, width, dstStride, srcStride int) {
+	if rows == 0 || width == 0 {
+		return
+	}
+	_ = dst[(rows-1)*dstStride:][width-1]
+	_ = src[(rows-1)*srcStride:][width-1]
+	addRowsGo(dst, src, rows, width, dstStride, srcStride)
+}
+
+// ColumnSums adds x to sums.
+func ColumnSums(sums []float32, x []float32, width int) {
+	if len(x) == 0 {
+		return
+	}
+	rows := len(x) / width
+	_ = sums[width-1]
+	columnSumsGo(sums, x, rows, width)
+}
+
+// ColumnSquares adds (x - mean)² to sums.
+func ColumnSquares(sums []float32, x []float32, means []float32, width int) {
+	if len(x) == 0 {
+		return
+	}
+	rows := len(x) / width
+	_ = sums[width-1]
+	_ = means[width-1]
+	columnSquaresGo(sums, x, means, rows, width)
+}
+
+// BatchNorm sets y to (x - mean)·scale + shift, but no less than floor.
+func BatchNorm(y []float32, x []float32, means []float32, scales []float32, shifts []float32, floor float32, width int) {
+	if len(y) == 0 {
+		return
+	}
+	rows := len(y) / width
+	_ = x[len(y)-1]
+	_ = means[width-1]
+	_ = scales[width-1]
+	_ = shifts[width-1]
+	batchNormGo(y, x, means, scales, shifts, floor, rows, width)
+}
+
+// BatchNormAdd sets y to the ReLU of ((x - mean)·scale + shift) + residual.
+func BatchNormAdd(y []float32, x []float32, means []float32, scales []float32, shifts []float32, residual []float32, width int) {
+	if len(y) == 0 {
+		return
+	}
+	rows := len(y) / width
+	_ = x[len(y)-1]
+	_ = means[width-1]
+	_ = scales[width-1]
+	_ = shifts[width-1]
+	_ = residual[len(y)-1]
+	batchNormAddGo(y, x, means, scales, shifts, residual, rows, width)
+}
+
+// BatchNormSums adds grad to sums, and grad·(x - mean) to dots.
+func BatchNormSums(sums []float32, dots []float32, grad []float32, x []float32, means []float32, width int) {
+	if len(grad) == 0 {
+		return
+	}
+	rows := len(grad) / width
+	_ = sums[width-1]
+	_ = dots[width-1]
+	_ = x[len(grad)-1]
+	_ = means[width-1]
+	batchNormSumsGo(sums, dots, grad, x, means, rows, width)
+}
+
+// BatchNormGrad sets dst to ((grad - offset) - (x - mean)·slope)·scale.
+func BatchNormGrad(dst []float32, grad []float32, x []float32, means []float32, slopes []float32, offsets []float32, scales []float32, width int) {
+	if len(dst) == 0 {
+		return
+	}
+	rows := len(dst) / width
+	_ = grad[len(dst)-1]
+	_ = x[len(dst)-1]
+	_ = means[width-1]
+	_ = slopes[width-1]
+	_ = offsets[width-1]
+	_ = scales[width-1]
+	batchNormGradGo(dst, grad, x, means, slopes, offsets, scales, rows, width)
+}

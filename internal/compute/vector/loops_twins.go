@@ -1947,3 +1947,341 @@ func rowDotsGo(dots []float32, a []float32, b []float32, rows, width int) {
 		dots[row] = v10
 	}
 }
+
+func winogradInputGo(m0 []float32, m1 []float32, m2 []float32, m3 []float32, d0 []float32, d1 []float32, d2 []float32, d3 []float32, rows, width, mStride, dStride int) {
+	for row := range rows {
+		m0 := m0[row*mStride:][:width]
+		m1 := m1[row*mStride:][:width]
+		m2 := m2[row*mStride:][:width]
+		m3 := m3[row*mStride:][:width]
+		d0 := d0[row*dStride:][:width]
+		d1 := d1[row*dStride:][:width]
+		d2 := d2[row*dStride:][:width]
+		d3 := d3[row*dStride:][:width]
+		for i := range width {
+			v0 := d0[i]
+			v1 := d2[i]
+			v2 := v0 - v1
+			v3 := d1[i]
+			v4 := v3 + v1
+			v5 := v1 - v3
+			v6 := d3[i]
+			v7 := v3 - v6
+			m0[i] = v2
+			m1[i] = v4
+			m2[i] = v5
+			m3[i] = v7
+		}
+	}
+}
+
+func winogradInputGradGo(d0 []float32, d1 []float32, d2 []float32, d3 []float32, m0 []float32, m1 []float32, m2 []float32, m3 []float32, rows, width, dStride, mStride int) {
+	for row := range rows {
+		d0 := d0[row*dStride:][:width]
+		d1 := d1[row*dStride:][:width]
+		d2 := d2[row*dStride:][:width]
+		d3 := d3[row*dStride:][:width]
+		m0 := m0[row*mStride:][:width]
+		m1 := m1[row*mStride:][:width]
+		m2 := m2[row*mStride:][:width]
+		m3 := m3[row*mStride:][:width]
+		for i := range width {
+			v0 := d0[i]
+			v1 := m0[i]
+			v2 := v0 + v1
+			v3 := d1[i]
+			v4 := m1[i]
+			v5 := m2[i]
+			v6 := v4 - v5
+			v7 := m3[i]
+			v8 := v6 + v7
+			v9 := v3 + v8
+			v10 := v4 + v5
+			v11 := v10 - v1
+			v13 := math.Float32frombits(math.Float32bits(v7) ^ math.Float32bits(math.Float32frombits(0x80000000)))
+			d0[i] = v2
+			d1[i] = v9
+			d2[i] = v11
+			d3[i] = v13
+		}
+	}
+}
+
+func winogradOutputGo(y0 []float32, y1 []float32, m0 []float32, m1 []float32, m2 []float32, m3 []float32, rows, width, yStride, mStride int) {
+	for row := range rows {
+		y0 := y0[row*yStride:][:width]
+		y1 := y1[row*yStride:][:width]
+		m0 := m0[row*mStride:][:width]
+		m1 := m1[row*mStride:][:width]
+		m2 := m2[row*mStride:][:width]
+		m3 := m3[row*mStride:][:width]
+		for i := range width {
+			v0 := m0[i]
+			v1 := m1[i]
+			v2 := v0 + v1
+			v3 := m2[i]
+			v4 := v2 + v3
+			v5 := v1 - v3
+			v6 := m3[i]
+			v7 := v5 - v6
+			y0[i] = v4
+			y1[i] = v7
+		}
+	}
+}
+
+func winogradFinishGo(y0 []float32, y1 []float32, m0 []float32, m1 []float32, m2 []float32, m3 []float32, bias []float32, floor float32, rows, width, yStride, mStride int) {
+	for row := range rows {
+		y0 := y0[row*yStride:][:width]
+		y1 := y1[row*yStride:][:width]
+		m0 := m0[row*mStride:][:width]
+		m1 := m1[row*mStride:][:width]
+		m2 := m2[row*mStride:][:width]
+		m3 := m3[row*mStride:][:width]
+		for i := range width {
+			v0 := floor
+			v1 := m0[i]
+			v2 := m1[i]
+			v3 := v1 + v2
+			v4 := m2[i]
+			v5 := v3 + v4
+			v6 := bias[i]
+			v7 := v5 + v6
+			v8 := choose(v0 > v7, v0, v7)
+			v9 := v2 - v4
+			v10 := m3[i]
+			v11 := v9 - v10
+			v12 := v11 + v6
+			v13 := choose(v0 > v12, v0, v12)
+			y0[i] = v8
+			y1[i] = v13
+		}
+	}
+}
+
+func winogradOutputGradGo(m0 []float32, m1 []float32, m2 []float32, m3 []float32, y0 []float32, y1 []float32, rows, width, mStride, yStride int) {
+	for row := range rows {
+		m0 := m0[row*mStride:][:width]
+		m1 := m1[row*mStride:][:width]
+		m2 := m2[row*mStride:][:width]
+		m3 := m3[row*mStride:][:width]
+		y0 := y0[row*yStride:][:width]
+		y1 := y1[row*yStride:][:width]
+		for i := range width {
+			v0 := y0[i]
+			v1 := y1[i]
+			v2 := v0 + v1
+			v3 := v0 - v1
+			v5 := math.Float32frombits(math.Float32bits(v1) ^ math.Float32bits(math.Float32frombits(0x80000000)))
+			m0[i] = v0
+			m1[i] = v2
+			m2[i] = v3
+			m3[i] = v5
+		}
+	}
+}
+
+func poolMaxGo(largest []float32, choices []float32, x []float32, place float32, rows, width, stride int) {
+	for row := range rows {
+		largest := largest[row*width:][:width]
+		choices := choices[row*width:][:width]
+		x := x[row*stride:][:width]
+		for i := range width {
+			v0 := largest[i]
+			v1 := x[i]
+			v2 := choose(v0 > v1, v0, v1)
+			v3 := choose(v0 == v0, v2, v0)
+			v4 := choices[i]
+			v5 := place
+			v6 := choose(v1 < v0, v4, v5)
+			largest[i] = v3
+			choices[i] = v6
+		}
+	}
+}
+
+func poolMaxGradGo(dst []float32, grad []float32, choices []float32, place float32, rows, width, stride int) {
+	for row := range rows {
+		dst := dst[row*stride:][:width]
+		grad := grad[row*width:][:width]
+		choices := choices[row*width:][:width]
+		for i := range width {
+			v0 := dst[i]
+			v1 := choices[i]
+			v2 := place
+			v3 := grad[i]
+			v5 := choose(v1 == v2, v3, float32(0))
+			v6 := v0 + v5
+			dst[i] = v6
+		}
+	}
+}
+
+func poolMaxOfFourGo(largest []float32, choices []float32, x0 []float32, x1 []float32, x2 []float32, x3 []float32, rows, width, xStride int) {
+	for row := range rows {
+		largest := largest[row*width:][:width]
+		choices := choices[row*width:][:width]
+		x0 := x0[row*xStride:][:width]
+		x1 := x1[row*xStride:][:width]
+		x2 := x2[row*xStride:][:width]
+		x3 := x3[row*xStride:][:width]
+		for i := range width {
+			v0 := x3[i]
+			v1 := x2[i]
+			v2 := choose(v0 > v1, v0, v1)
+			v3 := choose(v0 == v0, v2, v0)
+			v4 := x1[i]
+			v5 := choose(v3 > v4, v3, v4)
+			v6 := choose(v3 == v3, v5, v3)
+			v7 := x0[i]
+			v8 := choose(v6 > v7, v6, v7)
+			v9 := choose(v6 == v6, v8, v6)
+			v12 := choose(v1 < v0, float32(3), float32(2))
+			v14 := choose(v4 < v3, v12, float32(1))
+			v16 := choose(v7 < v6, v14, float32(0))
+			largest[i] = v9
+			choices[i] = v16
+		}
+	}
+}
+
+func poolMaxOfFourGradGo(dst0 []float32, dst1 []float32, dst2 []float32, dst3 []float32, grad []float32, choices []float32, rows, width, dstStride int) {
+	for row := range rows {
+		dst0 := dst0[row*dstStride:][:width]
+		dst1 := dst1[row*dstStride:][:width]
+		dst2 := dst2[row*dstStride:][:width]
+		dst3 := dst3[row*dstStride:][:width]
+		grad := grad[row*width:][:width]
+		choices := choices[row*width:][:width]
+		for i := range width {
+			v0 := choices[i]
+			v2 := grad[i]
+			v3 := v2 + float32(0)
+			v4 := choose(v0 == float32(0), v3, float32(0))
+			v6 := choose(v0 == float32(1), v3, float32(0))
+			v8 := choose(v0 == float32(2), v3, float32(0))
+			v10 := choose(v0 == float32(3), v3, float32(0))
+			dst0[i] = v4
+			dst1[i] = v6
+			dst2[i] = v8
+			dst3[i] = v10
+		}
+	}
+}
+
+func addRowsGo(dst []float32, src []float32, rows, width, dstStride, srcStride int) {
+	for row := range rows {
+		dst := dst[row*dstStride:][:width]
+		src := src[row*srcStride:][:width]
+		for i := range width {
+			v0 := dst[i]
+			v1 := src[i]
+			v2 := v0 + v1
+			dst[i] = v2
+		}
+	}
+}
+
+func columnSumsGo(sums []float32, x []float32, rows, width int) {
+	for row := range rows {
+		x := x[row*width:][:width]
+		for i := range width {
+			v0 := sums[i]
+			v1 := x[i]
+			v2 := v0 + v1
+			sums[i] = v2
+		}
+	}
+}
+
+func columnSquaresGo(sums []float32, x []float32, means []float32, rows, width int) {
+	for row := range rows {
+		x := x[row*width:][:width]
+		for i := range width {
+			v0 := x[i]
+			v1 := means[i]
+			v2 := v0 - v1
+			v3 := sums[i]
+			v4 := kernel.FMA32(v2, v2, v3)
+			sums[i] = v4
+		}
+	}
+}
+
+func batchNormGo(y []float32, x []float32, means []float32, scales []float32, shifts []float32, floor float32, rows, width int) {
+	for row := range rows {
+		y := y[row*width:][:width]
+		x := x[row*width:][:width]
+		for i := range width {
+			v0 := floor
+			v1 := x[i]
+			v2 := means[i]
+			v3 := v1 - v2
+			v4 := scales[i]
+			v5 := shifts[i]
+			v6 := kernel.FMA32(v3, v4, v5)
+			v7 := choose(v0 > v6, v0, v6)
+			y[i] = v7
+		}
+	}
+}
+
+func batchNormAddGo(y []float32, x []float32, means []float32, scales []float32, shifts []float32, residual []float32, rows, width int) {
+	for row := range rows {
+		y := y[row*width:][:width]
+		x := x[row*width:][:width]
+		residual := residual[row*width:][:width]
+		for i := range width {
+			v1 := x[i]
+			v2 := means[i]
+			v3 := v1 - v2
+			v4 := scales[i]
+			v5 := shifts[i]
+			v6 := kernel.FMA32(v3, v4, v5)
+			v7 := residual[i]
+			v8 := v6 + v7
+			v9 := choose(float32(0) > v8, float32(0), v8)
+			y[i] = v9
+		}
+	}
+}
+
+func batchNormSumsGo(sums []float32, dots []float32, grad []float32, x []float32, means []float32, rows, width int) {
+	for row := range rows {
+		grad := grad[row*width:][:width]
+		x := x[row*width:][:width]
+		for i := range width {
+			v0 := sums[i]
+			v1 := grad[i]
+			v2 := v0 + v1
+			v3 := x[i]
+			v4 := means[i]
+			v5 := v3 - v4
+			v6 := dots[i]
+			v7 := kernel.FMA32(v1, v5, v6)
+			sums[i] = v2
+			dots[i] = v7
+		}
+	}
+}
+
+func batchNormGradGo(dst []float32, grad []float32, x []float32, means []float32, slopes []float32, offsets []float32, scales []float32, rows, width int) {
+	for row := range rows {
+		dst := dst[row*width:][:width]
+		grad := grad[row*width:][:width]
+		x := x[row*width:][:width]
+		for i := range width {
+			v0 := x[i]
+			v1 := means[i]
+			v2 := v0 - v1
+			v3 := slopes[i]
+			v4 := grad[i]
+			v5 := offsets[i]
+			v6 := v4 - v5
+			v7 := kernel.FMA32(-v2, v3, v6)
+			v8 := scales[i]
+			v9 := float32(v7 * v8)
+			dst[i] = v9
+		}
+	}
+}

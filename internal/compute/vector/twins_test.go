@@ -77,6 +77,35 @@ var everyLoop = map[string]func(s scene){
 	"ScorePowers": func(s scene) { ColumnMaxima(s.b, s.a, s.width); ScorePowers(s.a, s.c, s.b, 0.3, s.width) },
 	"ScoreGrads":  func(s scene) { ScoreGrads(s.a, s.b, s.c, s.c, s.d, 0.3, s.width) },
 	"RowDots":     func(s scene) { RowDots(s.a, s.b, s.c, s.width) },
+	"WinogradInput": func(s scene) {
+		WinogradInput(s.d, s.c, s.b, s.a, s.a, s.b, s.c, s.d, s.rows(), s.width-s.width/4, s.width, s.width)
+	},
+	"WinogradInputGrad": func(s scene) {
+		if s.rows() > 1 { // whose outputs overlap
+			WinogradInputGrad(s.a, s.b, s.a[s.width:], s.b[s.width:], s.c, s.d, s.d[1:], s.c[1:], s.rows()-1, s.width, s.width, s.width-1)
+		}
+	},
+	"WinogradOutput": func(s scene) { WinogradOutput(s.a, s.b, s.a, s.b, s.c, s.d, s.rows(), s.width-1, s.width, s.width) },
+	"WinogradFinish": func(s scene) {
+		WinogradFinish(s.a, s.b, s.a, s.b, s.c, s.d, s.c, 0, s.rows(), s.width, s.width, s.width)
+	},
+	"WinogradOutputGrad": func(s scene) { WinogradOutputGrad(s.a, s.b, s.c, s.d, s.b, s.c, s.rows(), s.width, s.width, s.width) },
+	"PoolMax":            func(s scene) { PoolMax(s.a, s.b, s.c, 3, s.rows(), s.width-1, s.width) },
+	"PoolMaxGrad": func(s scene) {
+		ReLU(s.c, s.c)
+		PoolMaxGrad(s.a, s.b, s.c, 0, s.rows(), s.width-1, s.width)
+	},
+	"PoolMaxOfFour": func(s scene) { PoolMaxOfFour(s.a, s.b, s.a, s.b, s.c, s.d, s.rows(), s.width, s.width) },
+	"PoolMaxOfFourGrad": func(s scene) {
+		PoolMaxOfFour(s.a, s.b, s.a, s.b, s.c, s.d, s.rows(), s.width, s.width)
+		PoolMaxOfFourGrad(s.a, s.b, s.c, s.d, s.c, s.b, s.rows(), s.width, s.width)
+	},
+	"AddRows":       func(s scene) { AddRows(s.a, s.b, s.rows(), s.width/2, s.width, s.width-1) },
+	"ColumnSums":    func(s scene) { ColumnSums(s.a, s.b, s.width); ColumnSquares(s.c, s.b, s.d, s.width) },
+	"BatchNorm":     func(s scene) { BatchNorm(s.a, s.a, s.b, s.c, s.d, -1, s.width) },
+	"BatchNormAdd":  func(s scene) { BatchNormAdd(s.a, s.b, s.b, s.c, s.d, s.a, s.width) },
+	"BatchNormSums": func(s scene) { BatchNormSums(s.a, s.b, s.c, s.d, s.c, s.width) },
+	"BatchNormGrad": func(s scene) { BatchNormGrad(s.a, s.a, s.b, s.c, s.d, s.b, s.c, s.width) },
 }
 
 func TestEveryLoopMatchesItsGoTwinAndStaysInBounds(t *testing.T) {

@@ -6,10 +6,6 @@ import (
 	"slices"
 )
 
-// streams is how many vectors the main loop takes through each step together.
-// Formulas are long chains, and one vector alone would wait for every result.
-const streams = 4
-
 // A target writes the instructions of one instruction set. Vector registers are numbers, and the others are names.
 type target interface {
 	suffix() string
@@ -81,7 +77,7 @@ func (f *function) chooseHoisted() []*value {
 	hoisted = hoisted[:min(len(hoisted), f.registers()-len(f.pin(nil))-widestInstruction)]
 	for {
 		pinned := f.pin(hoisted)
-		if f.slots = f.emit(f.body(streams, false, pinned), pinned); f.slots == 0 || len(hoisted) == 0 {
+		if f.slots = f.emit(f.body(f.streams, false, pinned), pinned); f.slots == 0 || len(hoisted) == 0 {
 			return hoisted
 		}
 		hoisted = hoisted[:len(hoisted)-1]
@@ -123,7 +119,7 @@ func (f *function) write(hoisted []*value) {
 			f.broadcast(f, r.identity, pinned[partial])
 		}
 	}
-	for _, vectors := range []int{streams, 1} {
+	for _, vectors := range []int{f.streams, 1} {
 		n, again, after := vectors*f.lanes(), fmt.Sprint("take", vectors), fmt.Sprint("took", vectors)
 		f.jumpIfBelow(f, entries, n, after)
 		f.label(again)

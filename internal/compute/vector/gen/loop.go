@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -35,6 +36,9 @@ type loop struct {
 	operands   []*operand // the first for each entry decides how many there are
 	stores     []*value
 	reductions []reduction
+	// streams is how many vectors the main loop takes through each step together.
+	// Formulas are long chains, and one vector alone would wait for every result.
+	streams int
 }
 
 // A reduction combines a term of each entry into one number for the row.
@@ -50,7 +54,7 @@ var loops []*loop
 // define adds a loop, whose name is the first word of its doc comment.
 func define(doc string, formula func(l *loop)) {
 	name, _, _ := strings.Cut(doc, " ")
-	l := &loop{name: name, doc: doc}
+	l := &loop{name: name, doc: doc, streams: 4}
 	formula(l)
 	loops = append(loops, l)
 }
@@ -72,6 +76,15 @@ func (l *loop) strided(name, stride string) *value {
 	return v
 }
 
+// several declares numbered operands that share a stride. So many fill the registers with two streams.
+func (l *loop) several(count int, name string) (operands []*value) {
+	l.streams = 2
+	for i := range count {
+		operands = append(operands, l.strided(fmt.Sprint(name, i), name+"Stride"))
+	}
+	return operands
+}
+
 func (l *loop) strides() (names []string) {
 	for _, o := range l.operands {
 		if o.stride != "" && !slices.Contains(names, o.stride) {
@@ -87,6 +100,12 @@ func (l *loop) store(to, v *value) {
 		v = narrow(v)
 	}
 	l.stores = append(l.stores, &value{op: opStore, precision: to.precision, operand: to.operand, args: []*value{v}})
+}
+
+func (l *loop) storeAll(operands []*value, values ...*value) {
+	for i, v := range values {
+		l.store(operands[i], v)
+	}
 }
 
 func (l *loop) sum(into, term *value) {

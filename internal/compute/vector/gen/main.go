@@ -24,6 +24,9 @@ func main() {
 	defineRows()
 	defineSwiGLU()
 	defineAttention()
+	defineWinograd()
+	definePools()
+	defineBatchNorm()
 
 	twins := "package vector\n\nimport (\n\"math\"\n\n\"github.com/lockstep/lockstep/internal/compute/kernel\"\n)\n"
 	for _, l := range loops {

@@ -28,7 +28,8 @@ func (t x86) vectorBytes() int {
 
 func (t x86) registers() int { return t.vectorBytes() / 2 }
 
-func (x86) pointer(i int) string { return []string{"AX", "BX", "DX", "SI", "DI", "R8", "R9"}[i] }
+// The wrapper that calls an assembly function restores R14.
+func (x86) pointer(i int) string { return []string{"AX", "BX", "DX", "SI", "DI", "R8", "R9", "R14"}[i] }
 
 func (x86) counters() (rows, entries string) { return x86Rows, x86Entries }
 

@@ -171,6 +171,20 @@ var operations = withArithmetic(map[string]func(p pass) nn.Value{
 		p.CachedAttention(qkv, config, cache)
 		return p.Add(p.CachedAttention(qkv, config, cache), p.param("b"))
 	},
+
+	"Conv2D":             func(p pass) nn.Value { return p.convolve(p.images(2), 5, nn.Square(3, 1, 1)) },
+	"Conv2D by Winograd": func(p pass) nn.Value { return p.convolve(p.images(8), 9, nn.Square(3, 1, 1)) },
+	"Conv2D strided":     func(p pass) nn.Value { return p.convolve(p.images(9), 3, nn.Square(4, 2, 2)) },
+	"Conv2D pooled":      pass.pooledConvolution,
+	"MaxPool2D":          func(p pass) nn.Value { return p.MaxPool2D(p.images(9), nn.Square(3, 2, 1)) },
+	"AvgPool2D":          func(p pass) nn.Value { return p.AvgPool2D(p.images(9), nn.Square(3, 2, 1)) },
+	"GlobalAvgPool2D":    func(p pass) nn.Value { return p.GlobalAvgPool2D(p.images(9)) },
+
+	"BatchNorm":           func(p pass) nn.Value { return p.batchNorm().Forward(p.Tape, p.cube(), true) },
+	"BatchNorm evaluated": func(p pass) nn.Value { return p.batchNorm().Forward(p.Tape, p.x(), false) },
+	"BatchNorm with a residual": func(p pass) nn.Value {
+		return p.batchNorm().ForwardReLU(p.Tape, p.x(), p.param("r", p.rows, p.width), true)
+	},
 })
 
 // withArithmetic adds each way to broadcast, as each sums its gradient in another order.

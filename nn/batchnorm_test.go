@@ -55,9 +55,11 @@ func TestALayerWithAFrozenBufferUsesItsRunningStatistics(t *testing.T) {
 
 func TestBatchNormIsAccurateFarFromZeroOnAnyThreads(t *testing.T) {
 	const pixels, channels = 9 * 61 * 45, 5
-	x, grad, norm := random(1, 9, 61, 45, channels), data(random(2, pixels, channels)), must(nn.NewBatchNorm("norm", channels))
-	for i := range data(x) {
-		data(x)[i] += float32(100 * (i % channels))
+	s := scene{rows: 9, height: 61, width: 45, in: channels}
+	x, grad, norm := s.x().Clone(), s.grad(), must(nn.NewBatchNorm("norm", channels))
+	entries := data(x)
+	for i := range entries {
+		entries[i] += float32(100 * (i % channels))
 	}
 	columnMeans := func(term func(i int) float64) (means [channels]float64) {
 		for i := range pixels * channels {
@@ -65,7 +67,6 @@ func TestBatchNormIsAccurateFarFromZeroOnAnyThreads(t *testing.T) {
 		}
 		return means
 	}
-	entries := data(x)
 	means := columnMeans(func(i int) float64 { return float64(entries[i]) })
 	variances := columnMeans(func(i int) float64 { return math.Pow(float64(entries[i])-means[i%channels], 2) })
 	y, xGrad := make([]float64, len(entries)), make([]float64, len(entries))

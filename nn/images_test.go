@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -88,15 +89,23 @@ type scene struct {
 	window                       nn.Window
 }
 
-func (s scene) x() tensor.Tensor { return random(1, s.rows, s.height, s.width, s.in) }
+// noise is drawn once, and is longer than any scene needs.
+var noise = sync.OnceValue(func() []float32 {
+	rng, numbers := rand.New(rand.NewPCG(1, 3)), make([]float32, 1<<20)
+	for i := range numbers {
+		numbers[i] = float32(rng.NormFloat64())
+	}
+	return numbers
+})
+
+func (s scene) x() tensor.Tensor {
+	return must(tensor.FromSlice(noise()[:s.rows*s.height*s.width*s.in], s.rows, s.height, s.width, s.in))
+}
 
 func (s scene) layer() *nn.Conv2D { return must(nn.NewConv2D("conv", s.in, s.out, s.window, 2)) }
 
 // grad has a number for each entry of any result.
-func (s scene) grad() []float32 {
-	height, width := s.window.Output(s.height, s.width)
-	return data(random(3, s.rows, max(height, s.height)+1, max(width, s.width)+1, max(s.in, s.out)))
-}
+func (scene) grad() []float32 { return noise()[1<<18:] }
 
 // eachTap calls do for each pixel of the output, and each place of its window that is on the image.
 func (s scene) eachTap(do func(pixel, outPixel, place int)) {
@@ -155,8 +164,8 @@ func TestAConvolutionOfAnyShapeFollowsItsDefinition(t *testing.T) {
 		got := s.run(t, tape, engine, layer.Forward)
 		x, weight, grad, area := data(s.x()), data(layer.Weight.Tensor), s.grad(), s.window.Size[0]*s.window.Size[1]
 		y, xGrad, weightGrad, biasGrad := make([]float64, got["y"].Len()), make([]float64, len(x)), make([]float64, len(weight)), make([]float64, s.out)
-		for i := range y {
-			y[i] = float64(data(layer.Bias.Tensor)[i%s.out])
+		for i, bias := 0, data(layer.Bias.Tensor); i < len(y); i++ {
+			y[i] = float64(bias[i%s.out])
 			biasGrad[i%s.out] += float64(grad[i])
 		}
 		s.eachTap(func(pixel, outPixel, place int) {

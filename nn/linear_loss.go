@@ -38,7 +38,7 @@ func (t *Tape) LinearCrossEntropy(x, weight Value, labels []int32, ignore int32)
 	logits, losses := t.empty(height, w.Dim(0)), t.empty(len(labels)).floats()
 	pass := logitPass{rowLosses{ignore: ignore, largest: t.empty(height), logSums: t.empty(height)}, array{}, nil, nil}
 	if x.needsGrad() || weight.needsGrad() {
-		pass.ones = t.dense(t.broadcast(t.scalar(1), []int{height})).floats()
+		pass.ones = t.ones(height)
 	}
 	for from := 0; from < len(labels) && t.err == nil; from += height {
 		chunk := part{true, 0, from, min(from+height, len(labels))}

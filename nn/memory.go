@@ -130,6 +130,8 @@ func (t *Tape) zeros(dims ...int) array {
 	return a
 }
 
+func (t *Tape) ones(n int) []float32 { return t.dense(t.broadcast(t.scalar(1), []int{n})).floats() }
+
 func (t *Tape) scalar(c float64) array {
 	a := t.empty()
 	if t.err == nil {

@@ -52,7 +52,7 @@ func (t *Tape) weightOrOnes(weight Value, x array) []float32 {
 	if weight != (Value{}) {
 		return weight.dense().floats()
 	}
-	return t.dense(t.broadcast(t.scalar(1), []int{x.Dim(-1)})).floats()
+	return t.ones(x.Dim(-1))
 }
 
 type rmsScaling struct {

@@ -73,11 +73,8 @@ func (r rowSource) describe(keys models.Keys) (map[string]string, error) {
 
 func (r rowSource) newTrainer(spec replica.Spec, s settings, kinds models.Kinds) (t *trainer, err error) {
 	dataset := r.dataset
-	problem, activations := forward.ProblemOf(dataset.Encoder, spec.Seed), 0
-	for _, width := range s.Model.Widths(problem.Blueprint) {
-		activations += width
-	}
-	activations = max(activations, 1) // Data may have only IDs or words, and no target.
+	problem := forward.ProblemOf(dataset.Encoder, spec.Seed)
+	activations := max(s.Model.Activations(problem.Blueprint), 1) // Data may have only IDs or words, and no target.
 	if err := checkActivations(min(s.Batch, dataset.Train.Len()), spec.Replicas, activations); err != nil {
 		return nil, err
 	}

@@ -15,6 +15,9 @@ type Error struct{ Key, Problem string }
 
 func (e *Error) Error() string { return Printable(e.Key) + " " + e.Problem }
 
+// Counts has a number for each part of something, or one for all the parts. A job file may give that one without brackets.
+type Counts []int
+
 // Bad returns an [Error].
 func Bad(key, format string, args ...any) error {
 	return &Error{key, fmt.Sprintf(format, args...)}

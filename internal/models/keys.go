@@ -34,8 +34,8 @@ type Keys struct {
 	Init string `toml:"init,omitempty" json:"-"`
 	// Own points to the keys of a user's kind, which may reuse the names below.
 	Own any `toml:"-" json:"keys,omitempty"`
-	// Hidden holds the widths of the hidden layers.
-	Hidden []int `toml:"hidden,omitempty" json:"hidden,omitempty"`
+	// Hidden holds the widths of the hidden layers. Nil leaves them to the default, and an empty list means none.
+	Hidden []int `toml:"hidden,omitnil" json:"hidden,omitempty"`
 	// Dropout is the share of each hidden layer, and of the embedding, that training sets to zero.
 	Dropout float64 `toml:"dropout,omitempty" json:"dropout,omitempty"`
 	// Embedding is the width of the text model's word vectors.
@@ -47,15 +47,6 @@ type Keys struct {
 	TransformerKeys
 	ImageKeys
 }
-
-// ImageKeys are the keys of the built-in convolutional networks. Zero leaves one to its default.
-type ImageKeys struct {
-	// Channels holds the width of each convolution of a cnn, or of each stage of a resnet.
-	Channels []int `toml:"channels,omitempty" json:"channels,omitempty"`
-}
-
-// IsConvolutional reports whether the keys are those of a built-in network for images.
-func (k Keys) IsConvolutional() bool { return (k.Kind == CNN || k.Kind == ResNet) && k.Own == nil }
 
 // TransformerKeys are the keys of the built-in transformer. Zero leaves one to its default.
 type TransformerKeys struct {
@@ -98,8 +89,8 @@ func (k Keys) Check() error {
 		set   bool
 		kinds []string
 	}{
-		{"model.hidden", len(k.Hidden) > 0, []string{MLP, Text}},
-		{"model.dropout", k.Dropout != 0, []string{MLP, Text}},
+		{"model.hidden", len(k.Hidden) > 0, []string{MLP, Text, CNN}},
+		{"model.dropout", k.Dropout != 0, []string{MLP, Text, CNN}},
 		{"model.embedding", k.Embedding != 0, []string{Text}},
 		{"model.layers", k.Layers != 0, transformer},
 		{"model.width", k.Width != 0, transformer},
@@ -111,6 +102,9 @@ func (k Keys) Check() error {
 		{"model.norm_eps", k.NormEps != 0, transformer},
 		{"model.tie_embeddings", k.TieEmbeddings != nil, transformer},
 		{"model.lora", k.LoRA != 0, transformer},
+		{"model.channels", len(k.Channels) > 0, []string{CNN, ResNet}},
+		{"model.blocks", len(k.Blocks) > 0, []string{ResNet}},
+		{"model.stem", k.Stem != "", []string{ResNet}},
 	} {
 		switch {
 		case !key.set || k.Kind == "":
@@ -128,10 +122,22 @@ func (k Keys) Check() error {
 			return err
 		}
 	}
-	return cmp.Or(jobkey.Fraction("model.dropout", k.Dropout), jobkey.Within("model.embedding", k.Embedding, 0, maxHiddenUnits))
+	return cmp.Or(jobkey.Fraction("model.dropout", k.Dropout), jobkey.Within("model.embedding", k.Embedding, 0, maxHiddenUnits), k.ImageKeys.check())
 }
 
-// Widths returns the sizes of the input and of each layer's output. Of a user's kind only the first and the last are known.
-func (k Keys) Widths(b model.Blueprint) []int {
+// Activations returns how many numbers one row leaves on the tape. The count decides the
+// order in which validation adds up its loss, so it must stay as it is for a released kind.
+func (k Keys) Activations(b model.Blueprint) (count int) {
+	if k.IsConvolutional() {
+		return k.imageCost(b).activations
+	}
+	for _, width := range k.widths(b) {
+		count += width
+	}
+	return count
+}
+
+// widths returns the sizes of the input and of each layer's output. Of a user's kind only the first and the last are known.
+func (k Keys) widths(b model.Blueprint) []int {
 	return slices.Concat([]int{k.Embedding + b.Features}, k.Hidden, []int{b.Outputs})
 }

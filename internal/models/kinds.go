@@ -35,10 +35,13 @@ func (kinds Kinds) Names() []string {
 
 // Offered is [Kinds.Names] with the later built-in kinds that none of the user's hides.
 func (kinds Kinds) Offered() []string {
-	if _, hidden := kinds.Find(Transformer); hidden {
-		return kinds.Names()
+	names := kinds.Names()
+	for _, name := range []string{Transformer, CNN, ResNet} {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
 	}
-	return append(kinds.Names(), Transformer)
+	return names
 }
 
 // Check refuses a kind without a name of its own.

@@ -36,7 +36,7 @@ func (k Keys) fits(b model.Blueprint) error {
 	case k.Embedding*b.Vocabulary > maxParameters:
 		return jobkey.Bad("model.embedding", "times data.text_buckets gives %d parameters, and the limit is %d", k.Embedding*b.Vocabulary, maxParameters)
 	}
-	widths, parameters := k.Widths(b), k.Embedding*b.Vocabulary
+	widths, parameters := k.widths(b), k.Embedding*b.Vocabulary
 	for i, out := range widths[1:] {
 		parameters += (widths[i] + 1) * out
 	}
@@ -57,7 +57,7 @@ func newSequential(k Keys, b model.Blueprint) (model.Network, error) {
 			return model.Network{}, err
 		}
 	}
-	widths := k.Widths(b)
+	widths := k.widths(b)
 	for i, out := range widths[1:] {
 		name := strconv.Itoa(2 * i) // Sequential counts the ReLUs too.
 		layer, err := nn.NewLinear(name, widths[i], out, b.Seed)

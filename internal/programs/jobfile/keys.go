@@ -22,6 +22,8 @@ type field struct {
 	key      string // with its table, as in "optimizer.lr"
 	value    reflect.Value
 	optional bool // zero means that it is not set
+	// keepsEmpty is for a list tagged omitnil, where an empty list is set and only nil is not.
+	keepsEmpty bool
 }
 
 // keysOf lists the keys in the order of the job's declaration, which is the
@@ -61,7 +63,7 @@ func fieldsOf(prefix string, table reflect.Value) []field {
 		}
 		switch {
 		case isText || value.Kind() != reflect.Struct:
-			fields = append(fields, field{prefix + name, value, option == "omitempty"})
+			fields = append(fields, field{prefix + name, value, option == "omitempty" || option == "omitnil", option == "omitnil"})
 		case name == "":
 			fields = append(fields, fieldsOf(prefix, value)...)
 		default:
@@ -164,7 +166,7 @@ func Source[J any](job *J) (string, error) {
 	})
 	for _, f := range fields {
 		isList := f.value.Kind() == reflect.Slice
-		if f.optional && (f.value.IsZero() || isList && f.value.Len() == 0) {
+		if f.optional && (f.value.IsZero() || isList && f.value.Len() == 0 && !f.keepsEmpty) {
 			continue
 		}
 		table, name := split(f.key)
@@ -191,7 +193,7 @@ func Keys[J any](job *J) (keys []string) {
 	return keys
 }
 
-// Optional reports whether a key is tagged omitempty.
+// Optional reports whether a key is tagged omitempty or omitnil.
 func Optional[J any](job *J, key string) bool {
 	return slices.ContainsFunc(keysOf(job), func(f field) bool { return f.key == key && f.optional })
 }

@@ -23,6 +23,9 @@ func (f field) set(value any) error {
 	if !ok {
 		return jobkey.Bad(f.key, "must be %s, not %s", want, describe(value))
 	}
+	if f.keepsEmpty && f.value.Kind() == reflect.Slice && f.value.IsNil() {
+		f.value.Set(reflect.MakeSlice(f.value.Type(), 0, 0))
+	}
 	return nil
 }
 
@@ -51,6 +54,12 @@ func store(place reflect.Value, value any) (want string, ok bool) {
 			return fmt.Sprintf("valid (%v)", err), false
 		}
 		return "", true
+	case *jobkey.Counts:
+		if isWhole {
+			value = []any{whole}
+		}
+		_, ok := storeList(reflect.ValueOf(place).Elem(), value)
+		return "a whole number, or a list of them", ok
 	}
 	switch {
 	case place.Kind() == reflect.String:

@@ -14,7 +14,10 @@ type Layer struct {
 type Pass bool
 
 // The passes.
-const Forward, Backward Pass = false, true
+const (
+	Forward  Pass = false
+	Backward Pass = true
+)
 
 // A method turns a convolution into matrix products. It computes a band of a group's rows at a time.
 type method interface {

@@ -80,6 +80,12 @@ func checksum(tensors map[string]tensor.Tensor) string {
 				binary.LittleEndian.PutUint32(data[i:], 0x7fc00000)
 			}
 		}
+		wide, _ := tensor.Data[float64](t)
+		for i, v := range wide {
+			if math.IsNaN(v) {
+				wide[i] = math.NaN()
+			}
+		}
 		hash.Write(fmt.Appendf(nil, "%s %v %v %x\n", name, t.DType(), t.Dims(), sha256.Sum256(data)))
 	}
 	return fmt.Sprintf("%.8x", hash.Sum(nil))

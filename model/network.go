@@ -13,6 +13,7 @@ type Network struct {
 	// Params lists every weight, as contiguous float32. [nn.Builder] keeps such a list.
 	Params []nn.Param
 	// Buffers lists the running statistics of batch normalisation. [nn.Builder] keeps that list too.
+	// They are saved with the weights, and model.freeze matches them, but the optimiser never sees them.
 	Buffers []nn.Buffer
 	// Forward returns the outputs for some rows. A row's outputs must not depend on the other rows,
 	// except through an [nn.BatchNorm] in training.

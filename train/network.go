@@ -10,11 +10,13 @@ import (
 
 // A Network is the part of a model from [NewKind] that has weights. The rest is the
 // same for all: the data, the loss, the optimiser and validation.
+//
+// A network with an [nn.BatchNorm] also needs the method Buffers() []nn.Buffer, which an embedded [nn.Builder] gives it.
 type Network interface {
 	// Params returns every weight, as contiguous float32.
 	Params() []nn.Param
 	// Forward returns [rows, Outputs]: a logit for each class, or for regression
-	// one standardised number. A row's output must not depend on the other rows.
+	// one standardised number. A row's output must not depend on the other rows, except through an [nn.BatchNorm] in training.
 	// Forward changes nothing in the network, as many goroutines may call it at once.
 	Forward(pass Pass) nn.Value
 }
@@ -51,10 +53,14 @@ type Blueprint struct {
 }
 
 func adaptNetwork(network Network) model.Network {
-	return model.Network{Params: network.Params(), Forward: func(p model.Pass) nn.Value {
+	adapted := model.Network{Params: network.Params(), Forward: func(p model.Pass) nn.Value {
 		return network.Forward(Pass{
 			Tape: p.Tape, Features: p.Features, Words: p.Words, WordSplits: p.WordSplits,
 			Training: p.Training, Rand: p.Rand, Summary: p.Summary,
 		})
 	}}
+	if buffered, ok := network.(interface{ Buffers() []nn.Buffer }); ok {
+		adapted.Buffers = buffered.Buffers()
+	}
+	return adapted
 }

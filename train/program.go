@@ -68,24 +68,25 @@ func newTrainer(spec replica.Spec, s settings, source source, kinds models.Kinds
 	if err := t.freeze(s.Model.Freeze); err != nil {
 		return nil, err
 	}
-	t.groups, err = s.Optimizer.groups(t.model.Weights, t.frozen)
+	t.groups, err = s.Optimizer.groups(t.model.ParamWeights(), t.frozen)
 	return t, err
 }
 
-// freeze divides the weights into the frozen and the trained ones.
+// freeze divides the weights and the buffers into the frozen ones and those that training changes.
 func (t *trainer) freeze(patterns []string) (err error) {
 	const key = "model.freeze"
 	if t.frozen, err = matchWeights(key, patterns, t.model.Weights); err != nil {
 		return err
 	}
 	t.trained = slices.DeleteFunc(slices.Clone(t.model.Params), func(p nn.Param) bool { return slices.Contains(t.frozen, p.Name) })
+	t.running = slices.DeleteFunc(slices.Clone(t.model.Buffers), func(b nn.Buffer) bool { return slices.Contains(t.frozen, b.Name) })
 	if len(t.trained) == 0 {
 		return jobkey.Bad(key, "matches every weight, which leaves nothing to train")
 	}
 	return nil
 }
 
-// program adds what only a worker needs: the optimiser's moments and the best weights. Frozen weights have neither.
+// program adds what only a worker needs: the optimiser's moments and the best weights. Frozen weights have neither, and buffers have no moments.
 func (t *trainer) program(patience int) (program replica.Program, err error) {
 	trained := map[string]tensor.Tensor{}
 	for _, param := range t.trained {
@@ -107,11 +108,13 @@ func (t *trainer) program(patience int) (program replica.Program, err error) {
 		Apply:   t.apply,
 		Metrics: t.metrics.byTag,
 	}
-	for _, name := range t.frozen {
-		program.State[name] = t.model.Weights[name]
-	}
+	maps.Copy(program.State, t.model.Weights)
 	if patience > 0 {
-		if t.stopper, err = newStopper(patience, trained, newMetrics(t.model), program.State); err != nil {
+		changing := maps.Clone(t.model.Weights)
+		for _, name := range t.frozen {
+			delete(changing, name)
+		}
+		if t.stopper, err = newStopper(patience, changing, newMetrics(t.model), program.State); err != nil {
 			return replica.Program{}, err
 		}
 		program.Metrics = t.stopper.metrics.byTag

@@ -5,7 +5,7 @@ import (
 	"github.com/lockstep/lockstep/tensor"
 )
 
-// A stopper keeps the weights of the epoch with the lowest validation loss, and says when to give up on a lower one.
+// A stopper keeps the weights and buffers of the epoch with the lowest validation loss, and says when to give up on a lower one.
 // On a text, an epoch here is the steps from one planned validation to the next.
 type stopper struct {
 	patience     int

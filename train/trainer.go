@@ -11,7 +11,7 @@ import (
 
 const trainingRound = 0
 
-// A trainer is one worker's side of a job. Of what it changes, only the model's weights, the
+// A trainer is one worker's side of a job. Of what it changes, only the model's weights and buffers, the
 // optimizer, the metrics and the stopper last from one call to the next, and those are the state.
 type trainer struct {
 	feed       feed
@@ -22,8 +22,9 @@ type trainer struct {
 
 	model     *models.Model
 	blueprint model.Blueprint
-	frozen    []string   // the names of the weights that stay as they are
-	trained   []nn.Param // the others
+	frozen    []string    // the names of the weights and buffers that stay as they are
+	trained   []nn.Param  // the other weights
+	running   []nn.Buffer // the other buffers
 
 	update    optimizerKeys
 	groups    []nn.ParamGroup
@@ -66,6 +67,11 @@ func (t *trainer) applyGradients(c *replica.Context, total replica.Tensors) erro
 	c.Summary.In("train").Scalar("lr", t.update.schedule(t.lastStep).Rate(t.update.LR, c.Step))
 	if err := t.optimizer.Step(c.Engine, c.Step, total, scale); err != nil {
 		return err
+	}
+	for _, buffer := range t.running {
+		if err := buffer.Update(total); err != nil {
+			return err
+		}
 	}
 	for _, param := range t.trained {
 		if !param.Sparse { // Most rows of a table are as they began, and there are millions.

@@ -3,6 +3,7 @@ package train
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/internal/models"
@@ -59,6 +60,9 @@ func (l *lane) tryTraining(engine *tensor.Engine) (warnings []string, err error)
 	if err == nil && m.OwnTask && (math.IsNaN(loss) || math.IsInf(loss, 0)) {
 		err = fmt.Errorf("the loss is %v with the first weights; if targets are missing, and so NaN, use a loss that ignores them", loss)
 	}
+	if err == nil {
+		err = l.checkBuffers()
+	}
 	var unlisted []string
 	for _, param := range l.runner.Tape.Params() {
 		if !sameEntries(m.Weights[param.Name], param.Tensor) {
@@ -73,6 +77,24 @@ func (l *lane) tryTraining(engine *tensor.Engine) (warnings []string, err error)
 			"Add them to Params, and name in model.freeze those that must stay as they are", listNames(unlisted)))
 	}
 	return warnings, err
+}
+
+// checkBuffers refuses statistics that nothing would update, as the model would then predict with their first values.
+func (l *lane) checkBuffers() error {
+	var unlisted []string
+	for _, used := range l.runner.Tape.Buffers() {
+		isUsed := func(listed nn.Buffer) bool {
+			return listed.Name == used.Name && sameEntries(listed.Tensor, used.Tensor)
+		}
+		if !slices.ContainsFunc(l.trainer.model.Buffers, isUsed) {
+			unlisted = append(unlisted, used.Name)
+		}
+	}
+	if len(unlisted) > 0 {
+		return fmt.Errorf("the network's Forward uses running statistics that its Buffers leave out, so they would be neither updated nor saved: %s. "+
+			"Add them to Buffers, as a Builder lists them", listNames(unlisted))
+	}
+	return nil
 }
 
 // sameEntries reports whether a listed weight, which may be none, is the tensor on the tape.

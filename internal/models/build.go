@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 // A Model is a network whose task has its defaults filled in. Only Columns may still be nil.
 type Model struct {
 	model.Network
-	// Weights are the Params by name.
+	// Weights are the Params and the Buffers by name, which are all that a trained model saves.
 	Weights map[string]tensor.Tensor
 	// Outputs is how many numbers Forward must return for a row, or 0 if the task takes any shape.
 	Outputs int
@@ -39,6 +40,7 @@ type Problem struct {
 // the built-in transformer, which would be too much code for package serve.
 func Build(keys Keys, p Problem, kinds Kinds) (*Model, error) {
 	kind, own := kinds.Find(keys.Kind)
+	build := newSequential
 	switch {
 	case own:
 		m, err := buildOwn(kind, keys, p)
@@ -46,10 +48,12 @@ func Build(keys Keys, p Problem, kinds Kinds) (*Model, error) {
 			return nil, fmt.Errorf("model %q: %w", keys.Kind, err)
 		}
 		return m, nil
+	case keys.IsConvolutional():
+		build = newConvolutional
 	case !slices.Contains(reservedNames, keys.Kind):
 		return nil, fmt.Errorf("this program has no model of kind %q; use the one that defines it", keys.Kind)
 	}
-	network, err := newSequential(keys, p.Blueprint)
+	network, err := build(keys, p.Blueprint)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +98,7 @@ func New(network model.Network, p Problem) (m *Model, err error) {
 	if m.Weights, err = nn.Weights(paramList(network.Params)); err != nil {
 		return nil, err
 	}
-	if err := m.completeTask(p); err != nil {
+	if err := cmp.Or(m.addBuffers(), m.completeTask(p)); err != nil {
 		return nil, err
 	}
 	return m, nil

@@ -77,8 +77,8 @@ func (k Keys) imageCost(b model.Blueprint) cost {
 	case k.Kind == CNN:
 		for _, width := range k.Channels {
 			c.parameters += (3*3*image.Channels + 1) * width
-			c.activations += image.Height*image.Width*width + entries(pooled(image, width))
 			image = pooled(image, width)
+			c.activations += 2 * entries(image) // what the pool chose, and from where
 		}
 		in := entries(image)
 		for _, units := range k.Hidden {

@@ -1,6 +1,10 @@
 package serve
 
-import "github.com/lockstep/lockstep/internal/predictor"
+import (
+	"image"
+
+	"github.com/lockstep/lockstep/internal/predictor"
+)
 
 // A Prediction is a model's answer for one row. Its slices are the caller's to keep.
 type Prediction struct {
@@ -18,6 +22,12 @@ type Prediction struct {
 // There is one warning for each column with categories or IDs that training did not see.
 func (m *Model) Predict(rows ...map[string]string) (predictions []Prediction, warnings []string, err error) {
 	return predictor.Cells[Prediction](m.predictor, rows)
+}
+
+// PredictImage returns a prediction for each picture, which it resizes as training resized those of a folder.
+// It takes a picture as upright, and [image.Decode] does not follow the rotation tag of a phone's photo.
+func (m *Model) PredictImage(pictures ...image.Image) ([]Prediction, error) {
+	return predictor.Pictures[Prediction](m.predictor, pictures)
 }
 
 // PredictFloat32 returns a prediction for each row of numbers, in the units of the training file.

@@ -29,7 +29,7 @@ func defaultJob() jobKeys {
 
 // suitedKeys are those whose defaults depend on the data.
 var suitedKeys = []string{
-	"replicas", "batch", "patience", "model.hidden", "model.dropout",
+	"replicas", "batch", "patience", "model.hidden", "model.dropout", "data.shift",
 	"optimizer.lr", "optimizer.weight_decay", "optimizer.schedule", "optimizer.warmup", "optimizer.clip_norm",
 }
 
@@ -41,15 +41,21 @@ type recipe struct {
 	// The length is about steps, in whole epochs within bounds.
 	steps, leastEpochs, mostEpochs int64
 	stopEarly                      bool
+	shift                          int
+	// leastReplicaRows lowers the replicas, for a model that normalises by the rows of one.
+	leastReplicaRows int
 }
 
 // fewRows is the count below which a classifier soon knows its rows by heart, and needs holding back.
 const fewRows = 3000
 
-func recipeFor(kind string, rows int, b model.Blueprint) recipe {
+func recipeFor(keys models.Keys, rows int, b model.Blueprint) recipe {
+	kind := keys.Kind
 	// About 32 steps to an epoch, until a step is large enough to share out well.
 	batch := min(max(1<<bits.Len(uint(rows/64)), 32), 512)
 	switch {
+	case keys.IsConvolutional():
+		return imageRecipe(kind, rows, b.Image)
 	case kind == models.Text && b.Features == 0:
 		// Words are learnt in few passes, and further ones learn the rows by heart.
 		return recipe{batch: batch, lr: 0.08, steps: 400, leastEpochs: 2, mostEpochs: 30}
@@ -85,13 +91,19 @@ func (j *jobKeys) chooseDefaults(dataset *data.Dataset) (notes []string) {
 		}
 	}
 	if j.Epochs == 0 && j.Steps == 0 {
-		j.follow(recipeFor(m.Kind, dataset.Train.Len(), blueprint), dataset)
+		j.follow(recipeFor(*m, dataset.Train.Len(), blueprint), dataset)
 		note := fmt.Sprintf("model: %s, for %d epochs in batches of %d, at a %s rate of %g", m.Kind, j.Epochs, j.Batch, j.Optimizer.Schedule, j.Optimizer.LR)
 		if j.Patience > 0 {
 			note += fmt.Sprintf("; stops after %d epochs without a lower validation loss, and keeps the best weights", j.Patience)
 		}
-		notes = append(notes, note)
+		if j.Data.Shift > 0 {
+			note += fmt.Sprintf("; shifts the images by up to %d pixels", j.Data.Shift)
+		}
+		if notes = append(notes, note); m.IsConvolutional() && !j.Data.Flip {
+			notes = append(notes, "if a mirror image has the same class, as with most photos, data.flip = true will help")
+		}
 	}
+	m.CompleteImage(blueprint.Image)
 	if m.Kind == models.MLP && j.open("model.hidden", m.Hidden == nil) {
 		m.Hidden = []int{defaultHidden}
 	}
@@ -113,6 +125,12 @@ func (j *jobKeys) follow(r recipe, dataset *data.Dataset) {
 	plain, m, o := defaultJob(), &j.Model, &j.Optimizer
 	if j.open("batch", j.Batch == plain.Batch) {
 		j.Batch = r.batch
+	}
+	if r.leastReplicaRows > 0 && j.open("replicas", j.Replicas == plain.Replicas) {
+		j.Replicas = min(max(min(j.Batch, dataset.Train.Len())/r.leastReplicaRows, 1), j.Replicas)
+	}
+	if j.open("data.shift", j.Data.Shift == 0) {
+		j.Data.Shift = r.shift
 	}
 	perEpoch := data.StepsPerEpoch(dataset.Train.Len(), j.Batch)
 	j.Epochs = min(max((r.steps+perEpoch-1)/perEpoch, r.leastEpochs), r.mostEpochs)

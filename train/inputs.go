@@ -1,6 +1,7 @@
 package train
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/imagefolder"
 	"github.com/lockstep/lockstep/internal/data/inputfile"
 	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/internal/programs/languagemodel"
@@ -50,6 +52,9 @@ func (in *inputs) close() {
 func (in *inputs) read(j *jobKeys) (_ source, notes []string, err error) {
 	if j.Data.Task == data.Language {
 		return in.readText(j)
+	}
+	if j.Data.fromFolders() {
+		return in.readImages(j)
 	}
 	paths := j.paths()
 	for _, key := range slices.Sorted(maps.Keys(paths)) {
@@ -102,4 +107,35 @@ func (in *inputs) readText(j *jobKeys) (_ source, notes []string, err error) {
 	}
 	text, err := j.settings().openText(origin, in.open)
 	return text, notes, err
+}
+
+// readImages makes inputs of the folders' decoded images, so that no worker needs the originals.
+func (in *inputs) readImages(j *jobKeys) (_ source, notes []string, err error) {
+	d := &j.Data
+	notes = d.followSplits()
+	if err := in.addPath(inputInit, j.Model.Init); err != nil {
+		return nil, nil, err
+	}
+	for _, folder := range []struct {
+		key, path string
+		needs     imagefolder.Needs
+	}{{inputTrain, d.Train, imagefolder.TwoClasses}, {inputValidation, d.Validation, imagefolder.Labels}} {
+		if folder.path == "" {
+			continue
+		}
+		if j.Model.Own != nil {
+			folder.needs = imagefolder.AnyImages
+		}
+		prepared, err := imagefolder.Prepare(folder.path, d.ImageSize, folder.needs)
+		if errors.Is(err, imagefolder.ErrNoImages) && folder.key == inputTrain {
+			err = fmt.Errorf(`%w; for a folder of text, set data.task = "language"`, err)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		in.add(folder.key, prepared.File, folder.path)
+		d.ImageSize, notes = prepared.Size, append(notes, prepared.Notes...)
+	}
+	rows, err := j.settings().openRows(j.Seed, in.open)
+	return rows, notes, err
 }

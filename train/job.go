@@ -61,7 +61,7 @@ type summariesKeys struct {
 	Every map[string]int64 `toml:"every,omitempty"`
 }
 
-// dataKeys says what a job learns from: tables with a Target, arrays with label files, or texts.
+// dataKeys says what a job learns from: tables with a Target, arrays with label files, folders of images, or texts.
 type dataKeys struct {
 	Train            string `toml:"train" json:"-"`
 	TrainLabels      string `toml:"train_labels,omitempty" json:"-"`
@@ -71,6 +71,9 @@ type dataKeys struct {
 	// ValidationFraction is the share of Train held out when Validation is empty.
 	ValidationFraction float64 `toml:"validation_fraction" json:"validation_fraction"`
 	data.Options
+
+	// trainIsFolder tells images until ImageSize is chosen.
+	trainIsFolder bool
 }
 
 // lossKeys weighs the classes, so that a rare one can count for more.
@@ -132,6 +135,7 @@ func (d dataKeys) checkFiles(own bool) error {
 	switch {
 	case d.Train == "":
 		return jobkey.Bad(inputTrain, "is missing: name the file to train on")
+	case d.fromFolders():
 	case table && d.TrainLabels != "":
 		return jobkey.Bad(inputTrainLabels, "is for arrays and data.target is for tables: keep one")
 	case table && d.ValidationLabels != "":

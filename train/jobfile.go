@@ -27,6 +27,9 @@ var otherNames = map[string]string{
 	"block_size":     "model.context",
 	"seq_len":        "model.context",
 	"tokeniser":      inputTokenizer,
+	"img_size":       keyImageSize,
+	"resize":         keyImageSize,
+	"augment":        "data.flip",
 	"param_groups":   keyGroups,
 }
 
@@ -142,7 +145,7 @@ func (j *jobKeys) dropOtherLength(key string) {
 
 // finish settles what depends on several keys, and checks the result.
 func (j *jobKeys) finish(r *jobfile.Reader, kinds models.Kinds) error {
-	if j.Model.Kind == models.Linear || j.Model.Own != nil {
+	if j.Model.Kind == models.Linear || j.Model.Kind == models.ResNet || j.Model.Own != nil {
 		if r.Outranks("model.kind", "model.hidden") {
 			j.Model.Hidden = nil
 		}
@@ -150,6 +153,7 @@ func (j *jobKeys) finish(r *jobfile.Reader, kinds models.Kinds) error {
 			j.Model.Dropout = 0
 		}
 	}
+	j.dropImageKeys(r)
 	if j.Model.Kind != models.Text && r.Outranks("model.kind", "model.embedding") {
 		j.Model.Embedding = 0
 	}
@@ -175,5 +179,5 @@ func (j *jobKeys) finish(r *jobfile.Reader, kinds models.Kinds) error {
 			return err
 		}
 	}
-	return cmp.Or(j.finishText(r, kinds), j.check())
+	return cmp.Or(j.finishText(r, kinds), j.finishImages(kinds), j.check())
 }

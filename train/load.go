@@ -1,12 +1,10 @@
 package train
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/predictor"
-	"github.com/lockstep/lockstep/internal/programs/languagemodel"
-	"github.com/lockstep/lockstep/internal/programs/weights"
+	"github.com/lockstep/lockstep/internal/programs/rowmodel"
 	"github.com/lockstep/lockstep/model"
 )
 
@@ -20,18 +18,11 @@ type Model struct {
 // Load reads a run's folder, or a file from "lockstep export". Kinds are the user's own, if the model is of one.
 // A program that only predicts from an exported file is far smaller with package serve.
 func Load(path string, kinds ...Kind) (*Model, error) {
-	if languagemodel.IsCheckpoint(path) {
-		return nil, fmt.Errorf("%s: %w", path, predictor.ErrLanguageModel)
-	}
-	saved, err := weights.Read(path)
+	restored, warnings, err := rowmodel.Load(path, modelKinds(kinds))
 	if err != nil {
 		return nil, err
 	}
-	restored, err := predictor.Restore(saved.Metadata, saved.Tensors, modelKinds(kinds))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return &Model{predictor: restored, warnings: saved.Warnings}, nil
+	return &Model{predictor: restored, warnings: warnings}, nil
 }
 
 // Classes returns the labels as they were spelled, in the order of a prediction's probabilities.

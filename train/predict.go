@@ -1,6 +1,7 @@
 package train
 
 import (
+	"image"
 	"io"
 
 	"github.com/lockstep/lockstep/internal/predictor"
@@ -35,6 +36,13 @@ func valuesOf(answers []predictor.Answer) (values [][]float64) {
 func (m *Model) Predict(rows ...map[string]string) (predictions []Prediction, warnings []string, err error) {
 	answers, warnings, err := predictor.Cells[predictor.Answer](m.predictor, rows)
 	return predictionsOf(answers), warnings, err
+}
+
+// PredictImage returns a prediction for each picture, which it resizes as training resized those of a folder.
+// It takes a picture as upright, and [image.Decode] does not follow the rotation tag of a phone's photo.
+func (m *Model) PredictImage(pictures ...image.Image) ([]Prediction, error) {
+	answers, err := predictor.Pictures[predictor.Answer](m.predictor, pictures)
+	return predictionsOf(answers), err
 }
 
 // PredictFile reads a table, or an NPY or IDX file, of any size, and hands emit the

@@ -21,9 +21,11 @@ const (
 	chunkActivations = 1 << 18
 	minChunkRows     = 16
 	maxChunkRows     = 256
+	// maxImageChunk is 16 MiB of activations, which the rows of a chunk of large images keep within.
+	maxImageChunk = 1 << 22
 )
 
-// A rowSource is a table or an array, which every worker holds in memory.
+// A rowSource is a table or an array, which every worker holds in memory, or decoded images, which stay on disk.
 type rowSource struct{ dataset *data.Dataset }
 
 func (s settings) openRows(seed uint64, inputs map[string]replica.Input) (source, error) {
@@ -43,6 +45,9 @@ func (s settings) openRows(seed uint64, inputs map[string]replica.Input) (source
 		Options:            s.Data.Options,
 		ValidationFraction: s.Data.ValidationFraction, Seed: seed,
 		AnyTargets: s.Model.Own != nil,
+	}
+	if s.Model.IsConvolutional() {
+		config.ImageKind = s.Model.Kind
 	}
 	if s.Data.Builtin == digitsPath {
 		files.Data.Train = digitsPath
@@ -78,10 +83,18 @@ func (r rowSource) newTrainer(spec replica.Spec, s settings, kinds models.Kinds)
 	if err := checkActivations(min(s.Batch, dataset.Train.Len()), spec.Replicas, activations); err != nil {
 		return nil, err
 	}
+	chunkRows := min(max(chunkActivations/activations, minChunkRows), maxChunkRows)
+	if s.Model.IsConvolutional() {
+		chunkRows = min(chunkRows, max(maxImageChunk/activations, 1))
+	}
+	augmenter, err := data.NewAugmenter(dataset.Encoder, s.Data.Options, spec.Seed)
+	if err != nil {
+		return nil, err
+	}
 	t = &trainer{
-		feed: rowFeed{dataset, data.NewSampler(&dataset.Train, spec.Seed, s.Batch, spec.Replicas)},
+		feed: rowFeed{dataset, augmenter, data.NewSampler(&dataset.Train, spec.Seed, s.Batch, spec.Replicas)},
 		validation: validationPlan{
-			rows: dataset.Validation.Len(), chunkRows: min(max(chunkActivations/activations, minChunkRows), maxChunkRows), every: r.stepsPerEpoch(s),
+			rows: dataset.Validation.Len(), chunkRows: chunkRows, every: r.stepsPerEpoch(s),
 		},
 		blueprint: problem.Blueprint,
 	}
@@ -110,14 +123,19 @@ func startFrom(init replica.Input, m *models.Model) error {
 }
 
 type rowFeed struct {
-	dataset *data.Dataset
-	sampler *data.Sampler
+	dataset   *data.Dataset
+	augmenter data.Augmenter
+	sampler   *data.Sampler
 }
 
 func (f rowFeed) share(step int64, replica int) int { return len(f.sampler.Rows(step, replica)) }
 
 func (f rowFeed) gatherTraining(b *data.Batch, step int64, replica, rows int) error {
-	f.dataset.Train.Gather(b, f.sampler.Rows(step, replica)[:rows])
+	chosen := f.sampler.Rows(step, replica)[:rows]
+	if err := f.dataset.Train.Gather(b, chosen); err != nil {
+		return err
+	}
+	f.augmenter.Apply(b, f.sampler.Epoch(step), chosen)
 	return nil
 }
 
@@ -126,6 +144,5 @@ func (f rowFeed) gatherValidation(b *data.Batch, from, to int) error {
 	for i := range to - from {
 		rows[i] = int32(from + i)
 	}
-	f.dataset.Validation.Gather(b, rows[:to-from])
-	return nil
+	return f.dataset.Validation.Gather(b, rows[:to-from])
 }

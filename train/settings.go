@@ -42,7 +42,7 @@ func (s settings) check() error {
 		jobkey.Within("batch", s.Batch, 1, maxBatch),
 		jobkey.Within("patience", s.Patience, 0, maxEpochs),
 		jobkey.Within("validate_every", s.ValidateEvery, 0, maxSteps),
-		s.Data.check(), s.checkTask(), s.Model.Check(), s.Loss.check(), s.Optimizer.check(),
+		s.Data.check(), s.checkDataKeys(), s.Model.Check(), s.Loss.check(), s.Optimizer.check(),
 	)
 }
 

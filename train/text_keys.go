@@ -54,39 +54,3 @@ func (j *jobKeys) finishText(r *jobfile.Reader, kinds models.Kinds) error {
 	}
 	return nil
 }
-
-// checkTask refuses the keys of texts on other data, and the keys of other data on a text.
-func (s settings) checkTask() error {
-	d, text := s.Data, s.Data.Task == data.Language
-	for _, key := range []struct {
-		name         string
-		set, forText bool
-	}{
-		{inputTokenizer, d.Tokenizer != "", true},
-		{"model.context", s.Model.Context != 0, true},
-		{"validate_every", s.ValidateEvery != 0, true},
-		{"data.target", d.Target != "", false},
-		{"data.targets", len(d.Targets) > 0, false},
-		{inputTrainLabels, d.TrainLabels != "", false},
-		{inputValidationLabels, d.ValidationLabels != "", false},
-		{"data.columns", len(d.Columns) > 0, false},
-		{"data.missing", len(d.Missing) > 0, false},
-		{"data.decimal", d.Decimal != "", false},
-		{"data.encoding", d.Encoding != "", false},
-		{"data.date_order", d.DateOrder != "", false},
-		{"data.text_buckets", d.TextBuckets != 0, false},
-		{"loss.balance", s.Loss.Balance, false},
-		{"loss.class_weights", len(s.Loss.ClassWeights) > 0, false},
-	} {
-		switch {
-		case key.set && key.forText && !text:
-			return jobkey.Bad(key.name, `is for data.task = "language"`)
-		case key.set && !key.forText && text:
-			return jobkey.Bad(key.name, `is for tables or arrays, and not for data.task = "language"`)
-		}
-	}
-	if s.Model.IsTransformer() && !text {
-		return jobkey.Bad("model.kind", `is "transformer", which learns a text and has no target: it needs data.task = "language"`)
-	}
-	return nil
-}

@@ -12,6 +12,7 @@ const chunkValues = 1 << 18
 // A layout has the dimensions after the first flattened into width.
 type layout struct {
 	rows, width int
+	dims        []int // of a row
 	isBytes     bool
 }
 
@@ -105,6 +106,9 @@ func (a *arrayFile) checkRows(labels string, rows int) error {
 }
 
 func (a *arrayFile) checkLike(trained *array, trainName string) error {
+	if err := a.checkImageLike(trained.Image, trainName); err != nil {
+		return err
+	}
 	if a.width != trained.Width {
 		return fmt.Errorf("%s: has %d values in a row, but %s has %d", a.name, a.width, trainName, trained.Width)
 	}

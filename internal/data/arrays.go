@@ -18,7 +18,10 @@ func loadArrays(config Config) (*Dataset, error) {
 			rows[i] = all.rows[row]
 		}
 	}
-	r := recipe{Version: encoderVersion, Array: &array{features.width, features.isBytes}}
+	r := recipe{Version: encoderVersion}
+	if r.Array, err = config.describeArray(features); err != nil {
+		return nil, err
+	}
 	decided, err := labels.decideTargets(trainRows, config.Task)
 	if err != nil {
 		return nil, inFile(config.TrainLabels.Name, err)

@@ -1,6 +1,11 @@
 package data
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/data/pixels"
+)
 
 // A Batch is some rows as a model takes them. Whatever fills it overwrites it, and reuses its memory.
 type Batch struct {
@@ -19,7 +24,8 @@ type Batch struct {
 	// Tokens is [Rows, context] for windows of text, and Labels then has the token after each.
 	Tokens []int32
 
-	named *namedScratch
+	named             *namedScratch
+	stored, converted []byte // scratch for one image
 }
 
 func (b *Batch) reset(idColumns int) {
@@ -37,6 +43,13 @@ func (b *Batch) addRow(width int) []float32 {
 	at := len(b.Features)
 	b.Features = slices.Grow(b.Features, width)[:at+width]
 	return b.Features[at:]
+}
+
+// setImage fills a row's features with an image of the right size, in grey or colour.
+func (b *Batch) setImage(features []float32, image []byte) {
+	b.converted = resize(b.converted, len(features))
+	pixels.Convert(b.converted, image)
+	kernel.ScaleBytes(features, b.converted)
 }
 
 func (b *Batch) endRow() { b.WordSplits = append(b.WordSplits, int32(len(b.Words))) }

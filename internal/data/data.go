@@ -1,6 +1,6 @@
 // Package data reads training files, and says which rows each replica gets at each step.
 //
-// [Load] turns arrays or tables into a [Dataset], a [Sampler] picks rows from it, and
+// [Load] turns arrays, tables or decoded images into a [Dataset], a [Sampler] picks rows from it, and
 // its [Encoder] turns new rows into the same numbers.
 // All give the same bits on every machine. Every error is one line
 // that names the file.
@@ -14,7 +14,7 @@ import (
 	"github.com/lockstep/lockstep/internal/compute/detmath"
 )
 
-// Config says what to load: tables with Target or Targets, or arrays with TrainLabels.
+// Config says what to load: tables with Target or Targets, arrays with TrainLabels, or decoded images with ImageSize.
 // Validation and ValidationLabels may be left out.
 type Config struct {
 	Train, TrainLabels           File
@@ -26,6 +26,8 @@ type Config struct {
 	// AnyTargets is for a model with its own task. It allows Targets, label files with several values
 	// in a row, and no target at all, in which case the content of Train tells a table from an array.
 	AnyTargets bool
+	// ImageKind is the model's kind, if that takes only images.
+	ImageKind string
 }
 
 // A Dataset is ready for a model.
@@ -45,10 +47,15 @@ func Load(config Config) (*Dataset, error) {
 	if err := config.checkSources(); err != nil {
 		return nil, err
 	}
-	if len(config.targetNames()) > 0 || !config.TrainLabels.given() && !config.Train.isArray() {
-		return loadTables(config)
+	switch {
+	case config.ImageSize != nil:
+		return loadImages(config)
+	case len(config.targetNames()) == 0 && (config.TrainLabels.given() || config.Train.isArray()):
+		return loadArrays(config)
+	case config.imageKey() != "":
+		return nil, fmt.Errorf("%s is for images, but %s is a table: give a folder of images, or an array of [N, height, width]", config.imageKey(), config.Train.Name)
 	}
-	return loadArrays(config)
+	return loadTables(config)
 }
 
 // checkSources refuses targets that are missing, or that come from two places.
@@ -57,6 +64,7 @@ func (c Config) checkSources() error {
 	switch {
 	case !c.Train.given():
 		return errors.New("data.train is missing: name the file to train on")
+	case c.ImageSize != nil: // The file holds the labels.
 	case len(c.Targets) > 0 && !c.AnyTargets:
 		return errors.New("data.targets is for a model with its own task; this model predicts one column, data.target")
 	case columns && labels:

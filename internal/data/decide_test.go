@@ -97,7 +97,7 @@ func TestASavedEncoderStreamsTheTrainingRowsAgain(t *testing.T) {
 		rows, err := e.Open(bytes.NewBufferString(gzipped(t, string(penguins))), "p", nil, true)
 		require.NoError(t, err)
 		var want, got Batch
-		d.Train.Gather(&want, sequence(d.Train.Len()))
+		require.NoError(t, d.Train.Gather(&want, sequence(d.Train.Len())))
 		_, err = rows.Next(&got, 1000)
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
@@ -136,7 +136,7 @@ func TestNPYArraysLoadAndStream(t *testing.T) {
 	d, err := Load(Config{Train: file("x", gzipped(t, x)), TrainLabels: file("y", y)})
 	require.NoError(t, err)
 	var want, got Batch
-	d.Train.Gather(&want, []int32{0, 1})
+	require.NoError(t, d.Train.Gather(&want, []int32{0, 1}))
 	assert.Equal(t, []float32{1, 2, 3, 4}, want.Features)
 	target := d.Encoder.Targets()[0]
 	assert.InDelta(t, 1.5, float64(want.Targets[1])*target.Scale+target.Center, 1e-6)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/compute/detmath"
+	"github.com/lockstep/lockstep/internal/data/pixels"
 )
 
 const (
@@ -48,8 +49,9 @@ type recipe struct {
 }
 
 type array struct {
-	Width int  `json:"width"`
-	Bytes bool `json:"bytes"`
+	Width int          `json:"width"`
+	Bytes bool         `json:"bytes"`
+	Image pixels.Shape `json:"image,omitzero"`
 }
 
 type scaling struct {
@@ -92,6 +94,9 @@ func newEncoder(r recipe) (*Encoder, error) {
 		return nil, err
 	}
 	if r.Array != nil {
+		if err := r.Array.checkImage(); err != nil {
+			return nil, err
+		}
 		e.width, e.packedWidth = r.Array.Width, r.Array.Width
 	}
 	for i := range r.Columns {

@@ -64,7 +64,7 @@ func openIDX(content *stream) (*idxReader, error) {
 		case at == 0:
 			r.rows = int(dim)
 		default:
-			r.width *= int(dim)
+			r.width, r.dims = r.width*int(dim), append(r.dims, int(dim))
 		}
 		held *= dim
 	}

@@ -40,7 +40,7 @@ func openNPY(content *stream) (*npyReader, error) {
 	case dtype == tensor.Complex64 || dtype == tensor.Complex128:
 		return nil, fmt.Errorf("holds %v, and a model takes real numbers", dtype)
 	}
-	r := &npyReader{file: file, layout: layout{rows: dims[0], width: 1, isBytes: file.DType() == tensor.Uint8}}
+	r := &npyReader{file: file, layout: layout{rows: dims[0], width: 1, dims: dims[1:], isBytes: file.DType() == tensor.Uint8}}
 	for _, dim := range dims[1:] {
 		r.width *= dim
 	}

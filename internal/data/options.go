@@ -1,11 +1,15 @@
 package data
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/data/pixels"
+	"github.com/lockstep/lockstep/internal/jobkey"
 )
 
 // The values of data.task.
@@ -48,6 +52,12 @@ type Options struct {
 	DateOrder string `toml:"date_order,omitempty" json:"date_order,omitempty"`
 	// TextBuckets is how many rows of the embedding table words and word pairs are hashed to.
 	TextBuckets int `toml:"text_buckets,omitzero" json:"text_buckets,omitempty"`
+	// ImageSize is what the images of a folder are resized to. It is set exactly if the data comes from folders.
+	ImageSize jobkey.Counts `toml:"image_size,omitempty" json:"image_size,omitempty"`
+	// Flip mirrors half of the images of training.
+	Flip bool `toml:"flip,omitempty" json:"flip,omitempty"`
+	// Shift moves the images of training by up to so many pixels in each direction.
+	Shift int `toml:"shift,omitempty" json:"shift,omitempty"`
 }
 
 // Check reports the first key with a value that it cannot have.
@@ -70,7 +80,19 @@ func (o Options) Check() error {
 	if o.TextBuckets < 0 || o.TextBuckets > maxTextBuckets {
 		return fmt.Errorf("data.text_buckets is %d, and must be from 1 to %d", o.TextBuckets, maxTextBuckets)
 	}
-	return nil
+	return cmp.Or(CheckImageSize(o.ImageSize), jobkey.Within("data.shift", o.Shift, 0, pixels.MaxSide))
+}
+
+// CheckImageSize allows nil, one side for a square, or a height and a width.
+func CheckImageSize(size []int) (err error) {
+	const key = "data.image_size"
+	if size != nil && len(size) != 1 && len(size) != 2 {
+		return jobkey.Bad(key, "must be one number, or two as [height, width]; the images decide the channels")
+	}
+	for _, side := range size {
+		err = cmp.Or(err, jobkey.Within(key, side, 1, pixels.MaxSide))
+	}
+	return err
 }
 
 func (o Options) checkTargets() error {

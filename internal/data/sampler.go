@@ -9,8 +9,9 @@ import (
 
 // These keys keep the random numbers here apart from each other, and from all others of the same seed.
 const (
-	splitStream = 0x73706c6974 // "split"
-	epochStream = 0x65706f6368 // "epoch"
+	splitStream   = 0x73706c6974     // "split"
+	epochStream   = 0x65706f6368     // "epoch"
+	augmentStream = 0x6175676d656e74 // "augment"
 )
 
 // A Sampler says which rows a replica gets at a step. The answer depends on its
@@ -41,13 +42,16 @@ func NewSampler(set *Set, seed uint64, batch, replicas int) *Sampler {
 // StepsPerEpoch counts the batches that use every row once, the short last one included.
 func StepsPerEpoch(rows, batch int) int64 { return int64((rows + batch - 1) / batch) }
 
+// Epoch returns a step's epoch, which counts from 0.
+func (s *Sampler) Epoch(step int64) int64 { return (step - 1) / StepsPerEpoch(s.set.Len(), s.batch) }
+
 // Rows returns a replica's share of the batch at a step, which counts from 1.
 // It may be empty, and is valid until a call for another step.
 func (s *Sampler) Rows(step int64, replica int) []int32 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	steps := StepsPerEpoch(len(s.order), s.batch)
-	if epoch := (step - 1) / steps; epoch != s.epoch {
+	if epoch := s.Epoch(step); epoch != s.epoch {
 		s.arrange(epoch)
 	}
 	start := int((step-1)%steps) * s.batch

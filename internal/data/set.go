@@ -9,10 +9,11 @@ import (
 // A Set is a list of rows with their targets.
 type Set struct {
 	encoder *Encoder
-	// held has every row of a file. A table's features are packed, and an array's may be in bytes.
-	held  Batch
-	bytes []byte
-	rows  []int32 // which of those are in the set, as a split shares them
+	// held has every row of a file. A table's features are packed, and an array's may be in bytes. Those of images stay on disk.
+	held   Batch
+	bytes  []byte
+	images *imageFile
+	rows   []int32 // which of those are in the set, as a split shares them
 }
 
 // Len returns the number of rows.
@@ -54,7 +55,7 @@ func (s *Set) countMissing(target int) (missing int) {
 }
 
 // Gather overwrites b with the given rows of the set. It fills b.Features in place if that has the capacity.
-func (s *Set) Gather(b *Batch, rows []int32) {
+func (s *Set) Gather(b *Batch, rows []int32) error {
 	e, held := s.encoder, &s.held
 	b.reset(e.idColumns)
 	if s.bytes != nil {
@@ -62,9 +63,14 @@ func (s *Set) Gather(b *Batch, rows []int32) {
 	}
 	for _, row := range rows {
 		at := int(s.rows[row])
-		if into := b.addRow(e.width); s.bytes != nil {
+		switch into := b.addRow(e.width); {
+		case s.images != nil:
+			if err := s.images.read(b, into, at); err != nil {
+				return err
+			}
+		case s.bytes != nil:
 			kernel.ScaleBytes(into, s.bytes[at*e.width:][:e.width])
-		} else {
+		default:
 			e.unpack(into, held.Features[at*e.packedWidth:][:e.packedWidth])
 		}
 		if e.Vocabulary() > 0 {
@@ -80,6 +86,7 @@ func (s *Set) Gather(b *Batch, rows []int32) {
 			b.Targets = append(b.Targets, held.Targets[at*len(e.targets):][:len(e.targets)]...)
 		}
 	}
+	return nil
 }
 
 // touch reads a byte from each cache line of the rows, so that the waits for memory overlap.

@@ -21,7 +21,7 @@ func loadAny(t *testing.T, config Config) *Dataset {
 }
 
 func gather(s Set) (b Batch) {
-	s.Gather(&b, sequence(s.Len()))
+	_ = s.Gather(&b, sequence(s.Len())) // Rows in memory cannot fail.
 	return b
 }
 

@@ -11,7 +11,7 @@ const maxFeatureColumns = 1 << 20
 
 // ProblemOf describes the batches of an encoder to a kind of model.
 func ProblemOf(encoder *data.Encoder, seed uint64) models.Problem {
-	b := model.Blueprint{Features: encoder.Width(), Vocabulary: encoder.Vocabulary(), Seed: seed}
+	b := model.Blueprint{Features: encoder.Width(), Image: model.Image(encoder.Image()), Vocabulary: encoder.Vocabulary(), Seed: seed}
 	for _, column := range encoder.IDColumns() {
 		b.IDs = append(b.IDs, model.IDColumn{Name: column.Name, Count: column.Size})
 	}

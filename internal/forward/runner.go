@@ -21,6 +21,7 @@ type Runner struct {
 
 	model     *models.Model
 	features  int
+	image     model.Image
 	context   int
 	idColumns []model.IDColumn
 	frozen    []string
@@ -32,7 +33,7 @@ type Runner struct {
 
 // NewRunner takes the names of the weights that need no gradient.
 func NewRunner(m *models.Model, b model.Blueprint, frozen []string) *Runner {
-	return &Runner{model: m, features: b.Features, context: b.Context, idColumns: b.IDs, frozen: frozen, ids: map[string][]int32{}}
+	return &Runner{model: m, features: b.Features, image: b.Image, context: b.Context, idColumns: b.IDs, frozen: frozen, ids: map[string][]int32{}}
 }
 
 // Forward starts a new tape, and takes a batch through the network. Of mode, only Training, Rand and Summary count.
@@ -51,6 +52,13 @@ func (r *Runner) Forward(engine *tensor.Engine, batch *data.Batch, mode model.Pa
 	r.pass = model.Pass{
 		Tape: &r.Tape, Rows: batch.Rows, Features: r.Tape.Input(features), Words: batch.Words, WordSplits: batch.WordSplits, IDs: r.ids,
 		Tokens: batch.Tokens, Targets: r.targetsOf(batch), Labels: batch.Labels, Training: mode.Training, Rand: mode.Rand, Summary: mode.Summary,
+	}
+	if r.image != (model.Image{}) {
+		images, err := features.Reshape(batch.Rows, r.image.Height, r.image.Width, r.image.Channels)
+		if err != nil {
+			return err
+		}
+		r.pass.Images = r.Tape.Input(images)
 	}
 	r.outputs = r.model.Forward(r.pass)
 	if err := r.Tape.Err(); err != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/internal/models"
 )
@@ -16,11 +17,16 @@ type Evaluation struct {
 }
 
 // Evaluate measures the model on a table with its targets, or on an array with its labels.
-func (p *Predictor) Evaluate(file io.Reader, name string, labels io.Reader) (result Evaluation, err error) {
+func (p *Predictor) Evaluate(file io.Reader, name string, labels io.Reader) (Evaluation, error) {
 	rows, err := p.encoder.Open(file, name, labels, true)
 	if err != nil {
 		return Evaluation{}, err
 	}
+	return p.EvaluateRows(rows, name)
+}
+
+// EvaluateRows takes rows that were opened with [Predictor.Encoder], with their targets.
+func (p *Predictor) EvaluateRows(rows *data.Rows, name string) (result Evaluation, err error) {
 	score := forward.NewScore(p.model)
 	err = p.eachBatch(rows, func(w *workspace, before int) error {
 		result.Rows = before + w.batch.Rows

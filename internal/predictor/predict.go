@@ -2,6 +2,7 @@ package predictor
 
 import (
 	"fmt"
+	"image"
 	"io"
 	"math"
 
@@ -57,6 +58,26 @@ func File[P Prediction](p *Predictor, file io.Reader, name string, emit func([]P
 	if err != nil {
 		return nil, err
 	}
+	return Rows(p, rows, name, emit)
+}
+
+// Pictures predicts pictures of any size.
+func Pictures[P Prediction](p *Predictor, pictures []image.Image) (predictions []P, err error) {
+	rows, err := p.encoder.OpenPictures(pictures)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := Rows(p, rows, "the images", func(some []P) error {
+		predictions = append(predictions, some...)
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	return predictions, nil
+}
+
+// Rows is [File] for rows that were opened with [Predictor.Encoder].
+func Rows[P Prediction](p *Predictor, rows *data.Rows, name string, emit func([]P) error) (warnings []string, err error) {
 	err = p.eachBatch(rows, func(w *workspace, before int) error {
 		predictions, err := predict[P](p, w, before)
 		if err != nil {

@@ -17,21 +17,32 @@ import (
 	"github.com/lockstep/lockstep/tensor"
 )
 
-// batchRows is how many rows are in memory at a time. It changes no prediction.
-const batchRows = 256
+// How many rows are in memory at a time changes no prediction. Images come fewer at a time, to stay within 16 MiB of activations.
+const (
+	maxBatchRows        = 256
+	maxImageActivations = 1 << 22
+)
+
+func batchRows(keys models.Keys, b model.Blueprint) int {
+	if b.Image == (model.Image{}) {
+		return maxBatchRows
+	}
+	return min(max(maxImageActivations/keys.Activations(b), 1), maxBatchRows)
+}
 
 // A Predictor is a model with its preprocessing. It is safe for concurrent use.
 type Predictor struct {
 	model     *models.Model
 	encoder   *data.Encoder
 	blueprint model.Blueprint
+	batchRows int
 	// workspaces keeps the memory of calls that have returned.
 	workspaces sync.Pool
 }
 
 // newPredictor takes over a model whose weights no longer change.
-func newPredictor(m *models.Model, encoder *data.Encoder, b model.Blueprint) (*Predictor, error) {
-	p := &Predictor{model: m, encoder: encoder, blueprint: b}
+func newPredictor(m *models.Model, keys models.Keys, encoder *data.Encoder, b model.Blueprint) (*Predictor, error) {
+	p := &Predictor{model: m, encoder: encoder, blueprint: b, batchRows: batchRows(keys, b)}
 	if m.Task.Columns != nil {
 		return p, nil
 	}
@@ -53,6 +64,9 @@ func (p *Predictor) nameColumns(w *workspace) error {
 	}
 	return err
 }
+
+// Encoder returns the preprocessing.
+func (p *Predictor) Encoder() *data.Encoder { return p.encoder }
 
 // Inputs returns the names of the columns that a row needs. It is nil for arrays.
 func (p *Predictor) Inputs() []string { return p.encoder.Columns() }
@@ -125,7 +139,7 @@ func checkFinite(values []float32, width, before int) error {
 func (p *Predictor) eachBatch(rows *data.Rows, use func(w *workspace, before int) error) error {
 	return p.with(func(w *workspace) error {
 		for before := 0; ; before += w.batch.Rows {
-			if _, err := rows.Next(&w.batch, batchRows); errors.Is(err, io.EOF) {
+			if _, err := rows.Next(&w.batch, p.batchRows); errors.Is(err, io.EOF) {
 				return nil
 			} else if err != nil {
 				return err

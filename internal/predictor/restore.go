@@ -57,5 +57,5 @@ func Restore(metadata map[string]string, weights map[string]tensor.Tensor, kinds
 	if err := m.SetWeights(weights); err != nil {
 		return nil, err
 	}
-	return newPredictor(m, encoder, problem.Blueprint)
+	return newPredictor(m, keys, encoder, problem.Blueprint)
 }

@@ -50,7 +50,8 @@ var trainingKeys = strings.Fields(`
 	seed replicas batch epochs steps patience validate_every audit checkpoint_every
 	data.train data.target data.targets data.train_labels data.validation data.validation_labels data.validation_fraction
 	data.decimal data.task data.columns data.missing data.encoding data.date_order data.text_buckets data.tokenizer
-	model.kind model.hidden model.dropout model.embedding model.init model.freeze model.context
+	data.image_size data.flip data.shift
+	model.kind model.hidden model.dropout model.embedding model.init model.freeze model.channels model.blocks model.stem model.context
 	model.layers model.width model.heads model.kv_heads model.head_size model.inner model.rope_theta model.norm_eps model.tie_embeddings model.lora
 	loss.balance loss.class_weights
 	optimizer.kind optimizer.lr optimizer.weight_decay optimizer.momentum optimizer.betas optimizer.groups optimizer.clip_norm

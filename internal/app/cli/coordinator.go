@@ -42,7 +42,7 @@ func (f *coordinatorFlags) run(command *cobra.Command, args []string) error {
 	if err := checkAddress("--listen", f.network.listen); err != nil {
 		return err
 	}
-	stop := watchTokenising(command)
+	stop := watchCaching(command)
 	t, err := f.programs.readFile(args[0], f.common.sets)
 	stop()
 	if err != nil {

@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/models"
-	"github.com/lockstep/lockstep/internal/predictor"
-	"github.com/lockstep/lockstep/internal/programs/languagemodel"
 	"github.com/lockstep/lockstep/internal/programs/userprogram"
 	"github.com/lockstep/lockstep/train"
 )
@@ -40,13 +37,4 @@ func (x Extensions) modelKinds() (kinds models.Kinds) {
 		kinds = append(kinds, kind.Model())
 	}
 	return kinds
-}
-
-// loadAny returns a model of rows or a language model, whichever is at path.
-func (x Extensions) loadAny(path string) (rows *train.Model, text *languagemodel.Model, err error) {
-	if rows, err = train.Load(path, x.Kinds...); !errors.Is(err, predictor.ErrLanguageModel) {
-		return rows, nil, err
-	}
-	text, err = languagemodel.Load(path, x.modelKinds())
-	return nil, text, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/data/imagefolder"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/store"
 )
@@ -34,6 +35,7 @@ With no job, it goes on with the run in --run, or else learns the built-in digit
   lockstep train job.toml --run runs/first --set optimizer.lr=3e-4
   lockstep train --run runs/first --set epochs=10
   lockstep train --data table.csv --target label
+  lockstep train --data photos/ --run runs/photos
   lockstep train --data book.txt --set data.task=language --run runs/book`,
 		Args:   arguments(0, 1),
 		PreRun: catchSignals,
@@ -43,13 +45,13 @@ With no job, it goes on with the run in --run, or else learns the built-in digit
 	f.launcher.common.addSetTo(command)
 	f.launcher.common.addMetricsTo(command)
 	flags := command.Flags()
-	flags.StringVar(&f.data, "data", "", "train on the table or the text in `FILE`, with no need of a job file")
+	flags.StringVar(&f.data, "data", "", "train on the table, the text or the folder of images in `FILE`, with no need of a job file")
 	flags.StringVar(&f.target, "target", "", "the `COLUMN` of --data to predict")
 	return command
 }
 
 func (f *trainFlags) run(command *cobra.Command, args []string) error {
-	stop := watchTokenising(command)
+	stop := watchCaching(command)
 	t, err := f.task(args)
 	stop()
 	if err != nil {
@@ -61,6 +63,8 @@ func (f *trainFlags) run(command *cobra.Command, args []string) error {
 // explain answers in flags where the user has given data and no job file.
 func (f *trainFlags) explain(err error, args []string) error {
 	switch {
+	case len(args) == 0 && errors.Is(err, models.ErrNoTarget) && imagefolder.IsPicture(f.data):
+		return fmt.Errorf("%s is one image; give --data a folder that has a subfolder of images for each class", f.data)
 	case len(args) == 0 && f.data != "" && errors.Is(err, models.ErrNoTarget):
 		return errors.New("--data FILE needs --target COLUMN for a table, or --set data.task=language for a text")
 	case len(args) > 0 && textName.MatchString(args[0]):

@@ -64,7 +64,7 @@ func (f *verifyFlags) run(command *cobra.Command, args []string) (err error) {
 		say("The run has no step to compute again yet.")
 		return nil
 	}
-	stop := watchTokenising(command)
+	stop := watchCaching(command)
 	err = verifier.Prepare(f.build, f.data)
 	stop()
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/lockstep/lockstep/model"
 )
@@ -31,14 +32,17 @@ func labelCell(label string) string {
 
 // Predictions writes a model's predictions as CSV. An error shows at Flush.
 type Predictions struct {
-	out     *csv.Writer
-	columns []model.Column // with each class as its cell
-	record  []string
+	out       *csv.Writer
+	columns   []model.Column // with each class as its cell
+	withFiles bool
+	record    []string // the file, and then the columns
+	begun     bool
 }
 
-// NewPredictions starts with the header.
-func NewPredictions(w io.Writer, columns []model.Column) *Predictions {
-	p := &Predictions{out: csv.NewWriter(w)}
+// NewPredictions leaves the header to the first Add or Flush, so that a file which is refused gives no output.
+// With withFiles, the first column names each row's file.
+func NewPredictions(w io.Writer, columns []model.Column, withFiles bool) *Predictions {
+	p := &Predictions{out: csv.NewWriter(w), withFiles: withFiles, record: []string{"file"}}
 	for _, column := range columns {
 		cells := make([]string, len(column.Classes))
 		for i, class := range column.Classes {
@@ -47,27 +51,48 @@ func NewPredictions(w io.Writer, columns []model.Column) *Predictions {
 		column.Classes = cells
 		p.columns, p.record = append(p.columns, column), append(p.record, labelCell(column.Name))
 	}
-	_ = p.out.Write(p.record)
 	return p
 }
 
+func (p *Predictions) write() {
+	if p.withFiles {
+		_ = p.out.Write(p.record)
+	} else {
+		_ = p.out.Write(p.record[1:])
+	}
+}
+
+func (p *Predictions) begin() {
+	if !p.begun {
+		p.begun = true
+		p.write()
+	}
+}
+
 // Add writes a row, which has a value for each column.
-func (p *Predictions) Add(values []float64) {
+func (p *Predictions) Add(file string, values []float64) {
+	p.begin()
+	if !utf8.ValidString(file) || strings.ContainsFunc(file, unicode.IsControl) {
+		file = Printable(file)
+	}
+	p.record[0] = labelCell(file)
+	cells := p.record[1:]
 	for i, value := range values {
 		switch column := &p.columns[i]; {
 		case len(column.Classes) > 0:
-			p.record[i] = column.Classes[int(value)]
+			cells[i] = column.Classes[int(value)]
 		case column.Scale == 0: // The value is the network's own float32, so further digits would be noise.
-			p.record[i] = strconv.FormatFloat(value, 'g', -1, 32)
+			cells[i] = strconv.FormatFloat(value, 'g', -1, 32)
 		default:
-			p.record[i] = number(value).String()
+			cells[i] = number(value).String()
 		}
 	}
-	_ = p.out.Write(p.record)
+	p.write()
 }
 
 // Flush writes what is held back, and returns the first error so far.
 func (p *Predictions) Flush() error {
+	p.begin()
 	p.out.Flush()
 	return p.out.Error()
 }

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/programs/languagemodel"
 	"github.com/lockstep/lockstep/store"
 )
 
@@ -19,11 +18,11 @@ func locateInputs(job store.Job, dataPaths []string) (_ store.Job, err error) {
 			return store.Job{}, fmt.Errorf("--data: %w", err)
 		}
 	}
-	tokens, err := languagemodel.RestoreTokens(job, dataPaths)
+	restored, err := restoreCached(job, dataPaths)
 	if err != nil {
 		return store.Job{}, err
 	}
-	dataPaths = append(tokens, dataPaths...)
+	dataPaths = append(restored, dataPaths...)
 	job.Inputs = slices.Clone(job.Inputs)
 	for i, input := range job.Inputs {
 		if job.Inputs[i].Path, err = findInput(input, dataPaths); err != nil {

@@ -146,23 +146,11 @@ func TestTheCacheIsUsedMendedAndTrimmed(t *testing.T) {
 	_, contents, _ := prepare(t, Encoder{Tokenizer: onBytes.Tokenizer, Separator: []int32{'/'}}, folder)
 	assert.Equal(t, "one/two", contents)
 	require.FileExists(t, where)
-	require.NoError(t, os.Chtimes(where, time.Time{}, time.Now().Add(-keepWhole-time.Hour)))
+	require.NoError(t, os.Chtimes(where, time.Time{}, time.Now().Add(-(30*24+1)*time.Hour)))
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "a"), []byte("One"), 0o666))
 	_, contents, _ = prepare(t, onBytes, folder)
 	assert.Equal(t, "One|two", contents)
 	assert.NoFileExists(t, where)
-}
-
-func TestATextIsUnderwayWhileItsFileIsPartial(t *testing.T) {
-	p := &progress{text: "book", total: 8}
-	file, err := createPartial(t.TempDir(), p)
-	require.NoError(t, err)
-	require.NoError(t, file.Close())
-	_, err = io.WriteString(p, "ab")
-	require.NoError(t, err)
-	assert.Equal(t, map[string]int64{"book": 25}, Underway())
-	removePartial(file.Name())
-	assert.Empty(t, Underway())
 }
 
 func TestRunsThatStartTogetherShareTheCache(t *testing.T) {

@@ -92,3 +92,12 @@ func describedBy(metadata map[string]string) (d Description, err error) {
 	}
 	return d, nil
 }
+
+// EncoderOf returns what turned the texts of a job with this metadata into tokens.
+func EncoderOf(metadata map[string]string) (corpus.Encoder, error) {
+	d, err := describedBy(metadata)
+	if err != nil {
+		return corpus.Encoder{}, err
+	}
+	return d.Encoder(), nil
+}

@@ -1,4 +1,4 @@
-package corpus
+package cache
 
 import (
 	"os"
@@ -9,22 +9,26 @@ import (
 // underway has the partial files of this process. It is global, as the signals that end a process are.
 var underway = struct {
 	sync.Mutex
-	byPath map[string]*progress
-}{byPath: map[string]*progress{}}
+	byPath map[string]*Progress
+}{byPath: map[string]*Progress{}}
 
-// progress counts the bytes that have been read of a text's files.
-type progress struct {
-	text  string
-	total int64
+// Progress counts the bytes that have been read of the files that a cached one is made from.
+type Progress struct {
+	// Work says what is being done, as in "Tokenising book.txt".
+	Work  string
+	Total int64
 	read  atomic.Int64
 }
 
-func (p *progress) Write(part []byte) (int, error) {
+func (p *Progress) Write(part []byte) (int, error) {
 	p.read.Add(int64(len(part)))
 	return len(part), nil
 }
 
-func createPartial(folder string, p *progress) (*os.File, error) {
+func createPartial(folder string, p *Progress) (*os.File, error) {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return nil, err
+	}
 	underway.Lock()
 	defer underway.Unlock()
 	file, err := os.CreateTemp(folder, "*"+partialSuffix)
@@ -41,13 +45,13 @@ func removePartial(path string) {
 	delete(underway.byPath, path)
 }
 
-// Underway returns how far this process is with each text that it is tokenising, in percent by path.
+// Underway returns how far this process is with each file that it is making, in percent by Work.
 func Underway() map[string]int64 {
 	underway.Lock()
 	defer underway.Unlock()
 	percents := map[string]int64{}
 	for _, p := range underway.byPath {
-		percents[p.text] = 100 * p.read.Load() / max(p.total, 1)
+		percents[p.Work] = 100 * p.read.Load() / max(p.Total, 1)
 	}
 	return percents
 }

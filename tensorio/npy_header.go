@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -27,9 +26,6 @@ var npyCodes = map[tensor.DType]string{
 	tensor.Uint8: "u1", tensor.Uint16: "u2", tensor.Uint32: "u4", tensor.Uint64: "u8",
 	tensor.Bool: "b1", tensor.Complex64: "c8", tensor.Complex128: "c16",
 }
-
-// A header is a Python dict. This matches one entry, whose value is a string, a tuple or a word.
-var npyEntry = regexp.MustCompile(`^\s*['"](\w+)['"]\s*:\s*('[^']*'|"[^"]*"|\([^()]*\)|\w+|\[)\s*,?`)
 
 type npyHeader struct {
 	dtype              tensor.DType
@@ -96,14 +92,14 @@ func (h *npyHeader) parse(text string) error {
 	rest, isDict := strings.CutPrefix(strings.TrimSpace(text), "{")
 	seen := map[string]bool{}
 	for isDict && strings.TrimSpace(rest) != "}" {
-		entry := npyEntry.FindStringSubmatch(rest)
-		if entry == nil || seen[entry[1]] {
+		key, value, after := cutDictEntry(rest)
+		if value == "" || seen[key] {
 			return fmt.Errorf("the header cannot be read from %.40q on", rest)
 		}
-		if err := h.set(entry[1], entry[2]); err != nil {
+		if err := h.set(key, value); err != nil {
 			return err
 		}
-		seen[entry[1]], rest = true, rest[len(entry[0]):]
+		seen[key], rest = true, after
 	}
 	if len(seen) != 3 {
 		return errors.New("the header is not a dict of descr, fortran_order and shape")

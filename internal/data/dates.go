@@ -3,7 +3,6 @@ package data
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -25,9 +24,8 @@ const (
 var errNotADate = errors.New("is not a date")
 
 var (
-	clockPattern = regexp.MustCompile(`(?i)(?:^|T|,? +)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)? ?(?:Z|UTC|GMT)?(?:([+-])(\d\d):?(\d\d)?)?$`)
-	months       = strings.Fields("january february march april may june july august september october november december")
-	weekdays     = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
+	months   = strings.Fields("january february march april may june july august september october november december")
+	weekdays = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
 )
 
 // A date is a cell read with the day first and with the month first, as seconds since 1970.
@@ -86,26 +84,6 @@ func parseDate(cell string) (d date) {
 		setBoth(cell[:4], whole(cell[4:6]), cell[6:])
 	}
 	return d
-}
-
-func cutClock(cell string) (rest string, seconds float64, ok bool) {
-	m := clockPattern.FindStringSubmatch(cell)
-	if m == nil {
-		return "", 0, false
-	}
-	hour, minute := whole(m[1]), whole(m[2])
-	seconds, _ = parseDecimal(strings.Replace(m[3], ",", ".", 1))
-	ok = hour <= 24 && minute < 60 && seconds < 61
-	if m[4] != "" {
-		if hour %= 12; strings.EqualFold(m[4], "pm") {
-			hour += 12
-		}
-	}
-	zone := whole(m[6])*60 + whole(m[7])
-	if m[5] == "-" {
-		zone = -zone
-	}
-	return cell[:len(cell)-len(m[0])], seconds + float64((hour*60+minute-zone)*60), ok
 }
 
 // indexOfName counts from 1, takes abbreviations, and returns 0 for any other word.

@@ -3,7 +3,6 @@ package data
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -17,11 +16,11 @@ const (
 
 // These match folded names, so that letter case decides nothing.
 var (
-	identifierName = regexp.MustCompile(`(^|\PL)(id|uuid|guid)(\PL|$)|id$|^(row ?_?names?|unnamed: 0)$`)
-	wordEndingInID = regexp.MustCompile(`(aid|acid|valid|humid|grid|lipid|rapid|solid|quid|fluid|oid|hybrid|covid|vivid|rigid|turbid|morbid|arid|(^|\PL)(bid|mid|kid|lid|did))$`)
-	serialName     = regexp.MustCompile(`(^|\PL)(no|nr|num|number|key|code|index|row|phone|serial)\.?$`)
-	personalName   = regexp.MustCompile(`name$`)
-	timeName       = regexp.MustCompile(`year|month|week|day|hour|time|period|^(age|t)$`)
+	identifierName = pattern{source: `(^|\PL)(id|uuid|guid)(\PL|$)|id$|^(row ?_?names?|unnamed: 0)$`}
+	wordEndingInID = pattern{source: `(aid|acid|valid|humid|grid|lipid|rapid|solid|quid|fluid|oid|hybrid|covid|vivid|rigid|turbid|morbid|arid|(^|\PL)(bid|mid|kid|lid|did))$`}
+	serialName     = pattern{source: `(^|\PL)(no|nr|num|number|key|code|index|row|phone|serial)\.?$`}
+	personalName   = pattern{source: `name$`}
+	timeName       = pattern{source: `year|month|week|day|hour|time|period|^(age|t)$`}
 )
 
 // mostly reports whether so many cells are numbers, or dates, that any other is a stray.
@@ -47,7 +46,7 @@ func (p *profile) isNumeric() bool {
 // kind tells what a column is, and for one that is left out, why. fileRows counts every row of the file.
 func (p *profile) kind(fileRows int) (kind, why string) {
 	name, distinct := fold(p.name), len(p.levels.classes)
-	namedID := identifierName.MatchString(name) && !wordEndingInID.MatchString(name) && (!p.values.fractional || !p.mostly(p.numbers))
+	namedID := identifierName.compiled().MatchString(name) && !wordEndingInID.compiled().MatchString(name) && (!p.values.fractional || !p.mostly(p.numbers))
 	switch {
 	case p.given != "":
 		return p.given, "as data.columns says"
@@ -80,11 +79,11 @@ func (p *profile) isSerial(name string, fileRows int) bool {
 	if p.values.fractional || distinct < fewValues || p.values.least < 0 {
 		return false
 	}
-	if serialName.MatchString(name) && 10*distinct >= 9*p.counted {
+	if serialName.compiled().MatchString(name) && 10*distinct >= 9*p.counted {
 		return true
 	}
 	unbroken := distinct == p.counted && p.missing == 0 && p.values.most-p.values.least < float64(fileRows)
-	return unbroken && !timeName.MatchString(name) && (p.values.least <= 1 || distinct >= 100)
+	return unbroken && !timeName.compiled().MatchString(name) && (p.values.least <= 1 || distinct >= 100)
 }
 
 func (p *profile) kindOfWords(name string) (kind, why string) {
@@ -95,7 +94,7 @@ func (p *profile) kindOfWords(name string) (kind, why string) {
 		}
 	}
 	varied := 2*distinct > p.counted || distinct == maxCounted && 2*p.counted < p.filled()
-	isProse := !personalName.MatchString(name) && (p.words >= 3*p.filled() && varied || p.words >= 4*p.filled() && distinct > 100)
+	isProse := !personalName.compiled().MatchString(name) && (p.words >= 3*p.filled() && varied || p.words >= 4*p.filled() && distinct > 100)
 	switch sparse := 2*p.filled() < p.rows; {
 	case sparse && (isProse || p.words >= 2*p.filled() && varied || p.words >= 3*p.filled() && 5*p.filled() < p.rows):
 		return kindIgnore, whySparse
@@ -170,7 +169,7 @@ func decideColumns(r *recipe, profiles []*profile, fileRows, buckets int) (notes
 	if !slices.ContainsFunc(kinds, func(kind string) bool { return kind != kindIgnore }) {
 		for i, p := range profiles {
 			switch {
-			case whys[i] != whyIdentifier && whys[i] != whySparse || identifierName.MatchString(fold(p.name)):
+			case whys[i] != whyIdentifier && whys[i] != whySparse || identifierName.compiled().MatchString(fold(p.name)):
 			case p.isNumeric():
 				kinds[i] = kindNumber
 			default:

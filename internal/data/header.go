@@ -7,14 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
 )
 
 // The header is looked for in this much of a table: room for any title and notes above it.
@@ -30,11 +27,6 @@ type header struct {
 	names     []string
 	line      int
 	separator byte
-}
-
-// fold returns what is compared of a column's name.
-func fold(name string) string {
-	return norm.NFC.String(cases.Fold().String(strings.Join(strings.Fields(name), " ")))
 }
 
 // find returns the place of each column, by its exact name or else by its folded one, or -1.
@@ -195,11 +187,11 @@ func (h header) checkNames() error {
 	return nil
 }
 
-var digitRuns = regexp.MustCompile(`\d+`)
+var digitRuns = pattern{source: `\d+`}
 
 // sortKey orders columns by their folded names, with x2 before x10.
 func sortKey(name string) string {
-	return digitRuns.ReplaceAllStringFunc(fold(name), func(digits string) string {
+	return digitRuns.compiled().ReplaceAllStringFunc(fold(name), func(digits string) string {
 		return strings.Repeat("0", max(20-len(digits), 0)) + digits
 	}) + "\x00" + name
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -55,10 +54,16 @@ func idKey(cell string) string {
 	return norm.NFC.String(cell)
 }
 
-var (
-	roundedID    = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
-	errRoundedID = errors.New("is an ID that has been rounded; save the column as text")
-)
+var errRoundedID = errors.New("is an ID that has been rounded; save the column as text")
+
+// isRoundedID reports whether a cell is like 1.23E+15, as a spreadsheet writes a long number.
+func isRoundedID(cell string) bool {
+	s := scanner{cell}
+	if s.digits(1, 1) == "" || s.skip(".", ",") != "" && s.digits(1, len(cell)) == "" {
+		return false
+	}
+	return s.skip("e+") != "" && isDigits(s.rest)
+}
 
 // An idSet collects the values of an ID column.
 type idSet struct {
@@ -127,7 +132,7 @@ func newIDIndex(ids []string) (idIndex, error) {
 
 // find returns 0 for an ID that is not in the index.
 func (x idIndex) find(cell string) (int32, error) {
-	if strings.Contains(cell, "+") && roundedID.MatchString(cell) {
+	if isRoundedID(cell) {
 		return 0, fmt.Errorf("%s %w", quote(cell), errRoundedID)
 	}
 	return x[idKey(cell)], nil

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -70,11 +69,22 @@ func undress(text string) string {
 	return sign + strings.TrimFunc(text, func(r rune) bool { return r == '%' || r == ' ' || unicode.Is(unicode.Sc, r) })
 }
 
-// grouped matches a number whose thousands are set apart by the mark that is its key.
-var grouped = map[string]*regexp.Regexp{
-	" ": regexp.MustCompile(`^[+-]?[1-9]\d{0,2}( \d{3})+([.,]\d*)?$`),
-	",": regexp.MustCompile(`^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$`),
-	".": regexp.MustCompile(`^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$`),
+// isGrouped reports whether text is a number whose thousands are set apart by a mark: a space, a comma or a point.
+func isGrouped(text, mark string) bool {
+	s := scanner{text}
+	s.skip("+", "-")
+	if first := s.digits(1, 3); first == "" || first[0] == '0' || !strings.HasPrefix(s.rest, mark) {
+		return false
+	}
+	for s.skip(mark) != "" {
+		if s.digits(3, 3) == "" {
+			return false
+		}
+	}
+	if s.skip(".", ",") != "" {
+		s.digits(0, len(text))
+	}
+	return s.rest == ""
 }
 
 var otherSpaces = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "'", " ", "’", " ", "\u2212", "-", "–", "-")
@@ -124,10 +134,10 @@ func (p *numberParser) parseMarked(cell string, line int) (float64, error) {
 	if _, plain := parseDecimal(cell); !plain { // as this allocates
 		text = undress(width.Fold.String(otherSpaces.Replace(cell)))
 	}
-	if strings.Contains(text, " ") && grouped[" "].MatchString(text) {
+	if strings.Contains(text, " ") && isGrouped(text, " ") {
 		text = strings.ReplaceAll(text, " ", "")
 	}
-	if thousands := otherMark[p.mark]; p.given && strings.Contains(text, thousands) && grouped[thousands].MatchString(text) {
+	if thousands := otherMark[p.mark]; p.given && strings.Contains(text, thousands) && isGrouped(text, thousands) {
 		text = strings.ReplaceAll(text, thousands, "")
 	}
 	value, ok := parseDecimal(strings.Replace(text, ",", ".", 1))
@@ -147,14 +157,14 @@ func (p *numberParser) parseMarked(cell string, line int) (float64, error) {
 	case mark != p.mark:
 		return 0, fmt.Errorf("%s and %s on line %d use different marks; %s", quote(cell), quote(p.first), p.line, setDecimal)
 	}
-	p.certain = p.certain || mark == "." && !p.pointInDoubt || !grouped[mark].MatchString(text)
+	p.certain = p.certain || mark == "." && !p.pointInDoubt || !isGrouped(text, mark)
 	return value, nil
 }
 
 const setDecimal = `set data.decimal to the decimal mark, "." or ","`
 
 func (p *numberParser) notANumber(cell, text string) error {
-	if !p.given && strings.ContainsAny(text, ".,") && (grouped[","].MatchString(text) || grouped["."].MatchString(text)) {
+	if !p.given && strings.ContainsAny(text, ".,") && (isGrouped(text, ",") || isGrouped(text, ".")) {
 		return fmt.Errorf("%s has a thousands separator; %s", quote(cell), setDecimal)
 	}
 	return errNotANumber

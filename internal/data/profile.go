@@ -3,7 +3,6 @@ package data
 import (
 	"errors"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -97,7 +96,7 @@ func (p *profile) add(cell string, missing []string, training bool) {
 		return
 	}
 	if p.filled() == 1 {
-		if m := numberWithUnit.FindStringSubmatch(cell); m != nil {
+		if m := numberWithUnit.compiled().FindStringSubmatch(cell); m != nil {
 			p.unit = m[1]
 		}
 	}
@@ -131,7 +130,7 @@ func (p *profile) addID(cell string, missing []string, training bool) {
 	}
 }
 
-var numberWithUnit = regexp.MustCompile(`^[-+\x{2212}]?[\d.,]+( [\pL°][\pL/²³]{0,7})$`)
+var numberWithUnit = pattern{source: `^[-+\x{2212}]?[\d.,]+( [\pL°][\pL/²³]{0,7})$`}
 
 // hasUnit reports whether the unit is the column's, and not one cell's slip.
 func (p *profile) hasUnit() bool { return 2*p.withUnit > p.numbers }

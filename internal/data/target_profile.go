@@ -3,12 +3,11 @@ package data
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
 
-var className = regexp.MustCompile(`label|class|category|topic`)
+var className = pattern{source: `label|class|category|topic`}
 
 // A targetProfile is what the targets of a whole training file show.
 type targetProfile struct {
@@ -46,7 +45,7 @@ func (p *targetProfile) isRegression(task string) bool {
 	}
 	rarest := slices.MinFunc(p.levels.classes, func(a, b class) int { return a.rows - b.rows }).rows
 	even := distinct <= 50 && rarest >= 5 && 3*rarest*distinct >= p.rows
-	return !even && !className.MatchString(fold(p.name))
+	return !even && !className.compiled().MatchString(fold(p.name))
 }
 
 // classes returns the sorted labels.

@@ -12,7 +12,7 @@ CONCURRENT := ./internal/app/cli ./internal/app/supervisor ./cluster ./coordinat
 # Tests that repeat a run many times, on paths that other tests take too. They are slow under the race detector, so only `race-all` has them.
 SWEEPS     := TestWorkersThreadsAndKernelsDoNotChangeABit|TestAKilledLauncherResumesOnAnyNumberOfWorkers|TestAFailingProgramLeavesARunThatResumes
 
-.PHONY: build examples test race race-all test-slow test-docs test-interop chaos test-machines test-avx512 test-arm64 test-portable simulate \
+.PHONY: build examples test race race-all test-slow test-accuracy test-docs test-interop chaos test-machines test-avx512 test-arm64 test-portable simulate \
 	lint lint-python cross dist test-dist apidiff check-generated check-all generate tidy bench clean
 
 build: ## Build the commands into bin/
@@ -36,10 +36,13 @@ race-all: ## Run all tests under the race detector
 test-slow: ## Run the slow tests, the reference job among them (needs Debian's dataset-fashion-mnist and chromium, and tensorboard on PATH)
 	go test -tags slow -run '^TestSlow' -count 1 -timeout 30m ./...
 
+test-accuracy: ## Train examples/fashion-resnet.toml to its accuracy, which takes up to 20 minutes (needs Debian's dataset-fashion-mnist)
+	go test -tags slow -run '^TestAccuracy' -count 1 -timeout 40m -v ./internal/app/cli
+
 test-docs: ## Run the commands and compile the Go code that the manual shows (needs Debian's dataset-fashion-mnist)
 	go test -tags slow -run '^TestManual' -count 1 -timeout 30m ./internal/testing/manual
 
-test-interop: ## Test tokenisers, checkpoints and exports against the real transformers and tokenizers (needs `.ci/install interop`)
+test-interop: ## Test tokenisers, checkpoints and exports against the real PyTorch, transformers and tokenizers (needs `.ci/install interop`)
 	go test -tags slow -run '^TestInterop' -count 1 -timeout 30m ./internal/tokenizer ./internal/huggingface ./internal/app/cli
 
 chaos: ## Train the reference jobs with a kill or freeze every second, on Linux; CHAOS_SEED=N repeats a choice of faults
@@ -101,7 +104,7 @@ check-all: ## Run all that CI runs and every slower check, none of which may ski
 	.ci/install all
 	.ci/run
 	PATH=$$PATH:$$(.ci/install path) $(MAKE) -j1 check-generated build examples cross dist test-dist race-all \
-		test-slow test-docs test-interop simulate chaos test-machines test-avx512 test-portable
+		test-slow test-accuracy test-docs test-interop simulate chaos test-machines test-avx512 test-portable
 
 generate: ## Regenerate the assembly and the gRPC code
 	go generate ./...

@@ -38,6 +38,14 @@ func TestChaosLeavesTheReferenceLanguageJobsBitsAlone(t *testing.T) {
 	checkUnderChaos(t, "train", referenceLanguageJob(t), "--json", "--set", "steps=300")
 }
 
+func TestChaosLeavesTheReferenceImageJobsBitsAlone(t *testing.T) {
+	checkUnderChaos(t, "train", fashionJob(t, "fashion-cnn.toml"), "--json", "--set", "epochs=1")
+}
+
+func TestChaosLeavesAResNetsBitsAlone(t *testing.T) {
+	checkUnderChaos(t, "train", fashionJob(t, "fashion-resnet.toml"), "--json", "--set", "steps=300", "--set", "model.channels=[8,16,32]")
+}
+
 func checkUnderChaos(t *testing.T, command ...string) {
 	with := func(flags ...string) []string { return slices.Concat(command, flags) }
 	seed := rand.Uint64()

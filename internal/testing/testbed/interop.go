@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 )
 
-// RunInterop runs a script of the checkout with the real transformers and tokenizers. It calls Skip if they are not installed.
+// RunInterop runs a script of the checkout with the real PyTorch, transformers and tokenizers. It calls Skip if they are not installed.
 func (f Folder) RunInterop(script string, args ...string) Outcome {
 	f.T.Helper()
 	cache := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(os.Getenv("HOME"), ".cache"))

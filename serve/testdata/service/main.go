@@ -3,6 +3,7 @@ package main
 
 import (
 	"fmt"
+	"image"
 	"os"
 
 	"github.com/lockstep/lockstep/serve"
@@ -16,6 +17,7 @@ func main() {
 	}
 	fmt.Println(m.Inputs(), m.Classes(), m.Columns())
 	fmt.Println(m.Predict(map[string]string{"x": "1"}))
+	fmt.Println(m.PredictImage(image.NewGray(image.Rect(0, 0, 1, 1))))
 	fmt.Println(m.PredictFloat32([]float32{1}))
 	fmt.Println(m.PredictFloat64([]float64{1}))
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/internal/testing/compat"
+	"github.com/lockstep/lockstep/internal/testing/testbed"
 	"github.com/lockstep/lockstep/language"
 	"github.com/lockstep/lockstep/tensor"
 	"github.com/lockstep/lockstep/tensorio"
@@ -27,6 +28,7 @@ const (
 	numbers = `data.train=orders.csv data.columns={note="ignore"} `
 	words   = "data.train=notes.csv data.target=kind "
 	prose   = "data.train=notes.csv model.kind=transformer model.width=12 model.heads=2 model.inner=10 data.validation_fraction=0.01 "
+	images  = "data.train=images.npy data.train_labels=classes.npy steps=3 batch=7 replicas=3 optimizer.lr=0.01 "
 )
 
 // models are jobs as their --set arguments, named after their model.kind. Those with no length take their other keys from the data.
@@ -41,11 +43,15 @@ var models = map[string]string{
 	"linear with no length": numbers + "data.target=returned model.kind=linear replicas=1 batch=120",
 	"linear for regression": numbers + "data.target=price model.kind=linear steps=9 batch=40 optimizer.kind=sgd optimizer.momentum=0.9 " +
 		"optimizer.lr=0.05 optimizer.schedule=step optimizer.step_size=4",
-	"text":                    words + "epochs=2 batch=32 model.dropout=0.1 model.embedding=24",
-	"text with no length":     words + "replicas=2",
-	"text with other columns": "data.train=orders.csv data.target=returned epochs=2 batch=32 model.hidden=[20]",
-	"transformer":             prose + "model.layers=2 model.kv_heads=1 model.context=35 steps=2 batch=3 replicas=2 optimizer.clip_norm=0.5",
-	"transformer with LoRA":   prose + "model.layers=1 model.context=8 model.lora=2 steps=3 batch=2 replicas=4 optimizer.lr=0.05",
+	"text":                       words + "epochs=2 batch=32 model.dropout=0.1 model.embedding=24",
+	"text with no length":        words + "replicas=2",
+	"text with other columns":    "data.train=orders.csv data.target=returned epochs=2 batch=32 model.hidden=[20]",
+	"transformer":                prose + "model.layers=2 model.kv_heads=1 model.context=35 steps=2 batch=3 replicas=2 optimizer.clip_norm=0.5",
+	"transformer with LoRA":      prose + "model.layers=1 model.context=8 model.lora=2 steps=3 batch=2 replicas=4 optimizer.lr=0.05",
+	"cnn":                        images + "model.kind=cnn model.channels=[9,8] model.hidden=[7] model.dropout=0.1 data.flip=true data.shift=1",
+	"cnn for regression":         images + "model.kind=cnn model.channels=[3] model.hidden=[] data.train_labels=shades.npy",
+	"resnet":                     images + "model.kind=resnet model.channels=[8,5] patience=1 optimizer.clip_norm=0.5 optimizer.weight_decay=0.1",
+	"resnet with the large stem": images + "model.kind=resnet model.stem=7x7 model.channels=[4,9] model.blocks=[1,2] model.freeze=['bn1.*']",
 }
 
 // writeData makes the jobs' files in the working folder. The table has every kind of column, and missing values.
@@ -68,6 +74,7 @@ func writeData(t *testing.T) {
 			[]string{"north", "south", "east", "west"}[kind+below(2)], 1+below(12), 1+below(28), note, 'a'+rune(kind), kind+below(4) == 0)
 		notes = fmt.Appendf(notes, "%s,%c\n", note, 'a'+rune(kind))
 	}
+	testbed.Folder{T: t, Path: "."}.WriteStripes(15, 9, 10, 3)
 	var pixels, labels bytes.Buffer
 	require.NoError(t, tensorio.WriteNPY(&pixels, must(tensor.Cast(must(tensor.FromSlice(indices(13, 90*36, 256), 90, 6, 6)), tensor.Uint8))))
 	require.NoError(t, tensorio.WriteNPY(&labels, must(tensor.FromSlice(indices(14, 90, 4)))))

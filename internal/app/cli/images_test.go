@@ -49,7 +49,7 @@ func TestAFolderOfImagesTrainsPredictsAndEvaluatesWithNoOtherKey(t *testing.T) {
 	t.Parallel()
 	f := newPhotos(t)
 	f.Write("photos/notes.txt", "hello")
-	trained := f.run("train", "--data", "photos", "--run", "run", "--workers", "1", "--set", "model.kind=mlp")
+	trained := f.run("train", "--data", "photos", "--run", "run", "--workers", "1")
 	assert.Contains(t, trained.Stderr, "notes.txt: not an image")
 	assert.Contains(t, trained.Stderr, "20 images, in colour, at data.image_size = [13, 13]")
 	assert.Regexp(t, `rows +20\naccuracy +1\n`, f.run("eval", "run", "photos").Stdout())
@@ -98,7 +98,7 @@ func TestARunOnImagesResumesAndVerifiesWithoutItsCache(t *testing.T) {
 batch = 5
 replicas = 2
 data = {train = "photos", validation = "photos", image_size = 8, flip = true, shift = 1}
-model.kind = "mlp"`)
+model.channels = [4]`)
 	dropCache := func() { require.NoError(t, os.RemoveAll(filepath.Join(f.Path, "cache"))) }
 	whole := f.run("train", "job.toml", "--run", "whole", "--workers", "2", "--json")
 	f.run("train", "job.toml", "--run", "run", "--workers", "1", "--set", "steps=3")

@@ -5,8 +5,10 @@ package manual
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -124,6 +126,25 @@ func textSetting(format string, others ...string) trial {
 	}
 }
 
+// trainOnImages runs one step of a tiny resnet, on a folder with this file in it.
+func (f capped) trainOnImages(content string, keys ...string) error {
+	f.T.Helper()
+	f.Write("photos/a/1.png", content)
+	f.Write("photos/b/1.png", picture(f.T, 2, 2))
+	args := []string{"train", "--data", "photos"}
+	for _, key := range append([]string{"steps=1", "data.image_size=2", "model.channels=[1]"}, keys...) {
+		args = append(args, "--set", key)
+	}
+	return f.With("XDG_CACHE_HOME=" + f.Path).lockstep(args...)
+}
+
+// imageSetting is [setting] for a folder of images.
+func imageSetting(format string, others ...string) trial {
+	return func(f capped, n int) error {
+		return f.trainOnImages(picture(f.T, 2, 2), append(others, fmt.Sprintf(format, n))...)
+	}
+}
+
 func flagOfTrain(name string) trial {
 	return func(f capped, n int) error { return f.lockstep("train", "--set", "steps=1", name, strconv.Itoa(n)) }
 }
@@ -207,6 +228,20 @@ var commandLimits = map[string]limit{
 		}
 		return err
 	}},
+
+	"Pixels in an image file": {tooCostly: true, refusal: "and {} in all", try: func(f capped, n int) error {
+		const side = 1 << 14
+		header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32([]byte("IHDR"), side), uint32(n+side-1)/side)
+		header = append(header, 8, 0, 0, 0, 0) // grey, in 8 bits
+		return f.trainOnImages("\x89PNG\r\n\x1a\n\x00\x00\x00\x0d" + string(binary.BigEndian.AppendUint32(header, crc32.ChecksumIEEE(header))) + "\x00\x00\x00\x00IDAT")
+	}},
+	"A side of an image file": {refusal: "the limit is {} on a side", try: func(f capped, n int) error { return f.trainOnImages(picture(f.T, 1, n)) }},
+	"`data.image_size`":       {refusal: "to {}", try: imageSetting("data.image_size=[%d, 16]")},
+	"Widths in `model.channels`": {refusal: "to {} widths", try: func(f capped, n int) error {
+		return f.trainOnImages(picture(f.T, 2, 2), "model.channels=["+strings.Repeat("2,", n)+"]")
+	}},
+	"A width in `model.channels`":           {refusal: "to {}", try: imageSetting("model.channels=[%d]", "model.kind=cnn")},
+	"Blocks of a `resnet`, over all stages": {refusal: "to {}", try: imageSetting("model.blocks=%d")},
 
 	"A line of JSON Lines": {tooCostly: true, refusal: "line 1 is longer than", try: func(f capped, n int) error {
 		return f.trainOnText("text.jsonl", f.swelling(`{"text": "`, strings.Repeat("a", 1<<20), n>>20))

@@ -4,6 +4,8 @@ package manual
 
 import (
 	"fmt"
+	"image"
+	"image/png"
 	"os"
 	"strings"
 	"testing"
@@ -35,6 +37,24 @@ func writeSamples(folder testbed.Folder, text string) {
 			folder.Write(name, content)
 		}
 	}
+	for _, name := range []string{"photos", "test-photos", "new-photos"} {
+		if strings.Contains(text, name) {
+			for i := range 10 {
+				folder.Write(fmt.Sprintf("%s/%s/%d.png", name, []string{"cat", "dog"}[i%2], i), picture(t, 8+i, 12))
+			}
+		}
+	}
+}
+
+func picture(t *testing.T, height, width int) string {
+	t.Helper()
+	pixels := image.NewRGBA(image.Rect(0, 0, width, height))
+	for i := range pixels.Pix {
+		pixels.Pix[i] = byte(i*height) | byte(i%4/3*255)
+	}
+	var file strings.Builder
+	require.NoError(t, png.Encode(&file, pixels))
+	return file.String()
 }
 
 func customers(rows int) string {

@@ -42,8 +42,6 @@ type recipe struct {
 	steps, leastEpochs, mostEpochs int64
 	stopEarly                      bool
 	shift                          int
-	// leastReplicaRows lowers the replicas, for a model that normalises by the rows of one.
-	leastReplicaRows int
 }
 
 // fewRows is the count below which a classifier soon knows its rows by heart, and needs holding back.
@@ -103,7 +101,9 @@ func (j *jobKeys) chooseDefaults(dataset *data.Dataset) (notes []string) {
 			notes = append(notes, "if a mirror image has the same class, as with most photos, data.flip = true will help")
 		}
 	}
-	m.CompleteImage(blueprint.Image)
+	if m.CompleteImage(blueprint.Image); m.IsConvolutional() && m.Kind == models.ResNet {
+		notes = append(notes, j.suitReplicasToBatchNorm(dataset.Train.Len())...)
+	}
 	if m.Kind == models.MLP && j.open("model.hidden", m.Hidden == nil) {
 		m.Hidden = []int{defaultHidden}
 	}
@@ -125,9 +125,6 @@ func (j *jobKeys) follow(r recipe, dataset *data.Dataset) {
 	plain, m, o := defaultJob(), &j.Model, &j.Optimizer
 	if j.open("batch", j.Batch == plain.Batch) {
 		j.Batch = r.batch
-	}
-	if r.leastReplicaRows > 0 && j.open("replicas", j.Replicas == plain.Replicas) {
-		j.Replicas = min(max(min(j.Batch, dataset.Train.Len())/r.leastReplicaRows, 1), j.Replicas)
 	}
 	if j.open("data.shift", j.Data.Shift == 0) {
 		j.Data.Shift = r.shift

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"fmt"
 	"math/bits"
 
 	"github.com/lockstep/lockstep/internal/models"
@@ -19,8 +20,19 @@ func imageRecipe(kind string, rows int, image model.Image) recipe {
 	}
 	if kind == models.CNN {
 		r.dropout = 0.2
-	} else {
-		r.leastReplicaRows = 8
 	}
 	return r
+}
+
+// suitReplicasToBatchNorm leaves each replica enough rows to take statistics of, or warns if the job's own count does not.
+func (j *jobKeys) suitReplicasToBatchNorm(rows int) (warnings []string) {
+	const enoughRows, tooFewRows = 8, 3
+	batch := min(j.Batch, rows)
+	if j.open("replicas", j.Replicas == defaultJob().Replicas) {
+		j.Replicas = min(max(batch/enoughRows, 1), j.Replicas)
+	}
+	if j.Replicas == 1 || batch/j.Replicas > tooFewRows {
+		return nil
+	}
+	return []string{fmt.Sprintf("warning: a resnet normalises by the rows of one replica, and %d replicas share only %d; lower replicas, or raise batch", j.Replicas, batch)}
 }

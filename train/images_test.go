@@ -1,6 +1,7 @@
 package train
 
 import (
+	"fmt"
 	"image"
 	"image/png"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/replica"
+	"github.com/lockstep/lockstep/store"
 )
 
 // inImageFolder makes the working folder one with these files, each an image of one line that gets brighter.
@@ -77,4 +79,28 @@ func TestKeysOfImagesAreRefusedByNameWhereTheyDoNotApply(t *testing.T) {
 		_, _, err := ParseJob("", strings.Fields(sets))
 		assert.ErrorContains(t, err, want, sets)
 	}
+}
+
+func TestAFoldersDefaultsSuitItAndAreStored(t *testing.T) {
+	var names []string
+	for i := range 30 {
+		names = append(names, fmt.Sprintf("%d/%d.png", i%2, i))
+	}
+	inImageFolder(t, names...)
+	read := func(source, sets string) (store.Job, string) {
+		job, notes, err := ParseJob(source, strings.Fields("data.train=. data.image_size=28 "+sets))
+		require.NoError(t, err)
+		return job, strings.Join(notes, "\n")
+	}
+	job, _ := read("", "")
+	assert.Subset(t, job.Keys(), map[string]string{"model.kind": `"resnet"`, "replicas": "3", "data.shift": "2", "data.image_size": "[28, 28]"})
+	assert.NotContains(t, job.Keys(), "data.flip")
+	stored, _ := read(job.Source, "")
+	assert.Equal(t, job.Keys(), stored.Keys())
+	plain, _ := read(job.Source, "model.kind=mlp")
+	assert.NotContains(t, plain.Keys(), "model.channels")
+
+	job, notes := read("", "replicas=8 data.shift=0")
+	assert.Contains(t, notes, "8 replicas share only 24")
+	assert.NotContains(t, job.Keys(), "data.shift")
 }

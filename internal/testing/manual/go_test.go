@@ -29,7 +29,7 @@ var ours = []string{
 
 // importable are the packages that a block may use without importing them.
 var importable = append([]string{
-	"context", "errors", "fmt", "log", "os", "testing", "github.com/stretchr/testify/assert", "github.com/stretchr/testify/require",
+	"context", "errors", "fmt", "image", "log", "os", "testing", "github.com/stretchr/testify/assert", "github.com/stretchr/testify/require",
 }, ours...)
 
 // The blocks are in a module of their own, as a user's code is.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/cache"
 	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/internal/predictor"
@@ -25,7 +26,7 @@ const (
 	maxImageChunk = 1 << 22
 )
 
-// A rowSource is a table or an array, which every worker holds in memory, or decoded images, which stay on disk.
+// A rowSource is a table or an array, which every worker holds in memory, or images, which may stay on disk.
 type rowSource struct{ dataset *data.Dataset }
 
 func (s settings) openRows(seed uint64, inputs map[string]replica.Input) (source, error) {
@@ -47,7 +48,8 @@ func (s settings) openRows(seed uint64, inputs map[string]replica.Input) (source
 		AnyTargets: s.Model.Own != nil,
 	}
 	if s.Model.IsConvolutional() {
-		config.ImageKind = s.Model.Kind
+		// Reading an image from disk costs little beside its convolutions.
+		config.ImageKind, config.Unpacker = s.Model.Kind, cache.Unpacked
 	}
 	if s.Data.Builtin == digitsPath {
 		files.Data.Train = digitsPath

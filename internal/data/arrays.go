@@ -8,7 +8,7 @@ func loadArrays(config Config) (*Dataset, error) {
 	if config.AnyTargets {
 		targets = anyWidth
 	}
-	all, features, labels, err := readArrays(config.Train, config.TrainLabels, targets)
+	all, features, labels, err := config.readArrays(config.Train, config.TrainLabels, targets)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func loadArrays(config Config) (*Dataset, error) {
 	if !config.Validation.given() {
 		return d, nil
 	}
-	if d.Validation, features, labels, err = readArrays(config.Validation, config.ValidationLabels, len(decided)); err != nil {
+	if d.Validation, features, labels, err = config.readArrays(config.Validation, config.ValidationLabels, len(decided)); err != nil {
 		return nil, err
 	}
 	if err := features.checkLike(r.Array, config.Train.Name); err != nil {
@@ -92,7 +92,7 @@ func openPair(featureFile, labelFile File, targets int) (features, labels *array
 }
 
 // readArrays returns a set of the rows that are to be used, as yet without their targets.
-func readArrays(featureFile, labelFile File, targets int) (set Set, a *arrayFile, labels labelArray, err error) {
+func (c Config) readArrays(featureFile, labelFile File, targets int) (set Set, a *arrayFile, labels labelArray, err error) {
 	a, labelSource, err := openPair(featureFile, labelFile, targets)
 	if err != nil {
 		return set, nil, labels, err
@@ -104,6 +104,9 @@ func readArrays(featureFile, labelFile File, targets int) (set Set, a *arrayFile
 	}
 	if set.rows = labels.usedRows(); len(set.rows) == 0 {
 		return set, nil, labels, fmt.Errorf("%s: every label is NaN", labelFile.Name)
+	}
+	if set.images = c.Unpacker.onDisk(featureFile, a.layout); set.images != nil {
+		return set, a, labels, nil
 	}
 	if a.isBytes {
 		set.bytes = make([]byte, a.rows*a.width)

@@ -28,6 +28,8 @@ type Config struct {
 	AnyTargets bool
 	// ImageKind is the model's kind, if that takes only images.
 	ImageKind string
+	// Unpacker, if it is set, keeps a large array of bytes out of memory.
+	Unpacker Unpacker
 }
 
 // A Dataset is ready for a model.

@@ -62,12 +62,12 @@ func readImageIndex(file *io.SectionReader) (x ImageIndex, err error) {
 // An imageFile reads decoded images when they are needed, so that they may be larger than memory.
 type imageFile struct {
 	File
-	shape pixels.Shape
+	imageBytes int
 }
 
 // read fills a row's features. It uses the batch only for its scratch memory.
 func (f *imageFile) read(b *Batch, into []float32, image int) error {
-	b.stored = resize(b.stored, f.shape.Len())
+	b.stored = resize(b.stored, f.imageBytes)
 	if n, err := f.Content.ReadAt(b.stored, int64(image)*int64(len(b.stored))); n < len(b.stored) {
 		return inFile(f.Name, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockstep/lockstep/internal/data/cache"
 	"github.com/lockstep/lockstep/internal/data/pixels"
 )
 
@@ -139,4 +140,33 @@ func TestAugmentationGivesEveryFlipAndShiftBySeedEpochAndRow(t *testing.T) {
 	assert.NotEqual(t, all, augment(a, 0, rows...))
 	a.flip, a.shift = false, 0
 	assert.Equal(t, original, augment(a, 0, 7))
+}
+
+func TestALargeArrayGivesTheSameRowsFromTheCacheAndWithoutOne(t *testing.T) {
+	values := make([]byte, minDiskBytes)
+	for i := range values {
+		values[i] = byte(i % 251)
+	}
+	content := idx(t, idxUint8, values, 4, 1024, 1024)
+	load := func(home, content string) (*Dataset, error) {
+		for _, variable := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
+			t.Setenv(variable, home)
+		}
+		labels := file("y", idx(t, idxUint8, []byte{0, 1, 1, 0}, 4))
+		return Load(Config{Train: file("x", content), TrainLabels: labels, ImageKind: "cnn", Unpacker: cache.Unpacked})
+	}
+	held, err := load("", content)
+	require.NoError(t, err)
+	require.Len(t, held.Train.bytes, len(values))
+	want, _ := gatherAll(held.Train)
+	home := t.TempDir()
+	for range 2 {
+		d, err := load(home, content)
+		require.NoError(t, err)
+		assert.Nil(t, d.Train.bytes)
+		got, _ := gatherAll(d.Train)
+		assert.True(t, slices.Equal(want, got))
+	}
+	_, err = load(home, content+"x")
+	assert.ErrorContains(t, err, "x: holds more than the 4 rows")
 }

@@ -58,7 +58,7 @@ func newImageEncoder(index ImageIndex) (*Encoder, error) {
 }
 
 func (e *Encoder) imageSet(file File, index ImageIndex, writer *targetWriter) Set {
-	set, images := Set{encoder: e, images: &imageFile{file, index.Shape}}, 0
+	set, images := Set{encoder: e, images: &imageFile{file, index.Shape.Len()}}, 0
 	for _, class := range index.Classes {
 		images += class.Images
 		for range class.Images * len(e.targets) {

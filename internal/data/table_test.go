@@ -29,7 +29,7 @@ func gzipped(t testing.TB, content string) string {
 
 func gatherAll(s Set) ([]float32, []int32) {
 	var b Batch
-	_ = s.Gather(&b, sequence(s.Len())) // Rows in memory cannot fail.
+	_ = s.Gather(&b, sequence(s.Len())) // A failure leaves rows out, which every caller sees.
 	return b.Features, b.Labels
 }
 

@@ -21,7 +21,7 @@ func loadAny(t *testing.T, config Config) *Dataset {
 }
 
 func gather(s Set) (b Batch) {
-	_ = s.Gather(&b, sequence(s.Len())) // Rows in memory cannot fail.
+	_ = s.Gather(&b, sequence(s.Len())) // A failure leaves rows out, which every caller sees.
 	return b
 }
 

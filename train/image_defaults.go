@@ -14,12 +14,16 @@ const defaultImageKind = models.ResNet
 func imageRecipe(kind string, rows int, image model.Image) recipe {
 	const pixelsToAShift = 14
 	r := recipe{
-		batch: min(max(1<<bits.Len(uint(rows/256)), 32), 128), lr: 3e-3, weightDecay: 0.05,
+		batch: min(max(1<<bits.Len(uint(rows/256)), 32), 128), lr: 0.01, weightDecay: 0.05,
 		steps: 3000, leastEpochs: 10, mostEpochs: 100,
 		shift: min(image.Height, image.Width) / pixelsToAShift,
 	}
+	dropout := 0.2
+	if rows < fewRows {
+		dropout, r.weightDecay = 0.5, 0.3
+	}
 	if kind == models.CNN {
-		r.dropout = 0.2
+		r.lr, r.dropout = 3e-3, dropout
 	}
 	return r
 }

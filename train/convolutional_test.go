@@ -21,7 +21,7 @@ import (
 func stripesJob(t *testing.T) string {
 	f := testbed.NewFolder(t)
 	f.WriteStripes(60, 9, 8, 1)
-	return write(t, f.Path, "job.toml", "batch = 15\noptimizer.lr = 0.02\n[data]\ntrain = 'images.npy'\ntrain_labels = 'classes.npy'")
+	return write(t, f.Path, "job.toml", "batch = 15\nreplicas = 8\noptimizer.lr = 0.02\n[data]\ntrain = 'images.npy'\ntrain_labels = 'classes.npy'")
 }
 
 func TestImageModelsLearnClassesAndNumbers(t *testing.T) {

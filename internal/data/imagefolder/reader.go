@@ -27,7 +27,8 @@ type Reader struct {
 
 // Open takes the images' classes from their subfolders if withTarget is set and the model has a target.
 func Open(path string, encoder *data.Encoder, withTarget bool) (_ *Reader, err error) {
-	r, guessed := new(Reader), false
+	r := new(Reader)
+	var guessed bool
 	if r.shape, guessed, err = encoder.PictureShape(); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -59,8 +59,10 @@ func (f File) given() bool { return f.Content != nil }
 // isArray tells NPY and IDX files by their first bytes. It leaves any fault to the file's reader.
 func (f File) isArray() bool {
 	content, err := f.open()
-	return err == nil && (content.startsWith(npyMagic) || content.startsWith("\x00\x00"))
+	return err == nil && content.isArray()
 }
+
+func (s *stream) isArray() bool { return s.startsWith(npyMagic) || s.startsWith("\x00\x00") }
 
 // A stream is a file's content after decompression.
 type stream struct {

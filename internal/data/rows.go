@@ -27,6 +27,8 @@ func (e *Encoder) Open(features io.Reader, name string, labels io.Reader, withTa
 	switch {
 	case labels != nil && len(e.targets) == 0:
 		return nil, fmt.Errorf("%s: the model was trained without labels, so it takes none", name)
+	case e.Image().Len() > 0 && !content.isArray():
+		return nil, fmt.Errorf("%s: is neither NPY nor IDX; the commands also take the path of a PNG or JPEG file, or of a folder of them", name)
 	case e.recipe.Array != nil:
 		return e.openArrayRows(content, name, labels, withTarget)
 	case labels != nil:

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -111,6 +112,9 @@ func (f *evalFlags) measureRows(command *cobra.Command, model *predictor.Predict
 func (f *evalFlags) measureImages(command *cobra.Command, model *predictor.Predictor, path string) (result predictor.Evaluation, err error) {
 	if f.labels != "" {
 		return result, errors.New("--labels is for arrays, and images take their labels from the names of their subfolders")
+	}
+	if imagefolder.IsPicture(path) {
+		return result, fmt.Errorf("%s is one image, with no known class; use \"lockstep predict\", or give a folder with a subfolder for each class", path)
 	}
 	images, err := imagefolder.Open(path, model.Encoder(), true)
 	if err != nil {

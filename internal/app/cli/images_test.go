@@ -78,13 +78,17 @@ func TestAFolderOfImagesTrainsPredictsAndEvaluatesWithNoOtherKey(t *testing.T) {
 	assert.Equal(t, 2, broken.Status)
 	assert.Contains(t, broken.Stderr, "0.png holds neither PNG nor JPEG")
 
+	require.NoError(t, os.RemoveAll(filepath.Join(f.Path, "new", "a")))
 	for want, args := range map[string][]string{
 		"has no subfolders with images":             {"eval", "run", "photos/down"},
 		"a subfolder must be named after its class": {"eval", "run", "."},
+		"is one image, with no known class":         {"eval", "run", "new/=b.png"},
+		"is neither NPY nor IDX":                    {"predict", "run", "photos/notes.txt"},
+		"is a folder, not a job file":               {"train", "photos"},
+		"fotos":                                     {"train", "--data", "fotos"},
 		"--labels is for arrays":                    {"eval", "run", "photos", "--labels", "x"},
 		"is one image; give --data a folder":        {"train", "--data", "new/=b.png"},
 	} {
-		require.NoError(t, os.RemoveAll(filepath.Join(f.Path, "new", "a")))
 		refused := f.start(args...).Wait()
 		assert.Equal(t, 2, refused.Status)
 		assert.Contains(t, refused.Stderr, want)

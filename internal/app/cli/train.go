@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 
 	"github.com/spf13/cobra"
@@ -62,15 +63,29 @@ func (f *trainFlags) run(command *cobra.Command, args []string) error {
 
 // explain answers in flags where the user has given data and no job file.
 func (f *trainFlags) explain(err error, args []string) error {
-	switch {
-	case len(args) == 0 && errors.Is(err, models.ErrNoTarget) && imagefolder.IsPicture(f.data):
-		return fmt.Errorf("%s is one image; give --data a folder that has a subfolder of images for each class", f.data)
-	case len(args) == 0 && f.data != "" && errors.Is(err, models.ErrNoTarget):
-		return errors.New("--data FILE needs --target COLUMN for a table, or --set data.task=language for a text")
-	case len(args) > 0 && textName.MatchString(args[0]):
+	if len(args) == 0 && f.data != "" && errors.Is(err, models.ErrNoTarget) {
+		return explainNoTarget(f.data)
+	}
+	if len(args) == 0 {
+		return err
+	}
+	switch info, statErr := os.Stat(args[0]); {
+	case statErr == nil && info.IsDir():
+		return fmt.Errorf("%s is a folder, not a job file; give a folder of images with --data, or a run's with --run", args[0])
+	case textName.MatchString(args[0]):
 		return fmt.Errorf("%w; to train on a text, use: lockstep train --data %s --set data.task=language", err, shellWord(args[0]))
 	}
 	return err
+}
+
+func explainNoTarget(data string) error {
+	if _, err := os.Stat(data); err != nil { // A folder would have needed no target.
+		return fmt.Errorf("--data: %w", err)
+	}
+	if imagefolder.IsPicture(data) {
+		return fmt.Errorf("%s is one image; give --data a folder that has a subfolder of images for each class", data)
+	}
+	return errors.New("--data FILE needs --target COLUMN for a table, or --set data.task=language for a text")
 }
 
 // task reads the job from the first of these that is given: the job file, --data, or the run in --run.

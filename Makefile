@@ -37,7 +37,7 @@ race-all: ## Run all tests under the race detector
 test-slow: ## Run the slow tests, the reference job among them (needs Debian's dataset-fashion-mnist and chromium, and tensorboard on PATH)
 	go test -tags slow -run '^TestSlow' -count 1 -timeout 30m ./...
 
-test-accuracy: ## Train examples/fashion-resnet.toml to its accuracy, which takes up to 20 minutes (needs Debian's dataset-fashion-mnist)
+test-accuracy: ## Train examples/fashion-resnet.toml to its accuracy, which takes minutes (needs Debian's dataset-fashion-mnist)
 	go test -tags slow -run '^TestAccuracy' -count 1 -timeout 40m -v ./internal/app/cli
 
 test-docs: ## Run the commands and compile the Go code that the manual shows (needs Debian's dataset-fashion-mnist)

@@ -52,7 +52,7 @@ func MatMul(a, b Tensor, opts ...MatMulOption) (Tensor, error) {
 	if err != nil {
 		return Tensor{}, err
 	}
-	return e.matMul(&product{op: "MatMul", a: a, b: b}, opts, false)
+	return e.matMul(&product{op: "MatMul", a: a, b: b}, opts, false, (*Engine).multiplierOf)
 }
 
 // MatMulInto is [MatMul] into dst, which has the product's shape and any strides.
@@ -67,7 +67,7 @@ func MatMulInto(dst, a, b Tensor, opts ...MatMulOption) error {
 
 // MatMul is [MatMul] on the engine's threads. The result is valid until Reset.
 func (e *Engine) MatMul(a, b Tensor, opts ...MatMulOption) (Tensor, error) {
-	return e.matMul(&product{op: "MatMul", a: a, b: b}, opts, true)
+	return e.matMul(&product{op: "MatMul", a: a, b: b}, opts, true, (*Engine).multiplierOf)
 }
 
 // MatMulInto is [MatMulInto] on the engine's threads. dst must not be frozen.
@@ -89,7 +89,7 @@ func (e *Engine) MatMulInto(dst, a, b Tensor, opts ...MatMulOption) error {
 		return fmt.Errorf("tensor: %s: dst of shape %s is frozen", p.op, dst.shapeText())
 	}
 	p.c = dst
-	e.multiply(&p)
+	e.multiply(&p, (*Engine).multiplierOf)
 	return nil
 }
 
@@ -103,10 +103,10 @@ func (e *Engine) Linear(x, w, bias Tensor, relu bool) (Tensor, error) {
 	if w.rank >= 2 && bias.Valid() && (bias.dtype != w.dtype || bias.rank != 1 || bias.dims[0] != w.Dim(-2)) {
 		return Tensor{}, fmt.Errorf("tensor: Linear: bias %s does not fit weight %s", bias.typeText(), w.typeText())
 	}
-	return e.matMul(&product{op: "Linear", a: x, b: w, bias: bias.Contiguous(), relu: relu}, []MatMulOption{TransposeB | SparseA}, true)
+	return e.matMul(&product{op: "Linear", a: x, b: w, bias: bias.Contiguous(), relu: relu}, []MatMulOption{TransposeB | SparseA}, true, (*Engine).layerMultiplierOf)
 }
 
-func (e *Engine) matMul(p *product, opts []MatMulOption, engineMemory bool) (Tensor, error) {
+func (e *Engine) matMul(p *product, opts []MatMulOption, engineMemory bool, source multiplierSource) (Tensor, error) {
 	err := p.resolve(opts)
 	switch dims := p.c.dims[:p.c.rank]; {
 	case err != nil:
@@ -121,16 +121,16 @@ func (e *Engine) matMul(p *product, opts []MatMulOption, engineMemory bool) (Ten
 		return Tensor{}, err
 	}
 	result := p.c
-	e.multiply(p)
+	e.multiply(p, source)
 	return result, nil
 }
 
-func (e *Engine) multiply(p *product) {
+func (e *Engine) multiply(p *product, source multiplierSource) {
 	if p.c.Len() > 0 {
 		p.foldBatch()
 		p.mergeBatch()
 		e.product = *p
-		e.multiplierOf(p.c.dtype).run(e, &e.product)
+		source(e, p.c.dtype).run(e, &e.product)
 	}
 }
 

@@ -48,15 +48,13 @@ func (e *Engine) multiplierOf(d DType) productRunner {
 	if *m != nil {
 		return *m
 	}
-	switch threads := e.Threads() + 1; d { // one for a guest of the pool
+	switch threads := e.multiplierThreads(); d {
+	case Float32, Float64:
+		return e.layerMultiplierOf(d)
 	case Float16:
 		*m = newMultiplier(e.path.Float16, threads)
 	case BFloat16:
 		*m = newMultiplier(e.path.BFloat16, threads)
-	case Float32:
-		*m = newMultiplier(e.path.Float32, threads)
-	case Float64:
-		*m = newMultiplier(e.path.Float64, threads)
 	case Int32:
 		*m = newMultiplier(e.path.Int32, threads)
 	case Complex64:
@@ -66,6 +64,25 @@ func (e *Engine) multiplierOf(d DType) productRunner {
 	}
 	return *m
 }
+
+// layerMultiplierOf is multiplierOf for float32 and float64. A program that only runs layers then links no other dtype's products.
+func (e *Engine) layerMultiplierOf(d DType) productRunner {
+	m := &e.multipliers[d]
+	switch {
+	case *m != nil:
+	case d == Float32:
+		*m = newMultiplier(e.path.Float32, e.multiplierThreads())
+	default:
+		*m = newMultiplier(e.path.Float64, e.multiplierThreads())
+	}
+	return *m
+}
+
+// multiplierThreads counts one for a guest of the pool.
+func (e *Engine) multiplierThreads() int { return e.Threads() + 1 }
+
+// A multiplierSource is [Engine.multiplierOf] or [Engine.layerMultiplierOf].
+type multiplierSource func(*Engine, DType) productRunner
 
 // A productRunner is a multiplier of any dtype.
 type productRunner interface{ run(e *Engine, p *product) }

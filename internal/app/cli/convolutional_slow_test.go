@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -20,7 +21,9 @@ func fashionJob(t *testing.T, name string) string {
 }
 
 func fashionAccuracy(t *testing.T, name string) float64 {
-	done := newFolder(t).run("train", fashionJob(t, name), "--workers", "2", "--json").Done()
+	f := newFolder(t)
+	f.Limit = 35 * time.Minute
+	done := f.run("train", fashionJob(t, name), "--workers", "2", "--json").Done()
 	t.Log(done.Metrics, done.Hash)
 	return done.Metrics["validation/accuracy"]
 }

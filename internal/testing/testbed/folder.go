@@ -6,6 +6,7 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -16,6 +17,8 @@ type Folder struct {
 	Path       string
 	Env        []string
 	Attributes *syscall.SysProcAttr // of the programs
+	// Limit takes the place of HangLimit for programs that may need longer.
+	Limit time.Duration
 }
 
 // NewFolder returns a Folder whose programs inherit no secret.

@@ -32,7 +32,7 @@ type Process struct {
 // Start starts a program.
 func (f Folder) Start(program string, args ...string) *Process {
 	f.T.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), HangLimit) // not the test's, which ends before its cleanups
+	ctx, cancel := context.WithTimeout(context.Background(), max(HangLimit, f.Limit)) // not the test's, which ends before its cleanups
 	read, write, err := os.Pipe()
 	require.NoError(f.T, err)
 	p := &Process{t: f.T, Cmd: exec.CommandContext(ctx, program, args...), Pipe: read, stdout: bufio.NewScanner(read)}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"log"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -33,22 +32,16 @@ var languageCases = []languageCase{
 }
 
 func languageSuite(b *bench) error {
-	g := &grid{
-		title: "Language models, in tokens a second, and a worker's peak memory",
-		head:  []string{"Case", us, "torch", "Compiled", "Ratio to the faster", "Must reach", "Aim", "MiB", "torch's MiB"},
-	}
+	g := newRaceGrid("Language models, in tokens a second, and a worker's peak memory")
 	for _, c := range languageCases {
 		if !b.cases.MatchString(c.name) {
 			continue
 		}
 		ours, theirs := c.arguments()
 		eager := b.torch("bench/peers/transformer.py", c.workers, c.threads).with(theirs...)
-		speed, mib, err := b.race(c.name, ours, eager, eager.with("--compile"))
-		if err != nil {
+		if _, err := b.raceTorch(g, c.name, c.must, c.aim, ours, eager); err != nil {
 			return err
 		}
-		g.add(c.name, figure(speed[0]), figure(speed[1]), figure(speed[2]), times(speed[0]/max(speed[1], speed[2])),
-			times(c.must), times(c.aim), figure(mib[0]), figure(mib[1]))
 	}
 	if len(g.rows) > 0 {
 		b.print(g)
@@ -100,28 +93,4 @@ func fineTuningSuite(b *bench) error {
 	}
 	b.print(g)
 	return nil
-}
-
-// race returns the tokens a second and the peak MiB of our training, and then of each peer.
-func (b *bench) race(name string, ours []string, peers ...command) (speed, mib []float64, err error) {
-	speeds, mibs := make([][]float64, 1+len(peers)), make([][]float64, 1+len(peers))
-	for round := range b.rounds {
-		log.Printf("%s, round %d", name, round+1)
-		used, err := b.usage(ours...)
-		if err != nil {
-			return nil, nil, err
-		}
-		speeds[0], mibs[0] = append(speeds[0], used.tokensPerSecond), append(mibs[0], used.workerMiB)
-		for i, peer := range peers {
-			found, err := peer.measure()
-			if err != nil {
-				return nil, nil, err
-			}
-			speeds[1+i], mibs[1+i] = append(speeds[1+i], found[0].TokensPerSecond), append(mibs[1+i], found[0].PeakMiB)
-		}
-	}
-	for i := range speeds {
-		speed, mib = append(speed, median(speeds[i])), append(mib, median(mibs[i]))
-	}
-	return speed, mib, nil
 }

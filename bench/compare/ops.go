@@ -9,16 +9,18 @@ import (
 	"github.com/dustin/go-humanize/english"
 )
 
-// An opCase is an operation of package nn on a matrix.
+// An opCase is an operation of package nn on a matrix, or on some images.
 type opCase struct {
-	op          string
-	rows, width int
+	op   string
+	dims []int
 }
+
+func on(op string, dims ...int) opCase { return opCase{op, dims} }
 
 // opCases returns the operations on the activations of a small transformer, and then any others.
 func opCases(ops []string, others ...opCase) (cases []opCase) {
 	for _, op := range ops {
-		cases = append(cases, opCase{op, 768, 512})
+		cases = append(cases, on(op, 768, 512))
 	}
 	return append(cases, others...)
 }
@@ -27,15 +29,32 @@ var (
 	float32Ops = opCases([]string{
 		"SiLU", "GELUTanh", "Softplus", "LogSigmoid", "LogSoftmax", "RMSNorm", "SwiGLU",
 		"SoftmaxCrossEntropyEach", "SigmoidCrossEntropyEach", "SquaredErrorEach", "AbsoluteErrorEach",
-	}, opCase{"LogSoftmax", 4096, 10}, opCase{"RMSNorm", 768, 128}, opCase{"SoftmaxCrossEntropyEach", 4096, 10},
-		opCase{"CausalAttention", 768, 768})
+	}, on("LogSoftmax", 4096, 10), on("RMSNorm", 768, 128), on("SoftmaxCrossEntropyEach", 4096, 10),
+		on("CausalAttention", 768, 768))
 	float64Ops = opCases([]string{
 		"GELU", "Sigmoid", "Tanh", "Exp", "Log", "Sqrt", "Softmax", "LayerNorm",
 		"SoftmaxCrossEntropy", "SigmoidCrossEntropy", "SquaredError", "Mean", "Multiply", "Dropout",
-	}, opCase{"MaskedSoftmax", 3072, 64})
+	}, on("MaskedSoftmax", 3072, 64))
+	// The names give a window's size and stride, and a convolution's output channels.
+	imageOps = []opCase{
+		on("Conv1x1s1to128", 16, 28, 28, 64), on("Conv1x1s2to128", 16, 28, 28, 64),
+		on("Conv3x3s1to32", 16, 28, 28, 1), on("Conv3x3s1to64", 16, 28, 28, 64), on("Conv3x3s1to256", 16, 7, 7, 256), on("Conv3x3s2to128", 16, 28, 28, 64),
+		on("Conv5x5s1to64", 16, 28, 28, 32), on("Conv5x5s2to27", 16, 45, 37, 13),
+		on("Conv7x7s1to32", 16, 28, 28, 16), on("Conv7x7s2to64", 4, 128, 128, 3),
+		on("MaxPool2x2s2", 16, 28, 28, 64), on("MaxPool3x3s2", 4, 64, 64, 64), on("AvgPool2x2s2", 16, 28, 28, 64), on("GlobalAvgPool", 16, 7, 7, 256),
+		on("BatchNorm", 16, 28, 28, 64), on("BatchNorm", 16, 45, 37, 13),
+	}
 )
 
-func (c opCase) String() string { return fmt.Sprintf("%s/%dx%d", c.op, c.rows, c.width) }
+func (c opCase) String() string { return c.op + "/" + joinNumbers(c.dims, "x") }
+
+func (c opCase) entries() int {
+	entries := 1
+	for _, dim := range c.dims {
+		entries *= dim
+	}
+	return entries
+}
 
 func opsSuite(b *bench) error {
 	for _, threads := range []int{1, 2} {
@@ -43,6 +62,9 @@ func opsSuite(b *bench) error {
 			return err
 		}
 		if err := b.compareOps("The other operations", threads, float64Ops); err != nil {
+			return err
+		}
+		if err := b.compareOps("Operations on images", threads, imageOps); err != nil {
 			return err
 		}
 	}
@@ -64,7 +86,7 @@ func (b *bench) compareOps(title string, threads int, cases []opCase) error {
 		head:  []string{"Case", "Forward", "torch", "Ratio", "With backward", "torch", "Ratio"},
 	}
 	for i, c := range cases {
-		unit := 1e-9 * float64(c.rows*c.width)
+		unit := 1e-9 * float64(c.entries())
 		g.add(slices.Concat([]string{c.String()}, timeCells(seconds, names[2*i], unit), timeCells(seconds, names[2*i+1], unit))...)
 	}
 	b.print(g)

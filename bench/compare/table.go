@@ -118,3 +118,7 @@ func figure(speed float64) string {
 		return fmt.Sprintf("%.0f", speed)
 	}
 }
+
+func joinNumbers(numbers []int, separator string) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", separator)
+}

@@ -4,6 +4,7 @@
 //	go run ./bench/ops THREADS CASE...
 //
 // A case is a model's name, or OPERATION/ROWSxWIDTH/forward, or the same with "both" for forward and backward.
+// An operation on images has ROWSxHEIGHTxWIDTHxCHANNELS.
 package main
 
 import (

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"log"
+	"strconv"
 	"strings"
 
 	"github.com/lockstep/lockstep/nn"
@@ -53,28 +54,44 @@ func (o *operands) operations() map[string]operation {
 }
 
 func prepareOperation(_ *tensor.Engine, name string) func(*nn.Tape) error {
-	var op, direction string
-	var rows, width int
-	must(fmt.Sscanf(strings.ReplaceAll(name, "/", " "), "%s %dx%d %s", &op, &rows, &width, &direction))
-	b := nn.NewBuilder(0)
+	var op, shape, direction string
+	must(fmt.Sscan(strings.ReplaceAll(name, "/", " "), &op, &shape, &direction))
+	var dims []int
+	for dim := range strings.SplitSeq(shape, "x") {
+		dims = append(dims, must(strconv.Atoi(dim)))
+	}
+	build := onMatrix
+	if len(dims) == 4 {
+		build = onImages
+	}
+	run, mostResults := build(op, dims)
+	if run == nil {
+		log.Fatalf("ops: there is no operation %q", op)
+	}
+	if direction == "forward" {
+		return func(t *nn.Tape) error {
+			run(t)
+			return t.Err()
+		}
+	}
+	seed, sink := seedWith(draw(mostResults, rng.Float32)), freshSink{nn.Gradients{}}
+	return func(t *nn.Tape) error { return t.Backward(t.Apply(seed, run(t)), sink) }
+}
+
+// onMatrix returns an operation with its input, or nil, and a bound on the entries of its result.
+func onMatrix(op string, dims []int) (run func(*nn.Tape) nn.Value, mostResults int) {
+	b, rows, width := nn.NewBuilder(0), dims[0], dims[len(dims)-1]
 	x := b.Normal("x", 1, rows, width)
 	if op == "Log" || op == "Sqrt" {
 		x.Tensor = must(tensor.Abs(x.Tensor))
 	}
 	o := operands{b.Normal("other", 1, rows, width), b.Normal("weight", 1, width), b.Normal("bias", 1, width),
 		draw(rows*width, rng.Float32), indices(rows, width), must(nn.CausalMask(width))}
-	run := o.operations()[op]
-	if run == nil {
-		log.Fatalf("ops: there is no operation %q", op)
+	apply := o.operations()[op]
+	if apply == nil {
+		return nil, 0
 	}
-	if direction == "forward" {
-		return func(t *nn.Tape) error {
-			run(t, x.On(t))
-			return t.Err()
-		}
-	}
-	seed, sink := seedWith(draw(rows*width, rng.Float32)), freshSink{nn.Gradients{}}
-	return func(t *nn.Tape) error { return t.Backward(t.Apply(seed, run(t, x.On(t))), sink) }
+	return func(t *nn.Tape) nn.Value { return apply(t, x.On(t)) }, rows * width
 }
 
 // seedWith returns a stand-in for the rest of a model: it computes nothing, and hands back a gradient.

@@ -5,6 +5,7 @@ usage: ops.py THREADS CASE...
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable
 
@@ -31,9 +32,23 @@ def causal_attention(qkv: Tensor) -> Tensor:
     return F.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2).flatten(2)
 
 
-def prepare_operation(name: str) -> Call:
-    op, shape, direction = name.split("/")
-    rows, width = (int(n) for n in shape.split("x"))
+def on_images(op: str, rows: int, height: int, width: int, channels: int) -> tuple[Loss, list[Tensor]]:
+    # So few channels are a network's input, which needs no gradient.
+    x = torch.randn(rows, height, width, channels).permute(0, 3, 1, 2).requires_grad_(channels > 3)
+    numbers = [int(n) for n in re.findall(r"\d+", op)]
+    size, _, stride, filters = numbers + [1] * (4 - len(numbers))
+    window = size, stride, (size - 1) // 2
+    layer = {
+        "Conv": nn.Conv2d(channels, filters, *window),
+        "MaxPool": nn.MaxPool2d(*window),
+        "AvgPool": nn.AvgPool2d(*window),
+        "GlobalAvgPool": nn.AdaptiveAvgPool2d(1),
+        "BatchNorm": nn.BatchNorm2d(channels),
+    }[re.split(r"\d", op)[0]].to(memory_format=torch.channels_last)
+    return lambda: layer(x), [source for source in (x, *layer.parameters()) if source.requires_grad]
+
+
+def on_matrix(op: str, rows: int, width: int) -> tuple[Loss, list[Tensor]]:
     x = (torch.randn(rows, width).abs() if op in ("Log", "Sqrt") else torch.randn(rows, width)).requires_grad_()
     other, weight, bias = (torch.randn(dims, requires_grad=True) for dims in ((rows, width), (width,), (width,)))
     targets, labels = torch.rand(rows, width), torch.randint(width, (rows,))
@@ -67,11 +82,17 @@ def prepare_operation(name: str) -> Call:
         "SquaredErrorEach": lambda: F.mse_loss(x, targets, reduction="none"),
         "AbsoluteErrorEach": lambda: F.l1_loss(x, targets, reduction="none"),
     }
-    run = operations[op]
+    return operations[op], [x, other, weight, bias]
+
+
+def prepare_operation(name: str) -> Call:
+    op, shape, direction = name.split("/")
+    dims = [int(n) for n in shape.split("x")]
+    run, sources = on_images(op, *dims) if len(dims) == 4 else on_matrix(op, *dims)
     if direction == "forward":
         return run
     grad = torch.rand_like(run())
-    return lambda: torch.autograd.grad(run(), (x, other, weight, bias), grad, allow_unused=True)
+    return lambda: torch.autograd.grad(run(), sources, grad, allow_unused=True)
 
 
 def autoencoder() -> tuple[nn.Module, Loss]:

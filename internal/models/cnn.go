@@ -35,5 +35,5 @@ func (c *cnn) forward(pass model.Pass) nn.Value {
 	}
 	// PyTorch flattens one channel after another.
 	x = t.Transpose(t.Reshape(x, pass.Rows, c.features.Height*c.features.Width, c.features.Channels), 1, 2)
-	return c.dense.forward(pass, pass.Dropout(t.Reshape(x, pass.Rows, entries(c.features)), c.dropout))
+	return c.forwardDense(pass, pass.Dropout(t.Reshape(x, pass.Rows, entries(c.features)), c.dropout))
 }

@@ -26,8 +26,8 @@ func newDense(layers *nn.Builder, first int, widths []int, dropout float64) dens
 	return d
 }
 
-// forward also records how much of each hidden layer is active.
-func (d *dense) forward(pass model.Pass, x nn.Value) nn.Value {
+// forwardDense also records how much of each hidden layer is active.
+func (d *dense) forwardDense(pass model.Pass, x nn.Value) nn.Value {
 	last := len(d.layers) - 1
 	for i, layer := range d.layers[:last] {
 		x = layer.ForwardReLU(pass.Tape, x)

@@ -34,7 +34,7 @@ type ImageKeys struct {
 // IsConvolutional reports whether the keys are those of a built-in network for images.
 func (k Keys) IsConvolutional() bool { return (k.Kind == CNN || k.Kind == ResNet) && k.Own == nil }
 
-func (k ImageKeys) check() (err error) {
+func (k ImageKeys) checkImageKeys() (err error) {
 	switch {
 	case len(k.Channels) > maxStages:
 		return jobkey.Bad("model.channels", "must list from 1 to %d widths, not %d", maxStages, len(k.Channels))

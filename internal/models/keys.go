@@ -122,7 +122,7 @@ func (k Keys) Check() error {
 			return err
 		}
 	}
-	return cmp.Or(jobkey.Fraction("model.dropout", k.Dropout), jobkey.Within("model.embedding", k.Embedding, 0, maxHiddenUnits), k.ImageKeys.check())
+	return cmp.Or(jobkey.Fraction("model.dropout", k.Dropout), jobkey.Within("model.embedding", k.Embedding, 0, maxHiddenUnits), k.checkImageKeys())
 }
 
 // Activations returns how many numbers one row leaves on the tape. The count decides the

@@ -55,7 +55,7 @@ func newSequential(k Keys, b model.Blueprint) (model.Network, error) {
 
 func (s *sequential) Forward(pass model.Pass) nn.Value {
 	pass.Tape.ReuseMemory()
-	return s.dense.forward(pass, s.input(pass))
+	return s.forwardDense(pass, s.input(pass))
 }
 
 func (s *sequential) input(pass model.Pass) nn.Value {

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/lockstep/lockstep/internal/compute/conv"
+	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/compute/vector"
 )
 
@@ -51,9 +52,9 @@ func (l *Conv2D) ForwardReLUMaxPool(t *Tape, x Value, pool Window) Value {
 	return l.forward(t, x, true, &pool)
 }
 
-func (l *Conv2D) forward(t *Tape, x Value, relu bool, pool *Window) Value {
+func (l *Conv2D) forward(t *Tape, x Value, relu bool, maxPool *Window) Value {
 	weight, bias := (&Linear{l.Weight, l.Bias}).values(t)
-	return t.convolve(x, weight, bias, l.Window, relu, pool)
+	return t.convolve(x, weight, bias, l.Window, relu, maxPool)
 }
 
 // Conv2D returns the cross-correlation of x [rows, height, width, in] with a weight of [out, in, window's height, window's width],
@@ -64,14 +65,14 @@ func (t *Tape) Conv2D(x, weight, bias Value, window Window) Value {
 	return t.convolve(x, weight, bias, window, false, nil)
 }
 
-func (t *Tape) convolve(x, weight, bias Value, window Window, relu bool, pool *Window) Value {
+func (t *Tape) convolve(x, weight, bias Value, window Window, relu bool, maxPool *Window) Value {
 	if !t.begin("Conv2D", x, weight) || !t.alsoRead(bias) {
 		return Value{}
 	}
 	layer, w, b := conv.Layer{In: t.imageShape(x.view()), Window: conv.Window(window), ReLU: relu}, weight.view(), bias.view()
-	if out := t.over(layer.In, window); pool != nil {
-		t.poolOver(out, *pool)
-		layer.Pool = conv.Window(*pool)
+	if out := t.over(layer.In, window); maxPool != nil {
+		t.poolOver(out, *maxPool)
+		layer.Pool = conv.Window(*maxPool)
 	}
 	switch {
 	case t.err != nil:
@@ -83,15 +84,11 @@ func (t *Tape) convolve(x, weight, bias Value, window Window, relu bool, pool *W
 	}
 	layer.Filters = w.Dim(0)
 	op := keep(t, convolution{Plan: conv.NewPlan(layer), scratch: byThread(t, &t.conv), x: x.dense(), weights: weight.dense(), bias: bias.dense()})
-	if op.y = t.emptyImages(op.x.Dim(0), op.Out); pool != nil {
+	if op.y = t.emptyImages(op.x.Dim(0), op.Out); maxPool != nil {
 		op.choices = t.save(t.emptyLike(op.y))
 	}
-	op.filters = t.empty(op.FilterLen())
-	op.run(t, (*convolution).arrange, ceilDiv(op.Filters, filterGrain))
 	op.pack(t, conv.Forward)
-	if op.run(t, (*convolution).forwardGroup, op.groups()); x.needsGrad() {
-		t.hold(op.filters)
-	}
+	op.run(t, (*convolution).forwardGroup, op.groups())
 	return t.record(op.y, op)
 }
 
@@ -102,7 +99,7 @@ type convolution struct {
 	stage   func(op *convolution, item int, s *conv.Scratch)
 
 	x, weights, bias array
-	filters, packed  array // the weights as the plan arranges them, and as it packs those for a pass
+	filters, packed  []float32 // the weights as the plan arranges them, and as it packs those for a pass
 	pass             conv.Pass
 	y, choices       array
 
@@ -131,23 +128,34 @@ func (op *convolution) group(a array, group int) []float32 {
 }
 
 func (op *convolution) arrange(item int, s *conv.Scratch) {
-	op.Arrange(op.filters.floats(), op.weights.floats(), item*filterGrain, min((item+1)*filterGrain, op.Filters), s)
+	op.Arrange(op.filters, op.weights.floats(), item*filterGrain, min((item+1)*filterGrain, op.Filters), s)
 }
 
 func (op *convolution) restore(item int, s *conv.Scratch) {
 	op.Restore(op.weightGrad.floats(), op.filterGrad.floats(), item*filterGrain, min((item+1)*filterGrain, op.Filters), s)
 }
 
+// pack has the engine keep what it makes of frozen weights, so that all of a step's replicas share the work.
 func (op *convolution) pack(t *Tape, pass conv.Pass) {
 	parts, length := op.Packing(pass)
-	op.pass, op.packed = pass, t.empty(parts*length)
+	if op.pass, op.filters = pass, t.empty(op.FilterLen()).floats(); t.err != nil {
+		return
+	}
+	var filled bool
+	if op.packed, filled = pool.KeptForm(t.engine, &op.weights.Tensor, op.Variant(pass), parts*length); filled {
+		return
+	}
+	if op.packed == nil {
+		op.packed = t.empty(parts * length).floats()
+	}
+	op.run(t, (*convolution).arrange, ceilDiv(op.Filters, filterGrain))
 	op.run(t, func(op *convolution, part int, _ *conv.Scratch) {
-		op.Pack(op.packed.floats(), op.filters.floats(), op.pass, part)
+		op.Pack(op.packed, op.filters, op.pass, part)
 	}, parts)
 }
 
 func (op *convolution) forwardGroup(group int, s *conv.Scratch) {
-	op.Forward(op.group(op.y, group), op.group(op.choices, group), op.group(op.x, group), op.packed.floats(), op.bias.floats(), s)
+	op.Forward(op.group(op.y, group), op.group(op.choices, group), op.group(op.x, group), op.packed, op.bias.floats(), s)
 }
 
 func (op *convolution) backward(t *Tape, n *node, grad array) {
@@ -162,7 +170,6 @@ func (op *convolution) backward(t *Tape, n *node, grad array) {
 	if x.needsGrad() {
 		op.pack(t, conv.Backward)
 		op.xGrad = t.emptyLike(op.x)
-		t.release(op.filters)
 	}
 	if weight.needsGrad() {
 		t.addGrad(weight, op.sumWeightGrad(t))
@@ -211,7 +218,7 @@ func (op *convolution) startsInPlace() bool { return op.first == 0 || op.IsOneBa
 
 func (op *convolution) backwardGroup(item int, s *conv.Scratch) {
 	group := op.first + item
-	g := conv.Grads{X: op.group(op.xGrad, group), Packed: op.packed.floats()}
+	g := conv.Grads{X: op.group(op.xGrad, group), Packed: op.packed}
 	switch {
 	case !op.filterGrad.Valid():
 	case item == 0 && op.startsInPlace():

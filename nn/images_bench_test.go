@@ -12,7 +12,7 @@ import (
 
 // BenchmarkConvolution times a layer and its gradients for one replica on one thread. It counts the products of the definition.
 func BenchmarkConvolution(b *testing.B) {
-	const rows = 16
+	const rows, replicasOfLane = 16, 4
 	same, halving := nn.Square(3, 1, 1), nn.Square(3, 2, 1)
 	for _, s := range []scene{
 		{rows, 28, 28, 1, 32, same}, {rows, 14, 14, 32, 64, same}, {rows, 7, 7, 128, 256, same}, {rows, 4, 4, 256, 256, same},
@@ -22,11 +22,15 @@ func BenchmarkConvolution(b *testing.B) {
 	} {
 		b.Run(fmt.Sprintf("%dpx-%dto%d-size%d-stride%d", s.height, s.in, s.out, s.window.Size[0], s.window.Stride[0]), func(b *testing.B) {
 			engine, tape, sink := must(tensor.NewEngine(1)), new(nn.Tape), &partial{Gradients: nn.Gradients{}}
-			x, layer, products := s.x(), s.layer(), 3
+			x, layer, products, replica := s.x(), s.layer(), 3, 0
 			if s.in <= 3 { // A first layer has no gradient by its input.
 				products = 2
 			}
 			for b.Loop() {
+				if replica++; replica%replicasOfLane == 1 { // The engine keeps the packed filters for a step.
+					engine.Thaw()
+					engine.Freeze(layer.Weight.Tensor)
+				}
 				engine.Reset()
 				tape.Reset(engine)
 				if tape.ReuseMemory(); products == 2 {

@@ -33,6 +33,10 @@ func init() {
 		a, b := engine.(*Engine), other.(*Engine)
 		a.memory, a.packs, b.memory, b.packs = b.memory, b.packs, a.memory, a.packs
 	}
+	pool.KeptForm = func(engine, frozen any, variant, length int) ([]float32, bool) {
+		form, filled := engine.(*Engine).packs.keptForm(frozen.(*Tensor), packForm{variant: variant}, length*Float32.Size())
+		return storage[float32](&Tensor{data: form}), filled
+	}
 }
 
 // NewEngine starts an engine. It fails if LOCKSTEP_KERNEL names a code path that

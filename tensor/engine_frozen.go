@@ -36,19 +36,25 @@ type packCache struct {
 	passing   arena // forms of operands that one product's batch shares
 }
 
-// A packKey is one view of frozen memory, as one side of a product. It stays
+// A packKey is one view of frozen memory, in one form. It stays
 // within 128 bytes, above which a Go map allocates every key.
 type packKey struct {
-	first     *byte
-	strides   [MaxRank]int
-	dims      [MaxRank]int32 // bounded by maxPackedBytes
-	dtype     DType
-	side      kernel.Side
-	conjugate bool
+	first   *byte
+	strides [MaxRank]int
+	dims    [MaxRank]int32 // bounded by maxPackedBytes
+	dtype   DType
+	packForm
 }
 
-func packKeyOf(t *Tensor, side kernel.Side, conjugate bool) packKey {
-	key := packKey{first: &t.data[0], strides: t.strides, dtype: t.dtype, side: side, conjugate: conjugate}
+// A packForm is one side of a product, or else a variant that another package defines.
+type packForm struct {
+	side      kernel.Side
+	conjugate bool
+	variant   int
+}
+
+func packKeyOf(t *Tensor, form packForm) packKey {
+	key := packKey{first: &t.data[0], strides: t.strides, dtype: t.dtype, packForm: form}
 	for axis := range t.rank {
 		key.dims[axis] = 1 // a broadcast batch axis is packed once, whatever its length
 		if t.strides[axis] != 0 || axis >= t.rank-2 {
@@ -79,24 +85,27 @@ func (c *packCache) touchesFrozen(t *Tensor) bool {
 // formOf returns memory for t's packed form, and whether it is filled already. It
 // returns nil if the form would be used only once.
 func (c *packCache) formOf(t *Tensor, side kernel.Side, conjugate bool, size int, shared bool) (form []byte, filled bool) {
-	if c.isFrozen(t) {
-		key := packKeyOf(t, side, conjugate)
-		if form, filled = c.forms[key]; filled {
-			return form, true
-		}
-		if c.keptBytes+size <= maxPackedBytes {
-			if c.forms == nil {
-				c.forms = map[packKey][]byte{}
-			}
-			c.keptBytes += size
-			c.forms[key] = c.kept.take(size)
-			return c.forms[key], false
-		}
-	}
-	if shared {
+	if form, filled = c.keptForm(t, packForm{side: side, conjugate: conjugate}, size); form == nil && shared {
 		return c.passing.take(size), false
 	}
-	return nil, false
+	return form, filled
+}
+
+// keptForm is formOf for a frozen tensor alone.
+func (c *packCache) keptForm(t *Tensor, kind packForm, size int) (form []byte, filled bool) {
+	if !c.isFrozen(t) {
+		return nil, false
+	}
+	key := packKeyOf(t, kind)
+	if form, filled = c.forms[key]; filled || c.keptBytes+size > maxPackedBytes {
+		return form, filled
+	}
+	if c.forms == nil {
+		c.forms = map[packKey][]byte{}
+	}
+	c.keptBytes += size
+	c.forms[key] = c.kept.take(size)
+	return c.forms[key], false
 }
 
 // distinctLen counts the indices into t's leading axes, leaving out broadcast repeats.

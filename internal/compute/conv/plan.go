@@ -11,12 +11,12 @@ type Layer struct {
 }
 
 // A Pass is forward, or backward to the input. Each has its own packed form of the filters.
-type Pass bool
+type Pass int
 
 // The passes.
 const (
-	Forward  Pass = false
-	Backward Pass = true
+	Forward Pass = iota
+	Backward
 )
 
 // A method turns a convolution into matrix products. It computes a band of a group's rows at a time.
@@ -99,6 +99,15 @@ func (p *Plan) Restore(weightGrad, filterGrad []float32, from, to int, s *Scratc
 // Packing returns in how many parts the filters are packed for a pass, and the length of each.
 func (p *Plan) Packing(pass Pass) (parts, length int) {
 	return p.method().factors(pass), packedLen(p.method().factor(nil, pass, 0))
+}
+
+// Variant is a number above 0, which two plans for the same weights share only if they pack those alike.
+func (p *Plan) Variant(pass Pass) int {
+	step := 0
+	if !p.isWinograd {
+		step = (*strips)(&p.layout).step()
+	}
+	return 2*step + 1 + int(pass)
 }
 
 // Pack writes one part of packed.

@@ -10,6 +10,8 @@ type Scratch struct {
 	discarded       buffer
 	zeros           buffer // which nothing changes
 
+	places []int32 // of a filter's weights in a window
+
 	product kernel.Product[float32, float32] // here, as it would otherwise be allocated
 	gemm    kernel.Scratch[float32]
 }

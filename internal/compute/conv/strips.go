@@ -3,6 +3,7 @@ package conv
 import (
 	"iter"
 
+	"github.com/lockstep/lockstep/internal/compute/kernel"
 	"github.com/lockstep/lockstep/internal/compute/vector"
 )
 
@@ -15,6 +16,9 @@ type strips layout
 
 // A band's strips and outputs stay in L2, unless that leaves too few windows to repay fetching the filters.
 const stripBandEntries, minBandWindows = 32 << 10, 192
+
+// The filters' gradient runs along the windows. Those that lie further apart would fall in a few sets of the cache, so they are packed.
+const maxUnpackedStep = 64
 
 func (l *layout) layOutStrips() {
 	m := (*strips)(l)
@@ -54,33 +58,41 @@ func (m *strips) unit() int {
 	return m.in.Channels
 }
 
-// places yields where each of a filter's weights lies in PyTorch's order, and in a window.
-func (m *strips) places() iter.Seq2[int, int] {
-	return func(yield func(weight, entry int) bool) {
-		height, width, c, unit := m.window.Size[down], m.window.Size[across], m.in.Channels, m.unit()
-		for weight := range m.depth() {
-			y, inRow := weight/width%height, weight%width*c+weight/(height*width)
-			if !yield(weight, (inRow/unit*height+y)*unit+inRow%unit) {
-				return
+// places returns where in a window each of a filter's weights belongs.
+func (m *strips) places(s *Scratch) []int32 {
+	height, width, c, unit := m.window.Size[down], m.window.Size[across], m.in.Channels, m.unit()
+	s.places = s.places[:0]
+	for channel := range c {
+		first := channel/unit*height*unit + channel%unit
+		for y := range height {
+			for x := range width {
+				s.places = append(s.places, int32(first+x*m.columnLen()+y*unit))
 			}
 		}
 	}
+	return s.places
 }
 
-func (m *strips) arrange(filters, weights []float32, from, to int, _ *Scratch) {
-	for weight, entry := range m.places() {
-		row, depth := filters[entry*m.out.Channels:][from:to], m.depth()
-		for i := range row {
-			row[i] = weights[(from+i)*depth+weight]
+func (m *strips) arrange(filters, weights []float32, from, to int, s *Scratch) {
+	places, depth, stride := m.places(s), m.depth(), oddLines(m.depth())
+	windows := s.inputs.take((to - from) * stride)
+	for i := range to - from {
+		window, filter := windows[i*stride:], weights[(from+i)*depth:][:len(places)]
+		for j, place := range places {
+			window[place] = filter[j]
 		}
 	}
+	kernel.Transpose(filters[from:], windows, to-from, depth, m.out.Channels, stride)
 }
 
-func (m *strips) restore(weightGrad, filterGrad []float32, from, to int, _ *Scratch) {
-	for weight, entry := range m.places() {
-		row, depth := filterGrad[entry*m.out.Channels:][from:to], m.depth()
-		for i, term := range row {
-			weightGrad[(from+i)*depth+weight] = term
+func (m *strips) restore(weightGrad, filterGrad []float32, from, to int, s *Scratch) {
+	places, depth, stride := m.places(s), m.depth(), oddLines(m.depth())
+	windows := s.inputs.take((to - from) * stride)
+	kernel.Transpose(windows, filterGrad[from:], depth, to-from, stride, m.out.Channels)
+	for i := range to - from {
+		window, filter := windows[i*stride:], weightGrad[(from+i)*depth:][:len(places)]
+		for j, place := range places {
+			filter[j] = window[place]
 		}
 	}
 }
@@ -137,13 +149,24 @@ func (m *strips) gather(x *Images, from, to int, s *Scratch) matrix {
 	for p := range m.pieces(windows.Data, x, from, to) {
 		if unit > 1 {
 			vector.CopyRows(p.strips, p.pixels, len(p.pixels)/unit, unit, height*unit, unit)
-			continue
-		}
-		for i, entry := range p.pixels {
-			p.strips[i*height] = entry
+		} else {
+			spread(p.strips, p.pixels, height)
 		}
 	}
 	return windows
+}
+
+// spread sets every stride-th entry of dst. Inlined, it would keep its variables in memory.
+//
+//go:noinline
+func spread(dst, src []float32, stride int) {
+	at := 0
+	for ; len(src) >= 4; src, at = src[4:], at+4*stride {
+		dst[at], dst[at+stride], dst[at+2*stride], dst[at+3*stride] = src[0], src[1], src[2], src[3]
+	}
+	for i, entry := range src {
+		dst[at+i*stride] = entry
+	}
 }
 
 func (m *strips) scatter(xGrad *Images, band []float32, from, to int) {
@@ -178,7 +201,7 @@ func (m *strips) backward(g Grads, grad, x Images, s *Scratch) {
 		to := min(from+m.band, rows)
 		out := m.outputs(&grad, from, to)
 		if g.Filters != nil {
-			s.multiply(product{C: m.factor(g.Filters, Forward, 0), A: m.gather(&x, from, to, s).Transposed(), B: out, Accumulate: g.Add, InCache: true})
+			s.multiply(product{C: m.factor(g.Filters, Forward, 0), A: m.gather(&x, from, to, s).Transposed(), B: out, Accumulate: g.Add, InCache: m.step() <= maxUnpackedStep})
 		}
 		if g.X == nil {
 			continue

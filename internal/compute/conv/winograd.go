@@ -27,10 +27,11 @@ func (l *layout) suitsWinograd() bool {
 }
 
 func (l *layout) layOutWinograd() {
-	l.rows, l.filterLen = ceilDiv(l.out.Height, 2), points*l.out.Channels*l.in.Channels
+	pairs := l.out.Channels * l.in.Channels
+	l.rows, l.filterLen = ceilDiv(l.out.Height, 2), points*oddLines(pairs)
 	l.frame = Shape{2 * l.rows, 2 * ceilDiv(l.out.Width, 2), l.out.Channels}
 	tiles := max(winogradBandEntries/(points*(l.in.Channels+l.out.Channels)), minBandTiles)
-	if l.filterLen >= wideFilters {
+	if points*pairs >= wideFilters {
 		tiles = wideBandTiles
 	}
 	l.band = max(tiles/(l.frame.Width/2), 1)
@@ -61,7 +62,7 @@ func (w *winograd) arrange(filters, weights []float32, from, to int, s *Scratch)
 
 func (w *winograd) restore(weightGrad, filterGrad []float32, from, to int, s *Scratch) {
 	transformed, plain := w.views(filterGrad, weightGrad, from, to)
-	s.multiply(product{C: plain, A: transformed, B: filterTransform})
+	s.multiply(product{C: plain, A: transformed, B: filterTransform, InCache: true})
 }
 
 func (w *winograd) factors(Pass) int { return points }

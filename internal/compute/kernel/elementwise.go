@@ -9,6 +9,8 @@ type vectorOps struct {
 	lanes        int // a power of two
 	allFinite    func(x *float32, n int) bool
 	nonzeroMasks func(masks *uint8, x *float32, n int)
+	// transpose moves count squares of lanes by lanes, each a step on from the one before.
+	transpose func(dst *float32, dstStride, dstStep int, src *float32, srcStride, srcStep, count int)
 }
 
 // whole returns how many of n elements fill whole vectors.

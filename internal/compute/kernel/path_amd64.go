@@ -69,6 +69,7 @@ var vectorAVX2 = vectorOps{
 	allFinite:    allFiniteAVX2,
 	nonzeroMasks: nonzeroMasksAVX2,
 	scaleBytes:   scaleBytesAVX2,
+	transpose:    transposeSquaresFloat32,
 }
 
 // A tileTable has a line for each number of rows: the kernels for one vector, two

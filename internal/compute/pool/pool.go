@@ -123,6 +123,9 @@ var (
 	OfEngine func(engine any) *Pool
 	// SwapMemory exchanges two engines' memory for results, and their frozen tensors with the packed forms.
 	SwapMemory func(engine, other any)
+	// KeptForm returns memory that the engine keeps for a form of a frozen *tensor.Tensor, and whether that is filled already.
+	// The variant, which is not 0, tells a tensor's forms apart. It returns nil if the tensor may change, or there is no room.
+	KeptForm func(engine, frozen any, variant, length int) (form []float32, filled bool)
 )
 
 // Run does items 0 to items-1 of task and returns when all are done. If an item

@@ -88,6 +88,7 @@ func (t *Tape) convolve(x, weight, bias Value, window Window, relu bool, maxPool
 		op.choices = t.save(t.emptyLike(op.y))
 	}
 	op.pack(t, conv.Forward)
+	op.groupSize = min(op.Group(op.x.Dim(0)), max(op.x.Dim(0)/t.engine.Threads(), 1))
 	op.run(t, (*convolution).forwardGroup, op.groups())
 	return t.record(op.y, op)
 }
@@ -101,6 +102,7 @@ type convolution struct {
 	x, weights, bias array
 	filters, packed  []float32 // the weights as the plan arranges them, and as it packs those for a pass
 	pass             conv.Pass
+	groupSize        int
 	y, choices       array
 
 	// Only in the backward pass:
@@ -121,10 +123,10 @@ func (op *convolution) run(t *Tape, stage func(*convolution, int, *conv.Scratch)
 // Do implements [pool.Task].
 func (op *convolution) Do(thread, item int) { op.stage(op, item, &op.scratch[thread]) }
 
-func (op *convolution) groups() int { return ceilDiv(op.x.Dim(0), op.Group) }
+func (op *convolution) groups() int { return ceilDiv(op.x.Dim(0), op.groupSize) }
 
 func (op *convolution) group(a array, group int) []float32 {
-	return a.images(group*op.Group, min((group+1)*op.Group, op.x.Dim(0)))
+	return a.images(group*op.groupSize, min((group+1)*op.groupSize, op.x.Dim(0)))
 }
 
 func (op *convolution) arrange(item int, s *conv.Scratch) {
@@ -161,6 +163,7 @@ func (op *convolution) forwardGroup(group int, s *conv.Scratch) {
 func (op *convolution) backward(t *Tape, n *node, grad array) {
 	x, weight, bias := n.inputs[0], n.inputs[1], n.inputs[2]
 	t.release(op.choices)
+	op.groupSize = op.Group(op.x.Dim(0))
 	if op.grad = t.dense(grad); op.ReLU {
 		op.grad = t.maskGrad(op.grad, n.value)
 	}

@@ -18,7 +18,7 @@ func BenchmarkConvolution(b *testing.B) {
 		{rows, 28, 28, 1, 32, same}, {rows, 14, 14, 32, 64, same}, {rows, 7, 7, 128, 256, same}, {rows, 4, 4, 256, 256, same},
 		{rows, 64, 64, 3, 8, same}, {rows, 32, 32, 8, 16, same}, {rows, 32, 32, 16, 16, same}, {rows, 37, 37, 13, 27, same}, {rows, 32, 32, 64, 64, same},
 		{rows, 28, 28, 32, 64, halving}, {rows, 8, 8, 128, 256, halving}, {rows, 28, 28, 32, 64, nn.Square(1, 2, 0)},
-		{rows, 16, 16, 32, 32, nn.Square(5, 1, 2)}, {rows, 128, 128, 3, 32, nn.Square(7, 2, 3)},
+		{rows, 16, 16, 32, 32, nn.Square(5, 1, 2)}, {rows, 28, 28, 16, 32, nn.Square(7, 1, 3)}, {rows, 28, 28, 64, 128, halving}, {rows, 128, 128, 3, 32, nn.Square(7, 2, 3)},
 	} {
 		b.Run(fmt.Sprintf("%dpx-%dto%d-size%d-stride%d", s.height, s.in, s.out, s.window.Size[0], s.window.Stride[0]), func(b *testing.B) {
 			engine, tape, sink := must(tensor.NewEngine(1)), new(nn.Tape), &partial{Gradients: nn.Gradients{}}

@@ -123,7 +123,7 @@ func (s scene) eachTap(do func(pixel, outPixel, place int)) {
 
 // largeScenes have several groups of images, or several bands in an image, for each method.
 var largeScenes = []scene{
-	{7, 14, 14, 32, 64, nn.Square(3, 1, 1)}, {3, 61, 45, 17, 9, nn.Square(3, 1, 0)}, {37, 3, 4, 90, 100, nn.Square(3, 1, 1)},
+	{7, 14, 14, 32, 64, nn.Square(3, 1, 1)}, {3, 61, 45, 17, 9, nn.Square(3, 1, 0)}, {50, 3, 4, 90, 100, nn.Square(3, 1, 1)},
 	{5, 70, 63, 3, 20, nn.Square(3, 1, 1)}, {9, 15, 16, 40, 33, nn.Square(3, 2, 1)}, {5, 40, 41, 1, 70, nn.Square(7, 2, 3)},
 	{40, 5, 5, 24, 50, nn.Square(5, 1, 1)}, {3, 9, 9, 300, 8, nn.Square(1, 1, 0)},
 }
@@ -294,6 +294,21 @@ func TestAConvolutionComputesOnlyTheGradientsThatAreWanted(t *testing.T) {
 			require.Len(t, got, len(want))
 			for part := range want {
 				require.True(t, slices.Equal(want[part].Bytes(), got[part].Bytes()), "%s without %v", part, frozen)
+			}
+		}
+	}
+}
+
+func TestFrozenFiltersServeLayersOfDifferentWindows(t *testing.T) {
+	plain, frozen := newEngine(t, 1), newEngine(t, 1)
+	s := scene{2, 24, 24, 8, 8, nn.Square(3, 1, 1)}
+	layer := s.layer()
+	frozen.Freeze(layer.Weight.Tensor)
+	for range 2 {
+		for _, layer.Window = range []nn.Window{nn.Square(3, 1, 1), nn.Square(3, 2, 1), nn.Square(3, 3, 0), nn.Square(3, 7, 0)} {
+			want := s.run(t, new(nn.Tape), plain, layer.Forward)
+			for part, got := range s.run(t, new(nn.Tape), frozen, layer.Forward) {
+				require.True(t, slices.Equal(want[part].Bytes(), got.Bytes()), "%s under %v", part, layer.Window)
 			}
 		}
 	}

@@ -42,6 +42,9 @@ type pooling struct {
 
 func (op *pooling) backward(t *Tape, n *node, grad array) {
 	p := pooling{op.window, op.in, t.emptyLike(op.x), t.dense(grad), t.release(op.choices)}
+	if !p.choices.Valid() {
+		p.y = t.writable(p.y)
+	}
 	inParallel(t, grad.Dim(0), rowGrain(p.in.Len()), p, func(p *pooling, from, to int) {
 		if xGrad := p.in.Of(p.x.images(from, to)); p.choices.Valid() {
 			p.window.MaxPoolGrad(xGrad, p.y.images(from, to), p.choices.images(from, to))

@@ -47,7 +47,10 @@ results = {
     "AvgPool2D": record(lambda x, w, b: F.avg_pool2d(x, (3, 2), (2, 1), (1, 1)), small, [3]),
     "GlobalAvgPool2D": record(lambda x, w, b: F.adaptive_avg_pool2d(x, 1).flatten(1), small, [3]),
     "BatchNorm": record(lambda x, w, b: F.batch_norm(x, mean, variance, w, b, training=True), small, [3]),
-    "BatchNorm with a residual": record(lambda x, w, b: (F.batch_norm(x, None, None, w, b, training=True) + x).relu(), [9, 3], [3]),
+    "BatchNorm with a residual": record(
+        lambda x, w, b: (F.batch_norm(x, None, None, w, b, training=True) + x).relu(), [9, 3], [3]
+    ),
     "BatchNorm evaluated": record(lambda x, w, b: F.batch_norm(x, mean, variance, w, b).relu(), small, [3]),
 }
-print(json.dumps({"numbers": {name: flat(v) for name, v in numbers.items()}, "mean": flat(mean), "variance": flat(variance), "results": results}))
+given = {name: flat(v) for name, v in numbers.items()}
+print(json.dumps({"numbers": given, "mean": flat(mean), "variance": flat(variance), "results": results}))

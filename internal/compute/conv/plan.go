@@ -49,8 +49,6 @@ type Plan struct {
 	Layer
 	// Out is the shape of the result, after any pool.
 	Out Shape
-	// Group is how many images to take at a time. The filters' gradient is the sum, in order, of the groups'.
-	Group int
 
 	layout
 	isWinograd bool
@@ -68,11 +66,18 @@ func NewPlan(l Layer) Plan {
 	} else {
 		p.layOutStrips()
 	}
-	if p.Group = max(p.band/p.rows, 1); p.band < p.rows { // in equal bands
-		p.band = ceilDiv(p.rows, ceilDiv(p.rows, p.band))
+	if p.band < p.rows {
+		p.band = evenly(p.rows, p.band)
 	}
 	return p
 }
+
+// evenly returns the size of the fewest equal parts of n that are within a limit.
+func evenly(n, limit int) int { return ceilDiv(n, ceilDiv(n, limit)) }
+
+// Group returns how many of some images to take at a time. The filters' gradient is the sum, in order, of the groups'.
+// No other result depends on the groups.
+func (p *Plan) Group(images int) int { return evenly(max(images, 1), max(p.band/p.rows, 1)) }
 
 func (p *Plan) pools() bool { return p.Pool != Window{} }
 

@@ -86,19 +86,18 @@ func (w *Window) AvgPool(out []float32, x Images) {
 	}
 }
 
-// AvgPoolGrad sets xGrad from grad, the gradient by the output of [Window.AvgPool].
+// AvgPoolGrad sets xGrad from grad, the gradient by the output of [Window.AvgPool], which it overwrites.
 func (w *Window) AvgPoolGrad(xGrad Images, grad []float32) {
 	pooled, c := w.Over(xGrad.Shape), xGrad.Channels
 	for image := range xGrad.count {
-		sums := xGrad.data[image*xGrad.frame.Len():][:xGrad.frame.Len()]
-		clear(sums)
+		clear(xGrad.data[image*xGrad.frame.Len():][:xGrad.frame.Len()])
 		for row := range pooled.Height {
-			terms := grad[(image*pooled.Height+row)*pooled.rowLen():]
+			terms := grad[(image*pooled.Height+row)*pooled.rowLen():][:pooled.rowLen()]
+			vector.Scale(terms, terms, 1/float32(w.area()))
 			for t := range w.taps(xGrad.Shape, pooled, row) {
 				vector.AddRows(xGrad.row(image, t.y)[t.from:], terms[t.to:], t.pixels, c, w.Stride[across]*c, c)
 			}
 		}
-		vector.Scale(sums, sums, 1/float32(w.area()))
 	}
 }
 

@@ -17,8 +17,11 @@ type strips layout
 // A band's strips and outputs stay in L2, unless that leaves too few windows to repay fetching the filters.
 const stripBandEntries, minBandWindows = 32 << 10, 192
 
-// The filters' gradient runs along the windows. Those that lie further apart would fall in a few sets of the cache, so they are packed.
-const maxUnpackedStep = 64
+// Copying a window takes about as long as its products with so many filters, by vectors and by single entries.
+const vectorCopyCost, scalarCopyCost = 6, 48
+
+// The gradients of more filters lie so far apart that they would fall in a few sets of the cache, and are packed.
+const maxUnpackedFilters = 48
 
 func (l *layout) layOutStrips() {
 	m := (*strips)(l)
@@ -33,9 +36,14 @@ func (m *strips) windowsAcross() int {
 	return max(m.out.Width, ceilDiv(m.in.Width+m.window.Padding[across], m.window.Stride[across]))
 }
 
-// overlaps is false where too many windows would straddle, or strips would be mostly gaps. Each window then has a strip to itself.
+// overlaps is false where the windows that straddle would cost more than copies, or strips would be mostly gaps.
+// Each window then has a strip to itself.
 func (m *strips) overlaps() bool {
-	return 3*m.windowsAcross() <= 4*m.out.Width && m.window.Stride[across] <= 2*m.window.Size[across]
+	copyCost := vectorCopyCost
+	if m.unit() == 1 {
+		copyCost = scalarCopyCost
+	}
+	return (m.windowsAcross()-m.out.Width)*m.out.Channels <= copyCost*m.out.Width && m.window.Stride[across] <= 2*m.window.Size[across]
 }
 
 func (m *strips) columnLen() int { return m.window.Size[down] * m.in.Channels }
@@ -201,7 +209,12 @@ func (m *strips) backward(g Grads, grad, x Images, s *Scratch) {
 		to := min(from+m.band, rows)
 		out := m.outputs(&grad, from, to)
 		if g.Filters != nil {
-			s.multiply(product{C: m.factor(g.Filters, Forward, 0), A: m.gather(&x, from, to, s).Transposed(), B: out, Accumulate: g.Add, InCache: m.step() <= maxUnpackedStep})
+			p := product{C: m.factor(g.Filters, Forward, 0), A: m.gather(&x, from, to, s).Transposed(), B: out, Accumulate: g.Add, InCache: true}
+			if out.Cols > maxUnpackedFilters {
+				p.PackedB = s.outputs.take(packedLen(out))
+				pack(p.PackedB, out)
+			}
+			s.multiply(p)
 		}
 		if g.X == nil {
 			continue

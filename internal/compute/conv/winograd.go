@@ -16,8 +16,8 @@ const (
 	side, points = 4, 16
 	// With fewer channels, or fewer filters, the transforms cost more than the products that they save.
 	minWinogradChannels = 8
-	// A band's points stay in L2, unless that leaves too few tiles to repay fetching the filters.
-	winogradBandEntries, minBandTiles, wideBandTiles = 80 << 10, 48, 128
+	// A band's points are about the size of L2, unless that leaves too few tiles to repay fetching the filters.
+	winogradBandEntries, minBandTiles, wideBandTiles = 160 << 10, 96, 192
 	// A layer is wide if its filters do not fit in L2.
 	wideFilters = 1 << 17
 )

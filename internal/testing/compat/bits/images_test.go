@@ -38,7 +38,7 @@ func TestLargeConvolutionsKeepTheirBits(t *testing.T) {
 	defer engine.Close()
 	var lines []string
 	for _, layer := range [][7]int{ // rows, side, channels, filters, size, stride, padding
-		{3, 21, 8, 8, 3, 1, 1}, {2, 40, 8, 9, 3, 1, 1}, {2, 17, 8, 130, 3, 1, 1}, {35, 3, 64, 128, 3, 1, 1}, {3, 21, 7, 8, 3, 1, 1},
+		{7, 21, 8, 8, 3, 1, 1}, {2, 52, 8, 9, 3, 1, 1}, {2, 21, 8, 130, 3, 1, 1}, {49, 3, 64, 128, 3, 1, 1}, {3, 21, 7, 8, 3, 1, 1},
 		{2, 60, 1, 16, 3, 1, 1}, {5, 16, 30, 20, 3, 2, 1}, {30, 5, 9, 9, 5, 1, 1}, {2, 40, 100, 3, 1, 3, 0},
 	} {
 		engine.Reset()

@@ -134,6 +134,18 @@ func TestReshapeAndCloneKeepRowMajorOrder(t *testing.T) {
 	assert.Greater(t, stridedViews, 20)
 }
 
+func TestLargerViewsAreCopiedWhateverTheirAxes(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 7))
+	for range 300 {
+		dims := []int{1 + r.IntN(10), 6 + r.IntN(20), 6 + r.IntN(20)}[r.IntN(2):]
+		d := []tensor.DType{tensor.Float32, tensor.Int32}[r.IntN(2)]
+		dst, src := scrambledView(r, d, dims), scrambledView(r, d, dims)
+		want := orPanic(tensor.Cast(src, tensor.Float64))
+		require.NoError(t, tensor.Copy(dst, src))
+		require.Equal(t, want.Bytes(), orPanic(tensor.Cast(dst, tensor.Float64)).Bytes())
+	}
+}
+
 func TestOverlappingOperandsAreReadBeforeWriting(t *testing.T) {
 	data := []float32{1, 2, 3, 4}
 	square := orPanic(tensor.FromSlice(data, 2, 2))

@@ -20,7 +20,8 @@ import (
 
 const (
 	blockSuffix   = ".block"
-	checksumBytes = 8
+	// A block's file has each of its pages behind a checksum, so that a small read need not check all.
+	pageBytes, checksumBytes = 4 << 10, 8
 	// Listing the folder is slow, so it is trimmed after each of so many parts of its limit is written.
 	trimsPerLimit = 16
 )
@@ -75,17 +76,32 @@ func (c *Cache) warn(err error) {
 	}
 }
 
-// get returns nil for a block that is not there whole.
-func (c *Cache) get(key blockKey) []byte {
+// get returns the bytes from, …, to-1 of a block, or nil if they are not there whole.
+func (c *Cache) get(key blockKey, from, to int) []byte {
 	if c.dir == "" {
 		return nil
 	}
-	data, err := os.ReadFile(c.path(key))
-	if err != nil || len(data) < checksumBytes || binary.LittleEndian.Uint64(data) != xxhash.Sum64(data[checksumBytes:]) {
+	file, err := os.Open(c.path(key))
+	if err != nil {
 		return nil
 	}
-	_ = os.Chtimes(c.path(key), time.Time{}, time.Now()) // at worst it is evicted early
-	return data[checksumBytes:]
+	defer func() { _ = file.Close() }() // only read
+	const storedBytes = checksumBytes + pageBytes
+	first, last := from/pageBytes, (to-1)/pageBytes
+	stored := make([]byte, (last+1-first)*storedBytes)
+	n, _ := file.ReadAt(stored, int64(first*storedBytes)) // The last page may be short, and the checksums show any fault.
+	data := stored[:0]
+	for page := range slices.Chunk(stored[:n], storedBytes) {
+		if len(page) < checksumBytes || binary.LittleEndian.Uint64(page) != xxhash.Sum64(page[checksumBytes:]) {
+			return nil
+		}
+		data = append(data, page[checksumBytes:]...)
+	}
+	if len(data) < to-first*pageBytes {
+		return nil
+	}
+	_ = os.Chtimes(file.Name(), time.Time{}, time.Now()) // at worst it is evicted early
+	return data[from%pageBytes:][:to-from]
 }
 
 // put only warns of a failure, since a cache just saves time.
@@ -93,7 +109,10 @@ func (c *Cache) put(key blockKey, block []byte) {
 	if c.dir == "" {
 		return
 	}
-	data := append(binary.LittleEndian.AppendUint64(nil, xxhash.Sum64(block)), block...)
+	data := make([]byte, 0, len(block)+(len(block)/pageBytes+1)*checksumBytes)
+	for page := range slices.Chunk(block, pageBytes) {
+		data = append(binary.LittleEndian.AppendUint64(data, xxhash.Sum64(page)), page...)
+	}
 	fits, err := c.reserve(int64(len(data)))
 	if fits {
 		err = os.WriteFile(c.path(key), data, 0o600)

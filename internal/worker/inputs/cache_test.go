@@ -18,20 +18,25 @@ import (
 // roomy is a limit that these tests never reach.
 const roomy = 1 << 30
 
-// readThrough reads all of a file of ten and a half blocks as a new worker would, and counts the fetches.
-func readThrough(t *testing.T, dir string, limit int64) (fetches int) {
-	t.Helper()
-	data := bytes.Repeat([]byte("1234567"), transport.BlockBytes*3/2)
-	input := &remoteInput{
+// data is ten and a half blocks, less a part of a page.
+var data = bytes.Repeat([]byte("1234567"), transport.BlockBytes*3/2-1)
+
+// openRemote opens the data as a new worker would, and counts the fetches.
+func openRemote(dir string, limit int64, fetches *int) *remoteInput {
+	return &remoteInput{
 		input: store.Input{SHA256: "../abc", Size: int64(len(data))},
 		cache: NewCache(dir, limit, slog.New(slog.DiscardHandler)),
 		fetch: func(_ string, block int64) ([]byte, error) {
-			fetches++
+			*fetches++
 			rest := data[block*transport.BlockBytes:]
 			return rest[:min(len(rest), transport.BlockBytes)], nil
 		},
 	}
-	got, err := io.ReadAll(io.NewSectionReader(input, 0, int64(len(data))))
+}
+
+func readThrough(t *testing.T, dir string, limit int64) (fetches int) {
+	t.Helper()
+	got, err := io.ReadAll(io.NewSectionReader(openRemote(dir, limit, &fetches), 0, int64(len(data))))
 	require.NoError(t, err)
 	require.True(t, bytes.Equal(data, got))
 	return fetches
@@ -47,6 +52,30 @@ func TestTheCacheOutlivesAWorkerAndMendsItself(t *testing.T) {
 	require.NoError(t, os.Truncate(blocks[0], 5))
 	require.NoError(t, os.WriteFile(blocks[1], make([]byte, checksumBytes+transport.BlockBytes), 0o600))
 	assert.Equal(t, 2, readThrough(t, dir, roomy))
+}
+
+func TestScatteredReadsNeedOnlyTheirOwnPages(t *testing.T) {
+	dir, fetches := t.TempDir(), 0
+	readThrough(t, dir, roomy)
+	input := openRemote(dir, roomy, &fetches)
+	read := func(offset, size int) {
+		got := make([]byte, size)
+		_, err := input.ReadAt(got, int64(offset))
+		require.NoError(t, err)
+		require.Equal(t, data[offset:][:size], got)
+	}
+	damaged := input.cache.path(blockKey{input.input.SHA256, 3})
+	stored, err := os.ReadFile(damaged)
+	require.NoError(t, err)
+	stored[len(stored)-1]++
+	require.NoError(t, os.WriteFile(damaged, stored, 0o600))
+
+	read(3*transport.BlockBytes+pageBytes-1, 784)
+	read(len(data)-10, 10)
+	read(transport.BlockBytes-5, 3*pageBytes)
+	assert.Zero(t, fetches)
+	read(4*transport.BlockBytes-pageBytes, 1)
+	assert.Equal(t, 1, fetches)
 }
 
 func TestTheCacheKeepsToItsLimitAndToItsOwnFiles(t *testing.T) {

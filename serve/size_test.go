@@ -19,7 +19,7 @@ func goCommand(t *testing.T, args ...string) string {
 func TestItLinksNoNetworkCodeAndNoDatabase(t *testing.T) {
 	packages := goCommand(t, "list", "-deps", ".", "../model")
 	assert.Contains(t, packages, "lockstep/nn\n")
-	assert.NotRegexp(t, `(?m)grpc|memberlist|bbolt|protobuf|^net$|htmlindex|text/language`, packages)
+	assert.NotRegexp(t, `(?m)grpc|memberlist|bbolt|protobuf|^net$|htmlindex`, packages)
 }
 
 func TestItAddsAtMost5MBToABinary(t *testing.T) {

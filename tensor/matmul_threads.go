@@ -56,7 +56,7 @@ func (e *Engine) multiplierOf(d DType) productRunner {
 	case BFloat16:
 		*m = newMultiplier(e.path.BFloat16, threads)
 	case Int32:
-		*m = newMultiplier(e.path.Int32, threads)
+		*m = newMultiplier(e.path.Int32(), threads)
 	case Complex64:
 		*m = newMultiplier(e.path.Complex64, threads)
 	default:

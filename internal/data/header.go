@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
 )
 
 // The header is looked for in this much of a table: room for any title and notes above it.
@@ -27,6 +29,11 @@ type header struct {
 	names     []string
 	line      int
 	separator byte
+}
+
+// fold returns what is compared of a column's name.
+func fold(name string) string {
+	return norm.NFC.String(cases.Fold().String(strings.Join(strings.Fields(name), " ")))
 }
 
 // find returns the place of each column, by its exact name or else by its folded one, or -1.

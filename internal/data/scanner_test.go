@@ -5,10 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
 )
 
 func FuzzScannedCellsFollowTheirGrammars(f *testing.F) {
@@ -35,17 +32,4 @@ func FuzzScannedCellsFollowTheirGrammars(f *testing.F) {
 			require.Equal(t, grammar.MatchString(cell), isGrouped(cell, mark), mark)
 		}
 	})
-}
-
-func TestNamesFoldAsUnicodeSays(t *testing.T) {
-	const pastTheLastCase = 0x1F000
-	names, folder := []string{"Straße  İ\u0323", "\u1FB4\u0301", "A\xff\xc3"}, cases.Fold()
-	for r := range rune(pastTheLastCase) {
-		names = append(names, string(r))
-	}
-	for _, name := range names {
-		if want := norm.NFC.String(folder.String(strings.Join(strings.Fields(name), " "))); fold(name) != want {
-			assert.Failf(t, "another folding", "%+q gives %+q, not %+q", name, fold(name), want)
-		}
-	}
 }

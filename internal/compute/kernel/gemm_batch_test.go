@@ -45,7 +45,7 @@ func TestBatchesOfSmallProductsFollowTheWrittenOrder(t *testing.T) {
 		for range 30 {
 			checkBatch(t, path.Float32, plainArithmetic(randomFloat32, plainFMA, nil), rng)
 			checkBatch(t, path.Float64, float64Arithmetic, rng)
-			checkBatch(t, path.Int32, int32Arithmetic, rng)
+			checkBatch(t, path.Int32(), int32Arithmetic, rng)
 			checkBatch(t, path.Complex64, complex64Arithmetic, rng)
 			checkBatch(t, path.Float16, halfArithmetic(float16Format), rng)
 		}

@@ -42,7 +42,7 @@ func TestWeightsReadInPlaceGiveTheBitsOfPackedOnes(t *testing.T) {
 		for _, s := range shapes {
 			checkSwapped(t, path.Float32, rng, s[0], s[1], s[2])
 			checkSwapped(t, path.Float64, rng, s[0], s[1], s[2])
-			checkSwapped(t, path.Int32, rng, s[0], s[1], s[2])
+			checkSwapped(t, path.Int32(), rng, s[0], s[1], s[2])
 		}
 	})
 }

@@ -20,7 +20,7 @@ func TestThinProductsFollowTheWrittenOrder(t *testing.T) {
 			for _, s := range [][3]int{s, {s[2], s[1], s[0]}} {
 				checkProduct(t, path.Float32, rng, s[0], s[1], s[2], s[1] < 30 && i%3 == 0)
 				checkType(t, path.Float64, float64Arithmetic, rng, s[0], s[1], s[2], false)
-				checkType(t, path.Int32, int32Arithmetic, rng, s[0], s[1], s[2], false)
+				checkType(t, path.Int32(), int32Arithmetic, rng, s[0], s[1], s[2], false)
 			}
 		}
 	})
@@ -45,7 +45,7 @@ func TestDotProductsAddTheirChainsInOrder(t *testing.T) {
 			m, k, n := 1+rng.IntN(2), chains*KC+rng.IntN(2)*rng.IntN(KC), 1+rng.IntN(3)
 			checkDenseLines(t, path.Float32, plainArithmetic(randomFloat32, plainFMA, nil), rng, m, k, n)
 			checkDenseLines(t, path.Float64, float64Arithmetic, rng, m, k, n)
-			checkDenseLines(t, path.Int32, int32Arithmetic, rng, m, k, n)
+			checkDenseLines(t, path.Int32(), int32Arithmetic, rng, m, k, n)
 		}
 	})
 }
@@ -65,7 +65,7 @@ func TestMatrixTimesVectorAlongBlocksFollowsTheWrittenOrder(t *testing.T) {
 		rng := rand.New(rand.NewPCG(10, 10))
 		for _, s := range [][2]int{{267, 512}, {141, 1024}, {275, 1536}, {75, 2048}, {32, 4096}} {
 			checkWholeLines(t, path.Float32, plainArithmetic(randomFloat32, plainFMA, nil), rng, s[0], s[1])
-			checkWholeLines(t, path.Int32, int32Arithmetic, rng, s[0], s[1])
+			checkWholeLines(t, path.Int32(), int32Arithmetic, rng, s[0], s[1])
 		}
 	})
 }

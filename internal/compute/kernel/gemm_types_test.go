@@ -184,7 +184,7 @@ func TestEveryTypeFollowsTheWrittenOrder(t *testing.T) {
 		testType(t, "float16", path.Float16, halfArithmetic(float16Format))
 		testType(t, "bfloat16", path.BFloat16, halfArithmetic(bfloat16Format))
 		testType(t, "float64", path.Float64, float64Arithmetic)
-		testType(t, "int32", path.Int32, int32Arithmetic)
+		testType(t, "int32", path.Int32(), int32Arithmetic)
 		testType(t, "complex64", path.Complex64, complex64Arithmetic)
 		testType(t, "complex128", path.Complex128, complex128Arithmetic)
 	})

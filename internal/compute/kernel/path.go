@@ -16,18 +16,24 @@ type Path struct {
 	Float16, BFloat16 *Gemm[uint16, float32]
 	Float32           *Gemm[float32, float32]
 	Float64           *Gemm[float64, float64]
-	Int32             *Gemm[int32, int32]
 	Complex64         *Gemm[complex64, float32]
 	Complex128        *Gemm[complex128, float64]
 
 	vector vectorOps
 }
 
+// Int32 is built on demand, so that a program that only runs layers links none of its tiles.
+func (p *Path) Int32() *Gemm[int32, int32] {
+	if g := vectorInt32(p); g != nil {
+		return g
+	}
+	return portableGemm(fuseRowInt32)
+}
+
 // A kernelSet is what an instruction set supplies. The rest of its path is built on that.
 type kernelSet struct {
 	float32           *Gemm[float32, float32]
 	float64           *Gemm[float64, float64]
-	int32             *Gemm[int32, int32]
 	float16, bfloat16 halfKernels
 	complex64         expander[float32]
 	complex128        expander[float64]
@@ -44,7 +50,6 @@ func newPath(name string, k kernelSet) *Path {
 		BFloat16:   withSparse(halfGemm(k.float32, k.bfloat16), k.sparse, k.float32.pack),
 		Float32:    withSparse(k.float32, k.sparse, k.float32.pack),
 		Float64:    k.float64,
-		Int32:      k.int32,
 		Complex64:  complexGemm[complex64](k.float32, k.complex64, k.gather64),
 		Complex128: complexGemm[complex128](k.float64, k.complex128, k.gather128),
 		vector:     k.vector,
@@ -54,7 +59,6 @@ func newPath(name string, k kernelSet) *Path {
 var portable = newPath("go", kernelSet{
 	float32:  portableGemm(fuseRow),
 	float64:  portableGemm(fuseRowFloat64),
-	int32:    portableGemm(fuseRowInt32),
 	float16:  halfKernels{halfFormat: float16Format, pack: float16Format.pack},
 	bfloat16: halfKernels{halfFormat: bfloat16Format, pack: bfloat16Format.pack},
 	sparse:   sparsePortable,

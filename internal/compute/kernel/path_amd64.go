@@ -27,7 +27,6 @@ var sizesAVX512 = sizeTable{
 var avx2 = newPath("avx2", kernelSet{
 	float32:    x86Gemm(sizesAVX2.float32, tilesFloat32AVX2, moverFloat32.pack, thinFloat32),
 	float64:    x86Gemm(sizesAVX2.float64, tilesFloat64AVX2, moverFloat64.pack, thinFloat64),
-	int32:      x86Gemm(sizesAVX2.int32, tilesInt32AVX2, moverInt32.pack, thinInt32),
 	float16:    float16AVX2,
 	bfloat16:   bfloat16AVX2,
 	complex64:  expandComplex64,
@@ -42,7 +41,6 @@ var avx2 = newPath("avx2", kernelSet{
 var avx512 = newPath("avx512", kernelSet{
 	float32:    x86Gemm(sizesAVX512.float32, tilesFloat32AVX512, moverFloat32.pack, thinFloat32),
 	float64:    x86Gemm(sizesAVX512.float64, tilesFloat64AVX512, moverFloat64.pack, thinFloat64),
-	int32:      x86Gemm(sizesAVX512.int32, tilesInt32AVX512, moverInt32.pack, thinInt32),
 	float16:    float16AVX2,
 	bfloat16:   bfloat16AVX2,
 	complex64:  expandComplex64,
@@ -52,6 +50,16 @@ var avx512 = newPath("avx512", kernelSet{
 	sparse:     sparseKernels{tile: sparseTileAVX512, stripLines: 128, maxDensity: 0.65},
 	vector:     vectorAVX2,
 })
+
+func vectorInt32(p *Path) *Gemm[int32, int32] {
+	switch p {
+	case avx2:
+		return x86Gemm(sizesAVX2.int32, tilesInt32AVX2, moverInt32.pack, thinInt32)
+	case avx512:
+		return x86Gemm(sizesAVX512.int32, tilesInt32AVX512, moverInt32.pack, thinInt32)
+	}
+	return nil
+}
 
 // x86Gemm returns the Gemm for a type that has its own tiles and thin kernels.
 func x86Gemm[T number](sizes blockSizes, tiles tileTable, pack packer[T, T], thin *thinKernels[T]) *Gemm[T, T] {

@@ -3,7 +3,9 @@ package kernel
 // Every arm64 CPU that Go runs on has NEON.
 func vectorPaths() []*Path { return []*Path{neon} }
 
-// int32 has no NEON tiles, and uses portableSizes.
+// int32 has no NEON tiles.
+func vectorInt32(*Path) *Gemm[int32, int32] { return nil }
+
 var sizesNEON = sizeTable{
 	float32: blockSizes{MR: 8, NR: 12, MC: 128, NC: 1020, PackMR: 8},
 	float64: blockSizes{MR: 8, NR: 6, MC: 64, NC: 1020, PackMR: 8},
@@ -13,7 +15,6 @@ var sizesNEON = sizeTable{
 var neon = denseOnly(newPath("neon", kernelSet{
 	float32:  realGemm(sizesNEON.float32, tilesFloat32NEON.kernel, packPortable[float32]),
 	float64:  realGemm(sizesNEON.float64, tilesFloat64NEON.kernel, packPortable[float64]),
-	int32:    portableGemm(fuseRowInt32),
 	float16:  halfKernels{halfFormat: float16Format, pack: float16Format.pack},
 	bfloat16: halfKernels{halfFormat: bfloat16Format, pack: bfloat16Format.pack},
 	sparse:   sparsePortable,

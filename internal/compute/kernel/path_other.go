@@ -3,3 +3,5 @@
 package kernel
 
 func vectorPaths() []*Path { return nil }
+
+func vectorInt32(*Path) *Gemm[int32, int32] { return nil }

@@ -7,6 +7,7 @@ import (
 	"github.com/lockstep/lockstep/internal/compute/conv"
 	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/compute/vector"
+	"github.com/lockstep/lockstep/tensor"
 )
 
 // Conv2D is a convolutional layer for images of [rows, height, width, channels].
@@ -86,6 +87,9 @@ func (t *Tape) convolve(x, weight, bias Value, window Window, relu bool, maxPool
 	op := keep(t, convolution{Plan: conv.NewPlan(layer), scratch: byThread(t, &t.conv), x: x.dense(), weights: weight.dense(), bias: bias.dense()})
 	if op.y = t.emptyImages(op.x.Dim(0), op.Out); maxPool != nil {
 		op.choices = t.save(t.emptyLike(op.y))
+	}
+	if t.err == nil && op.ScratchLen(op.x.Dim(0)) > tensor.MaxBytes/float64(tensor.Float32.Size()) {
+		return t.fail(fmt.Errorf("the working memory for input %s and weight %s is %w: the limit is %d GiB", x.view(), w, tensor.ErrTooLarge, tensor.MaxBytes>>30))
 	}
 	op.pack(t, conv.Forward)
 	op.groupSize = min(op.Group(op.x.Dim(0)), max(op.x.Dim(0)/t.engine.Threads(), 1))

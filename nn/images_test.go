@@ -367,3 +367,21 @@ func TestOperationsOnImagesNameWhatIsWrong(t *testing.T) {
 	_, err := nn.NewConv2D("conv", 1, 1, nn.Square(3, 1, -1), 0)
 	assert.ErrorContains(t, err, `layer "conv": the window is`)
 }
+
+func TestAConvolutionWithASmallResultRefusesHugeWorkingMemory(t *testing.T) {
+	const most = 4096
+	tall := nn.Window{Size: [2]int{most, 1}, Stride: [2]int{most, 1}, Padding: [2]int{most / 2, 0}}
+	for name, run := range map[string]func(*nn.Tape){
+		"before the pool": func(tape *nn.Tape) {
+			s := scene{1, 1, 1, 1, 8192, nn.Square(1, 1, most)}
+			s.layer().ForwardReLUMaxPool(tape, tape.Input(s.x()), nn.Square(most, most, 0))
+		},
+		"strips of padding": func(tape *nn.Tape) {
+			must(nn.NewConv2D("conv", 1, 1, tall, 0)).Forward(tape, tape.Input(must(tensor.Zeros(tensor.Float32, 1, 1, 1<<21, 1))))
+		},
+	} {
+		tape := nn.NewTape(newEngine(t, 1))
+		run(tape)
+		assert.ErrorIs(t, tape.Err(), tensor.ErrTooLarge, name)
+	}
+}

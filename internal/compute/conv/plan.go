@@ -28,6 +28,9 @@ type method interface {
 	factors(pass Pass) int
 	factor(filters []float32, pass Pass, i int) matrix
 
+	// bandLen is about how many entries of scratch memory a band of so many rows takes.
+	bandLen(rows int) float64
+
 	forward(y, x Images, packed, bias []float32, relu bool, s *Scratch)
 	// backward takes a gradient whose margins are zero.
 	backward(g Grads, grad, x Images, s *Scratch)
@@ -78,6 +81,20 @@ func evenly(n, limit int) int { return ceilDiv(n, ceilDiv(n, limit)) }
 // Group returns how many of some images to take at a time. The filters' gradient is the sum, in order, of the groups'.
 // No other result depends on the groups.
 func (p *Plan) Group(images int) int { return evenly(max(images, 1), max(p.band/p.rows, 1)) }
+
+// ScratchLen returns about how many entries a thread needs for a group of some images. An int could overflow.
+func (p *Plan) ScratchLen(images int) float64 {
+	group := min(images, p.Group(images))
+	return countOf(group, p.frame.Height, p.frame.Width, p.frame.Channels) + p.method().bandLen(min(p.band, group*p.rows))
+}
+
+func countOf(factors ...int) float64 {
+	result := 1.0
+	for _, factor := range factors {
+		result *= float64(factor)
+	}
+	return result
+}
 
 func (p *Plan) pools() bool { return p.Pool != Window{} }
 

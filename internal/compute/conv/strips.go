@@ -146,6 +146,8 @@ func (m *strips) pieces(band []float32, x *Images, from, to int) iter.Seq[piece]
 	}
 }
 
+func (m *strips) bandLen(rows int) float64 { return countOf(rows, m.frame.Width, m.step()) }
+
 // windows returns a band's, as zeros.
 func (m *strips) windows(rows int, s *Scratch) matrix {
 	count := rows * m.frame.Width

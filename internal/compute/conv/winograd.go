@@ -100,6 +100,10 @@ func (w *winograd) planes(b *buffer, channels, rows int) planes {
 	return p
 }
 
+func (w *winograd) bandLen(rows int) float64 {
+	return countOf(points, rows, w.tilesAcross(), w.in.Channels+w.out.Channels)
+}
+
 func (p *planes) from(point, tile int) []float32 { return p.data[point*p.planeApart+tile*p.stride:] }
 
 func (p *planes) matrix(point, tiles int) matrix {

@@ -18,11 +18,13 @@ type format struct {
 	config   func(io.Reader) (image.Config, error)
 	decode   func(io.Reader) (image.Image, error)
 	findEXIF func(io.ReaderAt) []byte
+	// limit says why decode has failed, if the file need not be at fault.
+	limit func(io.ReaderAt) error
 }
 
 var formats = []format{
-	{"PNG", regexp.MustCompile(`^\x89PNG`), png.DecodeConfig, png.Decode, exifOfPNG},
-	{"JPEG", regexp.MustCompile(`^\xff\xd8\xff`), jpeg.DecodeConfig, jpeg.Decode, exifOfJPEG},
+	{"PNG", regexp.MustCompile(`^\x89PNG`), png.DecodeConfig, png.Decode, exifOfPNG, func(io.ReaderAt) error { return nil }},
+	{"JPEG", regexp.MustCompile(`^\xff\xd8\xff`), jpeg.DecodeConfig, jpeg.Decode, exifOfJPEG, limitOfJPEG},
 	{name: "HEIC", magic: regexp.MustCompile(`(?s)^\x00...ftyp(hei|hev|mif|msf)`)},
 	{name: "AVIF", magic: regexp.MustCompile(`(?s)^\x00...ftypavi`)},
 	{name: "WebP", magic: regexp.MustCompile(`(?s)^RIFF....WEBP`)},

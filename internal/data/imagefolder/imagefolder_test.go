@@ -231,6 +231,14 @@ func TestBrokenImagesAreNamedAndLeaveNothingInTheCache(t *testing.T) {
 	assert.Empty(t, left)
 }
 
+// Pillow wrote the file, with progressive=True, subsampling=2 and restart_marker_rows=1.
+func TestASoundJPEGThatGoCannotReadIsNotCalledInvalid(t *testing.T) {
+	content, err := os.ReadFile("testdata/restarts.jpg")
+	require.NoError(t, err)
+	_, err = Prepare(newFolder(t, map[string]string{"1.jpg": string(content)}), nil, AnyImages)
+	assert.ErrorContains(t, err, "1.jpg is a progressive JPEG with restart markers")
+}
+
 func TestAFolderWithoutTwoClassesIsExplained(t *testing.T) {
 	good := asPNG(t, plain(red, 1, 1))
 	for want, files := range map[string]map[string]string{

@@ -90,26 +90,14 @@ func readAt(file io.ReaderAt, offset, length int64) []byte {
 	return part[:n]
 }
 
-// exifOfJPEG looks through the segments before the pixels.
 func exifOfJPEG(file io.ReaderAt) []byte {
-	const marker, app1, startOfScan = 0xff, 0xe1, 0xda
-	for at := int64(2); ; {
-		head := readAt(file, at, 4)
-		if len(head) < 4 || head[0] != marker || head[1] == startOfScan {
-			return nil
+	const app1 = 0xe1
+	for kind, content := range jpegSegments(file) {
+		if kind == app1 && bytes.HasPrefix(content, exifMark) {
+			return content
 		}
-		if head[1] == marker { // padding
-			at++
-			continue
-		}
-		length := int64(binary.BigEndian.Uint16(head[2:]))
-		if head[1] == app1 {
-			if segment := readAt(file, at+4, length-2); bytes.HasPrefix(segment, exifMark) {
-				return segment
-			}
-		}
-		at += 2 + length
 	}
+	return nil
 }
 
 // exifOfPNG looks through the chunks before the pixels.

@@ -2,6 +2,7 @@ package imagefolder
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,7 +68,7 @@ func (p picture) resize(height, width int, seen io.Writer) ([]byte, error) {
 	content := bufio.NewReader(io.TeeReader(p.file, seen))
 	decoded, err := p.format.decode(content)
 	if err != nil {
-		return nil, explain(err)
+		return nil, cmp.Or(p.format.limit(p.file), explain(err))
 	}
 	if _, err := io.Copy(io.Discard, content); err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
+	"github.com/lockstep/lockstep/internal/runfolder"
 	"github.com/lockstep/lockstep/store"
 )
 
@@ -178,6 +179,9 @@ func (j *jobKeys) finish(r *jobfile.Reader, kinds models.Kinds) error {
 		if err := r.Resolve(key, path); err != nil {
 			return err
 		}
+	}
+	if j.Model.Init != "" && runfolder.Is(j.Model.Init) { // As a folder, it would imply a language task.
+		return jobkey.Bad(inputInit, "is a run: export its model first, with lockstep export RUN -o FILE")
 	}
 	return cmp.Or(j.finishText(r, kinds), j.finishImages(kinds), j.check())
 }

@@ -145,6 +145,7 @@ func TestBadInputForLanguageModelsExitsWith2AndLosesNothing(t *testing.T) {
 		"train --data bad.jsonl --set data.task=language":     "bad.jsonl: line 2",
 		"train text.toml --set data.tokenizer=wordpiece.json": "WordPiece",
 		"train text.toml --set model.init=text":               "export its model first",
+		"train job.toml --set model.init=table":               "export its model first, with lockstep export RUN -o FILE",
 		"train text.toml --set model.init=texts":              "config.json is missing",
 		"train --set data.task=language":                      "which needs a text",
 		"generate table":                                      "holds no language model",

@@ -11,7 +11,6 @@ import (
 	"github.com/lockstep/lockstep/internal/huggingface"
 	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/internal/models"
-	"github.com/lockstep/lockstep/internal/runfolder"
 	"github.com/lockstep/lockstep/internal/tokenizer"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/tensorio"
@@ -82,9 +81,6 @@ func openInit(inputs map[string]replica.Input) (o *Origin, err error) {
 func InitFiles(init string) (map[string]string, error) {
 	if info, err := os.Stat(init); err != nil || !info.IsDir() {
 		return map[string]string{InputInit: init}, nil //nolint:nilerr // Opening the file names the fault.
-	}
-	if runfolder.Is(init) {
-		return nil, fmt.Errorf("model.init is the run %s: export its model first, with lockstep export RUN --format huggingface -o FOLDER", init)
 	}
 	names, err := huggingface.List(init)
 	if err != nil {

@@ -60,6 +60,7 @@ func TestKeysOfImagesAreRefusedByNameWhereTheyDoNotApply(t *testing.T) {
 	require.NoError(t, os.Mkdir("texts", 0o777))
 	write(t, "texts", "rows.csv", tableOf(examples(9)))
 	const table, photos = "data.train=texts/rows.csv data.target=y ", "data.train=photos "
+	const large = photos + "data.image_size=512 model.stem=3x3 model.channels=[1024]"
 	for sets, want := range map[string]string{
 		table + "data.flip=true":                             "data.flip is for images, but ",
 		table + "data.shift=1":                               "data.shift is for images, but ",
@@ -72,6 +73,8 @@ func TestKeysOfImagesAreRefusedByNameWhereTheyDoNotApply(t *testing.T) {
 		photos + "data.validation=texts/rows.csv":            "data.validation must be a folder of images",
 		photos + "data.validation=others":                    `none of its labels, such as "c", is in `,
 		photos + "data.shift=1":                              "must be less than the images' shorter side, 1",
+		photos + "model.blocks=[1,2]":                        "model.blocks lists 2 stages, but model.channels lists 3",
+		large:                                                "use smaller images",
 		photos + "data.shift=-1":                             "data.shift must be from 0 to 2048",
 		photos + "data.image_size=0":                         "data.image_size must be from 1 to 2048",
 		photos + "data.image_size=[8,8,3]":                   "data.image_size must be one number, or two as [height, width]",
@@ -99,6 +102,9 @@ func TestAFoldersDefaultsSuitItAndAreStored(t *testing.T) {
 	assert.Equal(t, job.Keys(), stored.Keys())
 	plain, _ := read(job.Source, "model.kind=mlp")
 	assert.NotContains(t, plain.Keys(), "model.channels")
+
+	deeper, _ := read("", "model.blocks=[1,2,3]")
+	assert.Subset(t, deeper.Keys(), map[string]string{"model.blocks": "[1, 2, 3]", "model.channels": "[16, 32, 64]"})
 
 	job, notes := read("", "replicas=8 data.shift=0")
 	assert.Contains(t, notes, "8 replicas share only 24")

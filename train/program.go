@@ -43,11 +43,11 @@ func Factory(kinds ...Kind) replica.Factory {
 // maxActivations is 4 GiB for one replica's forward pass.
 const maxActivations = 1 << 30
 
-// checkActivations takes the count of numbers that one row leaves on the tape.
-func checkActivations(batch, replicas, activations int) error {
+// checkActivations takes the count of numbers that one row leaves on the tape, and the advice that makes a row smaller.
+func checkActivations(batch, replicas, activations int, advice string) error {
 	limit := maxActivations / max(activations, 1)
 	if limit == 0 {
-		return fmt.Errorf("one row gives this model %d activations, and the limit is %d: shorten model.context, or make the model smaller", activations, maxActivations)
+		return fmt.Errorf("one row gives this model %d activations, and the limit is %d: %s, or make the model smaller", activations, maxActivations, advice)
 	}
 	if _, rows := data.Share(batch, 0, replicas); rows > limit {
 		return jobkey.Bad("batch", "gives a replica %d rows, and the limit for this model is %d", rows, limit)

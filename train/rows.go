@@ -82,7 +82,7 @@ func (r rowSource) newTrainer(spec replica.Spec, s settings, kinds models.Kinds)
 	dataset := r.dataset
 	problem := forward.ProblemOf(dataset.Encoder, spec.Seed)
 	activations := max(s.Model.Activations(problem.Blueprint), 1) // Data may have only IDs or words, and no target.
-	if err := checkActivations(min(s.Batch, dataset.Train.Len()), spec.Replicas, activations); err != nil {
+	if err := checkActivations(min(s.Batch, dataset.Train.Len()), spec.Replicas, activations, "use smaller images or fewer features"); err != nil {
 		return nil, err
 	}
 	chunkRows := min(max(chunkActivations/activations, minChunkRows), maxChunkRows)

@@ -58,7 +58,7 @@ func (x textSource) newTrainer(spec replica.Spec, s settings, kinds models.Kinds
 	if int64(context) >= x.train.Len() {
 		return nil, jobkey.Bad("model.context", "is %d, but the text has only %d tokens to train on, which allow at most %d", context, x.train.Len(), x.train.Len()-1)
 	}
-	if err := checkActivations(s.Batch, spec.Replicas, context*x.origin.Describe(s.Model).ActivationsPerToken()); err != nil {
+	if err := checkActivations(s.Batch, spec.Replicas, context*x.origin.Describe(s.Model).ActivationsPerToken(), "shorten model.context"); err != nil {
 		return nil, err
 	}
 	m, err := x.origin.Build(s.Model, spec.Seed, kinds)

@@ -38,7 +38,7 @@ func (k ImageKeys) checkImageKeys() (err error) {
 	switch {
 	case len(k.Channels) > maxStages:
 		return jobkey.Bad("model.channels", "must list from 1 to %d widths, not %d", maxStages, len(k.Channels))
-	case len(k.Blocks) > 1 && len(k.Blocks) != len(k.Channels):
+	case len(k.Blocks) > 1 && len(k.Channels) > 0 && len(k.Blocks) != len(k.Channels): // The default channels come with the data.
 		return jobkey.Bad("model.blocks", "lists %d stages, but model.channels lists %d: give both the same length, or one number of blocks for all stages", len(k.Blocks), len(k.Channels))
 	case k.Stem != "":
 		err = jobkey.OneOf("model.stem", k.Stem, smallStem, largeStem)

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	blockSuffix   = ".block"
+	blockSuffix = ".block"
 	// A block's file has each of its pages behind a checksum, so that a small read need not check all.
 	pageBytes, checksumBytes = 4 << 10, 8
 	// Listing the folder is slow, so it is trimmed after each of so many parts of its limit is written.

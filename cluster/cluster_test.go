@@ -211,7 +211,7 @@ func TestAWorkerFetchesOnlyWhatItReads(t *testing.T) {
 	}}, reading)
 	require.NoError(t, err)
 	assert.Equal(t, []byte{1, 5, 9, 13}, got)
-	assert.InDelta(t, 4*256<<10, result.FetchedBytes["worker-1"], 100)
+	assert.EqualValues(t, 4*256<<10, result.FetchedBytes["worker-1"])
 }
 
 // edit changes a byte that replica 3 reads, and keeps the file's size and time.

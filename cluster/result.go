@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/lockstep/lockstep/internal/worker/inputs"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/runview"
 	"github.com/lockstep/lockstep/store"
@@ -67,7 +68,7 @@ func (r *Result) countFetched(workers []*worker) error {
 			if err != nil {
 				return err
 			}
-			r.FetchedBytes[w.name] += info.Size()
+			r.FetchedBytes[w.name] += inputs.BytesHeld(info.Size())
 		}
 	}
 	return nil

@@ -22,6 +22,7 @@ const (
 	blockSuffix = ".block"
 	// A block's file has each of its pages behind a checksum, so that a small read need not check all.
 	pageBytes, checksumBytes = 4 << 10, 8
+	storedBytes              = checksumBytes + pageBytes
 	// Listing the folder is slow, so it is trimmed after each of so many parts of its limit is written.
 	trimsPerLimit = 16
 )
@@ -86,7 +87,6 @@ func (c *Cache) get(key blockKey, from, to int) []byte {
 		return nil
 	}
 	defer func() { _ = file.Close() }() // only read
-	const storedBytes = checksumBytes + pageBytes
 	first, last := from/pageBytes, (to-1)/pageBytes
 	stored := make([]byte, (last+1-first)*storedBytes)
 	n, _ := file.ReadAt(stored, int64(first*storedBytes)) // The last page may be short, and the checksums show any fault.
@@ -102,6 +102,11 @@ func (c *Cache) get(key blockKey, from, to int) []byte {
 	}
 	_ = os.Chtimes(file.Name(), time.Time{}, time.Now()) // at worst it is evicted early
 	return data[from%pageBytes:][:to-from]
+}
+
+// BytesHeld returns how much of an input a block's file of that size holds.
+func BytesHeld(fileSize int64) int64 {
+	return fileSize - (fileSize+storedBytes-1)/storedBytes*checksumBytes
 }
 
 // put only warns of a failure, since a cache just saves time.

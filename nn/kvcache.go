@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/lockstep/lockstep/internal/compute/attention"
+	"github.com/lockstep/lockstep/internal/compute/kernel"
 )
 
 // A KVCache has the keys and values of the positions that one layer has seen, for [Tape.CachedAttention].
@@ -67,11 +68,11 @@ func (c *KVCache) add(op *causalAttention, theta float64) error {
 // appendTurned puts rows after the first past rows of a head.
 func appendTurned(head []float32, past int, rows attention.Matrix, rotary *attention.Rotary) []float32 {
 	head = append(head[:past*rows.Cols], make([]float32, rows.Rows*rows.Cols)...)
-	rotary.Turn(attention.Strided(head[past*rows.Cols:], rows.Rows, rows.Cols, rows.Cols), rows, past)
+	rotary.Turn(kernel.Strided(head[past*rows.Cols:], rows.Rows, rows.Cols, rows.Cols), rows, past)
 	return head
 }
 
 func (c *KVCache) head(i int) (keys, values attention.Matrix) {
 	size := c.shape.size
-	return attention.Strided(c.keys[i], c.length, size, size), attention.Strided(c.values[i], c.length, size, size)
+	return kernel.Strided(c.keys[i], c.length, size, size), kernel.Strided(c.values[i], c.length, size, size)
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/lockstep/lockstep/internal/compute/attention"
+	"github.com/lockstep/lockstep/internal/compute/kernel"
 )
 
 // Rotary gives x, of shape […, length, heads·size], the rotary positions 0 to length-1, as Llama does: entries i and
@@ -52,7 +53,7 @@ func (op *rotation) run(t *Tape, turn turner, dst, src array) array {
 // head returns one head of one sequence of a contiguous array of […, length, heads·size].
 func (a array) head(sequence, head, heads int) attention.Matrix {
 	length, width := a.Dim(-2), a.Dim(-1)
-	return attention.Strided(a.floats()[sequence*length*width+head*(width/heads):], length, width/heads, width)
+	return kernel.Strided(a.floats()[sequence*length*width+head*(width/heads):], length, width/heads, width)
 }
 
 type rotaryKey struct {

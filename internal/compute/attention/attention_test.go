@@ -16,7 +16,7 @@ func results(length, size int, s *Scratch) []float32 {
 	rng, stride := rand.New(rand.NewPCG(1, 1)), matrices*(size+1)
 	data, next := slices.Repeat([]float32{7}, length*stride), 0
 	matrix := func() Matrix {
-		m := Strided(data[next:], length, size, stride)
+		m := kernel.Strided(data[next:], length, size, stride)
 		for i := range length * size {
 			m.Data[i/size*stride+i%size] = rng.Float32() - 0.5
 		}
@@ -26,7 +26,7 @@ func results(length, size int, s *Scratch) []float32 {
 	h := Head{Queries: matrix(), Keys: matrix(), Values: matrix(), Rotary: NewRotary(size, 100), Largest: make([]float32, length), Shares: make([]float32, length)}
 	h.Rotary.Extend(length)
 	h.Forward(matrix(), s)
-	h.Backward(&Grads{Out: matrix(), Means: Strided(h.Values.Data, length, 1, stride), Queries: matrix(), Keys: matrix(), Values: matrix()}, s)
+	h.Backward(&Grads{Out: matrix(), Means: kernel.Strided(h.Values.Data, length, 1, stride), Queries: matrix(), Keys: matrix(), Values: matrix()}, s)
 	return data
 }
 

@@ -8,11 +8,6 @@ import (
 // A Matrix has dense rows, which may be any distance apart.
 type Matrix = kernel.Matrix[float32]
 
-// Strided returns the matrix whose rows begin every stride entries of data.
-func Strided(data []float32, rows, cols, stride int) Matrix {
-	return Matrix{Data: data, Rows: rows, Cols: cols, RowStride: stride, ColStride: 1}
-}
-
 func rowsOf(m Matrix, from, to int) Matrix {
 	m.Data, m.Rows = m.Data[from*m.RowStride:], to-from
 	return m
@@ -43,14 +38,10 @@ func (b *buffer) matrix(rows, cols, stride int) Matrix {
 	if n := rows * stride; n > len(*b) {
 		*b = kernel.Allocate[float32](max(n, len(*b)*3/2)) // Generation asks for a little more each time.
 	}
-	return Strided((*b)[:rows*stride], rows, cols, stride)
+	return kernel.Strided((*b)[:rows*stride], rows, cols, stride)
 }
 
-// like keeps rows an odd number of cache lines apart, so that a column of lines fills all the sets of the cache.
-func (b *buffer) like(m Matrix) Matrix {
-	const line = 16
-	return b.matrix(m.Rows, m.Cols, ((m.Cols+line-1)/line|1)*line)
-}
+func (b *buffer) like(m Matrix) Matrix { return b.matrix(m.Rows, m.Cols, kernel.OddLines(m.Cols)) }
 
 // A transposed is a block of rows as the right operand of several products.
 type transposed struct {

@@ -19,12 +19,7 @@ type Scratch struct {
 type buffer []float32
 
 // take returns memory of any content.
-func (b *buffer) take(n int) []float32 {
-	if n > len(*b) {
-		*b = kernel.Allocate[float32](n)
-	}
-	return (*b)[:n]
-}
+func (b *buffer) take(n int) []float32 { return kernel.Grow((*[]float32)(b), n) }
 
 func (b *buffer) cleared(n int) []float32 {
 	data := b.take(n)
@@ -33,12 +28,6 @@ func (b *buffer) cleared(n int) []float32 {
 }
 
 type matrix = kernel.Matrix[float32]
-
-func strided(data []float32, rows, cols, stride int) matrix {
-	return matrix{Data: data, Rows: rows, Cols: cols, RowStride: stride, ColStride: 1}
-}
-
-func dense(data []float32, rows, cols int) matrix { return strided(data, rows, cols, cols) }
 
 // An engine has refused a bad choice of path by the time that any image is computed.
 var path, _ = kernel.Active()

@@ -82,7 +82,7 @@ func (m *strips) places(s *Scratch) []int32 {
 }
 
 func (m *strips) arrange(filters, weights []float32, from, to int, s *Scratch) {
-	places, depth, stride := m.places(s), m.depth(), oddLines(m.depth())
+	places, depth, stride := m.places(s), m.depth(), kernel.OddLines(m.depth())
 	windows := s.inputs.take((to - from) * stride)
 	for i := range to - from {
 		window, filter := windows[i*stride:], weights[(from+i)*depth:][:len(places)]
@@ -94,7 +94,7 @@ func (m *strips) arrange(filters, weights []float32, from, to int, s *Scratch) {
 }
 
 func (m *strips) restore(weightGrad, filterGrad []float32, from, to int, s *Scratch) {
-	places, depth, stride := m.places(s), m.depth(), oddLines(m.depth())
+	places, depth, stride := m.places(s), m.depth(), kernel.OddLines(m.depth())
 	windows := s.inputs.take((to - from) * stride)
 	kernel.Transpose(windows, filterGrad[from:], depth, to-from, stride, m.out.Channels)
 	for i := range to - from {
@@ -115,9 +115,9 @@ func (m *strips) factors(pass Pass) int {
 
 func (m *strips) factor(filters []float32, pass Pass, i int) matrix {
 	if pass == Forward {
-		return dense(filters, m.depth(), m.out.Channels)
+		return kernel.Dense(filters, m.depth(), m.out.Channels)
 	}
-	return dense(filters[i*m.step()*m.out.Channels:], min(m.step(), m.depth()-i*m.step()), m.out.Channels).Transposed()
+	return kernel.Dense(filters[i*m.step()*m.out.Channels:], min(m.step(), m.depth()-i*m.step()), m.out.Channels).Transposed()
 }
 
 // A piece is a part of a row of the image, and the strips from its first entry on.
@@ -151,7 +151,7 @@ func (m *strips) bandLen(rows int) float64 { return countOf(rows, m.frame.Width,
 // windows returns a band's, as zeros.
 func (m *strips) windows(rows int, s *Scratch) matrix {
 	count := rows * m.frame.Width
-	return strided(s.inputs.cleared(count*m.step()+m.depth()), count, m.depth(), m.step())
+	return kernel.Strided(s.inputs.cleared(count*m.step()+m.depth()), count, m.depth(), m.step())
 }
 
 func (m *strips) gather(x *Images, from, to int, s *Scratch) matrix {
@@ -194,7 +194,7 @@ func (m *strips) scatter(xGrad *Images, band []float32, from, to int) {
 
 // outputs returns a row for each window of a band.
 func (m *strips) outputs(y *Images, from, to int) matrix {
-	return dense(y.data[from*m.frame.rowLen():], (to-from)*m.frame.Width, y.Channels)
+	return kernel.Dense(y.data[from*m.frame.rowLen():], (to-from)*m.frame.Width, y.Channels)
 }
 
 func (m *strips) forward(y, x Images, packed, bias []float32, relu bool, s *Scratch) {
@@ -224,7 +224,7 @@ func (m *strips) backward(g Grads, grad, x Images, s *Scratch) {
 		windows := m.windows(to-from, s)
 		for part := range parts {
 			factor := m.factor(g.Packed, Backward, part) // Only its shape counts.
-			terms := strided(windows.Data[part*windows.RowStride:], windows.Rows, factor.Cols, windows.RowStride)
+			terms := kernel.Strided(windows.Data[part*windows.RowStride:], windows.Rows, factor.Cols, windows.RowStride)
 			s.multiply(product{C: terms, A: out, B: factor, PackedB: g.Packed[part*len(g.Packed)/parts:], Accumulate: part > 0, InCache: true})
 		}
 		m.scatter(&xGrad, windows.Data, from, to)

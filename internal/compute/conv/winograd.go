@@ -3,6 +3,7 @@ package conv
 import (
 	"math"
 
+	"github.com/lockstep/lockstep/internal/compute/kernel"
 	"github.com/lockstep/lockstep/internal/compute/vector"
 )
 
@@ -28,7 +29,7 @@ func (l *layout) suitsWinograd() bool {
 
 func (l *layout) layOutWinograd() {
 	pairs := l.out.Channels * l.in.Channels
-	l.rows, l.filterLen = ceilDiv(l.out.Height, 2), points*oddLines(pairs)
+	l.rows, l.filterLen = ceilDiv(l.out.Height, 2), points*kernel.OddLines(pairs)
 	l.frame = Shape{2 * l.rows, 2 * ceilDiv(l.out.Width, 2), l.out.Channels}
 	tiles := max(winogradBandEntries/(points*(l.in.Channels+l.out.Channels)), minBandTiles)
 	if points*pairs >= wideFilters {
@@ -46,13 +47,13 @@ var filterTransform = func() matrix {
 		point, weight := i/9, i%9
 		entries[i] = g[point/side][weight/3] * g[point%side][weight%3]
 	}
-	return dense(entries, points, 9)
+	return kernel.Dense(entries, points, 9)
 }()
 
 // views returns a range of the filters as two matrices, with a row for each pair of a filter and a channel.
 func (w *winograd) views(filters, weights []float32, from, to int) (transformed, plain matrix) {
 	c := w.in.Channels
-	return strided(filters[from*c:], points, (to-from)*c, w.filterLen/points).Transposed(), dense(weights[from*c*9:], (to-from)*c, 9)
+	return kernel.Strided(filters[from*c:], points, (to-from)*c, w.filterLen/points).Transposed(), kernel.Dense(weights[from*c*9:], (to-from)*c, 9)
 }
 
 func (w *winograd) arrange(filters, weights []float32, from, to int, s *Scratch) {
@@ -68,7 +69,7 @@ func (w *winograd) restore(weightGrad, filterGrad []float32, from, to int, s *Sc
 func (w *winograd) factors(Pass) int { return points }
 
 func (w *winograd) factor(filters []float32, pass Pass, point int) matrix {
-	m := dense(filters[point*w.filterLen/points:], w.out.Channels, w.in.Channels)
+	m := kernel.Dense(filters[point*w.filterLen/points:], w.out.Channels, w.in.Channels)
 	if pass == Forward {
 		return m.Transposed()
 	}
@@ -87,15 +88,12 @@ const lanes, cacheLine = 8, 16
 
 func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }
 
-// oddLines lengthens a stride to an odd number of cache lines, so that its multiples spread over the sets of the cache.
-func oddLines(entries int) int { return (ceilDiv(entries, cacheLine) | 1) * cacheLine }
-
 func (w *winograd) planes(b *buffer, channels, rows int) planes {
 	p := planes{channels: channels, stride: roundUp(channels, lanes)}
 	if p.stride > 4*cacheLine {
-		p.stride = oddLines(channels)
+		p.stride = kernel.OddLines(channels)
 	}
-	p.planeApart = oddLines(min(w.band, rows) * w.tilesAcross() * p.stride)
+	p.planeApart = kernel.OddLines(min(w.band, rows) * w.tilesAcross() * p.stride)
 	p.data = b.take(points * p.planeApart)
 	return p
 }
@@ -107,14 +105,14 @@ func (w *winograd) bandLen(rows int) float64 {
 func (p *planes) from(point, tile int) []float32 { return p.data[point*p.planeApart+tile*p.stride:] }
 
 func (p *planes) matrix(point, tiles int) matrix {
-	return strided(p.from(point, 0), tiles, p.channels, p.stride)
+	return kernel.Strided(p.from(point, 0), tiles, p.channels, p.stride)
 }
 
 // lines are the rows between the transform down and the transform across.
 type lines [side][]float32
 
 func (b *buffer) lines(length int) (l lines) {
-	apart := oddLines(length + lanes) // The last pixel too is read in whole vectors.
+	apart := kernel.OddLines(length + lanes) // The last pixel too is read in whole vectors.
 	data := b.take(side * apart)
 	for i := range l {
 		l[i] = data[i*apart:][:apart]
@@ -211,7 +209,7 @@ func (w *winograd) transformInputGrad(xGrad *Images, p *planes, from, to int, s 
 
 func (w *winograd) transformOutput(y *Images, p *planes, from, to int, bias []float32, floor float32, s *Scratch) {
 	c, tiles, rowLen := y.Channels, w.tilesAcross(), w.frame.rowLen()
-	apart := oddLines(tiles * p.stride)
+	apart := kernel.OddLines(tiles * p.stride)
 	l := s.lines.lines(side * apart)
 	for row := from; row < to; row++ {
 		tile := (row - from) * tiles

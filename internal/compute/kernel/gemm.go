@@ -197,7 +197,7 @@ func groupLines[T any](shape panelShape, depth int) int {
 func (m *multiplication[S, T]) run() {
 	r := m.region
 	if m.staged {
-		grow(&m.sums, r.Rows*r.Cols*m.parts)
+		Grow(&m.sums, r.Rows*r.Cols*m.parts)
 	}
 	// Where k is empty, one chain of no length still writes the zeros.
 	for m.k = 0; m.k == 0 || m.k < m.A.Cols; m.k += KC {
@@ -213,7 +213,7 @@ func (m *multiplication[S, T]) run() {
 		}
 	}
 	if !m.direct {
-		m.finish(m.Product, r, dense(m.sums, r.Rows, r.Cols*m.parts))
+		m.finish(m.Product, r, Dense(m.sums, r.Rows, r.Cols*m.parts))
 	}
 }
 
@@ -227,7 +227,7 @@ func (m *multiplication[S, T]) leftPanels(row, rows int) panels {
 	case m.inPlaceA:
 		return m.panelsInPlace(m.A.at(row, m.k), m.A.RowStride, m.A.ColStride, m.left)
 	}
-	block := grow(&m.a, m.left.size(rows, m.depth))
+	block := Grow(&m.a, m.left.size(rows, m.depth))
 	m.pack(block, m.A.part(lines), m.left)
 	return m.packedPanels(block, m.left)
 }
@@ -246,9 +246,9 @@ func (m *multiplication[S, T]) rightPanels(r Region) panels {
 	}
 	var block []T
 	if m.region.Rows > m.mc {
-		block = grow(&m.b, m.right.size(m.region.Cols, m.depth))[m.right.size(r.Col-m.region.Col, m.depth):]
+		block = Grow(&m.b, m.right.size(m.region.Cols, m.depth))[m.right.size(r.Col-m.region.Col, m.depth):]
 	} else {
-		block = grow(&m.b, m.right.size(r.Cols, m.depth))
+		block = Grow(&m.b, m.right.size(r.Cols, m.depth))
 	}
 	if r.Row == m.region.Row {
 		transposed := m.B.Transposed()

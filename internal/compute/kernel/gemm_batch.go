@@ -75,7 +75,7 @@ func (m *multiplication[S, T]) batchPanels(side Side, step int, packed []T, pack
 			return m.panelsInPlace(&lines.Data[0], lines.RowStride, lines.ColStride, shape), step * sizeOf[S]()
 		}
 		packedStep = shape.size(lines.Rows, lines.Cols)
-		packed = grow(buffer, count*packedStep)
+		packed = Grow(buffer, count*packedStep)
 		for i := range count {
 			lines.Data = operand.Data[i*step:]
 			m.pack(packed[i*packedStep:], lines, shape)

@@ -26,7 +26,7 @@ func (q *thinProduct[T]) suitsBlocks() bool {
 // alongBlocks computes the strip into the sums. Its two halves, which may overlap, run side by side and share their factors.
 func (q *thinProduct[T]) alongBlocks() {
 	r, depth, group := q.strip, q.left.Cols, q.lanes*KC
-	factors := grow(&q.a, q.periodOf(depth)*group)
+	factors := Grow(&q.a, q.periodOf(depth)*group)
 	for block := range len(factors) / KC {
 		lane, vector := factors[block/q.lanes*group+block%q.lanes:], q.left.part(Region{r.Row, block * KC % depth, 1, KC}).Data
 		for k, lanes, stride := 0, q.lanes, q.left.ColStride; k < KC; k++ {
@@ -35,7 +35,7 @@ func (q *thinProduct[T]) alongBlocks() {
 	}
 
 	entries := q.right.Data[r.Col*depth:][:r.Cols*depth]
-	chains := grow(&q.b, len(entries)/KC)
+	chains := Grow(&q.b, len(entries)/KC)
 	period := len(factors) / KC // in blocks, and a whole number of rows
 	half := ceilDiv(len(chains), 2*period) * period
 	for first, second, phase := 0, len(chains)-half, 0; second < len(chains); first, second = first+q.lanes, second+q.lanes {
@@ -44,7 +44,7 @@ func (q *thinProduct[T]) alongBlocks() {
 			phase = 0
 		}
 	}
-	sums := grow(&q.sums, r.Cols)
+	sums := Grow(&q.sums, r.Cols)
 	for row := range sums {
 		var sum T
 		for _, chain := range chains[row*depth/KC:][:depth/KC] {

@@ -20,8 +20,8 @@ func multiplySwapped[T number](g *Gemm[T, T], p *Product[T, T], r Region, s *Scr
 	rows, depth := p.C.Rows, p.A.Cols
 	width, height, flipped := swappedPanels*g.right.lines, g.left.lines, &s.flipped
 	// The tiles store in the sums alone, so C only has to have an address.
-	*flipped = Product[T, T]{A: p.B.Transposed(), B: p.A.Transposed(), C: Matrix[T]{Data: grow(&s.sums, width*rows)}}
-	g.Pack(grow(&s.b, g.PackedLen(Right, flipped.B)), Right, flipped.B, 0, 1)
+	*flipped = Product[T, T]{A: p.B.Transposed(), B: p.A.Transposed(), C: Matrix[T]{Data: Grow(&s.sums, width*rows)}}
+	g.Pack(Grow(&s.b, g.PackedLen(Right, flipped.B)), Right, flipped.B, 0, 1)
 	m := multiplication[T, T]{Gemm: g, Product: flipped, Scratch: s, staged: true}
 	for col := r.Col; col < r.Col+r.Cols; col += width {
 		m.region = Region{Row: col, Rows: min(width, r.Col+r.Cols-col), Cols: rows}
@@ -38,7 +38,7 @@ func multiplySwapped[T number](g *Gemm[T, T], p *Product[T, T], r Region, s *Scr
 				m.tiles(lines, a, b, 0, 0, rows/g.right.lines, true)
 			}
 		}
-		storeSwapped(g, p, col, dense(s.sums, m.region.Rows, rows), s)
+		storeSwapped(g, p, col, Dense(s.sums, m.region.Rows, rows), s)
 	}
 	*flipped = Product[T, T]{}
 }
@@ -46,7 +46,7 @@ func multiplySwapped[T number](g *Gemm[T, T], p *Product[T, T], r Region, s *Scr
 // storeSwapped finishes columns of C from their transposed sums, by tiles of no depth.
 func storeSwapped[T number](g *Gemm[T, T], p *Product[T, T], col int, sums Matrix[T], s *Scratch[T]) {
 	t, size, width := &s.tile, sizeOf[T](), g.right.lines
-	block := grow(&s.a, g.right.size(sums.Rows, sums.Cols))
+	block := Grow(&s.a, g.right.size(sums.Rows, sums.Cols))
 	g.pack(block, sums, g.right)
 	t.depth, t.accumulate, t.relu = 0, p.Accumulate, p.ReLU
 	for j := 0; j < sums.Rows; j += width {

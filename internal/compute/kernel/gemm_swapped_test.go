@@ -18,7 +18,7 @@ func checkSwapped[T number](t *testing.T, g *Gemm[T, T], rng *rand.Rand, m, k, n
 	}
 	got := random(m*(n+1) + guard)
 	p := Product[T, T]{
-		A: dense(random(m*k), m, k), B: dense(random(n*k), n, k).Transposed(), C: Matrix[T]{Data: got, Rows: m, Cols: n, RowStride: n + 1, ColStride: 1},
+		A: Dense(random(m*k), m, k), B: Dense(random(n*k), n, k).Transposed(), C: Matrix[T]{Data: got, Rows: m, Cols: n, RowStride: n + 1, ColStride: 1},
 		Accumulate: rng.IntN(2) == 0, ReLU: rng.IntN(2) == 0, Bias: [][]T{nil, random(n)}[rng.IntN(2)],
 	}
 	usual := p

@@ -170,7 +170,7 @@ func TestProductsLargerThanEachBlockFollowTheWrittenOrder(t *testing.T) {
 
 func TestAChainThatUnderflowsToNegativeZeroGivesPositiveZero(t *testing.T) {
 	eachPath(t, func(t *testing.T, path *Path) {
-		one := func(x float32) Matrix[float32] { return dense([]float32{x}, 1, 1) }
+		one := func(x float32) Matrix[float32] { return Dense([]float32{x}, 1, 1) }
 		p := Product[float32, float32]{C: one(7), A: one(-1e-30), B: one(1e-30)}
 		path.Float32.Multiply(&p, Region{Rows: 1, Cols: 1}, new(Scratch[float32]))
 		require.Zero(t, math.Float32bits(p.C.Data[0]))

@@ -160,8 +160,8 @@ func (q *thinProduct[T]) store(wanted Region) {
 
 func (q *thinProduct[T]) alongRows() {
 	r, t, size := q.strip, &q.Scratch.tile, sizeOf[T]()
-	grow(&q.sums, r.Rows*r.Cols)
-	chains, slice := grow(&q.b, r.Rows*r.Cols), KC
+	Grow(&q.sums, r.Rows*r.Cols)
+	chains, slice := Grow(&q.b, r.Rows*r.Cols), KC
 	if stride := q.right.RowStride * size; stride > 4*cacheLine && stride*q.right.Rows > l2Span/2 {
 		slice = streamedDepth
 		if r.Rows > wideRows {
@@ -212,7 +212,7 @@ func (h *thinKernels[T]) widest(rows, cols int) (kernel microKernel, taken int) 
 // alongColumns computes a strip of whole vectors.
 func (q *thinProduct[T]) alongColumns() {
 	r, t := q.strip, &q.Scratch.tile
-	grow(&q.sums, r.Rows*r.Cols)
+	Grow(&q.sums, r.Rows*r.Cols)
 	stride, most := q.right.ColStride*sizeOf[T](), 2
 	if stride%(l1Way/2) == 0 && q.lanes > l1Ways/2 {
 		most = 1 // or the columns would push each other out of one set of L1
@@ -258,7 +258,7 @@ func (q *thinProduct[T]) aim(first Region, k, depth, count int) {
 }
 
 func (h *thinKernels[T]) multiplyAlongChains(p *Product[T, T], r Region, s *Scratch[T]) {
-	entries, chains := dense(grow(&s.sums, r.Rows*r.Cols), r.Rows, r.Cols), grow(&s.b, 2*h.lanes)
+	entries, chains := Dense(Grow(&s.sums, r.Rows*r.Cols), r.Rows, r.Cols), Grow(&s.b, 2*h.lanes)
 	clear(entries.Data)
 	whole, size := p.A.Cols/KC, sizeOf[T]()
 	for next := 0; next < whole; next += len(chains) {

@@ -31,8 +31,8 @@ func checkDenseLines[T number](t *testing.T, g *Gemm[T, T], x arithmetic[T, T], 
 	var p Product[T, T]
 	p.A, _ = x.matrix(rng, m, k, 0, false)
 	p.B, _ = x.matrix(rng, k, n, 1, false)
-	p.C = dense(make([]T, m*n), m, n)
-	want := dense(make([]T, m*n), m, n)
+	p.C = Dense(make([]T, m*n), m, n)
+	want := Dense(make([]T, m*n), m, n)
 	x.multiply(want, p.A, p.B, false)
 	multiplyInCells(g, &p, rng, new(Scratch[T]))
 	require.Equal(t, want.Data, p.C.Data, "%d×%d×%d", m, k, n)
@@ -74,12 +74,12 @@ func TestMatrixTimesVectorAlongBlocksFollowsTheWrittenOrder(t *testing.T) {
 func checkWholeLines[T number](t *testing.T, g *Gemm[T, T], x arithmetic[T, T], rng *rand.Rand, rows, depth int) {
 	entries, _ := x.matrix(rng, 1, rows*depth, 0, false)
 	vector, _ := x.matrix(rng, depth, 1, 2, false)
-	matrix := dense(entries.Data, rows, depth)
-	want := dense(make([]T, rows), rows, 1)
+	matrix := Dense(entries.Data, rows, depth)
+	want := Dense(make([]T, rows), rows, 1)
 	x.multiply(want, matrix, vector, false)
 	for _, p := range []Product[T, T]{
-		{A: matrix, B: vector, C: dense(make([]T, rows), rows, 1)},
-		{A: vector.Transposed(), B: matrix.Transposed(), C: dense(make([]T, rows), 1, rows)},
+		{A: matrix, B: vector, C: Dense(make([]T, rows), rows, 1)},
+		{A: vector.Transposed(), B: matrix.Transposed(), C: Dense(make([]T, rows), 1, rows)},
 	} {
 		multiplyInCells(g, &p, rng, new(Scratch[T]))
 		require.Equal(t, want.Data, p.C.Data, "%d×%d", rows, depth)

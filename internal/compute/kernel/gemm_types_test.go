@@ -205,8 +205,8 @@ func TestHalvesRoundToNearestWithTiesToEven(t *testing.T) {
 				want = append(want, sign|h, sign|h, sign|(h+h%2), sign|(h+1))
 			}
 			n := len(want)
-			p := Product[uint16, float32]{C: dense(make([]uint16, n), 1, n)}
-			g.finish(&p, Region{Rows: 1, Cols: n}, dense(entries, 1, n))
+			p := Product[uint16, float32]{C: Dense(make([]uint16, n), 1, n)}
+			g.finish(&p, Region{Rows: 1, Cols: n}, Dense(entries, 1, n))
 			for i, h := range p.C.Data {
 				if h != want[i] {
 					t.Errorf("%x rounds to %#04x, not %#04x, in the format whose infinity is %#04x", entries[i], h, want[i], infinity)

@@ -23,9 +23,20 @@ func (m *Matrix[E]) part(r Region) Matrix[E] {
 	return Matrix[E]{m.Data[r.Row*m.RowStride+r.Col*m.ColStride:], r.Rows, r.Cols, m.RowStride, m.ColStride, m.Conjugate}
 }
 
-// dense returns the row-major view of data.
-func dense[E any](data []E, rows, cols int) Matrix[E] {
-	return Matrix[E]{Data: data, Rows: rows, Cols: cols, RowStride: cols, ColStride: 1}
+// Dense returns the row-major view of data.
+func Dense[E any](data []E, rows, cols int) Matrix[E] {
+	return Strided(data, rows, cols, cols)
+}
+
+// Strided returns the matrix whose rows begin every stride entries of data.
+func Strided[E any](data []E, rows, cols, stride int) Matrix[E] {
+	return Matrix[E]{Data: data, Rows: rows, Cols: cols, RowStride: stride, ColStride: 1}
+}
+
+// OddLines lengthens a stride of float32 entries to an odd number of cache lines, so that its multiples spread over the sets of the cache.
+func OddLines(entries int) int {
+	const line = cacheLine / 4
+	return (ceilDiv(entries, line) | 1) * line
 }
 
 // row returns a row of a matrix whose rows are dense.

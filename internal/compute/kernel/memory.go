@@ -24,8 +24,8 @@ func Allocate[T any](n int) []T {
 	return fresh[skip : skip+n]
 }
 
-// grow returns n elements of *buffer, which it replaces if that is too short.
-func grow[T any](buffer *[]T, n int) []T {
+// Grow returns n elements of *buffer, which it replaces if that is too short.
+func Grow[T any](buffer *[]T, n int) []T {
 	if len(*buffer) < n {
 		*buffer = Allocate[T](n)
 	}

@@ -147,14 +147,14 @@ type nonzeros struct {
 
 func (g *sparseGemm[S]) scan(lines Matrix[S], s *Scratch[float32]) {
 	shape := panelShape{lines: g.run, width: g.run}
-	values := grow(&s.nonzeros.values, shape.size(lines.Cols, lines.Rows))
+	values := Grow(&s.nonzeros.values, shape.size(lines.Cols, lines.Rows))
 	g.gemm.pack(values, lines.Transposed(), shape)
 	if used := lines.Cols % g.run; used > 0 {
 		for end := len(values); end > len(values)-lines.Rows*g.run; end -= g.run {
 			clear(values[end-g.run+used : end])
 		}
 	}
-	nonzeroMasks(grow(&s.nonzeros.masks, len(values)/8), values)
+	nonzeroMasks(Grow(&s.nonzeros.masks, len(values)/8), values)
 }
 
 // nonzeroMasks sets a bit for each element of x that is not zero.
@@ -176,7 +176,7 @@ func nonzeroMasks(masks []uint8, x []float32) {
 func (g *sparseGemm[S]) multiplyStrip(p *Product[S, float32], side Side, strip Region, s *Scratch[float32]) bool {
 	t, width, depth := &s.sparseTile, g.kernels.stripLines, p.A.Cols
 	down := func(at unsafe.Pointer, stride int) cursor { return cursor{at: at, step: stride * sizeOf[float32]()} }
-	memory := grow(&s.sums, 2*strip.Rows*width)
+	memory := Grow(&s.sums, 2*strip.Rows*width)
 	sums, chains := down(unsafe.Pointer(&memory[0]), width), down(unsafe.Pointer(&memory[strip.Rows*width]), width)
 	direct := side == Left && strip.Cols == width && !g.gemm.widens() && p.C.denseRows()
 	for k := 0; k < depth; k += g.run {
@@ -225,7 +225,7 @@ func (g *sparseGemm[S]) panel(p *Product[S, float32], side Side, lines Region, s
 	shape := g.gemm.strips
 	_, other := p.operands(side)
 	if side == Right || p.PackedStrips == nil || lines.Rows < shape.lines {
-		if panel = grow(&s.b, lines.Cols*shape.width); lines.Rows < shape.lines {
+		if panel = Grow(&s.b, lines.Cols*shape.width); lines.Rows < shape.lines {
 			clear(panel) // the kernel reads whole rows
 		}
 		g.gemm.pack(panel, other.part(lines), shape)
@@ -250,7 +250,7 @@ func (g *sparseGemm[S]) store(p *Product[S, float32], side Side, strip Region, s
 		return
 	}
 	width := g.kernels.stripLines
-	square := dense(grow(&s.b, width*width), strip.Cols, width)
+	square := Dense(Grow(&s.b, width*width), strip.Cols, width)
 	for i := 0; i < strip.Rows; i += width {
 		square.Cols = min(width, strip.Rows-i)
 		g.transpose(square.Data, sums.part(Region{i, 0, square.Cols, strip.Cols}), g.gemm.strips)

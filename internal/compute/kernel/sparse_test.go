@@ -105,11 +105,11 @@ func TestOnlyAStripThatIsNotFiniteReachesTheDenseKernels(t *testing.T) {
 			}
 		}
 		withSparse(&g, sparsePortable, g.pack)
-		sparse, other := sparseOperand(rng, identity[float32], m, k, 0.05, 1, nil), dense(randomFloats(rng, k*n, false), k, n)
+		sparse, other := sparseOperand(rng, identity[float32], m, k, 0.05, 1, nil), Dense(randomFloats(rng, k*n, false), k, n)
 		for _, want := range []int{0, m * stripLines} {
 			for _, p := range []Product[float32, float32]{
-				{C: dense(make([]float32, m*n), m, n), A: sparse, B: other, SparseA: true},
-				{C: dense(make([]float32, m*n), n, m), A: other.Transposed(), B: sparse.Transposed(), SparseB: true},
+				{C: Dense(make([]float32, m*n), m, n), A: sparse, B: other, SparseA: true},
+				{C: Dense(make([]float32, m*n), n, m), A: other.Transposed(), B: sparse.Transposed(), SparseB: true},
 			} {
 				covered = 0
 				g.Multiply(&p, Region{Rows: p.C.Rows, Cols: p.C.Cols}, new(Scratch[float32]))

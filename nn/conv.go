@@ -2,7 +2,6 @@ package nn
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/lockstep/lockstep/internal/compute/conv"
 	"github.com/lockstep/lockstep/internal/compute/pool"
@@ -26,16 +25,11 @@ func NewConv2D(name string, in, out int, window Window, seed uint64) (*Conv2D, e
 	if err := window.check(); err != nil {
 		return nil, fmt.Errorf("nn: layer %q: %w", name, err)
 	}
-	bound := 1 / math.Sqrt(float64(in)*float64(window.Size[0]*window.Size[1]))
-	weight, err := uniformParam(name+".weight", seed, bound, out, in, window.Size[0], window.Size[1])
+	drawn, err := uniformLayer(name, seed, float64(in)*float64(window.Size[0]*window.Size[1]), out, in, window.Size[0], window.Size[1])
 	if err != nil {
 		return nil, err
 	}
-	bias, err := uniformParam(name+".bias", seed, bound, out)
-	if err != nil {
-		return nil, err
-	}
-	return &Conv2D{weight, bias, window}, nil
+	return &Conv2D{drawn.Weight, drawn.Bias, window}, nil
 }
 
 // Params implements [Layer].

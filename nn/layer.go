@@ -61,12 +61,17 @@ func NewLinear(name string, in, out int, seed uint64) (*Linear, error) {
 	if in < 1 || out < 1 {
 		return nil, fmt.Errorf("nn: layer %q: %d inputs and %d outputs, want at least 1 of each", name, in, out)
 	}
-	bound := 1 / math.Sqrt(float64(in))
-	weight, err := uniformParam(name+".weight", seed, bound, out, in)
+	return uniformLayer(name, seed, float64(in), out, in)
+}
+
+// uniformLayer draws a weight of [out, …] and a bias of [out], for outputs that each add up so many inputs.
+func uniformLayer(name string, seed uint64, inputs float64, dims ...int) (*Linear, error) {
+	bound := 1 / math.Sqrt(inputs)
+	weight, err := uniformParam(name+".weight", seed, bound, dims...)
 	if err != nil {
 		return nil, err
 	}
-	bias, err := uniformParam(name+".bias", seed, bound, out)
+	bias, err := uniformParam(name+".bias", seed, bound, dims[0])
 	if err != nil {
 		return nil, err
 	}

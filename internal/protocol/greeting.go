@@ -1,7 +1,7 @@
 package protocol
 
 // Version changes whenever the coordinator and the workers of two releases could misread each other.
-const Version = 2
+const Version = 3
 
 // The messages that begin and end a worker's connection.
 type (
@@ -20,9 +20,10 @@ type (
 		Replicas int
 	}
 	// Ready answers Welcome, once the worker has built the job's program.
-	Ready struct{ StateBytes int }
-	// Spare tells a worker that every replica has a host already.
-	Spare struct{}
+	Ready struct {
+		StateBytes int
+		Local      bool // the coordinator's launcher has started it, so it has no link worth measuring
+	}
 	// Farewell is the coordinator's last message, and tells the worker not to come back.
 	Farewell struct {
 		Cause  FarewellCause
@@ -43,5 +44,4 @@ const (
 func (Hello) body()    {}
 func (Welcome) body()  {}
 func (Ready) body()    {}
-func (Spare) body()    {}
 func (Farewell) body() {}

@@ -36,8 +36,9 @@ type Body interface{ body() }
 
 // Bodies has one of each kind, but for Hello and Farewell, whose form every release shares.
 var Bodies = []Body{
-	Assign{}, Output{}, Partial{}, Computed{}, Reduced{}, Commit{}, Applied{}, Welcome{}, Ready{}, Spare{}, Load{}, Loaded{},
-	RequestState{}, State{}, Audit{}, Audited{}, Progress{}, AllReduceFailed{}, Fallback{}, Probe{}, Alive{}, Failed{},
+	Assign{}, Output{}, Partial{}, Computed{}, Reduced{}, Commit{}, Applied{}, Welcome{}, Ready{}, Audit{}, Audited{},
+	Load{}, Loaded{}, RequestState{}, State{}, Feed{}, EndFeed{}, CopyFailed{}, Spare{}, MeasureLink{}, LinkMeasured{},
+	Progress{}, AllReduceFailed{}, Fallback{}, Probe{}, Alive{}, Failed{},
 }
 
 // The messages of a round, in the order in which they are sent.
@@ -49,6 +50,7 @@ type (
 		SelfCommit bool     // the worker is alone, so it applies its total without waiting for a Commit
 		Peers      []string // the addresses of the peer group, by rank; empty if the group has not changed
 		Rank       int      // the receiver's place in Peers
+		Ownership  []int    // with Peers: how many parts of every tensor each rank adds up; empty if one each
 	}
 	// Output has, as its payload, what one replica returned for the run's caller.
 	Output struct{ Replica int }
@@ -58,8 +60,11 @@ type (
 	Computed struct{}
 	// Reduced reports that a worker holds the whole, finite total of an all-reduce. The payload is its nodes' summaries.
 	Reduced struct{ Bytes int }
-	// Commit orders a worker to apply the round's total, which is the payload unless the worker holds it.
-	Commit struct{ AllReduced bool }
+	// Commit orders a worker to apply the round's total, which is the payload unless a field says otherwise.
+	Commit struct {
+		AllReduced bool // the worker holds the total
+		Fed        bool // the total is the next in the feed that the worker has loaded
+	}
 	// Applied reports that a worker has applied the total. The payload is the summaries of Apply.
 	Applied struct {
 		Step                int64
@@ -68,37 +73,26 @@ type (
 		Stopped             bool // because the program ended the run
 		Samples             int64
 		Computing, Applying time.Duration // spent in the program since the last report
+		Replicas            int           // that were computed in that time
 	}
 )
 
-// The messages about the program's state, and about the audit.
+// The messages of the audit.
 type (
-	// Load orders a worker to take the payload as its state. Step 0 has none: it is the program's own first state.
-	Load struct{ Step int64 }
-	// Loaded answers Load.
-	Loaded struct{ Last bool }
-	// RequestState asks for the digest of the state, and with Upload for its tensors too.
-	RequestState struct{ Upload bool }
-	// State answers RequestState. Only an upload has the weights' names, the metrics and a payload.
-	State struct {
-		Step     int64
-		Digest   Digest
-		Uploaded bool
-		Weights  []string
-		Metrics  map[string]float64
-	}
 	// Audit orders a worker to compute one replica, only to hash what it returns.
 	Audit struct{ Replica int }
 	// Audited answers Audit.
 	Audited struct {
 		Step   int64
 		Digest Digest
+		Took   time.Duration // to compute the replica, without the hashing
+		Bytes  int           // of its partial
 	}
 )
 
 // The messages about faults.
 type (
-	// Progress reports that a slow transfer to a worker, or a copy of its state, is still moving.
+	// Progress reports that a slow transfer to a worker, or the hashing or copying of its state, is still moving.
 	Progress struct{}
 	// AllReduceFailed reports that a worker cannot finish an all-reduce.
 	AllReduceFailed struct{ Reason string }
@@ -119,10 +113,6 @@ func (Computed) body()        {}
 func (Reduced) body()         {}
 func (Commit) body()          {}
 func (Applied) body()         {}
-func (Load) body()            {}
-func (Loaded) body()          {}
-func (RequestState) body()    {}
-func (State) body()           {}
 func (Audit) body()           {}
 func (Audited) body()         {}
 func (Progress) body()        {}

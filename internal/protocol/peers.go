@@ -2,6 +2,9 @@ package protocol
 
 import "github.com/lockstep/lockstep/internal/protocol/tree"
 
+// MaxOwnership is the most parts of a tensor that one rank adds up, where another adds up one.
+const MaxOwnership = 4
+
 // A Shard is the bytes of one tensor from From up to To. One worker of an all-reduce adds it up.
 type Shard struct {
 	Key      string // the tensor's operation and name

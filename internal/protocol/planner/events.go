@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"time"
+
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 )
@@ -17,6 +19,8 @@ type (
 		Worker            WorkerID
 		Name, PeerAddress string
 		StateBytes        int
+		Threads           int
+		Local             bool // as in [protocol.Ready]
 	}
 	// Report is a message from a worker that has joined.
 	Report struct {
@@ -25,7 +29,14 @@ type (
 	}
 	// Lost is a worker whose connection has closed or fallen silent.
 	Lost struct{ Worker WorkerID }
-	// Saved says that the oldest checkpoint under way is on disk.
+	// Uploaded says that an expected upload is whole and in the run's folder, though not listed.
+	Uploaded struct {
+		Copy   protocol.CopyID
+		Digest protocol.Digest // of the bytes that came
+	}
+	// UploadFailed says that an expected upload has broken off.
+	UploadFailed struct{ Copy protocol.CopyID }
+	// Saved answers Save.
 	Saved struct{}
 	// Interrupt asks for a checkpoint, and then for the end of the run.
 	Interrupt struct{}
@@ -49,22 +60,31 @@ type (
 		Reports    []protocol.Message        // the members' Reduced, or else Partials that cover each replica once
 		Hosts      map[WorkerID][]tree.Range // the nodes that each worker computed
 		Members    []WorkerID                // that wait for the order
+		Followers  []WorkerID                // that wait for it too, and have the total from their feeds
 	}
 	// Record stores the summaries of the committed round, and hands its outputs to the run's caller.
 	Record struct {
 		Applied protocol.Message   // the first report of Apply
 		Outputs []protocol.Message // in replica order
 	}
-	// UseState saves a state that the workers agree on, or sends it to joiners, or both.
-	UseState struct {
-		State      protocol.Message
-		Checkpoint bool // Saved answers this
-		Final      bool // the checkpoint is that of the run's last step
-		Joiners    []WorkerID
+	// ExpectUpload has a copy written to the run's folder as it comes. The upload before it has been saved or dropped.
+	ExpectUpload struct {
+		Copy protocol.CopyID
+		Step int64
 	}
+	// Save lists the upload as a checkpoint, as the workers agree on it.
+	Save struct {
+		State protocol.State // the uploader's report
+		Final bool           // the checkpoint is that of the run's last step
+	}
+	// Relay passes a feed on, from the worker that sends it to the one that asks for it, until the feed ends.
+	Relay struct{ Copy protocol.CopyID }
+	// DropCopy gives up an upload or a relay, which may be over already.
+	DropCopy struct{ Copy protocol.CopyID }
 	// Restore returns the run to its last checkpoint, and has the members load that.
 	Restore struct {
-		Stamp   protocol.Stamp // the new incarnation, and the round that the checkpoint follows
+		Stamp   protocol.Stamp  // the new incarnation, and the round that the checkpoint follows
+		Copy    protocol.CopyID // under which each of them asks for the checkpoint's file; 0 at step 0
 		Members []WorkerID
 		Reason  string
 	}
@@ -74,6 +94,20 @@ type (
 	FellBack struct {
 		Reason   string
 		Failures int // all-reduces that have failed lately
+	}
+	// Replanned tells of new hosts or shares. It asks for nothing.
+	Replanned struct{ Reason string }
+	// AdviseOnExchange tells, once, that the links hold the run back. It asks for nothing.
+	AdviseOnExchange struct {
+		Exchange, Computing time.Duration // in a round on all workers: measured, or estimated if some are spares
+		Bytes               int           // of a total
+		Spares              int           // workers that are left out because of the exchange
+	}
+	// AdviseOnReplicas tells, once, that the job has too few replicas to keep its workers busy. It asks for nothing.
+	AdviseOnReplicas struct {
+		Workers  int
+		Idle     float64 // the part of their time that they wait
+		Replicas int     // that would keep them busy
 	}
 	// Refuse sends a worker away for good. The planner has forgotten the worker.
 	Refuse struct {
@@ -104,19 +138,27 @@ type HostsDiedError string
 
 func (e HostsDiedError) Error() string { return string(e) }
 
-func (Joined) event()    {}
-func (Report) event()    {}
-func (Lost) event()      {}
-func (Saved) event()     {}
-func (Interrupt) event() {}
-func (Tick) event()      {}
+func (Joined) event()       {}
+func (Report) event()       {}
+func (Lost) event()         {}
+func (Uploaded) event()     {}
+func (UploadFailed) event() {}
+func (Saved) event()        {}
+func (Interrupt) event()    {}
+func (Tick) event()         {}
 
-func (Send) action()       {}
-func (Commit) action()     {}
-func (Record) action()     {}
-func (UseState) action()   {}
-func (Restore) action()    {}
-func (Reassigned) action() {}
-func (FellBack) action()   {}
-func (Refuse) action()     {}
-func (End) action()        {}
+func (Send) action()             {}
+func (Commit) action()           {}
+func (Record) action()           {}
+func (ExpectUpload) action()     {}
+func (Save) action()             {}
+func (Relay) action()            {}
+func (DropCopy) action()         {}
+func (Restore) action()          {}
+func (Reassigned) action()       {}
+func (FellBack) action()         {}
+func (Replanned) action()        {}
+func (AdviseOnExchange) action() {}
+func (AdviseOnReplicas) action() {}
+func (Refuse) action()           {}
+func (End) action()              {}

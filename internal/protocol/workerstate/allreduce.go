@@ -39,6 +39,10 @@ func (m *Machine) startAllReduce(stamp protocol.Stamp, order protocol.Assign) {
 		m.fail(stamp, fmt.Sprintf("the coordinator gave this worker rank %d among %d", m.group.rank, len(m.group.addresses)))
 		return
 	}
+	if len(m.group.owners) == 0 {
+		m.fail(stamp, "the coordinator gave the shards no owners")
+		return
+	}
 	m.endAllReduce()
 	m.allReduce = &allReduce{
 		machine: m, group: m.group, stamp: stamp, order: order, waiting: map[protocol.Shard][]protocol.PeerMessage{},
@@ -68,7 +72,7 @@ func (m *Machine) endAllReduce() {
 
 // fallBack sends the partials to the coordinator after all, which comes to the same bits.
 func (m *Machine) fallBack() {
-	if m.allReduce != nil && m.overtaking == 0 {
+	if m.allReduce != nil && m.commits == 0 {
 		for _, partial := range m.allReduce.partials {
 			m.tasks = append(m.tasks, Run{Message: partial})
 		}

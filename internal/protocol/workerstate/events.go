@@ -17,7 +17,7 @@ type (
 		Concat  bool
 		Payload protocol.Payload
 	}
-	// Done ends the running task with its report, which has no body if the task was cancelled.
+	// Done ends the running task with its report, which has no body if the task was cancelled or has no answer.
 	Done struct{ Report protocol.Message }
 	// FromPeer is a message from another worker.
 	FromPeer struct{ Message protocol.PeerMessage }
@@ -39,9 +39,13 @@ type Action interface{ action() }
 
 // These are the tasks, which call the program. One runs at a time, and Done ends it.
 type (
-	// Run answers a Welcome, Load, Commit, Audit or RequestState. Given the Partial of
-	// an all-reduce that has failed, it reports that Partial once it has proved finite.
-	Run struct{ Message protocol.Message }
+	// Run answers a Welcome, Load, Commit, Audit or RequestState, and begins a Feed, which has no answer.
+	// Given the Partial of an all-reduce that has failed, it reports that Partial once it has proved finite.
+	// Where it cannot read its copy, its report is a CopyFailed.
+	Run struct {
+		Message protocol.Message
+		Feeds   []protocol.CopyID // each gets a Commit's total as it is before Apply
+	}
 	// Compute makes a node's Partial. It sends its replicas' Outputs to the coordinator as they come.
 	Compute struct {
 		Stamp protocol.Stamp
@@ -62,6 +66,12 @@ type (
 	}
 	// Cancel ends the running Compute before its next replica.
 	Cancel struct{}
+	// MeasureLink measures in the background, and then gives the coordinator its report.
+	MeasureLink struct{ Order protocol.MeasureLink }
+	// EndFeed ends one of the feeds that this worker sends.
+	EndFeed struct{ Order protocol.EndFeed }
+	// DropCopies gives up every copy that this worker sends or reads, those of the running task too.
+	DropCopies struct{}
 	// Add combines the terms of one shard along the tree, into the total.
 	Add struct{ Terms []protocol.PeerMessage }
 	// Store copies a Gather into the total.
@@ -84,12 +94,15 @@ func (Assembled) event() {}
 func (Trouble) event()   {}
 func (Tick) event()      {}
 
-func (Run) action()        {}
-func (Compute) action()    {}
-func (Send) action()       {}
-func (SendToPeer) action() {}
-func (Cancel) action()     {}
-func (Add) action()        {}
-func (Store) action()      {}
-func (Assemble) action()   {}
-func (Release) action()    {}
+func (Run) action()         {}
+func (Compute) action()     {}
+func (Send) action()        {}
+func (SendToPeer) action()  {}
+func (Cancel) action()      {}
+func (MeasureLink) action() {}
+func (EndFeed) action()     {}
+func (DropCopies) action()  {}
+func (Add) action()         {}
+func (Store) action()       {}
+func (Assemble) action()    {}
+func (Release) action()     {}

@@ -18,14 +18,17 @@ type Machine struct {
 	actions []Action
 	group   peerGroup
 
-	orders     []protocol.Message // not yet begun
-	overtaking int                // how many of those make the work in hand useless
-	tasks      []Action           // left of the order in hand
-	running    Action             // nil while no task runs
-	quiet      bool               // no order has come since the last Tick
+	orders  []protocol.Message // not yet begun
+	commits int                // among those; each makes the work in hand useless
+	tasks   []Action           // left of the order in hand
+	running Action             // nil while no task runs
+	quiet   bool               // no order has come since the last Tick
 
-	over   bool // no step is left
-	failed bool // the program has failed, and is not called again
+	feeds []protocol.CopyID // that joiners read from this worker
+
+	stateless bool // it waits for a Load
+	over      bool // no step is left
+	failed    bool // the program has failed, and is not called again
 
 	allReduce *allReduce             // nil unless one is under way
 	early     []protocol.PeerMessage // a peer may hear of a round before this worker does
@@ -62,27 +65,52 @@ func (m *Machine) Handle(event Event) []Action {
 	return m.actions
 }
 
-// overtakes reports whether an order shows that other workers have finished the round in hand.
-func overtakes(order protocol.Message) bool {
-	_, commits := order.Body.(protocol.Commit)
-	_, loads := order.Body.(protocol.Load)
-	return commits || loads
+func (m *Machine) enqueue(order protocol.Message) {
+	switch body := order.Body.(type) {
+	case protocol.MeasureLink:
+		m.do(MeasureLink{Order: body})
+		return
+	case protocol.Commit: // other workers have finished the round in hand
+		m.commits++
+		m.cancelTasks()
+	case protocol.Load, protocol.Spare: // nothing that came before them matters
+		m.orders, m.commits, m.feeds = slices.DeleteFunc(m.orders, isAboutState), 0, nil
+		m.cancelTasks()
+		m.do(DropCopies{})
+	}
+	m.orders = append(m.orders, order)
+	// The orders of later rounds must not hide that a joiner's copy is moving.
+	m.quiet = m.quiet && readsCopy(m.running)
 }
 
-func (m *Machine) enqueue(order protocol.Message) {
-	m.orders, m.quiet = append(m.orders, order), false
-	if overtakes(order) {
-		m.overtaking, m.tasks = m.overtaking+1, nil
-		if _, computing := m.running.(Compute); computing {
-			m.do(Cancel{})
-		}
+func isAboutState(order protocol.Message) bool {
+	switch order.Body.(type) {
+	case protocol.Welcome, protocol.Probe, protocol.Failed:
+		return false
+	default:
+		return true
+	}
+}
+
+func readsCopy(task Action) bool {
+	run, _ := task.(Run)
+	load, _ := run.Message.Body.(protocol.Load)
+	commit, _ := run.Message.Body.(protocol.Commit)
+	return load.Copy != 0 || commit.Fed
+}
+
+func (m *Machine) cancelTasks() {
+	m.tasks = nil
+	if _, computing := m.running.(Compute); computing {
+		m.do(Cancel{})
 	}
 }
 
 func (m *Machine) dequeue() protocol.Message {
 	order := m.orders[0]
-	if m.orders = slices.Delete(m.orders, 0, 1); overtakes(order) {
-		m.overtaking--
+	m.orders[0], m.orders = protocol.Message{}, m.orders[1:]
+	if _, commits := order.Body.(protocol.Commit); commits {
+		m.commits--
 	}
 	return order
 }
@@ -96,6 +124,10 @@ func (m *Machine) obey(order protocol.Message) {
 		m.fail(order.Stamp, cmp.Or(failed.Reason, "the coordinator gave an order before the job"))
 		return
 	}
+	if _, loads := order.Body.(protocol.Load); m.stateless && !loads && isAboutState(order) {
+		return
+	}
+	task := Run{Message: order}
 	switch body := order.Body.(type) {
 	case protocol.Assign:
 		m.assign(order.Stamp, body)
@@ -105,11 +137,23 @@ func (m *Machine) obey(order protocol.Message) {
 			m.fail(order.Stamp, "the coordinator committed an all-reduce that this worker has not finished")
 			return
 		} else if body.AllReduced {
-			order.Payload = m.allReduce.total
+			task.Message.Payload = m.allReduce.total
 		}
+		task.Feeds = m.feeds
 		m.endAllReduce()
 	case protocol.Load:
+		m.stateless = false
 		m.endAllReduce()
+	case protocol.Spare:
+		m.stateless = true
+		m.endAllReduce()
+		return
+	case protocol.Feed:
+		m.feeds = append(slices.Clip(m.feeds), body.Copy)
+	case protocol.EndFeed:
+		m.feeds = slices.DeleteFunc(slices.Clone(m.feeds), func(id protocol.CopyID) bool { return id == body.Copy })
+		m.do(EndFeed{Order: body})
+		return
 	case protocol.Fallback:
 		m.fallBack()
 		return
@@ -124,17 +168,17 @@ func (m *Machine) obey(order protocol.Message) {
 		m.fail(order.Stamp, body.Reason)
 		return
 	}
-	m.tasks = append(m.tasks, Run{Message: order})
+	m.tasks = append(m.tasks, task)
 }
 
 func (m *Machine) assign(stamp protocol.Stamp, order protocol.Assign) {
 	if len(order.Peers) > 0 {
-		m.group.addresses, m.group.rank = order.Peers, order.Rank
+		m.group.addresses, m.group.rank, m.group.owners = order.Peers, order.Rank, ownersOf(len(order.Peers), order.Ownership)
 	}
 	m.early = slices.DeleteFunc(m.early, func(early protocol.PeerMessage) bool {
 		return early.Stamp.Incarnation != stamp.Incarnation || early.Stamp.Round < stamp.Round
 	})
-	if m.over || m.overtaking > 0 {
+	if m.over || m.commits > 0 {
 		return
 	}
 	for _, node := range order.Nodes {
@@ -163,6 +207,8 @@ func (m *Machine) finishTask(report protocol.Message) {
 		m.over = body.Last
 	case protocol.Loaded:
 		m.over = body.Last
+	case protocol.CopyFailed:
+		m.stateless = true
 	case protocol.Failed:
 		m.failed = true
 	}
@@ -173,8 +219,8 @@ func (m *Machine) finishTask(report protocol.Message) {
 // A round that is over within a tick sends nothing.
 func (m *Machine) reportProgress(receiving bool) {
 	run, _ := m.running.(Run)
-	_, copying := run.Message.Body.(protocol.RequestState)
-	if load, _ := run.Message.Body.(protocol.Load); m.quiet && (receiving || copying || load.Step > 0) {
+	_, hashing := run.Message.Body.(protocol.RequestState)
+	if _, copying := run.Message.Body.(protocol.Feed); m.quiet && (receiving || hashing || copying) {
 		m.send(protocol.Stamp{}, protocol.Progress{}, nil)
 	}
 	m.quiet = true

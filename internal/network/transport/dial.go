@@ -33,6 +33,31 @@ func dialersOf(ctx context.Context) Dialers {
 	return d
 }
 
+// watchedDialer tells of the connection that gRPC makes with it, which gRPC keeps to itself.
+type watchedDialer struct {
+	usual    DialFunc
+	received *atomic.Int64
+	sameHost atomic.Bool
+}
+
+func (d *watchedDialer) dial(ctx context.Context, address string) (net.Conn, error) {
+	conn, err := d.usual.dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	d.sameHost.Store(staysOnHost(conn))
+	return countedConn{conn, d.received}, nil
+}
+
+func staysOnHost(conn net.Conn) bool {
+	local, _ := conn.LocalAddr().(*net.TCPAddr)
+	remote, _ := conn.RemoteAddr().(*net.TCPAddr)
+	if local == nil || remote == nil {
+		return conn.RemoteAddr().Network() == "unix"
+	}
+	return remote.IP.IsLoopback() || remote.IP.Equal(local.IP)
+}
+
 // countedConn counts the bytes that arrive. It sits below TLS and gRPC, which hand over nothing until a whole piece is there.
 type countedConn struct {
 	net.Conn

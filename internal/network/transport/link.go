@@ -27,7 +27,7 @@ var ErrSilent = errors.New("no heartbeat for 5 s")
 type Link struct {
 	stream  wire.Stream
 	buffers *pool.Buffers
-	outbox  *outbox[protocol.Message]
+	outbox  *Outbox[protocol.Message]
 	ctx     context.Context //nolint:containedctx // the link's lifetime
 	cancel  context.CancelCauseFunc
 	running sync.WaitGroup
@@ -41,15 +41,15 @@ type Link struct {
 
 // newLink starts sending on stream. The link stops once ctx ends, which must also make the stream's calls return.
 func newLink(ctx context.Context, cancel context.CancelCauseFunc, stream wire.Stream, bytes *atomic.Int64, buffers *pool.Buffers) *Link {
-	l := &Link{stream: stream, buffers: buffers, outbox: newOutbox[protocol.Message](), ctx: ctx, cancel: cancel, bytes: bytes}
+	l := &Link{stream: stream, buffers: buffers, outbox: NewOutbox[protocol.Message](), ctx: ctx, cancel: cancel, bytes: bytes}
 	// A failed write breaks the stream. Receive learns why, after what the other side said last.
-	l.running.Go(func() { _ = l.outbox.drain(ctx, l.write) })
+	l.running.Go(func() { _ = l.outbox.Drain(ctx, l.write) })
 	l.running.Go(l.beat)
 	return l
 }
 
 // Send queues a message, and never blocks.
-func (l *Link) Send(m protocol.Message) { l.outbox.put(m) }
+func (l *Link) Send(m protocol.Message) { l.outbox.Put(m) }
 
 func (l *Link) write(batch []protocol.Message) error {
 	for _, m := range batch {

@@ -5,17 +5,19 @@ import (
 	"sync"
 )
 
-// An outbox holds messages for one sending goroutine. Putting never blocks, whereas
+// An Outbox holds messages for one sending goroutine. Putting never blocks, whereas
 // a write to a frozen peer does so without limit. The planner bounds what is queued.
-type outbox[T any] struct {
+type Outbox[T any] struct {
 	mu     sync.Mutex
 	queue  []T
 	filled chan struct{}
 }
 
-func newOutbox[T any]() *outbox[T] { return &outbox[T]{filled: make(chan struct{}, 1)} }
+// NewOutbox returns an empty outbox.
+func NewOutbox[T any]() *Outbox[T] { return &Outbox[T]{filled: make(chan struct{}, 1)} }
 
-func (o *outbox[T]) put(message T) {
+// Put queues a message.
+func (o *Outbox[T]) Put(message T) {
 	o.mu.Lock()
 	o.queue = append(o.queue, message)
 	o.mu.Unlock()
@@ -25,8 +27,8 @@ func (o *outbox[T]) put(message T) {
 	}
 }
 
-// drain calls send with whatever is queued, until send fails or ctx ends.
-func (o *outbox[T]) drain(ctx context.Context, send func(batch []T) error) error {
+// Drain calls send with whatever is queued, until send fails or ctx ends.
+func (o *Outbox[T]) Drain(ctx context.Context, send func(batch []T) error) error {
 	var batch []T
 	for {
 		select {

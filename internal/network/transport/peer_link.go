@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"sync/atomic"
@@ -26,7 +25,7 @@ var helloGuard = sharedmem.NewGuard()
 
 // A peerLink is this worker's connection to one peer.
 type peerLink struct {
-	outbox    *outbox[peerMessage]
+	outbox    *Outbox[peerMessage]
 	ctx       context.Context //nolint:containedctx // the link's lifetime
 	cancel    context.CancelFunc
 	connected atomic.Bool
@@ -48,11 +47,11 @@ func (p *Peers) Send(address string, m protocol.PeerMessage) workerstate.Event {
 	}
 	// Dropped packets take seconds to become an error, and no step should wait for that twice.
 	if link.used = true; link.overdue && !link.connected.Load() {
-		return unreachable(address, errors.New("no answer"))
+		return unreachable(address, errNoAnswer)
 	}
 	span := wire.SpanOf(m)
 	span.Lease.Retain()
-	link.outbox.put(peerMessage{m, p.guard.Share(span.Data)})
+	link.outbox.Put(peerMessage{m, p.guard.Share(span.Data)})
 	return nil
 }
 
@@ -74,7 +73,7 @@ func (p *Peers) EndAllReduce(disconnect bool) {
 }
 
 func (p *Peers) connect(address string) *peerLink {
-	link := &peerLink{outbox: newOutbox[peerMessage]()}
+	link := &peerLink{outbox: NewOutbox[peerMessage]()}
 	link.ctx, link.cancel = context.WithCancel(p.ctx)
 	p.links[address] = link
 	p.running.Go(func() {
@@ -104,7 +103,7 @@ func (p *Peers) send(link *peerLink, address string) error {
 		return err
 	}
 	link.connected.Store(true)
-	return link.outbox.drain(link.ctx, func(batch []peerMessage) (err error) {
+	return link.outbox.Drain(link.ctx, func(batch []peerMessage) (err error) {
 		var out net.Buffers
 		for _, queued := range batch {
 			defer wire.SpanOf(queued.message).Lease.Release()
@@ -137,12 +136,8 @@ func sayHello(conn net.Conn, local bool) (canShare bool, err error) {
 		offer = helloGuard.Share(nil)
 	}
 	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout)) // this fails only once the connection is closed
-	var answer [1]byte
-	hello, _ := wire.AppendPeer(nil, protocol.PeerMessage{}, offer) // only a key can fail to marshal
-	if _, err = hello.WriteTo(conn); err == nil {
-		_, err = io.ReadFull(conn, answer[:])
-	}
-	return local && answer[0] == shareMemory, errors.Join(err, conn.SetDeadline(time.Time{}))
+	answer, err := ask(conn, wire.Opening{Purpose: wire.Shards, Shared: offer})
+	return local && answer == shareMemory, errors.Join(err, conn.SetDeadline(time.Time{}))
 }
 
 // bufferedConn sits below TLS. A read flushes it, as a handshake waits for the answer to what it has written.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -24,12 +25,6 @@ import (
 // acceptRetry is the wait after a failed Accept, as when the process is out of files.
 const acceptRetry = 100 * time.Millisecond
 
-// The answers to a connection's first message.
-const (
-	sendBytes byte = iota
-	shareMemory
-)
-
 // PeersConfig configures [ListenForPeers].
 type PeersConfig struct {
 	Address     string // under which other workers reach the listener
@@ -41,7 +36,7 @@ type PeersConfig struct {
 // Peers is a worker's connections to and from other workers. Each carries messages one way.
 //
 // They are not gRPC's, which copies every byte three more times. They have no heartbeats either:
-// the planner sees when an all-reduce stalls. One goroutine calls the methods.
+// the planner sees when an all-reduce stalls. One goroutine calls the methods, but for those about streams.
 type Peers struct {
 	config   PeersConfig
 	ctx      context.Context //nolint:containedctx // the lifetime of all connections
@@ -54,6 +49,8 @@ type Peers struct {
 
 	guard *sharedmem.Guard
 	links map[string]*peerLink // outgoing, by address
+
+	joiners waitingJoiners
 }
 
 // ListenForPeers accepts connections on the listener, and on a socket in the folder if there is one, until Close.
@@ -109,7 +106,7 @@ func (p *Peers) accept(listener net.Listener) {
 		for p.ctx.Err() == nil {
 			conn, err := listener.Accept()
 			if accepted, ok := conn.(*acceptedConn); ok {
-				p.running.Go(func() { p.receive(accepted) })
+				p.running.Go(func() { p.serve(accepted) })
 			} else if !errors.Is(err, net.ErrClosed) {
 				time.Sleep(acceptRetry)
 			}
@@ -117,8 +114,8 @@ func (p *Peers) accept(listener net.Listener) {
 	})
 }
 
-// receive reads one connection until it fails. Its sender reports that, or else the all-reduce stalls.
-func (p *Peers) receive(raw *acceptedConn) {
+// serve does what a connection's opening asks for, until the connection fails.
+func (p *Peers) serve(raw *acceptedConn) {
 	ctx, cancel := context.WithCancel(p.ctx)
 	defer cancel()
 	closeWith(ctx, raw)
@@ -128,22 +125,36 @@ func (p *Peers) receive(raw *acceptedConn) {
 	if config := p.config.Credentials.config; config != nil && !local {
 		conn = tls.Server(raw, config)
 	}
-	reader := bufio.NewReader(conn)
-	m, err := wire.ReadPeer(reader, p.config.Buffers)
+	opening, err := wire.ReadOpening(conn)
 	if err != nil {
 		return
 	}
 	raw.exempt()
-	raw.received = &p.received // from here on the bytes are a member's, and count as progress
-	p.received.Add(1)
 	// Only a process that could open the folder's socket may name memory to be read.
 	answer := sendBytes
-	if local && wire.SpanOf(m).Shared.Read(nil) == nil {
+	if local && opening.Purpose == wire.Shards && opening.Shared.Read(nil) == nil {
 		answer = shareMemory
 	}
-	_, err = conn.Write([]byte{answer})
-	for err = errors.Join(err, raw.SetDeadline(time.Time{})); err == nil; {
-		if m, err = wire.ReadPeer(reader, p.config.Buffers); err != nil || answer != shareMemory && wire.SpanOf(m).Shared.Valid() {
+	if _, err = conn.Write([]byte{answer}); errors.Join(err, raw.SetDeadline(time.Time{})) != nil {
+		return
+	}
+	switch opening.Purpose {
+	case wire.Shards:
+		raw.received = &p.received // from here on the bytes are a member's, and count as progress
+		p.received.Add(1)
+		p.receiveShards(bufio.NewReader(conn), answer == shareMemory)
+	case wire.Echo:
+		echo(conn)
+	case wire.FetchCopy:
+		p.joiners.offer(ctx, opening, conn, cancel)
+	}
+}
+
+// receiveShards reads until that fails. The sender reports that, or else the all-reduce stalls.
+func (p *Peers) receiveShards(r io.Reader, mayShare bool) {
+	for {
+		m, err := wire.ReadPeer(r, p.config.Buffers)
+		if err != nil || !mayShare && wire.SpanOf(m).Shared.Valid() {
 			return
 		}
 		p.post(workerstate.FromPeer{Message: m})

@@ -39,6 +39,7 @@ type Server struct {
 	grpc     *grpc.Server
 	serving  sync.WaitGroup
 	arrivals chan Arrival
+	copies   chan Copy
 	stopped  chan struct{} // nobody takes arrivals any more
 }
 
@@ -51,7 +52,10 @@ type Arrival struct {
 
 // Serve serves workers and readers on the listener until Stop.
 func Serve(listener net.Listener, config ServerConfig) *Server {
-	s := &Server{config: config, grpc: newGRPCServer(config.Credentials), arrivals: make(chan Arrival, 16), stopped: make(chan struct{})}
+	s := &Server{
+		config: config, grpc: newGRPCServer(config.Credentials),
+		arrivals: make(chan Arrival, 16), copies: make(chan Copy), stopped: make(chan struct{}),
+	}
 	pb.RegisterCoordinatorServer(s.grpc, s)
 	pb.RegisterReaderServer(s.grpc, config.Readers)
 	s.serving.Go(func() { _ = s.grpc.Serve(LimitConnections(listener)) }) // it ends with Stop
@@ -61,7 +65,7 @@ func Serve(listener net.Listener, config ServerConfig) *Server {
 // Arrivals is what the workers send.
 func (s *Server) Arrivals() <-chan Arrival { return s.arrivals }
 
-// Stop closes the listener and every link.
+// Stop closes the listener, and every link and stream.
 func (s *Server) Stop() {
 	close(s.stopped)
 	s.grpc.Stop()

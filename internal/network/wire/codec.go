@@ -15,7 +15,10 @@ type chunk struct {
 	lease *pool.Lease // of data, when sending
 }
 
-// Codec is gRPC's codec for a Stream: protobuf for messages, and the bare bytes for chunks. Both ends know which comes next.
+// A piece is the next bytes of a byte stream, however many the sender has written.
+type piece struct{ data mem.BufferSlice }
+
+// Codec is gRPC's codec for a Stream: protobuf for messages, and the bare bytes for chunks and pieces. Both ends know which comes next.
 type Codec struct{}
 
 // Name implements gRPC's CodecV2.
@@ -31,6 +34,8 @@ func (Codec) Marshal(v any) (mem.BufferSlice, error) {
 		}
 		data := v.data
 		return mem.BufferSlice{mem.NewBuffer(&data, releaser{v.lease.Retain()})}, nil
+	case *piece:
+		return v.data, nil
 	case proto.Message:
 		data, err := proto.Marshal(v)
 		return mem.BufferSlice{mem.SliceBuffer(data)}, err
@@ -47,6 +52,10 @@ func (Codec) Unmarshal(data mem.BufferSlice, v any) error {
 			return fmt.Errorf("a chunk has %d bytes in place of %d", data.Len(), len(v.data))
 		}
 		data.CopyTo(v.data)
+		return nil
+	case *piece:
+		data.Ref()
+		v.data = data
 		return nil
 	case proto.Message:
 		buffer := data.MaterializeToBuffer(mem.DefaultBufferPool())

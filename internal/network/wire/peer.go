@@ -16,7 +16,7 @@ import (
 // maxPeerFrame is room for the longest key and the highest rank, about twice over.
 const maxPeerFrame = 1 << 10
 
-// A peerFrame travels in CBOR, after its length in two bytes. The shard's bytes follow, unless they are in shared memory.
+// A peerFrame describes a message between peers. The shard's bytes follow, unless they are in shared memory.
 type peerFrame struct {
 	Message protocol.PeerMessage // without its payload
 	DType   tensor.DType
@@ -53,8 +53,8 @@ func (s Span) Bytes() int { return len(s.Data) }
 func AppendPeer(out net.Buffers, m protocol.PeerMessage, shared sharedmem.Ref) (net.Buffers, error) {
 	span := SpanOf(m)
 	m.Payload = nil
-	frame, err := encoder.Marshal(peerFrame{Message: m, DType: span.DType, Dims: span.Dims, Shared: shared})
-	if out = append(out, append(binary.BigEndian.AppendUint16(nil, uint16(len(frame))), frame...)); len(span.Data) > 0 && !shared.Valid() {
+	frame, err := marshalShort(peerFrame{Message: m, DType: span.DType, Dims: span.Dims, Shared: shared})
+	if out = append(out, frame); len(span.Data) > 0 && !shared.Valid() {
 		out = append(out, span.Data)
 	}
 	return out, err
@@ -67,14 +67,7 @@ func ReadPeer(r io.Reader, buffers *pool.Buffers) (m protocol.PeerMessage, err e
 		return err
 	}
 	var frame peerFrame
-	var length uint16
-	if err := binary.Read(r, binary.BigEndian, &length); err != nil || length > maxPeerFrame {
-		return m, cmp.Or(err, fmt.Errorf("a peer's frame has %d bytes, and may have %d", length, maxPeerFrame))
-	}
-	data := make([]byte, length)
-	if err = fill(data); err == nil {
-		err = decoder.Unmarshal(data, &frame)
-	}
+	err = readShort(r, &frame)
 	m = frame.Message
 	span := Span{DType: frame.DType, Dims: frame.Dims, Offset: m.Shard.From, Shared: frame.Shared, Received: true}
 	if err == nil && (m.Kind == protocol.Scatter || m.Kind == protocol.Broadcast || m.Kind == protocol.Gather) {
@@ -87,4 +80,22 @@ func ReadPeer(r io.Reader, buffers *pool.Buffers) (m protocol.PeerMessage, err e
 	}
 	m.Payload = span
 	return m, err
+}
+
+// marshalShort returns a frame in CBOR, after its length in two bytes.
+func marshalShort(frame any) ([]byte, error) {
+	data, err := encoder.Marshal(frame)
+	return append(binary.BigEndian.AppendUint16(nil, uint16(len(data))), data...), err
+}
+
+func readShort(r io.Reader, frame any) error {
+	var length uint16
+	if err := binary.Read(r, binary.BigEndian, &length); err != nil || length > maxPeerFrame {
+		return cmp.Or(err, fmt.Errorf("a peer's frame has %d bytes, and may have %d", length, maxPeerFrame))
+	}
+	data := make([]byte, length)
+	if _, err := io.ReadFull(r, data); err != nil {
+		return err
+	}
+	return decoder.Unmarshal(data, frame)
 }

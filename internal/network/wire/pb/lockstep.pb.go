@@ -509,10 +509,11 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x0egossip_address\x18\t \x01(\tR\rgossipAddress\"8\n" +
 	"\bFarewell\x12\x14\n" +
 	"\x05cause\x18\x01 \x01(\x05R\x05cause\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason2\x7f\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason2\xb3\x01\n" +
 	"\vCoordinator\x128\n" +
 	"\x06Attach\x12\x14.lockstep.v1.Message\x1a\x14.lockstep.v1.Message(\x010\x01\x126\n" +
-	"\x05Fetch\x12\x19.lockstep.v1.FetchRequest\x1a\x12.lockstep.v1.Block2B\n" +
+	"\x05Fetch\x12\x19.lockstep.v1.FetchRequest\x1a\x12.lockstep.v1.Block\x122\n" +
+	"\x04Open\x12\x12.lockstep.v1.Block\x1a\x12.lockstep.v1.Block(\x010\x012B\n" +
 	"\x06Reader\x128\n" +
 	"\x04Read\x12\x18.lockstep.v1.ReadRequest\x1a\x16.lockstep.v1.ReadReplyB<Z:github.com/lockstep/lockstep/internal/network/wire/pbb\x06proto3"
 
@@ -543,12 +544,14 @@ var file_lockstep_proto_depIdxs = []int32{
 	6, // 1: lockstep.v1.Message.farewell:type_name -> lockstep.v1.Farewell
 	4, // 2: lockstep.v1.Coordinator.Attach:input_type -> lockstep.v1.Message
 	2, // 3: lockstep.v1.Coordinator.Fetch:input_type -> lockstep.v1.FetchRequest
-	0, // 4: lockstep.v1.Reader.Read:input_type -> lockstep.v1.ReadRequest
-	4, // 5: lockstep.v1.Coordinator.Attach:output_type -> lockstep.v1.Message
-	3, // 6: lockstep.v1.Coordinator.Fetch:output_type -> lockstep.v1.Block
-	1, // 7: lockstep.v1.Reader.Read:output_type -> lockstep.v1.ReadReply
-	5, // [5:8] is the sub-list for method output_type
-	2, // [2:5] is the sub-list for method input_type
+	3, // 4: lockstep.v1.Coordinator.Open:input_type -> lockstep.v1.Block
+	0, // 5: lockstep.v1.Reader.Read:input_type -> lockstep.v1.ReadRequest
+	4, // 6: lockstep.v1.Coordinator.Attach:output_type -> lockstep.v1.Message
+	3, // 7: lockstep.v1.Coordinator.Fetch:output_type -> lockstep.v1.Block
+	3, // 8: lockstep.v1.Coordinator.Open:output_type -> lockstep.v1.Block
+	1, // 9: lockstep.v1.Reader.Read:output_type -> lockstep.v1.ReadReply
+	6, // [6:10] is the sub-list for method output_type
+	2, // [2:6] is the sub-list for method input_type
 	2, // [2:2] is the sub-list for extension type_name
 	2, // [2:2] is the sub-list for extension extendee
 	0, // [0:2] is the sub-list for field type_name

@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	Coordinator_Attach_FullMethodName = "/lockstep.v1.Coordinator/Attach"
 	Coordinator_Fetch_FullMethodName  = "/lockstep.v1.Coordinator/Fetch"
+	Coordinator_Open_FullMethodName   = "/lockstep.v1.Coordinator/Open"
 )
 
 // CoordinatorClient is the client API for Coordinator service.
@@ -35,6 +36,10 @@ type CoordinatorClient interface {
 	Attach(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Message, Message], error)
 	// Fetch returns one block of one of the job's inputs.
 	Fetch(ctx context.Context, in *FetchRequest, opts ...grpc.CallOption) (*Block, error)
+	// Open carries a stream of bytes, such as a copy of the state, on a
+	// connection of its own. It begins with an Opening of package wire. The
+	// Blocks travel as their bare bytes, and are not protobuf.
+	Open(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Block, Block], error)
 }
 
 type coordinatorClient struct {
@@ -68,6 +73,19 @@ func (c *coordinatorClient) Fetch(ctx context.Context, in *FetchRequest, opts ..
 	return out, nil
 }
 
+func (c *coordinatorClient) Open(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Block, Block], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Coordinator_ServiceDesc.Streams[1], Coordinator_Open_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[Block, Block]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Coordinator_OpenClient = grpc.BidiStreamingClient[Block, Block]
+
 // CoordinatorServer is the server API for Coordinator service.
 // All implementations must embed UnimplementedCoordinatorServer
 // for forward compatibility.
@@ -80,6 +98,10 @@ type CoordinatorServer interface {
 	Attach(grpc.BidiStreamingServer[Message, Message]) error
 	// Fetch returns one block of one of the job's inputs.
 	Fetch(context.Context, *FetchRequest) (*Block, error)
+	// Open carries a stream of bytes, such as a copy of the state, on a
+	// connection of its own. It begins with an Opening of package wire. The
+	// Blocks travel as their bare bytes, and are not protobuf.
+	Open(grpc.BidiStreamingServer[Block, Block]) error
 	mustEmbedUnimplementedCoordinatorServer()
 }
 
@@ -95,6 +117,9 @@ func (UnimplementedCoordinatorServer) Attach(grpc.BidiStreamingServer[Message, M
 }
 func (UnimplementedCoordinatorServer) Fetch(context.Context, *FetchRequest) (*Block, error) {
 	return nil, status.Error(codes.Unimplemented, "method Fetch not implemented")
+}
+func (UnimplementedCoordinatorServer) Open(grpc.BidiStreamingServer[Block, Block]) error {
+	return status.Error(codes.Unimplemented, "method Open not implemented")
 }
 func (UnimplementedCoordinatorServer) mustEmbedUnimplementedCoordinatorServer() {}
 func (UnimplementedCoordinatorServer) testEmbeddedByValue()                     {}
@@ -142,6 +167,13 @@ func _Coordinator_Fetch_Handler(srv interface{}, ctx context.Context, dec func(i
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Coordinator_Open_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(CoordinatorServer).Open(&grpc.GenericServerStream[Block, Block]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Coordinator_OpenServer = grpc.BidiStreamingServer[Block, Block]
+
 // Coordinator_ServiceDesc is the grpc.ServiceDesc for Coordinator service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -158,6 +190,12 @@ var Coordinator_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Attach",
 			Handler:       _Coordinator_Attach_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Open",
+			Handler:       _Coordinator_Open_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},

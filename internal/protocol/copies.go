@@ -21,6 +21,7 @@ type (
 	// State answers RequestState. An uploader sends it once it has taken its snapshot, with the metrics in place of the digest.
 	State struct {
 		Step    int64
+		Upload  CopyID // as in the request
 		Digest  Digest
 		Metrics map[string]float64
 	}

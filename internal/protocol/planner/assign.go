@@ -46,7 +46,7 @@ func (p *Planner) roundDeadline() time.Duration {
 	switch r := &p.round; {
 	case r.group == nil:
 		return r.assigned + p.timeout()
-	case r.longest == 0 || len(r.group.workers) == 1: // a round that is long for all workers stays an all-reduce
+	case r.longest == 0 || len(r.group.hosts) == 1: // a round that is long for all workers stays an all-reduce
 		return Never
 	default:
 		return max(r.started+p.timeout(), r.stallsAt)
@@ -58,8 +58,8 @@ func (p *Planner) noteProgress(w *worker) {
 	if len(w.nodes) > 0 {
 		p.round.stallsAt = p.now + stallTime
 	}
-	if p.pause.awaits(w) {
-		p.pause.deadline = p.now + stallTime
+	if p.hold.isOn() && (p.isHeldFor(w) || slices.ContainsFunc(p.followersOf(w), p.isHeldFor)) {
+		p.hold.putOff(p.now + stallTime)
 	}
 }
 
@@ -88,30 +88,22 @@ func (p *Planner) assignMissing() {
 	}
 }
 
+// reassign divides ranges evenly, as it is a remedy for one round.
 func (p *Planner) reassign(hosts []*worker, ranges []tree.Range, reason string, asBackup bool) {
-	if len(hosts) > 0 && len(ranges) > 0 {
-		p.round.reassigned = true
-		p.do(Reassigned{Reason: reason})
-	}
-	p.assignEvenly(hosts, ranges, asBackup)
-}
-
-func (p *Planner) assignEvenly(hosts []*worker, ranges []tree.Range, asBackup bool) {
 	if len(hosts) == 0 {
 		return
 	}
-	p.round.unassigned = ""
+	if p.round.unassigned = ""; len(ranges) > 0 {
+		p.round.reassigned = true
+		p.do(Reassigned{Reason: reason})
+	}
 	for i, nodes := range tree.Divide(p.config.Replicas, ranges, len(hosts)) {
 		if len(nodes) == 0 {
 			break
 		}
-		w, order := hosts[i], protocol.Assign{Nodes: nodes, AllReduce: p.round.group != nil, SelfCommit: p.round.selfCommit}
-		// Listing the peers in every order would make a round's messages grow with the square of the workers.
-		if order.AllReduce && w.group != p.round.group {
-			w.group, order.Peers, order.Rank = p.round.group, p.round.group.addresses, i
-		}
+		w := hosts[i]
 		w.nodes, w.isBackup, p.round.assigned = slices.Concat(w.nodes, nodes), asBackup, p.now
-		p.send(w, p.round.number, order)
+		p.send(w, p.round.number, protocol.Assign{Nodes: nodes})
 	}
 }
 

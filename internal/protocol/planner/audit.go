@@ -24,10 +24,16 @@ type audits struct {
 	replica    int
 	started    time.Duration
 	comparison comparison
+	scale      float64 // from the time that its replica takes to that of a usual one
 }
 
-func (p *Planner) auditMayStart(w *worker) bool {
-	return p.config.Audit && (!w.audited || p.round.number >= p.audits.due)
+func (w *worker) awaitsAudit() bool { return w.isPrompt() && !w.audited }
+
+// canVouch is true of a worker whose results others can be held to.
+func (w *worker) canVouch() bool { return w.isSource() && !w.follows() }
+
+func (p *Planner) auditMayStart() bool {
+	return p.config.Audit && (p.round.number >= p.audits.due || slices.ContainsFunc(p.workers.all, (*worker).awaitsAudit))
 }
 
 // startAudit asks the workers that are new in this round, or else two others when that is due.
@@ -40,11 +46,11 @@ func (p *Planner) startAudit() {
 	if slices.ContainsFunc(a.comparison.awaited, p.workers.has) && p.now-a.started < p.timeout() {
 		return
 	}
-	auditors := p.workers.where(func(w *worker) bool { return w.isPrompt() && !w.audited })
+	auditors := p.workers.where((*worker).awaitsAudit)
 	if len(auditors) == 0 && round < a.due {
 		return
 	}
-	hosts := p.workers.where((*worker).canHost)
+	hosts := p.workers.where(func(w *worker) bool { return w.isPrompt() && w.canVouch() })
 	if len(hosts) == 0 {
 		return
 	}
@@ -58,9 +64,14 @@ func (p *Planner) startAudit() {
 	case round >= a.due: // with one source, joiners that keep coming would take the blame for an impure program for ever
 		a.due, sources = round+auditEvery, 2
 	}
-	for i := a.count; len(auditors) < 2 || count(auditors, (*worker).isSource) < sources; i++ {
+	for i := a.count; len(auditors) < 2 || count(auditors, (*worker).canVouch) < sources; i++ {
 		if host := hosts[i%len(hosts)]; len(hosts) == 1 || !slices.Contains(auditors, host) {
 			auditors = append(auditors, host)
+		}
+	}
+	for _, w := range auditors {
+		if w.isOnTrial() {
+			auditors = append(auditors, w)
 		}
 	}
 	a.round, a.replica, a.started, a.comparison = round, replica, p.now, comparison{awaited: auditors}
@@ -71,6 +82,8 @@ func (p *Planner) startAudit() {
 
 func (p *Planner) audited(w *worker, m protocol.Message, report protocol.Audited) {
 	a := &p.audits
+	p.timeAudit(w, report)
+	defer p.finishTimings()
 	if m.Stamp.Round != a.round || !a.comparison.take(w) {
 		return
 	}
@@ -81,7 +94,7 @@ func (p *Planner) audited(w *worker, m protocol.Message, report protocol.Audited
 		}
 		return fmt.Sprintf("step %d: the audit found that replica %d gave different bits in %s %s", report.Step, a.replica, name, where)
 	}
-	for _, passed := range p.compare(&a.comparison, answer{w, report.Digest}, w.trusted, describe) {
+	for _, passed := range p.compare(&a.comparison, answer{w, report.Digest}, w.canVouch(), describe) {
 		a.comparison.reference.worker.audited, passed.audited, passed.trusted = true, true, true
 	}
 }

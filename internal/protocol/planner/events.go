@@ -99,9 +99,9 @@ type (
 	Replanned struct{ Reason string }
 	// AdviseOnExchange tells, once, that the links hold the run back. It asks for nothing.
 	AdviseOnExchange struct {
-		Exchange, Computing time.Duration // in a round on all workers: measured, or estimated if some are spares
+		Exchange, Computing time.Duration // in a round on all workers: measured, or else estimated
 		Bytes               int           // of a total
-		Spares              int           // workers that are left out because of the exchange
+		Spares              int           // 1 if the estimate is for a worker that the exchange keeps out
 	}
 	// AdviseOnReplicas tells, once, that the job has too few replicas to keep its workers busy. It asks for nothing.
 	AdviseOnReplicas struct {

@@ -18,7 +18,9 @@ type Config struct {
 	CheckpointStep  int64         // the step that the run's last checkpoint follows, or 0
 	CheckpointEvery time.Duration // 0 adapts to what a checkpoint costs
 	Audit           bool
-	Seed            uint64 // of the incarnation IDs
+	Seed            uint64 // of the IDs of incarnations and copies
+	// InProcess is for a test's cluster, whose faults are keyed to steps. No link is measured, and the run waits for each joiner.
+	InProcess bool
 }
 
 // Never is the deadline of a planner that only an event can move.
@@ -29,10 +31,9 @@ type phase int
 const (
 	restoring phase = iota // no worker holds the committed state
 	computing              // the round's results are due
-	applying               // a pause is wanted, and Applied will tell whether the step is over
-	uploading              // paused for the state and its digests
-	loading                // paused while joiners load the state
-	closing                // the last checkpoint is being written
+	applying               // a copy of the state is wanted, and Applied will tell whether the step is over
+	closing                // the last checkpoint is being uploaded
+	saving                 // it is being listed
 	ended
 )
 
@@ -43,38 +44,53 @@ type position struct {
 	recorded    int64  // the last round that some worker has applied: committed, or one less
 	step        int64  // the last step that is over
 	last        bool   // that step was the run's last
+	midStep     bool   // the recorded round did not end its step
 }
 
 // Planner is the state machine. Times are durations since any fixed moment.
 type Planner struct {
-	config       Config
-	incarnations *rand.PCG
-	now          time.Duration
-	actions      []Action
+	config  Config
+	random  *rand.PCG
+	now     time.Duration
+	actions []Action
 
 	phase       phase
 	run         position
 	interrupted bool
+	stateBytes  int
+	startsBy    time.Duration // when the first step no longer waits for links to be measured
 
 	workers     roster
 	round       round
 	outputs     []protocol.Message // of the committed round, until it is recorded
 	pace        pace
 	allReduces  allReduces
-	pause       pause
 	checkpoints checkpoints
 	audits      audits
 	blame       blame
+
+	// These decide who works.
+	standing, interim *division // for the whole team, and for the part of it that last kept up
+	window            window
+	fastest           fastest
+	prober            prober
+	hold              hold
+	admissions        []admission
+	advised           advised
+
+	// Something has changed that these depend on.
+	admissionDue, screeningDue, checkState bool
 }
 
 // New returns a planner that waits for workers.
 func New(config Config) *Planner {
 	return &Planner{
-		config:       config,
-		incarnations: rand.NewPCG(config.Seed, 0),
-		run:          position{step: config.CheckpointStep},
-		workers:      roster{byID: map[WorkerID]*worker{}},
-		checkpoints:  checkpoints{saved: checkpoint{step: config.CheckpointStep}},
+		config:      config,
+		random:      rand.NewPCG(config.Seed, 0),
+		run:         position{step: config.CheckpointStep},
+		workers:     roster{byID: map[WorkerID]*worker{}},
+		audits:      audits{scale: 1},
+		checkpoints: checkpoints{saved: checkpoint{step: config.CheckpointStep}},
 	}
 }
 
@@ -82,25 +98,29 @@ func New(config Config) *Planner {
 func (p *Planner) Handle(now time.Duration, event Event) []Action {
 	clear(p.actions)
 	p.now, p.actions = now, p.actions[:0]
-	if _, saved := event.(Saved); p.phase >= closing && !saved {
+	if _, saved := event.(Saved); p.phase >= saving && !saved {
 		return nil
 	}
 	switch e := event.(type) {
 	case Joined:
 		p.admit(e)
 	case Report:
-		if w := p.workers.byID[e.Worker]; w != nil && w.role != spare {
+		if w := p.workers.byID[e.Worker]; w != nil {
 			p.handleReport(w, e.Message)
 		}
 	case Lost:
 		p.lose(e.Worker)
+	case Uploaded:
+		p.uploaded(e)
+	case UploadFailed:
+		p.uploadFailed(e.Copy)
 	case Saved:
-		p.checkpoints.finishWrite(now)
+		p.saved()
 	case Interrupt:
 		p.interrupted = true
 	}
 	// A phase that is over may open one that is over at once.
-	for before := phase(-1); before != p.phase; {
+	for before := phase(-1); before != p.phase || p.checkState; {
 		before = p.phase
 		p.advance()
 	}
@@ -108,11 +128,21 @@ func (p *Planner) Handle(now time.Duration, event Event) []Action {
 }
 
 func (p *Planner) handleReport(w *worker, m protocol.Message) {
-	// A joiner learns the incarnation from its Load, so it cannot stamp the progress of that Load.
-	if _, moving := m.Body.(protocol.Progress); moving {
+	switch body := m.Body.(type) { // these belong to no incarnation
+	case protocol.Progress:
 		p.noteProgress(w)
+	case protocol.LinkMeasured:
+		p.linkMeasured(w, body)
+	case protocol.CopyFailed:
+		p.copyFailed(w, body)
+	case protocol.Alive:
+		p.admissionDue, w.standby.unread = p.admissionDue || w.standby.unread, false
+	case protocol.Failed:
+		if w.isSpare() { // it was let go in the middle of a task, and takes no further order
+			p.refuse(w, body.Reason)
+		}
 	}
-	if m.Stamp.Incarnation != p.run.incarnation {
+	if m.Stamp.Incarnation != p.run.incarnation || w.isSpare() {
 		return
 	}
 	switch body := m.Body.(type) {
@@ -143,34 +173,41 @@ func (p *Planner) handleReport(w *worker, m protocol.Message) {
 
 // advance does whatever the present state calls for, whichever event led to that state.
 func (p *Planner) advance() {
+	if p.checkState {
+		p.ensureState()
+		p.checkState = false
+	}
+	p.saveIfAgreed()
+	p.measureLinks()
 	switch p.phase {
 	case restoring:
 		p.restore()
 	case computing:
-		p.assignMissing()
+		if !p.isHeld() {
+			p.assignMissing()
+		}
 		p.startAudit()
-	case uploading:
-		p.awaitState()
-	case loading:
-		p.awaitJoiners()
 	case closing:
-		p.awaitLastCheckpoint()
-	case applying, ended:
+		if p.checkpoints.upload == nil && p.now >= p.checkpoints.retryAt {
+			p.startUpload()
+		}
+	case applying, saving, ended:
 	}
 }
 
 // Deadline is when the planner wants a Tick, if no other event comes first.
 func (p *Planner) Deadline() time.Duration {
-	deadline := Never
-	switch p.phase {
-	case computing:
-		deadline = p.roundDeadline()
-	case uploading, loading:
-		deadline = p.pause.deadline
-	case restoring, applying, closing, ended:
+	round := Never
+	if p.hold.isOn() {
+		round = p.hold.deadline
+	} else if p.phase == computing {
+		round = p.roundDeadline()
 	}
-	if deadline <= p.now { // it has passed, and only an event can help
-		return Never
+	deadline := Never
+	for _, due := range []time.Duration{round, p.prober.until, p.startsBy, p.checkpoints.retryAt} {
+		if due > p.now { // otherwise it has passed, and only an event can help
+			deadline = min(deadline, due)
+		}
 	}
 	return deadline
 }
@@ -189,6 +226,8 @@ func (p *Planner) end(outcome Outcome, reason string) {
 	p.do(End{Outcome: outcome, Reason: reason})
 	p.phase = ended
 }
+
+func (p *Planner) newCopy() protocol.CopyID { return protocol.CopyID(p.random.Uint64() | 1) }
 
 func (p *Planner) stamp(round int64) protocol.Stamp {
 	return protocol.Stamp{Incarnation: p.run.incarnation, Round: round}

@@ -16,7 +16,8 @@ type round struct {
 	longest time.Duration // the longest that a worker has taken over its first assignment
 	bytes   int           // of the total, or of the largest partial so far
 
-	group      *peerGroup         // nil unless the round is an all-reduce
+	division   *division          // the first assignment
+	group      *division          // the same, while the round is an all-reduce
 	selfCommit bool               // the group is one worker, which applies the total unasked
 	reduced    []protocol.Message // from the workers of the group that hold the total
 	stallsAt   time.Duration      // unless the all-reduce is seen to move again
@@ -38,15 +39,6 @@ func (p *Planner) startRound() {
 		partials: map[tree.Range]Report{}, outputs: map[int]protocol.Message{},
 	}
 	p.workers.cancelAssignments()
-}
-
-// divide makes a round's first assignment: an even share for every worker that keeps up.
-func (p *Planner) divide() {
-	hosts := p.workers.where((*worker).canHost)
-	p.round.group = p.allReduces.chooseGroup(hosts, p.workers.count((*worker).isMember))
-	// An audit's order could come too late for a worker that goes ahead.
-	p.round.selfCommit = p.round.group != nil && len(hosts) == 1 && !p.auditMayStart(hosts[0])
-	p.assignEvenly(hosts, []tree.Range{tree.Root(p.config.Replicas)}, false)
 }
 
 func (p *Planner) output(w *worker, m protocol.Message, replica int) {
@@ -98,23 +90,29 @@ func (p *Planner) reduced(w *worker, m protocol.Message, bytes int) {
 // commitIfComplete also waits for the record of the round before, which a joiner that has just passed its audit can outrun.
 func (p *Planner) commitIfComplete() {
 	r := &p.round
-	complete := r.cover.Len() == p.config.Replicas || r.group != nil && len(r.reduced) == len(r.group.workers)
+	complete := r.cover.Len() == p.config.Replicas || r.group != nil && len(r.reduced) == len(r.group.hosts)
 	if p.phase == computing && complete && p.run.recorded == p.run.committed {
 		p.commit()
 	}
 }
 
-// commit makes the total final, and starts the next round unless the run wants to pause.
+// commit makes the total final, and starts the next round unless a copy of the state is wanted first.
 func (p *Planner) commit() {
-	r := &p.round
+	r := p.round
 	commit := Commit{Stamp: p.stamp(r.number), AllReduced: r.group != nil}
 	commit.Reports, commit.Hosts = r.results()
 	for _, w := range p.workers.all {
-		w.keepsUp = !w.loading && w.applied == p.run.committed && (len(w.nodes) == 0 || w.isBackup || commit.AllReduced)
+		onTime := !w.loading && w.applied == p.run.committed && (len(w.nodes) == 0 || w.isBackup || commit.AllReduced)
+		w.keepsUp = onTime || w.follows() && len(w.nodes) == 0 && p.isNearlyCaughtUp(w)
 	}
-	p.workers.dropLaggards(r.bytes)
+	p.workers.cancelAssignments()
+	p.dropLaggards(r.bytes)
+	p.review(r)
 	for _, w := range p.workers.where((*worker).isMember) {
-		if w.sent = r.number; !r.selfCommit {
+		if w.sent = r.number; w.follows() {
+			commit.Followers = append(commit.Followers, w.id)
+			w.feed.queue(r.bytes)
+		} else if !r.selfCommit || w != r.group.hosts[0] {
 			commit.Members = append(commit.Members, w.id)
 		}
 	}
@@ -127,16 +125,25 @@ func (p *Planner) commit() {
 	p.pace.observe(r.longest)
 	p.allReduces.observe(r.bytes, commit.AllReduced)
 	p.blame.clearThrough(r.number)
-	if p.startRound(); p.wantsPause() {
+	p.admitSpares()
+	if p.startRound(); p.interrupted || p.checkpointDue() || len(p.admissions) > 0 {
 		p.phase = applying
 	}
+}
+
+// startCopies has snapshots taken between two steps. The next step does not wait for their copies.
+func (p *Planner) startCopies() {
+	if p.checkpointDue() {
+		p.startUpload()
+	}
+	p.startFeeds()
 }
 
 // results returns the reports that make up a complete round, and who computed which nodes.
 func (r *round) results() (reports []protocol.Message, hosts map[WorkerID][]tree.Range) {
 	hosts = map[WorkerID][]tree.Range{}
 	if r.group != nil {
-		for _, w := range r.group.workers {
+		for _, w := range r.group.hosts {
 			hosts[w.id] = w.nodes
 		}
 		return r.reduced, hosts
@@ -154,7 +161,9 @@ func (p *Planner) applied(w *worker, m protocol.Message, report protocol.Applied
 		return
 	}
 	w.applied++
+	w.speed.observe(report)
 	w.noteCatchingUp()
+	p.noteFed(w, true)
 	if w.applied <= p.run.recorded || !w.isSource() {
 		return
 	}
@@ -163,9 +172,12 @@ func (p *Planner) applied(w *worker, m protocol.Message, report protocol.Applied
 	if report.EndsStep {
 		p.run.step, p.run.last = report.Step, report.Last
 	}
-	switch {
-	case p.run.last || p.phase == applying && report.EndsStep:
-		p.startPause(w)
+	switch p.run.midStep = !report.EndsStep; {
+	case p.run.last || p.phase == applying && report.EndsStep && p.interrupted:
+		p.close()
+	case p.phase == applying && report.EndsStep:
+		p.startCopies()
+		p.startRound()
 	case p.phase == applying:
 		p.startRound()
 	default:

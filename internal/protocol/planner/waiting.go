@@ -2,11 +2,8 @@ package planner
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 )
-
-// maxNamed keeps a reason to one line on a large cluster.
-const maxNamed = 4
 
 // Waiting says what the run is waiting for.
 func (p *Planner) Waiting() string {
@@ -14,17 +11,20 @@ func (p *Planner) Waiting() string {
 	case restoring:
 		return p.waitingForWorkers()
 	case computing:
-		if p.round.group != nil {
+		if p.hold.isOn() {
+			return fmt.Sprintf("%s to load the state after step %d and be audited", names(p.workers.where(p.isHeldFor)), p.run.step)
+		} else if p.round.group != nil {
 			return p.waitingForAllReduce()
 		}
 		return p.waitingForNodes(p.workers.all)
 	case applying:
 		return "a worker to apply the total"
-	case uploading:
-		return fmt.Sprintf("the state after step %d from %s", p.run.step, names(p.workers.where(p.pause.awaits)))
-	case loading:
-		return fmt.Sprintf("%s to load the state after step %d", names(p.workers.where(p.pause.awaits)), p.run.step)
-	case closing:
+	case closing, saving:
+		if u := p.checkpoints.upload; u != nil && !u.isWhole() {
+			return fmt.Sprintf("the state after step %d from %s", u.step, u.uploader.name)
+		} else if u != nil && !u.saving {
+			return fmt.Sprintf("the digest of the state after step %d from %s", u.step, names(slices.DeleteFunc(slices.Clone(u.comparison.awaited), func(w *worker) bool { return !p.owesDigest(w) })))
+		}
 		return fmt.Sprintf("the checkpoint of step %d to reach the disk", p.run.step)
 	default:
 		return "nothing"
@@ -32,10 +32,10 @@ func (p *Planner) Waiting() string {
 }
 
 func (p *Planner) waitingForAllReduce() string {
-	if busy := p.workers.where(func(w *worker) bool { return w.isMember() && w.stage < stageComputed }); len(busy) > 0 {
+	if busy := p.workers.where(func(w *worker) bool { return w.needsTotals() && w.stage < stageComputed }); len(busy) > 0 {
 		return p.waitingForNodes(busy)
 	}
-	return names(p.workers.where(func(w *worker) bool { return w.isMember() && w.stage < stageReduced })) + " to finish the all-reduce"
+	return names(p.workers.where(func(w *worker) bool { return w.needsTotals() && w.stage < stageReduced })) + " to finish the all-reduce"
 }
 
 func (p *Planner) waitingForNodes(from []*worker) string {
@@ -60,7 +60,7 @@ func (p *Planner) Role(id WorkerID) string {
 		return "loading"
 	case w.role == spare:
 		return "spare"
-	case w.role == member && (w.loading || !w.trusted):
+	case w.loading || !w.isInTeam():
 		return "joining"
 	case !w.canHost():
 		return "behind"
@@ -69,13 +69,25 @@ func (p *Planner) Role(id WorkerID) string {
 	}
 }
 
+// WhySpare says why a worker is a spare. It is empty for any other, and for a spare that has not been judged yet.
+func (p *Planner) WhySpare(id WorkerID) string {
+	if w := p.workers.byID[id]; w != nil {
+		return w.standby.reason.text
+	}
+	return ""
+}
+
 // LacksWorkers reports whether the run cannot go on until a worker comes.
-func (p *Planner) LacksWorkers() bool { return p.phase == restoring && len(p.checkpoints.writing) == 0 }
+func (p *Planner) LacksWorkers() bool {
+	return p.phase == restoring && p.checkpoints.upload == nil && len(p.workers.all) < p.workersNeeded()
+}
 
 func (p *Planner) waitingForWorkers() string {
-	switch ready, needed := p.workers.count((*worker).isSpare), p.workersNeeded(); {
-	case len(p.checkpoints.writing) > 0:
+	switch ready, needed := len(p.workers.all), p.workersNeeded(); {
+	case p.checkpoints.upload != nil:
 		return "a checkpoint to reach the disk, to go on from it"
+	case ready >= needed:
+		return "the workers' links to be measured"
 	case needed > 1:
 		return fmt.Sprintf("%d workers to join (%d so far)", needed, ready)
 	case p.run.incarnation == 0:
@@ -83,19 +95,4 @@ func (p *Planner) waitingForWorkers() string {
 	default:
 		return fmt.Sprintf("a worker to join: none is left, and the run will go on from step %d", p.checkpoints.saved.step+1)
 	}
-}
-
-func names(workers []*worker) string {
-	var all []string
-	for _, w := range workers {
-		all = append(all, w.name)
-	}
-	return list(all)
-}
-
-func list(items []string) string {
-	if len(items) > maxNamed {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:maxNamed], ", "), len(items)-maxNamed)
-	}
-	return strings.Join(items, ", ")
 }

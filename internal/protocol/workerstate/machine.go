@@ -194,8 +194,13 @@ func (m *Machine) assign(stamp protocol.Stamp, order protocol.Assign) {
 }
 
 func (m *Machine) finishTask(report protocol.Message) {
+	run, _ := m.running.(Run)
 	m.running = nil
 	switch body := report.Body.(type) {
+	case protocol.State:
+		request, _ := run.Message.Body.(protocol.RequestState)
+		body.Upload = request.Upload
+		report.Body = body
 	case nil:
 		return
 	case protocol.Partial:

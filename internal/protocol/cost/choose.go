@@ -1,0 +1,77 @@
+package cost
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+	"time"
+)
+
+// finestStep is the part of a group's size by which the next smaller group to be tried differs, once groups are large.
+const finestStep = 8
+
+// Choose returns the plan with the most hosts that no other plan clearly beats. Among equals it takes the first workers.
+//
+// It tries the best few workers, for any number of them, by each of several ways to rank them.
+func (j Job) Choose(workers []Worker, margin Margin) Plan {
+	all := make([]int, len(workers))
+	for i := range all {
+		all[i] = i
+	}
+	most, rankings := min(len(workers), j.Replicas), j.rankings(workers, all)
+	plans := []Plan{j.Divide(workers, all[:most], margin)}
+	for size := most; size > 0; size -= max(min(size, most-size)/finestStep, 1) {
+		var sameSize []Plan
+		for _, ranking := range rankings {
+			sameSize = append(sameSize, j.Divide(workers, slices.Sorted(slices.Values(ranking[:size])), margin))
+		}
+		plans = append(plans, slices.MinFunc(sameSize, byTime))
+	}
+	best := slices.MinFunc(plans, byTime)
+	return plans[slices.IndexFunc(plans, func(plan Plan) bool { return !margin.Beats(best.Time, plan.Time) })]
+}
+
+func byTime(a, b Plan) int { return cmp.Compare(a.Time, b.Time) }
+
+// Burdens are what a worker adds to a round in which it hosts one replica.
+type Burdens struct{ Computing, Latency, Transfer time.Duration }
+
+// BurdensOf tells a worker's weaknesses apart.
+func (j Job) BurdensOf(w Worker) Burdens {
+	link, totals := w.ToPeers, 1
+	if w.Isolated {
+		link, totals = w.ToCoordinator, 2
+	}
+	return Burdens{Computing: w.Apply + w.Replica, Latency: w.ToCoordinator.RoundTrip + link.RoundTrip, Transfer: Transfer(totals*j.Bytes, link)}
+}
+
+// rankings orders the workers by all their burdens, by their links, and by their computing.
+func (j Job) rankings(workers []Worker, all []int) (rankings [][]int) {
+	links, computing := make([]time.Duration, len(workers)), make([]time.Duration, len(workers))
+	for i, w := range workers {
+		burdens := j.BurdensOf(w)
+		links[i], computing[i] = burdens.Latency+burdens.Transfer, max(burdens.Computing, 1)
+	}
+	// Only twice the speed outranks a better link, which checkpoints and joiners need too.
+	fastest := slices.Min(computing)
+	octave := func(i int) int { return bits.Len64(uint64(computing[i] / fastest)) } //nolint:gosec // it is positive
+	byAll := func(a, b int) int { return cmp.Compare(links[a]+computing[a], links[b]+computing[b]) }
+	for _, compare := range []func(a, b int) int{
+		byAll,
+		func(a, b int) int { return cmp.Compare(links[a], links[b]) },
+		func(a, b int) int { return cmp.Or(cmp.Compare(octave(a), octave(b)), byAll(a, b)) },
+	} {
+		rankings = append(rankings, slices.SortedStableFunc(slices.Values(all), compare))
+	}
+	return rankings
+}
+
+// Idle is the part of their time that workers would wait for one another, with so many replicas and no exchange.
+func Idle(workers []Worker, replicas int) float64 {
+	unlinked, perSecond := make([]Worker, len(workers)), 0.0
+	for i, w := range workers {
+		unlinked[i].Replica = max(w.Replica, 1)
+		perSecond += 1 / unlinked[i].Replica.Seconds()
+	}
+	return 1 - float64(replicas)/perSecond/Job{Replicas: replicas}.Choose(unlinked, Margin{}).Time.Seconds()
+}

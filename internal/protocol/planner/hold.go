@@ -1,0 +1,54 @@
+package planner
+
+import (
+	"slices"
+	"time"
+)
+
+// A hold keeps a round unassigned while new members load the state and are audited.
+// It serves at the start of a run, and for joiners that could not catch up with a run that moves.
+type hold struct {
+	workers  []*worker
+	deadline time.Duration // put off while their copies move
+}
+
+func (h *hold) isOn() bool { return len(h.workers) > 0 }
+
+func (h *hold) putOff(until time.Duration) {
+	if h.isOn() {
+		h.deadline = max(h.deadline, until)
+	}
+}
+
+// noteTimed gives the others of a run's first workers a few times as long as the quickest has needed.
+func (h *hold) noteTimed(now, took time.Duration) {
+	if h.deadline == Never {
+		h.deadline = now + max(minTimeout, lateFactor*took)
+	}
+}
+
+func (p *Planner) isHeldFor(w *worker) bool {
+	return p.workers.has(w) && w.isMember() && slices.Contains(p.hold.workers, w) && (w.loading || !w.trusted || w.isOnTrial() && !w.isTimed())
+}
+
+// isHeld ends a hold that has served, or whose workers have stalled. Those may still catch up.
+func (p *Planner) isHeld() bool {
+	if !p.hold.isOn() {
+		return false
+	}
+	if p.screeningDue {
+		p.screen()
+	}
+	awaited := p.workers.where(p.isHeldFor)
+	if len(awaited) > 0 && p.now < p.hold.deadline {
+		return true
+	}
+	for _, w := range awaited {
+		w.keepsUp = w.keepsUp && !w.loading
+	}
+	p.hold, p.round.started, p.checkState = hold{}, p.now, true
+	if slices.ContainsFunc(p.workers.all, (*worker).isOnTrial) {
+		p.screen()
+	}
+	return false
+}

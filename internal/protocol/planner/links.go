@@ -1,0 +1,163 @@
+package planner
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/protocol"
+)
+
+const (
+	// The coordinator's link carries little, so a rough figure will do. It is still four times a shaper's usual burst.
+	minProbeBytes = 1 << 20
+	maxProbeBytes = 16 << 20
+	// Links are measured one at a time, or they would share the other end. One that takes longer than this is slow or far, and in nobody's way.
+	probeTurn = 100 * time.Millisecond
+	// A worker is on the coordinator's machine only if its link is this good, as a tunnel also begins there.
+	localRoundTrip = 2 * time.Millisecond
+	localRate      = 20e6
+	// After so many peers could not be reached, the fault is the worker's own.
+	maxUnreached = 2
+)
+
+// measuring is the next of a worker's links to be measured.
+type measuring int
+
+const (
+	toCoordinator measuring = iota
+	toPeer
+	measured
+)
+
+// links is what is known of a worker's links. The old figures stand while they are measured again.
+type links struct {
+	// local workers were started to share the coordinator's machine, so they are judged by their speed alone.
+	local                  bool
+	toCoordinator, toPeers protocol.Link
+	isolated               bool // it and other workers cannot reach each other
+
+	next      measuring
+	asked     bool
+	partner   *worker // that it was asked to reach
+	unreached []*worker
+}
+
+func (w *worker) isMeasured() bool { return w.links.next == measured }
+func (w *worker) isRemote() bool   { return !w.links.local }
+
+func (w *worker) measureAgain() {
+	if w.isRemote() && w.isMeasured() {
+		w.links.next, w.links.unreached = toCoordinator, nil
+	}
+}
+
+// better takes the best of each figure, since a measurement suffers from the worse end and from other traffic.
+func better(a, b protocol.Link) protocol.Link {
+	if a.Rate == 0 || b.Rate == 0 {
+		return cmp.Or(a, b)
+	}
+	return protocol.Link{RoundTrip: min(a.RoundTrip, b.RoundTrip), Rate: max(a.Rate, b.Rate)}
+}
+
+// byLinkToCoordinator puts the best first. Rates within a factor of two or so are equal, so that the order is stable.
+func byLinkToCoordinator(a, b *worker) int {
+	class := func(w *worker) float64 {
+		if w.links.local {
+			return math.Inf(1)
+		}
+		return math.Round(math.Log2(max(w.links.toCoordinator.Rate, 1)))
+	}
+	return cmp.Compare(class(b), class(a))
+}
+
+// prober measures the links: each worker's to the coordinator, and then to the peer that is best connected.
+// The second is needed where the coordinator's own link is the slow one.
+type prober struct {
+	due   bool // some link may be waiting for its turn
+	turn  *worker
+	until time.Duration
+}
+
+func (p *Planner) measureLinks() {
+	if !p.prober.due || p.prober.turn != nil && p.now < p.prober.until {
+		return
+	}
+	for _, next := range []measuring{toCoordinator, toPeer} {
+		for _, w := range p.workers.all {
+			if w.links.next == next && !w.links.asked && p.askToMeasure(w) {
+				p.prober.turn, p.prober.until = w, p.now+probeTurn
+				return
+			}
+		}
+	}
+	p.prober = prober{}
+}
+
+func (p *Planner) askToMeasure(w *worker) bool {
+	order := protocol.MeasureLink{Bytes: minProbeBytes}
+	if w.links.next == toPeer {
+		if w.links.partner = p.partnerOf(w); w.links.partner == nil {
+			return false
+		}
+		order = protocol.MeasureLink{Peer: w.links.partner.peerAddress, Bytes: min(max(p.stateBytes, minProbeBytes), maxProbeBytes)}
+	}
+	w.links.asked = true
+	p.send(w, 0, order)
+	return true
+}
+
+func (p *Planner) partnerOf(w *worker) *worker {
+	others := p.workers.where(func(other *worker) bool {
+		return other != w && other.links.next > toCoordinator && !slices.Contains(w.links.unreached, other)
+	})
+	if len(others) == 0 {
+		return nil
+	}
+	return slices.MinFunc(others, func(a, b *worker) int {
+		return cmp.Or(compareBools(a.links.isolated, b.links.isolated), byLinkToCoordinator(a, b))
+	})
+}
+
+func (p *Planner) linkMeasured(w *worker, report protocol.LinkMeasured) {
+	l, link := &w.links, report.Link
+	if !l.asked {
+		return
+	}
+	failed := report.Failure != "" || !(link.Rate >= 1) || math.IsInf(link.Rate, 0) || link.RoundTrip < 0 || link.RoundTrip > maxSample
+	switch l.asked = false; {
+	case l.next == toCoordinator && failed: // the link then seems free, and the steps will tell
+		l.next = toPeer
+	case l.next == toCoordinator:
+		l.toCoordinator, l.toPeers, l.next = link, protocol.Link{}, toPeer
+		if l.local = link.SameHost && link.RoundTrip < localRoundTrip && link.Rate > localRate; l.local {
+			l.next = measured
+		}
+	case !failed:
+		for _, unreached := range l.unreached {
+			unreached.links.isolated = true
+		}
+		l.toPeers, l.isolated, l.next = better(l.toPeers, link), false, measured
+		l.partner.links.toPeers = better(l.partner.links.toPeers, link)
+	case p.workers.has(l.partner):
+		if l.unreached = append(l.unreached, l.partner); len(l.unreached) == maxUnreached || p.partnerOf(w) == nil {
+			l.isolated, l.next = true, measured
+		}
+	}
+	if p.prober.due = true; p.prober.turn == w {
+		p.prober.turn = nil
+	}
+	if w.isMeasured() {
+		p.admissionDue, p.screeningDue = true, p.screeningDue || w.isMember()
+	}
+}
+
+func compareBools(a, b bool) int {
+	if a == b {
+		return 0
+	} else if a {
+		return 1
+	}
+	return -1
+}

@@ -1,0 +1,77 @@
+package planner
+
+import (
+	"slices"
+	"time"
+)
+
+// A run's first step waits this long for its workers' links to be measured, and a turn more for each worker. The others join later.
+const firstProbesTime = 500 * time.Millisecond
+
+// restore starts an incarnation from the last checkpoint, once there are workers for it.
+func (p *Planner) restore() {
+	c := &p.checkpoints
+	if c.upload != nil { // a newer checkpoint is about to be the last
+		return
+	}
+	if p.interrupted {
+		p.end(Interrupted, "")
+		return
+	}
+	starts := p.run.incarnation == 0
+	if len(p.workers.all) < p.workersNeeded() || p.now < c.retryAt || starts && p.awaitsFirstLinks() {
+		return
+	}
+	p.run = position{incarnation: p.random.Uint64() | 1, committed: c.saved.round, recorded: c.saved.round, step: c.saved.step}
+	p.audits.comparison, p.hold, p.admissions, p.outputs = comparison{}, hold{}, nil, nil
+	if c.since, c.restoring = p.now, 0; c.saved.step > 0 {
+		c.restoring = p.newCopy()
+	}
+	restore, members := Restore{Stamp: p.stamp(c.saved.round), Copy: c.restoring, Reason: "no worker holds the state"}, p.firstMembers()
+	// Workers on one machine are alike, and a replica that kills its hosts must come to be assigned.
+	areTried := starts && len(members) > 1 && slices.ContainsFunc(members, (*worker).isRemote)
+	for _, w := range members {
+		p.makeMember(w)
+		w.trusted, w.keepsUp, restore.Members = true, true, append(restore.Members, w.id)
+		if areTried {
+			p.startTrial(w)
+		}
+	}
+	if starts {
+		restore.Reason = "the run starts"
+	}
+	if p.do(restore); members[0].isOnTrial() {
+		p.hold = hold{workers: members, deadline: Never}
+	}
+	p.admissionDue, p.screeningDue = true, areTried
+	p.startRound()
+}
+
+func (p *Planner) awaitsFirstLinks() bool {
+	if len(p.workers.all) == 1 || p.workers.count((*worker).isMeasured) == len(p.workers.all) {
+		return false
+	}
+	if p.startsBy == 0 {
+		p.startsBy = p.now + firstProbesTime + probeTurn*time.Duration(len(p.workers.all))
+	}
+	return p.now < p.startsBy
+}
+
+// firstMembers falls back on any worker at all, since a slow run is better than none.
+func (p *Planner) firstMembers() []*worker {
+	workers := p.candidates()
+	if len(workers) == 0 {
+		workers = slices.Clone(p.workers.all)
+	}
+	if p.fastest.known {
+		return p.choose(workers)
+	}
+	return workers[:min(len(workers), p.config.Replicas)]
+}
+
+func (p *Planner) workersNeeded() int {
+	if p.run.incarnation == 0 {
+		return max(p.config.MinWorkers, 1)
+	}
+	return 1
+}

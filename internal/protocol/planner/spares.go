@@ -1,0 +1,120 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/protocol"
+	"github.com/lockstep/lockstep/internal/protocol/cost"
+)
+
+// A spare is tried again after firstRetry, or after retryRounds if those take longer. That doubles with each try, up to maxTries.
+const (
+	firstRetry  = 15 * time.Second
+	retryRounds = 100
+	maxTries    = 7
+)
+
+// cause is why a worker is a spare.
+type cause int
+
+const (
+	noCause cause = iota // it is about to join
+	noRoom
+	slowComputing
+	slowExchange
+	badCopies
+)
+
+type reason struct {
+	cause cause
+	text  string
+}
+
+// standby is what a spare waits for.
+type standby struct {
+	reason  reason
+	retryAt time.Duration // when its links are measured again; 0 if they need not be
+	benched bool          // it may not join before then
+	tries   int
+	unread  bool // it has not yet read all that it was sent as a member
+}
+
+// candidates returns the spares that could join now.
+func (p *Planner) candidates() []*worker {
+	return p.workers.where(func(w *worker) bool { return w.isSpare() && w.isMeasured() && !w.standby.benched && !w.standby.unread })
+}
+
+// putAside makes a spare of a member that does the run no good, until its next try.
+func (p *Planner) putAside(w *worker, why reason) {
+	if p.now-w.since > p.retryGap(w) { // it has worked well for a while
+		w.standby.tries = 0
+	}
+	w.standby.benched = true
+	p.scheduleRetry(w)
+	p.demote(w, why)
+}
+
+// turnDown leaves a spare a candidate, as its chances change with the run.
+func (p *Planner) turnDown(w *worker, why reason) {
+	if w.standby.retryAt == 0 && why.cause != noRoom {
+		p.scheduleRetry(w)
+	}
+	if w.standby.reason.cause != why.cause {
+		w.standby.reason = why
+		p.send(w, 0, protocol.Spare{Reason: why.text})
+	}
+}
+
+func (p *Planner) retryGap(w *worker) time.Duration {
+	return max(firstRetry, retryRounds*p.window.roundTime) << w.standby.tries
+}
+
+func (p *Planner) scheduleRetry(w *worker) {
+	w.standby.retryAt, w.standby.tries = p.now+p.retryGap(w), min(w.standby.tries+1, maxTries)
+}
+
+// retrySpares gives spares another chance: those whose time has come, or else all.
+func (p *Planner) retrySpares(all bool) {
+	for _, w := range p.workers.all {
+		if s := &w.standby; w.isSpare() && s.retryAt > 0 && (all || p.now >= s.retryAt) {
+			s.retryAt, s.benched = 0, false
+			w.measureAgain()
+			p.admissionDue, p.prober.due = true, true
+		}
+	}
+}
+
+// explain says why the run is better off with the kept workers than with w among them.
+func (p *Planner) explain(job cost.Job, w *worker, kept []*worker) reason {
+	if len(kept) == p.config.Replicas {
+		return reason{noRoom, "every replica has a host already"}
+	}
+	costs, own := p.costs(kept), p.costs([]*worker{w})[0]
+	burdens, fastest := job.BurdensOf(own), slices.MinFunc(costs, func(a, b cost.Worker) int { return int(a.Replica - b.Replica) })
+	slower := burdens.Computing - job.BurdensOf(fastest).Computing
+	hosts := make([]int, len(kept)+1)
+	for i := range hosts {
+		hosts[i] = i
+	}
+	alone, joined := job.Divide(costs, hosts[:len(kept)], measuredMargin), job.Divide(append(costs, own), hosts, measuredMargin)
+	why := reason{cause: slowExchange}
+	switch worst := max(slower, burdens.Latency, burdens.Transfer, job.Overhead); {
+	case w.speed.known && worst == slower && slower > 0:
+		why = reason{slowComputing, fmt.Sprintf("it takes %s for a replica, and the fastest worker %s", roughly(own.Replica), roughly(fastest.Replica))}
+	case own.Isolated:
+		why.text = "it and the other workers cannot reach each other, so all sums would go through the coordinator"
+	case worst == burdens.Transfer && worst > 0:
+		why.text = fmt.Sprintf("its link carries %s, and each step exchanges %s", bitRate(own.ToPeers.Rate), byteSize(job.Bytes))
+		p.adviseOnSpare(joined)
+	case worst == burdens.Latency && worst > 0:
+		why.text = fmt.Sprintf("it is %s away, there and back", roughly(own.ToCoordinator.RoundTrip))
+	default:
+		why.text = "the exchange with it takes more time than it saves"
+	}
+	if joined.Time > alone.Time {
+		why.text += fmt.Sprintf(": with it a step takes about %s in place of %s", roughly(joined.Time), roughly(alone.Time))
+	}
+	return why
+}

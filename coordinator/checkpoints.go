@@ -1,11 +1,10 @@
 package coordinator
 
 import (
+	"errors"
 	"fmt"
-	"sync"
-	"time"
 
-	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/checkpointfile"
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
@@ -14,90 +13,91 @@ import (
 
 // checkpoints are written one after another, while steps go on.
 type checkpoints struct {
-	writing sync.WaitGroup
-	done    chan savedCheckpoint // has room for all that the planner starts at once
-	step    int64                // of the last that is on disk
-	result  store.Result         // once the final one is
+	folder checkpointfile.Folder
+	agreed chan<- *store.Result // has the upload under way listed, with a result if it is the final one
+	step   int64                // of the last that is on disk
+	result store.Result         // once the final one is
 
-	reopened bool // the run has had workers under an earlier coordinator
-	restored bool // an incarnation has begun
+	reopened  bool            // the run has had workers under an earlier coordinator
+	restored  bool            // an incarnation has begun
+	restoring protocol.CopyID // of the file that it began with
 }
 
-type savedCheckpoint struct {
-	step   int64
-	result *store.Result
-	err    error
+// expectUpload writes a copy to the run's folder as it comes, and keeps the file until the planner saves or drops it.
+func (l *loop) expectUpload(expected planner.ExpectUpload) {
+	agreed := make(chan *store.Result, 1)
+	l.checkpoints.agreed = agreed
+	l.copies.start(expected.Copy, 1, 0, func(upload *stateCopy) {
+		staged, err := l.stage(upload, expected.Step)
+		if err != nil {
+			l.copies.tell(func() error { return l.uploadFailed(expected, err) })
+			return
+		}
+		defer staged.Discard()
+		uploaded := planner.Uploaded{Copy: expected.Copy, Digest: staged.Contents().Digest}
+		l.copies.tell(func() error { return l.handle(uploaded) })
+		if result, ok := await(upload, agreed); ok {
+			err := publish(staged, result)
+			l.copies.tell(func() error { return l.checkpointSaved(expected.Step, result, err) })
+		}
+	})
 }
 
-// useState sends a worker's state to the joiners, and begins to save it if a checkpoint is due.
-func (l *loop) useState(use planner.UseState) error {
-	state, _ := use.State.Body.(protocol.State)
-	payload := wire.PayloadOf(use.State)
-	if state.Step != l.step.number-1 {
-		return fmt.Errorf("step %d: a worker sent the state after step %d", l.step.number-1, state.Step)
+func (l *loop) stage(upload *stateCopy, step int64) (checkpointfile.Staged, error) {
+	stream, ok := await(upload, upload.senders)
+	if !ok {
+		return nil, &checkpointfile.StreamError{Err: upload.ctx.Err()}
 	}
-	payload.Summaries = nil
-	l.workers.sendToEach(use.Joiners, protocol.Message{Stamp: use.State.Stamp, Body: protocol.Load{Step: state.Step}, Payload: payload})
-	if !use.Checkpoint {
-		payload.Lease.Release()
-		return nil
+	defer stream.Close()
+	staged, err := l.checkpoints.folder.Stage(stream)
+	if err == nil && staged.Contents().Step != step {
+		defer staged.Discard()
+		return nil, fmt.Errorf("a worker sent the state after step %d", staged.Contents().Step)
 	}
-	// Nil weights would mean all of the state, where the worker meant none.
-	checkpoint := store.Checkpoint{Step: state.Step, State: payload.Tensors, Weights: append([]string{}, state.Weights...)}
+	return staged, err
+}
+
+// uploadFailed ends the run, unless only the connection has failed.
+func (l *loop) uploadFailed(expected planner.ExpectUpload, err error) error {
+	if _, ofStream := errors.AsType[*checkpointfile.StreamError](err); !ofStream {
+		return inStep(expected.Step, err)
+	}
+	l.logger.Debug("an upload of the state broke off", "step", expected.Step, "reason", err)
+	return l.handle(planner.UploadFailed{Copy: expected.Copy})
+}
+
+func (l *loop) save(save planner.Save) {
 	var result *store.Result
-	if use.Final {
+	if save.Final {
 		l.waiting.ending = true
 		result = &store.Result{
-			Step: state.Step, Stopped: l.lastStep.stopped, SamplesPerSecond: l.meter.samplesPerSecond(),
-			Metrics: reduce.Metrics(state.Metrics, l.lastStep.points),
+			Step: l.step.number - 1, Stopped: l.lastStep.stopped, SamplesPerSecond: l.meter.samplesPerSecond(),
+			Metrics: reduce.Metrics(save.State.Metrics, l.lastStep.points),
 		}
 	}
 	l.publishStatus()
-	l.checkpoints.writing.Wait()
-	l.checkpoints.writing.Go(func() {
-		defer payload.Lease.Release()
-		if result != nil {
-			result.WeightsSHA256 = checkpoint.WeightsSHA256()
-		}
-		l.checkpoints.done <- savedCheckpoint{step: state.Step, result: result, err: l.run.SaveCheckpoint(checkpoint, result)}
-	})
-	return nil
+	l.checkpoints.agreed <- result
 }
 
-func (l *loop) checkpointSaved(saved savedCheckpoint) error {
-	if saved.err != nil {
-		return inStep(saved.step, saved.err)
+func publish(staged checkpointfile.Staged, result *store.Result) (err error) {
+	if result != nil {
+		if result.WeightsSHA256, err = staged.WeightsSHA256(); err != nil {
+			return err
+		}
 	}
-	if l.checkpoints.step = saved.step; saved.result != nil {
-		l.checkpoints.result = *saved.result
+	return staged.Publish((*checkpointfile.Result)(result))
+}
+
+func (l *loop) checkpointSaved(step int64, result *store.Result, err error) error {
+	if err != nil {
+		return inStep(step, err)
 	}
-	if err := l.coordinator.announceAndStore(Event{Kind: Checkpoint, Step: saved.step}); err != nil {
+	if l.checkpoints.step = step; result != nil {
+		l.checkpoints.result = *result
+	}
+	if err := l.coordinator.announceAndStore(Event{Kind: Checkpoint, Step: step}); err != nil {
 		return err
 	}
 	defer l.sayWhatIsAwaited()
 	return l.handle(planner.Saved{})
-}
-
-// restore takes the run back to its last checkpoint, or to its start.
-func (l *loop) restore(r planner.Restore) (err error) {
-	checkpoint, again := l.coordinator.start, l.checkpoints.restored
-	l.coordinator.start, l.checkpoints.restored = store.Checkpoint{}, true
-	if again {
-		if checkpoint, _, err = l.run.LoadCheckpoint(); err != nil {
-			return err
-		}
-		if checkpoint.Step != l.checkpoints.step {
-			return fmt.Errorf("the checkpoint of step %d: %w; resume to go on from step %d", l.checkpoints.step, store.ErrCorrupt, checkpoint.Step+1)
-		}
-	}
-	if err := l.run.Rewind(checkpoint.Step); err != nil {
-		return inStep(checkpoint.Step+1, err)
-	}
-	l.lastStep, l.step = finishedStep{}, step{number: checkpoint.Step + 1, began: time.Now()}
-	l.meter.start(l.step.began)
-	if again || checkpoint.Step > 0 || l.checkpoints.reopened {
-		err = l.coordinator.announceAndStore(Event{Kind: Resumed, Step: checkpoint.Step, Reason: r.Reason})
-	}
-	l.workers.sendToEach(r.Members, protocol.Message{Stamp: r.Stamp, Body: protocol.Load{Step: checkpoint.Step}, Payload: wire.Payload{Tensors: checkpoint.State}})
-	return err
 }

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/lockstep/lockstep/internal/checkpointfile"
 	"github.com/lockstep/lockstep/internal/network/discovery"
 	"github.com/lockstep/lockstep/internal/network/liverun"
 	"github.com/lockstep/lockstep/internal/network/transport"
@@ -63,8 +64,8 @@ type Coordinator struct {
 	config      Config
 	run         *store.Writer
 	runID       string
-	start       store.Checkpoint // the newest whole one, or step 0
-	result      *store.Result    // of a run that was finished already
+	start       checkpointfile.File // the newest whole checkpoint, until the first incarnation takes it; empty at step 0
+	result      *store.Result       // of a run that was finished already
 	inputs      transport.Inputs
 	credentials transport.Credentials
 	place       discovery.Place
@@ -126,7 +127,7 @@ func (c *Coordinator) open() (err error) {
 			return err
 		}
 	}
-	if c.start, _, err = c.run.LoadCheckpoint(); err != nil {
+	if c.start, _, err = checkpointfile.OfWriter(c.run).OpenNewest(); err != nil {
 		return err
 	}
 	// With a damaged last checkpoint the run is not finished: it is made again from the one before.
@@ -202,6 +203,7 @@ func (c *Coordinator) close() error {
 		_ = c.listener.Close() // gRPC has closed it already, if it served
 	}
 	c.inputs.Close()
+	_ = c.start.Close() // it was only read, and may be none
 	if c.run == nil {
 		return nil
 	}

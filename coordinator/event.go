@@ -16,10 +16,12 @@ const (
 	Listening    EventKind = "listening"     // Address
 	WorkerJoined EventKind = "worker_joined" // Name, PID
 	WorkerLeft   EventKind = "worker_left"   // Name, PID, Reason
+	WorkerSpare  EventKind = "worker_spare"  // Name, PID, Reason: why the run is better off without the worker for now
 	Step         EventKind = "step"          // Step, Workers, Samples, Points
 	Checkpoint   EventKind = "checkpoint"    // Step, once it is on disk
 	Resumed      EventKind = "resumed"       // Step, after which the steps repeat
 	Waiting      EventKind = "waiting"       // Reason: what the run has been kept waiting for
+	Advice       EventKind = "advice"        // Step, Reason: what holds the run back, and what would help
 	Done         EventKind = "done"          // Step, Result; always the last
 )
 

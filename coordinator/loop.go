@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/checkpointfile"
 	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/network/transport"
 	"github.com/lockstep/lockstep/internal/network/wire"
@@ -47,6 +48,7 @@ type loop struct {
 	lastStep    finishedStep
 	outputs     outputs
 	checkpoints checkpoints
+	copies      *copies
 	meter       meter
 	waiting     waiting
 }
@@ -69,15 +71,16 @@ func (c *Coordinator) serve(ctx context.Context) (store.Result, error) {
 		coordinator: c, config: c.config, logger: c.config.Logger, run: c.run, buffers: &pool.Buffers{},
 		planner: planner.New(planner.Config{
 			Replicas: c.config.Job.Replicas, MinWorkers: c.config.MinWorkers, Audit: !c.config.Job.SkipAudit,
-			CheckpointStep: c.start.Step, CheckpointEvery: c.config.Job.CheckpointEvery,
-			Seed: rand.Uint64(), //nolint:gosec // incarnations need only differ
+			CheckpointStep: c.start.Step, CheckpointEvery: c.config.Job.CheckpointEvery, InProcess: transport.IsInProcess(ctx),
+			Seed: rand.Uint64(), //nolint:gosec // incarnations and copies need only differ
 		}),
 		welcome: protocol.Welcome{Job: job, Replicas: c.config.Job.Replicas}, epoch: time.Now(), interruption: c.interrupted,
 		workers:     workers{byID: map[planner.WorkerID]*worker{}, byLink: map[*transport.Link]*worker{}},
 		members:     members{run: c.run, missing: c.run.Members(), departed: c.run.Members()},
 		step:        step{number: c.start.Step + 1},
 		outputs:     outputs{receive: c.config.OnOutput},
-		checkpoints: checkpoints{done: make(chan savedCheckpoint, 2), step: c.start.Step, reopened: len(c.run.Members()) > 0 && !c.config.Restart},
+		checkpoints: checkpoints{folder: checkpointfile.OfWriter(c.run), step: c.start.Step, reopened: len(c.run.Members()) > 0 && !c.config.Restart},
+		copies:      newCopies(ctx),
 		waiting:     waiting{since: time.Now()},
 	}
 	l.publishStatus()
@@ -85,7 +88,7 @@ func (c *Coordinator) serve(ctx context.Context) (store.Result, error) {
 		Name: c.member.Name(), Credentials: c.credentials, Inputs: c.inputs, Readers: c.readers, Buffers: l.buffers,
 	})
 	defer l.server.Stop()
-	defer l.checkpoints.writing.Wait()
+	defer l.copies.close()
 
 	c.announce(Event{Kind: Listening, Address: c.Address()})
 	l.doChores()
@@ -119,8 +122,12 @@ func (l *loop) runToEnd(ctx context.Context) error {
 			}
 		case <-transfers:
 			err = l.noticeTransfers()
-		case saved := <-l.checkpoints.done:
-			err = l.checkpointSaved(saved)
+		case stream := <-l.server.Copies():
+			l.copies.connect(stream)
+		case news := <-l.copies.news:
+			if err = l.noticeInterrupt(); err == nil {
+				err = news()
+			}
 		case <-l.interruption:
 			err = l.noticeInterrupt()
 		case <-statuses:
@@ -151,7 +158,7 @@ func (l *loop) noticeInterrupt() error {
 	}
 }
 
-// noticeTransfers reports the progress of uploads, which the workers cannot: their own reports wait behind those.
+// noticeTransfers reports the progress of long reports, which the workers cannot: their own reports wait behind those.
 func (l *loop) noticeTransfers() error {
 	for id, w := range l.workers.byID {
 		if w.link.Receiving() {

@@ -33,19 +33,31 @@ func (l *loop) handle(event planner.Event) (err error) {
 	for _, action := range l.planner.Handle(time.Since(l.epoch), event) {
 		switch a := action.(type) {
 		case planner.Send:
-			l.workers.byID[a.Worker].link.Send(a.Message)
+			err = l.send(l.workers.byID[a.Worker], a.Message)
 		case planner.Commit:
 			err = inStep(l.step.number, l.commit(a))
 		case planner.Record:
 			err = inStep(l.step.number, l.record(a))
-		case planner.UseState:
-			err = l.useState(a)
+		case planner.ExpectUpload:
+			l.expectUpload(a)
+		case planner.Save:
+			l.save(a)
+		case planner.Relay:
+			l.relay(a.Copy)
+		case planner.DropCopy:
+			l.copies.drop(a.Copy)
 		case planner.Restore:
 			err = l.restore(a)
 		case planner.Reassigned:
 			l.logger.Debug("reassigned replicas", "step", l.step.number, "reason", a.Reason)
 		case planner.FellBack:
 			l.logFallback(a)
+		case planner.Replanned:
+			l.logger.Debug("planned anew", "step", l.step.number, "reason", a.Reason)
+		case planner.AdviseOnExchange:
+			err = l.advise(adviceOnExchange(a, l.remedies))
+		case planner.AdviseOnReplicas:
+			err = l.advise(adviceOnReplicas(a, l.remedies))
 		case planner.Refuse:
 			err = l.refuse(l.workers.byID[a.Worker], a.Reason)
 		case planner.End:
@@ -77,6 +89,7 @@ func (l *loop) commit(c planner.Commit) (err error) {
 	}
 	defer total.Lease.Release()
 	l.workers.sendToEach(c.Members, protocol.Message{Stamp: c.Stamp, Body: protocol.Commit{AllReduced: c.AllReduced}, Payload: total})
+	l.workers.sendToEach(c.Followers, protocol.Message{Stamp: c.Stamp, Body: protocol.Commit{Fed: true}})
 	if l.step.rounds > 0 {
 		return nil
 	}

@@ -56,6 +56,15 @@ func (all *workers) sendToEach(ids []planner.WorkerID, m protocol.Message) {
 	}
 }
 
+// send gives a worker an order. If that makes a spare of the worker, people are told why.
+func (l *loop) send(w *worker, order protocol.Message) error {
+	w.link.Send(order)
+	if spare, _ := order.Body.(protocol.Spare); spare.Reason != "" {
+		return l.storeWorkerEvent(WorkerSpare, w, spare.Reason)
+	}
+	return nil
+}
+
 // arrive turns what a link has brought into the planner's events.
 func (l *loop) arrive(a transport.Arrival) error {
 	w := l.workers.byLink[a.Link]
@@ -68,7 +77,7 @@ func (l *loop) arrive(a transport.Arrival) error {
 	}
 	switch body := a.Message.Body.(type) {
 	case protocol.Ready:
-		return l.admit(w, body.StateBytes)
+		return l.admit(w, body)
 	case protocol.Failed:
 		if !w.ready {
 			return l.refuse(w, body.Reason)
@@ -92,14 +101,14 @@ func (l *loop) greet(w *worker) error {
 	return inStep(l.step.number, l.members.save(&l.workers))
 }
 
-func (l *loop) admit(w *worker, stateBytes int) error {
+func (l *loop) admit(w *worker, ready protocol.Ready) error {
 	if w.ready {
 		return nil
 	}
-	if l.hasProgram() && stateBytes != l.workers.stateBytes {
-		return l.refuse(w, fmt.Sprintf("the worker has another program: its state has %d bytes, and the run's %d", stateBytes, l.workers.stateBytes))
+	if l.hasProgram() && ready.StateBytes != l.workers.stateBytes {
+		return l.refuse(w, fmt.Sprintf("the worker has another program: its state has %d bytes, and the run's %d", ready.StateBytes, l.workers.stateBytes))
 	}
-	w.ready, l.workers.stateBytes = true, stateBytes
+	w.ready, l.workers.stateBytes = true, ready.StateBytes
 	// Once people have heard of the worker, a coordinator that takes over must be able to find it.
 	if err := l.members.sync(&l.workers, w); err != nil {
 		return inStep(l.step.number, err)
@@ -108,7 +117,9 @@ func (l *loop) admit(w *worker, stateBytes int) error {
 		return err
 	}
 	defer l.sayWhatIsAwaited()
-	return l.handle(planner.Joined{Worker: w.id, Name: w.hello.Name, PeerAddress: w.hello.PeerAddress, StateBytes: stateBytes})
+	return l.handle(planner.Joined{
+		Worker: w.id, Name: w.hello.Name, PeerAddress: w.hello.PeerAddress, StateBytes: ready.StateBytes, Threads: w.hello.Threads, Local: ready.Local,
+	})
 }
 
 // hasProgram reports whether some worker's program has become the run's.

@@ -30,9 +30,9 @@ func (r *runner) stateCheckDue() bool {
 
 // computeAndCheckState fails if computing the node changes the state. Comparing
 // workers would miss that, as those that have computed equally many replicas may agree.
-func (r *runner) computeAndCheckState(node tree.Range, hooks worker.ComputeHooks) (wire.Payload, error) {
+func (r *runner) computeAndCheckState(node tree.Range, hooks worker.ComputeHooks, spent *effort) (wire.Payload, error) {
 	before := r.digestState()
-	partial, err := r.compute(node, hooks)
+	partial, err := r.computeAndTime(node, hooks, spent)
 	if name, changed := before.FirstDifference(r.digestState()); err == nil && changed {
 		err = fmt.Errorf("step %d: the audit found that Compute changed %q in State, for %v; only Apply may change State", r.step, name, node)
 	}
@@ -49,24 +49,25 @@ func (r *runner) digestState() protocol.Digest {
 
 // Audit computes one replica, and hashes all that it returns.
 func (r *runner) Audit(replica int) (protocol.Audited, error) {
-	var digest protocol.Digest
-	partial, err := r.computeAndCheckState(tree.Leaf(replica), worker.ComputeHooks{Output: func(_ int, outputs wire.Payload) {
-		defer outputs.Lease.Release()
-		for name, t := range outputs.Tensors {
-			digest = append(digest, hashTensor(fmt.Sprintf("Output %q", name), t))
-		}
-	}})
+	var outputs wire.Payload
+	var spent effort
+	partial, err := r.computeAndCheckState(tree.Leaf(replica), worker.ComputeHooks{Output: func(_ int, o wire.Payload) { outputs = o }}, &spent)
 	if err = cmp.Or(err, r.CheckFinite(tree.Leaf(replica), partial)); err != nil {
 		return protocol.Audited{}, err
 	}
 	defer partial.Lease.Release()
+	defer outputs.Lease.Release()
+	var digest protocol.Digest
+	for name, t := range outputs.Tensors {
+		digest = append(digest, hashTensor(fmt.Sprintf("Output %q", name), t))
+	}
 	for key, t := range partial.Tensors {
 		digest = append(digest, hashTensor(reduce.Describe(key), t))
 	}
 	summaries, err := hashSummaries(partial.Summaries)
 	digest = append(digest, protocol.Hash{Name: "its summaries", Sum: summaries})
 	slices.SortFunc(digest, func(a, b protocol.Hash) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Sum, b.Sum)) })
-	return protocol.Audited{Step: r.step, Digest: digest}, err
+	return protocol.Audited{Step: r.step, Digest: digest, Took: spent.time, Bytes: partial.Bytes()}, err
 }
 
 func hashTensor(name string, t tensor.Tensor) protocol.Hash {

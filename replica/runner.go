@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/compute/kernel"
@@ -40,9 +41,15 @@ type runner struct {
 
 	step       int64 // of the next round
 	round      int
-	over       bool          // no round is left
-	roundsHeld int           // since the state was built or loaded
-	computing  time.Duration // since the last Apply
+	over       bool   // no round is left
+	roundsHeld int    // since the state was built or loaded
+	effort     effort // since the last Apply
+}
+
+// effort is time in the program's Compute, and the replicas that were computed in that time.
+type effort struct {
+	time     time.Duration
+	replicas int
 }
 
 func newBuffers() *pool.Buffers { return &pool.Buffers{Allocate: kernel.Allocate[byte]} }
@@ -72,11 +79,27 @@ func (r *runner) build(factory Factory, inputs map[string]io.ReaderAt) error {
 
 // Compute implements [worker.Program].
 func (r *runner) Compute(node tree.Range, hooks worker.ComputeHooks) (wire.Payload, error) {
-	defer func(began time.Time) { r.computing += time.Since(began) }(time.Now())
 	if r.stateCheckDue() {
-		return r.computeAndCheckState(node, hooks)
+		return r.computeAndCheckState(node, hooks, &r.effort)
 	}
-	return r.compute(node, hooks)
+	return r.computeAndTime(node, hooks, &r.effort)
+}
+
+// computeAndTime also counts the replicas of a node that is cancelled, as their time counts.
+func (r *runner) computeAndTime(node tree.Range, hooks worker.ComputeHooks, spent *effort) (wire.Payload, error) {
+	var begun atomic.Int64
+	cancelled := hooks.Cancelled
+	hooks.Cancelled = func() bool {
+		if cancelled != nil && cancelled() {
+			return true
+		}
+		begun.Add(1)
+		return false
+	}
+	began := time.Now()
+	partial, err := r.compute(node, hooks)
+	spent.time, spent.replicas = spent.time+time.Since(began), spent.replicas+int(begun.Load())
+	return partial, err
 }
 
 func (r *runner) compute(node tree.Range, hooks worker.ComputeHooks) (wire.Payload, error) {
@@ -125,8 +148,11 @@ func (r *runner) Apply(total map[string]tensor.Tensor) (report protocol.Applied,
 	if err = cmp.Or(err, r.checkStateInPlace()); err != nil {
 		return report, summaries, fmt.Errorf("step %d: Apply: %w", r.step, err)
 	}
-	report = protocol.Applied{Step: r.step, Stopped: c.requests.stop, Samples: int64(c.requests.samples), Computing: r.computing, Applying: time.Since(began)}
-	r.roundsHeld, r.round, r.computing = r.roundsHeld+1, r.round+1, 0
+	report = protocol.Applied{
+		Step: r.step, Stopped: c.requests.stop, Samples: int64(c.requests.samples),
+		Computing: r.effort.time, Replicas: r.effort.replicas, Applying: time.Since(began),
+	}
+	r.roundsHeld, r.round, r.effort = r.roundsHeld+1, r.round+1, effort{}
 	if report.EndsStep = report.Stopped || !c.requests.nextRound; report.EndsStep {
 		report.Last = report.Stopped || r.step >= r.job.Steps
 		r.step, r.round, r.over = r.step+1, 0, report.Last

@@ -64,7 +64,7 @@ func Simulate(ctx context.Context, config Simulation, factory Factory) (Outcome,
 	defer threads.close()
 	r := &runner{job: config.Job, threads: threads, buffers: newBuffers(), logger: slog.Default()}
 	if err = r.build(factory, files); err == nil && config.From.Step > 0 {
-		_, err = r.Load(config.From.Step, config.From.State)
+		err = r.restore(config.From)
 	}
 	if err != nil {
 		return Outcome{}, err

@@ -4,16 +4,22 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"unicode/utf8"
 
+	"github.com/lockstep/lockstep/internal/checkpointfile"
 	"github.com/lockstep/lockstep/internal/compute/pool"
-	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol"
+	"github.com/lockstep/lockstep/internal/worker"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
+	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/tensor"
 )
+
+// snapshotPieceBytes is what a thread copies at a time.
+const snapshotPieceBytes = 1 << 20
 
 func (p Program) validate() error {
 	if p.Compute == nil {
@@ -56,45 +62,76 @@ func (r *runner) checkStateInPlace() error {
 // StateBytes implements [worker.Program].
 func (r *runner) StateBytes() int { return r.stateBytes }
 
-// Load overwrites the state with that after a step.
-func (r *runner) Load(step int64, saved map[string]tensor.Tensor) (protocol.Loaded, error) {
-	if len(saved) != len(r.names) {
-		return protocol.Loaded{}, fmt.Errorf("the run's state has %d tensors, and this program's has %d", len(saved), len(r.names))
+// Load implements [worker.Program].
+func (r *runner) Load(step int64, file io.Reader) (protocol.Loaded, error) {
+	r.threads.freeze(nil)
+	defer r.threads.freeze(r.state)
+	if saved, err := checkpointfile.ReadInto(file, r.program.State); err != nil {
+		return protocol.Loaded{}, err
+	} else if saved != step {
+		return protocol.Loaded{}, &checkpointfile.StreamError{Err: fmt.Errorf("it is of step %d in place of %d", saved, step)}
+	}
+	r.continueAfter(step)
+	return protocol.Loaded{Last: r.over}, nil
+}
+
+// restore is Load for a checkpoint that is in memory.
+func (r *runner) restore(saved store.Checkpoint) error {
+	if len(saved.State) != len(r.names) {
+		return fmt.Errorf("the run's state has %d tensors, and this program's has %d", len(saved.State), len(r.names))
 	}
 	for i, name := range r.names {
-		if from, to := saved[name], r.state[i]; from.DType() != to.DType() || !from.SameDims(to) {
-			return protocol.Loaded{}, fmt.Errorf("the run's state has no %q of %v %v, as this program's does", name, to.DType(), to.Dims())
+		if from, to := saved.State[name], r.state[i]; from.DType() != to.DType() || !from.SameDims(to) {
+			return fmt.Errorf("the run's state has no %q of %v %v, as this program's does", name, to.DType(), to.Dims())
 		}
 	}
 	r.threads.freeze(nil)
 	defer r.threads.freeze(r.state)
 	for i, name := range r.names {
-		copy(r.state[i].Bytes(), saved[name].Bytes())
+		copy(r.state[i].Bytes(), saved.State[name].Bytes())
 	}
-	r.step, r.round, r.roundsHeld, r.over = step+1, 0, 0, step >= r.job.Steps
-	return protocol.Loaded{Last: r.over}, nil
+	r.continueAfter(saved.Step)
+	return nil
 }
 
-// State implements [worker.Program]. An upload is a copy, since the next Apply may come before it has been sent.
-func (r *runner) State(upload bool) (report protocol.State, copied wire.Payload, err error) {
-	report = protocol.State{Step: r.step - 1, Digest: r.digestState(), Uploaded: upload}
-	if !upload {
-		return report, copied, nil
+func (r *runner) continueAfter(step int64) {
+	r.step, r.round, r.roundsHeld, r.over, r.effort = step+1, 0, 0, step >= r.job.Steps, effort{}
+}
+
+// Digest implements [worker.Program].
+func (r *runner) Digest() protocol.State {
+	return protocol.State{Step: r.step - 1, Digest: r.digestState()}
+}
+
+// Snapshot implements [worker.Program]. The next step waits for it, so all the threads copy.
+func (r *runner) Snapshot() (_ worker.Snapshot, err error) {
+	s := worker.Snapshot{Step: r.step - 1, State: Tensors{}, Weights: r.program.Weights, Lease: r.buffers.Lease()}
+	copies := make([][]byte, len(r.state))
+	var to, from [][]byte
+	for i, t := range r.state {
+		copies[i] = s.Lease.Bytes(len(t.Bytes()))
+		to, from = slices.AppendSeq(to, slices.Chunk(copies[i], snapshotPieceBytes)), slices.AppendSeq(from, slices.Chunk(t.Bytes(), snapshotPieceBytes))
 	}
-	if report.Weights = r.program.Weights; report.Weights == nil {
-		report.Weights = r.names
-	}
-	copied = wire.Payload{Tensors: Tensors{}, Lease: r.buffers.Lease()}
-	for i, name := range r.names {
-		if copied.Tensors[name], err = copyInto(copied.Lease, r.state[i]); err != nil {
-			return report, copied, err
+	r.threads.all.Parallel(len(to), 1, func(first, end int) {
+		for i := first; i < end; i++ {
+			copy(to[i], from[i])
+		}
+	})
+	for i, t := range r.state {
+		if s.State[r.names[i]], err = tensor.FromBytes(t.DType(), copies[i], t.Dims()...); err != nil {
+			return s, err
 		}
 	}
-	report.Metrics, err = r.metrics()
-	if err = cmp.Or(err, checkMetricNames(report.Metrics)); err != nil {
-		err = fmt.Errorf("step %d: Metrics: %w", report.Step, err)
+	return s, nil
+}
+
+// Metrics implements [worker.Program].
+func (r *runner) Metrics() (map[string]float64, error) {
+	metrics, err := r.metrics()
+	if err = cmp.Or(err, checkMetricNames(metrics)); err != nil {
+		return nil, fmt.Errorf("step %d: Metrics: %w", r.step-1, err)
 	}
-	return report, copied, err
+	return metrics, nil
 }
 
 // copyInto returns a contiguous copy of t, in the lease's memory.

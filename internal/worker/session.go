@@ -23,14 +23,21 @@ const eventRoom = 64
 
 // A session is one connection to a coordinator. It has three goroutines: one receives orders, one
 // runs the program's tasks, and the loop between them feeds the state machine and does what it says.
+// Copies of the state and measurements of links have goroutines of their own, in the background.
 type session struct {
 	worker *worker
 	client *transport.Client
 	events chan workerstate.Event
-	tasks  chan workerstate.Action
+	tasks  chan task
+
+	background sync.WaitGroup
+	copies     *copies      // the loop replaces them when they are dropped
+	copied     atomic.Int64 // bytes that have arrived on copies
+	exchange   exchange
 
 	cancelled atomic.Bool       // the running Compute is to stop
 	farewell  protocol.Farewell // set by the receiver
+	isSpare   bool              // the receiver has said so in the log
 	failure   error             // as the program returned it
 	reported  error             // the failure that the loop has sent
 }
@@ -46,7 +53,8 @@ func (w *worker) attach(ctx context.Context, coordinator, address string) (*sess
 		Name: w.config.Name, Kernel: w.config.Kernel, PID: os.Getpid(), Threads: w.config.Threads,
 		GossipAddress: w.member.Address(), PeerAddress: w.peers.Address(),
 	}})
-	s := &session{worker: w, client: client, events: make(chan workerstate.Event, eventRoom), tasks: make(chan workerstate.Action, 1)}
+	s := &session{worker: w, client: client, events: make(chan workerstate.Event, eventRoom), tasks: make(chan task, 1)}
+	s.copies = s.newCopies()
 	if err := s.receiveOrder(); err != nil {
 		client.Close()
 		return nil, err
@@ -69,6 +77,7 @@ func (s *session) serve() error {
 		}
 	}
 	others.Wait()
+	s.background.Wait()
 	switch failure := cmp.Or(s.failure, s.reported); {
 	case s.farewell.Cause == protocol.RunFinished:
 		return errFinished
@@ -90,12 +99,21 @@ func (s *session) receiveOrder() error {
 	case protocol.Farewell:
 		s.farewell = body
 		s.client.Link.End(io.EOF)
-	case protocol.Spare:
-		s.worker.logger.Info("every replica has a host, so this worker is a spare until one leaves")
 	default:
+		s.logRole(body)
 		s.post(workerstate.Order{Message: order})
 	}
 	return err
+}
+
+func (s *session) logRole(order protocol.Body) {
+	if spare, _ := order.(protocol.Spare); spare.Reason != "" {
+		s.isSpare = true
+		s.worker.logger.Info("this worker is a spare: " + spare.Reason)
+	} else if _, loads := order.(protocol.Load); loads && s.isSpare {
+		s.isSpare = false
+		s.worker.logger.Info("this worker is put to work again")
+	}
 }
 
 func (s *session) post(event workerstate.Event) {
@@ -120,8 +138,8 @@ func (s *session) loop() {
 		case event := <-peers.Arrivals():
 			events = append(events, event)
 		case <-ticks:
-			fromCoordinator, fromPeers := link.Receiving(), peers.Receiving()
-			events = append(events, workerstate.Tick{Receiving: fromCoordinator || fromPeers})
+			fromCoordinator, fromPeers, onCopies := link.Receiving(), peers.Receiving(), s.copied.Swap(0) > 0
+			events = append(events, workerstate.Tick{Receiving: fromCoordinator || fromPeers || onCopies})
 		}
 		for i := 0; i < len(events); i++ { // an action's answer comes before any other event
 			for _, action := range machine.Handle(events[i]) {
@@ -141,10 +159,10 @@ func (s *session) perform(action workerstate.Action, sums *allReduce) workerstat
 		if welcome, ok := a.Message.Body.(protocol.Welcome); ok {
 			sums.replicas, sums.total = welcome.Replicas, reduce.NewTotal(welcome.Replicas, sums.buffers)
 		}
-		s.tasks <- a
+		s.tasks <- task{a, s.copies}
 	case workerstate.Compute:
 		s.cancelled.Store(false)
-		s.tasks <- a
+		s.tasks <- task{a, s.copies}
 	case workerstate.Cancel:
 		s.cancelled.Store(true)
 	case workerstate.Send:
@@ -153,16 +171,26 @@ func (s *session) perform(action workerstate.Action, sums *allReduce) workerstat
 		}
 		s.client.Link.Send(a.Message)
 	case workerstate.SendToPeer:
+		s.exchange.begin()
 		return s.worker.peers.Send(a.Address, a.Message)
 	case workerstate.Add:
 		return eventOrTrouble(sums.add(a.Terms))
 	case workerstate.Store:
 		return eventOrTrouble(nil, sums.store(a.Gather))
 	case workerstate.Assemble:
+		s.exchange.end()
 		return eventOrTrouble(sums.assemble(a.Partials))
 	case workerstate.Release:
+		s.exchange.end()
 		s.worker.endAllReduce(a.Disconnect)
 		sums.release(a.Partials)
+	case workerstate.MeasureLink:
+		s.background.Go(func() { s.measureLink(a.Order) })
+	case workerstate.EndFeed:
+		s.copies.endFeed(a.Order)
+	case workerstate.DropCopies:
+		s.copies.drop()
+		s.copies = s.newCopies()
 	}
 	return nil
 }

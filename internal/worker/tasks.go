@@ -2,6 +2,7 @@ package worker
 
 import (
 	"errors"
+	"io"
 	"runtime"
 
 	"github.com/lockstep/lockstep/internal/network/wire"
@@ -24,8 +25,12 @@ type Program interface {
 	CheckFinite(node tree.Range, partial wire.Payload) error
 	// Apply ends the round with its total, and returns the summaries of that.
 	Apply(total map[string]tensor.Tensor) (protocol.Applied, wire.Payload, error)
-	Load(step int64, state map[string]tensor.Tensor) (protocol.Loaded, error)
-	State(upload bool) (protocol.State, wire.Payload, error)
+	// Load reads the state after a step from a checkpoint's file. Its error is a [*checkpointfile.StreamError] if the file is at fault.
+	Load(step int64, file io.Reader) (protocol.Loaded, error)
+	Digest() protocol.State
+	Snapshot() (Snapshot, error)
+	// Metrics are those of a run that is over, and otherwise nil.
+	Metrics() (map[string]float64, error)
 	Audit(replica int) (protocol.Audited, error)
 }
 
@@ -36,21 +41,29 @@ type ComputeHooks struct {
 	Final     func(key string, term reduce.Term)      // sees each tensor of the partial as soon as it is complete
 }
 
+// A task is a Run or a Compute, with the copies as they were when it was ordered.
+type task struct {
+	action workerstate.Action
+	copies *copies
+}
+
 // runTask calls the program, and returns the report for the coordinator.
-func (s *session) runTask(task workerstate.Action) (report protocol.Message) {
+func (s *session) runTask(task task) (report protocol.Message) {
 	var err error
-	switch t := task.(type) {
+	switch t := task.action.(type) {
 	case workerstate.Compute:
 		report = protocol.Message{Stamp: t.Stamp, Body: protocol.Partial{Node: t.Node}}
 		report.Payload, err = s.compute(t)
 	case workerstate.Run:
 		report.Stamp = t.Message.Stamp
-		report.Body, report.Payload, err = s.run(t.Message.Body, wire.PayloadOf(t.Message))
+		report.Body, report.Payload, err = s.run(t, task.copies)
 	}
 	if err == nil {
 		return report
 	} else if errors.Is(err, ErrCancelled) || s.client.Link.Context().Err() != nil {
 		return protocol.Message{}
+	} else if broken, ok := errors.AsType[copyError](err); ok {
+		return protocol.Message{Stamp: report.Stamp, Body: broken.report()}
 	}
 	s.failure = err
 	return protocol.Message{Stamp: report.Stamp, Body: protocol.Failed{Reason: wire.Reason(err)}}
@@ -76,29 +89,37 @@ func (s *session) compute(task workerstate.Compute) (wire.Payload, error) {
 	return partial, err
 }
 
-func (s *session) run(order protocol.Body, given wire.Payload) (report protocol.Body, payload wire.Payload, err error) {
-	job := &s.worker.job
-	switch o := order.(type) {
+func (s *session) run(task workerstate.Run, copies *copies) (report protocol.Body, payload wire.Payload, err error) {
+	job, given := &s.worker.job, wire.PayloadOf(task.Message)
+	switch o := task.Message.Body.(type) {
 	case protocol.Partial:
 		return o, given, job.program.CheckFinite(o.Node, given)
 	case protocol.Commit:
-		job.stepped = true
-		report, payload, err = job.program.Apply(given.Tensors)
+		if given, err = copies.takeTotal(task); err == nil {
+			job.stepped = true
+			report, payload, err = job.program.Apply(given.Tensors)
+		}
 	case protocol.Audit:
 		report, err = job.program.Audit(o.Replica)
 	case protocol.RequestState:
-		report, payload, err = job.program.State(o.Upload)
+		if o.Upload == 0 {
+			report = job.program.Digest()
+		} else {
+			report, err = copies.startUpload(o.Upload, job.program)
+		}
+	case protocol.Feed:
+		err = copies.startFeed(o, job.program)
 	case protocol.Load:
-		if report = (protocol.Loaded{}); o.Step > 0 {
+		if report = (protocol.Loaded{}); o.Copy != 0 {
 			job.stepped = true
-			report, err = job.program.Load(o.Step, given.Tensors)
+			report, err = copies.load(o, job.program)
 		} else if job.stepped {
 			err = job.rebuild()
 		}
 	case protocol.Welcome:
 		if err = job.prepare(o.Job); err == nil {
 			s.worker.logger.Info("joined", "threads", s.worker.config.Threads, "kernel", s.worker.config.Kernel)
-			report = protocol.Ready{StateBytes: job.program.StateBytes()}
+			report = protocol.Ready{StateBytes: job.program.StateBytes(), Local: s.worker.config.SocketDir != "" && s.client.SameHost}
 		}
 	}
 	given.Lease.Release()

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/network/wire"
+	"github.com/lockstep/lockstep/internal/protocol"
 )
 
 // OpenStream opens a stream to a peer, which lasts until ctx ends or it is closed. It adds the bytes that arrive to received.
@@ -30,11 +31,11 @@ func (p *Peers) OpenStream(ctx context.Context, address string, opening wire.Ope
 	})
 }
 
-// AcceptStream waits for the joiner that connects with this opening, or has connected already.
+// AcceptStream waits for the joiner that asks for a copy, or has asked already.
 // The stream is only for writing, and lasts until ctx ends or it is closed.
-func (p *Peers) AcceptStream(ctx context.Context, opening wire.Opening) (*Stream, error) {
+func (p *Peers) AcceptStream(ctx context.Context, id protocol.CopyID) (*Stream, error) {
 	for {
-		stream, changed := p.joiners.take(opening)
+		stream, changed := p.joiners.take(id)
 		if stream != nil {
 			stop := context.AfterFunc(ctx, func() { stream.cancel(nil) })
 			stream.release = func() { stop() }
@@ -56,13 +57,13 @@ type waitingJoiners struct {
 }
 
 type waitingJoiner struct {
-	opening wire.Opening
-	stream  *Stream
+	id     protocol.CopyID
+	stream *Stream
 }
 
 // offer returns when either end hangs up. This end does so by calling hangUp.
-func (w *waitingJoiners) offer(ctx context.Context, opening wire.Opening, conn io.ReadWriter, hangUp func()) {
-	joiner := &waitingJoiner{opening, newStream(ctx)}
+func (w *waitingJoiners) offer(ctx context.Context, id protocol.CopyID, conn io.ReadWriter, hangUp func()) {
+	joiner := &waitingJoiner{id, newStream(ctx)}
 	joiner.stream.ReadWriter = conn
 	context.AfterFunc(joiner.stream.ctx, hangUp)
 	w.mu.Lock()
@@ -79,11 +80,11 @@ func (w *waitingJoiners) offer(ctx context.Context, opening wire.Opening, conn i
 }
 
 // take returns a joiner's stream, or else a channel that tells when to look again.
-func (w *waitingJoiners) take(opening wire.Opening) (*Stream, <-chan struct{}) {
+func (w *waitingJoiners) take(id protocol.CopyID) (*Stream, <-chan struct{}) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for i, joiner := range w.all {
-		if joiner.opening == opening {
+		if joiner.id == id {
 			w.all = slices.Delete(w.all, i, i+1)
 			return joiner.stream, nil
 		}

@@ -146,7 +146,7 @@ func (p *Peers) serve(raw *acceptedConn) {
 	case wire.Echo:
 		echo(conn)
 	case wire.FetchCopy:
-		p.joiners.offer(ctx, opening, conn, cancel)
+		p.joiners.offer(ctx, opening.Copy, conn, cancel)
 	}
 }
 

@@ -1,9 +1,6 @@
 package transport
 
 import (
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/network/wire/pb"
 	"github.com/lockstep/lockstep/internal/protocol"
@@ -26,8 +23,8 @@ func (s *Server) Open(call pb.Coordinator_OpenServer) error {
 	defer stream.Close()
 	stream.ReadWriter = wire.AsBytes(call)
 	opening, err := wire.ReadOpening(stream)
-	if err != nil || opening.Coordinator != s.config.Name {
-		return status.Error(codes.NotFound, "another coordinator has this port now")
+	if err != nil {
+		return err
 	}
 	if _, err := stream.Write([]byte{sendBytes}); err != nil {
 		return err

@@ -25,9 +25,7 @@ const (
 // An Opening begins every connection but a worker's link to the coordinator. One byte answers it.
 type Opening struct {
 	Purpose Purpose
-	// Coordinator is the one that has named the Copy. The next may use the same number for another.
-	Coordinator string
-	Copy        protocol.CopyID
+	Copy    protocol.CopyID
 	// Shared lets the receiver of Shards try whether it may read the sender's memory.
 	Shared sharedmem.Ref
 }

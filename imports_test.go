@@ -20,10 +20,12 @@ const module = "github.com/lockstep/lockstep"
 // layers is the import order: a package imports only from the lines above its
 // own. A folder stands for all that is under it.
 var layers = [][]string{
-	{"internal/compute", "internal/jobkey", "internal/runfolder", "internal/safetensors"},
+	{"internal/compute", "internal/jobkey", "internal/runfolder"},
 	{"internal/protocol"},
 	{"tensor"},
+	{"internal/safetensors"},
 	{"ragged", "summary", "tensorio"},
+	{"internal/checkpointfile"},
 	{"nn", "store", "internal/weightfile", "internal/tokenizer"},
 	{"internal/data", "model"},
 	{"internal/models"},

@@ -1,14 +1,15 @@
 package store
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/checkpointfile"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -48,35 +49,36 @@ func (c Checkpoint) weightNames() []string {
 // call. A result marks the run as finished in that same transaction. A checkpoint replaces one of the
 // same step, and the last two are kept. Append does not wait meanwhile.
 func (w *Writer) SaveCheckpoint(c Checkpoint, result *Result) error {
-	w.filesMu.Lock()
-	defer w.filesMu.Unlock()
-	return inRun(w.dir, w.saveCheckpoint(c, result))
+	staged, err := w.stage(checkpointOfStep(c.Step), func(file io.Writer) (checkpointfile.Contents, error) {
+		return checkpointfile.Contents{Step: c.Step}, checkpointfile.Write(file, c.Step, c.State, c.Weights)
+	})
+	if err != nil {
+		return err
+	}
+	return staged.Publish((*checkpointfile.Result)(result))
 }
 
-func (w *Writer) saveCheckpoint(c Checkpoint, result *Result) error {
+func checkpointOfStep(step int64) string { return fmt.Sprintf("the checkpoint of step %d", step) }
+
+// listStagedFile gives the staged file its name, and lists it. The caller holds filesMu.
+func (w *Writer) listStagedFile(entry checkpointEntry, result *Result) error {
 	if err := w.failure(); err != nil {
 		return err
 	}
-	if newest, _ := w.committed().newest(); c.Step < newest.Step {
-		return fmt.Errorf("a checkpoint of step %d cannot follow step %d", c.Step, newest.Step)
+	if newest, _ := w.committed().newest(); entry.Step < newest.Step {
+		return fmt.Errorf("a checkpoint of step %d cannot follow step %d", entry.Step, newest.Step)
 	}
-	var entry checkpointEntry
-	err := w.folder.makeCheckpointFolder(w.disk)
-	if err == nil {
-		err = w.folder.withCheckpoints(func(folder *os.Root) (err error) {
-			entry, err = writeCheckpoint(w.disk, folder, c)
-			return err
-		})
-	}
+	w.staging = false
+	err := w.folder.withCheckpoints(func(folder *os.Root) error { return w.disk.publish(folder, newCheckpointFile, entry.file()) })
 	if err != nil {
-		w.removeUnlistedCheckpoints(w.committed().Checkpoints) // on a full disk, the room is needed
-		return fmt.Errorf("writing the checkpoint of step %d: %w", c.Step, cmp.Or(w.folder.checkDatabase(), err))
+		w.removeUnlistedCheckpoints(w.committed().Checkpoints)
+		return w.writingError(checkpointOfStep(entry.Step), err)
 	}
 	if result != nil {
 		entry.Result = storeResult(*result, w.header.Job.Steps)
 	}
 	err = w.flush(func(_ tables, m *manifest) error {
-		gone := func(e checkpointEntry) bool { return e.Step == c.Step || w.folder.lacksCheckpoint(e.file()) }
+		gone := func(e checkpointEntry) bool { return e.Step == entry.Step || w.folder.lacksCheckpoint(e.file()) }
 		listed := append(slices.DeleteFunc(m.Checkpoints, gone), entry)
 		m.Checkpoints = listed[max(0, len(listed)-keptCheckpoints):]
 		return nil
@@ -103,13 +105,22 @@ func (w *Writer) checkWhole() error {
 // LoadCheckpoint returns the newest checkpoint that is whole, or false if the run has none yet.
 // If all are damaged, the error is [ErrCorrupt].
 func (w *Writer) LoadCheckpoint() (Checkpoint, bool, error) {
+	file, found, err := w.openNewest()
+	if !found {
+		return Checkpoint{}, false, err
+	}
+	c, err := loadAndClose(file)
+	return c, err == nil, inRun(w.dir, err)
+}
+
+func (w *Writer) openNewest() (checkpointfile.File, bool, error) {
 	w.filesMu.Lock()
 	defer w.filesMu.Unlock()
 	if err := w.failure(); err != nil {
-		return Checkpoint{}, false, inRun(w.dir, err)
+		return checkpointfile.File{}, false, inRun(w.dir, err)
 	}
-	c, found, err := loadNewestCheckpoint(w.folder.openCheckpoint, w.committed().Checkpoints)
-	return c, found, inRun(w.dir, err)
+	file, found, err := openNewestCheckpoint(w.folder.openCheckpoint, w.committed().Checkpoints)
+	return file, found, inRun(w.dir, err)
 }
 
 // removeUnlistedCheckpoints removes files of ours that the manifest does not list. One that stays does
@@ -120,7 +131,7 @@ func (w *Writer) removeUnlistedCheckpoints(listed []checkpointEntry) {
 		files, err := fs.ReadDir(folder.FS(), ".")
 		for _, file := range files {
 			name := file.Name()
-			ours := name == newCheckpointFile || checkpointName.MatchString(name)
+			ours := name == newCheckpointFile && !w.staging || checkpointName.MatchString(name)
 			if ours && !slices.ContainsFunc(listed, func(e checkpointEntry) bool { return e.file() == name }) {
 				_ = w.disk.remove(folder, name)
 			}

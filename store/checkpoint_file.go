@@ -1,33 +1,24 @@
 package store
 
 import (
-	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/checkpointfile"
 	"github.com/lockstep/lockstep/tensorio"
 )
 
-const (
-	newCheckpointFile = "checkpoint.new" // gets its name once it is whole
-	// checkpointBuffer gathers small tensors into few writes; large ones pass it by.
-	checkpointBuffer = 64 << 10
-
-	stepMetadata = "lockstep.step"
-	roleMetadata = "lockstep.role." // followed by a tensor's name
-	weightRole   = "weight"
-	stateRole    = "state"
-)
+const newCheckpointFile = "checkpoint.new" // gets its name once it is whole
 
 var checkpointName = regexp.MustCompile(`^step-[0-9]{9,}-[0-9a-f]{12}\.safetensors$`)
 
@@ -43,78 +34,51 @@ func (e checkpointEntry) file() string {
 	return fmt.Sprintf("step-%09d-%.12s.safetensors", e.Step, e.SHA256)
 }
 
-func writeCheckpoint(d disk, folder *os.Root, c Checkpoint) (checkpointEntry, error) {
-	metadata := map[string]string{stepMetadata: strconv.FormatInt(c.Step, 10)}
-	for name := range c.State {
-		metadata[roleMetadata+name] = stateRole
-	}
-	for _, name := range c.weightNames() {
-		if _, ok := c.State[name]; !ok {
-			return checkpointEntry{}, fmt.Errorf("weight %q is not in the state", name)
-		}
-		metadata[roleMetadata+name] = weightRole
-	}
-	hash := sha256.New()
-	err := d.writeFile(folder, newCheckpointFile, func(file io.Writer) error {
-		out := bufio.NewWriterSize(io.MultiWriter(file, hash), checkpointBuffer)
-		if err := tensorio.WriteSafetensors(out, tensorio.Safetensors{Tensors: c.State, Metadata: metadata}); err != nil {
-			return err
-		}
-		return out.Flush()
-	})
-	if err != nil {
-		return checkpointEntry{}, err
-	}
-	entry := checkpointEntry{Step: c.Step, SHA256: hex.EncodeToString(hash.Sum(nil))}
-	return entry, d.publish(folder, newCheckpointFile, entry.file())
-}
-
-// loadNewestCheckpoint passes over damaged and missing files. Any other failure may be a passing one,
+// openNewestCheckpoint passes over damaged and missing files. Any other failure may be a passing one,
 // and no reason to give steps up.
-func loadNewestCheckpoint(open func(name string) (*os.File, error), listed []checkpointEntry) (Checkpoint, bool, error) {
+func openNewestCheckpoint(open func(name string) (*os.File, error), listed []checkpointEntry) (checkpointfile.File, bool, error) {
 	var faults []string
 	for _, entry := range slices.Backward(listed) {
 		name := filepath.Join(checkpointFolder, entry.file())
-		c, err := readCheckpoint(open, entry)
+		file, err := openWhole(open, entry)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			faults = append(faults, name+" is missing")
 		case errors.Is(err, ErrCorrupt):
 			faults = append(faults, name+" fails its checksum")
 		default:
-			return c, err == nil, err
+			return file, err == nil, err
 		}
 	}
 	if len(faults) > 0 {
-		return Checkpoint{}, false, damaged("%s", strings.Join(faults, ", and "))
+		return checkpointfile.File{}, false, damaged("%s", strings.Join(faults, ", and "))
 	}
-	return Checkpoint{}, false, nil
+	return checkpointfile.File{}, false, nil
 }
 
-func readCheckpoint(open func(name string) (*os.File, error), entry checkpointEntry) (Checkpoint, error) {
+// openWhole opens a file that passes its checksum, at its start.
+func openWhole(open func(name string) (*os.File, error), entry checkpointEntry) (checkpointfile.File, error) {
 	file, err := open(entry.file())
 	if err != nil {
-		return Checkpoint{}, err
+		return checkpointfile.File{}, err
 	}
-	defer func() { _ = file.Close() }() // it was only read
 	hash := sha256.New()
-	size, err := io.Copy(hash, file)
+	size, err := io.Copy(hash, io.NewSectionReader(file, 0, math.MaxInt64))
+	if err == nil && hex.EncodeToString(hash.Sum(nil)) != entry.SHA256 {
+		err = ErrCorrupt
+	}
+	if err != nil {
+		_ = file.Close() // it was only read
+		return checkpointfile.File{}, err
+	}
+	return checkpointfile.File{File: file, Step: entry.Step, Size: size}, nil
+}
+
+func loadAndClose(file checkpointfile.File) (Checkpoint, error) {
+	defer func() { _ = file.Close() }() // it was only read
+	contents, err := tensorio.ReadSafetensors(file, file.Size)
 	if err != nil {
 		return Checkpoint{}, err
 	}
-	if hex.EncodeToString(hash.Sum(nil)) != entry.SHA256 {
-		return Checkpoint{}, ErrCorrupt
-	}
-	contents, err := tensorio.ReadSafetensors(file, size)
-	if err != nil {
-		return Checkpoint{}, err
-	}
-	c := Checkpoint{Step: entry.Step, State: contents.Tensors, Weights: []string{}}
-	for name := range c.State {
-		if contents.Metadata[roleMetadata+name] == weightRole {
-			c.Weights = append(c.Weights, name)
-		}
-	}
-	slices.Sort(c.Weights)
-	return c, nil
+	return Checkpoint{Step: file.Step, State: contents.Tensors, Weights: checkpointfile.WeightNames(contents)}, nil
 }

@@ -54,6 +54,10 @@ func (f CheckpointFile) Load(dir string) (Checkpoint, error) {
 		return Checkpoint{}, inRun(dir, damaged("%q is no checkpoint", filepath.Base(entry.file())))
 	}
 	open := func(name string) (*os.File, error) { return os.Open(filepath.Join(dir, checkpointFolder, name)) }
-	c, _, err := loadNewestCheckpoint(open, []checkpointEntry{entry})
+	file, _, err := openNewestCheckpoint(open, []checkpointEntry{entry})
+	if err != nil {
+		return Checkpoint{}, inRun(dir, err)
+	}
+	c, err := loadAndClose(file)
 	return c, inRun(dir, err)
 }

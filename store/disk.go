@@ -19,19 +19,21 @@ type disk func(operation string, do func() error) error
 
 func realDisk(_ string, do func() error) error { return do() }
 
-// writeFile makes a file from what fill writes, and syncs it.
-func (d disk) writeFile(folder *os.Root, name string, fill func(io.Writer) error) error {
-	var file *os.File
-	err := d("create", func() (err error) {
+// create makes an empty file, for fillFile.
+func (d disk) create(folder *os.Root, name string) (file *os.File, err error) {
+	err = d("create", func() (err error) {
 		file, err = folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
 		return err
 	})
-	if file == nil {
-		return err
+	if err != nil && file != nil {
+		return nil, errors.Join(err, file.Close())
 	}
-	if err == nil {
-		err = fill(diskWriter{d, file})
-	}
+	return file, err
+}
+
+// fillFile syncs what fill writes, and closes the file.
+func (d disk) fillFile(file *os.File, fill func(io.Writer) error) error {
+	err := fill(diskWriter{d, file})
 	if err == nil {
 		err = d("sync", file.Sync)
 	}

@@ -30,9 +30,12 @@ type Writer struct {
 	recorder *summary.Recorder // for Record
 	status   atomic.Pointer[Status]
 
+	staging bool // newCheckpointFile is in use; guarded by filesMu
+
 	// The locks are taken in this order.
 	recordMu sync.Mutex // guards recorder
-	filesMu  sync.Mutex // held while checkpoint files are written, read or removed
+	stageMu  sync.Mutex // held from staging a checkpoint until it is published or discarded
+	filesMu  sync.Mutex // held while checkpoint files are made, renamed, opened or removed
 	commitMu sync.Mutex // held from taking a batch until it is committed, which keeps batches in order
 	mu       sync.Mutex // guards what follows; held across a write only by Rewind
 
@@ -123,6 +126,7 @@ func (w *Writer) Close() error {
 	if errors.Is(err, ErrClosed) {
 		return nil
 	}
+	w.removeStagedFile()
 	if err == nil && pending.size > 0 {
 		_, err = w.commit(pending, nil)
 	}

@@ -39,7 +39,7 @@ func readSafetensors(file *io.SectionReader) (Safetensors, error) {
 
 // checkEntry returns the dtype of an entry whose shape agrees with its byte range.
 func checkEntry(entry safetensors.Entry) (tensor.DType, error) {
-	dtype, known := dtypeIn(dtypeNames, entry.DType)
+	dtype, known := safetensors.ParseDType(entry.DType)
 	if !known {
 		return 0, fmt.Errorf("dtype %.20q is not supported", entry.DType)
 	}

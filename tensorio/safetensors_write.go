@@ -52,7 +52,7 @@ func encodeHeader(contents Safetensors, names []string) ([]byte, error) {
 			return nil, fmt.Errorf("tensor %q is the zero Tensor", name)
 		}
 		end := offset + int64(t.Len())*int64(t.DType().Size())
-		fields[name] = safetensors.Entry{DType: dtypeNames[t.DType()], Shape: append([]int{}, t.Dims()...), Offsets: []int64{offset, end}}
+		fields[name] = safetensors.Entry{DType: safetensors.DTypeName(t.DType()), Shape: append([]int{}, t.Dims()...), Offsets: []int64{offset, end}}
 		offset = end
 	}
 	text, err := json.Marshal(fields)

@@ -2,6 +2,7 @@
 package safetensors
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -54,10 +55,35 @@ func ReadHeader(file *io.SectionReader) (Header, error) {
 		return Header{}, fmt.Errorf("header: %w", err)
 	}
 	data := io.NewSectionReader(file, prefixSize+size, file.Size()-prefixSize-size)
-	if err := checkCover(entries, data.Size()); err != nil {
+	end, err := checkCover(entries)
+	if err != nil {
 		return Header{}, err
 	}
+	if end != data.Size() {
+		return Header{}, fmt.Errorf("the header describes %d bytes of data, but the file has %d", end, data.Size())
+	}
 	return Header{entries, metadata, data}, nil
+}
+
+// ReadStreamHeader is ReadHeader for a stream, with a header of at most limit bytes. The entries' bytes come next in r, so the header has no Data.
+func ReadStreamHeader(r io.Reader, limit int64) (Header, error) {
+	var size uint64
+	if err := binary.Read(r, binary.LittleEndian, &size); err != nil {
+		return Header{}, err
+	}
+	if size > uint64(limit) {
+		return Header{}, fmt.Errorf("the header claims %d bytes, over the limit of %d", size, limit)
+	}
+	var text bytes.Buffer // grows only with what really arrives
+	if _, err := io.CopyN(&text, r, int64(size)); err != nil {
+		return Header{}, err
+	}
+	entries, metadata, err := decodeHeader(&text)
+	if err != nil {
+		return Header{}, fmt.Errorf("header: %w", err)
+	}
+	_, err = checkCover(entries)
+	return Header{Entries: entries, Metadata: metadata}, err
 }
 
 func readHeaderSize(file *io.SectionReader) (int64, error) {
@@ -126,18 +152,14 @@ func decodeEntry(decoder *json.Decoder, name string) (Entry, error) {
 	return entry, nil
 }
 
-// checkCover sorts entries, and checks that they tile the data. So together they are no larger than the file.
-func checkCover(entries []Entry, size int64) error {
+// checkCover sorts entries, checks that each starts where the previous one ends, and returns where the last ends.
+func checkCover(entries []Entry) (end int64, err error) {
 	slices.SortFunc(entries, func(a, b Entry) int { return slices.Compare(a.Offsets, b.Offsets) })
-	var end int64
 	for _, e := range entries {
 		if e.Offsets[0] != end {
-			return fmt.Errorf("tensor %q starts at byte %d of the data, not at %d", e.Name, e.Offsets[0], end)
+			return 0, fmt.Errorf("tensor %q starts at byte %d of the data, not at %d", e.Name, e.Offsets[0], end)
 		}
 		end = e.Offsets[1]
 	}
-	if end != size {
-		return fmt.Errorf("the header describes %d bytes of data, but the file has %d", end, size)
-	}
-	return nil
+	return end, nil
 }

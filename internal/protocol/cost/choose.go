@@ -2,13 +2,17 @@ package cost
 
 import (
 	"cmp"
-	"math/bits"
+	"math"
 	"slices"
 	"time"
 )
 
-// finestStep is the part of a group's size by which the next smaller group to be tried differs, once groups are large.
-const finestStep = 8
+const (
+	// finestStep is the part of a group's size by which the next smaller group to be tried differs, once groups are large.
+	finestStep = 8
+	// speedClass is the factor within which timings of equal machines fall.
+	speedClass = 1.25
+)
 
 // Choose returns the plan with the most hosts that no other plan clearly beats. Among equals it takes the first workers.
 //
@@ -52,14 +56,14 @@ func (j Job) rankings(workers []Worker, all []int) (rankings [][]int) {
 		burdens := j.BurdensOf(w)
 		links[i], computing[i] = burdens.Latency+burdens.Transfer, max(burdens.Computing, 1)
 	}
-	// Only twice the speed outranks a better link, which checkpoints and joiners need too.
+	// Only a clearly higher speed outranks a better link, which checkpoints and joiners need too.
 	fastest := slices.Min(computing)
-	octave := func(i int) int { return bits.Len64(uint64(computing[i] / fastest)) } //nolint:gosec // it is positive
+	class := func(i int) int { return int(math.Log(computing[i].Seconds()/fastest.Seconds()) / math.Log(speedClass)) }
 	byAll := func(a, b int) int { return cmp.Compare(links[a]+computing[a], links[b]+computing[b]) }
 	for _, compare := range []func(a, b int) int{
 		byAll,
 		func(a, b int) int { return cmp.Compare(links[a], links[b]) },
-		func(a, b int) int { return cmp.Or(cmp.Compare(octave(a), octave(b)), byAll(a, b)) },
+		func(a, b int) int { return cmp.Or(cmp.Compare(class(a), class(b)), byAll(a, b)) },
 	} {
 		rankings = append(rankings, slices.SortedStableFunc(slices.Values(all), compare))
 	}

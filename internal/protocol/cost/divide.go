@@ -25,7 +25,7 @@ type Margin struct {
 
 // Beats reports whether a time is clearly less than another.
 func (m Margin) Beats(less, more time.Duration) bool {
-	return duration(less.Seconds()*(1+m.Share))+m.Time < more
+	return more-less > duration(less.Seconds()*m.Share)+m.Time
 }
 
 // Divide gives each of the hosts a share, and an even one unless another is clearly better. There are no more of them than replicas.

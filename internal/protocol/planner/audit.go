@@ -39,10 +39,13 @@ func (p *Planner) auditMayStart() bool {
 // startAudit asks the workers that are new in this round, or else two others when that is due.
 func (p *Planner) startAudit() {
 	a, round := &p.audits, p.round.number
-	if !p.config.Audit || a.considered == p.stamp(round) || p.phase != computing || p.assignsSingly() {
+	if a.considered == p.stamp(round) || p.phase != computing || p.assignsSingly() {
 		return
 	}
-	a.considered = p.stamp(round)
+	if a.considered = p.stamp(round); !p.config.Audit {
+		p.timeUnaudited()
+		return
+	}
 	if slices.ContainsFunc(a.comparison.awaited, p.workers.has) && p.now-a.started < p.timeout() {
 		return
 	}

@@ -69,6 +69,9 @@ func (p *Planner) divisionFor(available []*worker) *division {
 func (p *Planner) adopt(d *division) {
 	p.standing, p.interim = d, nil
 	p.window.restart(p.now)
+	for _, w := range d.workers { // so that all are timed in the same rounds
+		w.speed.replicas, w.speed.applies = samples{}, samples{}
+	}
 }
 
 // divide makes a round's first assignment, to the workers that keep up.

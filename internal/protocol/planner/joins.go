@@ -74,9 +74,9 @@ func (p *Planner) admitSpares() {
 	kept := p.choose(slices.Concat(members, candidates))
 	present := p.divideAmong(members).Time
 	isGain := estimatedMargin.Beats(p.divideAmong(kept).Time, present)
+	source := slices.MinFunc(members, byLinkToCoordinator)
 	for _, w := range candidates {
-		own := p.costs([]*worker{w})[0]
-		perTotal := cost.Transfer(p.window.bytes, own.ToPeers) + own.Apply
+		perTotal := p.transferTime(p.window.bytes, source, w) + p.fastest.apply
 		canCatchUp := perTotal <= time.Duration(catchUpShare*float64(max(present, p.window.roundTime)))
 		mayWait := !w.joining.waitedFor && (isGain || !w.isRemote())
 		switch {
@@ -87,10 +87,14 @@ func (p *Planner) admitSpares() {
 		case canCatchUp || !w.isRemote():
 			p.admissions = append(p.admissions, admission{w, false})
 		default:
-			p.turnDown(w, reason{slowExchange, fmt.Sprintf("it could not catch up with the run: over its link of %s a step's total takes %s, and a step takes %s",
-				bitRate(own.ToPeers.Rate), roughly(perTotal), roughly(present))})
+			p.turnDown(w, reason{slowExchange, fmt.Sprintf("it could not catch up with the run: a step takes %s, and its total takes %s to reach the worker",
+				roughly(present), roughly(perTotal))})
 		}
 	}
+}
+
+func (p *Planner) transferTime(bytes int, from, to *worker) time.Duration {
+	return max(cost.Transfer(bytes, p.costOf(from).ToPeers), cost.Transfer(bytes, p.costOf(to).ToPeers))
 }
 
 // sourceFor returns nil if every member that could feed a joiner is busy with others.
@@ -123,7 +127,7 @@ func (p *Planner) startFeeds() {
 
 func (p *Planner) startFeed(a admission, source *worker) {
 	w, load := a.worker, protocol.Load{Step: p.run.step, Copy: p.newCopy(), From: source.peerAddress}
-	expected := cost.Transfer(p.stateBytes, p.costs([]*worker{w})[0].ToPeers) + cost.Transfer(p.stateBytes, p.costs([]*worker{source})[0].ToPeers) + p.timeout()
+	expected := p.transferTime(p.stateBytes, source, w) + p.timeout()
 	p.makeMember(w)
 	w.feed = &feed{
 		id: load.Copy, source: source, deadline: p.now + minPatience + patienceFactor*expected,

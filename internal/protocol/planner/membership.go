@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -15,11 +16,14 @@ const (
 	minLagRounds = 2 // however large a total is
 )
 
+// maxThreads keeps products from overflowing, whatever a worker claims.
+const maxThreads = 1 << 12
+
 func (p *Planner) admit(e Joined) {
 	if p.workers.byID[e.Worker] != nil {
 		return
 	}
-	w := &worker{id: e.Worker, name: e.Name, peerAddress: e.PeerAddress, threads: max(e.Threads, 1), trusted: !p.config.Audit}
+	w := &worker{id: e.Worker, name: e.Name, peerAddress: e.PeerAddress, threads: min(max(e.Threads, 1), maxThreads), trusted: !p.config.Audit}
 	if e.Local || p.config.InProcess {
 		w.links = links{local: true, next: measured}
 	}
@@ -120,6 +124,7 @@ func (p *Planner) demote(w *worker, why reason) {
 // release ends all that depends on a worker's being a member.
 func (p *Planner) release(w *worker, why string) {
 	hadWork := len(w.nodes) > 0
+	w.lastReplica = cmp.Or(w.speed.replica, w.lastReplica)
 	w.role, w.speed, w.trial, p.admissionDue = spare, speed{}, nil, true
 	if w.cancelAssignment(); hadWork {
 		p.round.unassigned, p.round.reassigned = why, true
@@ -130,7 +135,8 @@ func (p *Planner) release(w *worker, why string) {
 	}
 	p.abandonFeed(w)
 	for _, follower := range p.followersOf(w) {
-		if follower.loading || len(follower.feed.backlog) > 0 {
+		// One that has caught up may be the last to hold the state, now that its source is gone.
+		if p.workers.has(w) || follower.loading || len(follower.feed.backlog) > 0 {
 			p.demote(follower, reason{})
 		} else {
 			p.abandonFeed(follower)

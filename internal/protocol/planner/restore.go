@@ -30,6 +30,9 @@ func (p *Planner) restore() {
 	restore, members := Restore{Stamp: p.stamp(c.saved.round), Copy: c.restoring, Reason: "no worker holds the state"}, p.firstMembers()
 	// Workers on one machine are alike, and a replica that kills its hosts must come to be assigned.
 	areTried := starts && len(members) > 1 && slices.ContainsFunc(members, (*worker).isRemote)
+	if !areTried || c.restoring != 0 { // otherwise it costs nothing to try more than there is room for
+		members = members[:min(len(members), p.config.Replicas)]
+	}
 	for _, w := range members {
 		p.makeMember(w)
 		w.trusted, w.keepsUp, restore.Members = true, true, append(restore.Members, w.id)
@@ -40,10 +43,10 @@ func (p *Planner) restore() {
 	if starts {
 		restore.Reason = "the run starts"
 	}
-	if p.do(restore); members[0].isOnTrial() {
+	if p.do(restore); areTried {
 		p.hold = hold{workers: members, deadline: Never}
 	}
-	p.admissionDue, p.screeningDue = true, areTried
+	p.admissionDue = true
 	p.startRound()
 }
 
@@ -66,7 +69,7 @@ func (p *Planner) firstMembers() []*worker {
 	if p.fastest.known {
 		return p.choose(workers)
 	}
-	return workers[:min(len(workers), p.config.Replicas)]
+	return workers
 }
 
 func (p *Planner) workersNeeded() int {

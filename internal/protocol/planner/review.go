@@ -74,9 +74,7 @@ func (p *Planner) review(r round) {
 // reviewDivision looks for a better division. That counts only if the next window's timings bear it out, as noise would not.
 func (p *Planner) reviewDivision() {
 	w, team := &p.window, p.workers.where((*worker).isInTeam)
-	for _, host := range team {
-		host.speed.settle()
-	}
+	p.settleSpeeds()
 	if p.noteFastest(); !p.standing.isFor(team) {
 		return
 	}

@@ -30,6 +30,7 @@ type worker struct {
 	audited bool
 
 	speed         speed
+	lastReplica   time.Duration // its speed when it was last a member
 	links         links
 	standby       standby
 	joining       joining

@@ -88,10 +88,10 @@ func (p *Planner) retrySpares(all bool) {
 
 // explain says why the run is better off with the kept workers than with w among them.
 func (p *Planner) explain(job cost.Job, w *worker, kept []*worker) reason {
-	if len(kept) == p.config.Replicas {
+	if len(kept) >= p.config.Replicas {
 		return reason{noRoom, "every replica has a host already"}
 	}
-	costs, own := p.costs(kept), p.costs([]*worker{w})[0]
+	costs, own := p.costs(kept), p.costOf(w)
 	burdens, fastest := job.BurdensOf(own), slices.MinFunc(costs, func(a, b cost.Worker) int { return int(a.Replica - b.Replica) })
 	slower := burdens.Computing - job.BurdensOf(fastest).Computing
 	hosts := make([]int, len(kept)+1)

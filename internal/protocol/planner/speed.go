@@ -47,11 +47,43 @@ func (s *speed) observe(report protocol.Applied) {
 	}
 }
 
-// settle makes the samples the estimate, if there are enough.
-func (s *speed) settle() {
-	if s.replicas.count >= minSamples {
-		*s = speed{replica: s.replicas.mean(), apply: s.applies.mean(), known: true}
+// sampled is the speed that the samples alone show.
+func (s *speed) sampled() speed {
+	return speed{replica: s.replicas.mean(), apply: s.applies.mean(), known: true}
+}
+
+// settleSpeeds turns a window's samples into estimates.
+//
+// Rounds differ in their work, so only workers that saw much the same rounds can be compared. One that saw fewer
+// is not believed to be the fastest, and one that saw hardly any is taken to have changed as the others have.
+func (p *Planner) settleSpeeds() {
+	members, most := p.workers.where((*worker).isMember), 0
+	for _, w := range members {
+		most = max(most, w.speed.replicas.count)
 	}
+	if most < minSamples {
+		return
+	}
+	quickest, before, now := maxSample, 0.0, 0.0
+	for _, w := range members {
+		if s := w.speed; 4*s.replicas.count >= 3*most {
+			if quickest = min(quickest, s.replicas.mean()); s.known {
+				before, now = before+s.replica.Seconds(), now+s.replicas.mean().Seconds()
+			}
+		}
+	}
+	for _, w := range members {
+		if s := &w.speed; s.replicas.count >= minSamples {
+			*s = s.sampled()
+			s.replica = max(s.replica, quickest)
+		} else if before > 0 {
+			s.replica = scaled(s.replica, now/before)
+		}
+	}
+}
+
+func scaled(d time.Duration, factor float64) time.Duration {
+	return time.Duration(min(float64(d)*factor, float64(maxSample)))
 }
 
 // fastest is what is hoped of a worker whose speed is not known.
@@ -66,7 +98,7 @@ func (p *Planner) noteFastest() {
 	for _, w := range p.workers.all {
 		s := w.speed
 		if !s.known && s.replicas.count > 0 {
-			s = speed{replica: s.replicas.mean(), apply: s.applies.mean(), known: true}
+			s = s.sampled()
 		}
 		if w.role == member && s.known && (!best.known || s.replica < best.replica) {
 			best = fastest{s, w.threads}
@@ -79,21 +111,34 @@ func (p *Planner) noteFastest() {
 
 func (p *Planner) job() cost.Job { return cost.Job{Replicas: p.config.Replicas, Bytes: p.window.bytes} }
 
-// costs describes workers to the model. One that is not timed yet gets the benefit of the doubt.
+// costs describes workers to the model.
 func (p *Planner) costs(workers []*worker) []cost.Worker {
 	costs := make([]cost.Worker, len(workers))
 	for i, w := range workers {
-		c := cost.Worker{Replica: w.speed.replica, Apply: w.speed.apply, Isolated: w.links.isolated}
-		if !w.speed.known {
-			c.Replica, c.Apply = p.fastest.replica, p.fastest.apply
-		}
-		if !w.speed.known && (w.isSpare() || w.isOnTrial()) && w.threads > p.fastest.threads {
-			c.Replica = c.Replica * time.Duration(p.fastest.threads) / time.Duration(w.threads)
-		}
-		if !w.links.local {
-			c.ToCoordinator, c.ToPeers = w.links.toCoordinator, better(w.links.toPeers, w.links.toCoordinator)
-		}
-		costs[i] = c
+		costs[i] = p.costOf(w)
 	}
 	return costs
+}
+
+func (p *Planner) costOf(w *worker) cost.Worker {
+	c := cost.Worker{Replica: w.speed.replica, Apply: w.speed.apply, Isolated: w.links.isolated}
+	if !w.speed.known {
+		c.Replica, c.Apply = p.hopeFor(w), p.fastest.apply
+	}
+	if w.isRemote() {
+		c.ToCoordinator, c.ToPeers = w.links.toCoordinator, better(w.links.toPeers, w.links.toCoordinator)
+	}
+	return c
+}
+
+// hopeFor gives a worker that is not timed yet the benefit of the doubt, so that it gets its chance to be.
+func (p *Planner) hopeFor(w *worker) time.Duration {
+	switch {
+	case w.isInTeam():
+		return p.fastest.replica
+	case w.lastReplica > 0:
+		return min(p.fastest.replica, w.lastReplica)
+	default:
+		return p.fastest.replica * time.Duration(p.fastest.threads) / time.Duration(max(w.threads, p.fastest.threads))
+	}
 }

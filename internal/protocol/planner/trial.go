@@ -2,7 +2,6 @@ package planner
 
 import (
 	"slices"
-	"time"
 
 	"github.com/lockstep/lockstep/internal/protocol"
 )
@@ -16,8 +15,20 @@ func (w *worker) isOnTrial() bool { return w.trial != nil }
 func (w *worker) isTimed() bool { return w.isOnTrial() && w.speed.known }
 
 func (p *Planner) startTrial(w *worker) {
-	if p.config.Audit && !p.config.InProcess {
+	if !p.config.InProcess {
 		w.trial, w.audited = &trial{}, false
+	}
+}
+
+// timeUnaudited takes the audit's place in a job without one. Nobody compares the digests.
+func (p *Planner) timeUnaudited() {
+	for _, w := range p.workers.all {
+		if w.isOnTrial() && w.awaitsAudit() {
+			w.audited = true
+			for range minSamples {
+				p.send(w, p.round.number, protocol.Audit{})
+			}
+		}
 	}
 }
 
@@ -39,8 +50,7 @@ func (p *Planner) finishTimings() {
 		if !w.isOnTrial() || w.speed.known || !w.audited || w.trial.timings.count < minSamples {
 			continue
 		}
-		took := time.Duration(min(p.audits.scale*float64(w.trial.timings.mean()), float64(maxSample)))
-		w.speed = speed{replica: took, apply: p.fastest.apply, known: true, applies: w.speed.applies}
+		w.speed = speed{replica: scaled(w.trial.timings.mean(), p.audits.scale), apply: p.fastest.apply, known: true, applies: w.speed.applies}
 		if w.speed.applies.count >= minSamples {
 			w.speed.apply = w.speed.applies.mean()
 		}
@@ -55,21 +65,31 @@ func (p *Planner) screen() {
 	if p.noteFastest(); !p.fastest.known {
 		return
 	}
-	if onTrial := p.workers.where((*worker).isOnTrial); len(onTrial) > 0 {
-		kept := p.choose(slices.Concat(p.seniorsFirst(), p.candidates()))
-		if !slices.ContainsFunc(p.workers.all, (*worker).isInTeam) && len(without(onTrial, kept)) == len(onTrial) {
-			kept = p.choose(onTrial) // some member must feed the candidates
-		}
-		for _, w := range onTrial {
-			if !slices.Contains(kept, w) {
-				p.putAside(w, p.explain(p.job(), w, kept))
-			} else if w.isTimed() {
-				w.trial = nil
-			}
-		}
-	}
+	p.judgeTrials()
 	team := p.workers.where((*worker).isInTeam)
 	p.screeningDue = len(team) > 1 && !p.keepOnly(p.job(), team, p.choose(team))
+}
+
+func (p *Planner) judgeTrials() {
+	onTrial := p.workers.where((*worker).isOnTrial)
+	if len(onTrial) == 0 {
+		return
+	}
+	kept := p.choose(slices.Concat(p.seniorsFirst(), p.candidates()))
+	// Hopes alone must not cost the run its best member.
+	if !slices.ContainsFunc(p.workers.all, (*worker).isInTeam) && !slices.ContainsFunc(kept, (*worker).isTimed) {
+		kept = append(kept, p.choose(p.workers.where((*worker).isTimed))...)
+	}
+	for _, w := range onTrial {
+		if !slices.Contains(kept, w) {
+			// Who gets the last places is decided when all have been timed.
+			if why := p.explain(p.job(), w, kept); why.cause != noRoom || !p.hold.isOn() {
+				p.putAside(w, why)
+			}
+		} else if w.isTimed() && !p.hold.isOn() {
+			w.trial = nil
+		}
+	}
 }
 
 func (p *Planner) seniorsFirst() []*worker {
@@ -79,5 +99,8 @@ func (p *Planner) seniorsFirst() []*worker {
 
 // choose returns the workers that are worth having, of which the first are preferred.
 func (p *Planner) choose(workers []*worker) []*worker {
+	if len(workers) == 0 {
+		return nil
+	}
 	return pick(workers, p.job().Choose(p.costs(workers), estimatedMargin).Hosts)
 }

@@ -1,37 +1,45 @@
 package simulator
 
 import (
+	"strconv"
+	"time"
+
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/workerstate"
 )
 
 // The model program's tensors. Every shard of one stands for the sum of its node's results.
 const (
-	gradientKey = "+gradient" // is final before its node is done
+	gradientKey = "+gradient" // and the number of a layer; is final before its node is done
 	rowsKey     = ",rows"     // a Concat
 	rareKey     = "+rare"     // only replica 0 returns it
 )
 
-func (k *worker) finishNode(task workerstate.Compute, partial payload) {
-	w, done := k.world, func() {
-		k.handle(workerstate.Done{Report: protocol.Message{Stamp: task.Stamp, Body: protocol.Partial{Node: task.Node}, Payload: partial}})
-	}
+// finishNode does the backward pass of a node's last replica, in which the layers of an all-reduce become final one by one.
+func (k *worker) finishNode(task workerstate.Compute, partial payload, backward time.Duration) {
+	w, done := k.world, workerstate.Done{Report: protocol.Message{Stamp: task.Stamp, Body: protocol.Partial{Node: task.Node}, Payload: partial}}
 	if !task.AllReduce {
-		done()
+		k.handle(done)
 		return
 	}
-	k.handle(workerstate.Final{Key: gradientKey, Payload: partial})
-	k.spend(w.upTo(w.program.replicaTime/4), func() {
-		if partial.bytes = 1; w.extraKeys {
-			k.handle(workerstate.Final{Key: rowsKey, Concat: true, Payload: partial})
+	var finishLayer func(layer int)
+	finishLayer = func(layer int) {
+		part := partial
+		if part.bytes = w.bytes / w.layers; layer < w.layers {
+			k.handle(workerstate.Final{Key: gradientKey + strconv.Itoa(layer), Payload: part})
+			k.spend(backward/time.Duration(w.layers+1), func() { finishLayer(layer + 1) })
+			return
+		}
+		if part.bytes = 1; w.extraKeys {
+			k.handle(workerstate.Final{Key: rowsKey, Concat: true, Payload: part})
 		}
 		if w.extraKeys && task.Node.From == 0 {
-			k.handle(workerstate.Final{Key: rareKey, Payload: partial})
+			k.handle(workerstate.Final{Key: rareKey, Payload: part})
 		}
-		partial.bytes = w.bytes
-		done()
+		k.handle(done)
 		w.after(w.upTo(protocol.ProgressEvery), func() { k.handle(workerstate.Tick{}) })
-	})
+	}
+	k.spend(backward/time.Duration(w.layers+1), func() { finishLayer(0) })
 }
 
 // sendToPeer loses messages on a bad link. The sender hears of a cut at once, and never of a black hole.
@@ -40,15 +48,15 @@ func (k *worker) sendToPeer(peer *worker, m protocol.PeerMessage) {
 	if w.lossy && w.oneIn(100) {
 		return
 	}
-	if until := max(k.faults.cutUntil, peer.faults.cutUntil); w.now < until || w.partitioned || peer.faults.dead {
-		if w.now >= until || !k.faults.blackHole && !peer.faults.blackHole {
+	if w.areApart(k, peer) || peer.faults.dead {
+		if w.now >= max(k.faults.cutUntil, peer.faults.cutUntil) || !k.faults.blackHole && !peer.faults.blackHole {
 			w.after(w.latency, func() { k.handle(workerstate.Trouble{Address: peer.name, Reason: "cannot reach " + peer.name}) })
 		}
 		return
 	}
 	s := k.toPeers[peer.name]
 	if s == nil {
-		s = &stream{from: &k.upload, to: &peer.download, meter: &peer.meter}
+		s = &stream{from: k.host, to: peer.host, meter: &peer.meter}
 		k.toPeers[peer.name] = s
 	}
 	s.lastArrival = max(s.lastArrival, k.faults.heldUntil)

@@ -75,7 +75,7 @@ type buggyWorker func(workerstate.Event) []workerstate.Action
 func (b buggyWorker) Handle(event workerstate.Event) []workerstate.Action { return b(event) }
 
 func inWorker[A workerstate.Action](change func(A) []workerstate.Action) simulator.Options {
-	return simulator.Options{WrapWorker: func(m simulator.Machine) simulator.Machine {
+	return simulator.Options{WrapWorker: func(m simulator.StateMachine) simulator.StateMachine {
 		return buggyWorker(func(event workerstate.Event) []workerstate.Action { return replace(m.Handle(event), change) })
 	}}
 }
@@ -109,13 +109,14 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 				a.Reports = slices.Repeat(a.Reports, 2)
 			}
 		}), "covers replica 0 2 times"},
-		"outputs are dropped":   {edit(func(a *planner.Record) { a.Outputs = nil }), "missing from its record"},
-		"nothing is recorded":   {onAction(func(planner.Record) []planner.Action { return nil }), "summaries are lost"},
-		"records are doubled":   {onAction(func(a planner.Record) []planner.Action { return []planner.Action{a, a} }), "counted twice"},
-		"totals go out twice":   {edit(func(a *planner.Commit) { a.Members = slices.Repeat(a.Members, 2) }), "computed from the wrong state"},
-		"uploads are not kept":  {edit(func(a *planner.UseState) { a.State.Payload = nil }), "the wrong state is used"},
-		"deaths go unheard":     {onEvent(func(planner.Lost) planner.Event { return planner.Tick{} }), "still gets orders"},
-		"the disk goes unheard": {onEvent(func(planner.Saved) planner.Event { return planner.Tick{} }), "does not end"},
+		"outputs are dropped":     {edit(func(a *planner.Record) { a.Outputs = nil }), "missing from its record"},
+		"nothing is recorded":     {onAction(func(planner.Record) []planner.Action { return nil }), "summaries are lost"},
+		"records are doubled":     {onAction(func(a planner.Record) []planner.Action { return []planner.Action{a, a} }), "counted twice"},
+		"totals go out twice":     {edit(func(a *planner.Commit) { a.Members = slices.Repeat(a.Members, 2) }), "computed from the wrong state"},
+		"uploads are not awaited": {onAction(func(a planner.ExpectUpload) []planner.Action { return []planner.Action{a, planner.Save{}} }), "the wrong state is saved"},
+		"followers miss totals":   {edit(func(a *planner.Commit) { a.Followers = nil }), "was evicted"},
+		"deaths go unheard":       {onEvent(func(planner.Lost) planner.Event { return planner.Tick{} }), "still gets orders"},
+		"the disk goes unheard":   {onEvent(func(planner.Saved) planner.Event { return planner.Tick{} }), "does not end"},
 		"fallbacks are not sent": {onAction(func(a planner.Send) []planner.Action {
 			if a.Message.Body == (protocol.Fallback{}) {
 				return nil
@@ -157,6 +158,9 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 		"workers keep their progress to themselves": {workerOmitsReport[protocol.Progress](), "links that are only slow"},
 		"workers do not report what they applied":   {workerOmitsReport[protocol.Applied](), "does not end"},
 		"gathered shards are not stored":            {inWorker(func(workerstate.Store) []workerstate.Action { return nil }), "the total on"},
+		"feeds get no totals": {inWorker(func(a workerstate.Run) []workerstate.Action {
+			return []workerstate.Action{workerstate.Run{Message: a.Message}}
+		}), "does not end"},
 		"an owner leaves a term out": {inWorker(func(a workerstate.Add) []workerstate.Action {
 			return []workerstate.Action{workerstate.Add{Terms: a.Terms[:1]}}
 		}), "different sums"},

@@ -60,7 +60,7 @@ func (c *coordinator) checkedTotal(a planner.Commit) (total uint64) {
 func (c *coordinator) checkPath(a planner.Commit) {
 	w := c.world
 	c.calmRounds++
-	if w.now <= w.disturbedUntil || slices.ContainsFunc(w.workers, func(k *worker) bool { return k.backlog[a.Stamp.Incarnation] > 0 }) {
+	if w.now <= w.disturbedUntil || slices.ContainsFunc(w.workers, func(k *worker) bool { return k.totalsRead < k.totalsSent }) {
 		c.calmRounds = 0
 	}
 	settled := w.steady && c.calmRounds > settlingRounds+1<<min(c.fallbacks, 10)
@@ -91,7 +91,7 @@ func (c *coordinator) refuse(a planner.Refuse) {
 
 func (c *coordinator) end(a planner.End) {
 	w := c.world
-	if (a.Outcome == planner.Finished || a.Outcome == planner.Interrupted) && len(w.disk.writing) > 0 {
+	if (a.Outcome == planner.Finished || a.Outcome == planner.Interrupted) && w.disk.writing != nil {
 		fail("the run ended before its checkpoint was on disk")
 	}
 	switch saved := w.disk.checkpoint; a.Outcome {
@@ -115,7 +115,7 @@ func (c *coordinator) end(a planner.End) {
 	case planner.Broken, planner.HostsDied:
 		w.tally[c.checkReason(a.Reason)]++
 	}
-	w.over = true
+	w.over, w.history.CopiesReceived = true, float64(c.stateBytesReceived)/float64(w.stateBytes)
 }
 
 // checkReason checks that a run broke for a true reason, and names that reason.

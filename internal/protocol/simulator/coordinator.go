@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -14,32 +15,40 @@ const (
 	maxLagBytes  = 64 << 20
 	maxLagTotals = 1024
 	minLagTotals = 2
-	maxWrites    = 2
+	slackTotals  = 5 // in a feed: the state, one total that is on its way, and one of a source that commits for itself
 )
 
 // A coordinator carries out the actions of a real planner, and checks each as it does.
 type coordinator struct {
-	world            *world
-	planner          Planner
-	waiting          func() string
-	workers          map[planner.WorkerID]*worker
-	upload, download port
-	alarm            time.Duration
-	interrupted      bool
+	world       *world
+	planner     Planner
+	waiting     func() string
+	workers     map[planner.WorkerID]*worker
+	host        host
+	alarm       time.Duration
+	interrupted bool
 
 	expected   state  // what the committed totals make of the checkpoint
 	unrecorded *state // that the committed total is applied to, until its Record
 	losses     []loss
-	uploads    int // asked for since the last UseState
+	afterStep  map[int64]state
+	lastStep   time.Duration  // when it ended
+	shares     map[string]int // of the step under way
 	fallbacks  int
 	calmRounds int
+
+	copies             []*copyStream
+	restored           map[protocol.CopyID]state // the checkpoints that incarnations began with
+	relays             map[protocol.CopyID]bool
+	upload             *copyStream
+	staged             *state // once that has arrived
+	stateBytesReceived int
 }
 
 // disk is the model of a run's folder.
 type disk struct {
 	checkpoint state
-	writing    []state // oldest first
-	busyUntil  time.Duration
+	writing    *state
 	summaries  int64 // steps that have theirs
 }
 
@@ -48,7 +57,10 @@ func (w *world) startCoordinator() {
 	config := w.config
 	config.CheckpointStep, config.Seed = w.disk.checkpoint.step, w.random.Uint64()
 	p := planner.New(config)
-	w.coordinator = &coordinator{world: w, planner: p, waiting: p.Waiting, workers: map[planner.WorkerID]*worker{}, alarm: planner.Never}
+	w.coordinator = &coordinator{
+		world: w, planner: p, waiting: p.Waiting, workers: map[planner.WorkerID]*worker{}, alarm: planner.Never, host: host{Link: w.link},
+		afterStep: map[int64]state{}, restored: map[protocol.CopyID]state{}, relays: map[protocol.CopyID]bool{},
+	}
 	if w.options.WrapPlanner != nil {
 		w.coordinator.planner = w.options.WrapPlanner(p)
 	}
@@ -99,20 +111,25 @@ func (c *coordinator) perform(action planner.Action) {
 	w := c.world
 	switch a := action.(type) {
 	case planner.Send:
-		if request, _ := a.Message.Body.(protocol.RequestState); request.Upload {
-			c.uploads++
-		}
-		if _, spare := a.Message.Body.(protocol.Spare); spare {
-			w.tally["spare"]++
-		} else {
-			c.send(a.Message, a.Worker)
-		}
+		c.noteOrder(a)
+		c.send(a.Message, a.Worker)
 	case planner.Commit:
 		c.commit(a)
 	case planner.Record:
 		c.record(a)
-	case planner.UseState:
-		c.useState(a)
+	case planner.ExpectUpload:
+		c.expectUpload(a)
+	case planner.Save:
+		c.save(a)
+	case planner.Relay:
+		c.relays[a.Copy] = true
+		w.tally["relay"]++
+	case planner.DropCopy:
+		c.dropCopy(a.Copy)
+	case planner.Replanned:
+		w.tally["new division"]++
+	case planner.AdviseOnExchange, planner.AdviseOnReplicas:
+		w.history.Advice = append(w.history.Advice, a)
 	case planner.Restore:
 		c.restore(a)
 	case planner.Reassigned:
@@ -143,7 +160,30 @@ func (c *coordinator) worker(id planner.WorkerID) *worker {
 func (c *coordinator) send(order protocol.Message, to ...planner.WorkerID) {
 	for _, id := range to {
 		k := c.worker(id)
-		c.world.send(&k.down, payloadOf(order.Payload).bytes, func() { k.handle(workerstate.Order{Message: order}) })
+		_, dropsOrders := order.Body.(protocol.Spare)
+		sentBefore := k.totalsSent
+		c.world.send(&k.down, payloadOf(order.Payload).bytes, func() {
+			if dropsOrders {
+				k.totalsRead = max(k.totalsRead, sentBefore)
+			}
+			k.handle(workerstate.Order{Message: order})
+		})
+	}
+}
+
+func (c *coordinator) noteOrder(a planner.Send) {
+	w := c.world
+	switch order := a.Message.Body.(type) {
+	case protocol.Spare:
+		if w.tally["spare"]++; order.Reason != "" {
+			w.history.Spares = append(w.history.Spares, c.worker(a.Worker).name+": "+order.Reason)
+		}
+	case protocol.Feed:
+		w.history.Feeds++
+	case protocol.EndFeed:
+		if c.calmRounds = 0; !order.Abandon {
+			w.tally["caught up"]++
+		}
 	}
 }
 
@@ -156,10 +196,17 @@ func (c *coordinator) commit(a planner.Commit) {
 	c.unrecorded, c.expected = new(c.expected), w.program.apply(c.expected, total.sum)
 	for _, id := range a.Members {
 		k := c.worker(id)
-		if k.backlog[a.Stamp.Incarnation]++; k.backlog[a.Stamp.Incarnation] > min(max(maxLagBytes/w.bytes, minLagTotals), maxLagTotals) {
-			fail("the queue to %s is unbounded: it holds %d totals of %d bytes", k.name, k.backlog[a.Stamp.Incarnation], w.bytes)
+		if k.totalsSent++; k.totalsSent-k.totalsRead > min(max(maxLagBytes/w.bytes, minLagTotals), maxLagTotals) {
+			fail("the queue to %s is unbounded: it holds %d totals of %d bytes", k.name, k.totalsSent-k.totalsRead, w.bytes)
 		}
 	}
+	c.shares = map[string]int{}
+	for id, nodes := range a.Hosts {
+		for _, node := range nodes {
+			c.shares[fmt.Sprint("w", id)] += node.Len()
+		}
+	}
+	c.send(protocol.Message{Stamp: a.Stamp, Body: protocol.Commit{Fed: true}}, a.Followers...)
 	order := protocol.Message{Stamp: a.Stamp, Body: protocol.Commit{AllReduced: a.AllReduced}}
 	if total.bytes = w.bytes; !a.AllReduced {
 		order.Payload = total
@@ -180,6 +227,8 @@ func (c *coordinator) record(a planner.Record) {
 	}
 	if c.unrecorded = nil; applied.EndsStep {
 		w.disk.summaries++
+		w.history.Steps = append(w.history.Steps, Step{Took: w.now - c.lastStep, Shares: c.shares})
+		c.afterStep[c.expected.step], c.lastStep = c.expected, w.now
 	} else {
 		w.tally["extra round"]++
 	}
@@ -187,7 +236,7 @@ func (c *coordinator) record(a planner.Record) {
 
 func (c *coordinator) restore(a planner.Restore) {
 	w, d := c.world, &c.world.disk
-	if len(d.writing) > 0 {
+	if d.writing != nil {
 		fail("a rollback began during a checkpoint")
 	}
 	if w.tally["restore"]++; w.faults.count == 0 && w.program.killerStep == 0 && w.program.impureFrom == 0 && w.tally["restore"] > 1 {
@@ -197,39 +246,11 @@ func (c *coordinator) restore(a planner.Restore) {
 		fail("summaries are lost: they end at step %d, and the checkpoint is of step %d", d.summaries, d.checkpoint.step)
 	}
 	d.summaries, c.expected, c.unrecorded, c.calmRounds = d.checkpoint.step, d.checkpoint, nil, 0
-	saved := payload{bytes: w.bytes * int(min(d.checkpoint.step, 1)), state: d.checkpoint} // the first state is the program's own
-	c.send(protocol.Message{Stamp: a.Stamp, Body: protocol.Load{Step: d.checkpoint.step}, Payload: saved}, a.Members...)
-}
-
-func (c *coordinator) useState(a planner.UseState) {
-	w, d, upload := c.world, &c.world.disk, payloadOf(a.State.Payload)
-	if upload.bytes == 0 || upload.state != c.expected || upload.state.round != 0 {
-		fail("the wrong state is used: %+v, where the run is at %+v", upload, c.expected)
+	if c.afterStep[d.checkpoint.step], c.lastStep = d.checkpoint, w.now; d.checkpoint.step > 0 {
+		c.restored[a.Copy] = d.checkpoint
 	}
-	if w.slowLinks && c.uploads > 1 {
-		fail("%d workers uploaded one state, on links that are only slow", c.uploads)
+	for _, id := range a.Members {
+		c.worker(id).totalsRead = c.worker(id).totalsSent // the bound holds for each incarnation
 	}
-	if c.uploads = 0; len(a.Joiners) > 0 {
-		c.calmRounds = 0 // a joiner is sent totals until it can host
-		c.send(protocol.Message{Stamp: a.State.Stamp, Body: protocol.Load{Step: upload.state.step}, Payload: upload}, a.Joiners...)
-	}
-	if !a.Checkpoint {
-		return
-	}
-	if a.Final != w.program.isOver(upload.state) {
-		fail("the checkpoint of step %d of %d has final=%t", upload.state.step, w.program.steps, a.Final)
-	}
-	if d.summaries != upload.state.step {
-		fail("summaries are lost: they end at step %d, and the checkpoint is of step %d", d.summaries, upload.state.step)
-	}
-	if d.writing = append(d.writing, upload.state); len(d.writing) > maxWrites {
-		fail("%d checkpoints are under way at once", len(d.writing))
-	}
-	d.busyUntil = max(d.busyUntil, w.now) + w.upTo(w.diskTime)
-	w.after(d.busyUntil-w.now, func() {
-		if c.isRunning() {
-			d.checkpoint, d.writing = d.writing[0], d.writing[1:]
-			c.handle(planner.Saved{})
-		}
-	})
+	c.send(protocol.Message{Stamp: a.Stamp, Body: protocol.Load{Step: d.checkpoint.step, Copy: a.Copy}}, a.Members...)
 }

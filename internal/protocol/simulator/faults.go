@@ -42,7 +42,7 @@ func (w *world) injectFault() {
 		return
 	}
 	w.faults = faults{count: w.faults.count + 1, scheduled: w.scheduled}
-	name := pick(w.random, "kill", "kill", "kill", "freeze", "freeze", "delay", "join", "join", "restart", "interrupt", "held link", "cut", "black hole")
+	name := pick(w.random, "kill", "kill", "kill", "freeze", "freeze", "delay", "join", "join", "restart", "interrupt", "held link", "cut", "black hole", "broken copy")
 	w.disturb(2 * w.latency)
 	w.tally[name]++
 	w.coordinator.calmRounds = 0
@@ -64,6 +64,12 @@ func (w *world) injectFault() {
 		w.disturb(s.lastArrival - w.now)
 	case "held link", "cut", "black hole":
 		w.spoilLinks(name)
+	case "broken copy":
+		for _, s := range w.coordinator.copies {
+			if w.oneIn(2) {
+				w.coordinator.breakCopy(s)
+			}
+		}
 	case "join":
 		for range min(1+w.random.IntN(3), maxWorkers-len(w.workers)) {
 			w.startWorker()
@@ -127,16 +133,17 @@ func (w *world) freeze(k *worker, d time.Duration) {
 func (w *world) disconnect(k *worker, cause int) {
 	w.trace("%s is cut off", k.name)
 	k.faults.dead, k.faults.cause, k.faults.unsentLost = true, cause, w.oneIn(2)
+	k.dropCopies()
 	w.workers = slices.DeleteFunc(w.workers, func(other *worker) bool { return other == k })
 	w.after(w.latency+w.upTo(w.latency), func() { k.coordinator.leave(k) })
 }
 
 // restartCoordinator ends the coordinator at once. Its workers find the next one.
 func (w *world) restartCoordinator() {
-	if w.oneIn(2) && len(w.disk.writing) > 0 { // the oldest write may have landed unannounced
-		w.disk.checkpoint = w.disk.writing[0]
+	if w.oneIn(2) && w.disk.writing != nil { // the write may have landed unannounced
+		w.disk.checkpoint = *w.disk.writing
 	}
-	w.coordinator, w.disk.writing, w.disk.busyUntil = nil, nil, 0
+	w.coordinator, w.disk.writing = nil, nil
 	downtime := w.upTo(time.Second)
 	w.after(downtime, w.startCoordinator)
 	for _, k := range w.workers {

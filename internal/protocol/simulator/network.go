@@ -6,14 +6,27 @@ import (
 	"github.com/lockstep/lockstep/internal/protocol"
 )
 
-// A port is one direction of a host's link. Transfers through it share its bandwidth.
-type port struct{ busyUntil time.Duration }
+// A host is a machine on the network. Transfers share the bandwidth of each direction of its link.
+type host struct {
+	Link
+	sendingUntil, receivingUntil time.Duration
+}
+
+// loopbackLatency and loopbackRate are those within a host.
+const loopbackLatency, loopbackRate = 25 * time.Microsecond, 2e9
+
+func latencyBetween(a, b *host) time.Duration {
+	if a == b {
+		return loopbackLatency
+	}
+	return a.Latency + b.Latency
+}
 
 // A stream is one direction of a connection. Its messages may be late, but they keep their order.
 type stream struct {
-	from, to    *port
-	meter       *meter
-	lastArrival time.Duration
+	from, to          *host
+	meter             *meter
+	sent, lastArrival time.Duration // of the last message
 }
 
 // A meter stands for the ticker with which a receiver looks whether bytes are arriving.
@@ -23,19 +36,34 @@ type meter struct {
 	onTick         func()
 }
 
-// send delivers a message after the latency, and after its bytes have passed both ports.
 func (w *world) send(s *stream, bytes int, arrive func()) {
-	sent := w.now
-	if bytes > 0 {
-		for _, p := range []*port{s.from, s.to} {
-			p.busyUntil = max(p.busyUntil, w.now) + time.Duration(float64(bytes)/w.bandwidth*float64(time.Second))
-			sent = max(sent, p.busyUntil)
-		}
-		s.meter.receivingUntil = max(s.meter.receivingUntil, sent)
-		w.keepTicking(s.meter)
+	w.after(w.transfer(s, bytes)-w.now, arrive)
+}
+
+// transfer returns when a message arrives: after the latency, and after its bytes have passed both links.
+func (w *world) transfer(s *stream, bytes int) time.Duration {
+	occupy := func(until *time.Duration, rate float64) time.Duration {
+		*until = max(*until, w.now) + time.Duration(float64(bytes)/rate*float64(time.Second))
+		return *until
 	}
-	s.lastArrival = max(s.lastArrival, sent+w.latency/2+w.upTo(w.latency/2))
-	w.after(s.lastArrival-w.now, arrive)
+	switch {
+	case bytes == 0:
+		s.sent = w.now
+	case s.from == s.to:
+		occupy(&s.sent, loopbackRate)
+	default:
+		s.sent = max(occupy(&s.from.sendingUntil, s.from.Rate), occupy(&s.to.receivingUntil, s.to.Rate))
+	}
+	s.meter.receivingUntil = max(s.meter.receivingUntil, s.sent)
+	w.keepTicking(s.meter)
+	latency := latencyBetween(s.from, s.to)
+	s.lastArrival = max(s.lastArrival, s.sent+latency+w.upTo(latency/2))
+	return s.lastArrival
+}
+
+// areApart reports whether two workers cannot reach each other just now.
+func (w *world) areApart(a, b *worker) bool {
+	return w.partitioned || w.now < max(a.faults.cutUntil, b.faults.cutUntil)
 }
 
 func (w *world) keepTicking(m *meter) {

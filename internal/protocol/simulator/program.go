@@ -20,6 +20,7 @@ type program struct {
 	steps           int64
 	extraRoundEvery int64
 	replicaTime     time.Duration
+	applyTime       time.Duration
 	longStep        int64
 
 	killerStep int64 // in which killer takes its host down

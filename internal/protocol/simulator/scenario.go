@@ -13,20 +13,22 @@ type scenario struct {
 	program program
 	config  planner.Config
 
-	startWorkers int
-	startSpread  time.Duration
-	bytes        int // of a partial, a total or the state
-	latency      time.Duration
-	bandwidth    float64 // of every link, in bytes a second
-	diskTime     time.Duration
-	doubles      bool // some reports arrive twice
-	lossy        bool // some messages between workers vanish, as on a connection that breaks and is made again
-	partitioned  bool // workers never reach each other
-	steady       bool // a large job on even workers, which must all-reduce
-	slowLinks    bool // and has no fault but its bandwidth, so no transfer may be given up
-	extraKeys    bool // the program returns a Concat, and a sum that most replicas lack
-	faultCount   int
-	faultEvery   int // events, on average
+	machines           []Machine // of the first workers; later ones are like any of those
+	startSpread        time.Duration
+	bytes              int // of a partial or a total
+	stateBytes         int
+	layers, shardBytes int
+	link               Link          // the coordinator's
+	latency            time.Duration // the most between two hosts
+	diskTime           time.Duration
+	doubles            bool // some reports arrive twice
+	lossy              bool // some messages between workers vanish, as on a connection that breaks and is made again
+	partitioned        bool // workers never reach each other
+	steady             bool // a large job on even workers, which must all-reduce
+	slowLinks          bool // and has no fault but its bandwidth, so no transfer may be given up
+	extraKeys          bool // the program returns a Concat, and a sum that most replicas lack
+	faultCount         int
+	faultEvery         int // events, on average
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -49,10 +51,10 @@ func newScenario(random *rand.Rand) scenario {
 			replicaTime: pick(random, ms/10, 5*ms, 150*ms), longStep: pick(random, 0, 0, 1+random.Int64N(int64(steps))),
 		},
 		config: planner.Config{
-			Replicas: replicas, MinWorkers: pick(random, 0, workers), Audit: random.IntN(4) > 0,
+			Replicas: replicas, MinWorkers: pick(random, 0, workers), Audit: random.IntN(4) > 0, InProcess: random.IntN(8) == 0,
 			CheckpointEvery: pick(random, 0, 1, 30*ms, time.Second),
 		},
-		startWorkers: workers, startSpread: pick(random, 0, 10*ms, time.Second),
+		layers: 1, startSpread: pick(random, 0, 10*ms, time.Second),
 		bytes:   pick(random, 1<<10, 8<<20, 100<<20),
 		latency: pick(random, ms/20, ms, 20*ms), diskTime: pick(random, ms, 100*ms, 10*time.Second),
 		doubles: random.IntN(3) == 0, extraKeys: random.IntN(3) == 0, faultCount: pick(random, 0, 2, 6, 12, 25),
@@ -73,7 +75,6 @@ func newScenario(random *rand.Rand) scenario {
 		s.steady, s.slowLinks, s.program.longStep, s.bytes = true, true, 0, 8<<20
 		s.program.replicaTime, transferTime, s.faultCount, s.config.MinWorkers = 5*ms, pick(random, 300*ms, 7*time.Second), 0, workers
 	}
-	s.bandwidth = float64(s.bytes) / transferTime.Seconds()
 	s.faultEvery = 1 + 3*steps*(workers+replicas)/(s.faultCount+1)
 	switch flawed := 1 + random.Int64N(int64(steps)); random.IntN(16) {
 	case 0, 1:
@@ -81,10 +82,24 @@ func newScenario(random *rand.Rand) scenario {
 	case 2:
 		// The audit takes samples, so this run lasts until one finds it out.
 		s.program.impureFrom, s.program.steps, s.config.Audit = flawed, math.MaxInt64, true
-		s.steady, s.slowLinks, s.bandwidth = false, false, float64(s.bytes)/ms.Seconds()
+		s.steady, s.slowLinks, transferTime = false, false, ms
 		if workers > 8 {
 			s.program.impureFrom = 1
 		}
+	}
+	s.stateBytes, s.shardBytes, s.program.applyTime = s.bytes*pick(random, 1, 3), s.bytes, s.program.replicaTime/20
+	s.link = Link{Rate: float64(s.bytes) / transferTime.Seconds(), Latency: s.latency / 3}
+	s.config.InProcess = s.config.InProcess || s.slowLinks // or else it would soon have one worker
+	unequal := !s.steady && workers <= 16 && random.IntN(3) == 0
+	for range workers {
+		m := Machine{Link: s.link, Slowness: 1, Local: !s.slowLinks && random.IntN(4) == 0}
+		if !s.steady {
+			m.Slowness = pick(random, 1.0, 1, 1, 1, 2, 5)
+		}
+		if unequal {
+			m.Rate, m.Latency, m.Slowness = m.Rate/pick(random, 1.0, 1, 3, 20), m.Latency/pick[time.Duration](random, 1, 10), m.Slowness*pick(random, 1.0, 1, 10)
+		}
+		s.machines = append(s.machines, m)
 	}
 	return s
 }

@@ -8,11 +8,10 @@
 package simulator
 
 import (
+	"container/heap"
 	"fmt"
 	"math/rand/v2"
 	"runtime/debug"
-	"slices"
-	"sort"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/protocol/planner"
@@ -28,15 +27,15 @@ type Planner interface {
 	Deadline() time.Duration
 }
 
-// Machine is what the model worker asks of a state machine.
-type Machine interface {
+// StateMachine is what the model worker asks of its state machine.
+type StateMachine interface {
 	Handle(event workerstate.Event) []workerstate.Action
 }
 
 // Options change how a seed is run. The zero value runs the real state machines in silence.
 type Options struct {
 	WrapPlanner func(Planner) Planner // stands between each coordinator and its planner
-	WrapWorker  func(Machine) Machine
+	WrapWorker  func(StateMachine) StateMachine
 	Trace       func(line string)
 }
 
@@ -52,9 +51,10 @@ type world struct {
 	options Options
 	random  *rand.Rand
 	tally   Tally
+	history History
 
 	now       time.Duration
-	schedule  []entry // the soonest last
+	schedule  schedule
 	scheduled int
 	over      bool
 
@@ -67,35 +67,40 @@ type world struct {
 }
 
 // Run simulates the run of one seed. Its error is the first promise that was broken.
-func Run(seed uint64, options Options) (tally Tally, err error) {
+func Run(seed uint64, options Options) (Tally, error) {
 	random := rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // runs must repeat
-	w := &world{scenario: newScenario(random), options: options, random: random, tally: Tally{}, byName: map[string]*worker{}}
+	w := newWorld(newScenario(random), random, options)
+	return w.tally, w.runToEnd(seed)
+}
+
+func newWorld(s scenario, random *rand.Rand, options Options) *world {
+	return &world{scenario: s, options: options, random: random, tally: Tally{}, byName: map[string]*worker{}}
+}
+
+func (w *world) runToEnd(seed uint64) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
 		case violation:
-			tally, err = w.tally, fmt.Errorf("seed %d: %s", seed, cause)
+			err = fmt.Errorf("seed %d: %s", seed, cause)
 		default:
-			tally, err = w.tally, fmt.Errorf("seed %d: panic: %v\n%s", seed, cause, debug.Stack())
+			err = fmt.Errorf("seed %d: panic: %v\n%s", seed, cause, debug.Stack())
 		}
 	}()
-	w.run()
-	return w.tally, nil
-}
-
-func (w *world) run() {
 	w.startCoordinator()
-	for range w.startWorkers {
-		w.after(w.upTo(w.startSpread), w.startWorker)
+	for _, m := range w.machines {
+		w.after(m.JoinsAt+w.upTo(w.startSpread), func() { w.startOn(m) })
 	}
 	for !w.over {
-		if len(w.schedule) == 0 || w.scheduled-w.faults.scheduled > maxCalmEvents {
+		if len(w.schedule) == 0 || w.scheduled-w.faults.scheduled > maxCalmEvents*(1+len(w.workers)*w.layers/maxWorkers) {
 			fail("the run does not end, though faults have stopped: it waits for %s", w.coordinator.waiting())
 		}
-		next := w.schedule[len(w.schedule)-1]
-		w.now, w.schedule = next.at, w.schedule[:len(w.schedule)-1]
+		next := w.schedule[0]
+		heap.Pop(&w.schedule)
+		w.now = next.at
 		next.do()
 	}
+	return nil
 }
 
 func fail(format string, args ...any) { panic(violation(fmt.Sprintf(format, args...))) }
@@ -114,11 +119,31 @@ func (w *world) upTo(limit time.Duration) time.Duration {
 
 // after schedules something, behind all that is due at the same time.
 func (w *world) after(delay time.Duration, do func()) {
-	at := sort.Search(len(w.schedule), func(i int) bool { return w.schedule[i].at <= w.now+delay })
-	w.schedule, w.scheduled = slices.Insert(w.schedule, at, entry{w.now + delay, do}), w.scheduled+1
+	w.scheduled++
+	heap.Push(&w.schedule, &entry{w.now + delay, w.scheduled, do})
 }
 
 type entry struct {
-	at time.Duration
-	do func()
+	at    time.Duration
+	order int
+	do    func()
+}
+
+// A schedule is a heap, with the soonest on top.
+type schedule []*entry
+
+func (s schedule) Len() int      { return len(s) }
+func (s schedule) Swap(i, j int) { s[i], s[j] = s[j], s[i] }
+func (s schedule) Less(i, j int) bool {
+	return s[i].at < s[j].at || s[i].at == s[j].at && s[i].order < s[j].order
+}
+
+func (s *schedule) Push(e any) {
+	added, _ := e.(*entry)
+	*s = append(*s, added)
+}
+
+func (s *schedule) Pop() any {
+	*s = (*s)[:len(*s)-1]
+	return nil
 }

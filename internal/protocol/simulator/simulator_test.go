@@ -74,6 +74,7 @@ func TestSeedsKeepEveryPromise(t *testing.T) {
 		"extra round", "spare", "finished", "killer blamed", "impurity found",
 		"held link", "cut", "black hole", "fallback", "lost message",
 		"all-reduce", "lone all-reduce", "slow all-reduce", "all-reduce again", "finished apart",
+		"broken copy", "fed total", "caught up", "relay", "checkpoint behind steps", "dropped upload", "new division",
 	} {
 		assert.Positive(t, all[name], "no seed has a case of %q", name)
 	}

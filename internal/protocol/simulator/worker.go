@@ -16,43 +16,53 @@ type worker struct {
 	coordinator *coordinator
 	id          planner.WorkerID
 	name        string // and address
-	machine     Machine
+	machine     StateMachine
 	events      []workerstate.Event // that wait while it is frozen
 
 	state     state
-	slowness  int // a factor
+	slowness  float64          // a factor
+	effort    protocol.Applied // since the last Apply
 	cancelled bool
 	total     map[protocol.Shard]uint64 // of the all-reduce under way
 
-	upload, download port
-	meter            meter
-	up, down         stream // to and from the coordinator
-	toPeers          map[string]*stream
+	host     *host
+	meter    meter
+	up, down stream // to and from the coordinator
+	toPeers  map[string]*stream
 
-	faults  workerFaults
-	backlog map[uint64]int // totals sent to it and not yet applied, by incarnation
+	copies  []*copyStream
+	inbound *copyStream // the one of those that it reads
+	drops   int         // how often it has given up its copies
+
+	faults                 workerFaults
+	totalsSent, totalsRead int // from the coordinator
 }
 
-func (w *world) startWorker() {
+func (w *world) startWorker() { w.startOn(pick(w.random, w.machines...)) }
+
+func (w *world) startOn(m Machine) {
 	c := w.coordinator
 	if c == nil {
-		w.after(time.Second, w.startWorker)
+		w.after(time.Second, func() { w.startOn(m) })
 		return
 	}
 	k := &worker{
 		world: w, coordinator: c, id: planner.WorkerID(len(w.byName) + 1), name: fmt.Sprint("w", len(w.byName)+1),
-		machine: workerstate.New(w.bytes), slowness: pick(w.random, 1, 1, 1, 1, 2, 5),
-		total: map[protocol.Shard]uint64{}, toPeers: map[string]*stream{}, backlog: map[uint64]int{},
+		machine: workerstate.New(w.shardBytes), slowness: m.Slowness, host: &host{Link: m.Link},
+		total: map[protocol.Shard]uint64{}, toPeers: map[string]*stream{},
 	}
-	if w.steady {
-		k.slowness = 1
+	if m.Local {
+		k.host = &c.host
+	}
+	if m.Later != nil {
+		w.after(max(m.ChangesAt-w.now, 0), func() { k.host.Link, k.slowness = m.Later.Link, m.Later.Slowness })
 	}
 	if w.options.WrapWorker != nil {
 		k.machine = w.options.WrapWorker(k.machine)
 	}
 	k.meter.onTick = func() { k.handle(workerstate.Tick{Receiving: true}) }
-	k.down = stream{from: &c.upload, to: &k.download, meter: &k.meter}
-	k.up = stream{from: &k.upload, to: &c.download, meter: &meter{onTick: func() { c.arrive(k, protocol.Message{Body: protocol.Progress{}}) }}}
+	k.down = stream{from: &c.host, to: k.host, meter: &k.meter}
+	k.up = stream{from: k.host, to: &c.host, meter: &meter{onTick: func() { c.arrive(k, protocol.Message{Body: protocol.Progress{}}) }}}
 	w.disturb(2 * w.latency)
 	w.workers, w.byName[k.name], c.workers[k.id] = append(w.workers, k), k, k
 	k.handle(workerstate.Order{Message: protocol.Message{Body: protocol.Welcome{Replicas: w.program.replicas}}})
@@ -92,10 +102,12 @@ func (k *worker) spend(d time.Duration, then func()) {
 
 func (k *worker) perform(action workerstate.Action) (answer workerstate.Event) {
 	w := k.world
-	w.trace("%s: %T%+[2]v", k.name, action)
+	if w.options.Trace != nil {
+		w.trace("%s: %T%+[2]v", k.name, action)
+	}
 	switch a := action.(type) {
 	case workerstate.Run:
-		k.spend(w.upTo(w.program.replicaTime/10), func() { k.run(a.Message) })
+		k.run(a)
 	case workerstate.Compute:
 		k.cancelled = false
 		k.compute(a, payload{bytes: w.bytes, state: k.state})
@@ -105,6 +117,15 @@ func (k *worker) perform(action workerstate.Action) (answer workerstate.Event) {
 		k.report(a.Message)
 	case workerstate.SendToPeer:
 		k.sendToPeer(w.byName[a.Address], a.Message)
+	case workerstate.MeasureLink:
+		k.measureLink(a.Order)
+	case workerstate.EndFeed:
+		if a.Order.Abandon {
+			k.coordinator.breakCopy(k.coordinator.copyOf(a.Order.Copy))
+		}
+	case workerstate.DropCopies:
+		k.drops++
+		k.dropCopies()
 	case workerstate.Add:
 		return k.add(a.Terms)
 	case workerstate.Store:
@@ -128,66 +149,4 @@ func (k *worker) report(m protocol.Message) {
 		w.tally["doubled report"]++
 		w.after(k.up.lastArrival-w.now+pick(w.random, 0, w.upTo(4*w.latency), w.upTo(time.Second)), arrive)
 	}
-}
-
-func (k *worker) run(order protocol.Message) {
-	w, before := k.world, k.state
-	done := func(report protocol.Body, p payload) {
-		k.handle(workerstate.Done{Report: protocol.Message{Stamp: order.Stamp, Body: report, Payload: p}})
-	}
-	switch o := order.Body.(type) {
-	case protocol.Welcome:
-		done(protocol.Ready{StateBytes: w.bytes}, payload{})
-	case protocol.Load:
-		k.state = payloadOf(order.Payload).state
-		done(protocol.Loaded{Last: w.program.isOver(k.state)}, payload{})
-	case protocol.Commit:
-		k.backlog[order.Stamp.Incarnation] = max(k.backlog[order.Stamp.Incarnation]-1, 0) // a lone worker commits for itself
-		k.state = w.program.apply(before, payloadOf(order.Payload).sum)
-		done(protocol.Applied{Step: before.step + 1, EndsStep: k.state.round == 0, Last: w.program.isOver(k.state)}, payload{state: before})
-	case protocol.Audit:
-		k.computeReplica(o.Replica, func(result uint64) { done(protocol.Audited{Step: before.step + 1, Digest: digest(result)}, payload{}) })
-	case protocol.RequestState:
-		var upload payload
-		if o.Upload {
-			upload = payload{bytes: w.bytes, state: before}
-		}
-		done(protocol.State{Digest: digest(before.bits), Uploaded: o.Upload}, upload)
-	case protocol.Partial:
-		done(o, payloadOf(order.Payload))
-	}
-}
-
-func digest(bits uint64) protocol.Digest { return protocol.Digest{{Name: "weights", Sum: bits}} }
-
-// compute adds the node's next replica to its partial.
-func (k *worker) compute(task workerstate.Compute, partial payload) {
-	replica := task.Node.From + len(partial.replicas)
-	switch {
-	case replica == task.Node.To:
-		k.finishNode(task, partial)
-	case k.cancelled:
-		k.world.tally["overtaken work"]++
-		k.handle(workerstate.Done{})
-	default:
-		k.computeReplica(replica, func(result uint64) {
-			k.report(protocol.Message{Stamp: task.Stamp, Body: protocol.Output{Replica: replica}, Payload: payload{state: k.state}})
-			partial.sum, partial.replicas = partial.sum+result, append(partial.replicas, replica)
-			k.compute(task, partial)
-		})
-	}
-}
-
-func (k *worker) computeReplica(replica int, then func(result uint64)) {
-	w := k.world
-	if w.program.isOver(k.state) {
-		fail("%s computes after the last step", k.name)
-	}
-	k.spend(w.program.duration(k.state)*time.Duration(k.slowness)+w.upTo(w.program.replicaTime/4)+1, func() {
-		if w.program.kills(k.state, replica) {
-			w.kill(k, byProgram)
-		} else {
-			then(w.program.compute(k.state, replica, w.now))
-		}
-	})
 }

@@ -20,7 +20,7 @@ const module = "github.com/lockstep/lockstep"
 // layers is the import order: a package imports only from the lines above its
 // own. A folder stands for all that is under it.
 var layers = [][]string{
-	{"internal/compute", "internal/jobkey", "internal/runfolder"},
+	{"internal/compute", "internal/jobkey", "internal/runoptions", "internal/runfolder"},
 	{"internal/protocol"},
 	{"tensor"},
 	{"internal/safetensors"},

@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/internal/runoptions"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 )
@@ -154,7 +155,7 @@ func (c *cluster) coordinate(workers []string) (store.Result, error) {
 	if !leader.Finished() {
 		c.staff(leader, kill, workers)
 	}
-	return leader.Run(ctx)
+	return leader.Run(runoptions.With(ctx, runoptions.Options{InProcess: true}))
 }
 
 // deliver leaves out the steps that a restarted coordinator repeats. A step's outputs come before its event.

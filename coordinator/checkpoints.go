@@ -36,7 +36,7 @@ func (l *loop) expectUpload(expected planner.ExpectUpload) {
 		defer staged.Discard()
 		uploaded := planner.Uploaded{Copy: expected.Copy, Digest: staged.Contents().Digest}
 		l.copies.tell(func() error { return l.handle(uploaded) })
-		if result, ok := await(upload, agreed); ok {
+		if result, ok := next(upload, agreed); ok {
 			err := publish(staged, result)
 			l.copies.tell(func() error { return l.checkpointSaved(expected.Step, result, err) })
 		}
@@ -44,7 +44,7 @@ func (l *loop) expectUpload(expected planner.ExpectUpload) {
 }
 
 func (l *loop) stage(upload *stateCopy, step int64) (checkpointfile.Staged, error) {
-	stream, ok := await(upload, upload.senders)
+	stream, ok := next(upload, upload.senders)
 	if !ok {
 		return nil, &checkpointfile.StreamError{Err: upload.ctx.Err()}
 	}

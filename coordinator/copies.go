@@ -86,8 +86,8 @@ func (c *copies) close() {
 	c.serving.Wait()
 }
 
-// await returns the next value of a channel, or false if the copy is dropped first.
-func await[T any](one *stateCopy, values <-chan T) (value T, ok bool) {
+// next returns the next value of a channel, or false if the copy is dropped first.
+func next[T any](one *stateCopy, values <-chan T) (value T, ok bool) {
 	select {
 	case value = <-values:
 		return value, true
@@ -99,8 +99,8 @@ func await[T any](one *stateCopy, values <-chan T) (value T, ok bool) {
 // relay pipes a feed to its joiner. If either side breaks off, the other finds its stream closed, and reports that.
 func (l *loop) relay(id protocol.CopyID) {
 	l.copies.start(id, 1, 1, func(feed *stateCopy) {
-		from, sends := await(feed, feed.senders)
-		if to, fetches := await(feed, feed.fetchers); sends && fetches {
+		from, sends := next(feed, feed.senders)
+		if to, fetches := next(feed, feed.fetchers); sends && fetches {
 			context.AfterFunc(to.Context(), feed.drop)
 			_, _ = io.CopyBuffer(to, from, make([]byte, wire.PieceBytes))
 		}

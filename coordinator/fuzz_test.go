@@ -3,6 +3,7 @@ package coordinator
 import (
 	"bytes"
 	"cmp"
+	"io"
 	"math"
 	"runtime"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lockstep/lockstep/internal/checkpointfile"
 	"github.com/lockstep/lockstep/internal/compute/kernel"
 	"github.com/lockstep/lockstep/internal/network/transport"
 	"github.com/lockstep/lockstep/internal/network/wire"
@@ -48,6 +50,8 @@ type lie struct {
 	// extra, unless 0, sends the patch so many times as a message of its own, before the honest one.
 	extra uint8
 	path  path
+	// upload, unless it is empty, takes the place of the state's file.
+	upload []byte
 }
 
 // path is the way that the step's total takes.
@@ -70,6 +74,7 @@ func (l lie) stateBytes() int {
 // mocks are two workers. From the lie on they wait for no answer, as none need come.
 type mocks struct {
 	lie
+	client      pb.CoordinatorClient
 	streams     [2]pb.Coordinator_AttachClient
 	incarnation uint64
 	lied        bool
@@ -129,7 +134,7 @@ func (m *mocks) work(t *testing.T, coordinator string) {
 	t.Helper()
 	for w := range m.streams {
 		m.say(t, w, atHello, 0, protocol.Hello{Protocol: protocol.Version, Arithmetic: kernel.ArithmeticVersion, Coordinator: coordinator, Name: "mock"})
-		m.say(t, w, atReady, 0, protocol.Ready{StateBytes: m.stateBytes()})
+		m.say(t, w, atReady, 0, protocol.Ready{StateBytes: m.stateBytes(), Local: true})
 	}
 	var nodes [2]tree.Range
 	for w := range m.streams {
@@ -146,10 +151,16 @@ func (m *mocks) work(t *testing.T, coordinator string) {
 	for w := range m.streams {
 		await[protocol.Commit](t, m, w)
 		m.say(t, w, atApplied, 1, protocol.Applied{Step: 1, EndsStep: true, Last: true})
-		await[protocol.RequestState](t, m, w)
 	}
 	for w := range m.streams {
-		m.say(t, w, atState, 1, protocol.State{Step: 1, Uploaded: w == 0}, one("w"))
+		_, request := await[protocol.RequestState](t, m, w)
+		m.say(t, w, atState, 1, protocol.State{Step: 1, Upload: request.Upload, Digest: protocol.Digest{checkpointfile.Hash("w", mockState["w"])}})
+		if request.Upload != 0 {
+			m.sendState(t, request.Upload)
+		}
+	}
+	if !m.lied {
+		await[protocol.Farewell](t, m, 0)
 	}
 	for _, stream := range m.streams {
 		require.NoError(t, stream.CloseSend())
@@ -157,6 +168,34 @@ func (m *mocks) work(t *testing.T, coordinator string) {
 	for _, stream := range m.streams {
 		for stream.RecvMsg(&pb.Message{}) == nil {
 		}
+	}
+}
+
+var mockState = map[string]tensor.Tensor{"w": tensor.Scalar(int32(1))}
+
+func fileOfStep(tb testing.TB, step int64) []byte {
+	tb.Helper()
+	var file bytes.Buffer
+	require.NoError(tb, checkpointfile.Write(&file, step, mockState, nil))
+	return file.Bytes()
+}
+
+func (m *mocks) sendState(t *testing.T, id protocol.CopyID) {
+	t.Helper()
+	call, err := m.client.Open(t.Context())
+	require.NoError(t, err)
+	stream, file := wire.AsBytes(call), fileOfStep(t, 1)
+	if len(m.upload) > 0 {
+		file = m.upload
+	}
+	m.sent += len(file)
+	// The coordinator may have hung up.
+	_ = wire.WriteOpening(stream, wire.Opening{Purpose: wire.SendCopy, Copy: id})
+	_, _ = stream.Write(file)
+	_ = call.CloseSend()
+	_, _ = io.Copy(io.Discard, stream)
+	if _, err := checkpointfile.Copy(io.Discard, bytes.NewReader(file)); err != nil { // otherwise the run ends, one way or the other
+		m.lied = true
 	}
 }
 
@@ -203,9 +242,9 @@ func tell(t *testing.T, l lie) error {
 	runtime.ReadMemStats(&before)
 	ended := make(chan error, 1)
 	go func() { _, err := c.Run(t.Context()); ended <- err }()
-	m := &mocks{lie: l}
+	m := &mocks{lie: l, client: pb.NewCoordinatorClient(conn)}
 	for w := range m.streams {
-		m.streams[w], err = pb.NewCoordinatorClient(conn).Attach(t.Context())
+		m.streams[w], err = m.client.Attach(t.Context())
 		require.NoError(t, err)
 	}
 	m.work(t, c.member.Name())
@@ -297,8 +336,11 @@ func knownLies(tb testing.TB) map[string]knownLie {
 		"header alone":         partial("", wire.Header{Name: "+y", DType: tensor.Uint8, Dims: []int{8 << 20}}),
 		"summary's step":       both(atApplied, "step 1", "", fields{}, summaries),
 		"applied step":         both(atApplied, "step 1", "", fields{"Step": -7}),
-		"state's step":         state("step 1", fields{"Step": math.MaxInt64}),
-		"unknown weight":       state("step 1", fields{"Weights": []string{"missing"}}),
+		"state's step":         state("", fields{"Step": math.MaxInt64}),
+		"upload's step":        {lie{at: nowhere, upload: fileOfStep(tb, math.MaxInt64)}, "step 1"},
+		"cut upload":           {lie{at: nowhere, upload: fileOfStep(tb, 1)[:20]}, ""},
+		"huge upload":          {lie{at: nowhere, upload: bytes.Repeat([]byte{0x7f}, 8)}, ""},
+		"another upload":       state("", fields{"Upload": 2}),
 		"metric":               state("", fields{"Metrics": map[string]float64{"": math.NaN()}}),
 	}
 }
@@ -319,10 +361,10 @@ func TestLiesThatWouldSpoilTheResultEndTheRun(t *testing.T) {
 
 func FuzzWorkers(f *testing.F) {
 	for _, known := range knownLies(f) {
-		f.Add(known.at, known.extra, uint8(known.path), known.patches[0], known.patches[1])
+		f.Add(known.at, known.extra, uint8(known.path), known.patches[0], known.patches[1], known.upload)
 	}
-	f.Fuzz(func(t *testing.T, at, extra, way uint8, first, second []byte) {
-		err := tell(t, lie{at: at % nowhere, extra: extra, path: path(way) % paths, patches: [2][]byte{bytes.Clone(first), bytes.Clone(second)}})
+	f.Fuzz(func(t *testing.T, at, extra, way uint8, first, second, upload []byte) {
+		err := tell(t, lie{at: at % (nowhere + 1), extra: extra, path: path(way) % paths, patches: [2][]byte{bytes.Clone(first), bytes.Clone(second)}, upload: upload})
 		require.NotErrorIs(t, err, store.ErrCorrupt)
 	})
 }

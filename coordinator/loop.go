@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
+	"github.com/lockstep/lockstep/internal/runoptions"
 	"github.com/lockstep/lockstep/store"
 )
 
@@ -32,6 +33,7 @@ var errFinished = errors.New("the run is finished")
 type loop struct {
 	coordinator *Coordinator
 	config      Config
+	options     runoptions.Options
 	logger      *slog.Logger
 	run         *store.Writer
 	server      *transport.Server
@@ -68,10 +70,10 @@ func (c *Coordinator) serve(ctx context.Context) (store.Result, error) {
 		return store.Result{}, err
 	}
 	l := &loop{
-		coordinator: c, config: c.config, logger: c.config.Logger, run: c.run, buffers: &pool.Buffers{},
+		coordinator: c, config: c.config, options: runoptions.Of(ctx), logger: c.config.Logger, run: c.run, buffers: &pool.Buffers{},
 		planner: planner.New(planner.Config{
 			Replicas: c.config.Job.Replicas, MinWorkers: c.config.MinWorkers, Audit: !c.config.Job.SkipAudit,
-			CheckpointStep: c.start.Step, CheckpointEvery: c.config.Job.CheckpointEvery, InProcess: transport.IsInProcess(ctx),
+			CheckpointStep: c.start.Step, CheckpointEvery: c.config.Job.CheckpointEvery, InProcess: runoptions.Of(ctx).InProcess,
 			Seed: rand.Uint64(), //nolint:gosec // incarnations and copies need only differ
 		}),
 		welcome: protocol.Welcome{Job: job, Replicas: c.config.Job.Replicas}, epoch: time.Now(), interruption: c.interrupted,

@@ -49,7 +49,7 @@ func (l *loop) offer(id protocol.CopyID, file checkpointfile.File, members int) 
 		var sending sync.WaitGroup
 		defer sending.Wait()
 		for range members {
-			stream, ok := await(offered, offered.fetchers)
+			stream, ok := next(offered, offered.fetchers)
 			if !ok {
 				return
 			}

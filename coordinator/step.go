@@ -55,9 +55,9 @@ func (l *loop) handle(event planner.Event) (err error) {
 		case planner.Replanned:
 			l.logger.Debug("planned anew", "step", l.step.number, "reason", a.Reason)
 		case planner.AdviseOnExchange:
-			err = l.advise(adviceOnExchange(a, l.remedies))
+			err = l.advise(adviceOnExchange(a, l.options))
 		case planner.AdviseOnReplicas:
-			err = l.advise(adviceOnReplicas(a, l.remedies))
+			err = l.advise(adviceOnReplicas(a, l.options))
 		case planner.Refuse:
 			err = l.refuse(l.workers.byID[a.Worker], a.Reason)
 		case planner.End:

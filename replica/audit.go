@@ -7,13 +7,13 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/lockstep/lockstep/internal/checkpointfile"
 	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 	"github.com/lockstep/lockstep/internal/worker"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/summary"
-	"github.com/lockstep/lockstep/tensor"
 )
 
 // Hashing the state takes microseconds for each stateBytesPerRound of it. So a small
@@ -42,7 +42,7 @@ func (r *runner) computeAndCheckState(node tree.Range, hooks worker.ComputeHooks
 func (r *runner) digestState() protocol.Digest {
 	digest := make(protocol.Digest, len(r.names))
 	for i, name := range r.names {
-		digest[i] = hashTensor(name, r.state[i])
+		digest[i] = checkpointfile.Hash(name, r.state[i])
 	}
 	return digest
 }
@@ -59,24 +59,15 @@ func (r *runner) Audit(replica int) (protocol.Audited, error) {
 	defer outputs.Lease.Release()
 	var digest protocol.Digest
 	for name, t := range outputs.Tensors {
-		digest = append(digest, hashTensor(fmt.Sprintf("Output %q", name), t))
+		digest = append(digest, checkpointfile.Hash(fmt.Sprintf("Output %q", name), t))
 	}
 	for key, t := range partial.Tensors {
-		digest = append(digest, hashTensor(reduce.Describe(key), t))
+		digest = append(digest, checkpointfile.Hash(reduce.Describe(key), t))
 	}
 	summaries, err := hashSummaries(partial.Summaries)
 	digest = append(digest, protocol.Hash{Name: "its summaries", Sum: summaries})
 	slices.SortFunc(digest, func(a, b protocol.Hash) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Sum, b.Sum)) })
 	return protocol.Audited{Step: r.step, Digest: digest, Took: spent.time, Bytes: partial.Bytes()}, err
-}
-
-func hashTensor(name string, t tensor.Tensor) protocol.Hash {
-	const prime = 1099511628211 // FNV's, to mix the dtype and the shape in
-	sum := xxhash.Sum64(t.Bytes())*prime + uint64(t.DType())
-	for _, dim := range t.Dims() {
-		sum = sum*prime + uint64(dim)
-	}
-	return protocol.Hash{Name: name, Sum: sum}
 }
 
 // hashSummaries leaves out timings, which are outside the promise, and does not depend on the records' order.

@@ -21,8 +21,26 @@ type copies struct {
 
 	feeds map[protocol.CopyID]*feed // that this worker sends
 
-	source   *transport.Stream // of the last Load, while totals may follow on it
-	sourceID protocol.CopyID
+	source source
+}
+
+// source is the copy of the last Load. Totals may follow on it, until it is closed.
+type source struct {
+	id     protocol.CopyID
+	stream *transport.Stream // nil once it is closed
+	hangUp context.CancelFunc
+}
+
+func (s *source) close() {
+	if s.stream != nil {
+		s.hangUp()
+		s.stream = nil
+	}
+}
+
+func (s *source) fail(err error) error {
+	s.close()
+	return copyError{s.id, err}
 }
 
 func (s *session) newCopies() *copies {
@@ -50,14 +68,15 @@ func (c *copies) load(order protocol.Load, program Program) (protocol.Loaded, er
 	if err != nil {
 		return protocol.Loaded{}, copyError{order.Copy, err}
 	}
-	c.source, c.sourceID = stream, order.Copy
-	c.session.background.Go(func() {
-		<-stream.Context().Done()
+	reading, hangUp := context.WithCancel(c.ctx)
+	c.source = source{order.Copy, stream, hangUp}
+	c.session.background.Go(func() { // no step waits for the connection to close
+		<-reading.Done()
 		stream.Close()
 	})
 	loaded, err := program.Load(order.Step, stream)
 	if _, broken := errors.AsType[*checkpointfile.StreamError](err); broken {
-		return loaded, c.sourceFailed(err)
+		return loaded, c.source.fail(err)
 	}
 	return loaded, err
 }
@@ -69,19 +88,19 @@ func (c *copies) takeTotal(task workerstate.Run) (wire.Payload, error) {
 	if commit, _ := total.Body.(protocol.Commit); commit.Fed {
 		var err error
 		if total, err = c.readTotal(total.Stamp); err != nil {
-			return wire.Payload{}, c.sourceFailed(err)
+			return wire.Payload{}, c.source.fail(err)
 		}
 	} else {
-		c.closeSource()
+		c.source.close()
 	}
 	return wire.PayloadOf(total), c.feed(task.Feeds, total)
 }
 
 func (c *copies) readTotal(due protocol.Stamp) (protocol.Message, error) {
-	if c.source == nil {
+	if c.source.stream == nil {
 		return protocol.Message{}, errors.New("this worker has no feed")
 	}
-	total, err := wire.Read(wire.AsMessages(c.source), c.session.worker.config.Buffers)
+	total, err := wire.Read(wire.AsMessages(c.source.stream), c.session.worker.config.Buffers)
 	if _, commits := total.Body.(protocol.Commit); err == nil && (!commits || total.Stamp != due) {
 		err = errors.New("something else came")
 	}
@@ -89,16 +108,4 @@ func (c *copies) readTotal(due protocol.Stamp) (protocol.Message, error) {
 		return total, fmt.Errorf("reading the total of round %d: %w", due.Round, err)
 	}
 	return total, nil
-}
-
-func (c *copies) sourceFailed(err error) error {
-	c.closeSource()
-	return copyError{c.sourceID, err}
-}
-
-func (c *copies) closeSource() {
-	if c.source != nil {
-		c.source.Close()
-		c.source = nil
-	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/lockstep/lockstep/internal/app/supervisor"
 	"github.com/lockstep/lockstep/internal/network/discovery"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
+	"github.com/lockstep/lockstep/internal/runoptions"
 	"github.com/lockstep/lockstep/store"
 )
 
@@ -28,6 +29,7 @@ type session struct {
 	config coordinator.Config
 	notes  []string
 	output output
+	advice runoptions.Options
 
 	// resumeHint tells the user how to resume the run in dir.
 	resumeHint func(dir string) string
@@ -55,6 +57,7 @@ func newSession(command *cobra.Command, t task, flags runFlags) (*session, error
 		config:   coordinator.Config{Job: t.job, Dir: flags.dir, Secret: secret},
 		notes:    t.notes,
 		output:   t.output,
+		advice:   t.advice,
 		json:     flags.json,
 		stdout:   command.OutOrStdout(),
 		console:  report.NewConsole(flags.logs.consoleOutput(command.ErrOrStderr())),
@@ -115,7 +118,7 @@ func (s *session) run(ctx context.Context) error {
 			}
 		})
 	}
-	result, err := c.Run(ctx)
+	result, err := c.Run(runoptions.With(ctx, s.advice))
 	stop(nil)
 	launcher.Wait()
 	s.console.Clear()
@@ -173,6 +176,10 @@ func (s *session) show(e coordinator.Event) {
 		s.console.Notef("Resuming after step %d", e.Step)
 	case coordinator.WorkerLeft:
 		s.console.Notef("%s left: %s", e.Name, e.Reason)
+	case coordinator.WorkerSpare:
+		s.console.Notef("%s is a spare: %s", e.Name, e.Reason)
+	case coordinator.Advice:
+		s.console.Notef("Advice: %s", e.Reason)
 	case coordinator.Listening:
 		if !starting {
 			s.console.Notef("Listening; start workers with: lockstep worker --join %s", e.Address)

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"slices"
 	"sync"
 
+	"github.com/lockstep/lockstep/internal/app/report"
 	"github.com/lockstep/lockstep/runview"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/summary"
@@ -32,7 +34,9 @@ type overview struct {
 	Job     string       `json:"job"`
 	Weights string       `json:"weights,omitempty"`
 	Status  store.Status `json:"status"`
-	Tags    []tagLine    `json:"tags"`
+	// WhySpare has an entry for each of the status's workers, if any is a spare.
+	WhySpare []string  `json:"why_spare,omitempty"`
+	Tags     []tagLine `json:"tags"`
 }
 
 type tagLine struct {
@@ -75,6 +79,9 @@ func (s *shownRun) readOverview(ctx context.Context) (overview, error) {
 		}
 		o.Job = string(job)
 	}
+	if o.WhySpare, err = s.whySpare(ctx, d.Status.Workers); err != nil {
+		return overview{}, err
+	}
 	tags, err := s.View.Tags(ctx, runview.Query{})
 	for _, tag := range tags {
 		line := tagLine{Name: tag.Name, Kind: tag.Kind.String(), LastStep: tag.LastStep}
@@ -85,6 +92,17 @@ func (s *shownRun) readOverview(ctx context.Context) (overview, error) {
 		o.Status.Step = max(o.Status.Step, tag.LastStep)
 	}
 	return o, err
+}
+
+func (s *shownRun) whySpare(ctx context.Context, workers []store.WorkerStatus) (reasons []string, err error) {
+	if !slices.ContainsFunc(workers, report.IsSpare) {
+		return nil, nil
+	}
+	events, err := s.View.Events(ctx)
+	for _, w := range workers {
+		reasons = append(reasons, report.WhySpare(w, events))
+	}
+	return reasons, err
 }
 
 // describe refuses a run other than the first that it saw, whose points must not join those already read.

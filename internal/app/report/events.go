@@ -23,7 +23,7 @@ type (
 		Name string `json:"name"`
 		PID  int    `json:"pid"`
 	}
-	workerLeftEvent struct {
+	workerEventWithReason struct {
 		workerEvent
 		Reason string `json:"reason"`
 	}
@@ -34,6 +34,10 @@ type (
 	stepEvent struct {
 		eventAtStep
 		Workers int `json:"workers"`
+	}
+	adviceEvent struct {
+		eventAtStep
+		Text string `json:"text"`
 	}
 	doneEvent struct {
 		eventAtStep
@@ -53,12 +57,14 @@ func WriteEvent(w io.Writer, job store.Job, e coordinator.Event) error {
 		return out.Encode(listeningEvent{head, e.Address})
 	case coordinator.WorkerJoined:
 		return out.Encode(workerEvent{head, e.Name, e.PID})
-	case coordinator.WorkerLeft:
-		return out.Encode(workerLeftEvent{workerEvent{head, e.Name, e.PID}, e.Reason})
+	case coordinator.WorkerLeft, coordinator.WorkerSpare:
+		return out.Encode(workerEventWithReason{workerEvent{head, e.Name, e.PID}, e.Reason})
 	case coordinator.Step:
 		return out.Encode(stepEvent{eventAtStep{head, e.Step}, e.Workers})
 	case coordinator.Checkpoint, coordinator.Resumed:
 		return out.Encode(eventAtStep{head, e.Step})
+	case coordinator.Advice:
+		return out.Encode(adviceEvent{eventAtStep{head, e.Step}, e.Reason})
 	case coordinator.Done:
 		metrics := make(map[string]number, len(e.Result.Metrics))
 		for tag, value := range e.Result.Metrics {

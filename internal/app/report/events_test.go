@@ -20,7 +20,7 @@ func TestEventsHaveExactlyTheirDocumentedFields(t *testing.T) {
 	}
 	var out strings.Builder
 	for _, e.Kind = range []coordinator.EventKind{
-		coordinator.Listening, coordinator.Waiting, coordinator.WorkerJoined, coordinator.WorkerLeft,
+		coordinator.Listening, coordinator.Waiting, coordinator.WorkerJoined, coordinator.WorkerLeft, coordinator.WorkerSpare, coordinator.Advice,
 		coordinator.Step, coordinator.Checkpoint, coordinator.Resumed, coordinator.Done,
 	} {
 		require.NoError(t, WriteEvent(&out, store.Job{}, e))
@@ -29,6 +29,8 @@ func TestEventsHaveExactlyTheirDocumentedFields(t *testing.T) {
 	assert.Equal(t, `{"event":"listening","time":1700000000.25,"address":"127.0.0.1:9"}
 {"event":"worker_joined","time":1700000000.25,"name":"a\nb","pid":42}
 {"event":"worker_left","time":1700000000.25,"name":"a\nb","pid":42,"reason":"gone"}
+{"event":"worker_spare","time":1700000000.25,"name":"a\nb","pid":42,"reason":"gone"}
+{"event":"advice","time":1700000000.25,"step":7,"text":"gone"}
 {"event":"step","time":1700000000.25,"step":7,"workers":3}
 {"event":"checkpoint","time":1700000000.25,"step":7}
 {"event":"resumed","time":1700000000.25,"step":7}

@@ -44,6 +44,7 @@ type statusWorker struct {
 	Name      string  `json:"name"`
 	PID       int     `json:"pid"`
 	Role      string  `json:"role"`
+	WhySpare  string  `json:"why_spare,omitempty"`
 	Replicas  string  `json:"replicas"`
 	Kernel    string  `json:"kernel"`
 	Threads   int     `json:"threads"`
@@ -77,7 +78,9 @@ func newStatusView(s Snapshot, events []store.Event) statusView {
 		v.Left = new(float64(max(v.Steps-v.Step, 0)) * v.StepTime)
 	}
 	for _, w := range s.Run.Status.Workers {
-		v.Workers = append(v.Workers, statusWorker{w.Name, w.PID, w.Role, w.Replicas, w.Kernel, w.Threads, w.Computing.Seconds(), w.Applying.Seconds()})
+		v.Workers = append(v.Workers, statusWorker{
+			w.Name, w.PID, w.Role, WhySpare(w, events), w.Replicas, w.Kernel, w.Threads, w.Computing.Seconds(), w.Applying.Seconds(),
+		})
 	}
 	for _, e := range events[max(len(events)-recentEvents, 0):] {
 		v.Events = append(v.Events, statusEvent{e.Kind, unix(e.Time), e.Step, e.Worker, e.Detail})
@@ -113,7 +116,11 @@ func WriteStatus(w io.Writer, s Snapshot, events []store.Event) error {
 	if !s.Run.Training {
 		workers[0][0] = "last worker"
 	}
+	spares := [][]string{{"spare", "why"}}
 	for _, w := range v.Workers {
+		if w.WhySpare != "" {
+			spares = append(spares, []string{w.Name, w.WhySpare})
+		}
 		workers = append(workers, []string{
 			w.Name, strconv.Itoa(w.PID), w.Role, cmp.Or(w.Replicas, "-"), w.Kernel, strconv.Itoa(w.Threads), timeSpan(w.Computing + w.Applying),
 		})
@@ -127,7 +134,7 @@ func WriteStatus(w io.Writer, s Snapshot, events []store.Event) error {
 		history = append(history, []string{time.Unix(int64(e.Time), 0).Format(time.DateTime), fmt.Sprint(e.Step), what})
 	}
 	var out bytes.Buffer
-	for i, rows := range [][][]string{v.overview(), workers, history} {
+	for i, rows := range [][][]string{v.overview(), workers, spares, history} {
 		if len(rows) > 1 {
 			if i > 0 {
 				out.WriteByte('\n')

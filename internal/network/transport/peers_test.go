@@ -101,7 +101,7 @@ func TestAPeerOverTCPCannotHaveMemoryRead(t *testing.T) {
 		_, err = out.WriteTo(conn)
 		require.NoError(t, err)
 	}
-	write(protocol.PeerMessage{}, guard.Share(nil))
+	require.NoError(t, wire.WriteOpening(conn, wire.Opening{Purpose: wire.Shards, Shared: guard.Share(nil)}))
 	answer := make([]byte, 1)
 	_, err := io.ReadFull(conn, answer)
 	require.NoError(t, err)

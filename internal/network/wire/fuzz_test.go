@@ -71,7 +71,7 @@ func withTensors(tb testing.TB, headers ...Header) *pb.Message {
 func swarm(tb testing.TB, element []byte, count int) *pb.Message {
 	tb.Helper()
 	list := slices.Repeat([]cbor.RawMessage{element}, count)
-	frame, err := cbor.Marshal(map[string]any{"Kind": "State", "Body": map[string]any{"Digest": list, "Weights": list}, "Tensors": list})
+	frame, err := cbor.Marshal(map[string]any{"Kind": "State", "Body": map[string]any{"Digest": list}, "Tensors": list})
 	require.NoError(tb, err)
 	return &pb.Message{Frame: frame}
 }
@@ -99,7 +99,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		// What is accepted can be passed on, as a total or a state is.
+		// What is accepted can be passed on, as a total is.
 		stream := &tape{}
 		require.NoError(t, Write(stream, message(1, p)))
 		m, err := Read(stream, &pool.Buffers{})
@@ -120,7 +120,7 @@ func TestSwarmOfEmptyFieldsIsRefusedBeforeItIsDecoded(t *testing.T) {
 	for _, swarm := range []fields{
 		{"Kind": "Commit", "Body": fields{}, "Tensors": list},
 		{"Kind": "Audited", "Body": fields{"Digest": list}},
-		{"Kind": "State", "Body": fields{"Weights": make([]string, len(list))}},
+		{"Kind": "Assign", "Body": fields{"Peers": make([]string, len(list))}},
 	} {
 		frame, err := cbor.Marshal(swarm)
 		require.NoError(t, err)
@@ -131,11 +131,11 @@ func TestSwarmOfEmptyFieldsIsRefusedBeforeItIsDecoded(t *testing.T) {
 }
 
 func TestLargestHonestMessageIsReadWithinTheBound(t *testing.T) {
-	state, tensors := protocol.State{Uploaded: true}, map[string]tensor.Tensor{}
+	state, tensors := protocol.State{}, map[string]tensor.Tensor{}
 	for i := range protocol.MaxTensors {
 		name := "layer" + strconv.Itoa(i)
 		tensors[name] = tensor.Scalar(float32(i))
-		state.Digest, state.Weights = append(state.Digest, protocol.Hash{Name: name, Sum: 1}), append(state.Weights, name)
+		state.Digest = append(state.Digest, protocol.Hash{Name: name, Sum: 1})
 	}
 	stream := &tape{}
 	require.NoError(t, Write(stream, protocol.Message{Body: state, Payload: Payload{Tensors: tensors, Summaries: records(50_000)}}))

@@ -2,10 +2,9 @@ package planner
 
 import (
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
-	"time"
+
+	"github.com/lockstep/lockstep/internal/protocol/units"
 )
 
 // maxNamed keeps a reason to one line on a large cluster.
@@ -26,18 +25,4 @@ func list(items []string) string {
 	return strings.Join(items, ", ")
 }
 
-// twoDigits is all that a measurement is good for.
-func twoDigits(x float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 1, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
-}
-
-// inUnits uses the largest unit that x has one of. Each is a thousand of the one before.
-func inUnits(x float64, units ...string) string {
-	power := min(max(math.Floor(math.Log10(max(x, 1))/3), 0), float64(len(units)-1))
-	return twoDigits(x/math.Pow(1000, power)) + " " + units[int(power)]
-}
-
-func roughly(d time.Duration) string { return inUnits(d.Seconds()*1e3, "ms", "s") }
-func bitRate(rate float64) string    { return inUnits(rate*8/1e3, "kbit/s", "Mbit/s", "Gbit/s") }
-func byteSize(bytes int) string      { return inUnits(float64(bytes), "bytes", "kB", "MB", "GB") }
+var roughly, bitRate, byteSize = units.Time, units.BitRate, units.Size

@@ -7,12 +7,16 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockstep/lockstep/coordinator"
+	"github.com/lockstep/lockstep/internal/app/report"
 	"github.com/lockstep/lockstep/internal/testing/compat"
 	"github.com/lockstep/lockstep/internal/testing/testbed"
+	"github.com/lockstep/lockstep/store"
 )
 
 var (
@@ -45,6 +49,11 @@ func TestEventsAndMetricsKeepTheirNames(t *testing.T) {
 	onText := u.run("train", "--data", "data/orders.csv", "--set", "data.task=language", "--set", "steps=1", "--set", "model.width=8", "--json")
 	for _, event := range slices.Concat(first, last, onText) {
 		lines = append(lines, fields(t, testbed.ParseEvent(t, event).Event, event)...)
+	}
+	for _, kind := range []coordinator.EventKind{coordinator.WorkerSpare, coordinator.Advice} { // these depend on timing
+		var event strings.Builder
+		require.NoError(t, report.WriteEvent(&event, store.Job{}, coordinator.Event{Kind: kind}))
+		lines = append(lines, fields(t, string(kind), event.String())...)
 	}
 	compat.Pin(t, "events.txt", lines)
 }

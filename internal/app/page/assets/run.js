@@ -25,8 +25,8 @@ function facts({ state, steps, status, weights }) {
   ].filter(Boolean).map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)));
 }
 
-const workerTable = (workers) => table(["Worker", "Role", "Replicas", "Kernel", "Threads", "Computing", "Applying"],
-  workers.map((w) => [w.name, w.role, w.replicas, w.kernel, w.threads, duration(w.computing_ns), duration(w.applying_ns)]));
+const workerTable = (workers, whySpare) => table(["Worker", "Role", "Replicas", "Kernel", "Threads", "Computing", "Applying"],
+  workers.map((w, i) => [w.name, whySpare[i] ? `${w.role}: ${whySpare[i]}` : w.role, w.replicas, w.kernel, w.threads, duration(w.computing_ns), duration(w.applying_ns)]));
 
 export class RunPanel {
   run = { tags: [], status: { step: 0 } };
@@ -56,7 +56,7 @@ export class RunPanel {
   get shown() { return this.#toggle.checked; }
 
   async update(run) {
-    const { name, state, problem } = run, seen = JSON.stringify([state, problem, run.steps, run.status]);
+    const { name, state, problem } = run, seen = JSON.stringify([state, problem, run.steps, run.status, run.why_spare]);
     // What was last seen of a run that cannot be read stays in sight.
     this.run = problem ? { ...this.run, name, state, problem, index: this.index } : { ...run, index: this.index };
     if (seen === this.#seen) return;
@@ -67,7 +67,7 @@ export class RunPanel {
     setText(this.#waiting, state === "training" && run.status.waiting ? `Waiting: ${run.status.waiting}` : "");
     if (problem) return;
     this.#facts.replaceChildren(...facts(run));
-    this.#workers.replaceChildren(workerTable(run.status.workers ?? []));
+    this.#workers.replaceChildren(workerTable(run.status.workers ?? [], run.why_spare ?? []));
     setText(this.#job, run.job);
     try {
       const history = await get(`runs/${this.index}/timeline`);

@@ -284,7 +284,6 @@ func TestAMessageThatCanNeverBeSentEndsTheRun(t *testing.T) {
 	for want, program := range map[string]replica.Program{
 		`step 2: Metrics: the key "caf\xe9" is not UTF-8`:      {Metrics: func() map[string]float64 { return map[string]float64{"caf\xe9": 1} }},
 		"the message State with 150000 metrics cannot be sent": {Metrics: func() map[string]float64 { return many }},
-		"State with 200000 weights cannot be sent":             {State: replica.Tensors{"w": tensor.Scalar(1.0)}, Weights: slices.Repeat([]string{"w"}, 200_000)},
 	} {
 		program.Compute = func(*replica.Context) error { return nil }
 		for _, workers := range []int{1, 3} {

@@ -227,6 +227,28 @@ func flawed(length int, flaw func(*replica.Context) error) replica.Factory {
 	}
 }
 
+// savedBefore holds a step back until the run has a checkpoint, as steps do not wait for those.
+func savedBefore(step int64, config *cluster.Config, factory replica.Factory) replica.Factory {
+	saved := make(chan struct{})
+	markSaved := sync.OnceFunc(func() { close(saved) })
+	config.OnEvent = func(e coordinator.Event) {
+		if e.Kind == coordinator.Checkpoint {
+			markSaved()
+		}
+	}
+	return func(spec replica.Spec) (replica.Program, error) {
+		program, err := factory(spec)
+		compute := program.Compute
+		program.Compute = func(c *replica.Context) error {
+			if c.Step == step {
+				<-saved
+			}
+			return compute(c)
+		}
+		return program, err
+	}
+}
+
 func TestAFailingProgramLeavesARunThatResumes(t *testing.T) {
 	eachLength(t, func(t *testing.T, length int) {
 		at := func(flaw func(*replica.Context)) replica.Factory {
@@ -250,7 +272,8 @@ func TestAFailingProgramLeavesARunThatResumes(t *testing.T) {
 				config := cluster.Config{Workers: workers, Dir: t.TempDir(), Job: store.Job{CheckpointEvery: time.Nanosecond}}
 				failing := config
 				failing.Replicas, failing.Steps, failing.Faults = 7, 12, c.faults
-				_, err := cluster.Run(t.Context(), failing, c.factory)
+				factory := savedBefore(8, &failing, c.factory)
+				_, err := cluster.Run(t.Context(), failing, factory)
 				require.Error(t, err, want)
 				assert.Regexp(t, want, err.Error())
 				assert.Positive(t, survive(t, config, length).of(coordinator.Resumed)[0].Step)

@@ -48,7 +48,7 @@ func TestFullDiskEndsTheRunWhichThenResumes(t *testing.T) {
 		want    string
 	}{
 		"database":   {walkWithLongSummaries, `^step \d+: .*writing run\.db: .*file too large`},
-		"checkpoint": {walkWithLargeState, `^step \d+: .*writing the checkpoint of step \d+: .*file too large`},
+		"checkpoint": {walkWithLargeState, `^step \d+: .*writing a checkpoint: .*file too large`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if dir := os.Getenv(fullDiskRun); dir != "" {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/network/transport"
+	"github.com/lockstep/lockstep/internal/runoptions"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/tensor"
@@ -73,7 +74,7 @@ func TestLargeSumsBypassTheCoordinator(t *testing.T) {
 				assert.NoError(t, replica.Work(ctx, replica.WorkerConfig{Join: []string{c.Address()}, Threads: 1}, summing))
 			})
 		}
-		_, err = c.Run(t.Context())
+		_, err = c.Run(runoptions.With(t.Context(), runoptions.Options{InProcess: true})) // so that every worker takes part
 		working.Wait()
 		require.NoError(t, err)
 		require.GreaterOrEqual(t, allReduces, int64(8), "on %d workers", workers)

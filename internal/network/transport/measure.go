@@ -29,7 +29,7 @@ const (
 	firstWindow = 128 << 10
 )
 
-func echo(conn io.ReadWriter) {
+func echoBack(conn io.ReadWriter) {
 	_, _ = io.CopyBuffer(struct{ io.Writer }{conn}, struct{ io.Reader }{conn}, make([]byte, wire.PieceBytes)) // the other end reports a failure
 }
 

@@ -144,7 +144,7 @@ func (p *Peers) serve(raw *acceptedConn) {
 		p.received.Add(1)
 		p.receiveShards(bufio.NewReader(conn), answer == shareMemory)
 	case wire.Echo:
-		echo(conn)
+		echoBack(conn)
 	case wire.FetchCopy:
 		p.joiners.offer(ctx, opening.Copy, conn, cancel)
 	}

@@ -31,7 +31,7 @@ func (s *Server) Open(call pb.Coordinator_OpenServer) error {
 	}
 	switch opening.Purpose {
 	case wire.Echo:
-		echo(stream)
+		echoBack(stream)
 	case wire.SendCopy, wire.FetchCopy:
 		select {
 		case s.copies <- Copy{ID: opening.Copy, Fetches: opening.Purpose == wire.FetchCopy, Stream: stream}:

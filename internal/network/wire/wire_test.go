@@ -206,8 +206,10 @@ func TestEveryBodyRoundTrips(t *testing.T) {
 		protocol.Assign{Nodes: []tree.Range{}, SelfCommit: true},
 		protocol.Output{Replica: 3}, protocol.Partial{Node: node}, protocol.Computed{}, protocol.Reduced{Bytes: 9}, protocol.Commit{AllReduced: true},
 		protocol.Applied{Step: 1, EndsStep: true, Samples: 2, Computing: 3, Applying: 4}, protocol.Applied{Last: true}, protocol.Applied{Stopped: true},
-		protocol.Load{Step: 6}, protocol.Loaded{Last: true}, protocol.RequestState{Upload: true},
-		protocol.State{Step: 1, Digest: digest, Uploaded: true, Weights: []string{"w"}, Metrics: map[string]float64{"m": 2}},
+		protocol.Load{Step: 6, Copy: math.MaxUint64, From: "a"}, protocol.Loaded{Last: true}, protocol.RequestState{Upload: 3},
+		protocol.Feed{Copy: 3, Relay: true}, protocol.EndFeed{Copy: 3, Abandon: true}, protocol.CopyFailed{Copy: 3, Reason: "cut"},
+		protocol.MeasureLink{Peer: "a", Bytes: 9}, protocol.LinkMeasured{Link: protocol.Link{RoundTrip: 1, Rate: 2.5, SameHost: true}, Failure: "cut"},
+		protocol.State{Step: 1, Digest: digest, Upload: 3, Metrics: map[string]float64{"m": 2}},
 		protocol.Audit{Replica: 2}, protocol.Audited{Step: 3, Digest: digest}, protocol.Progress{},
 		protocol.AllReduceFailed{Reason: "cut"}, protocol.Fallback{}, protocol.Probe{}, protocol.Alive{}, protocol.Failed{Reason: "oops"},
 	} {
@@ -267,10 +269,10 @@ func TestAMessageThatCanNeverBeSentArrivesAsItsCause(t *testing.T) {
 	}
 	client, server := connect(t)
 	for want, m := range map[string]protocol.Message{
-		`the message State cannot be sent: .*UTF-8`:                {Body: protocol.State{Metrics: map[string]float64{"\xff": 1}}},
-		`State with 200000 metrics cannot be sent: .*131072`:       {Body: protocol.State{Metrics: many}},
-		`State with 2 weights cannot be sent: .* may have 4194304`: {Body: protocol.State{Weights: []string{"a", strings.Repeat("b", MaxRequestBytes)}}},
-		`the message State cannot be sent: .*tag`:                  {Body: protocol.State{}, Payload: Payload{Summaries: []summary.Record{{}}}},
+		`the message State cannot be sent: .*UTF-8`:               {Body: protocol.State{Metrics: map[string]float64{"\xff": 1}}},
+		`State with 200000 metrics cannot be sent: .*131072`:      {Body: protocol.State{Metrics: many}},
+		`Assign with 2 peers cannot be sent: .* may have 4194304`: {Body: protocol.Assign{Peers: []string{"a", strings.Repeat("b", MaxRequestBytes)}}},
+		`the message State cannot be sent: .*tag`:                 {Body: protocol.State{}, Payload: Payload{Summaries: []summary.Record{{}}}},
 	} {
 		m.Stamp = protocol.Stamp{Incarnation: 5, Round: 6}
 		require.NoError(t, Write(client, m))

@@ -17,7 +17,7 @@ import (
 
 // Under the race detector, gRPC's pools drop their buffers at random.
 func TestTheCoordinatorNeverHoldsTheState(t *testing.T) {
-	const size = 128 << 20
+	const size = 96 << 20
 	state, err := tensor.Zeros(tensor.Uint8, size)
 	require.NoError(t, err)
 	large := func(replica.Spec) (replica.Program, error) {

@@ -3,7 +3,6 @@ package coordinator_test
 import (
 	"crypto/sha256"
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,11 +49,10 @@ func TestASlowWorkerBecomesASpareAndTheStatusSaysWhy(t *testing.T) {
 	spare := r.await(t, ofKind(coordinator.WorkerSpare))
 	assert.Equal(t, "slow", spare.Name)
 	assert.Regexp(t, `^it takes .* for a replica, and the fastest worker `, spare.Reason)
-	for !slices.ContainsFunc(r.Status().Workers, report.IsSpare) {
+	want := "\nslow   " + spare.Reason + "\n"
+	for !strings.Contains(statusOf(t, r.config.Dir), want) { // the status and the stored events lag a little
 		r.awaitSteps(t, 1)
 	}
-	want := "\nslow   " + spare.Reason + "\n"
-	assert.Contains(t, statusOf(t, r.config.Dir), want)
 	r.stop(t)
 	assert.Contains(t, statusOf(t, r.config.Dir), want)
 }

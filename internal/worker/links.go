@@ -27,6 +27,7 @@ func (s *session) measureLink(order protocol.MeasureLink) {
 	var report protocol.LinkMeasured
 	stream, err := s.openStream(s.client.Link.Context(), order.Peer, wire.Opening{Purpose: wire.Echo}, new(atomic.Int64))
 	if err == nil {
+		defer s.worker.addProcessor()()
 		report.Link, err = stream.Measure(order.Bytes)
 	}
 	if err != nil {

@@ -42,7 +42,7 @@ func (w *worker) listen(ctx context.Context, place discovery.Place) (err error) 
 		return fmt.Errorf("%w: %w", ErrCannotListen, err)
 	}
 	w.peers = transport.ListenForPeers(ctx, listener, transport.PeersConfig{
-		Address: address.String(), SocketDir: w.config.SocketDir, Credentials: w.credentials, Buffers: w.config.Buffers,
+		Address: address.String(), SocketDir: w.config.SocketDir, Credentials: w.credentials, Buffers: w.config.Buffers, OnEcho: w.addProcessor,
 	})
 	return nil
 }

@@ -31,6 +31,8 @@ type PeersConfig struct {
 	SocketDir   string // workers that have the same folder meet through Unix sockets in it
 	Credentials Credentials
 	Buffers     *pool.Buffers
+	// OnEcho, if set, is called when a peer begins to measure its link, and its result when the peer is done.
+	OnEcho func() (done func())
 }
 
 // Peers is a worker's connections to and from other workers. Each carries messages one way.
@@ -134,6 +136,9 @@ func (p *Peers) serve(raw *acceptedConn) {
 	answer := sendBytes
 	if local && opening.Purpose == wire.Shards && opening.Shared.Read(nil) == nil {
 		answer = shareMemory
+	}
+	if opening.Purpose == wire.Echo && p.config.OnEcho != nil {
+		defer p.config.OnEcho()()
 	}
 	if _, err = conn.Write([]byte{answer}); errors.Join(err, raw.SetDeadline(time.Time{})) != nil {
 		return

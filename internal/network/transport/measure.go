@@ -3,6 +3,7 @@ package transport
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"sync"
@@ -20,7 +21,7 @@ const (
 
 	// A probe writes for probeTime, or for probeRoundTrips if TCP needs those to get up to speed. The last echo takes as long again at most.
 	probeTime       = 20 * time.Millisecond
-	probeRoundTrips = 7
+	probeRoundTrips = 10
 	// It writes minProbeBytes in any case, as a shaper lets the first 256 KiB through at any speed.
 	minProbeBytes = 640 << 10
 	// It is cut off after maxProbeTime more, and what has come back by then must do.
@@ -98,13 +99,13 @@ func (s *Stream) probe(maxBytes int, writeTime time.Duration) (float64, error) {
 			return laterRate(samples), nil
 		}
 		n, err := s.Read(buffer)
-		if err != nil && last.bytes > 0 && context.Cause(s.ctx) == errNoAnswer { //nolint:errorlint // it is the cause itself
-			return laterRate(samples), nil
+		last = echoSample{time.Since(began), last.bytes + n}
+		if err != nil && last.bytes > 0 && errors.Is(context.Cause(s.ctx), errNoAnswer) {
+			return laterRate(append(samples, last)), nil // the wait for the rest counts
 		} else if err != nil {
 			s.cancel(err)
 			return 0, err
 		}
-		last = echoSample{time.Since(began), last.bytes + n}
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 const (
 	// finestStep is the part of a group's size by which the next smaller group to be tried differs, once groups are large.
 	finestStep = 8
-	// speedClass is the factor within which timings of equal machines fall.
-	speedClass = 1.25
+	// SpeedClass is the factor within which timings of equal machines fall.
+	SpeedClass = 1.25
 )
 
 // Choose returns the plan with the most hosts that no other plan clearly beats. Among equals it takes the first workers.
@@ -24,14 +24,18 @@ func (j Job) Choose(workers []Worker, margin Margin) Plan {
 	}
 	most, rankings := min(len(workers), j.Replicas), j.rankings(workers, all)
 	plans := []Plan{j.Divide(workers, all[:most], margin)}
+	best, quickest := plans[0], slices.MinFunc(workers, func(a, b Worker) int { return cmp.Compare(a.Replica, b.Replica) })
 	for size := most; size > 0; size -= max(min(size, most-size)/finestStep, 1) {
+		if quickest.Replica*time.Duration((j.Replicas+size-1)/size) > best.Time { // nor can fewer workers be any better
+			break
+		}
 		var sameSize []Plan
 		for _, ranking := range rankings {
 			sameSize = append(sameSize, j.Divide(workers, slices.Sorted(slices.Values(ranking[:size])), margin))
 		}
 		plans = append(plans, slices.MinFunc(sameSize, byTime))
+		best = slices.MinFunc(plans, byTime)
 	}
-	best := slices.MinFunc(plans, byTime)
 	return plans[slices.IndexFunc(plans, func(plan Plan) bool { return !margin.Beats(best.Time, plan.Time) })]
 }
 
@@ -58,7 +62,7 @@ func (j Job) rankings(workers []Worker, all []int) (rankings [][]int) {
 	}
 	// Only a clearly higher speed outranks a better link, which checkpoints and joiners need too.
 	fastest := slices.Min(computing)
-	class := func(i int) int { return int(math.Log(computing[i].Seconds()/fastest.Seconds()) / math.Log(speedClass)) }
+	class := func(i int) int { return int(math.Log(computing[i].Seconds()/fastest.Seconds()) / math.Log(SpeedClass)) }
 	byAll := func(a, b int) int { return cmp.Compare(links[a]+computing[a], links[b]+computing[b]) }
 	for _, compare := range []func(a, b int) int{
 		byAll,

@@ -12,12 +12,11 @@ import (
 func TestJoinersDoNotPutOffTheRegularAudit(t *testing.T) {
 	const due = 129
 	var script strings.Builder
-	script.WriteString("start replicas=2 audit\na ready\na loaded round=0\na audited round=1\na audited round=1\n")
+	script.WriteString("start replicas=2 audit in-process\na ready\na loaded round=0\na audited round=1\na audited round=1\n")
 	for round := 1; round < due; round++ {
 		fmt.Fprintf(&script, `j%[1]d ready
 a sent round=%[1]d replicas=0-1
 a applied round=%[1]d
-a uploaded round=%[1]d
 j%[1]d loaded round=%[1]d
 j%[1]d audited round=%[2]d weights=1
 a audited round=%[2]d weights=2

@@ -20,10 +20,11 @@ func (h *hold) putOff(until time.Duration) {
 	}
 }
 
-// noteTimed gives the others of a run's first workers a few times as long as the quickest has needed.
-func (h *hold) noteTimed(now, took time.Duration) {
-	if h.deadline == Never {
-		h.deadline = now + max(minTimeout, lateFactor*took)
+// limitFirstHold follows the first timing of a run. The others get a few times as long, unless their links rule them out already.
+func (p *Planner) limitFirstHold(took time.Duration) {
+	p.noteFastest()
+	if p.hold.deadline = p.now + max(minTimeout, lateFactor*took); len(p.hold.workers) <= p.config.Replicas {
+		p.hold.workers = p.choose(p.hold.workers)
 	}
 }
 
@@ -35,9 +36,6 @@ func (p *Planner) isHeldFor(w *worker) bool {
 func (p *Planner) isHeld() bool {
 	if !p.hold.isOn() {
 		return false
-	}
-	if p.screeningDue {
-		p.screen()
 	}
 	awaited := p.workers.where(p.isHeldFor)
 	if len(awaited) > 0 && p.now < p.hold.deadline {

@@ -73,12 +73,14 @@ func (p *Planner) admitSpares() {
 	}
 	kept := p.choose(slices.Concat(members, candidates))
 	present := p.divideAmong(members).Time
-	isGain := estimatedMargin.Beats(p.divideAmong(kept).Time, present)
+	hoped := p.divideAmong(kept).Time
+	saved := (present - hoped).Seconds() * float64(p.config.Steps-p.run.step)
 	source := slices.MinFunc(members, byLinkToCoordinator)
 	for _, w := range candidates {
 		perTotal := p.transferTime(p.window.bytes, source, w) + p.fastest.apply
 		canCatchUp := perTotal <= time.Duration(catchUpShare*float64(max(present, p.window.roundTime)))
-		mayWait := !w.joining.waitedFor && (isGain || !w.isRemote())
+		repaysWait := estimatedMargin.Beats(hoped, present) && saved > p.transferTime(p.stateBytes, source, w).Seconds()
+		mayWait := !w.joining.waitedFor && (repaysWait || !w.isRemote())
 		switch {
 		case !slices.Contains(kept, w):
 			p.turnDown(w, p.explain(p.job(), w, kept))

@@ -79,7 +79,7 @@ func (p *Planner) dropLaggards(totalBytes int) {
 		} else if w.isMember() && w.sent-w.applied >= limit {
 			p.demote(w, reason{})
 			w.standby.unread = true
-			p.send(w, 0, protocol.Probe{})
+			p.send(w, p.run.committed, protocol.Probe{})
 		}
 	}
 }

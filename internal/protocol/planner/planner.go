@@ -14,6 +14,7 @@ import (
 // Config is what stays fixed for a planner's life.
 type Config struct {
 	Replicas        int
+	Steps           int64
 	MinWorkers      int           // ready workers that the first step waits for
 	CheckpointStep  int64         // the step that the run's last checkpoint follows, or 0
 	CheckpointEvery time.Duration // 0 adapts to what a checkpoint costs
@@ -121,7 +122,10 @@ func (p *Planner) Handle(now time.Duration, event Event) []Action {
 	}
 	// A phase that is over may open one that is over at once.
 	for before := phase(-1); before != p.phase || p.checkState; {
-		before = p.phase
+		if p.checkState {
+			p.ensureState()
+		}
+		before, p.checkState = p.phase, false
 		p.advance()
 	}
 	return p.actions
@@ -173,10 +177,6 @@ func (p *Planner) handleReport(w *worker, m protocol.Message) {
 
 // advance does whatever the present state calls for, whichever event led to that state.
 func (p *Planner) advance() {
-	if p.checkState {
-		p.ensureState()
-		p.checkState = false
-	}
 	p.saveIfAgreed()
 	p.measureLinks()
 	switch p.phase {

@@ -37,7 +37,7 @@ func BenchmarkCalmRound(b *testing.B) {
 				}
 			}
 			for id := range planner.WorkerID(workers) {
-				handle(planner.Joined{Worker: id, StateBytes: path.bytes})
+				handle(planner.Joined{Worker: id, StateBytes: path.bytes, Local: true})
 			}
 			all(func(int) protocol.Body { return protocol.Loaded{} })
 			b.ReportAllocs()

@@ -93,10 +93,15 @@ func (p *Planner) reviewDivision() {
 		// Where the rounds are quicker than the model says, that may be true of some links and not of others.
 		return margin.Beats(plan.Time, standing.Time) && (len(plan.Hosts) == len(team) || margin.Beats(plan.Time, measured))
 	}
-	best, proposal := job.Choose(costs, measuredMargin), w.proposal
-	switch w.proposal = nil; {
-	case beats(best, urgentMargin) || beats(best, measuredMargin) && proposal != nil && beats(job.Estimate(costs, *proposal), measuredMargin):
+	best, proposal := job.Choose(costs, measuredMargin), standing
+	if w.proposal != nil {
+		proposal, w.proposal = job.Estimate(costs, *w.proposal), nil
+	}
+	switch {
+	case beats(best, urgentMargin):
 		p.change(job, team, best, measured)
+	case beats(proposal, measuredMargin):
+		p.change(job, team, proposal, measured)
 	case beats(best, measuredMargin):
 		w.proposal = &best
 	default:

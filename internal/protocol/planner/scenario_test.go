@@ -1,6 +1,7 @@
 package planner_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -22,18 +23,22 @@ var update = flag.Bool("update", false, "rewrite the actions in testdata")
 // TestScenarios plays the stories in testdata. A line is a comment or an event,
 // and the indented lines under an event are the actions that it must cause:
 //
-//	start replicas=N [min-workers=N] [checkpoint-step=N] [checkpoint-every=1s] [audit]
-//	WORKER ready [bytes=N] | lost | failed
+//	start replicas=N [min-workers=N] [checkpoint-step=N] [checkpoint-every=1s] [audit] [in-process]
+//	WORKER ready [bytes=N] [remote] | lost | failed
+//	WORKER measured [round-trip=1ms] [mbit=N] [failed]
 //	WORKER computed | reduced | troubled round=N [bytes=N]
 //	WORKER progresses
 //	WORKER loaded round=N [last]
 //	WORKER alive round=N
 //	WORKER sent round=N replicas=0-3 [bytes=N]
-//	WORKER applied round=N [step=N] [again | last]
-//	WORKER audited | uploaded | hashed round=N [weights=N]
+//	WORKER applied round=N [step=N] [again | last] [replica=1ms] [apply=1ms]
+//	WORKER audited | hashed round=N [weights=N] [took=1ms] [bytes=N]
+//	WORKER snapshotted round=N copy=N | dropped copy=N
+//	uploaded copy=N [weights=N] | broken copy=N
 //	wait 1s | saved | interrupt | status
 //
 // A step is its round unless stated, and "old" marks a report from before the last Restore.
+// Copies are numbered as they come up. A worker is on the coordinator's machine unless it is "remote".
 func TestScenarios(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.txt")
 	require.NoError(t, err)
@@ -78,6 +83,7 @@ type story struct {
 	planner *planner.Planner
 	now     time.Duration
 	names   []string // by WorkerID
+	copies  []protocol.CopyID
 
 	incarnation, oldIncarnation uint64
 }
@@ -86,7 +92,7 @@ func (s *story) playLine() []string {
 	switch s.words[0] {
 	case "start":
 		*s = story{t: s.t, planner: planner.New(planner.Config{
-			Replicas: s.number("replicas", 0), MinWorkers: s.number("min-workers", 0), Audit: s.has("audit"),
+			Replicas: s.number("replicas", 0), MinWorkers: s.number("min-workers", 0), Audit: s.has("audit"), InProcess: s.has("in-process"), Steps: 1000,
 			CheckpointStep:  int64(s.number("checkpoint-step", 0)),
 			CheckpointEvery: s.duration(s.value("checkpoint-every", "0")),
 		})}
@@ -120,6 +126,10 @@ func (s *story) event() planner.Event {
 		return planner.Tick{}
 	case "saved":
 		return planner.Saved{}
+	case "uploaded":
+		return planner.Uploaded{Copy: s.copy(), Digest: s.digest()}
+	case "broken":
+		return planner.UploadFailed{Copy: s.copy()}
 	case "interrupt":
 		return planner.Interrupt{}
 	default:
@@ -134,7 +144,7 @@ func (s *story) workerEvent(name, verb string) planner.Event {
 	id := planner.WorkerID(slices.Index(s.names, name))
 	switch verb {
 	case "ready":
-		return planner.Joined{Worker: id, Name: name, PeerAddress: name, StateBytes: s.number("bytes", 0)}
+		return planner.Joined{Worker: id, Name: name, PeerAddress: name, StateBytes: s.number("bytes", 0), Local: !s.has("remote")}
 	case "lost":
 		return planner.Lost{Worker: id}
 	}
@@ -156,7 +166,6 @@ func (p payload) String() string { return p.from }
 
 func (s *story) report(name, verb string) protocol.Body {
 	step := int64(s.number("step", s.number("round", 0)))
-	digest := protocol.Digest{{Name: "bias"}, {Name: "weights", Sum: uint64(s.number("weights", 0))}}
 	switch verb {
 	case "computed":
 		return protocol.Computed{}
@@ -174,16 +183,42 @@ func (s *story) report(name, verb string) protocol.Body {
 		ids := strings.Split(s.value("replicas", ""), "-")
 		return protocol.Partial{Node: tree.Range{From: s.atoi(ids[0]), To: s.atoi(ids[len(ids)-1]) + 1}}
 	case "applied":
-		return protocol.Applied{Step: step, EndsStep: !s.has("again"), Last: s.has("last")}
+		return protocol.Applied{
+			Step: step, EndsStep: !s.has("again"), Last: s.has("last"),
+			Replicas: 1, Computing: s.duration(s.value("replica", "0")), Applying: s.duration(s.value("apply", "0")),
+		}
 	case "alive":
 		return protocol.Alive{}
 	case "audited":
-		return protocol.Audited{Step: step, Digest: digest}
-	case "uploaded", "hashed":
-		return protocol.State{Digest: digest, Uploaded: verb == "uploaded"}
+		return protocol.Audited{Step: step, Digest: s.digest(), Took: s.duration(s.value("took", "0")), Bytes: s.number("bytes", 0)}
+	case "hashed":
+		return protocol.State{Digest: s.digest()}
+	case "snapshotted":
+		return protocol.State{Step: step, Upload: s.copy()}
+	case "dropped":
+		return protocol.CopyFailed{Copy: s.copy(), Reason: "the connection broke"}
+	case "measured":
+		link := protocol.Link{RoundTrip: s.duration(s.value("round-trip", "100us")), Rate: float64(s.number("mbit", 1000)) * 1e6 / 8}
+		return protocol.LinkMeasured{Link: link, Failure: when(s.has("failed"), "no answer")}
 	}
 	s.t.Fatalf("unknown event %q", s.words)
 	return nil
+}
+
+func (s *story) digest() protocol.Digest {
+	return protocol.Digest{{Name: "bias"}, {Name: "weights", Sum: uint64(s.number("weights", 0))}}
+}
+
+func (s *story) copy() protocol.CopyID {
+	require.LessOrEqual(s.t, s.number("copy", 0), len(s.copies), s.words)
+	return s.copies[s.number("copy", 0)-1]
+}
+
+func (s *story) nameCopy(id protocol.CopyID) string {
+	if !slices.Contains(s.copies, id) {
+		s.copies = append(s.copies, id)
+	}
+	return fmt.Sprint("copy ", slices.Index(s.copies, id)+1)
 }
 
 func (s *story) describe(action planner.Action) string {
@@ -191,6 +226,9 @@ func (s *story) describe(action planner.Action) string {
 	case planner.Restore:
 		require.NotEqual(s.t, s.incarnation, a.Stamp.Incarnation, "a Restore starts a new incarnation")
 		s.oldIncarnation, s.incarnation = s.incarnation, a.Stamp.Incarnation
+		if a.Copy != 0 {
+			a.Reason += ", with " + s.nameCopy(a.Copy)
+		}
 		return fmt.Sprintf("restore %s on %s: %s", s.round(a.Stamp), s.list(a.Members), a.Reason)
 	case planner.Send:
 		return s.names[a.Worker] + ": " + s.describeOrder(a.Message)
@@ -203,12 +241,22 @@ func (s *story) describe(action planner.Action) string {
 				parts = append(parts, fmt.Sprint("all-reduced by ", report.Payload))
 			}
 		}
-		return fmt.Sprintf("commit %s, computed by %d (%s)", s.round(a.Stamp), len(a.Hosts), strings.Join(parts, ", ")) + when(len(a.Members) > 0, ", for "+s.list(a.Members))
+		return fmt.Sprintf("commit %s, computed by %d (%s)", s.round(a.Stamp), len(a.Hosts), strings.Join(parts, ", ")) +
+			when(len(a.Members) > 0, ", for "+s.list(a.Members)) + when(len(a.Followers) > 0, ", fed to "+s.list(a.Followers))
 	case planner.Record:
 		return fmt.Sprint("record the summaries from ", a.Applied.Payload)
-	case planner.UseState:
-		return fmt.Sprintf("use the state after %s from %s", s.round(a.State.Stamp), a.State.Payload) +
-			when(a.Checkpoint, ", checkpoint") + when(a.Final, ", final") + when(len(a.Joiners) > 0, ", load on "+s.list(a.Joiners))
+	case planner.ExpectUpload:
+		return fmt.Sprintf("expect %s, of step %d", s.nameCopy(a.Copy), a.Step)
+	case planner.Save:
+		return fmt.Sprint("save the checkpoint of step ", a.State.Step) + when(a.Final, ", final")
+	case planner.Relay:
+		return "relay " + s.nameCopy(a.Copy)
+	case planner.DropCopy:
+		return "drop " + s.nameCopy(a.Copy)
+	case planner.Replanned:
+		return "replan: " + a.Reason
+	case planner.AdviseOnExchange, planner.AdviseOnReplicas:
+		return fmt.Sprintf("advise: %+v", a)
 	case planner.Reassigned:
 		return "reassign: " + a.Reason
 	case planner.FellBack:
@@ -230,13 +278,24 @@ func (s *story) describeOrder(order protocol.Message) string {
 	case protocol.Fallback:
 		return "send the partials of " + s.round(order.Stamp)
 	case protocol.Probe:
-		return "give a sign of life in " + s.round(order.Stamp)
+		return fmt.Sprint("give a sign of life in round ", order.Stamp.Round)
 	case protocol.Audit:
 		return fmt.Sprintf("audit replica %d of %s", o.Replica, s.round(order.Stamp))
 	case protocol.RequestState:
-		return fmt.Sprintf("hash%s the state after %s", when(o.Upload, " and upload"), s.round(order.Stamp))
+		if o.Upload != 0 {
+			return fmt.Sprintf("upload the state after %s as %s", s.round(order.Stamp), s.nameCopy(o.Upload))
+		}
+		return "hash the state after " + s.round(order.Stamp)
+	case protocol.Feed:
+		return fmt.Sprintf("feed %s from %s on", s.nameCopy(o.Copy), s.round(order.Stamp)) + when(o.Relay, ", by way of the coordinator")
+	case protocol.Load:
+		return fmt.Sprintf("load %s from %s", s.nameCopy(o.Copy), cmp.Or(o.From, "the coordinator"))
+	case protocol.EndFeed:
+		return cmp.Or(when(o.Abandon, "abandon "), "end ") + s.nameCopy(o.Copy)
+	case protocol.MeasureLink:
+		return "measure the link to " + cmp.Or(o.Peer, "the coordinator")
 	case protocol.Spare:
-		return "be a spare"
+		return "be a spare" + when(o.Reason != "", ": "+o.Reason)
 	}
 	s.t.Fatalf("unknown order %#v", order)
 	return ""

@@ -38,6 +38,7 @@ func (s samples) mean() time.Duration {
 type speed struct {
 	replica, apply    time.Duration
 	known             bool
+	rough             bool    // it rests on a trial alone
 	replicas, applies samples // since it was last settled
 }
 
@@ -124,6 +125,8 @@ func (p *Planner) costOf(w *worker) cost.Worker {
 	c := cost.Worker{Replica: w.speed.replica, Apply: w.speed.apply, Isolated: w.links.isolated}
 	if !w.speed.known {
 		c.Replica, c.Apply = p.hopeFor(w), p.fastest.apply
+	} else if w.speed.rough && c.Replica < scaled(p.fastest.replica, cost.SpeedClass) {
+		c.Replica = p.fastest.replica
 	}
 	if w.isRemote() {
 		c.ToCoordinator, c.ToPeers = w.links.toCoordinator, better(w.links.toPeers, w.links.toCoordinator)

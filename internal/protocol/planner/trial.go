@@ -50,13 +50,13 @@ func (p *Planner) finishTimings() {
 		if !w.isOnTrial() || w.speed.known || !w.audited || w.trial.timings.count < minSamples {
 			continue
 		}
-		w.speed = speed{replica: scaled(w.trial.timings.mean(), p.audits.scale), apply: p.fastest.apply, known: true, applies: w.speed.applies}
+		w.speed = speed{replica: scaled(w.trial.timings.mean(), p.audits.scale), apply: p.fastest.apply, known: true, rough: true, applies: w.speed.applies}
 		if w.speed.applies.count >= minSamples {
 			w.speed.apply = w.speed.applies.mean()
 		}
-		// At the start of a run, the first timing shows which links are too slow, and the others wait for one verdict.
-		p.screeningDue = p.screeningDue || !p.fastest.known || !p.hold.isOn()
-		p.hold.noteTimed(p.now, w.trial.timings.sum)
+		if p.screeningDue = true; p.hold.deadline == Never {
+			p.limitFirstHold(w.trial.timings.sum)
+		}
 	}
 }
 
@@ -82,11 +82,8 @@ func (p *Planner) judgeTrials() {
 	}
 	for _, w := range onTrial {
 		if !slices.Contains(kept, w) {
-			// Who gets the last places is decided when all have been timed.
-			if why := p.explain(p.job(), w, kept); why.cause != noRoom || !p.hold.isOn() {
-				p.putAside(w, why)
-			}
-		} else if w.isTimed() && !p.hold.isOn() {
+			p.putAside(w, p.explain(p.job(), w, kept))
+		} else if w.isTimed() {
 			w.trial = nil
 		}
 	}

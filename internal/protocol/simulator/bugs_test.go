@@ -158,9 +158,9 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 		"workers keep their progress to themselves": {workerOmitsReport[protocol.Progress](), "links that are only slow"},
 		"workers do not report what they applied":   {workerOmitsReport[protocol.Applied](), "does not end"},
 		"gathered shards are not stored":            {inWorker(func(workerstate.Store) []workerstate.Action { return nil }), "the total on"},
-		"feeds get no totals": {inWorker(func(a workerstate.Run) []workerstate.Action {
-			return []workerstate.Action{workerstate.Run{Message: a.Message}}
-		}), "does not end"},
+		"feeds get totals twice": {inWorker(func(a workerstate.Run) []workerstate.Action {
+			return []workerstate.Action{workerstate.Run{Message: a.Message, Feeds: slices.Repeat(a.Feeds, 2)}}
+		}), "was evicted"},
 		"an owner leaves a term out": {inWorker(func(a workerstate.Add) []workerstate.Action {
 			return []workerstate.Action{workerstate.Add{Terms: a.Terms[:1]}}
 		}), "different sums"},

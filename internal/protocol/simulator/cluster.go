@@ -68,6 +68,7 @@ func (h History) MeanStep(from float64) time.Duration {
 // Simulate runs a cluster. The seed only makes its timings vary.
 func (c Cluster) Simulate(seed uint64, options Options) (History, error) {
 	w := newWorld(c.scenario(), rand.New(rand.NewPCG(seed, 0)), options) //nolint:gosec // runs must repeat
+	w.peerMessages = 4 * int(c.Steps) * c.Layers * len(c.Machines) * len(c.Machines)
 	err := w.runToEnd(seed)
 	return w.history, err
 }

@@ -207,9 +207,11 @@ func randomCluster(random *rand.Rand) simulator.Cluster {
 	for i := range 2 + random.IntN(5) {
 		cluster.Machines = append(cluster.Machines, simulator.Machine{
 			Link:     simulator.Link{Rate: gigabit * choose(10, 1, 1, 0.1, 0.01), Latency: time.Duration(choose(25, 25, 25, 2000, 50_000)) * time.Microsecond},
-			Slowness: choose(1, 1, 1.3, 2, 10), Local: i == 0 && random.IntN(2) == 0, JoinsAt: time.Duration(choose(0, 0, float64(i))) * time.Second,
+			Slowness: choose(1, 1, 1.3, 2, 10), JoinsAt: time.Duration(choose(0, 0, float64(i))) * time.Second,
 		})
 	}
+	// The first is near, or else the run might begin without it, and with no room left it would never be timed.
+	cluster.Machines[0].Latency, cluster.Machines[0].Local = lan.Latency, random.IntN(2) == 0
 	return cluster
 }
 

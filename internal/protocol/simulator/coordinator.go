@@ -55,7 +55,7 @@ type disk struct {
 func (w *world) startCoordinator() {
 	w.trace("a coordinator starts: %+v", w.scenario)
 	config := w.config
-	config.CheckpointStep, config.Seed = w.disk.checkpoint.step, w.random.Uint64()
+	config.Steps, config.CheckpointStep, config.Seed = w.program.steps, w.disk.checkpoint.step, w.random.Uint64()
 	p := planner.New(config)
 	w.coordinator = &coordinator{
 		world: w, planner: p, waiting: p.Waiting, workers: map[planner.WorkerID]*worker{}, alarm: planner.Never, host: host{Link: w.link},

@@ -53,10 +53,11 @@ type world struct {
 	tally   Tally
 	history History
 
-	now       time.Duration
-	schedule  schedule
-	scheduled int
-	over      bool
+	now          time.Duration
+	schedule     schedule
+	scheduled    int
+	peerMessages int // that a large cluster may need besides
+	over         bool
 
 	coordinator    *coordinator // nil while none is running
 	disk           disk
@@ -92,7 +93,7 @@ func (w *world) runToEnd(seed uint64) (err error) {
 		w.after(m.JoinsAt+w.upTo(w.startSpread), func() { w.startOn(m) })
 	}
 	for !w.over {
-		if len(w.schedule) == 0 || w.scheduled-w.faults.scheduled > maxCalmEvents*(1+len(w.workers)*w.layers/maxWorkers) {
+		if len(w.schedule) == 0 || w.scheduled-w.faults.scheduled > maxCalmEvents+w.peerMessages {
 			fail("the run does not end, though faults have stopped: it waits for %s", w.coordinator.waiting())
 		}
 		next := w.schedule[0]

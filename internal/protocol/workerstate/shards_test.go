@@ -11,7 +11,7 @@ import (
 func TestShardsCoverATensorOnceAndEvenly(t *testing.T) {
 	for _, workers := range []int{1, 2, 3, 4, 7, 64} {
 		for _, bytes := range []int{0, 4, 65, ShardBytes, ShardBytes + 16, 1605632, 128<<20 + 4} {
-			group := peerGroup{addresses: make([]string, workers), shardBytes: ShardBytes}
+			group := peerGroup{addresses: make([]string, workers), owners: ownersOf(workers, nil), shardBytes: ShardBytes}
 			end, count, owned := 0, 0, make([]int, workers)
 			for shard, owner := range group.shards("+w", bytes) {
 				require.Equal(t, end, shard.From)
@@ -27,4 +27,17 @@ func TestShardsCoverATensorOnceAndEvenly(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestShardsFollowTheOwnership(t *testing.T) {
+	const bytes = 70 << 20
+	parts, owned := []int{4, 0, 1, 2}, make([]int, 4)
+	group := peerGroup{addresses: make([]string, len(parts)), owners: ownersOf(len(parts), parts), shardBytes: ShardBytes}
+	for shard, owner := range group.shards("+w", bytes) {
+		owned[owner] += shard.To - shard.From
+	}
+	assert.Equal(t, []int{40 << 20, 0, 10 << 20, 20 << 20}, owned)
+
+	assert.Empty(t, ownersOf(2, []int{0, -1}))
+	assert.Empty(t, ownersOf(2, []int{1}))
 }

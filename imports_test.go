@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"internal/compute", "internal/jobkey", "internal/runfolder"},
 	{"internal/protocol"},
 	{"tensor"},
-	{"internal/safetensors"},
+	{"internal/safetensors", "internal/weightless"},
 	{"ragged", "summary", "tensorio"},
 	{"internal/checkpointfile"},
 	{"nn", "store", "internal/weightfile", "internal/tokenizer"},

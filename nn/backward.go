@@ -17,6 +17,7 @@ func (t *Tape) Backward(loss Value, sink Sink) error {
 		t.fail(errors.New("already called in this pass"))
 	case loss.view().Len() != 1:
 		t.fail(fmt.Errorf("the loss is %s, want one element", loss.view()))
+	case !loss.needsGrad() && loss.node().blank: // no gradient is left to compute
 	case !loss.needsGrad():
 		t.fail(errors.New("the loss depends on no parameter"))
 	default:

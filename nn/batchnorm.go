@@ -27,7 +27,7 @@ func NewBatchNorm(name string, channels int) (*BatchNorm, error) {
 	}
 	var err error
 	filled := func(suffix string, value float64) Param {
-		p, failure := constantParam(name+suffix, value, []int{channels})
+		p, failure := constantParam(name+suffix, value, 0, []int{channels})
 		err = cmp.Or(err, failure)
 		return p
 	}

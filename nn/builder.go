@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/lockstep/lockstep/internal/weightless"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -91,7 +92,7 @@ func (b *Builder) Normal(name string, std float64, dims ...int) Param {
 
 // Constant returns a weight outside any layer, with value in every element.
 func (b *Builder) Constant(name string, value float64, dims ...int) Param {
-	p, err := constantParam(name, value, dims)
+	p, err := constantParam(name, value, b.seed, dims)
 	b.add(loneWeight(p), err)
 	return p
 }
@@ -163,17 +164,19 @@ type loneWeight Param
 
 func (w loneWeight) Params() []Param { return []Param{Param(w)} }
 
-func constantParam(name string, value float64, dims []int) (Param, error) {
+// constantParam takes a seed only to tell whether the weight may be blank.
+func constantParam(name string, value float64, seed uint64, dims []int) (Param, error) {
 	if !(math.Abs(value) <= math.MaxFloat32) {
 		return Param{Name: name}, fmt.Errorf("nn: weight %q: the value is %v, want a finite float32", name, value)
 	}
-	w, err := tensor.Zeros(tensor.Float32, dims...)
+	w, err := weightless.NewWeight(seed, dims...)
 	if err != nil {
 		return Param{Name: name}, fmt.Errorf("nn: weight %q: %w", name, err)
 	}
-	data := floats(w)
-	for i := range data {
-		data[i] = float32(value)
+	if data := floats(w); !weightless.IsBlank(w) {
+		for i := range data {
+			data[i] = float32(value)
+		}
 	}
 	return Param{Name: name, Tensor: w}, nil
 }

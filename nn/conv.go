@@ -6,6 +6,7 @@ import (
 	"github.com/lockstep/lockstep/internal/compute/conv"
 	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/compute/vector"
+	"github.com/lockstep/lockstep/internal/weightless"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -138,7 +139,10 @@ func (op *convolution) restore(item int, s *conv.Scratch) {
 // pack has the engine keep what it makes of frozen weights, so that all of a step's replicas share the work.
 func (op *convolution) pack(t *Tape, pass conv.Pass) {
 	parts, length := op.Packing(pass)
-	if op.pass, op.filters = pass, t.empty(op.FilterLen()).floats(); t.err != nil {
+	if op.pass, op.packed = pass, weightless.BlankForm(op.weights.Tensor, parts*length); op.packed != nil {
+		return
+	}
+	if op.filters = t.empty(op.FilterLen()).floats(); t.err != nil {
 		return
 	}
 	var filled bool

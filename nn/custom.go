@@ -45,7 +45,11 @@ func (t *Tape) Apply(op Op, inputs ...Value) Value {
 	if y.DType() != tensor.Float32 {
 		return t.fail(fmt.Errorf("the output is %s, want float32", y))
 	}
-	return t.record(t.clone(array{Tensor: y}), keep(t, customOperation{op, tensors}))
+	v := t.record(t.clone(array{Tensor: y}), keep(t, customOperation{op, tensors}))
+	if t.err == nil && v.node().blank {
+		v.node().needsGrad = true // so that checking a job tries the user's Backward
+	}
+	return v
 }
 
 type customOperation struct {

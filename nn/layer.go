@@ -7,6 +7,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/lockstep/lockstep/internal/compute/detmath"
+	"github.com/lockstep/lockstep/internal/weightless"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -79,11 +80,14 @@ func uniformLayer(name string, seed uint64, inputs float64, dims ...int) (*Linea
 }
 
 func uniformParam(name string, seed uint64, bound float64, dims ...int) (Param, error) {
-	w, err := tensor.Zeros(tensor.Float32, dims...)
+	w, err := weightless.NewWeight(seed, dims...)
 	if err != nil {
 		return Param{}, fmt.Errorf("nn: weight %q: %w", name, err)
 	}
-	source := detmath.NewSource(seed, xxhash.Sum64String(name))
+	if weightless.IsBlank(w) {
+		return Param{Name: name, Tensor: w}, nil
+	}
+	source := detmath.NewSource(weightless.JobSeed(seed), xxhash.Sum64String(name))
 	data := floats(w)
 	for i := range data {
 		data[i] = float32((source.Float64() - 0.5) * (bound + bound))

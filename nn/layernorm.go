@@ -18,11 +18,11 @@ func NewLayerNorm(name string, width int) (*LayerNorm, error) {
 	if width < 1 {
 		return nil, fmt.Errorf("nn: layer %q: the width is %d, want at least 1", name, width)
 	}
-	weight, err := constantParam(name+".weight", 1, []int{width})
+	weight, err := constantParam(name+".weight", 1, 0, []int{width})
 	if err != nil {
 		return nil, err
 	}
-	bias, err := constantParam(name+".bias", 0, []int{width})
+	bias, err := constantParam(name+".bias", 0, 0, []int{width})
 	if err != nil {
 		return nil, err
 	}

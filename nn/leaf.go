@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/lockstep/lockstep/internal/weightless"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -49,7 +50,10 @@ func (t *Tape) Param(name string, w tensor.Tensor) Value {
 		return t.fail(err)
 	}
 	v := t.record(array{Tensor: w}, nil)
-	t.params[name], v.node().name, v.node().needsGrad = v.id, name, !t.frozen[name] && !t.noGrad
+	n, trained := v.node(), !t.frozen[name] && !t.noGrad
+	t.params[name], n.name = v.id, name
+	n.blank = trained && weightless.IsBlank(w)
+	n.needsGrad = trained && !n.blank
 	return v
 }
 

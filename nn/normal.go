@@ -7,6 +7,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/lockstep/lockstep/internal/compute/detmath"
+	"github.com/lockstep/lockstep/internal/weightless"
 )
 
 const (
@@ -27,12 +28,15 @@ func (p Param) InitNormal(std float64, seed uint64) error {
 	if err := checkSetting(op, fmt.Sprintf("the standard deviation of %q", p.Name), std, maxStd); err != nil {
 		return err
 	}
+	if weightless.IsBlank(p.Tensor) {
+		return nil
+	}
 	data := floats(p.Tensor)
 	if std == 0 {
 		clear(data) // a product would give some -0
 		return nil
 	}
-	source := detmath.NewSource(seed, xxhash.Sum64String(p.Name), normalStream)
+	source := detmath.NewSource(weightless.JobSeed(seed), xxhash.Sum64String(p.Name), normalStream)
 	for i := 0; i < len(data); i += 2 {
 		x, y := normalPair(source, uint64(i/2))
 		if data[i] = float32(x * std); i+1 < len(data) {

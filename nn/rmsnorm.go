@@ -17,7 +17,7 @@ func NewRMSNorm(name string, width int) (*RMSNorm, error) {
 	if width < 1 {
 		return nil, fmt.Errorf("nn: layer %q: the width is %d, want at least 1", name, width)
 	}
-	weight, err := constantParam(name+".weight", 1, []int{width})
+	weight, err := constantParam(name+".weight", 1, 0, []int{width})
 	if err != nil {
 		return nil, err
 	}

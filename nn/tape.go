@@ -53,6 +53,7 @@ type node struct {
 	life   lifetime
 
 	needsGrad bool  // it is a parameter, or depends on one
+	blank     bool  // it is or depends on a blank weight, which would need a gradient if it were real
 	uses      int   // how many operations on the way to the loss read it
 	grad      array // of the loss, by value; none until a user gives some
 	signed    part  // of grad: outside it no entry is -0
@@ -140,6 +141,7 @@ func (t *Tape) record(result array, op operation) Value {
 	}
 	for _, input := range n.inputs {
 		n.needsGrad = n.needsGrad || input.needsGrad()
+		n.blank = n.blank || input.tape != nil && input.node().blank
 	}
 	t.nodes = append(t.nodes, n)
 	t.memory.endOperation()

@@ -2,9 +2,7 @@ package tensorio
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"math"
 	"slices"
 
 	"github.com/lockstep/lockstep/tensor"
@@ -18,21 +16,6 @@ func dtypeIn(names map[tensor.DType]string, name string) (tensor.DType, bool) {
 		}
 	}
 	return 0, false
-}
-
-// byteSize is the size of an array in a file, which may be more than one tensor can hold.
-func byteSize(dtype tensor.DType, dims []int) (int, error) {
-	if len(dims) > tensor.MaxRank {
-		return 0, fmt.Errorf("rank %d is over the limit of %d", len(dims), tensor.MaxRank)
-	}
-	size := dtype.Size()
-	for _, dim := range dims {
-		if dim < 0 || dim > 0 && size > math.MaxInt/dim {
-			return 0, fmt.Errorf("shape %v is not possible", dims)
-		}
-		size *= dim
-	}
-	return size, nil
 }
 
 // checkBools refuses the bytes that Go cannot take for a bool.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/safetensors"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -44,7 +45,7 @@ func readNPYHeader(r io.Reader, size int64) (npyHeader, error) {
 	if err := h.parse(text); err != nil {
 		return npyHeader{}, err
 	}
-	need, err := byteSize(h.dtype, h.dims)
+	need, err := safetensors.ByteSize(h.dtype, h.dims)
 	if err != nil {
 		return npyHeader{}, err
 	}

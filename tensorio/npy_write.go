@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/lockstep/lockstep/internal/safetensors"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -30,7 +31,7 @@ func NewNPYWriter(w io.Writer, dtype tensor.DType, dims ...int) (*NPYWriter, err
 	if !dtype.Valid() {
 		return nil, errors.New("npy: cannot write the zero Tensor, or an invalid dtype")
 	}
-	size, err := byteSize(dtype, dims)
+	size, err := safetensors.ByteSize(dtype, dims)
 	if err != nil {
 		return nil, fmt.Errorf("npy: %w", err)
 	}

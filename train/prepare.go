@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/lockstep/lockstep/internal/models"
+	"github.com/lockstep/lockstep/internal/weightless"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 )
@@ -33,17 +34,11 @@ func (j *jobKeys) prepare(kinds models.Kinds) (prepared store.Job, notes []strin
 	}
 	maps.Copy(prepared.Every, j.Summaries.Every)
 
-	t, err := newTrainer(replica.Spec{Seed: j.Seed, Replicas: j.Replicas, Steps: prepared.Steps, Inputs: in.open}, s, source, kinds)
+	warnings, err := checkModel(replica.Spec{Seed: j.Seed, Replicas: j.Replicas, Steps: prepared.Steps, Inputs: in.open}, s, source, kinds)
 	if err != nil {
 		return store.Job{}, nil, err
 	}
-	if j.Model.Own != nil {
-		warnings, err := t.trial()
-		if err != nil {
-			return store.Job{}, nil, fmt.Errorf("model %q, in a trial pass: %w", j.Model.Kind, err)
-		}
-		notes = append(notes, warnings...)
-	}
+	notes = append(notes, warnings...)
 
 	if prepared.Settings, err = json.Marshal(s); err != nil {
 		return store.Job{}, nil, err
@@ -55,4 +50,27 @@ func (j *jobKeys) prepare(kinds models.Kinds) (prepared store.Job, notes []strin
 		return store.Job{}, nil, err
 	}
 	return prepared, notes, nil
+}
+
+// checkModel builds the model as a worker will, and gives a user's kind a trial pass. The weights of a large model stay blank.
+func checkModel(spec replica.Spec, s settings, source source, kinds models.Kinds) (warnings []string, err error) {
+	own := s.Model.Own != nil
+	try := func(weightSeed uint64) ([]string, error) {
+		t, err := newTrainer(spec, s, source, kinds, weightSeed)
+		if err != nil || !own {
+			return nil, err
+		}
+		warnings, err := t.trial()
+		if err != nil {
+			return nil, fmt.Errorf("model %q, in a trial pass: %w", s.Model.Kind, err)
+		}
+		return warnings, nil
+	}
+	check := weightless.Begin(spec.Seed)
+	defer check.End()
+	if warnings, err = try(check.Seed); err != nil && own && check.HasBlanks() {
+		// A user's code may fail only on zeros, as by dividing by their norm. So the real weights have the last word.
+		return try(spec.Seed)
+	}
+	return warnings, err
 }

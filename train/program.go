@@ -32,7 +32,7 @@ func Factory(kinds ...Kind) replica.Factory {
 		if err != nil {
 			return replica.Program{}, err
 		}
-		t, err := newTrainer(spec, s, source, own)
+		t, err := newTrainer(spec, s, source, own, spec.Seed)
 		if err != nil {
 			return replica.Program{}, err
 		}
@@ -56,8 +56,8 @@ func checkActivations(batch, replicas, activations int, advice string) error {
 }
 
 // newTrainer finds every fault that shows only with the data at hand.
-func newTrainer(spec replica.Spec, s settings, source source, kinds models.Kinds) (*trainer, error) {
-	t, err := source.newTrainer(spec, s, kinds)
+func newTrainer(spec replica.Spec, s settings, source source, kinds models.Kinds, weightSeed uint64) (*trainer, error) {
+	t, err := source.newTrainer(spec, s, kinds, weightSeed)
 	if err != nil {
 		return nil, err
 	}

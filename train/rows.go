@@ -11,8 +11,8 @@ import (
 	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/internal/predictor"
+	"github.com/lockstep/lockstep/internal/safetensors"
 	"github.com/lockstep/lockstep/replica"
-	"github.com/lockstep/lockstep/tensorio"
 )
 
 // Validation takes its rows in chunks of about 1 MiB of activations, so that its
@@ -78,9 +78,9 @@ func (r rowSource) describe(keys models.Keys) (map[string]string, error) {
 	return predictor.Describe(keys, r.dataset.Encoder)
 }
 
-func (r rowSource) newTrainer(spec replica.Spec, s settings, kinds models.Kinds) (t *trainer, err error) {
+func (r rowSource) newTrainer(spec replica.Spec, s settings, kinds models.Kinds, weightSeed uint64) (t *trainer, err error) {
 	dataset := r.dataset
-	problem := forward.ProblemOf(dataset.Encoder, spec.Seed)
+	problem := forward.ProblemOf(dataset.Encoder, weightSeed)
 	activations := max(s.Model.Activations(problem.Blueprint), 1) // Data may have only IDs or words, and no target.
 	if err := checkActivations(min(s.Batch, dataset.Train.Len()), spec.Replicas, activations, "use smaller images or fewer features"); err != nil {
 		return nil, err
@@ -114,9 +114,9 @@ func (r rowSource) newTrainer(spec replica.Spec, s settings, kinds models.Kinds)
 
 // startFrom replaces the random weights by those of a safetensors file.
 func startFrom(init replica.Input, m *models.Model) error {
-	file, err := tensorio.ReadSafetensors(init, init.Size())
+	tensors, _, err := safetensors.List(init.SectionReader)
 	if err == nil {
-		err = m.SetWeights(file.Tensors)
+		err = m.LoadWeights(tensors)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", init.Name, err)

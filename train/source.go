@@ -13,7 +13,8 @@ type source interface {
 	chooseDefaults(j *jobKeys) (notes []string, err error)
 	stepsPerEpoch(s settings) int64
 	// newTrainer returns a trainer with its feed, its plan of validation, and its model with the first weights.
-	newTrainer(spec replica.Spec, s settings, kinds models.Kinds) (*trainer, error)
+	// Their seed is the job's, except while the job is checked.
+	newTrainer(spec replica.Spec, s settings, kinds models.Kinds, weightSeed uint64) (*trainer, error)
 	// describe returns what it takes to use the weights.
 	describe(keys models.Keys) (metadata map[string]string, err error)
 }

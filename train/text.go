@@ -53,7 +53,7 @@ func (x textSource) describe(keys models.Keys) (map[string]string, error) {
 	return x.origin.Describe(keys).Metadata()
 }
 
-func (x textSource) newTrainer(spec replica.Spec, s settings, kinds models.Kinds) (*trainer, error) {
+func (x textSource) newTrainer(spec replica.Spec, s settings, kinds models.Kinds, weightSeed uint64) (*trainer, error) {
 	context := s.Model.Context
 	if int64(context) >= x.train.Len() {
 		return nil, jobkey.Bad("model.context", "is %d, but the text has only %d tokens to train on, which allow at most %d", context, x.train.Len(), x.train.Len()-1)
@@ -61,7 +61,7 @@ func (x textSource) newTrainer(spec replica.Spec, s settings, kinds models.Kinds
 	if err := checkActivations(s.Batch, spec.Replicas, context*x.origin.Describe(s.Model).ActivationsPerToken(), "shorten model.context"); err != nil {
 		return nil, err
 	}
-	m, err := x.origin.Build(s.Model, spec.Seed, kinds)
+	m, err := x.origin.Build(s.Model, weightSeed, kinds)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/internal/models"
+	"github.com/lockstep/lockstep/internal/weightless"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/tensor"
@@ -56,7 +57,7 @@ func (t *trainer) trial() (warnings []string, err error) {
 
 func (l *lane) tryTraining(engine *tensor.Engine) (warnings []string, err error) {
 	m := l.trainer.model
-	loss, count, err := l.learn(engine, model.Pass{Training: true, Rand: portable.NewSource(l.trainer.blueprint.Seed)}, nn.Gradients{})
+	loss, count, err := l.learn(engine, model.Pass{Training: true, Rand: portable.NewSource(weightless.JobSeed(l.trainer.blueprint.Seed))}, nn.Gradients{})
 	if err == nil && m.OwnTask && (math.IsNaN(loss) || math.IsInf(loss, 0)) {
 		err = fmt.Errorf("the loss is %v with the first weights; if targets are missing, and so NaN, use a loss that ignores them", loss)
 	}

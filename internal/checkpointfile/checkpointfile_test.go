@@ -78,7 +78,7 @@ func TestAnotherProgramsStateChangesNothing(t *testing.T) {
 
 func TestAStreamThatBreaksAnywhereGivesItsError(t *testing.T) {
 	file, broken := fileOf(t, stateOf(t, 9, 2)), errors.New("broken")
-	for length := range len(file) {
+	for length := range file {
 		for end, want := range map[error]error{io.EOF: io.ErrUnexpectedEOF, broken: broken} {
 			stream := func() io.Reader { return io.MultiReader(bytes.NewReader(file[:length]), iotest.ErrReader(end)) }
 			_, readErr := ReadInto(stream(), stateOf(t, 0, 2))

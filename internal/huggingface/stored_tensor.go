@@ -1,6 +1,7 @@
 package huggingface
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -11,8 +12,8 @@ import (
 	"github.com/lockstep/lockstep/tensor"
 )
 
-// blockSize is how many bytes of a tensor are read at once.
-const blockSize = 1 << 20
+// blockLength is how many entries of a tensor are read at once.
+const blockLength = 1 << 18
 
 // elementSizes has the dtypes that become float32 exactly.
 var elementSizes = map[string]int{"F32": 4, "BF16": 2, "F16": 2}
@@ -49,38 +50,57 @@ func (s storedTensor) check(shape []int) error {
 	return nil
 }
 
-func (s storedTensor) read(values []float32, block []byte) error {
-	return s.eachBlock(values, block, s.decode)
+// A blockReader reads tensors in blocks, so that it needs little memory of its own.
+type blockReader struct {
+	data          []byte
+	values, other []float32
 }
 
-// compare checks a second copy of tied weights against the first.
-func (s storedTensor) compare(values []float32, block []byte) error {
-	scratch := make([]float32, min(len(values), len(block)))
-	return s.eachBlock(values, block, func(part []float32, data []byte) error {
-		if err := s.decode(scratch[:len(part)], data); err != nil {
-			return err
-		}
-		if !slices.Equal(part, scratch[:len(part)]) {
-			return fmt.Errorf("differs from the tensor that it is tied to: set tie_word_embeddings to false in %s", configName)
-		}
-		return nil
-	})
+func newBlockReader() blockReader {
+	return blockReader{make([]byte, 4*blockLength), make([]float32, blockLength), make([]float32, blockLength)}
 }
 
-// eachBlock gives use each part of values with the file's bytes for it.
-func (s storedTensor) eachBlock(values []float32, block []byte, use func(part []float32, data []byte) error) error {
-	size := elementSizes[s.entry.DType]
-	for part := range slices.Chunk(values, len(block)/size) {
-		data := block[:len(part)*size]
-		if _, err := io.ReadFull(s.data, data); err != nil {
-			return fmt.Errorf("cannot be read: %w", err)
-		}
-		if err := use(part, data); err != nil {
+// read checks a tensor's values, and copies them into weight unless that is nil.
+func (r blockReader) read(s storedTensor, weight []float32) error {
+	for from := 0; from < s.length(); from += blockLength {
+		values, err := r.block(s, from, r.values)
+		if err != nil {
 			return err
+		}
+		if weight != nil {
+			copy(weight[from:], values)
 		}
 	}
 	return nil
 }
+
+// compare checks a second copy of tied weights against the first.
+func (r blockReader) compare(first, second storedTensor) error {
+	for from := 0; from < first.length(); from += blockLength {
+		want, firstErr := r.block(first, from, r.values)
+		got, secondErr := r.block(second, from, r.other)
+		if err := cmp.Or(firstErr, secondErr); err != nil {
+			return err
+		}
+		if !slices.Equal(want, got) {
+			return fmt.Errorf("differs from the tensor that it is tied to: set tie_word_embeddings to false in %s", configName)
+		}
+	}
+	return nil
+}
+
+// block decodes the block that starts at an entry into values, and returns the part that it has filled.
+func (r blockReader) block(s storedTensor, from int, values []float32) ([]float32, error) {
+	size := elementSizes[s.entry.DType]
+	values = values[:min(len(values), s.length()-from)]
+	data := r.data[:len(values)*size]
+	if _, err := io.ReadFull(io.NewSectionReader(s.data, int64(from)*int64(size), int64(len(data))), data); err != nil {
+		return nil, fmt.Errorf("cannot be read: %w", err)
+	}
+	return values, s.decode(values, data)
+}
+
+func (s storedTensor) length() int { return int(s.entry.Size()) / elementSizes[s.entry.DType] }
 
 func (s storedTensor) decode(values []float32, data []byte) error {
 	switch s.entry.DType {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/models/transformer"
 	"github.com/lockstep/lockstep/internal/safetensors"
+	"github.com/lockstep/lockstep/internal/weightless"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -40,28 +41,31 @@ func Load(files Files, c transformer.Config, seed uint64) (*transformer.Model, e
 	return m, nil
 }
 
-// LoadInto copies a folder's weights into a model, a block at a time. It leaves the adapters alone.
+// LoadInto copies a folder's weights into a model, a block at a time. It leaves the adapters alone, and for a blank weight only checks the values.
 func LoadInto(files Files, m *transformer.Model) error {
 	found, err := findWeights(files, m.Config())
 	if err != nil {
 		return err
 	}
-	weights, block := m.LlamaWeights(), make([]byte, blockSize)
-	loaded := map[string]bool{}
+	weights, reader := m.LlamaWeights(), newBlockReader()
+	loaded := map[string]storedTensor{}
 	for _, stored := range found {
 		values, err := tensor.Data[float32](weights[stored.target])
 		if err != nil {
 			return err
 		}
-		if loaded[stored.target] {
-			err = stored.compare(values, block)
-		} else {
-			err = stored.read(values, block)
+		switch first, tied := loaded[stored.target]; {
+		case tied:
+			err = reader.compare(first, stored)
+		case weightless.IsBlank(weights[stored.target]):
+			err = reader.read(stored, nil)
+		default:
+			err = reader.read(stored, values)
 		}
 		if err != nil {
 			return stored.blame(err)
 		}
-		loaded[stored.target] = true
+		loaded[stored.target] = stored
 	}
 	return nil
 }

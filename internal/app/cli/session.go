@@ -50,7 +50,7 @@ func newSession(command *cobra.Command, t task, flags runFlags) (*session, error
 	if err := checkKernel(); err != nil {
 		return nil, err
 	}
-	debug.FreeOSMemory() // Checking the job has built its model, which the workers now need the room for.
+	debug.FreeOSMemory() // Checking the job has read its data, and the workers now need that room.
 	s := &session{
 		config:   coordinator.Config{Job: t.job, Dir: flags.dir, Secret: secret},
 		notes:    t.notes,

@@ -11,9 +11,9 @@ import (
 	"github.com/lockstep/lockstep/internal/huggingface"
 	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/internal/models"
+	"github.com/lockstep/lockstep/internal/safetensors"
 	"github.com/lockstep/lockstep/internal/tokenizer"
 	"github.com/lockstep/lockstep/replica"
-	"github.com/lockstep/lockstep/tensorio"
 )
 
 // The names of a job's inputs. The files of a checkpoint's folder are InputInit + "/" + their name.
@@ -101,15 +101,15 @@ func readTokenizer(file *io.SectionReader) (*tokenizer.Tokenizer, error) {
 	return tokenizer.Parse(text)
 }
 
-// openExport takes a safetensors file of weights, with or without our description.
+// openExport takes a safetensors file of weights, with or without our description. It reads the weights only when a model is built.
 func openExport(file *io.SectionReader) (*Origin, error) {
-	contents, err := tensorio.ReadSafetensors(file, file.Size())
+	tensors, metadata, err := safetensors.List(file)
 	if err != nil {
 		return nil, err
 	}
-	o := &Origin{fill: func(m *Model) error { return models.CopyWeights(m.baseWeights(), contents.Tensors) }}
-	if Describes(contents.Metadata) {
-		o.Description, err = describedBy(contents.Metadata)
+	o := &Origin{fill: func(m *Model) error { return models.CopyWeights(m.baseWeights(), tensors) }}
+	if Describes(metadata) {
+		o.Description, err = describedBy(metadata)
 	}
 	return o, err
 }

@@ -202,3 +202,12 @@ func BenchmarkOpeningTenMillionPoints(b *testing.B) {
 		get[drawing](b, h, "/api/runs/0/series?tag=a")
 	}
 }
+
+func TestTheOverviewSaysWhyEachSpareIsOne(t *testing.T) {
+	t.Parallel()
+	h := serve(t, write(t, t.TempDir(), func(w *store.Writer) {
+		w.SetStatus(store.Status{Workers: []store.WorkerStatus{{Name: "a", Role: "working"}, {Name: "b", Role: "spare"}}})
+		require.NoError(t, w.AddEvent(store.Event{Kind: "worker_spare", Worker: "b", Detail: "it is slow"}))
+	}))
+	assert.Equal(t, []string{"", "it is slow"}, get[[]overview](t, h, "/api/runs")[0].WhySpare)
+}

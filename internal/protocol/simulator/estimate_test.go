@@ -1,4 +1,4 @@
-//go:build slow
+//go:build estimate
 
 package simulator_test
 
@@ -38,7 +38,7 @@ func efficiency(t *testing.T, machines, replicasEach int, gigabits float64, byte
 	return float64(time.Duration(replicasEach)*cluster.ReplicaTime+applyTime) / float64(history.MeanStep(0.5))
 }
 
-func TestSlowTheManualHasTheEstimateForLargeClusters(t *testing.T) {
+func TestTheManualHasTheEstimateForLargeClusters(t *testing.T) {
 	manual, err := os.ReadFile("../../../docs/performance.md")
 	require.NoError(t, err)
 	for _, replicasEach := range []int{4, 32} {

@@ -70,7 +70,7 @@ test-portable: ## Check the kernels and the bits on arm64 and on other x86 CPUs,
 	go test -tags slow -run '^TestPortable' -count 1 -timeout 30m . ./internal/app/cli
 
 simulate: ## Drive both state machines through 100,000 seeded runs with faults, and estimate large clusters
-	go test -tags estimate -run '^Test(Seeds|DivisionsSettle|TheManualHas)' -count 1 -timeout 60m -v ./internal/protocol/simulator -seeds 100000
+	go test -tags slow -run '^Test(Seeds|DivisionsSettle|Estimate)' -count 1 -timeout 60m -v ./internal/protocol/simulator -seeds 100000
 
 lint: ## Run go vet and golangci-lint on every module
 	lint=$$(go tool -modfile=tools/pinned/go.mod -n golangci-lint) && for module in $(MODULES); do \

@@ -1,4 +1,4 @@
-//go:build estimate
+//go:build slow
 
 package simulator_test
 
@@ -38,7 +38,7 @@ func efficiency(t *testing.T, machines, replicasEach int, gigabits float64, byte
 	return float64(time.Duration(replicasEach)*cluster.ReplicaTime+applyTime) / float64(history.MeanStep(0.5))
 }
 
-func TestTheManualHasTheEstimateForLargeClusters(t *testing.T) {
+func TestEstimateForLargeClustersIsInTheManual(t *testing.T) {
 	manual, err := os.ReadFile("../../../docs/performance.md")
 	require.NoError(t, err)
 	for _, replicasEach := range []int{4, 32} {

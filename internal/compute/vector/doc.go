@@ -1,4 +1,4 @@
-// Package vector has the loops over entries and along rows: arithmetic, optimisers, activations, losses and norms.
+// Package vector has the loops over entries and along rows: arithmetic, optimisers, activations, losses, norms and bfloat16.
 //
 // Most are generated. Each has one formula, in gen, from which AVX-512, AVX2, NEON and a Go twin are
 // written. They agree on every result but for the sign and payload of a NaN, and the process uses those

@@ -1439,3 +1439,88 @@ func BatchNormGrad(dst []float32, grad []float32, x []float32, means []float32, 
 
 //go:noescape
 func batchNormGradNEON(dst *float32, grad *float32, x *float32, means *float32, slopes *float32, offsets *float32, scales *float32, rows, width int)
+
+// ToBFloat16 sets dst to x, rounded to nearest with ties to even. Every NaN gives the same bits.
+func ToBFloat16(dst []uint16, x []float32) {
+	width := len(dst)
+	if width == 0 {
+		return
+	}
+	_ = x[len(dst)-1]
+	if tail := width % 4; tail > 0 {
+		width -= tail
+		toBFloat16Go(dst[width:], x[width:], tail)
+	}
+	if active == onNEON {
+		toBFloat16NEON(&dst[0], &x[0], width)
+		return
+	}
+	toBFloat16Go(dst, x, width)
+}
+
+//go:noescape
+func toBFloat16NEON(dst *uint16, x *float32, width int)
+
+// FromBFloat16 sets dst to x, which is exact.
+func FromBFloat16(dst []float32, x []uint16) {
+	width := len(dst)
+	if width == 0 {
+		return
+	}
+	_ = x[len(dst)-1]
+	if tail := width % 4; tail > 0 {
+		width -= tail
+		fromBFloat16Go(dst[width:], x[width:], tail)
+	}
+	if active == onNEON {
+		fromBFloat16NEON(&dst[0], &x[0], width)
+		return
+	}
+	fromBFloat16Go(dst, x, width)
+}
+
+//go:noescape
+func fromBFloat16NEON(dst *float32, x *uint16, width int)
+
+// AddBFloat16 sets dst to the float32 sum of a and b, rounded as by [ToBFloat16].
+func AddBFloat16(dst []uint16, a []uint16, b []uint16) {
+	width := len(dst)
+	if width == 0 {
+		return
+	}
+	_ = a[len(dst)-1]
+	_ = b[len(dst)-1]
+	if tail := width % 4; tail > 0 {
+		width -= tail
+		addBFloat16Go(dst[width:], a[width:], b[width:], tail)
+	}
+	if active == onNEON {
+		addBFloat16NEON(&dst[0], &a[0], &b[0], width)
+		return
+	}
+	addBFloat16Go(dst, a, b, width)
+}
+
+//go:noescape
+func addBFloat16NEON(dst *uint16, a *uint16, b *uint16, width int)
+
+// AddAsBFloat16 is [ToBFloat16] of x and then [AddBFloat16] of that to sum, in one pass.
+func AddAsBFloat16(sum []uint16, x []float32) {
+	width := len(sum)
+	if width == 0 {
+		return
+	}
+	_ = x[len(sum)-1]
+	if tail := width % 4; tail > 0 {
+		width -= tail
+		addAsBFloat16Go(sum[width:], x[width:], tail)
+	}
+	if active == onNEON {
+		addAsBFloat16NEON(&sum[0], &x[0], width)
+		return
+	}
+	addAsBFloat16Go(sum, x, width)
+}
+
+//go:noescape
+func addAsBFloat16NEON(sum *uint16, x *float32, width int)

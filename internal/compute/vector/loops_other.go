@@ -902,3 +902,44 @@ func BatchNormGrad(dst []float32, grad []float32, x []float32, means []float32, 
 	_ = scales[width-1]
 	batchNormGradGo(dst, grad, x, means, slopes, offsets, scales, rows, width)
 }
+
+// ToBFloat16 sets dst to x, rounded to nearest with ties to even. Every NaN gives the same bits.
+func ToBFloat16(dst []uint16, x []float32) {
+	width := len(dst)
+	if width == 0 {
+		return
+	}
+	_ = x[len(dst)-1]
+	toBFloat16Go(dst, x, width)
+}
+
+// FromBFloat16 sets dst to x, which is exact.
+func FromBFloat16(dst []float32, x []uint16) {
+	width := len(dst)
+	if width == 0 {
+		return
+	}
+	_ = x[len(dst)-1]
+	fromBFloat16Go(dst, x, width)
+}
+
+// AddBFloat16 sets dst to the float32 sum of a and b, rounded as by [ToBFloat16].
+func AddBFloat16(dst []uint16, a []uint16, b []uint16) {
+	width := len(dst)
+	if width == 0 {
+		return
+	}
+	_ = a[len(dst)-1]
+	_ = b[len(dst)-1]
+	addBFloat16Go(dst, a, b, width)
+}
+
+// AddAsBFloat16 is [ToBFloat16] of x and then [AddBFloat16] of that to sum, in one pass.
+func AddAsBFloat16(sum []uint16, x []float32) {
+	width := len(sum)
+	if width == 0 {
+		return
+	}
+	_ = x[len(sum)-1]
+	addAsBFloat16Go(sum, x, width)
+}

@@ -2285,3 +2285,71 @@ func batchNormGradGo(dst []float32, grad []float32, x []float32, means []float32
 		}
 	}
 }
+
+func toBFloat16Go(dst []uint16, x []float32, width int) {
+	for i := range width {
+		v0 := x[i]
+		v1 := math.Float32frombits(math.Float32bits(v0) >> 16)
+		v3 := math.Float32frombits(math.Float32bits(v1) & math.Float32bits(float32(1e-45)))
+		v5 := math.Float32frombits(math.Float32bits(v3) + math.Float32bits(float32(4.5916e-41)))
+		v6 := math.Float32frombits(math.Float32bits(v0) + math.Float32bits(v5))
+		v7 := math.Float32frombits(math.Float32bits(v6) >> 16)
+		v9 := choose(v0 == v0, v7, float32(4.5828e-41))
+		v10 := uint16(math.Float32bits(v9))
+		dst[i] = v10
+	}
+}
+
+func fromBFloat16Go(dst []float32, x []uint16, width int) {
+	for i := range width {
+		v0 := x[i]
+		v1 := math.Float32frombits(uint32(v0))
+		v2 := math.Float32frombits(math.Float32bits(v1) << 16)
+		dst[i] = v2
+	}
+}
+
+func addBFloat16Go(dst []uint16, a []uint16, b []uint16, width int) {
+	for i := range width {
+		v0 := a[i]
+		v1 := math.Float32frombits(uint32(v0))
+		v2 := math.Float32frombits(math.Float32bits(v1) << 16)
+		v3 := b[i]
+		v4 := math.Float32frombits(uint32(v3))
+		v5 := math.Float32frombits(math.Float32bits(v4) << 16)
+		v6 := v2 + v5
+		v7 := math.Float32frombits(math.Float32bits(v6) >> 16)
+		v9 := math.Float32frombits(math.Float32bits(v7) & math.Float32bits(float32(1e-45)))
+		v11 := math.Float32frombits(math.Float32bits(v9) + math.Float32bits(float32(4.5916e-41)))
+		v12 := math.Float32frombits(math.Float32bits(v6) + math.Float32bits(v11))
+		v13 := math.Float32frombits(math.Float32bits(v12) >> 16)
+		v15 := choose(v6 == v6, v13, float32(4.5828e-41))
+		v16 := uint16(math.Float32bits(v15))
+		dst[i] = v16
+	}
+}
+
+func addAsBFloat16Go(sum []uint16, x []float32, width int) {
+	for i := range width {
+		v0 := sum[i]
+		v1 := math.Float32frombits(uint32(v0))
+		v2 := math.Float32frombits(math.Float32bits(v1) << 16)
+		v3 := x[i]
+		v4 := math.Float32frombits(math.Float32bits(v3) >> 16)
+		v6 := math.Float32frombits(math.Float32bits(v4) & math.Float32bits(float32(1e-45)))
+		v8 := math.Float32frombits(math.Float32bits(v6) + math.Float32bits(float32(4.5916e-41)))
+		v9 := math.Float32frombits(math.Float32bits(v3) + math.Float32bits(v8))
+		v10 := math.Float32frombits(math.Float32bits(v9) >> 16)
+		v12 := choose(v3 == v3, v10, float32(4.5828e-41))
+		v13 := math.Float32frombits(math.Float32bits(v12) << 16)
+		v14 := v2 + v13
+		v15 := math.Float32frombits(math.Float32bits(v14) >> 16)
+		v16 := math.Float32frombits(math.Float32bits(v15) & math.Float32bits(float32(1e-45)))
+		v17 := math.Float32frombits(math.Float32bits(v16) + math.Float32bits(float32(4.5916e-41)))
+		v18 := math.Float32frombits(math.Float32bits(v14) + math.Float32bits(v17))
+		v19 := math.Float32frombits(math.Float32bits(v18) >> 16)
+		v20 := choose(v14 == v14, v19, float32(4.5828e-41))
+		v21 := uint16(math.Float32bits(v20))
+		sum[i] = v21
+	}
+}

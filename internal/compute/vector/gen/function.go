@@ -129,6 +129,10 @@ func (f *function) write(hoisted []*value) {
 		f.jumpIfAtLeast(f, entries, n, again)
 		f.label(after)
 	}
+	if f.hasShorts() {
+		f.leave(f)
+		return
+	}
 	f.jumpIfBelow(f, entries, 1, "done")
 	f.beginTail(f)
 	emit(f.body(1, true, pinned))

@@ -69,6 +69,9 @@ func (l *loop) perColumn(name string) *value { return l.declare(name, single, ea
 func (l *loop) perRow(name string) *value    { return l.declare(name, single, eachRow) }
 func (l *loop) scalar(name string) *value    { return l.declare(name, single, justOne) }
 
+// shorts is entries of 16 bits, for a loop without rows.
+func (l *loop) shorts(name string) *value { return l.declare(name, short, eachEntry) }
+
 // strided is entries whose rows begin a stride apart. Operands may share that argument.
 func (l *loop) strided(name, stride string) *value {
 	v := l.entries(name)
@@ -139,6 +142,11 @@ func (l *loop) precision() (widest precision) {
 		widest = max(widest, v.precision)
 	}
 	return widest
+}
+
+// hasShorts reports whether the assembly leaves the last few entries to the Go twin. AVX2 has no masks for 16 bits.
+func (l *loop) hasShorts() bool {
+	return slices.ContainsFunc(l.operands, func(o *operand) bool { return o.precision == short })
 }
 
 func (l *loop) hasRows() bool {

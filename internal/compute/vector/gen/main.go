@@ -27,6 +27,7 @@ func main() {
 	defineWinograd()
 	definePools()
 	defineBatchNorm()
+	defineBFloat16()
 
 	twins := "package vector\n\nimport (\n\"math\"\n\n\"github.com/lockstep/lockstep/internal/compute/kernel\"\n)\n"
 	for _, l := range loops {

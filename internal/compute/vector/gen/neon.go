@@ -111,6 +111,8 @@ var (
 		opAnd: {"AND", 0x4e201c00, false}, opAndNot: {"BIC", 0x4e601c00, false},
 		opOr: {"ORR", 0x4ea01c00, false}, opXor: {"EOR", 0x6e201c00, false},
 		opWiden: {"FCVTL", 0x0e617800, false}, opNarrow: {"FCVTN", 0x0e616800, false},
+		opExtend: {"UXTL", 0x2f10a400, false}, opTruncate: {"XTN", 0x0e612800, false},
+		opAddBits: {"ADD", 0x4ea08400, false},
 	}
 	neonNegate = neonEncoding{"FNEG", 0x6ea0f800, true}
 	neonSelect = neonEncoding{"BSL", 0x6e601c00, false}

@@ -71,7 +71,8 @@ var goFormats = map[opcode]string{
 	opAnd: "fromBITS(bitsBITS(%s) & bitsBITS(%s))", opAndNot: "fromBITS(bitsBITS(%s) &^ bitsBITS(%s))",
 	opOr: "fromBITS(bitsBITS(%s) | bitsBITS(%s))", opXor: "fromBITS(bitsBITS(%s) ^ bitsBITS(%s))",
 	opShiftLeft: "fromBITS(bitsBITS(%s) << AMOUNT)", opShiftRight: "fromBITS(bitsBITS(%s) >> AMOUNT)",
-	opWiden: "F(%s)", opNarrow: "F(%s)",
+	opAddBits: "fromBITS(bitsBITS(%s) + bitsBITS(%s))", opWiden: "F(%s)", opNarrow: "F(%s)",
+	opExtend: "fromBITS(uint32(%s))", opTruncate: "F(math.Float32bits(%s))",
 }
 
 var goIndices = map[extent]string{eachEntry: "[i]", eachColumn: "[i]", eachRow: "[row]"}

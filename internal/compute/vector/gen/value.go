@@ -7,15 +7,13 @@ type precision int
 
 const (
 	untyped precision = 0 // a constant, until it meets a typed value
+	short   precision = 2 // bits that are only loaded and stored, such as a bfloat16's
 	single  precision = 4
 	double  precision = 8
 )
 
 func (p precision) goType() string {
-	if p == double {
-		return "float64"
-	}
-	return "float32"
+	return map[precision]string{short: "uint16", single: "float32", double: "float64"}[p]
 }
 
 type opcode string
@@ -46,9 +44,13 @@ const (
 	opXor        opcode = "xor"
 	opShiftLeft  opcode = "shiftLeft"
 	opShiftRight opcode = "shiftRight"
+	opAddBits    opcode = "addBits"
 
 	opWiden  opcode = "widen"
 	opNarrow opcode = "narrow"
+
+	opExtend   opcode = "extend"
+	opTruncate opcode = "truncate"
 
 	// These have no place in a formula.
 	opPartial opcode = "partial" // a vector of a reduction's partial results
@@ -97,6 +99,9 @@ func constant(p precision, number float64) *value {
 }
 
 func num(number float64) *value { return constant(untyped, number) }
+
+// pattern is the single with these bits.
+func pattern(bits uint32) *value { return constant(single, float64(math.Float32frombits(bits))) }
 
 var (
 	zero, one, half = num(0), num(1), num(0.5)
@@ -147,6 +152,9 @@ func and(a, b *value) *value    { return apply(opAnd, a, b) }
 func andNot(a, b *value) *value { return apply(opAndNot, a, b) }
 func or(a, b *value) *value     { return apply(opOr, a, b) }
 
+// addBits adds the bits of two singles as integers.
+func addBits(a, b *value) *value { return apply(opAddBits, a, b) }
+
 func shiftLeft(a *value, bits int) *value  { return withAmount(opShiftLeft, a, bits) }
 func shiftRight(a *value, bits int) *value { return withAmount(opShiftRight, a, bits) }
 
@@ -158,6 +166,10 @@ func withAmount(op opcode, a *value, amount int) *value {
 
 func widen(a *value) *value  { return &value{op: opWiden, precision: double, args: []*value{a}} }
 func narrow(a *value) *value { return &value{op: opNarrow, precision: single, args: []*value{a}} }
+
+// extend makes a short the lower bits of a single. truncate undoes that, and needs the upper bits to be 0.
+func extend(a *value) *value   { return &value{op: opExtend, precision: single, args: []*value{a}} }
+func truncate(a *value) *value { return &value{op: opTruncate, precision: short, args: []*value{a}} }
 
 func neg(a *value) *value      { return apply(opXor, a, signBit) }
 func abs(a *value) *value      { return andNot(a, signBit) }

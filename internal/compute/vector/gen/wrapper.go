@@ -31,7 +31,7 @@ func parameters(l *loop, prefix string) string {
 }
 
 // writeWrapper returns the function that checks a loop's lengths and runs the right form of it.
-// Its calls are direct, so that no argument escapes to the heap.
+// Its calls are direct, so that no argument escapes to the heap. The first target has the widest vectors.
 func writeWrapper(l *loop, targets []target) string {
 	var text strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
@@ -50,18 +50,23 @@ func writeWrapper(l *loop, targets []target) string {
 		line("func %s(%s) {\nwidth := len(%s)\nif width == 0 {\nreturn\n}", l.name, parameters(l, "[]"), first.name)
 	}
 	lengths := map[extent]string{eachEntry: count, eachColumn: "width", eachRow: "rows"}
-	var names, pointers []string
+	var names, pointers, tails []string
 	for _, o := range l.operands {
 		names = append(names, o.name)
 		if o.extent == justOne {
-			pointers = append(pointers, o.name)
+			pointers, tails = append(pointers, o.name), append(tails, o.name)
 			continue
 		}
+		tails = append(tails, o.name+"[width:]")
 		if pointers = append(pointers, "&"+o.name+"[0]"); o.stride != "" {
 			line("_ = %s[(rows-1)*%s:][width-1]", o.name, o.stride)
 		} else if o != first || l.strides() != nil {
 			line("_ = %s[%s-1]", o.name, lengths[o.extent])
 		}
+	}
+	if l.hasShorts() && len(targets) > 0 {
+		widest := targets[0].vectorBytes() / int(single)
+		line("if tail := width %% %d; tail > 0 {\nwidth -= tail\n%s(%s, tail)\n}", widest, twinName(l), strings.Join(tails, ", "))
 	}
 	for _, t := range targets {
 		line("if active == on%s {\n%s(%s)\nreturn\n}", t.suffix(), assemblyName(l, t), strings.Join(append(pointers, sizes...), ", "))

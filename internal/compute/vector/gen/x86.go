@@ -147,6 +147,17 @@ func (t x86) instruction(f *function, v *value, to int, registers []int) {
 		f.op("VCVTPS2PD %s, %s", args[0], result)
 	case opNarrow:
 		f.op("%s %s, %s", map[bool]string{false: "VCVTPD2PSY", true: "VCVTPD2PS"}[t.avx512], args[0], result)
+	case opAddBits:
+		f.op("VPADDD %s, %s, %s", args[1], args[0], result)
+	case opExtend:
+		f.op("VPMOVZXWD %s, %s", args[0], result)
+	case opTruncate:
+		if whole := x86Register(to, t.vectorBytes()); t.avx512 {
+			f.op("VPMOVDW %s, %s", args[0], result)
+		} else { // AVX2 packs each half of a vector by itself
+			f.op("VPACKUSDW %s, %[1]s, %s", args[0], whole)
+			f.op("VPERMQ $0x08, %s, %[1]s", whole)
+		}
 	case opFMA, opFMS, opFNMA:
 		t.fuse(f, name+"%d"+packed+" %s, %s, %s", result, args)
 	case opIfLess, opIfAtMost, opIfEqual:

@@ -249,6 +249,19 @@ func TestAllFiniteLooksAtExactlyTheView(t *testing.T) {
 	assert.False(t, tensor.AllFinite(vectorOf(complex(0, math.Inf(1)))))
 }
 
+func TestAllFiniteSeesEveryPlaceOfABFloat16Vector(t *testing.T) {
+	for length := range 40 {
+		data := slices.Repeat([]tensor.BF16{0xff7f}, length) // the lowest finite number
+		x := orPanic(tensor.FromSlice(data))
+		assert.True(t, tensor.AllFinite(x), length)
+		for i := range data {
+			data[i] = []tensor.BF16{0x7f80, 0xff80, 0xffff}[i%3]
+			assert.False(t, tensor.AllFinite(x), "entry %d of %d", i, length)
+			data[i] = 0xff7f
+		}
+	}
+}
+
 func ExampleAddInto() {
 	matrix, _ := tensor.FromSlice([]float32{1, 2, 3, 4, 5, 6}, 2, 3)
 	row, _ := tensor.FromSlice([]float32{10, 20, 30})

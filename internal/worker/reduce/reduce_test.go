@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -148,6 +149,45 @@ func TestAnyDivisionGivesTheBitsOfTheTree(t *testing.T) {
 		require.Equal(t, slices.Concat(rows...), values[float32](t, total["Concat"]), "seed %d", seed)
 		require.Equal(t, splits, values[int64](t, total["Concat/row_splits"]), "seed %d", seed)
 		sum.Lease.Release()
+	}
+}
+
+// roundedTreeSum is treeSum with each node rounded to the 8 significant bits of a bfloat16.
+func roundedTreeSum(leaves []float32) float32 {
+	sum := leaves[0]
+	if len(leaves) > 1 {
+		split := 1 << (bits.Len(uint(len(leaves)-1)) - 1)
+		sum = roundedTreeSum(leaves[:split]) + roundedTreeSum(leaves[split:])
+	}
+	fraction, exponent := math.Frexp(float64(sum))
+	return float32(math.Ldexp(math.RoundToEven(fraction*256), exponent-8))
+}
+
+func TestAnyDivisionRoundsABFloat16SumAtEveryNode(t *testing.T) {
+	const width = 37
+	var buffers pool.Buffers
+	for seed := range uint64(100) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		rows, want := make([][]tensor.BF16, 1+r.IntN(33)), make([]tensor.BF16, width)
+		for i := range want {
+			leaves := make([]float32, len(rows))
+			for id := range rows {
+				leaves[id] = float32(r.NormFloat64())
+				rows[id] = append(rows[id], tensor.NewBF16(leaves[id]))
+			}
+			want[i] = tensor.NewBF16(roundedTreeSum(leaves))
+		}
+		cover := partials{}
+		for _, node := range randomDivision(r, tree.Root(len(rows))) {
+			partial, err := compute(&buffers, node, func(id int, results *reduce.Results) error {
+				return results.Add(reduce.Sum, "x", of(t, rows[id]))
+			})
+			require.NoError(t, err)
+			cover[node] = partial
+		}
+		sum, err := reduce.AddPartials(len(rows), &buffers, cover)
+		require.NoError(t, err)
+		require.Equal(t, want, values[tensor.BF16](t, sum.Tensors["x"]), "seed %d", seed)
 	}
 }
 

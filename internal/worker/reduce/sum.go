@@ -2,6 +2,7 @@
 //
 // A worker's threads, the owners of an all-reduce's shards and the coordinator all
 // add with addAlongTree, so a total has the same bits however the work was divided.
+// A sum has the dtype of its terms, and is rounded to that at every node.
 package reduce
 
 import (
@@ -118,10 +119,10 @@ func (a adder) into(dst, left, right tensor.Tensor) (err error) {
 		err = tensor.MinimumInto(dst, left, right)
 	case op == Max:
 		err = tensor.MaximumInto(dst, left, right)
-	case a.engine != nil && a.engine.Threads() > 1 && dst.DType() == tensor.Float32:
-		const grain = 1 << 14 // elements that repay handing them to another thread
-		sums, x, y := floats(dst), floats(left), floats(right)
-		a.engine.Parallel(len(sums), grain, func(from, to int) { loops.Add(sums[from:to], x[from:to], y[from:to]) })
+	case dst.DType() == tensor.Float32 && right.IsContiguous():
+		addOnThreads(a.engine, loops.Add, dst, left, right)
+	case dst.DType() == tensor.BFloat16 && right.IsContiguous():
+		addOnThreads(a.engine, loops.AddBFloat16, dst, left, right)
 	default:
 		err = tensor.AddInto(dst, left, right)
 	}
@@ -131,8 +132,23 @@ func (a adder) into(dst, left, right tensor.Tensor) (err error) {
 	return nil
 }
 
-func floats(vector tensor.Tensor) []float32 {
-	data, _ := tensor.Data[float32](vector) // the caller has checked the dtype
+// addOnThreads runs a loop over contiguous tensors, on the engine's threads if there is one.
+func addOnThreads[T float32 | uint16](engine *tensor.Engine, add func(dst, a, b []T), dst, left, right tensor.Tensor) {
+	sums, x, y := entries[T](dst), entries[T](left), entries[T](right)
+	if engine == nil || engine.Threads() == 1 {
+		add(sums, x, y)
+		return
+	}
+	engine.Parallel(len(sums), grain, func(from, to int) { add(sums[from:to], x[from:to], y[from:to]) })
+}
+
+// grain is the number of entries that repay handing them to another thread.
+const grain = 1 << 14
+
+// entries views a contiguous tensor as the vector loops take it, which for a bfloat16 is its bits.
+func entries[T float32 | uint16](t tensor.Tensor) []T {
+	flat, _ := vector(tensor.DTypeOf[T](), t.Bytes()) // the caller has checked the dtype
+	data, _ := tensor.Data[T](flat)
 	return data
 }
 

@@ -39,6 +39,8 @@ type jobKeys struct {
 	Patience int `toml:"patience,omitempty"`
 	// ValidateEvery is the steps between the validations of a text, which Patience counts in place of epochs.
 	ValidateEvery int64 `toml:"validate_every,omitempty"`
+	// GradientDType is "bfloat16", or empty for "float32", so that a job which states the default is the same job.
+	GradientDType string `toml:"gradient_dtype,omitempty"`
 	// Audit and CheckpointEvery change no result, and are no part of the job's
 	// identity. A CheckpointEvery of zero leaves the choice to the coordinator.
 	Audit           bool          `toml:"audit"`

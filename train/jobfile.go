@@ -172,6 +172,11 @@ func (j *jobKeys) finish(r *jobfile.Reader, kinds models.Kinds) error {
 	if j.Optimizer.Kind == "sgd" && r.Outranks("optimizer.kind", "optimizer.betas") {
 		j.Optimizer.Betas = nil
 	}
+	if j.GradientDType == gradientsInFloat32 {
+		j.GradientDType = ""
+	} else if j.GradientDType == "" && r.Given(keyGradientDType) {
+		return checkGradientDType("")
+	}
 	for key, path := range j.paths() {
 		if key == inputTrain && *path == digitsPath {
 			continue

@@ -90,6 +90,8 @@ func TestBadJobFilesNameTheLineAndKey(t *testing.T) {
 		"epochs = 0":                              "job:1: epochs must be a whole number above 0, not 0",
 		"epochs = 9_000_000_000_000_000_000":      "job:1: epochs must be from 1 to",
 		"epochs = 1\nsteps = 2":                   "job:2: steps and epochs are both set",
+		"gradient_dtype = 'float16'":              `job:1: gradient_dtype must be "float32" or "bfloat16", not "float16"`,
+		"gradient_dtype = ''":                     `job:1: gradient_dtype must be "float32" or "bfloat16", not ""`,
 		"audit = 'no'":                            "job:1: audit must be true or false",
 		"checkpoint_every = 30":                   "job:1: checkpoint_every must be a duration",
 		"optimizer.lr = nan":                      "job:1: optimizer.lr must be at least 0 and finite as a float32, not NaN",

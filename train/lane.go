@@ -16,6 +16,7 @@ type lane struct {
 	trainer *trainer
 	runner  *forward.Runner
 	batch   data.Batch // the rows on the runner's tape
+	rounder *rounder   // nil unless gradients are rounded to bfloat16
 }
 
 func (t *trainer) newLane() *lane {
@@ -37,7 +38,12 @@ func (l *lane) computeGradients(c *replica.Context) error {
 	if err := l.gatherTraining(c.Engine, c.Step, c.ID, rows); err != nil {
 		return err
 	}
-	loss, count, err := l.learn(c.Engine, model.Pass{Training: true, Rand: c.Rand(), Summary: c.Summary}, c)
+	var sink nn.Sink = c
+	if l.rounder != nil {
+		l.rounder.begin(c)
+		sink = l.rounder
+	}
+	loss, count, err := l.learn(c.Engine, model.Pass{Training: true, Rand: c.Rand(), Summary: c.Summary}, sink)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func Factory(kinds ...Kind) replica.Factory {
 		if err != nil {
 			return replica.Program{}, err
 		}
-		return t.program(s.Patience)
+		return t.program(s)
 	}
 }
 
@@ -87,7 +87,7 @@ func (t *trainer) freeze(patterns []string) (err error) {
 }
 
 // program adds what only a worker needs: the optimiser's moments and the best weights. Frozen weights have neither, and buffers have no moments.
-func (t *trainer) program(patience int) (program replica.Program, err error) {
+func (t *trainer) program(s settings) (program replica.Program, err error) {
 	trained := map[string]tensor.Tensor{}
 	for _, param := range t.trained {
 		trained[param.Name] = t.model.Weights[param.Name]
@@ -99,7 +99,14 @@ func (t *trainer) program(patience int) (program replica.Program, err error) {
 		return replica.Program{}, err
 	}
 	t.metrics = newMetrics(t.model)
-	fork := func() func(*replica.Context) error { return t.newLane().compute }
+	rounds := s.GradientDType == gradientsInBFloat16
+	fork := func() func(*replica.Context) error {
+		l := t.newLane()
+		if rounds {
+			l.rounder = new(rounder)
+		}
+		return l.compute
+	}
 	program = replica.Program{
 		State:   t.optimizer.State(),
 		Weights: slices.Sorted(maps.Keys(t.model.Weights)),
@@ -108,13 +115,16 @@ func (t *trainer) program(patience int) (program replica.Program, err error) {
 		Apply:   t.apply,
 		Metrics: t.metrics.byTag,
 	}
+	if rounds {
+		program.Apply = t.applyRounded
+	}
 	maps.Copy(program.State, t.model.Weights)
-	if patience > 0 {
+	if s.Patience > 0 {
 		changing := maps.Clone(t.model.Weights)
 		for _, name := range t.frozen {
 			delete(changing, name)
 		}
-		if t.stopper, err = newStopper(patience, changing, newMetrics(t.model), program.State); err != nil {
+		if t.stopper, err = newStopper(s.Patience, changing, newMetrics(t.model), program.State); err != nil {
 			return replica.Program{}, err
 		}
 		program.Metrics = t.stopper.metrics.byTag

@@ -266,6 +266,7 @@ func TestWarmStepsAllocateNoTensors(t *testing.T) {
 	small := perStep("batch=128", "model.hidden=[2]")
 	assert.Less(t, small, float64(32<<10), "one batch of digits")
 	assert.InDelta(t, small, perStep("batch=256", "model.hidden=[256]"), 2<<10)
+	assert.InDelta(t, perStep(inBFloat16, "batch=128", "model.hidden=[2]"), perStep(inBFloat16, "batch=256", "model.hidden=[256]"), 2<<10)
 }
 
 // refusals are the differences for which a run of one job does not go on under another.

@@ -47,7 +47,7 @@ var completions = map[string]cobra.CompletionFunc{
 
 // trainingKeys repeats the keys that package train keeps to itself. A test holds it to the manual.
 var trainingKeys = strings.Fields(`
-	seed replicas batch epochs steps patience validate_every audit checkpoint_every
+	seed replicas batch epochs steps patience validate_every gradient_dtype audit checkpoint_every
 	data.train data.target data.targets data.train_labels data.validation data.validation_labels data.validation_fraction
 	data.decimal data.task data.columns data.missing data.encoding data.date_order data.text_buckets data.tokenizer
 	data.image_size data.flip data.shift

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/network/transport"
+	"github.com/lockstep/lockstep/internal/runoptions"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
@@ -82,7 +83,7 @@ func TestAGradientIsReducedWhileTheBackwardPassGoesOn(t *testing.T) {
 				assert.NoError(t, replica.Work(ctx, replica.WorkerConfig{Join: []string{leader.Address()}, Threads: c.threads}, program))
 			})
 		}
-		_, err = leader.Run(t.Context())
+		_, err = leader.Run(runoptions.With(t.Context(), everyWorkerWorks))
 		working.Wait()
 		require.NoError(t, err)
 	}

@@ -74,7 +74,7 @@ func TestLargeSumsBypassTheCoordinator(t *testing.T) {
 				assert.NoError(t, replica.Work(ctx, replica.WorkerConfig{Join: []string{c.Address()}, Threads: 1}, summing))
 			})
 		}
-		_, err = c.Run(runoptions.With(t.Context(), runoptions.Options{InProcess: true})) // so that every worker takes part
+		_, err = c.Run(runoptions.With(t.Context(), everyWorkerWorks))
 		working.Wait()
 		require.NoError(t, err)
 		require.GreaterOrEqual(t, allReduces, int64(8), "on %d workers", workers)

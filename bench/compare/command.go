@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 )
@@ -20,17 +18,11 @@ func (c command) with(args ...string) command {
 	return command{slices.Concat(c.args, args), c.env}
 }
 
-// output runs c. The peers are noisy, so standard error shows only in a failure.
+// output runs c, and returns its standard output.
 func (c command) output() ([]byte, error) {
-	process := exec.Command(c.args[0], c.args[1:]...)
-	process.Env = append(os.Environ(), c.env...)
-	var stderr bytes.Buffer
-	process.Stderr = &stderr
-	stdout, err := process.Output()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w\n%s", strings.Join(c.args, " "), err, &stderr)
-	}
-	return stdout, nil
+	p := c.prepare()
+	stdout, err := p.Output()
+	return stdout, p.explain(err)
 }
 
 // A measurement is a line of JSON from any of the contestants.

@@ -1,21 +1,21 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"io"
 	"os"
-	"os/exec"
 )
 
 // An event is a line of "lockstep train --json".
 type event struct {
-	Event string  `json:"event"`
-	Time  float64 `json:"time"`
-	Step  int     `json:"step"`
-	PID   int     `json:"pid"`
+	Event   string  `json:"event"`
+	Time    float64 `json:"time"`
+	Step    int     `json:"step"`
+	PID     int     `json:"pid"`
+	Workers int     `json:"workers"`
 
+	WeightsSHA256    string  `json:"weights_sha256"`
 	SamplesPerSecond float64 `json:"samples_per_s"`
 	TokensPerSecond  float64 `json:"tokens_per_s"`
 }
@@ -30,28 +30,24 @@ func (b *bench) follow(args []string, observe func(e event, launcher int) error)
 	if err != nil {
 		return err
 	}
-	process := exec.Command(binary, append([]string{"train", "--json", "--run", dir}, args...)...)
-	var stderr bytes.Buffer
-	process.Stderr = &stderr
-	stdout, err := process.StdoutPipe()
+	launcher, stdout, err := command{args: []string{binary, "train", "--json", "--run", dir}}.with(args...).startPiped()
 	if err != nil {
 		return err
 	}
-	if err := process.Start(); err != nil {
-		return err
-	}
+	return launcher.followEvents(stdout, func(e event) error { return observe(e, launcher.Process.Pid) })
+}
+
+// followEvents returns when the process has ended. It kills the process if observe fails.
+func (p *process) followEvents(stdout io.Reader, observe func(event) error) (err error) {
 	events := json.NewDecoder(stdout)
 	for err == nil && events.More() {
 		var e event
 		if err = events.Decode(&e); err == nil {
-			err = observe(e, process.Process.Pid)
+			err = observe(e)
 		}
 	}
 	if err != nil {
-		_ = process.Process.Kill() // It may have ended already.
+		p.kill()
 	}
-	if err := errors.Join(err, process.Wait()); err != nil {
-		return fmt.Errorf("%w\n%s", err, &stderr)
-	}
-	return nil
+	return errors.Join(err, p.wait())
 }

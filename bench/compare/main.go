@@ -24,7 +24,7 @@ var environments = map[string]string{"numpy": "torch", "torch": "torch", "tf": "
 var suites = map[string]func(*bench) error{
 	"matmul": matmulSuite, "shapes": shapesSuite, "ops": opsSuite, "train": trainSuite, "exchange": exchangeSuite,
 	"footprint": footprintSuite, "growth": growthSuite, "recovery": recoverySuite, "links": linksSuite,
-	"language": languageSuite, "finetune": fineTuningSuite, "image": imageSuite,
+	"language": languageSuite, "finetune": fineTuningSuite, "image": imageSuite, "machines": machinesSuite,
 }
 
 // A section is one table of the output.
@@ -52,7 +52,7 @@ func main() {
 
 func run() (err error) {
 	b := bench{workerMiB: map[entry][]float64{}}
-	suiteList := flag.String("suites", "matmul,shapes,ops,train,language,finetune,image,exchange,footprint,growth,recovery,links", "what to time")
+	suiteList := flag.String("suites", "matmul,shapes,ops,train,language,finetune,image,exchange,footprint,growth,recovery,links,machines", "what to time")
 	peerList := flag.String("peers", "numpy,torch,tf", "whom to compare with; all suites but matmul, shapes, growth and recovery need torch")
 	cases := flag.String("cases", "", "time only the cases whose names match this `regexp`")
 	flag.StringVar(&b.casesFile, "cases-file", "bench/peers/matmul-cases.json", "the cases of the matmul suite")
@@ -72,7 +72,7 @@ func run() (err error) {
 	if err != nil {
 		return err
 	}
-	for _, name := range []string{"ops", "train", "language", "finetune", "image", "exchange", "footprint", "links"} {
+	for _, name := range []string{"ops", "train", "language", "finetune", "image", "exchange", "footprint", "links", "machines"} {
 		if slices.Contains(chosen, name) && !slices.Contains(b.peers, "torch") {
 			return fmt.Errorf("the %s suite needs the peer torch; add it to -peers, or use -suites matmul", name)
 		}

@@ -17,7 +17,7 @@ const (
 	memorySteps, settledStep = 100_000, 10_000
 )
 
-var referenceOnThree = []string{"examples/fashion-mnist.toml", "--workers", "3", "--threads", "1"}
+var referenceOnThree = []string{referenceJob, "--workers", "3", "--threads", "1"}
 
 // recovery measures what faults cost, and what it costs to be ready for them. It needs Linux.
 type recovery struct {

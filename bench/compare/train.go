@@ -44,7 +44,7 @@ func (s setting) run(b *bench) (ours, theirs float64, err error) {
 	ourMiB, theirMiB := entry{s.name, us}, entry{s.name, "torch"}
 	for round := range b.rounds {
 		log.Printf("train, %s, round %d", s.name, round+1)
-		used, err := b.usage("examples/fashion-mnist.toml", "--workers", strconv.Itoa(s.workers), "--threads", strconv.Itoa(s.threads))
+		used, err := b.usage(referenceJob, "--workers", strconv.Itoa(s.workers), "--threads", strconv.Itoa(s.threads))
 		if err != nil {
 			return 0, 0, err
 		}

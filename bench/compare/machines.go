@@ -1,0 +1,89 @@
+package main
+
+import (
+	"fmt"
+	"log"
+	"slices"
+	"strings"
+)
+
+const sharedStepsFigure = "shared steps"
+
+// machinesSuite measures what further workers gain and cost, on unequal hosts and links.
+func machinesSuite(b *bench) error {
+	cases := slices.DeleteFunc(machinesCases(), func(c machinesCase) bool { return !b.cases.MatchString(c.name) })
+	if len(cases) == 0 || !canMakeHosts("machines") {
+		return nil
+	}
+	figures := newTable("", nil, nil)
+	defer b.printMachines(cases, figures) // also after a failure, as the figures so far took minutes
+	for round := range b.rounds {
+		r := &machinesRound{bench: b, alone: map[string]timeline{}, ddpSpeeds: map[string]float64{}}
+		for _, c := range cases {
+			log.Printf("machines, %s, round %d", c.name, round+1)
+			if err := r.measure(c, figures); err != nil {
+				return fmt.Errorf("%s: %w", c.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// A machinesRound makes each run that cases are compared with only once. The keys are those runs' arguments.
+type machinesRound struct {
+	*bench
+	alone     map[string]timeline
+	ddpSpeeds map[string]float64
+}
+
+func (r *machinesRound) measure(c machinesCase, figures table) error {
+	alone, err := r.runAlone(c.job)
+	if err != nil {
+		return fmt.Errorf("on one worker: %w", err)
+	}
+	together, err := r.runOnHosts(c.job.arguments(), c.layout)
+	if err != nil {
+		return err
+	}
+	if got, want := together.done.WeightsSHA256, alone.done.WeightsSHA256; got != want || got == "" {
+		return fmt.Errorf("the weights' hash is %q, and one worker's is %q", got, want)
+	}
+	for _, m := range c.measures {
+		value, err := m.take(r, alone, together)
+		if err != nil {
+			return err
+		}
+		figures.add(c.name, m.name, value)
+	}
+	figures.add(c.name, sharedStepsFigure, 100*float64(together.sharedSteps)/float64(len(together.stepEnds)))
+	return nil
+}
+
+func (r *machinesRound) runAlone(job hostJob) (alone timeline, err error) {
+	key := strings.Join(job.arguments(), " ")
+	alone, known := r.alone[key]
+	if !known {
+		alone, err = r.runOnHosts(job.arguments(), equalHosts(1))
+		r.alone[key] = alone
+	}
+	return alone, err
+}
+
+func (b *bench) printMachines(cases []machinesCase, figures table) {
+	g := &grid{
+		title: "Unequal machines; every case ended on the hash of one worker",
+		head:  []string{"Case", "Measure", "Measured", "Must reach", "Aim", "Steps on all workers"},
+	}
+	for _, c := range cases {
+		if figures.speeds[entry{c.name, sharedStepsFigure}] == nil {
+			continue
+		}
+		shared := fmt.Sprintf("%.0f%%", figures.median(c.name, sharedStepsFigure))
+		for _, m := range c.measures {
+			g.add(c.name, m.name, fmt.Sprintf(m.format, figures.median(c.name, m.name)), m.target(m.must), m.target(m.aim), shared)
+		}
+	}
+	if len(g.rows) > 0 {
+		b.print(g)
+	}
+}

@@ -67,9 +67,9 @@ func serve(t *testing.T, config coordinator.Config, workers int, factory replica
 	require.NoError(t, err)
 	ended := make(chan error)
 	for i := range workers {
-		go func() {
-			ended <- replica.Work(t.Context(), replica.WorkerConfig{Join: []string{c.Address()}, Name: fmt.Sprint("w", i), Threads: 1}, factory)
-		}()
+		// With a folder for sockets, a worker is not judged by its link, which seems slow on a busy machine.
+		worker := replica.WorkerConfig{Join: []string{c.Address()}, Name: fmt.Sprint("w", i), Threads: 1, SocketDir: t.TempDir()}
+		go func() { ended <- replica.Work(t.Context(), worker, factory) }()
 	}
 	s.result, s.err = c.Run(t.Context())
 	for range workers {

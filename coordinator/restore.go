@@ -63,7 +63,7 @@ func (l *loop) offer(id protocol.CopyID, file checkpointfile.File, members int) 
 	})
 }
 
-// sendFile returns only the disk's errors. A worker reports those of its connection.
+// sendFile returns only the disk's errors.
 func sendFile(stream *transport.Stream, file checkpointfile.File) error {
 	contents, buffer := io.NewSectionReader(file, 0, file.Size), make([]byte, wire.PieceBytes)
 	for left := file.Size; left > 0; left -= wire.PieceBytes {
@@ -72,7 +72,7 @@ func sendFile(stream *transport.Stream, file checkpointfile.File) error {
 			return err
 		}
 		if _, err := stream.Write(piece); err != nil {
-			break
+			return nil //nolint:nilerr // a worker reports the errors of its connection
 		}
 	}
 	return nil

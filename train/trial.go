@@ -27,21 +27,32 @@ func (t *trainer) trial() (warnings []string, err error) {
 	try := func(rows int) error {
 		return models.Guard(func() (err error) {
 			l := t.newLane()
-			if err = l.gatherTraining(engine, 1, 0, rows); err == nil {
+			// Each pass takes the memory of the one before, as a large model's activations are large too.
+			pass := func(run func(*tensor.Engine) error) {
+				if err == nil {
+					engine.Reset()
+					err = l.gatherTraining(engine, 1, 0, rows)
+				}
+				if err == nil {
+					err = run(engine)
+				}
+			}
+			pass(func(engine *tensor.Engine) (err error) {
 				warnings, err = l.tryTraining(engine)
+				return err
+			})
+			if len(t.blueprint.IDs) > 0 {
+				pass(l.tryHighestIDs)
 			}
-			if err == nil && len(t.blueprint.IDs) > 0 {
-				err = l.tryHighestIDs(engine)
-			}
-			if err == nil && (t.model.OwnTask || t.validation.rows > 0) {
-				err = l.tryValidation(engine, rows)
+			if t.model.OwnTask || t.validation.rows > 0 {
+				pass(l.tryValidation)
 			}
 			switch {
 			case err != nil:
 			case t.sample != nil:
 				_, err = t.sample(engine)
 			case t.model.OwnTask:
-				err = l.tryPrediction(engine)
+				pass(l.tryPrediction)
 			}
 			return err
 		})
@@ -103,7 +114,7 @@ func sameEntries(listed, used tensor.Tensor) bool {
 	return listed.Valid() && listed.Len() == used.Len() && (used.Len() == 0 || &listed.Bytes()[0] == &used.Bytes()[0])
 }
 
-// tryHighestIDs finds a table that is too short, which few rows would seldom show. It takes the rows of the last pass.
+// tryHighestIDs finds a table that is too short, which few rows would seldom show.
 func (l *lane) tryHighestIDs(engine *tensor.Engine) error {
 	for i, column := range l.trainer.blueprint.IDs {
 		l.batch.IDs[i][0] = int32(column.Count - 1)
@@ -111,12 +122,9 @@ func (l *lane) tryHighestIDs(engine *tensor.Engine) error {
 	return l.runner.Forward(engine, &l.batch, model.Pass{})
 }
 
-func (l *lane) tryValidation(engine *tensor.Engine, rows int) error {
+func (l *lane) tryValidation(engine *tensor.Engine) error {
 	score := forward.NewScore(l.trainer.model)
-	err := l.gatherTraining(engine, 1, 0, rows)
-	if err == nil {
-		err = l.score(engine, score)
-	}
+	err := l.score(engine, score)
 	if err == nil {
 		err = score.CheckTallies()
 	}
@@ -127,7 +135,6 @@ func (l *lane) tryValidation(engine *tensor.Engine, rows int) error {
 	return nil
 }
 
-// tryPrediction takes the rows of the last pass.
 func (l *lane) tryPrediction(engine *tensor.Engine) error {
 	l.batch.Targets, l.batch.Labels = nil, nil
 	err := l.runner.Forward(engine, &l.batch, model.Pass{})

@@ -8,15 +8,15 @@ import (
 	"strconv"
 )
 
-// quotaMicroseconds is the least that the kernel allows. So short a period makes a process slow, and not now fast and now frozen.
-const quotaMicroseconds = 1000
+// periodMicroseconds is short, so that a process is slow, and not now fast and now frozen. With a shorter one it gets less than its quota.
+const periodMicroseconds = 10_000
 
 // A cpuQuota is the folder of a cgroup whose processes get a part of one core.
 type cpuQuota string
 
 func newCPUQuota(slowdown int) (cpuQuota, error) {
 	const version1, version2 = "/sys/fs/cgroup/cpu", "/sys/fs/cgroup"
-	quota, period := strconv.Itoa(quotaMicroseconds), strconv.Itoa(slowdown*quotaMicroseconds)
+	quota, period := strconv.Itoa(periodMicroseconds/slowdown), strconv.Itoa(periodMicroseconds)
 	root, settings := version2, map[string]string{"cpu.max": quota + " " + period}
 	if _, err := os.Stat(filepath.Join(version1, "cpu.cfs_quota_us")); err == nil {
 		root, settings = version1, map[string]string{"cpu.cfs_period_us": period, "cpu.cfs_quota_us": quota}

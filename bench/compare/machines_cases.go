@@ -83,13 +83,17 @@ func machinesCases() []machinesCase {
 		{"100ms-reference", reference, far, 0.95, 0.99},
 		{"10mbit-reference", reference, thin, 0.95, 0.99},
 	} {
-		for tenths, when := range []string{"-at-start", "-mid-run"} {
-			added.worker.joinsAfter = tenths * added.job.steps / 10
-			cases = append(cases, machinesCase{
-				"add-" + added.name + when, added.job, hostLayout{workers: []hostWorker{{}, added.worker}},
-				[]measure{speedOverOne(added.worker.joinsAfter, added.must, added.aim)},
-			})
+		adding := func(when string, joinsAfter int) machinesCase {
+			worker := added.worker
+			worker.joinsAfter = joinsAfter
+			layout := hostLayout{workers: []hostWorker{{}, worker}}
+			return machinesCase{"add-" + added.name + when, added.job, layout, []measure{speedOverOne(joinsAfter, added.must, added.aim)}}
 		}
+		atStart := adding("-at-start", 0)
+		if added.worker.slowdown > 0 {
+			atStart.measures = append(atStart.measures, ownSpeed(added.job, added.worker))
+		}
+		cases = append(cases, atStart, adding("-mid-run", added.job.steps/10))
 	}
 	return append(cases,
 		machinesCase{"checkpoint-300MB", wideOnHosts(8600, 64, 130, frozenHidden, "checkpoint_every=5s"), four, []measure{copiesToCoordinator, coordinatorMemory, longestStep}},

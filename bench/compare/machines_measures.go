@@ -22,6 +22,19 @@ func speedOverOne(joinsAfter int, must, aim float64) measure {
 	}}
 }
 
+// ownSpeed runs a few steps on a slower worker alone. It may be slower than its quota says, as the pauses cost time too.
+func ownSpeed(job hostJob, worker hostWorker) measure {
+	const steps = 8
+	job.steps = steps
+	return measure{"The added worker's own speed", timesFormat, 0, 0, func(r *machinesRound, alone, _ timeline) (float64, error) {
+		slow, err := r.runOnHosts(job.arguments(), hostLayout{workers: []hostWorker{worker}})
+		if err != nil {
+			return 0, err
+		}
+		return alone.usualStep(alone.trainingSteps()) / slow.usualStep(slow.trainingSteps()), nil
+	}}
+}
+
 // speedOverDDP takes a language model's script with its arguments, for two hosts.
 func speedOverDDP(script []string, must, aim float64) measure {
 	return measure{"Speed against DDP", timesFormat, must, aim, func(r *machinesRound, _, together timeline) (float64, error) {

@@ -22,6 +22,8 @@ func (t timeline) stepSeconds(after, upTo int) (seconds []float64) {
 	return seconds
 }
 
+func (t timeline) usualStep(upTo int) float64 { return median(t.stepSeconds(0, upTo)) }
+
 // trainingSteps leaves out the last step, which may validate.
 func (t timeline) trainingSteps() int { return len(t.stepEnds) - 1 }
 
@@ -36,5 +38,5 @@ func (t timeline) speedOver(other timeline, after int) float64 {
 
 // longestDelay returns how much the longest step after a calm start exceeds the usual step of that start.
 func (t timeline) longestDelay(calmSteps int) float64 {
-	return slices.Max(t.stepSeconds(calmSteps, t.trainingSteps())) - median(t.stepSeconds(0, calmSteps))
+	return slices.Max(t.stepSeconds(calmSteps, t.trainingSteps())) - t.usualStep(calmSteps)
 }

@@ -72,7 +72,7 @@ func (c *Coordinator) serve(ctx context.Context) (store.Result, error) {
 	l := &loop{
 		coordinator: c, config: c.config, options: runoptions.Of(ctx), logger: c.config.Logger, run: c.run, buffers: &pool.Buffers{},
 		planner: planner.New(planner.Config{
-			Replicas: c.config.Job.Replicas, MinWorkers: c.config.MinWorkers, Audit: !c.config.Job.SkipAudit,
+			Replicas: c.config.Job.Replicas, Steps: c.config.Job.Steps, MinWorkers: c.config.MinWorkers, Audit: !c.config.Job.SkipAudit,
 			CheckpointStep: c.start.Step, CheckpointEvery: c.config.Job.CheckpointEvery, InProcess: runoptions.Of(ctx).InProcess,
 			Seed: rand.Uint64(), //nolint:gosec // incarnations and copies need only differ
 		}),

@@ -51,7 +51,11 @@ func (r *runner) digestState() protocol.Digest {
 func (r *runner) Audit(replica int) (protocol.Audited, error) {
 	var outputs wire.Payload
 	var spent effort
-	partial, err := r.computeAndCheckState(tree.Leaf(replica), worker.ComputeHooks{Output: func(_ int, o wire.Payload) { outputs = o }}, &spent)
+	compute := r.computeAndCheckState
+	if !r.checksState { // a job without the audit only times a worker in this way
+		compute = r.computeAndTime
+	}
+	partial, err := compute(tree.Leaf(replica), worker.ComputeHooks{Output: func(_ int, o wire.Payload) { outputs = o }}, &spent)
 	if err = cmp.Or(err, r.CheckFinite(tree.Leaf(replica), partial)); err != nil {
 		return protocol.Audited{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,10 +21,11 @@ const (
 	pingTime           = 100 * time.Millisecond
 
 	// A probe writes for probeTime, or for probeRoundTrips if TCP needs those to get up to speed. The last echo takes as long again at most.
-	probeTime       = 20 * time.Millisecond
+	probeTime       = 40 * time.Millisecond
 	probeRoundTrips = 10
-	// It writes minProbeBytes in any case, as a shaper lets the first 256 KiB through at any speed.
-	minProbeBytes = 640 << 10
+	// It writes minProbeBytes in any case, as a shaper lets a burst through at any speed.
+	shaperBurst   = 256 << 10
+	minProbeBytes = 5 * shaperBurst / 2
 	// It is cut off after maxProbeTime more, and what has come back by then must do.
 	maxProbeTime = time.Second
 	// It is ahead of its echo by what has come back, or by firstWindow. So little is left to drain when it stops.
@@ -122,12 +124,17 @@ func (s *Stream) writeZeros(allowed *atomic.Int64, raised <-chan struct{}) {
 }
 
 // laterRate leaves out the first half of the bytes, which a shaper's burst hastens and TCP's slow start delays.
+// If either end has paused just before the middle, a new burst follows. So it also tries the starts from a quarter on, and takes the slowest.
 func laterRate(samples []echoSample) float64 {
-	last, from := samples[len(samples)-1], samples[0]
-	for _, sample := range samples {
-		if from.bytes < last.bytes/2 && sample.after < last.after {
-			from = sample
+	last, rate := samples[len(samples)-1], math.Inf(1)
+	for i, from := range samples[:len(samples)-1] {
+		isMiddle := from.bytes >= last.bytes/2 || samples[i+1].after == last.after
+		if isMiddle || from.bytes >= max(last.bytes/4, shaperBurst) {
+			rate = min(rate, float64(last.bytes-from.bytes)/max(last.after-from.after, time.Microsecond).Seconds())
+		}
+		if isMiddle {
+			break
 		}
 	}
-	return float64(last.bytes-from.bytes) / max(last.after-from.after, time.Microsecond).Seconds()
+	return rate
 }

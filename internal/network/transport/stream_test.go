@@ -127,7 +127,7 @@ func peerOverMemory(t *testing.T, rate int) (context.Context, *Peers) {
 }
 
 func TestALinksRateIsMeasuredWithinABoundedTime(t *testing.T) {
-	for rate, within := range map[int]time.Duration{125_000: 1100 * time.Millisecond, 1_250_000: 600 * time.Millisecond, 125_000_000: 50 * time.Millisecond} {
+	for rate, within := range map[int]time.Duration{125_000: 1100 * time.Millisecond, 1_250_000: 600 * time.Millisecond, 125_000_000: 100 * time.Millisecond} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, p := peerOverMemory(t, rate)
 			began := time.Now()
@@ -165,4 +165,19 @@ func TestAPeerThatSaysNothingIsGivenUp(t *testing.T) {
 		_, err := p.OpenStream(ctx, "memory", wire.Opening{Purpose: wire.Echo}, new(atomic.Int64))
 		assert.ErrorIs(t, err, errNoAnswer)
 	})
+}
+
+func TestABurstDoesNotMakeALinkSeemFast(t *testing.T) {
+	const rate, piece = 12.5e6, 16 << 10
+	for _, pausesAt := range []int{0, 600 << 10} {
+		samples := []echoSample{{}}
+		for bytes := piece; bytes <= 1500<<10; bytes += piece {
+			due := bytes - shaperBurst
+			if bytes > pausesAt && pausesAt > 0 { // the shaper makes up for the pause
+				due = max(due, pausesAt)
+			}
+			samples = append(samples, echoSample{time.Duration(float64(max(due, 1)) / rate * float64(time.Second)), bytes})
+		}
+		assert.InEpsilon(t, rate, laterRate(samples), 0.05)
+	}
 }

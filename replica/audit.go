@@ -71,7 +71,7 @@ func (r *runner) Audit(replica int) (protocol.Audited, error) {
 	summaries, err := hashSummaries(partial.Summaries)
 	digest = append(digest, protocol.Hash{Name: "its summaries", Sum: summaries})
 	slices.SortFunc(digest, func(a, b protocol.Hash) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Sum, b.Sum)) })
-	return protocol.Audited{Step: r.step, Digest: digest, Took: spent.time, Bytes: partial.Bytes()}, err
+	return protocol.Audited{Step: r.step, Digest: digest, Took: spent.time, Bytes: partial.Bytes(), Interleave: r.mostInterleaved()}, err
 }
 
 // hashSummaries leaves out timings, which are outside the promise, and does not depend on the records' order.

@@ -39,6 +39,8 @@ type Context struct {
 	returned map[string]bool // the names that this replica has used
 	outputs  wire.Payload
 	buffers  *pool.Buffers
+	mayPause bool   // the program allows it
+	pause    func() // nil unless other replicas wait for their turn
 
 	requests requests
 }
@@ -112,6 +114,9 @@ func (c *Context) Accumulator(name string, dtype tensor.DType, dims ...int) (acc
 func (c *Context) MarkFinal(name string) {
 	if !c.applying && c.err == nil {
 		c.results.Finish(c.Engine, name)
+	}
+	if c.mayPause && c.pause != nil {
+		c.pause()
 	}
 }
 

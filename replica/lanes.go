@@ -27,6 +27,7 @@ type lane struct {
 	recorder *summary.Recorder
 	context  Context
 	busy     atomic.Bool // with its subtree of a node that is computed side by side
+	interleaving
 }
 
 // newLane takes the number of replicas among which a summary chooses.
@@ -37,6 +38,20 @@ func (r *runner) newLane(engine *tensor.Engine, compute func(*Context) error, re
 	}
 }
 
+// fork makes a lane for one more Compute. Lanes may ask at once, and the program expects one call at a time.
+func (r *runner) fork(engine *tensor.Engine) (l *lane, err error) {
+	r.forking.Lock()
+	defer r.forking.Unlock()
+	err = r.guard(func() error {
+		l = r.newLane(engine, r.program.Fork(), r.job.Replicas)
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("Fork: %w", err) //nolint:staticcheck // the function's name
+	}
+	return l, nil
+}
+
 // subtree computes the replicas of a node into the reducer, and returns their summaries.
 func (l *lane) subtree(node tree.Range, reducer *reduce.Reducer, hooks worker.ComputeHooks) ([]summary.Record, error) {
 	if node.Len() == 1 {
@@ -45,8 +60,13 @@ func (l *lane) subtree(node tree.Range, reducer *reduce.Reducer, hooks worker.Co
 	if count := l.runner.laneCount(node); count > 1 && l == l.runner.main {
 		return l.runner.sideBySide(node, count, reducer, hooks)
 	}
+	if node.Len() <= min(hooks.Interleave, l.room+1) {
+		return l.interleave(node, reducer, hooks)
+	}
 	leftNode, rightNode := node.Children()
-	left, err := l.subtree(leftNode, reducer, hooks)
+	earlier := hooks
+	earlier.Interleave = 0 // no sum is complete before the node's last replicas
+	left, err := l.subtree(leftNode, reducer, earlier)
 	if err != nil {
 		return nil, err
 	}
@@ -70,11 +90,12 @@ func (l *lane) replica(id int, reducer *reduce.Reducer, hooks worker.ComputeHook
 		return nil, worker.ErrCancelled
 	}
 	c := l.begin(id)
-	c.results = reducer.Results(id)
+	c.results, c.pause = reducer.Results(id), l.pause
 	records, err := l.call(l.compute)
 	if err != nil {
 		return nil, fmt.Errorf("replica %d: %w", id, err)
 	}
+	l.noteRoom()
 	if c.results.FinishAll(l.engine); c.outputs.Lease != nil && hooks.Output != nil {
 		hooks.Output(id, c.outputs)
 	}
@@ -114,15 +135,17 @@ func (r *runner) laneCount(node tree.Range) int {
 // sideBySide gives each lane a whole subtree, so that no thread waits through another's serial parts.
 func (r *runner) sideBySide(node tree.Range, count int, reducer *reduce.Reducer, hooks worker.ComputeHooks) ([]summary.Record, error) {
 	engines, err := r.threads.divide(count)
-	for err == nil && len(r.forks[count]) < count {
-		err = r.guard(func() error {
-			r.forks[count] = append(r.forks[count], r.newLane(engines[len(r.forks[count])], r.program.Fork(), r.job.Replicas))
-			return nil
-		})
-	}
 	if err != nil {
-		return nil, fmt.Errorf("Fork: %w", err) //nolint:staticcheck // the function's name
+		return nil, err
 	}
+	for _, engine := range engines[len(r.forks[count]):] {
+		fork, err := r.fork(engine)
+		if err != nil {
+			return nil, err
+		}
+		r.forks[count] = append(r.forks[count], fork)
+	}
+	hooks.Interleave /= count
 	// The first lane borrows the main lane's memory, or else a lone replica, such as an audit's, would need one more lane's worth.
 	pool.SwapMemory(engines[0], r.threads.all)
 	defer pool.SwapMemory(engines[0], r.threads.all)
@@ -136,11 +159,17 @@ func (r *runner) sideBySide(node tree.Range, count int, reducer *reduce.Reducer,
 			}
 		}
 	})
-	err = cmp.Or(errs...)
-	for width *= 2; width <= node.Len(); width *= 2 {
-		for from := node.From; from < node.To && err == nil; from += width {
-			err = reducer.Close(r.threads.all, tree.Range{From: from, To: from + width})
-		}
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
 	}
-	return slices.Concat(records...), err
+	return slices.Concat(records...), closeAbove(width, node, reducer, r.threads.all)
+}
+
+// closeAbove closes the nodes of a finished subtree that have more than width replicas.
+func closeAbove(width int, node tree.Range, reducer *reduce.Reducer, engine *tensor.Engine) error {
+	if node.Len() <= width {
+		return nil
+	}
+	left, right := node.Children()
+	return cmp.Or(closeAbove(width, left, reducer, engine), closeAbove(width, right, reducer, engine), reducer.Close(engine, node))
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +39,7 @@ type runner struct {
 	main       *lane           // has all the threads
 	applier    *lane           // has them too; to its summaries it is the only replica
 	forks      map[int][]*lane // by how many divide the threads
+	forking    sync.Mutex
 
 	step       int64 // of the next round
 	round      int

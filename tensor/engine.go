@@ -33,6 +33,11 @@ func init() {
 		a, b := engine.(*Engine), other.(*Engine)
 		a.memory, a.packs, b.memory, b.packs = b.memory, b.packs, a.memory, a.packs
 	}
+	pool.SwapResults = func(engine, other any) {
+		a, b := engine.(*Engine), other.(*Engine)
+		a.memory, b.memory = b.memory, a.memory
+	}
+	pool.ResultBytes = func(engine any) int { return engine.(*Engine).memory.used }
 	pool.KeptForm = func(engine, frozen any, variant, length int) ([]float32, bool) {
 		form, filled := engine.(*Engine).packs.keptForm(frozen.(*Tensor), packForm{variant: variant}, length*Float32.Size())
 		return storage[float32](&Tensor{data: form}), filled

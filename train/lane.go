@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/forward"
+	"github.com/lockstep/lockstep/internal/worker"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/replica"
@@ -38,6 +39,7 @@ func (l *lane) computeGradients(c *replica.Context) error {
 	if err := l.gatherTraining(c.Engine, c.Step, c.ID, rows); err != nil {
 		return err
 	}
+	worker.AllowPauses(c)
 	var sink nn.Sink = c
 	if l.rounder != nil {
 		l.rounder.begin(c)

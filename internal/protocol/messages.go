@@ -48,6 +48,7 @@ type (
 		Nodes      []tree.Range
 		AllReduce  bool     // the workers add up the total among themselves
 		SelfCommit bool     // the worker is alone, so it applies its total without waiting for a Commit
+		Interleave int      // how many of its last replicas the worker has under way at once, so that their sums leave sooner
 		Peers      []string // the addresses of the peer group, by rank; empty if the group has not changed
 		Rank       int      // the receiver's place in Peers
 		Ownership  []int    // with Peers: how many parts of every tensor each rank adds up; empty if one each
@@ -87,6 +88,8 @@ type (
 		Digest Digest
 		Took   time.Duration // to compute the replica, without the hashing
 		Bytes  int           // of its partial
+		// Interleave is the most replicas that the worker can have under way at once.
+		Interleave int
 	}
 )
 

@@ -5,6 +5,9 @@ import "github.com/lockstep/lockstep/internal/protocol/tree"
 // MaxOwnership is the most parts of a tensor that one rank adds up, where another adds up one.
 const MaxOwnership = 4
 
+// MaxInterleave is the most that an [Assign] asks for. It is a power of two.
+const MaxInterleave = 8
+
 // A Shard is the bytes of one tensor from From up to To. One worker of an all-reduce adds it up.
 type Shard struct {
 	Key      string // the tensor's operation and name

@@ -3,7 +3,6 @@ package worker
 import (
 	"errors"
 	"io"
-	"runtime"
 
 	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol"
@@ -39,7 +38,13 @@ type ComputeHooks struct {
 	Cancelled func() bool                             // is asked before each replica
 	Output    func(replica int, outputs wire.Payload) // takes over a replica's outputs
 	Final     func(key string, term reduce.Term)      // sees each tensor of the partial as soon as it is complete
+
+	Interleave int // how many of the node's last replicas should be under way at once
 }
+
+// AllowPauses takes a *replica.Context, and lets its MarkFinal pause the call while other replicas use its engine.
+// A program must ask for that, as one that held a lock there would never go on. Package replica sets it.
+var AllowPauses func(context any)
 
 // A task is a Run or a Compute, with the copies as they were when it was ordered.
 type task struct {
@@ -77,9 +82,10 @@ func (s *session) compute(task workerstate.Compute) (wire.Payload, error) {
 		},
 	}
 	if task.AllReduce {
+		hooks.Interleave = task.Interleave
 		hooks.Final = func(key string, term reduce.Term) {
 			s.post(workerstate.Final{Key: key, Concat: reduce.IsConcat(key), Payload: viewOf(term)})
-			runtime.Gosched() // where every thread computes, the shards would otherwise wait for Go to preempt one
+			s.worker.poller.yield()
 		}
 	}
 	partial, err := program.Compute(task.Node, hooks)

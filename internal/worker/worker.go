@@ -11,6 +11,7 @@ import (
 	"io"
 	"log/slog"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -59,6 +60,7 @@ type worker struct {
 	unreached   error                            // why the last coordinator gave no stream; gossip soon forgets such a one
 	fallbacks   int                              // all-reduces that were given up
 	job         job
+	poller      *poller
 }
 
 // Run hosts replicas until the run is finished. It calls the program on the caller's goroutine.
@@ -73,6 +75,13 @@ func Run(ctx context.Context, config Config) error {
 		Fetch: func(sha256 string, block int64) ([]byte, error) { return w.client.Load().Fetch(sha256, block) },
 	}}
 	defer w.job.source.Close()
+	if w.poller, err = newPoller(); err != nil {
+		return err
+	}
+	var polling sync.WaitGroup
+	polling.Go(w.poller.serve)
+	defer polling.Wait()
+	defer w.poller.close()
 	defer w.closePorts()
 	var place discovery.Place
 	err = w.retry(ctx, func() (err error) {

@@ -123,6 +123,10 @@ var (
 	OfEngine func(engine any) *Pool
 	// SwapMemory exchanges two engines' memory for results, and their frozen tensors with the packed forms.
 	SwapMemory func(engine, other any)
+	// SwapResults exchanges only their memory for results.
+	SwapResults func(engine, other any)
+	// ResultBytes is how much of that memory is in use.
+	ResultBytes func(engine any) int
 	// KeptForm returns memory that the engine keeps for a form of a frozen *tensor.Tensor, and whether that is filled already.
 	// The variant, which is not 0, tells a tensor's forms apart. It returns nil if the tensor may change, or there is no room.
 	KeptForm func(engine, frozen any, variant, length int) (form []float32, filled bool)

@@ -17,8 +17,12 @@ const (
 	// messages between each pair of workers, so it pays only above these sizes.
 	minAllReduceBytes = 128 << 10
 	minBytesPerWorker = 32 << 10
-	// overlap is the part of a node's last replica during which its shards are leaving already.
+	// overlap is the part of a node's last replicas, those that are interleaved, during which its shards are leaving already.
 	overlap = 0.5
+	// backward is the part of a replica in which its gradients become final. Not all of that overlaps, as they come unevenly.
+	backward = 2.0 / 3
+	// interleaveCost is how much slower replicas become when twice as many share a cache.
+	interleaveCost = 0.05
 	// maxSeconds keeps the estimate for an absurd measurement within a time.Duration.
 	maxSeconds = 1e7
 )
@@ -26,6 +30,7 @@ const (
 // A Worker is what is known of one worker.
 type Worker struct {
 	Replica, Apply time.Duration // to compute one replica, and to apply one total
+	Interleave     int           // the most replicas that it can have under way at once
 	// A link whose rate is 0 costs nothing, like that of a worker on the coordinator's machine.
 	ToCoordinator, ToPeers protocol.Link
 	Isolated               bool // it cannot take part in an all-reduce
@@ -79,26 +84,33 @@ func (w Worker) busy(replicas float64) float64 {
 // A host is a worker with its part in a plan.
 type host struct {
 	Worker
-	share, nodes int
-	smallestNode int
-	owned        float64 // its part of every tensor
+	share, nodes        int
+	firstNode, lastNode int     // the replicas of its smallest node, and of its largest
+	owned               float64 // its part of every tensor
 }
+
+// interleaved is the most of its last replicas that it can interleave.
+func (h host) interleaved() int { return min(max(h.Interleave, 1), h.lastNode) }
+
+// lastStart is when the shards of its last node begin to leave.
+func (h host) lastStart() float64 { return h.busy(float64(h.share) - overlap*float64(h.interleaved())) }
+
+// lastSent is the totals that it sends after the last node of all has begun to leave.
+func (h host) lastSent(hosts int) float64 { return 1 + float64(hosts-2)*h.owned }
 
 // Estimate fills in a plan's times.
 func (j Job) Estimate(workers []Worker, plan Plan) Plan {
 	hosts := j.hostsOf(workers, plan)
-	busiest := slices.MaxFunc(hosts, func(a, b host) int {
-		return int(duration(a.busy(float64(a.share))) - duration(b.busy(float64(b.share))))
-	})
-	computing, end, latency := busiest.busy(float64(busiest.share)), 0.0, time.Duration(0)
+	computing, end, latency := 0.0, 0.0, time.Duration(0)
 	for _, h := range hosts {
+		computing = max(computing, h.busy(float64(h.share)))
 		latency = max(latency, h.ToCoordinator.RoundTrip) // the last report, and then the commit
 	}
 	switch isolated := slices.ContainsFunc(hosts, func(h host) bool { return h.Isolated }); {
 	case !AllReducePays(j.Bytes, len(hosts)) || isolated && len(hosts) > 1:
 		end = computing + j.throughCoordinator(hosts)
 	case len(hosts) > 1:
-		end = j.allReduceEnd(hosts, computing-overlap*busiest.Replica.Seconds())
+		end = j.allReduceEnd(hosts)
 	}
 	if len(hosts) > 1 && slices.ContainsFunc(hosts, host.isRemote) {
 		latency += j.Overhead
@@ -114,13 +126,13 @@ func (j Job) hostsOf(workers []Worker, plan Plan) []host {
 	}
 	var nodes []tree.Range
 	for i, index := range plan.Hosts {
-		h := host{Worker: workers[index], share: plan.Shares[i], smallestNode: plan.Shares[i], owned: 1 / float64(len(hosts))}
+		h := host{Worker: workers[index], share: plan.Shares[i], firstNode: plan.Shares[i], owned: 1 / float64(len(hosts))}
 		if parts > 0 {
 			h.owned = float64(plan.Ownership[i]) / float64(parts)
 		}
 		nodes = tree.AppendNodes(nodes[:0], j.Replicas, tree.Range{From: next, To: next + h.share})
 		for _, node := range nodes {
-			h.nodes, h.smallestNode = h.nodes+1, min(h.smallestNode, node.Len())
+			h.nodes, h.firstNode, h.lastNode = h.nodes+1, min(h.firstNode, node.Len()), max(h.lastNode, node.Len())
 		}
 		hosts[i], next = h, next+h.share
 	}
@@ -139,21 +151,37 @@ func (j Job) throughCoordinator(hosts []host) float64 {
 	return max(slowest, all/max(best, 1))
 }
 
-// allReduceEnd is when every host holds the total, if the last node's shards begin to leave at lastStart.
-// A link must carry the shards of all of its host's nodes, and those of the last node after that moment.
-func (j Job) allReduceEnd(hosts []host, lastStart float64) float64 {
+// allReduceEnd is when every host holds the total.
+// A link must carry the shards of all of its host's nodes, and one more total after the last node of all has begun to leave.
+func (j Job) allReduceEnd(hosts []host) float64 {
 	rates, others := peerRates(hosts), float64(len(hosts)-1)
-	var allNodes, end, hops float64
+	var allNodes, lastStart, end, hops float64
 	for _, h := range hosts {
-		allNodes += float64(h.nodes)
+		allNodes, lastStart = allNodes+float64(h.nodes), max(lastStart, h.lastStart())
 	}
 	for i, h := range hosts {
 		nodes, perTotal := float64(h.nodes), float64(j.Bytes)/rates[i]
 		sent, received := nodes*(1-h.owned)+others*h.owned, (allNodes-nodes)*h.owned+1-h.owned
-		end = max(end, h.busy(float64(h.smallestNode)-overlap)+max(sent, received)*perTotal, lastStart+(1-h.owned+others*h.owned)*perTotal)
+		firstStart := min(h.busy(float64(h.firstNode)-overlap), h.lastStart())
+		end = max(end, firstStart+max(sent, received)*perTotal, lastStart+h.lastSent(len(hosts))*perTotal)
 		end, hops = max(end, h.busy(float64(h.share))), max(hops, h.ToPeers.RoundTrip.Seconds()) // the scatter, and then the gather
 	}
 	return end + hops
+}
+
+// Interleave returns, for each host, how many interleaved replicas hide the exchange, or as much of it as is worth their cost.
+func (j Job) Interleave(workers []Worker, plan Plan) []int {
+	hosts, exchange := j.hostsOf(workers, plan), 0.0
+	for i, rate := range peerRates(hosts) {
+		exchange = max(exchange, hosts[i].lastSent(len(hosts))*float64(j.Bytes)/rate)
+	}
+	counts := slices.Repeat([]int{1}, len(hosts))
+	for i, h := range hosts {
+		for counts[i] < h.interleaved() && (backward+2*interleaveCost)*float64(counts[i])*h.Replica.Seconds() < exchange {
+			counts[i] *= 2
+		}
+	}
+	return counts
 }
 
 // peerRates holds each link to the best that a remote host has measured, since the coordinator's machine has a link too.

@@ -23,10 +23,12 @@ type division struct {
 	hosts   []*worker // by rank
 	nodes   [][]tree.Range
 	peers   []string
+	// interleave follows the timings while the division stands.
+	interleave []int
 }
 
 func (p *Planner) newDivision(workers []*worker, plan cost.Plan) *division {
-	d, next := &division{workers: workers, plan: plan, hosts: pick(workers, plan.Hosts)}, 0
+	d, next := &division{workers: workers, plan: plan, hosts: pick(workers, plan.Hosts), interleave: p.job().Interleave(p.costs(workers), plan)}, 0
 	for i, share := range plan.Shares {
 		d.nodes = append(d.nodes, tree.AppendNodes(nil, p.config.Replicas, tree.Range{From: next, To: next + share}))
 		d.peers, next = append(d.peers, d.hosts[i].peerAddress), next+share
@@ -94,6 +96,7 @@ func (p *Planner) divide() {
 	for rank, w := range d.hosts {
 		order := protocol.Assign{Nodes: d.nodes[rank], AllReduce: r.group != nil, SelfCommit: r.selfCommit}
 		if order.AllReduce { // small nodes come first, so that the large ones hide their sending
+			order.Interleave = d.interleave[rank]
 			order.Nodes = slices.SortedStableFunc(slices.Values(order.Nodes), func(a, b tree.Range) int { return a.Len() - b.Len() })
 		}
 		// Listing the peers in every order would make a round's messages grow with the square of the workers.

@@ -80,6 +80,7 @@ func (p *Planner) reviewDivision() {
 	}
 	job, costs := p.job(), p.costs(team)
 	standing := job.Estimate(costs, p.standing.plan)
+	p.standing.interleave = job.Interleave(costs, standing)
 	measured := standing.Time
 	if w.calm.count >= minSamples {
 		measured = w.calm.mean()

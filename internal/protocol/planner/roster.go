@@ -31,6 +31,7 @@ type worker struct {
 
 	speed         speed
 	lastReplica   time.Duration // its speed when it was last a member
+	interleave    int           // the most replicas that it can have under way at once; 0 if unknown
 	links         links
 	standby       standby
 	joining       joining

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/protocol"
@@ -90,7 +91,7 @@ func scaled(d time.Duration, factor float64) time.Duration {
 // fastest is what is hoped of a worker whose speed is not known.
 type fastest struct {
 	speed
-	threads int
+	threads, interleave int
 }
 
 // noteFastest keeps the last result if no member has been timed, as after a rollback.
@@ -102,7 +103,7 @@ func (p *Planner) noteFastest() {
 			s = s.sampled()
 		}
 		if w.role == member && s.known && (!best.known || s.replica < best.replica) {
-			best = fastest{s, w.threads}
+			best = fastest{s, w.threads, w.interleave}
 		}
 	}
 	if best.known {
@@ -122,7 +123,7 @@ func (p *Planner) costs(workers []*worker) []cost.Worker {
 }
 
 func (p *Planner) costOf(w *worker) cost.Worker {
-	c := cost.Worker{Replica: w.speed.replica, Apply: w.speed.apply, Isolated: w.links.isolated}
+	c := cost.Worker{Replica: w.speed.replica, Apply: w.speed.apply, Interleave: cmp.Or(w.interleave, p.fastest.interleave), Isolated: w.links.isolated}
 	if !w.speed.known {
 		c.Replica, c.Apply = p.hopeFor(w), p.fastest.apply
 	} else if w.speed.rough && c.Replica < scaled(p.fastest.replica, cost.SpeedClass) {

@@ -36,7 +36,7 @@ func (p *Planner) timeAudit(w *worker, report protocol.Audited) {
 	if p.window.bytes == 0 {
 		p.window.bytes = max(report.Bytes, 0)
 	}
-	if w.isOnTrial() {
+	if w.interleave = min(max(report.Interleave, 1), protocol.MaxInterleave); w.isOnTrial() {
 		w.trial.timings.add(report.Took)
 	} else if w.speed.known && report.Took > 0 {
 		// One replica of one round, without lanes, need not take what a replica usually does.

@@ -15,7 +15,7 @@ const (
 	rareKey     = "+rare"     // only replica 0 returns it
 )
 
-// finishNode does the backward pass of a node's last replica, in which the layers of an all-reduce become final one by one.
+// finishNode does the backward pass of a node's last replicas, in which the layers of an all-reduce become final one by one.
 func (k *worker) finishNode(task workerstate.Compute, partial payload, backward time.Duration) {
 	w, done := k.world, workerstate.Done{Report: protocol.Message{Stamp: task.Stamp, Body: protocol.Partial{Node: task.Node}, Payload: partial}}
 	if !task.AllReduce {

@@ -35,6 +35,7 @@ type Cluster struct {
 	ReplicaTime, ApplyTime time.Duration
 	TotalBytes, StateBytes int
 	Layers                 int // of equal size, which leave one by one in a node's last backward pass
+	Interleave             int // the most replicas that a machine can have under way at once
 	CheckpointEvery        time.Duration
 	SkipAudit              bool
 }
@@ -78,7 +79,7 @@ func (c Cluster) scenario() scenario {
 		program:  program{replicas: c.Replicas, steps: c.Steps, replicaTime: c.ReplicaTime, applyTime: c.ApplyTime},
 		config:   planner.Config{Replicas: c.Replicas, Audit: !c.SkipAudit, CheckpointEvery: c.CheckpointEvery},
 		machines: c.Machines, link: c.Coordinator, latency: c.Coordinator.Latency, diskTime: time.Millisecond,
-		bytes: c.TotalBytes / c.Layers * c.Layers, stateBytes: c.StateBytes, layers: c.Layers,
+		bytes: c.TotalBytes / c.Layers * c.Layers, stateBytes: c.StateBytes, layers: c.Layers, interleave: c.Interleave,
 		// Each layer is one bucket, as finer ones would take too long to simulate.
 		shardBytes: max(4*c.TotalBytes/c.Layers/len(c.Machines), 1<<10),
 	}

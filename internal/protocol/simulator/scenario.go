@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
 )
 
@@ -18,6 +19,7 @@ type scenario struct {
 	bytes              int // of a partial or a total
 	stateBytes         int
 	layers, shardBytes int
+	interleave         int           // the most replicas that a worker can have under way at once
 	link               Link          // the coordinator's
 	latency            time.Duration // the most between two hosts
 	diskTime           time.Duration
@@ -54,7 +56,7 @@ func newScenario(random *rand.Rand) scenario {
 			Replicas: replicas, MinWorkers: pick(random, 0, workers), Audit: random.IntN(4) > 0, InProcess: random.IntN(8) == 0,
 			CheckpointEvery: pick(random, 0, 1, 30*ms, time.Second),
 		},
-		layers: 1, startSpread: pick(random, 0, 10*ms, time.Second),
+		layers: 1, interleave: pick(random, 1, protocol.MaxInterleave), startSpread: pick(random, 0, 10*ms, time.Second),
 		bytes:   pick(random, 1<<10, 8<<20, 100<<20),
 		latency: pick(random, ms/20, ms, 20*ms), diskTime: pick(random, ms, 100*ms, 10*time.Second),
 		doubles: random.IntN(3) == 0, extraKeys: random.IntN(3) == 0, faultCount: pick(random, 0, 2, 6, 12, 25),

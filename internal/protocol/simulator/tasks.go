@@ -36,7 +36,7 @@ func (k *worker) run(task workerstate.Run) {
 	case protocol.Audit:
 		took := k.replicaTime()
 		k.computeReplica(o.Replica, took, func(result uint64) {
-			done(protocol.Audited{Step: k.state.step + 1, Digest: digest(result), Took: took, Bytes: w.bytes}, payload{})
+			done(protocol.Audited{Step: k.state.step + 1, Digest: digest(result), Took: took, Bytes: w.bytes, Interleave: w.interleave}, payload{})
 		})
 	case protocol.RequestState:
 		copyState(o.Upload, protocol.State{Step: k.state.step, Digest: digest(k.state.bits)})
@@ -111,14 +111,14 @@ func (k *worker) compute(task workerstate.Compute, partial payload) {
 		return
 	}
 	replica, took, backward := task.Node.From+len(partial.replicas), k.replicaTime(), time.Duration(0)
-	isLast := replica == task.Node.To-1
-	if k.effort.Computing, k.effort.Replicas = k.effort.Computing+took, k.effort.Replicas+1; isLast && task.AllReduce {
-		backward = took * 2 / 3
+	isLast, interleaved := replica == task.Node.To-1, min(max(task.Interleave, 1), task.Node.Len())
+	if k.effort.Computing, k.effort.Replicas = k.effort.Computing+took, k.effort.Replicas+1; task.AllReduce && replica >= task.Node.To-interleaved {
+		backward = took * 2 / 3 // put off until the last replica's forward pass is over
 	}
 	k.computeReplica(replica, took-backward, func(result uint64) {
 		k.report(protocol.Message{Stamp: task.Stamp, Body: protocol.Output{Replica: replica}, Payload: payload{state: k.state}})
 		if partial.sum, partial.replicas = partial.sum+result, append(partial.replicas, replica); isLast {
-			k.finishNode(task, partial, backward)
+			k.finishNode(task, partial, backward*time.Duration(interleaved))
 		} else {
 			k.compute(task, partial)
 		}

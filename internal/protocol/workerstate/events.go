@@ -51,7 +51,8 @@ type (
 		Stamp protocol.Stamp
 		Node  tree.Range
 		// AllReduce asks for a Final for each tensor, and leaves it to the shards' owners to check that they are finite.
-		AllReduce bool
+		AllReduce  bool
+		Interleave int // as in [protocol.Assign]
 	}
 )
 

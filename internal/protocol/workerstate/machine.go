@@ -181,12 +181,16 @@ func (m *Machine) assign(stamp protocol.Stamp, order protocol.Assign) {
 	if m.over || m.commits > 0 {
 		return
 	}
-	for _, node := range order.Nodes {
+	for i, node := range order.Nodes {
 		if !tree.IsNode(m.group.replicas, node) {
 			m.fail(stamp, fmt.Sprintf("the coordinator assigned %v, which is no subtree", node))
 			return
 		}
-		m.tasks = append(m.tasks, Compute{Stamp: stamp, Node: node, AllReduce: order.AllReduce})
+		task := Compute{Stamp: stamp, Node: node, AllReduce: order.AllReduce}
+		if i == len(order.Nodes)-1 { // the others' sums travel while this one is computed
+			task.Interleave = order.Interleave
+		}
+		m.tasks = append(m.tasks, task)
 	}
 	if order.AllReduce {
 		m.startAllReduce(stamp, order)

@@ -100,10 +100,11 @@ func (c *cluster) start(host int, args ...string) *testbed.Process {
 }
 
 // coordinate starts the coordinator, and returns the address that it tells workers to join.
+// The job is too light to gain from a second host, so spares are off unless the flags say otherwise.
 func (c *cluster) coordinate(workers int, flags ...string) string {
 	c.T.Helper()
 	c.coordinator = c.start(1, slices.Concat([]string{
-		"coordinator", "job.toml", "--run", "run", "--json", "--log-level", "debug", "--min-workers", strconv.Itoa(workers),
+		"coordinator", "job.toml", "--run", "run", "--json", "--log-level", "debug", "--min-workers", strconv.Itoa(workers), "--no-spares",
 	}, flags)...)
 	return c.coordinator.Next("listening").Address
 }

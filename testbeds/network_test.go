@@ -54,6 +54,8 @@ func TestNetwork(t *testing.T) {
 		{"WorkerAdvertisesADeadAddress", 3, workerAdvertisesInVain},
 		{"JoinAddressIsDead", 2, joinInVain},
 		{"WorkersCannotReachEachOther", 5, workersApart},
+		{"WorkerOnAThinLinkIsASpare", 3, thinLink},
+		{"SpareIsToldOfADeadAddress", 3, spareOutOfReach},
 		{"WorkerFetchesTheData", 2, workerFetches},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(short.on(t, test.hosts)) })
@@ -235,6 +237,24 @@ func workersApart(c *cluster) {
 	log := c.finish().Stderr
 	assert.Regexp(c.T, `keeps failing.*cannot reach 10\.77\.0\.[2-5]:`, log)
 	assert.LessOrEqual(c.T, strings.Count(log, gaveUp), triesInVain, "few steps wait for an all-reduce:\n%s", log)
+}
+
+func thinLink(c *cluster) {
+	c.in(c.Namespace(3), "tc qdisc add dev eth0 root tbf rate 10mbit burst 64kb latency 20ms")
+	address := c.coordinate(2, "--listen", "0.0.0.0:7946", "--no-spares=false")
+	c.work(2, address)
+	assert.Regexp(c.T, `its link carries [\d.]+ Mbit/s`, c.work(3, address).Says("this worker is a spare"))
+	for _, step := range c.finish().Events("step") {
+		assert.Equal(c.T, 1, step.Workers)
+	}
+}
+
+func spareOutOfReach(c *cluster) {
+	c.addDeadAddress(3)
+	address := c.coordinate(2, "--listen", "0.0.0.0:7946", "--no-spares=false")
+	c.work(2, address, "--advertise", "10.77.0.9", "--grpc-port", "7947")
+	c.work(3, address, "--advertise", "10.77.0.9", "--grpc-port", "7948")
+	assert.Regexp(c.T, `cannot reach each other.*10\.77\.0\.9:794[78]`, c.finish().Stderr)
 }
 
 func workerFetches(c *cluster) {

@@ -11,6 +11,7 @@ type coordinatorFlags struct {
 	programs   registry
 	network    networkFlags
 	minWorkers count
+	noSpares   bool
 }
 
 func coordinatorCommand(x Extensions) *cobra.Command {
@@ -32,6 +33,7 @@ The result is that of "lockstep train" on the same job.`,
 	flags := command.Flags()
 	f.network.addTo(command, "127.0.0.1:0", "the `HOST:PORT` that workers join; port 0 is any free one")
 	flags.Var(&f.minWorkers, "min-workers", "hold the first step back until `N` workers have joined")
+	flags.BoolVar(&f.noSpares, "no-spares", false, "keep workers at work even if they slow the run")
 	return command
 }
 
@@ -54,7 +56,7 @@ func (f *coordinatorFlags) run(command *cobra.Command, args []string) error {
 	}
 	defer s.close()
 	s.config.Listen, s.config.Advertise, s.config.GRPCPort = f.network.listen, f.network.advertise, f.network.grpcPort
-	s.config.MinWorkers = int(f.minWorkers)
+	s.config.MinWorkers, s.options.NoSpares = int(f.minWorkers), f.noSpares
 	s.resumeHint = func(dir string) string {
 		if dir != f.common.dir {
 			return "run the same command again, with --run " + shellWord(dir)

@@ -26,10 +26,10 @@ import (
 
 // A session runs one task's coordinator in the foreground. It reports the events, handles signals and prints the result.
 type session struct {
-	config coordinator.Config
-	notes  []string
-	output output
-	advice runoptions.Options
+	config  coordinator.Config
+	notes   []string
+	output  output
+	options runoptions.Options
 
 	// resumeHint tells the user how to resume the run in dir.
 	resumeHint func(dir string) string
@@ -57,7 +57,7 @@ func newSession(command *cobra.Command, t task, flags runFlags) (*session, error
 		config:   coordinator.Config{Job: t.job, Dir: flags.dir, Secret: secret},
 		notes:    t.notes,
 		output:   t.output,
-		advice:   t.advice,
+		options:  t.advice,
 		json:     flags.json,
 		stdout:   command.OutOrStdout(),
 		console:  report.NewConsole(flags.logs.consoleOutput(command.ErrOrStderr())),
@@ -118,7 +118,7 @@ func (s *session) run(ctx context.Context) error {
 			}
 		})
 	}
-	result, err := c.Run(runoptions.With(ctx, s.advice))
+	result, err := c.Run(runoptions.With(ctx, s.options))
 	stop(nil)
 	launcher.Wait()
 	s.console.Clear()

@@ -92,6 +92,28 @@ func TestAThinLinkOwnsNoShard(t *testing.T) {
 	assert.Equal(t, []int{4, 0, 4, 4}, plan.Ownership)
 }
 
+func TestReplicasAreInterleavedAsFarAsThatHidesTheExchange(t *testing.T) {
+	job := cost.Job{Replicas: 16, Bytes: 3_000_000} // 30 ms at 800 Mbit/s
+	for _, test := range []struct {
+		worker     cost.Worker
+		most, want int
+		seconds    float64
+	}{
+		{on(800, 10*ms), 8, 4, 0.08},
+		{on(800, 10*ms), 2, 2, 0.07 + 0.03},
+		{on(800, 10*ms), 0, 1, 0.075 + 0.03},
+		{on(800, 100*ms), 8, 1, 0.8},
+		{on(8, 10*ms), 8, 8, 0.04 + 3},
+		{cost.Worker{Replica: ms}, 8, 1, 0.008},
+	} {
+		test.worker.Interleave = test.most
+		two := []cost.Worker{test.worker, test.worker}
+		plan := job.Divide(two, firstOf(2), cost.Margin{Share: 0.2})
+		assert.Equal(t, []int{test.want, test.want}, job.Interleave(two, plan), "%+v", test)
+		assert.InDelta(t, test.seconds, plan.Time.Seconds(), 1e-6, "%+v", test)
+	}
+}
+
 func TestIdleTime(t *testing.T) {
 	three := slices.Repeat([]cost.Worker{{Replica: ms}}, 3)
 	assert.InDelta(t, 1.0/3, cost.Idle(three, 4), 1e-6)

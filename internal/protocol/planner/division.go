@@ -52,6 +52,14 @@ func (p *Planner) divideAmong(workers []*worker) cost.Plan {
 	return p.job().Divide(p.costs(workers), hosts, measuredMargin)
 }
 
+// bestPlan may leave workers out, of which the first are preferred.
+func (p *Planner) bestPlan(job cost.Job, workers []*worker, margin cost.Margin) cost.Plan {
+	if p.config.NoSpares {
+		return p.divideAmong(workers)
+	}
+	return job.Choose(p.costs(workers), margin)
+}
+
 func (d *division) isFor(workers []*worker) bool { return d != nil && slices.Equal(d.workers, workers) }
 
 // divisionFor returns the standing division, unless some of its hosts cannot work just now.

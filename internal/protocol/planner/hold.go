@@ -14,6 +14,9 @@ type hold struct {
 
 func (h *hold) isOn() bool { return len(h.workers) > 0 }
 
+// waitsForEveryone means that no worker has a trial, and that there is a hold for each joiner.
+func (p *Planner) waitsForEveryone() bool { return p.config.InProcess || p.config.NoSpares }
+
 func (h *hold) putOff(until time.Duration) {
 	if h.isOn() {
 		h.deadline = max(h.deadline, until)

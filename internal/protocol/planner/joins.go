@@ -84,7 +84,7 @@ func (p *Planner) admitSpares() {
 		switch {
 		case !slices.Contains(kept, w):
 			p.turnDown(w, p.explain(p.job(), w, kept))
-		case p.config.InProcess || mayWait && (!canCatchUp || w.joining.fellBehind):
+		case p.waitsForEveryone() || mayWait && (!canCatchUp || w.joining.fellBehind):
 			p.admissions = append(p.admissions, admission{w, true})
 		case canCatchUp || !w.isRemote():
 			p.admissions = append(p.admissions, admission{w, false})
@@ -133,7 +133,7 @@ func (p *Planner) startFeed(a admission, source *worker) {
 	p.makeMember(w)
 	w.feed = &feed{
 		id: load.Copy, source: source, deadline: p.now + minPatience + patienceFactor*expected,
-		relayed: w.joining.failedCopies > 0 || w.links.isolated || source.links.isolated,
+		relayed: w.joining.failedCopies > 0 || w.isIsolated() || source.isIsolated(),
 	}
 	if p.startTrial(w); w.feed.relayed {
 		load.From = ""

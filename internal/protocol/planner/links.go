@@ -36,15 +36,17 @@ type links struct {
 	// local workers were started to share the coordinator's machine, so they are judged by their speed alone.
 	local                  bool
 	toCoordinator, toPeers protocol.Link
-	isolated               bool // it and other workers cannot reach each other
+	isolation              string // why it and other workers cannot reach each other, if they cannot
 
 	next      measuring
 	asked     bool
 	partner   *worker // that it was asked to reach
 	unreached []*worker
+	failure   string // of its last try
 }
 
 func (w *worker) isMeasured() bool { return w.links.next == measured }
+func (w *worker) isIsolated() bool { return w.links.isolation != "" }
 func (w *worker) isRemote() bool   { return !w.links.local }
 
 func (w *worker) measureAgain() {
@@ -116,7 +118,7 @@ func (p *Planner) partnerOf(w *worker) *worker {
 		return nil
 	}
 	return slices.MinFunc(others, func(a, b *worker) int {
-		return cmp.Or(compareBools(a.links.isolated, b.links.isolated), byLinkToCoordinator(a, b))
+		return cmp.Or(compareBools(a.isIsolated(), b.isIsolated()), byLinkToCoordinator(a, b))
 	})
 }
 
@@ -136,13 +138,14 @@ func (p *Planner) linkMeasured(w *worker, report protocol.LinkMeasured) {
 		}
 	case !failed:
 		for _, unreached := range l.unreached {
-			unreached.links.isolated = true
+			unreached.links.isolation = l.failure
 		}
-		l.toPeers, l.isolated, l.next = better(l.toPeers, link), false, measured
+		l.toPeers, l.isolation, l.next = better(l.toPeers, link), "", measured
 		l.partner.links.toPeers = better(l.partner.links.toPeers, link)
 	case p.workers.has(l.partner):
+		l.failure = w.name + ": " + cmp.Or(report.Failure, "no link to "+l.partner.name)
 		if l.unreached = append(l.unreached, l.partner); len(l.unreached) == maxUnreached || p.partnerOf(w) == nil {
-			l.isolated, l.next = true, measured
+			l.isolation, l.next = l.failure, measured
 		}
 	}
 	if p.prober.due = true; p.prober.turn == w {

@@ -20,6 +20,8 @@ type Config struct {
 	CheckpointEvery time.Duration // 0 adapts to what a checkpoint costs
 	Audit           bool
 	Seed            uint64 // of the IDs of incarnations and copies
+	// NoSpares keeps workers that slow the run, as long as there are replicas for them. Late ones are still backed up.
+	NoSpares bool
 	// InProcess is for a test's cluster, whose faults are keyed to steps. No link is measured, and the run waits for each joiner.
 	InProcess bool
 }

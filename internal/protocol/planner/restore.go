@@ -29,7 +29,7 @@ func (p *Planner) restore() {
 	}
 	restore, members := Restore{Stamp: p.stamp(c.saved.round), Copy: c.restoring, Reason: "no worker holds the state"}, p.firstMembers()
 	// Workers on one machine are alike, and a replica that kills its hosts must come to be assigned.
-	areTried := starts && len(members) > 1 && slices.ContainsFunc(members, (*worker).isRemote)
+	areTried := starts && !p.waitsForEveryone() && len(members) > 1 && slices.ContainsFunc(members, (*worker).isRemote)
 	if !areTried || c.restoring != 0 { // otherwise it costs nothing to try more than there is room for
 		members = members[:min(len(members), p.config.Replicas)]
 	}

@@ -104,7 +104,7 @@ func (p *Planner) explain(job cost.Job, w *worker, kept []*worker) reason {
 	case w.speed.known && worst == slower && slower > 0:
 		why = reason{slowComputing, fmt.Sprintf("it takes %s for a replica, and the fastest worker %s", roughly(own.Replica), roughly(fastest.Replica))}
 	case own.Isolated:
-		why.text = "it and the other workers cannot reach each other, so all sums would go through the coordinator"
+		why.text = "all sums would go through the coordinator, as it and another worker cannot reach each other (" + w.links.isolation + ")"
 	case worst == burdens.Transfer && worst > 0:
 		why.text = fmt.Sprintf("its link carries %s, and each step exchanges %s", bitRate(own.ToPeers.Rate), byteSize(job.Bytes))
 		p.adviseOnSpare(joined)

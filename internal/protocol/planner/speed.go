@@ -123,7 +123,7 @@ func (p *Planner) costs(workers []*worker) []cost.Worker {
 }
 
 func (p *Planner) costOf(w *worker) cost.Worker {
-	c := cost.Worker{Replica: w.speed.replica, Apply: w.speed.apply, Interleave: cmp.Or(w.interleave, p.fastest.interleave), Isolated: w.links.isolated}
+	c := cost.Worker{Replica: w.speed.replica, Apply: w.speed.apply, Interleave: cmp.Or(w.interleave, p.fastest.interleave), Isolated: w.isIsolated()}
 	if !w.speed.known {
 		c.Replica, c.Apply = p.hopeFor(w), p.fastest.apply
 	} else if w.speed.rough && c.Replica < scaled(p.fastest.replica, cost.SpeedClass) {

@@ -15,7 +15,7 @@ func (w *worker) isOnTrial() bool { return w.trial != nil }
 func (w *worker) isTimed() bool { return w.isOnTrial() && w.speed.known }
 
 func (p *Planner) startTrial(w *worker) {
-	if !p.config.InProcess {
+	if !p.waitsForEveryone() {
 		w.trial, w.audited = &trial{}, false
 	}
 }
@@ -99,5 +99,5 @@ func (p *Planner) choose(workers []*worker) []*worker {
 	if len(workers) == 0 {
 		return nil
 	}
-	return pick(workers, p.job().Choose(p.costs(workers), estimatedMargin).Hosts)
+	return pick(workers, p.bestPlan(p.job(), workers, estimatedMargin).Hosts)
 }

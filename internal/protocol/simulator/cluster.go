@@ -37,7 +37,7 @@ type Cluster struct {
 	Layers                 int // of equal size, which leave one by one in a node's last backward pass
 	Interleave             int // the most replicas that a machine can have under way at once
 	CheckpointEvery        time.Duration
-	SkipAudit              bool
+	SkipAudit, NoSpares    bool
 }
 
 // History is what a run did.
@@ -77,7 +77,7 @@ func (c Cluster) Simulate(seed uint64, options Options) (History, error) {
 func (c Cluster) scenario() scenario {
 	s := scenario{
 		program:  program{replicas: c.Replicas, steps: c.Steps, replicaTime: c.ReplicaTime, applyTime: c.ApplyTime},
-		config:   planner.Config{Replicas: c.Replicas, Audit: !c.SkipAudit, CheckpointEvery: c.CheckpointEvery},
+		config:   planner.Config{Replicas: c.Replicas, Audit: !c.SkipAudit, CheckpointEvery: c.CheckpointEvery, NoSpares: c.NoSpares},
 		machines: c.Machines, link: c.Coordinator, latency: c.Coordinator.Latency, diskTime: time.Millisecond,
 		bytes: c.TotalBytes / c.Layers * c.Layers, stateBytes: c.StateBytes, layers: c.Layers, interleave: c.Interleave,
 		// Each layer is one bucket, as finer ones would take too long to simulate.

@@ -84,6 +84,23 @@ func TestASlowerWorkerGetsASmallerShare(t *testing.T) {
 	}
 }
 
+func TestInterleavingHidesTheExchangeOfSmallReplicas(t *testing.T) {
+	plain, interleaved := languageJob(24, 16, local, usual), languageJob(24, 16, local, usual)
+	interleaved.Interleave = 8
+	assert.Greater(t, speedUp(simulate(t, interleaved), simulate(t, plain), 0), 1.12)
+}
+
+func TestWithoutSparesEveryWorkerHasAShare(t *testing.T) {
+	for _, joins := range []time.Duration{0, time.Second} {
+		cluster := languageJob(12, 4, local, at(joins, crawling), at(joins, far), at(joins, far))
+		assert.Len(t, lastShares(simulate(t, cluster)), 1)
+		cluster.NoSpares = true
+		history := simulate(t, cluster)
+		assert.Len(t, lastShares(history), 4)
+		assert.Empty(t, history.Spares)
+	}
+}
+
 func TestAWorkerThatWouldSlowTheRunIsASpareAndIsToldWhy(t *testing.T) {
 	for name, test := range map[string]struct {
 		machine simulator.Machine

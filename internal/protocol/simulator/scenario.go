@@ -53,7 +53,7 @@ func newScenario(random *rand.Rand) scenario {
 			replicaTime: pick(random, ms/10, 5*ms, 150*ms), longStep: pick(random, 0, 0, 1+random.Int64N(int64(steps))),
 		},
 		config: planner.Config{
-			Replicas: replicas, MinWorkers: pick(random, 0, workers), Audit: random.IntN(4) > 0, InProcess: random.IntN(8) == 0,
+			Replicas: replicas, MinWorkers: pick(random, 0, workers), Audit: random.IntN(4) > 0, InProcess: random.IntN(8) == 0, NoSpares: random.IntN(6) == 0,
 			CheckpointEvery: pick(random, 0, 1, 30*ms, time.Second),
 		},
 		layers: 1, interleave: pick(random, 1, protocol.MaxInterleave), startSpread: pick(random, 0, 10*ms, time.Second),

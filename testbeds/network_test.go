@@ -55,11 +55,11 @@ func TestNetwork(t *testing.T) {
 		{"JoinAddressIsDead", 2, joinInVain},
 		{"WorkersCannotReachEachOther", 5, workersApart},
 		{"WorkerOnAThinLinkIsASpare", 3, thinLink},
-		{"SpareIsToldOfADeadAddress", 3, spareOutOfReach},
 		{"WorkerFetchesTheData", 2, workerFetches},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(short.on(t, test.hosts)) })
 	}
+	t.Run("SpareIsToldOfADeadAddress", func(t *testing.T) { spareOutOfReach(wide.on(t, 3)) })
 }
 
 func (c *cluster) startFourWorkers() {
@@ -251,10 +251,14 @@ func thinLink(c *cluster) {
 
 func spareOutOfReach(c *cluster) {
 	c.addDeadAddress(3)
+	c.in(c.Namespace(2), "ip route add unreachable 10.77.0.9")
+	for host := 2; host <= 3; host++ { // so that the way through the coordinator is clearly a loss
+		c.in(c.Namespace(host), "tc qdisc add dev eth0 root tbf rate 200mbit burst 256kb latency 20ms")
+	}
 	address := c.coordinate(2, "--listen", "0.0.0.0:7946", "--no-spares=false")
-	c.work(2, address, "--advertise", "10.77.0.9", "--grpc-port", "7947")
-	c.work(3, address, "--advertise", "10.77.0.9", "--grpc-port", "7948")
-	assert.Regexp(c.T, `cannot reach each other.*10\.77\.0\.9:794[78]`, c.finish().Stderr)
+	c.work(2, address)
+	c.work(3, address, "--advertise", "10.77.0.9", "--grpc-port", "7947")
+	assert.Regexp(c.T, `cannot reach each other.*10\.77\.0\.9:7947`, c.finish().Stderr)
 }
 
 func workerFetches(c *cluster) {

@@ -65,7 +65,7 @@ func (p *Planner) admitSpares() {
 		return
 	}
 	candidates, members := p.candidates(), p.seniorsFirst()
-	if p.noteFastest(); !p.fastest.known && slices.ContainsFunc(candidates, (*worker).isRemote) {
+	if p.noteFastest(); !p.fastest.known && !p.config.NoSpares && slices.ContainsFunc(candidates, (*worker).isRemote) {
 		return // a link is slow or fast only beside a step
 	}
 	if p.admissions, p.admissionDue = nil, false; len(candidates) == 0 {

@@ -54,6 +54,9 @@ func (p *Planner) awaitsFirstLinks() bool {
 	if len(p.workers.all) == 1 || p.workers.count((*worker).isMeasured) == len(p.workers.all) {
 		return false
 	}
+	if p.config.NoSpares { // a probe would hold up the first exchange on a thin link
+		return true
+	}
 	if p.startsBy == 0 {
 		p.startsBy = p.now + firstProbesTime + probeTurn*time.Duration(len(p.workers.all))
 	}

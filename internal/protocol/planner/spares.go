@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -43,7 +44,9 @@ type standby struct {
 
 // candidates returns the spares that could join now.
 func (p *Planner) candidates() []*worker {
-	return p.workers.where(func(w *worker) bool { return w.isSpare() && w.isMeasured() && !w.standby.benched && !w.standby.unread })
+	return p.workers.where(func(w *worker) bool {
+		return w.isSpare() && (w.isMeasured() || p.config.NoSpares) && !w.standby.benched && !w.standby.unread
+	})
 }
 
 // putAside makes a spare of a member that does the run no good, until its next try.
@@ -99,12 +102,15 @@ func (p *Planner) explain(job cost.Job, w *worker, kept []*worker) reason {
 		hosts[i] = i
 	}
 	alone, joined := job.Divide(costs, hosts[:len(kept)], measuredMargin), job.Divide(append(costs, own), hosts, measuredMargin)
-	why := reason{cause: slowExchange}
+	why, isolation := reason{cause: slowExchange}, w.links.isolation
+	for _, other := range kept {
+		isolation = cmp.Or(isolation, other.links.isolation)
+	}
 	switch worst := max(slower, burdens.Latency, burdens.Transfer, job.Overhead); {
 	case w.speed.known && worst == slower && slower > 0:
 		why = reason{slowComputing, fmt.Sprintf("it takes %s for a replica, and the fastest worker %s", roughly(own.Replica), roughly(fastest.Replica))}
-	case own.Isolated:
-		why.text = "all sums would go through the coordinator, as it and another worker cannot reach each other (" + w.links.isolation + ")"
+	case isolation != "":
+		why.text = "all sums would go through the coordinator, as it and another worker cannot reach each other (" + isolation + ")"
 	case worst == burdens.Transfer && worst > 0:
 		why.text = fmt.Sprintf("its link carries %s, and each step exchanges %s", bitRate(own.ToPeers.Rate), byteSize(job.Bytes))
 		p.adviseOnSpare(joined)

@@ -14,9 +14,9 @@ const periodMicroseconds = 10_000
 // A cpuQuota is the folder of a cgroup whose processes get a part of one core.
 type cpuQuota string
 
-func newCPUQuota(slowdown int) (cpuQuota, error) {
+func newCPUQuota(cores float64) (cpuQuota, error) {
 	const version1, version2 = "/sys/fs/cgroup/cpu", "/sys/fs/cgroup"
-	quota, period := strconv.Itoa(periodMicroseconds/slowdown), strconv.Itoa(periodMicroseconds)
+	quota, period := strconv.Itoa(int(cores*periodMicroseconds)), strconv.Itoa(periodMicroseconds)
 	root, settings := version2, map[string]string{"cpu.max": quota + " " + period}
 	if _, err := os.Stat(filepath.Join(version1, "cpu.cfs_quota_us")); err == nil {
 		root, settings = version1, map[string]string{"cpu.cfs_period_us": period, "cpu.cfs_quota_us": quota}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"sync"
 	"syscall"
@@ -23,8 +22,9 @@ const (
 
 // A hostWorker is a worker of one thread, on a host of its own. The zero value has a whole core and a link of linkRate.
 type hostWorker struct {
-	slowdown  int    // it gets one such part of a core
-	rate      string // as tc writes it
+	speed     float64 // as a part of an equal worker's; 0 is all of that
+	cores     float64 // the quota that gives it that speed
+	rate      string  // as tc writes it
 	roundTrip time.Duration
 	// joinsAfter is the step after which it is started, or 0 if the first step waits for it.
 	joinsAfter int
@@ -34,6 +34,7 @@ type hostWorker struct {
 type hostLayout struct {
 	workers          []hostWorker
 	coordinatorApart bool
+	noSpares         bool
 }
 
 func equalHosts(count int) hostLayout { return hostLayout{workers: make([]hostWorker, count)} }
@@ -75,8 +76,6 @@ func (b *bench) runOnHosts(job []string, layout hostLayout) (_ timeline, err err
 	if err != nil {
 		return timeline{}, err
 	}
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // or each event would wake several threads, on the workers' cores
-
 	// An interrupted run must still remove its namespaces and cgroups.
 	ctx, stopCatching := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stopCatching()
@@ -101,7 +100,7 @@ func (r *hostRun) run(job []string, dir string) error {
 		}
 	}
 	coordinator, stdout, err := r.hosts.on(1, r.env, r.binary, "coordinator").with(job...).
-		with("--run", dir, "--listen", coordinatorAddress, "--min-workers", strconv.Itoa(first), "--json").startPiped()
+		with("--run", dir, "--listen", coordinatorAddress, "--min-workers", strconv.Itoa(first), fmt.Sprint("--no-spares=", r.layout.noSpares), "--json").startPiped()
 	if err != nil {
 		return err
 	}
@@ -114,10 +113,10 @@ func (r *hostRun) run(job []string, dir string) error {
 	if t.stateBytes, err = checkpointSize(dir); err != nil {
 		return err
 	}
-	if t.coordinatorReceived, err = r.hosts.receivedBytes(1); err == nil && t.sharedSteps == 0 {
-		err = r.countLastWorkersBytes()
+	if t.sharedSteps == 0 {
+		return r.countLastWorkersBytes()
 	}
-	return err
+	return nil
 }
 
 func (r *hostRun) shapeLink(host int, w hostWorker) error {
@@ -139,7 +138,7 @@ func (r *hostRun) shapeLink(host int, w hostWorker) error {
 	return err
 }
 
-func (r *hostRun) observe(e event) error {
+func (r *hostRun) observe(e event) (err error) {
 	t := &r.timeline
 	switch e.Event {
 	case "listening":
@@ -147,13 +146,15 @@ func (r *hostRun) observe(e event) error {
 	case "step":
 		return errors.Join(r.recordStep(e), r.startWorkers(e.Step))
 	case "checkpoint":
-		t.checkpoints++
+		if t.checkpoints++; t.checkpoints == 1 {
+			t.coordinatorReceived, err = r.hosts.receivedBytes(1)
+		}
 	case "resumed":
 		return fmt.Errorf("the run went back to step %d", e.Step)
 	case "done":
 		t.done = e
 	}
-	return nil
+	return err
 }
 
 func (r *hostRun) recordStep(e event) error {
@@ -188,18 +189,18 @@ func (r *hostRun) startWorkers(step int) error {
 				r.end(err)
 			}
 		})
-		if err := r.slowDown(p, w.slowdown); err != nil {
+		if err := r.slowDown(p, w.cores); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *hostRun) slowDown(p *process, slowdown int) error {
-	if slowdown == 0 {
+func (r *hostRun) slowDown(p *process, cores float64) error {
+	if cores == 0 {
 		return nil
 	}
-	quota, err := newCPUQuota(slowdown)
+	quota, err := newCPUQuota(cores)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -29,9 +30,11 @@ func canMakeHosts(suite string) bool {
 // namespaces is the name of a set of hosts, which count from 1.
 type namespaces string
 
+var hostSets atomic.Int64
+
 // withHosts makes hosts on links of linkRate, for as long as use runs.
 func withHosts(count int, use func(namespaces) error) error {
-	hosts := namespaces(fmt.Sprint("lockstep-bench-", os.Getpid()))
+	hosts := namespaces(fmt.Sprint("lockstep-bench-", os.Getpid(), "-set", hostSets.Add(1)))
 	if err := hosts.script("start", strconv.Itoa(count), linkRate); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"log"
+	"runtime"
 	"strconv"
 )
 
@@ -17,6 +18,7 @@ func linksSuite(b *bench) error {
 	if !b.cases.MatchString(linkRate) || !canMakeHosts("links") {
 		return nil
 	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // or each event would wake several threads, on the workers' cores
 	speeds := newTable("", nil, nil)
 	for round := range b.rounds {
 		log.Printf("links, round %d", round+1)
@@ -59,8 +61,10 @@ func (b *bench) secondHost() error {
 	return nil
 }
 
-// referenceOnHosts returns samples a second.
+// referenceOnHosts returns samples a second, with every host at work.
 func (b *bench) referenceOnHosts(count, batch int) (float64, error) {
-	run, err := b.runOnHosts([]string{referenceJob, "--set", "epochs=2", "--set", fmt.Sprint("batch=", batch)}, equalHosts(count))
+	layout := equalHosts(count)
+	layout.noSpares = true
+	run, err := b.runOnHosts([]string{referenceJob, "--set", "epochs=2", "--set", fmt.Sprint("batch=", batch)}, layout)
 	return run.done.SamplesPerSecond, err
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"log"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -15,10 +16,11 @@ func machinesSuite(b *bench) error {
 	if len(cases) == 0 || !canMakeHosts("machines") {
 		return nil
 	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // or each event would wake several threads, on the workers' cores
 	figures := newTable("", nil, nil)
 	defer b.printMachines(cases, figures) // also after a failure, as the figures so far took minutes
 	for round := range b.rounds {
-		r := &machinesRound{bench: b, alone: map[string]timeline{}, ddpSpeeds: map[string]float64{}}
+		r := &machinesRound{bench: b, alone: map[string]timeline{}, ddpSpeeds: map[string]float64{}, quotas: map[float64]float64{}}
 		for _, c := range cases {
 			log.Printf("machines, %s, round %d", c.name, round+1)
 			if err := r.measure(c, figures); err != nil {
@@ -34,12 +36,20 @@ type machinesRound struct {
 	*bench
 	alone     map[string]timeline
 	ddpSpeeds map[string]float64
+	quotas    map[float64]float64 // in cores, by the speed that they give
 }
 
 func (r *machinesRound) measure(c machinesCase, figures table) error {
 	alone, err := r.runAlone(c.job)
 	if err != nil {
 		return fmt.Errorf("on one worker: %w", err)
+	}
+	c.layout.workers = slices.Clone(c.layout.workers)
+	for i := range c.layout.workers {
+		w := &c.layout.workers[i]
+		if w.cores, err = r.quotaFor(w.speed, c.job); err != nil {
+			return err
+		}
 	}
 	together, err := r.runOnHosts(c.job.arguments(), c.layout)
 	if err != nil {
@@ -67,6 +77,30 @@ func (r *machinesRound) runAlone(job hostJob) (alone timeline, err error) {
 		r.alone[key] = alone
 	}
 	return alone, err
+}
+
+// quotaFor corrects a quota once, since a process that is paused also loses what it had in the caches.
+func (r *machinesRound) quotaFor(speed float64, job hostJob) (float64, error) {
+	if speed > 0 && r.quotas[speed] == 0 {
+		got, err := r.speedWith(speed, job)
+		if err != nil {
+			return 0, err
+		}
+		r.quotas[speed] = speed * speed / got
+	}
+	return r.quotas[speed], nil
+}
+
+// speedWith runs a few steps on one worker with a quota, and on one without.
+func (r *machinesRound) speedWith(cores float64, job hostJob) (float64, error) {
+	const steps = 12
+	job.steps = steps
+	free, err := r.runOnHosts(job.arguments(), equalHosts(1))
+	if err != nil {
+		return 0, err
+	}
+	slow, err := r.runOnHosts(job.arguments(), hostLayout{workers: []hostWorker{{cores: cores}}})
+	return free.usualStep(steps-1) / slow.usualStep(steps-1), err
 }
 
 func (b *bench) printMachines(cases []machinesCase, figures table) {

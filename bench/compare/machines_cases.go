@@ -58,6 +58,8 @@ func machinesCases() []machinesCase {
 	var (
 		two       = equalHosts(2)
 		language  = languageOnHosts(ownBatch, ownSteps)
+		large     = languageOnHosts(48, 64)
+		image     = fashionOnHosts(imageJob, 140)
 		reference = fashionOnHosts(referenceJob, 600)
 		ddp       = []string{"bench/peers/transformer.py", languageText, "--no-validation", "--batch", strconv.Itoa(ownBatch), "--steps", strconv.Itoa(ownSteps)}
 		far, thin = hostWorker{roundTrip: 100 * time.Millisecond}, hostWorker{rate: "10mbit"}
@@ -65,10 +67,10 @@ func machinesCases() []machinesCase {
 		four      = hostLayout{workers: make([]hostWorker, 4), coordinatorApart: true}
 	)
 	cases := []machinesCase{
-		{"two-hosts-language-48", languageOnHosts(48, 64), two, []measure{speedOverOne(0, 1.7, 1.9)}},
+		{"two-hosts-language-48", large, two, []measure{speedOverOne(0, 1.7, 1.9), separateRuns(large)}},
 		{"two-hosts-language-12", language, two, []measure{speedOverDDP(ddp, 1.05, 1.25), speedOverOne(0, 0, 0)}},
 		{"two-hosts-language-12-bfloat16", languageOnHosts(ownBatch, ownSteps, "gradient_dtype=bfloat16"), two, []measure{speedOverDDP(ddp, 0, 0), speedOverOne(0, 0, 0)}},
-		{"two-hosts-image-512", fashionOnHosts(imageJob, 140), two, []measure{speedOverOne(0, 1.65, 1.9)}},
+		{"two-hosts-image-512", image, two, []measure{speedOverOne(0, 1.65, 1.9), separateRuns(image)}},
 	}
 	for _, added := range []struct {
 		name      string
@@ -76,8 +78,8 @@ func machinesCases() []machinesCase {
 		worker    hostWorker
 		must, aim float64
 	}{
-		{"half-speed-language-48", languageOnHosts(48, 64, "replicas=16"), hostWorker{slowdown: 2}, 1.25, 1.4},
-		{"tenth-speed-language-12", language, hostWorker{slowdown: 10}, 0.95, 0.99},
+		{"half-speed-language-48", languageOnHosts(48, 64, "replicas=16"), hostWorker{speed: 0.5}, 1.25, 1.4},
+		{"tenth-speed-language-12", language, hostWorker{speed: 0.1}, 0.95, 0.99},
 		{"100ms-language-12", language, far, 0.95, 0.99},
 		{"10mbit-language-12", language, thin, 0.95, 0.99},
 		{"100ms-reference", reference, far, 0.95, 0.99},
@@ -90,7 +92,7 @@ func machinesCases() []machinesCase {
 			return machinesCase{"add-" + added.name + when, added.job, layout, []measure{speedOverOne(joinsAfter, added.must, added.aim)}}
 		}
 		atStart := adding("-at-start", 0)
-		if added.worker.slowdown > 0 {
+		if added.worker.speed > 0 {
 			atStart.measures = append(atStart.measures, ownSpeed(added.job, added.worker))
 		}
 		cases = append(cases, atStart, adding("-mid-run", added.job.steps/10))

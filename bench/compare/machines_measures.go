@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A measure is one row of a case. A target of 0 is none.
@@ -22,16 +24,26 @@ func speedOverOne(joinsAfter int, must, aim float64) measure {
 	}}
 }
 
-// ownSpeed runs a few steps on a slower worker alone. It may be slower than its quota says, as the pauses cost time too.
+// ownSpeed checks a slower worker's quota.
 func ownSpeed(job hostJob, worker hostWorker) measure {
-	const steps = 8
-	job.steps = steps
-	return measure{"The added worker's own speed", timesFormat, 0, 0, func(r *machinesRound, alone, _ timeline) (float64, error) {
-		slow, err := r.runOnHosts(job.arguments(), hostLayout{workers: []hostWorker{worker}})
-		if err != nil {
-			return 0, err
+	return measure{"The added worker's own speed", timesFormat, 0, 0, func(r *machinesRound, _, _ timeline) (float64, error) {
+		return r.speedWith(r.quotas[worker.speed], job)
+	}}
+}
+
+// separateRuns shows what the machine allows: two hosts that share its caches and its memory, and never wait for each other.
+func separateRuns(job hostJob) measure {
+	return measure{"Two separate runs at once, against one", timesFormat, 0, 0, func(r *machinesRound, alone, _ timeline) (float64, error) {
+		var runs [2]timeline
+		var group errgroup.Group
+		for i := range runs {
+			group.Go(func() (err error) {
+				runs[i], err = r.runOnHosts(job.arguments(), equalHosts(1))
+				return err
+			})
 		}
-		return alone.usualStep(alone.trainingSteps()) / slow.usualStep(slow.trainingSteps()), nil
+		err := group.Wait()
+		return runs[0].speedOver(alone, 0) + runs[1].speedOver(alone, 0), err
 	}}
 }
 
@@ -51,11 +63,11 @@ func speedOverDDP(script []string, must, aim float64) measure {
 }
 
 var (
-	copiesToCoordinator = measure{"Copies that the coordinator receives for each checkpoint", "%.2f", 1.1, 1, func(_ *machinesRound, _, t timeline) (float64, error) {
+	copiesToCoordinator = measure{"Copies that the coordinator receives for a checkpoint", "%.2f", 1.1, 1, func(_ *machinesRound, _, t timeline) (float64, error) {
 		if t.checkpoints < 2 {
 			return 0, errors.New("the run took no checkpoint before its last: give it more steps")
 		}
-		return t.coordinatorReceived / t.stateBytes / float64(t.checkpoints), nil
+		return t.coordinatorReceived / t.stateBytes, nil
 	}}
 	coordinatorMemory = measure{"The coordinator's peak memory", "%.0f MiB", 150, 80, func(_ *machinesRound, _, t timeline) (float64, error) {
 		return t.coordinatorMiB, nil

@@ -10,7 +10,8 @@ type timeline struct {
 	done        event
 
 	stateBytes, coordinatorMiB float64
-	// These are bytes at an interface. The joiner is the last worker, and its count ends with the first step that it shares.
+	// These are bytes at an interface. The coordinator's count ends with the first checkpoint.
+	// The joiner is the last worker, and its count ends with the first step that it shares.
 	coordinatorReceived, joinerReceived float64
 }
 

@@ -123,7 +123,10 @@ func (p *Planner) saveIfAgreed() {
 	}
 }
 
-func (p *Planner) owesDigest(w *worker) bool { return p.workers.has(w) && w.isPrompt() && !w.follows() }
+// owesDigest is false while a worker has a feed to read, even an ended one, as that connection may be dead.
+func (p *Planner) owesDigest(w *worker) bool {
+	return p.workers.has(w) && w.isPrompt() && w.feed == nil
+}
 
 func (p *Planner) saved() {
 	c, u := &p.checkpoints, p.checkpoints.upload

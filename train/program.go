@@ -99,11 +99,11 @@ func (t *trainer) program(s settings) (program replica.Program, err error) {
 		return replica.Program{}, err
 	}
 	t.metrics = newMetrics(t.model)
-	rounds := s.GradientDType == gradientsInBFloat16
+	rounds, scratch := s.GradientDType == gradientsInBFloat16, new(scratchPool)
 	fork := func() func(*replica.Context) error {
 		l := t.newLane()
 		if rounds {
-			l.rounder = new(rounder)
+			l.rounder = &rounder{scratch: scratch}
 		}
 		return l.compute
 	}

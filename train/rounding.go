@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/lockstep/lockstep/internal/compute/kernel"
 	"github.com/lockstep/lockstep/internal/compute/vector"
@@ -21,8 +22,30 @@ const roundingGrain = 1 << 14
 // A tape finishes one gradient before it begins the next, so the scratch is only as large as the largest weight.
 type rounder struct {
 	context *replica.Context
-	scratch []float32
+	scratch *scratchPool
 	open    openGradient
+}
+
+// A scratchPool lends memory for one gradient at a time. Interleaved replicas pause between gradients, so they share it.
+type scratchPool struct {
+	mu   sync.Mutex
+	free [][]float32
+}
+
+func (p *scratchPool) take(length int) []float32 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var scratch []float32
+	if last := len(p.free) - 1; last >= 0 {
+		scratch, p.free = p.free[last], p.free[:last]
+	}
+	return kernel.Grow(&scratch, length)
+}
+
+func (p *scratchPool) giveBack(scratch []float32) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.free = append(p.free, scratch[:cap(scratch)])
 }
 
 // An openGradient is one that the tape is writing.
@@ -47,7 +70,7 @@ func (r *rounder) Accumulator(name string, dtype tensor.DType, dims ...int) (acc
 	if err != nil {
 		return tensor.Tensor{}, false, err
 	}
-	r.open = openGradient{name: name, exact: kernel.Grow(&r.scratch, result.Len()), result: bitsOf(result), add: add}
+	r.open = openGradient{name: name, exact: r.scratch.take(result.Len()), result: bitsOf(result), add: add}
 	acc, err = tensor.FromSlice(r.open.exact)
 	if err == nil {
 		acc, err = acc.Reshape(dims...)
@@ -63,6 +86,7 @@ func (r *rounder) MarkFinal(name string) {
 			round = vector.AddAsBFloat16
 		}
 		convert(r.context.Engine, round, g.result, g.exact)
+		r.scratch.giveBack(g.exact)
 		r.open = openGradient{}
 	}
 	r.context.MarkFinal(name)

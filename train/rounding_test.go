@@ -220,7 +220,7 @@ func sendRounded(t *testing.T, gradients ...float32) error {
 	t.Helper()
 	job := store.Job{Replicas: len(gradients), Steps: 1}
 	_, err := replica.Simulate(t.Context(), replica.Simulation{Job: job}, func(replica.Spec) (replica.Program, error) {
-		var sink rounder
+		sink := rounder{scratch: new(scratchPool)}
 		return replica.Program{Compute: func(c *replica.Context) error {
 			sink.begin(c)
 			var tape nn.Tape
@@ -239,4 +239,28 @@ func TestARoundedGradientThatIsNotFiniteIsNamed(t *testing.T) {
 	}
 	// This sum is finite as a float32.
 	assert.EqualError(t, sendRounded(t, largest, 0x1p119), fmt.Sprintf(`step 1: the Sum of "w" over %v is not finite`, tree.Root(2)))
+}
+
+func TestRoundersThatTakeTurnsShareTheirScratch(t *testing.T) {
+	scratch, starts := new(scratchPool), map[*float32]bool{}
+	job := store.Job{Replicas: 4, Steps: 1}
+	_, err := replica.Simulate(t.Context(), replica.Simulation{Job: job}, func(replica.Spec) (replica.Program, error) {
+		return replica.Program{Compute: func(c *replica.Context) error {
+			sink := rounder{scratch: scratch}
+			sink.begin(c)
+			for _, length := range []int{1000, 10} {
+				name := fmt.Sprint("w", length)
+				acc, _, err := sink.Accumulator(name, tensor.Float32, length)
+				if err != nil {
+					return err
+				}
+				clear(floatsIn(acc))
+				starts[&floatsIn(acc)[0]] = true
+				sink.MarkFinal(name)
+			}
+			return nil
+		}}, nil
+	})
+	require.NoError(t, err)
+	assert.Len(t, starts, 1)
 }

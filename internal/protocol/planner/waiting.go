@@ -69,14 +69,6 @@ func (p *Planner) Role(id WorkerID) string {
 	}
 }
 
-// WhySpare says why a worker is a spare. It is empty for any other, and for a spare that has not been judged yet.
-func (p *Planner) WhySpare(id WorkerID) string {
-	if w := p.workers.byID[id]; w != nil {
-		return w.standby.reason.text
-	}
-	return ""
-}
-
 // LacksWorkers reports whether the run cannot go on until a worker comes.
 func (p *Planner) LacksWorkers() bool {
 	return p.phase == restoring && p.checkpoints.upload == nil && len(p.workers.all) < p.workersNeeded()

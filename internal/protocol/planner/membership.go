@@ -116,7 +116,7 @@ func (p *Planner) remove(w *worker) {
 
 // demote makes a spare of a member.
 func (p *Planner) demote(w *worker, why reason) {
-	w.standby.reason = why
+	w.standby.reason, w.standby.link = why, p.linkBurden(w)
 	p.send(w, p.run.committed, protocol.Spare{Reason: why.text})
 	p.release(w, w.name+" has lost its copy of the state")
 }

@@ -17,6 +17,9 @@ const (
 	maxTries    = 7
 )
 
+// A reason that rests on a link is given again once the link has changed by this factor, as its figures are then wrong.
+const linkChange = 2
+
 // cause is why a worker is a spare.
 type cause int
 
@@ -36,6 +39,7 @@ type reason struct {
 // standby is what a spare waits for.
 type standby struct {
 	reason  reason
+	link    time.Duration // its linkBurden when it was told the reason
 	retryAt time.Duration // when its links are measured again; 0 if they need not be
 	benched bool          // it may not join before then
 	tries   int
@@ -64,10 +68,17 @@ func (p *Planner) turnDown(w *worker, why reason) {
 	if w.standby.retryAt == 0 && why.cause != noRoom {
 		p.scheduleRetry(w)
 	}
-	if w.standby.reason.cause != why.cause {
-		w.standby.reason = why
+	told, link := w.standby.link, p.linkBurden(w)
+	if w.standby.reason.cause != why.cause || why.cause == slowExchange && max(told, link) > linkChange*min(told, link) {
+		w.standby.reason, w.standby.link = why, link
 		p.send(w, 0, protocol.Spare{Reason: why.text})
 	}
+}
+
+// linkBurden puts a link's rate and round trip in one figure, which does not vary with the rounds.
+func (p *Planner) linkBurden(w *worker) time.Duration {
+	burdens := cost.Job{Bytes: minProbeBytes}.BurdensOf(p.costOf(w))
+	return burdens.Latency + burdens.Transfer
 }
 
 func (p *Planner) retryGap(w *worker) time.Duration {

@@ -89,8 +89,8 @@ func (p *Planner) admitSpares() {
 		case canCatchUp || !w.isRemote():
 			p.admissions = append(p.admissions, admission{w, false})
 		default:
-			p.turnDown(w, reason{slowExchange, fmt.Sprintf("it could not catch up with the run: a step takes %s, and its total takes %s to reach the worker",
-				roughly(present), roughly(perTotal))})
+			p.turnDown(w, reason{slowExchange, fmt.Sprintf("it could not catch up with the run: a step takes %s, and its total takes %s to come from %s",
+				roughly(present), roughly(perTotal), source.name)})
 		}
 	}
 }

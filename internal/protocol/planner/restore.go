@@ -68,6 +68,9 @@ func (p *Planner) firstMembers() []*worker {
 	workers := p.candidates()
 	if len(workers) == 0 {
 		workers = slices.Clone(p.workers.all)
+	} else { // a worker with a better link than all of them may still be measuring their slow ones
+		best := slices.MinFunc(workers, byLinkToCoordinator)
+		workers = p.workers.where(func(w *worker) bool { return p.isCandidate(w) || w.mayJoin() && byLinkToCoordinator(w, best) < 0 })
 	}
 	if p.fastest.known {
 		return p.choose(workers)

@@ -46,11 +46,15 @@ type standby struct {
 	unread  bool // it has not yet read all that it was sent as a member
 }
 
+func (w *worker) mayJoin() bool { return w.isSpare() && !w.standby.benched && !w.standby.unread }
+
+func (p *Planner) isCandidate(w *worker) bool {
+	return w.mayJoin() && (w.isMeasured() || p.config.NoSpares)
+}
+
 // candidates returns the spares that could join now.
 func (p *Planner) candidates() []*worker {
-	return p.workers.where(func(w *worker) bool {
-		return w.isSpare() && (w.isMeasured() || p.config.NoSpares) && !w.standby.benched && !w.standby.unread
-	})
+	return p.workers.where(p.isCandidate)
 }
 
 // putAside makes a spare of a member that does the run no good, until its next try.

@@ -112,7 +112,7 @@ func (s *session) logRole(order protocol.Body) {
 		s.worker.logger.Info("this worker is a spare: " + spare.Reason)
 	} else if _, loads := order.(protocol.Load); loads && s.isSpare {
 		s.isSpare = false
-		s.worker.logger.Info("this worker is put to work again")
+		s.worker.logger.Info("this worker is tried again")
 	}
 }
 

@@ -40,7 +40,8 @@ type reason struct {
 type standby struct {
 	reason  reason
 	link    time.Duration // its linkBurden when it was told the reason
-	retryAt time.Duration // when its links are measured again; 0 if they need not be
+	waits   bool          // for its next try, when its links are measured again
+	since   time.Duration // when it began to
 	benched bool          // it may not join before then
 	tries   int
 	unread  bool // it has not yet read all that it was sent as a member
@@ -69,7 +70,7 @@ func (p *Planner) putAside(w *worker, why reason) {
 
 // turnDown leaves a spare a candidate, as its chances change with the run.
 func (p *Planner) turnDown(w *worker, why reason) {
-	if w.standby.retryAt == 0 && why.cause != noRoom {
+	if !w.standby.waits && why.cause != noRoom {
 		p.scheduleRetry(w)
 	}
 	told, link := w.standby.link, p.linkBurden(w)
@@ -85,19 +86,20 @@ func (p *Planner) linkBurden(w *worker) time.Duration {
 	return burdens.Latency + burdens.Transfer
 }
 
+// retryGap goes by the rounds as they are now, and not as they were while the worker slowed them.
 func (p *Planner) retryGap(w *worker) time.Duration {
 	return max(firstRetry, retryRounds*p.window.roundTime) << w.standby.tries
 }
 
 func (p *Planner) scheduleRetry(w *worker) {
-	w.standby.retryAt, w.standby.tries = p.now+p.retryGap(w), min(w.standby.tries+1, maxTries)
+	w.standby.waits, w.standby.since = true, p.now
 }
 
 // retrySpares gives spares another chance: those whose time has come, or else all.
 func (p *Planner) retrySpares(all bool) {
 	for _, w := range p.workers.all {
-		if s := &w.standby; w.isSpare() && s.retryAt > 0 && (all || p.now >= s.retryAt) {
-			s.retryAt, s.benched = 0, false
+		if s := &w.standby; w.isSpare() && s.waits && (all || p.now-s.since >= p.retryGap(w)) {
+			s.waits, s.benched, s.tries = false, false, min(s.tries+1, maxTries)
 			w.measureAgain()
 			p.admissionDue, p.prober.due = true, true
 		}

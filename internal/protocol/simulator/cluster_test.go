@@ -148,6 +148,12 @@ func TestAWorkerThatTurnsBadIsLetGoAndOneThatRecoversComesBack(t *testing.T) {
 	}
 }
 
+func TestTheSlowStepsThatAWorkerCausedDoNotPutOffItsNextTry(t *testing.T) {
+	history := simulate(t, languageJob(48, 12, usual, usual, turning(usual, 3*time.Second, turning(narrow, 20*time.Second, usual))))
+	require.NotEmpty(t, history.Spares)
+	assert.Len(t, lastShares(history), 3)
+}
+
 func TestACoordinatorBehindASlowLinkCostsNoWorker(t *testing.T) {
 	cluster := languageJob(48, 4, usual, usual, usual, usual)
 	cluster.Coordinator = narrow.Link

@@ -54,8 +54,8 @@ func (w *world) startOn(m Machine) {
 	if m.Local {
 		k.host = &c.host
 	}
-	if m.Later != nil {
-		w.after(max(m.ChangesAt-w.now, 0), func() { k.host.Link, k.slowness = m.Later.Link, m.Later.Slowness })
+	for now := m; now.Later != nil; now = *now.Later {
+		w.after(max(now.ChangesAt-w.now, 0), func() { k.host.Link, k.slowness = now.Later.Link, now.Later.Slowness })
 	}
 	if w.options.WrapWorker != nil {
 		k.machine = w.options.WrapWorker(k.machine)

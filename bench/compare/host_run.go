@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -111,6 +113,10 @@ func (r *hostRun) run(job []string, dir string) error {
 	t := &r.timeline
 	t.coordinatorMiB = coordinator.lifetimePeakMiB()
 	if t.stateBytes, err = checkpointSize(dir); err != nil {
+		return err
+	}
+	status, err := command{args: []string{r.binary, "status", dir, "--json"}}.output()
+	if err = cmp.Or(err, json.Unmarshal(status, &t.status)); err != nil {
 		return err
 	}
 	if t.sharedSteps == 0 {

@@ -5,7 +5,6 @@ import (
 	"log"
 	"runtime"
 	"slices"
-	"strings"
 )
 
 const sharedStepsFigure = "shared steps"
@@ -20,7 +19,7 @@ func machinesSuite(b *bench) error {
 	figures := newTable("", nil, nil)
 	defer b.printMachines(cases, figures) // also after a failure, as the figures so far took minutes
 	for round := range b.rounds {
-		r := &machinesRound{bench: b, alone: map[string]timeline{}, ddpSpeeds: map[string]float64{}, quotas: map[float64]float64{}}
+		r := &machinesRound{bench: b, ddpSpeeds: map[string]float64{}, quotas: map[float64]float64{}}
 		for _, c := range cases {
 			log.Printf("machines, %s, round %d", c.name, round+1)
 			if err := r.measure(c, figures); err != nil {
@@ -31,25 +30,24 @@ func machinesSuite(b *bench) error {
 	return nil
 }
 
-// A machinesRound makes each run that cases are compared with only once. The keys are those runs' arguments.
+// A machinesRound runs DDP once for each of its command lines, and finds each quota once.
 type machinesRound struct {
 	*bench
-	alone     map[string]timeline
 	ddpSpeeds map[string]float64
 	quotas    map[float64]float64 // in cores, by the speed that they give
 }
 
-func (r *machinesRound) measure(c machinesCase, figures table) error {
-	alone, err := r.runAlone(c.job)
-	if err != nil {
-		return fmt.Errorf("on one worker: %w", err)
-	}
+func (r *machinesRound) measure(c machinesCase, figures table) (err error) {
 	c.layout.workers = slices.Clone(c.layout.workers)
 	for i := range c.layout.workers {
 		w := &c.layout.workers[i]
 		if w.cores, err = r.quotaFor(w.speed, c.job); err != nil {
 			return err
 		}
+	}
+	alone, err := r.runOnHosts(c.job.arguments(), equalHosts(1)) // just before the other run, as a shared machine's speed drifts
+	if err != nil {
+		return fmt.Errorf("on one worker: %w", err)
 	}
 	together, err := r.runOnHosts(c.job.arguments(), c.layout)
 	if err != nil {
@@ -67,16 +65,6 @@ func (r *machinesRound) measure(c machinesCase, figures table) error {
 	}
 	figures.add(c.name, sharedStepsFigure, 100*float64(together.sharedSteps)/float64(len(together.stepEnds)))
 	return nil
-}
-
-func (r *machinesRound) runAlone(job hostJob) (alone timeline, err error) {
-	key := strings.Join(job.arguments(), " ")
-	alone, known := r.alone[key]
-	if !known {
-		alone, err = r.runOnHosts(job.arguments(), equalHosts(1))
-		r.alone[key] = alone
-	}
-	return alone, err
 }
 
 // quotaFor corrects a quota once, since a process that is paused also loses what it had in the caches.

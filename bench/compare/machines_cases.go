@@ -67,10 +67,10 @@ func machinesCases() []machinesCase {
 		four      = hostLayout{workers: make([]hostWorker, 4), coordinatorApart: true}
 	)
 	cases := []machinesCase{
-		{"two-hosts-language-48", large, two, []measure{speedOverOne(0, 1.7, 1.9), separateRuns(large)}},
-		{"two-hosts-language-12", language, two, []measure{speedOverDDP(ddp, 1.05, 1.25), speedOverOne(0, 0, 0)}},
-		{"two-hosts-language-12-bfloat16", languageOnHosts(ownBatch, ownSteps, "gradient_dtype=bfloat16"), two, []measure{speedOverDDP(ddp, 0, 0), speedOverOne(0, 0, 0)}},
-		{"two-hosts-image-512", image, two, []measure{speedOverOne(0, 1.65, 1.9), separateRuns(image)}},
+		{"two-hosts-language-48", large, two, []measure{speedOverOne(0, 1.7, 1.9), separateRuns(large), exchanging}},
+		{"two-hosts-language-12", language, two, []measure{speedOverDDP(ddp, 1.05, 1.25), speedOverOne(0, 0, 0), exchanging}},
+		{"two-hosts-language-12-bfloat16", languageOnHosts(ownBatch, ownSteps, "gradient_dtype=bfloat16"), two, []measure{speedOverDDP(ddp, 0, 0), speedOverOne(0, 0, 0), exchanging}},
+		{"two-hosts-image-512", image, two, []measure{speedOverOne(0, 1.65, 1.9), separateRuns(image), exchanging}},
 	}
 	for _, added := range []struct {
 		name      string
@@ -93,7 +93,7 @@ func machinesCases() []machinesCase {
 		}
 		atStart := adding("-at-start", 0)
 		if added.worker.speed > 0 {
-			atStart.measures = append(atStart.measures, ownSpeed(added.job, added.worker))
+			atStart.measures = append(atStart.measures, ownSpeed(added.job, added.worker), exchanging)
 		}
 		cases = append(cases, atStart, adding("-mid-run", added.job.steps/10))
 	}

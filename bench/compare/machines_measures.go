@@ -63,6 +63,9 @@ func speedOverDDP(script []string, must, aim float64) measure {
 }
 
 var (
+	exchanging = measure{"The part of a step that is not the slower worker's computing", "%.0f%%", 0, 0, func(_ *machinesRound, _, t timeline) (float64, error) {
+		return 100 * t.status.Exchanging / t.status.Step, nil
+	}}
 	copiesToCoordinator = measure{"Copies that the coordinator receives for a checkpoint", "%.2f", 1.1, 1, func(_ *machinesRound, _, t timeline) (float64, error) {
 		if t.checkpoints < 2 {
 			return 0, errors.New("the run took no checkpoint before its last: give it more steps")

@@ -8,6 +8,10 @@ type timeline struct {
 	sharedSteps int       // how many all the workers computed
 	checkpoints int
 	done        event
+	status      struct { // of the last steps
+		Step       float64 `json:"step_s"`
+		Exchanging float64 `json:"exchanging_s"`
+	}
 
 	stateBytes, coordinatorMiB float64
 	// These are bytes at an interface. The coordinator's count ends with the first checkpoint.

@@ -21,8 +21,8 @@ const (
 	parameters       = 134_515_008
 	tokensPerReplica = 1024
 	cores            = 16
-	coreReplicaTime  = 14_400 * ms
-	applyTime        = 250 * ms
+	coreReplicaTime  = 10_200 * ms
+	applyTime        = 120 * ms
 )
 
 // efficiency is the cluster's speed over that of as many lone machines.

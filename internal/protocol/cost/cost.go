@@ -78,7 +78,7 @@ func (w Worker) isRemote() bool { return w.ToCoordinator.Rate > 0 }
 
 // busy is the seconds from a commit until w has computed so many replicas of the next round.
 func (w Worker) busy(replicas float64) float64 {
-	return w.Apply.Seconds() + replicas*w.Replica.Seconds()
+	return w.Apply.Seconds() + float64(replicas*w.Replica.Seconds())
 }
 
 // A host is a worker with its part in a plan.
@@ -93,10 +93,12 @@ type host struct {
 func (h host) interleaved() int { return min(max(h.Interleave, 1), h.lastNode) }
 
 // lastStart is when the shards of its last node begin to leave.
-func (h host) lastStart() float64 { return h.busy(float64(h.share) - overlap*float64(h.interleaved())) }
+func (h host) lastStart() float64 {
+	return h.busy(float64(h.share) - float64(overlap*float64(h.interleaved())))
+}
 
 // lastSent is the totals that it sends after the last node of all has begun to leave.
-func (h host) lastSent(hosts int) float64 { return 1 + float64(hosts-2)*h.owned }
+func (h host) lastSent(hosts int) float64 { return 1 + float64(float64(hosts-2)*h.owned) }
 
 // Estimate fills in a plan's times.
 func (j Job) Estimate(workers []Worker, plan Plan) Plan {
@@ -144,7 +146,7 @@ func (j Job) hostsOf(workers []Worker, plan Plan) []host {
 func (j Job) throughCoordinator(hosts []host) float64 {
 	var slowest, all, best float64
 	for _, h := range hosts {
-		if bytes := float64(h.nodes+1) * float64(j.Bytes); h.isRemote() {
+		if bytes := float64(float64(h.nodes+1) * float64(j.Bytes)); h.isRemote() {
 			slowest, all, best = max(slowest, bytes/h.ToCoordinator.Rate), all+bytes, max(best, h.ToCoordinator.Rate)
 		}
 	}
@@ -161,9 +163,9 @@ func (j Job) allReduceEnd(hosts []host) float64 {
 	}
 	for i, h := range hosts {
 		nodes, perTotal := float64(h.nodes), float64(j.Bytes)/rates[i]
-		sent, received := nodes*(1-h.owned)+others*h.owned, (allNodes-nodes)*h.owned+1-h.owned
+		sent, received := float64(nodes*(1-h.owned))+float64(others*h.owned), float64((allNodes-nodes)*h.owned)+1-h.owned
 		firstStart := min(h.busy(float64(h.firstNode)-overlap), h.lastStart())
-		end = max(end, firstStart+max(sent, received)*perTotal, lastStart+h.lastSent(len(hosts))*perTotal)
+		end = max(end, firstStart+float64(max(sent, received)*perTotal), lastStart+float64(h.lastSent(len(hosts))*perTotal))
 		end, hops = max(end, h.busy(float64(h.share))), max(hops, h.ToPeers.RoundTrip.Seconds()) // the scatter, and then the gather
 	}
 	return end + hops

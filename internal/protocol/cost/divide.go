@@ -111,7 +111,7 @@ func (j Job) withOwners(workers []Worker, plan Plan) Plan {
 func bisect(high float64, holds func(float64) bool) (below, above float64) {
 	above = high
 	for range bisections {
-		if middle := (below + above) / 2; holds(middle) {
+		if middle := float64((below + above) / 2); holds(middle) {
 			above = middle
 		} else {
 			below = middle

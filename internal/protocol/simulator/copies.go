@@ -230,7 +230,7 @@ func (k *worker) measureLink(order protocol.MeasureLink) {
 			report.Failure = "no answer"
 		}
 	}
-	report.Link = protocol.Link{RoundTrip: 2 * latencyBetween(k.host, other), Rate: min(k.host.Rate, other.Rate) * (0.8 + 0.4*w.random.Float64())}
+	report.Link = protocol.Link{RoundTrip: 2 * latencyBetween(k.host, other), Rate: min(k.host.Rate, other.Rate) * (0.8 + float64(0.4*w.random.Float64()))}
 	if k.host == other {
 		report.Link = protocol.Link{RoundTrip: 50 * time.Microsecond, Rate: 1e9, SameHost: true}
 	}

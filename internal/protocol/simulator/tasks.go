@@ -9,7 +9,7 @@ import (
 
 // timeFor is how long this worker takes over something, give or take a tenth.
 func (k *worker) timeFor(usual time.Duration) time.Duration {
-	return time.Duration(float64(usual)*k.slowness*(0.9+0.2*k.world.random.Float64())) + 1
+	return time.Duration(float64(usual)*k.slowness*(0.9+float64(0.2*k.world.random.Float64()))) + 1
 }
 
 func (k *worker) run(task workerstate.Run) {

@@ -194,7 +194,7 @@ func (n namespace) startCoordinator() *pod {
 	n.T.Helper()
 	p := n.schedule("coordinator")
 	p.publish()
-	p.start("--json")
+	p.start("--json", "--no-spares") // the job is too light to gain from a second pod
 	_, err := unix.FcntlInt(p.Pipe.Fd(), unix.F_SETPIPE_SZ, os.Getpagesize())
 	require.NoError(n.T, err)
 	p.Next("listening")

@@ -54,10 +54,11 @@ func (p *Planner) divideAmong(workers []*worker) cost.Plan {
 
 // bestPlan may leave workers out, of which the first are preferred.
 func (p *Planner) bestPlan(job cost.Job, workers []*worker, margin cost.Margin) cost.Plan {
+	costs := p.costs(workers)
 	if p.config.NoSpares {
-		return p.divideAmong(workers)
+		return job.Estimate(costs, p.divideAmong(workers))
 	}
-	return job.Choose(p.costs(workers), margin)
+	return job.Choose(costs, margin)
 }
 
 func (d *division) isFor(workers []*worker) bool { return d != nil && slices.Equal(d.workers, workers) }

@@ -94,7 +94,7 @@ func (p *Planner) reviewDivision() {
 		// Where the rounds are quicker than the model says, that may be true of some links and not of others.
 		return margin.Beats(plan.Time, standing.Time) && (len(plan.Hosts) == len(team) || margin.Beats(plan.Time, measured))
 	}
-	best, proposal := job.Estimate(costs, p.bestPlan(job, team, measuredMargin)), standing
+	best, proposal := p.bestPlan(job, team, measuredMargin), standing
 	if w.proposal != nil {
 		proposal, w.proposal = job.Estimate(costs, *w.proposal), nil
 	}

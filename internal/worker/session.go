@@ -100,17 +100,17 @@ func (s *session) receiveOrder() error {
 		s.farewell = body
 		s.client.Link.End(io.EOF)
 	default:
-		s.logRole(body)
+		s.logRole(order)
 		s.post(workerstate.Order{Message: order})
 	}
 	return err
 }
 
-func (s *session) logRole(order protocol.Body) {
-	if spare, _ := order.(protocol.Spare); spare.Reason != "" {
+func (s *session) logRole(order protocol.Message) {
+	if spare, _ := order.Body.(protocol.Spare); spare.Reason != "" {
 		s.isSpare = true
 		s.worker.logger.Info("this worker is a spare: " + spare.Reason)
-	} else if _, loads := order.(protocol.Load); loads && s.isSpare {
+	} else if _, loads := order.Body.(protocol.Load); loads && s.isSpare && order.Stamp != (protocol.Stamp{}) { // a trial's has none
 		s.isSpare = false
 		s.worker.logger.Info("this worker is tried again")
 	}

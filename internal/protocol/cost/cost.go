@@ -40,6 +40,7 @@ type Worker struct {
 type Job struct {
 	Replicas int
 	Bytes    int           // of a total
+	Upload   int           // each round's part of the bytes of the last checkpoint, which the run must wait for
 	Overhead time.Duration // that the model misses, in any round of several workers with a link between them
 }
 

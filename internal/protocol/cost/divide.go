@@ -86,7 +86,7 @@ func (j Job) balance(workers []Worker, hosts []int, block int) Plan {
 func (j Job) withOwners(workers []Worker, plan Plan) Plan {
 	rates := peerRates(j.hostsOf(workers, plan))
 	best := slices.Max(rates)
-	if len(rates) <= 2 || slices.Min(rates) >= best/2 { // links that are alike measure that far apart
+	if len(rates) <= 2 || slices.Min(rates) >= best/linkClass {
 		return plan
 	}
 	extra := func(totals, rate float64) float64 { return max(totals*rate/best-1, 0) }

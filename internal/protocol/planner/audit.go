@@ -24,7 +24,7 @@ type audits struct {
 	replica    int
 	started    time.Duration
 	comparison comparison
-	scale      float64 // from the time that its replica takes to that of a usual one
+	scale      float64 // from the time of its replica, which has no lanes, to that of a usual one
 }
 
 func (w *worker) awaitsAudit() bool { return w.isPrompt() && !w.audited }

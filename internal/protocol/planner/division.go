@@ -49,7 +49,7 @@ func (p *Planner) divideAmong(workers []*worker) cost.Plan {
 	for i := range hosts {
 		hosts[i] = i
 	}
-	return p.job().Divide(p.costs(workers), hosts, measuredMargin)
+	return p.job().Divide(p.levelledCosts(workers), hosts, measuredMargin)
 }
 
 // bestPlan may leave workers out, of which the first are preferred.

@@ -48,7 +48,7 @@ func (p *Planner) isHeld() bool {
 		w.keepsUp = w.keepsUp && !w.loading
 	}
 	p.hold, p.round.started, p.checkState = hold{}, p.now, true
-	if slices.ContainsFunc(p.workers.all, (*worker).isOnTrial) {
+	if slices.ContainsFunc(p.workers.all, (*worker).awaitsVerdict) {
 		p.screen()
 	}
 	return false

@@ -18,6 +18,8 @@ const (
 	// It is given up after minPatience, and patienceFactor times what its copy and one round should take.
 	minPatience    = 10 * time.Second
 	patienceFactor = 10
+	// The run waits for a copy only if it should gain this many times the wait, as the gain is an estimate.
+	waitFactor = 2
 	// A member feeds one joiner at a time, or as many as have this much state between them.
 	sharedFeedBytes = 16 << 20
 	// minTotalBytes is what even an empty total takes in a queue.
@@ -64,7 +66,7 @@ func (p *Planner) admitSpares() {
 	if p.retrySpares(false); !p.admissionDue {
 		return
 	}
-	candidates, members := p.candidates(), p.seniorsFirst()
+	candidates, members := slices.DeleteFunc(p.candidates(), (*worker).isOnTrial), p.seniorsFirst()
 	if p.noteFastest(); !p.fastest.known && !p.config.NoSpares && slices.ContainsFunc(candidates, (*worker).isRemote) {
 		return // a link is slow or fast only beside a step
 	}
@@ -72,21 +74,24 @@ func (p *Planner) admitSpares() {
 		return
 	}
 	kept := p.choose(slices.Concat(members, candidates))
+	if p.admissionDue = p.timeSpares(candidates, kept); p.admissionDue { // the choice rested on hopes
+		return
+	}
 	present := p.divideAmong(members).Time
-	hoped := p.divideAmong(kept).Time
-	saved := (present - hoped).Seconds() * float64(p.config.Steps-p.run.step)
+	expected := p.divideAmong(kept).Time
+	saved := (present - expected).Seconds() * float64(p.config.Steps-p.run.step)
 	source := slices.MinFunc(members, byLinkToCoordinator)
 	for _, w := range candidates {
 		perTotal := p.transferTime(p.window.bytes, source, w) + p.fastest.apply
 		canCatchUp := perTotal <= time.Duration(catchUpShare*float64(max(present, p.window.roundTime)))
-		repaysWait := estimatedMargin.Beats(hoped, present) && saved > p.transferTime(p.stateBytes, source, w).Seconds()
-		mayWait := !w.joining.waitedFor && (repaysWait || !w.isRemote())
+		wait := p.transferTime(p.stateBytes, source, w)
+		mayWait := !w.joining.waitedFor && (wait == 0 || estimatedMargin.Beats(expected, present) && saved > waitFactor*wait.Seconds())
 		switch {
 		case !slices.Contains(kept, w):
 			p.turnDown(w, p.explain(p.job(), w, kept))
 		case p.waitsForEveryone() || mayWait && (!canCatchUp || w.joining.fellBehind):
 			p.admissions = append(p.admissions, admission{w, true})
-		case canCatchUp || !w.isRemote():
+		case canCatchUp || wait == 0:
 			p.admissions = append(p.admissions, admission{w, false})
 		default:
 			p.turnDown(w, reason{slowExchange, fmt.Sprintf("it could not catch up with the run: a step takes %s, and its total takes %s to come from %s",
@@ -135,7 +140,7 @@ func (p *Planner) startFeed(a admission, source *worker) {
 		id: load.Copy, source: source, deadline: p.now + minPatience + patienceFactor*expected,
 		relayed: w.joining.failedCopies > 0 || w.isIsolated() || source.isIsolated(),
 	}
-	if p.startTrial(w); w.feed.relayed {
+	if w.feed.relayed {
 		load.From = ""
 		p.do(Relay{Copy: load.Copy})
 	}

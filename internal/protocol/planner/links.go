@@ -49,6 +49,9 @@ func (w *worker) isMeasured() bool { return w.links.next == measured }
 func (w *worker) isIsolated() bool { return w.links.isolation != "" }
 func (w *worker) isRemote() bool   { return !w.links.local }
 
+// hasKnownLink is true once its link to the coordinator is measured. Until then that link seems to cost nothing.
+func (w *worker) hasKnownLink() bool { return w.links.next > toCoordinator }
+
 func (w *worker) measureAgain() {
 	if w.isRemote() && w.isMeasured() {
 		w.links.next, w.links.unreached = toCoordinator, nil
@@ -112,7 +115,7 @@ func (p *Planner) askToMeasure(w *worker) bool {
 
 func (p *Planner) partnerOf(w *worker) *worker {
 	others := p.workers.where(func(other *worker) bool {
-		return other != w && other.links.next > toCoordinator && !slices.Contains(w.links.unreached, other)
+		return other != w && other.hasKnownLink() && !slices.Contains(w.links.unreached, other)
 	})
 	if len(others) == 0 {
 		return nil

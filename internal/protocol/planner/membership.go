@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -36,7 +35,7 @@ func (p *Planner) admit(e Joined) {
 
 // makeMember notes that w is being sent the committed state.
 func (p *Planner) makeMember(w *worker) {
-	w.role, w.since, w.loading, w.keepsUp, w.probe, w.group = member, p.now, true, false, probe{}, nil
+	w.role, w.since, w.loading, w.keepsUp, w.probe, w.group, w.trial = member, p.now, true, false, probe{}, nil, nil
 	w.sent, w.applied, w.standby = p.run.committed, p.run.committed, standby{tries: w.standby.tries}
 }
 
@@ -124,8 +123,7 @@ func (p *Planner) demote(w *worker, why reason) {
 // release ends all that depends on a worker's being a member.
 func (p *Planner) release(w *worker, why string) {
 	hadWork := len(w.nodes) > 0
-	w.lastReplica = cmp.Or(w.speed.replica, w.lastReplica)
-	w.role, w.speed, w.trial, p.admissionDue = spare, speed{}, nil, true
+	w.role, w.trial, w.speed.replicas, w.speed.applies, p.admissionDue = spare, nil, samples{}, samples{}, true
 	if w.cancelAssignment(); hadWork {
 		p.round.unassigned, p.round.reassigned = why, true
 		p.fallBack(why)

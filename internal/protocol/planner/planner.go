@@ -143,8 +143,13 @@ func (p *Planner) handleReport(w *worker, m protocol.Message) {
 		p.copyFailed(w, body)
 	case protocol.Alive:
 		p.admissionDue, w.standby.unread = p.admissionDue || w.standby.unread, false
+	case protocol.Audited:
+		if w.isSpare() && w.isOnTrial() && m.Stamp == noStamp {
+			p.timeAudit(w, body)
+			p.finishTimings()
+		}
 	case protocol.Failed:
-		if w.isSpare() { // it was let go in the middle of a task, and takes no further order
+		if w.isSpare() || m.Stamp == noStamp { // the task no longer counts, but the worker takes no further order
 			p.refuse(w, body.Reason)
 		}
 	}

@@ -5,8 +5,12 @@ import (
 	"time"
 )
 
-// A run's first step waits this long for its workers' links to be measured, and a turn more for each worker. The others join later.
-const firstProbesTime = 500 * time.Millisecond
+const (
+	// Once one link is known, a run's first step waits this long for the other links, and a turn more for each worker. The rest join later.
+	otherProbesTime = 500 * time.Millisecond
+	// It waits this long if none is known.
+	firstProbeTime = 5 * time.Second
+)
 
 // restore starts an incarnation from the last checkpoint, once there are workers for it.
 func (p *Planner) restore() {
@@ -37,7 +41,7 @@ func (p *Planner) restore() {
 		p.makeMember(w)
 		w.trusted, w.keepsUp, restore.Members = true, true, append(restore.Members, w.id)
 		if areTried {
-			p.startTrial(w)
+			w.trial = &trial{}
 		}
 	}
 	if starts {
@@ -58,7 +62,10 @@ func (p *Planner) awaitsFirstLinks() bool {
 		return true
 	}
 	if p.startsBy == 0 {
-		p.startsBy = p.now + firstProbesTime + probeTurn*time.Duration(len(p.workers.all))
+		p.startsBy = p.now + firstProbeTime
+	}
+	if slices.ContainsFunc(p.workers.all, (*worker).hasKnownLink) {
+		p.startsBy = min(p.startsBy, p.now+otherProbesTime+probeTurn*time.Duration(len(p.workers.all)))
 	}
 	return p.now < p.startsBy
 }
@@ -66,11 +73,11 @@ func (p *Planner) awaitsFirstLinks() bool {
 // firstMembers falls back on any worker at all, since a slow run is better than none.
 func (p *Planner) firstMembers() []*worker {
 	workers := p.candidates()
-	if len(workers) == 0 {
-		workers = slices.Clone(p.workers.all)
-	} else { // a worker with a better link than all of them may still be measuring their slow ones
+	if len(workers) > 0 { // a worker with a better link than all of them may still be measuring their slow ones
 		best := slices.MinFunc(workers, byLinkToCoordinator)
 		workers = p.workers.where(func(w *worker) bool { return p.isCandidate(w) || w.mayJoin() && byLinkToCoordinator(w, best) < 0 })
+	} else if workers = p.workers.where((*worker).hasKnownLink); len(workers) == 0 {
+		workers = slices.Clone(p.workers.all)
 	}
 	if p.fastest.known {
 		return p.choose(workers)

@@ -136,7 +136,10 @@ func (p *Planner) change(job cost.Job, team []*worker, plan cost.Plan, measured 
 		d.plan.Hosts = append(d.plan.Hosts, slices.Index(d.workers, host))
 	}
 	p.adopt(d)
-	p.window.changes, p.window.roundTime = min(p.window.changes+1, maxChanges), plan.Time
+	// A worker that is let go waits ever longer by itself, and a longer window would only make its next try dearer.
+	if p.window.roundTime = plan.Time; len(d.workers) == len(team) {
+		p.window.changes = min(p.window.changes+1, maxChanges)
+	}
 	p.do(Replanned{Reason: fmt.Sprintf("%s in place of %s, with shares of %v on %s", roughly(plan.Time), roughly(measured), plan.Shares, names(d.hosts))})
 }
 

@@ -30,13 +30,12 @@ type worker struct {
 	audited bool
 
 	speed         speed
-	lastReplica   time.Duration // its speed when it was last a member
-	interleave    int           // the most replicas that it can have under way at once; 0 if unknown
+	interleave    int // the most replicas that it can have under way at once; 0 if unknown
 	links         links
 	standby       standby
 	joining       joining
 	feed          *feed  // set while it has a feed to read
-	trial         *trial // set until it has been judged worth having
+	trial         *trial // set while it is timed, and for a first member until it has been judged worth having
 	failedUploads int    // in a row
 
 	nodes    []tree.Range // assigned in this round, less those whose partials have arrived

@@ -24,7 +24,7 @@ var update = flag.Bool("update", false, "rewrite the actions in testdata")
 // and the indented lines under an event are the actions that it must cause:
 //
 //	start replicas=N [min-workers=N] [checkpoint-step=N] [checkpoint-every=1s] [audit] [in-process]
-//	WORKER ready [bytes=N] [remote] | lost | failed
+//	WORKER ready [bytes=N] [remote] | lost | failed [in-trial]
 //	WORKER measured [round-trip=1ms] [mbit=N] [failed]
 //	WORKER computed | reduced | troubled round=N [bytes=N]
 //	WORKER progresses
@@ -33,6 +33,7 @@ var update = flag.Bool("update", false, "rewrite the actions in testdata")
 //	WORKER sent round=N replicas=0-3 [bytes=N]
 //	WORKER applied round=N [step=N] [again | last] [replica=1ms] [apply=1ms]
 //	WORKER audited | hashed round=N [weights=N] [took=1ms] [bytes=N]
+//	WORKER timed [took=1ms]
 //	WORKER snapshotted round=N copy=N | dropped copy=N
 //	uploaded copy=N [weights=N] | broken copy=N
 //	wait 1s | saved | interrupt | status
@@ -151,6 +152,8 @@ func (s *story) workerEvent(name, verb string) planner.Event {
 	stamp := protocol.Stamp{Incarnation: s.incarnation, Round: int64(s.number("round", 0))}
 	if s.has("old") {
 		stamp.Incarnation = s.oldIncarnation
+	} else if verb == "timed" || s.has("in-trial") {
+		stamp = protocol.Stamp{}
 	}
 	return planner.Report{Worker: id, Message: protocol.Message{Stamp: stamp, Body: s.report(name, verb), Payload: payload{name, s.number("bytes", 0)}}}
 }
@@ -189,7 +192,7 @@ func (s *story) report(name, verb string) protocol.Body {
 		}
 	case "alive":
 		return protocol.Alive{}
-	case "audited":
+	case "audited", "timed":
 		return protocol.Audited{Step: step, Digest: s.digest(), Took: s.duration(s.value("took", "0")), Bytes: s.number("bytes", 0)}
 	case "hashed":
 		return protocol.State{Digest: s.digest()}
@@ -280,6 +283,9 @@ func (s *story) describeOrder(order protocol.Message) string {
 	case protocol.Probe:
 		return fmt.Sprint("give a sign of life in round ", order.Stamp.Round)
 	case protocol.Audit:
+		if order.Stamp == (protocol.Stamp{}) {
+			return fmt.Sprint("time replica ", o.Replica)
+		}
 		return fmt.Sprintf("audit replica %d of %s", o.Replica, s.round(order.Stamp))
 	case protocol.RequestState:
 		if o.Upload != 0 {
@@ -289,6 +295,9 @@ func (s *story) describeOrder(order protocol.Message) string {
 	case protocol.Feed:
 		return fmt.Sprintf("feed %s from %s on", s.nameCopy(o.Copy), s.round(order.Stamp)) + when(o.Relay, ", by way of the coordinator")
 	case protocol.Load:
+		if o.Copy == 0 {
+			return "load the first state"
+		}
 		return fmt.Sprintf("load %s from %s", s.nameCopy(o.Copy), cmp.Or(o.From, "the coordinator"))
 	case protocol.EndFeed:
 		return cmp.Or(when(o.Abandon, "abandon "), "end ") + s.nameCopy(o.Copy)

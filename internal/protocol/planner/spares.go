@@ -49,6 +49,8 @@ type standby struct {
 
 func (w *worker) mayJoin() bool { return w.isSpare() && !w.standby.benched && !w.standby.unread }
 
+func (w *worker) isRetried() bool { return w.standby.tries > 0 && !w.isInTeam() }
+
 func (p *Planner) isCandidate(w *worker) bool {
 	return w.mayJoin() && (w.isMeasured() || p.config.NoSpares)
 }
@@ -70,7 +72,7 @@ func (p *Planner) putAside(w *worker, why reason) {
 
 // turnDown leaves a spare a candidate, as its chances change with the run.
 func (p *Planner) turnDown(w *worker, why reason) {
-	if !w.standby.waits && why.cause != noRoom {
+	if !w.standby.waits && (why.cause != noRoom || w.speed.known) {
 		p.scheduleRetry(w)
 	}
 	told, link := w.standby.link, p.linkBurden(w)
@@ -100,6 +102,7 @@ func (p *Planner) retrySpares(all bool) {
 	for _, w := range p.workers.all {
 		if s := &w.standby; w.isSpare() && s.waits && (all || p.now-s.since >= p.retryGap(w)) {
 			s.waits, s.benched, s.tries = false, false, min(s.tries+1, maxTries)
+			w.speed = speed{}
 			w.measureAgain()
 			p.admissionDue, p.prober.due = true, true
 		}

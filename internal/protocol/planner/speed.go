@@ -39,8 +39,9 @@ func (s samples) mean() time.Duration {
 type speed struct {
 	replica, apply    time.Duration
 	known             bool
-	rough             bool    // it rests on a trial alone
-	replicas, applies samples // since it was last settled
+	rough             bool          // it rests on a trial alone
+	replicas, applies samples       // since it was last settled
+	audit             time.Duration // the last since then
 }
 
 func (s *speed) observe(report protocol.Applied) {
@@ -69,15 +70,19 @@ func (p *Planner) settleSpeeds() {
 	quickest, before, now := maxSample, 0.0, 0.0
 	for _, w := range members {
 		if s := w.speed; 4*s.replicas.count >= 3*most {
-			if quickest = min(quickest, s.replicas.mean()); s.known {
-				before, now = before+s.replica.Seconds(), now+s.replicas.mean().Seconds()
+			quickest = min(quickest, s.replicas.mean())
+			if last := cmp.Or(s.replica, s.audit); last > 0 {
+				before, now = before+last.Seconds(), now+s.replicas.mean().Seconds()
 			}
 		}
 	}
-	for _, w := range members {
+	for _, w := range p.workers.all {
 		if s := &w.speed; s.replicas.count >= minSamples {
+			audit := s.audit
 			*s = s.sampled()
-			s.replica = max(s.replica, quickest)
+			if s.replica = max(s.replica, quickest); audit > 0 {
+				p.audits.scale = float64(s.replica) / float64(audit)
+			}
 		} else if before > 0 {
 			s.replica = scaled(s.replica, now/before)
 		}
@@ -111,7 +116,9 @@ func (p *Planner) noteFastest() {
 	}
 }
 
-func (p *Planner) job() cost.Job { return cost.Job{Replicas: p.config.Replicas, Bytes: p.window.bytes} }
+func (p *Planner) job() cost.Job {
+	return cost.Job{Replicas: p.config.Replicas, Bytes: p.window.bytes, Upload: p.stateBytes / int(max(p.config.Steps-p.config.CheckpointStep, 1))}
+}
 
 // costs describes workers to the model.
 func (p *Planner) costs(workers []*worker) []cost.Worker {
@@ -122,12 +129,21 @@ func (p *Planner) costs(workers []*worker) []cost.Worker {
 	return costs
 }
 
+// levelledCosts takes workers for equals where only a trial says that they differ a little, so that equal machines begin with equal shares.
+func (p *Planner) levelledCosts(workers []*worker) []cost.Worker {
+	costs := p.costs(workers)
+	for i, w := range workers {
+		if own, fastest := costs[i].Replica, p.fastest.replica; w.speed.rough && max(own, fastest) < scaled(min(own, fastest), cost.SpeedClass) {
+			costs[i].Replica = fastest
+		}
+	}
+	return costs
+}
+
 func (p *Planner) costOf(w *worker) cost.Worker {
 	c := cost.Worker{Replica: w.speed.replica, Apply: w.speed.apply, Interleave: cmp.Or(w.interleave, p.fastest.interleave), Isolated: w.isIsolated()}
 	if !w.speed.known {
 		c.Replica, c.Apply = p.hopeFor(w), p.fastest.apply
-	} else if w.speed.rough && c.Replica < scaled(p.fastest.replica, cost.SpeedClass) {
-		c.Replica = p.fastest.replica
 	}
 	if w.isRemote() {
 		c.ToCoordinator, c.ToPeers = w.links.toCoordinator, better(w.links.toPeers, w.links.toCoordinator)
@@ -137,12 +153,8 @@ func (p *Planner) costOf(w *worker) cost.Worker {
 
 // hopeFor gives a worker that is not timed yet the benefit of the doubt, so that it gets its chance to be.
 func (p *Planner) hopeFor(w *worker) time.Duration {
-	switch {
-	case w.isInTeam():
+	if w.isInTeam() {
 		return p.fastest.replica
-	case w.lastReplica > 0:
-		return min(p.fastest.replica, w.lastReplica)
-	default:
-		return p.fastest.replica * time.Duration(p.fastest.threads) / time.Duration(max(w.threads, p.fastest.threads))
 	}
+	return p.fastest.replica * time.Duration(p.fastest.threads) / time.Duration(max(w.threads, p.fastest.threads))
 }

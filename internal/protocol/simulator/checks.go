@@ -115,7 +115,7 @@ func (c *coordinator) end(a planner.End) {
 	case planner.Broken, planner.HostsDied:
 		w.tally[c.checkReason(a.Reason)]++
 	}
-	w.over, w.history.CopiesReceived = true, float64(c.stateBytesReceived)/float64(w.stateBytes)
+	w.over, w.history.Closing, w.history.CopiesReceived = true, w.now-c.lastStep, float64(c.stateBytesReceived)/float64(w.stateBytes)
 }
 
 // checkReason checks that a run broke for a true reason, and names that reason.

@@ -43,7 +43,8 @@ type Cluster struct {
 // History is what a run did.
 type History struct {
 	Steps       []Step
-	Spares      []string // each as "w2: why"
+	Closing     time.Duration // from the last step until its checkpoint is saved
+	Spares      []string      // each as "w2: why"
 	Advice      []planner.Action
 	Checkpoints int
 	Feeds       int

@@ -167,8 +167,38 @@ func TestFasterWorkersTakeThePlaceOfSlowerOnes(t *testing.T) {
 	assert.Equal(t, map[string]int{"w1": 1, "w3": 1}, lastShares(history))
 
 	// These could never catch up over the first worker's link, so the run waits for one of them.
-	history = simulate(t, languageJob(48, 4, narrow, at(time.Second, usual), at(time.Second, usual)))
-	assert.Equal(t, map[string]int{"w2": 2, "w3": 2}, lastShares(history), history.Spares)
+	// That one stays for the other's sake, even if the first worker is faster than either.
+	for _, slowness := range []float64{1, 1.2} {
+		joiner := at(time.Second, simulator.Machine{Link: lan, Slowness: slowness})
+		cluster := languageJob(48, 4, narrow, joiner, joiner)
+		cluster.Steps = 1000
+		history = simulate(t, cluster)
+		assert.Equal(t, map[string]int{"w2": 2, "w3": 2}, lastShares(history), history.Spares)
+	}
+
+	// A spare is timed although every replica has a host.
+	history = simulate(t, languageJob(48, 2, halfSpeed, halfSpeed, at(time.Second, usual), at(time.Second, usual)))
+	assert.Equal(t, map[string]int{"w3": 1, "w4": 1}, lastShares(history), history.Spares)
+}
+
+func TestAWorkerThatIsOfNoUseCostsNoCopy(t *testing.T) {
+	for _, cluster := range []simulator.Cluster{
+		languageJob(12, 4, local, at(time.Second, crawling)),
+		languageJob(48, 4, narrow, at(time.Second, crawling), at(time.Second, crawling)),
+		languageJob(48, 2, usual, usual, at(time.Second, usual)),
+	} {
+		history := simulate(t, cluster)
+		assert.Zero(t, history.Feeds, history.Spares)
+		assert.NotEmpty(t, history.Spares)
+	}
+}
+
+func TestAShortRunStaysWhereItsLastCheckpointIsQuickToSave(t *testing.T) {
+	for steps, host := range map[int64]string{50: "w1", 2000: "w2"} {
+		cluster := languageJob(12, 4, simulator.Machine{Link: lan, Slowness: 1.5}, narrow)
+		cluster.Steps = steps
+		assert.Equal(t, map[string]int{host: 4}, lastShares(simulate(t, cluster)), "%d steps", steps)
+	}
 }
 
 func TestFastLinksOwnMoreShards(t *testing.T) {
@@ -233,13 +263,23 @@ func randomCluster(random *rand.Rand) simulator.Cluster {
 			Slowness: choose(1, 1, 1.3, 2, 10), JoinsAt: time.Duration(choose(0, 0, float64(i))) * time.Second,
 		})
 	}
-	// The first is near, or else the run might begin without it, and with no room left it would never be timed.
+	// The first is near, or else the run might begin without it.
 	cluster.Machines[0].Latency, cluster.Machines[0].Local = lan.Latency, random.IntN(2) == 0
 	return cluster
 }
 
+// settledTime is the seconds that a run takes at the pace of its second half, until its last checkpoint is saved.
+func settledTime(history simulator.History) float64 {
+	return (history.MeanStep(0.5)*time.Duration(len(history.Steps)) + history.Closing).Seconds()
+}
+
 func TestDivisionsSettleAndNeverLoseToOneMachine(t *testing.T) {
+	// Each of these needs one of the rules for a run's start, for waits or for retries.
+	chosen := []uint64{191, 379, 467, 535, 867, 1274, 1326, 1516, 1521, 1698, 1929, 1953, 2538, 3515, 3898, 3949}
 	for seed := range uint64(*seeds / 50) {
+		chosen = append(chosen, seed)
+	}
+	for _, seed := range chosen {
 		cluster := randomCluster(rand.New(rand.NewPCG(seed, 1)))
 		history, err := cluster.Simulate(seed, simulator.Options{})
 		require.NoError(t, err)
@@ -248,6 +288,6 @@ func TestDivisionsSettleAndNeverLoseToOneMachine(t *testing.T) {
 
 		// The first machine alone is what its owner had before the others came.
 		cluster.Machines = cluster.Machines[:1]
-		assert.Greater(t, speedUp(history, simulate(t, cluster), 0.5), 0.93, "seed %d: %v", seed, history.Spares)
+		assert.Greater(t, settledTime(simulate(t, cluster))/settledTime(history), 0.93, "seed %d: %v", seed, history.Spares)
 	}
 }

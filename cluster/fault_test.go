@@ -2,7 +2,6 @@ package cluster_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -41,20 +40,9 @@ func (h history) of(kind coordinator.EventKind) history {
 // survive runs 12 steps of 7 replicas, and checks that they end as if nothing had happened.
 func survive(t *testing.T, config cluster.Config, length int) history {
 	t.Helper()
-	return surviveWith(t, config, length, walk(length))
-}
-
-// surviveWith takes a program that gives walk's results. It also passes the events to config.OnEvent.
-func surviveWith(t *testing.T, config cluster.Config, length int, program replica.Factory) history {
-	t.Helper()
 	var events history
-	onEvent := config.OnEvent
-	config.Replicas, config.Steps, config.OnEvent = 7, 12, func(e coordinator.Event) {
-		if events.add(e); onEvent != nil {
-			onEvent(e)
-		}
-	}
-	result, err := cluster.Run(t.Context(), config, program)
+	config.Replicas, config.Steps, config.OnEvent = 7, 12, events.add
+	result, err := cluster.Run(t.Context(), config, walk(length))
 	require.NoError(t, err, "%d workers, %v", config.Workers, config.Faults)
 	assertCalm(t, config, walk(length), result)
 	return events
@@ -132,26 +120,7 @@ func TestAJoinerTakesOverTheRun(t *testing.T) {
 func TestWhenAllWorkersDieTheRunReturnsToItsCheckpoint(t *testing.T) {
 	eachLength(t, func(t *testing.T, length int) {
 		for _, every := range []time.Duration{time.Nanosecond, time.Hour} {
-			// Steps do not wait for a checkpoint, so these quick ones could all be over before the first is saved.
-			saved, noteSaved := context.WithCancel(t.Context())
-			config := cluster.Config{Workers: 3, Job: store.Job{CheckpointEvery: every}, Faults: []cluster.Fault{cluster.KillAllWorkers(8)}}
-			config.OnEvent = func(e coordinator.Event) {
-				if e.Kind == coordinator.Checkpoint {
-					noteSaved()
-				}
-			}
-			events := surviveWith(t, config, length, func(spec replica.Spec) (replica.Program, error) {
-				program, err := walk(length)(spec)
-				compute := program.Compute
-				program.Compute = func(c *replica.Context) error {
-					if c.Step == 7 && every != time.Hour {
-						<-saved.Done()
-					}
-					return compute(c)
-				}
-				return program, err
-			})
-			noteSaved()
+			events := survive(t, cluster.Config{Workers: 3, Job: store.Job{CheckpointEvery: every}, Faults: []cluster.Fault{cluster.KillAllWorkers(8)}}, length)
 			require.Len(t, events.of(coordinator.Resumed), 1)
 			from := events.of(coordinator.Resumed)[0].Step
 			assert.Equal(t, every == time.Hour, from == 0)

@@ -74,7 +74,8 @@ func (c *Coordinator) serve(ctx context.Context) (store.Result, error) {
 		coordinator: c, config: c.config, options: options, logger: c.config.Logger, run: c.run, buffers: &pool.Buffers{},
 		planner: planner.New(planner.Config{
 			Replicas: c.config.Job.Replicas, Steps: c.config.Job.Steps, MinWorkers: c.config.MinWorkers, Audit: !c.config.Job.SkipAudit,
-			CheckpointStep: c.start.Step, CheckpointEvery: c.config.Job.CheckpointEvery, NoSpares: options.NoSpares, InProcess: options.InProcess,
+			CheckpointStep: c.start.Step, CheckpointEvery: c.config.Job.CheckpointEvery,
+			NoSpares: options.NoSpares, InProcess: options.InProcess, AwaitUploads: options.AwaitUploads,
 			Seed: rand.Uint64(), //nolint:gosec // incarnations and copies need only differ
 		}),
 		welcome: protocol.Welcome{Job: job, Replicas: c.config.Job.Replicas}, epoch: time.Now(), interruption: c.interrupted,

@@ -13,11 +13,16 @@ import (
 func TestOnlyASpareSaysThatItIsTriedAgain(t *testing.T) {
 	var log strings.Builder
 	s := &session{worker: &worker{logger: slog.New(slog.NewTextHandler(&log, nil))}}
-	s.logRole(protocol.Load{})
+	load := protocol.Message{Stamp: protocol.Stamp{Incarnation: 1}, Body: protocol.Load{}}
+	s.logRole(load)
 	assert.Empty(t, log.String())
-	for _, order := range []protocol.Body{protocol.Spare{Reason: "it is slow"}, protocol.Load{}, protocol.Load{}} {
-		s.logRole(order)
-	}
+
+	s.logRole(protocol.Message{Body: protocol.Spare{Reason: "it is slow"}})
+	s.logRole(protocol.Message{Body: protocol.Load{}})
+	assert.NotContains(t, log.String(), "tried again", "it is only being timed")
+
+	s.logRole(load)
+	s.logRole(load)
 	assert.Equal(t, 1, strings.Count(log.String(), "this worker is a spare: it is slow"))
 	assert.Equal(t, 1, strings.Count(log.String(), "this worker is tried again"))
 }

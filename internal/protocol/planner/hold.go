@@ -7,12 +7,14 @@ import (
 
 // A hold keeps a round unassigned while new members load the state and are audited.
 // It serves at the start of a run, and for joiners that could not catch up with a run that moves.
+// It also serves for uploads, if those are awaited.
 type hold struct {
 	workers  []*worker
+	upload   *upload
 	deadline time.Duration // put off while their copies move
 }
 
-func (h *hold) isOn() bool { return len(h.workers) > 0 }
+func (h *hold) isOn() bool { return len(h.workers) > 0 || h.upload != nil }
 
 // waitsForEveryone means that no worker has a trial, and that there is a hold for each joiner.
 func (p *Planner) waitsForEveryone() bool { return p.config.InProcess || p.config.NoSpares }
@@ -35,13 +37,18 @@ func (p *Planner) isHeldFor(w *worker) bool {
 	return p.workers.has(w) && w.isMember() && slices.Contains(p.hold.workers, w) && (w.loading || !w.trusted || w.isOnTrial() && !w.isTimed())
 }
 
+func (p *Planner) isHeldForUpload() bool {
+	u := p.hold.upload
+	return u != nil && u == p.checkpoints.upload && !u.saving
+}
+
 // isHeld ends a hold that has served, or whose workers have stalled. Those may still catch up.
 func (p *Planner) isHeld() bool {
 	if !p.hold.isOn() {
 		return false
 	}
 	awaited := p.workers.where(p.isHeldFor)
-	if len(awaited) > 0 && p.now < p.hold.deadline {
+	if (len(awaited) > 0 || p.isHeldForUpload()) && p.now < p.hold.deadline {
 		return true
 	}
 	for _, w := range awaited {

@@ -148,7 +148,7 @@ func (p *Planner) startFeed(a admission, source *worker) {
 	p.send(w, p.run.committed, load)
 	if a.held {
 		w.keepsUp, w.joining.waitedFor = true, true
-		p.hold = hold{workers: append(p.hold.workers, w), deadline: p.now + max(stallTime, p.timeout())}
+		p.hold.workers, p.hold.deadline = append(p.hold.workers, w), p.now+max(stallTime, p.timeout())
 	}
 }
 

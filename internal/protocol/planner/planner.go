@@ -24,6 +24,8 @@ type Config struct {
 	NoSpares bool
 	// InProcess is for a test's cluster, whose faults are keyed to steps. No link is measured, and the run waits for each joiner.
 	InProcess bool
+	// AwaitUploads has the next step wait for a checkpoint's upload, so that a test's fault finds a checkpoint however quick the steps are.
+	AwaitUploads bool
 }
 
 // Never is the deadline of a planner that only an event can move.

@@ -61,11 +61,12 @@ func (p *Planner) awaitsFirstLinks() bool {
 	if p.config.NoSpares { // a probe would hold up the first exchange on a thin link
 		return true
 	}
-	if p.startsBy == 0 {
-		p.startsBy = p.now + firstProbeTime
-	}
+	patience := firstProbeTime
 	if slices.ContainsFunc(p.workers.all, (*worker).hasKnownLink) {
-		p.startsBy = min(p.startsBy, p.now+otherProbesTime+probeTurn*time.Duration(len(p.workers.all)))
+		patience = otherProbesTime
+	}
+	if due := p.now + patience + probeTurn*time.Duration(len(p.workers.all)); p.startsBy == 0 || due < p.startsBy {
+		p.startsBy = due
 	}
 	return p.now < p.startsBy
 }

@@ -134,7 +134,9 @@ func (p *Planner) commit() {
 // startCopies has snapshots taken between two steps. The next step does not wait for their copies.
 func (p *Planner) startCopies() {
 	if p.checkpointDue() {
-		p.startUpload()
+		if p.startUpload(); p.config.AwaitUploads {
+			p.hold.upload, p.hold.deadline = p.checkpoints.upload, p.now+minPatience
+		}
 	}
 	p.startFeeds()
 }

@@ -23,7 +23,7 @@ var update = flag.Bool("update", false, "rewrite the actions in testdata")
 // TestScenarios plays the stories in testdata. A line is a comment or an event,
 // and the indented lines under an event are the actions that it must cause:
 //
-//	start replicas=N [min-workers=N] [checkpoint-step=N] [checkpoint-every=1s] [audit] [in-process]
+//	start replicas=N [min-workers=N] [checkpoint-step=N] [checkpoint-every=1s] [audit] [in-process] [await-uploads]
 //	WORKER ready [bytes=N] [remote] | lost | failed [in-trial]
 //	WORKER measured [round-trip=1ms] [mbit=N] [failed]
 //	WORKER computed | reduced | troubled round=N [bytes=N]
@@ -94,6 +94,7 @@ func (s *story) playLine() []string {
 	case "start":
 		*s = story{t: s.t, planner: planner.New(planner.Config{
 			Replicas: s.number("replicas", 0), MinWorkers: s.number("min-workers", 0), Audit: s.has("audit"), InProcess: s.has("in-process"), Steps: 1000,
+			AwaitUploads:    s.has("await-uploads"),
 			CheckpointStep:  int64(s.number("checkpoint-step", 0)),
 			CheckpointEvery: s.duration(s.value("checkpoint-every", "0")),
 		})}

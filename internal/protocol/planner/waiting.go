@@ -11,7 +11,9 @@ func (p *Planner) Waiting() string {
 	case restoring:
 		return p.waitingForWorkers()
 	case computing:
-		if p.hold.isOn() {
+		if p.isHeldForUpload() {
+			return p.waitingForCheckpoint()
+		} else if p.hold.isOn() {
 			return fmt.Sprintf("%s to load the state after step %d and be audited", names(p.workers.where(p.isHeldFor)), p.run.step)
 		} else if p.round.group != nil {
 			return p.waitingForAllReduce()
@@ -20,15 +22,19 @@ func (p *Planner) Waiting() string {
 	case applying:
 		return "a worker to apply the total"
 	case closing, saving:
-		if u := p.checkpoints.upload; u != nil && !u.isWhole() {
-			return fmt.Sprintf("the state after step %d from %s", u.step, u.uploader.name)
-		} else if u != nil && !u.saving {
-			return fmt.Sprintf("the digest of the state after step %d from %s", u.step, names(slices.DeleteFunc(slices.Clone(u.comparison.awaited), func(w *worker) bool { return !p.owesDigest(w) })))
-		}
-		return fmt.Sprintf("the checkpoint of step %d to reach the disk", p.run.step)
+		return p.waitingForCheckpoint()
 	default:
 		return "nothing"
 	}
+}
+
+func (p *Planner) waitingForCheckpoint() string {
+	if u := p.checkpoints.upload; u != nil && !u.isWhole() {
+		return fmt.Sprintf("the state after step %d from %s", u.step, u.uploader.name)
+	} else if u != nil && !u.saving {
+		return fmt.Sprintf("the digest of the state after step %d from %s", u.step, names(slices.DeleteFunc(slices.Clone(u.comparison.awaited), func(w *worker) bool { return !p.owesDigest(w) })))
+	}
+	return fmt.Sprintf("the checkpoint of step %d to reach the disk", p.run.step)
 }
 
 func (p *Planner) waitingForAllReduce() string {

@@ -54,7 +54,7 @@ func newScenario(random *rand.Rand) scenario {
 		},
 		config: planner.Config{
 			Replicas: replicas, MinWorkers: pick(random, 0, workers), Audit: random.IntN(4) > 0, InProcess: random.IntN(8) == 0, NoSpares: random.IntN(6) == 0,
-			CheckpointEvery: pick(random, 0, 1, 30*ms, time.Second),
+			CheckpointEvery: pick(random, 0, 1, 30*ms, time.Second), AwaitUploads: random.IntN(8) == 0,
 		},
 		layers: 1, interleave: pick(random, 1, protocol.MaxInterleave), startSpread: pick(random, 0, 10*ms, time.Second),
 		bytes:   pick(random, 1<<10, 8<<20, 100<<20),

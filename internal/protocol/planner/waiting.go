@@ -11,20 +11,26 @@ func (p *Planner) Waiting() string {
 	case restoring:
 		return p.waitingForWorkers()
 	case computing:
-		if p.isHeldForUpload() {
-			return p.waitingForCheckpoint()
-		} else if p.hold.isOn() {
-			return fmt.Sprintf("%s to load the state after step %d and be audited", names(p.workers.where(p.isHeldFor)), p.run.step)
-		} else if p.round.group != nil {
-			return p.waitingForAllReduce()
-		}
-		return p.waitingForNodes(p.workers.all)
+		return p.waitingInRound()
 	case applying:
 		return "a worker to apply the total"
 	case closing, saving:
 		return p.waitingForCheckpoint()
 	default:
 		return "nothing"
+	}
+}
+
+func (p *Planner) waitingInRound() string {
+	switch {
+	case p.isHeldForUpload():
+		return p.waitingForCheckpoint()
+	case p.hold.isOn():
+		return fmt.Sprintf("%s to load the state after step %d and be audited", names(p.workers.where(p.isHeldFor)), p.run.step)
+	case p.round.group != nil:
+		return p.waitingForAllReduce()
+	default:
+		return p.waitingForNodes(p.workers.all)
 	}
 }
 

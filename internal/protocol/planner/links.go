@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/protocol"
+	"github.com/lockstep/lockstep/internal/protocol/cost"
 )
 
 const (
@@ -125,6 +126,12 @@ func (p *Planner) partnerOf(w *worker) *worker {
 	})
 }
 
+// isLocal forgives a low rate, which a busy machine has too, if the job's bytes would hardly notice it.
+func (p *Planner) isLocal(link protocol.Link) bool {
+	isQuick := link.Rate > localRate || cost.Transfer(max(p.stateBytes, p.window.bytes), link) < localRoundTrip
+	return link.SameHost && link.RoundTrip < localRoundTrip && isQuick
+}
+
 func (p *Planner) linkMeasured(w *worker, report protocol.LinkMeasured) {
 	l, link := &w.links, report.Link
 	if !l.asked {
@@ -136,7 +143,7 @@ func (p *Planner) linkMeasured(w *worker, report protocol.LinkMeasured) {
 		l.next = toPeer
 	case l.next == toCoordinator:
 		l.toCoordinator, l.toPeers, l.next = link, protocol.Link{}, toPeer
-		if l.local = link.SameHost && link.RoundTrip < localRoundTrip && link.Rate > localRate; l.local {
+		if l.local = p.isLocal(link); l.local {
 			l.next = measured
 		}
 	case !failed:

@@ -25,7 +25,7 @@ var update = flag.Bool("update", false, "rewrite the actions in testdata")
 //
 //	start replicas=N [min-workers=N] [checkpoint-step=N] [checkpoint-every=1s] [audit] [in-process] [await-uploads]
 //	WORKER ready [bytes=N] [remote] | lost | failed [in-trial]
-//	WORKER measured [round-trip=1ms] [mbit=N] [failed]
+//	WORKER measured [round-trip=1ms] [mbit=N] [same-host] [failed]
 //	WORKER computed | reduced | troubled round=N [bytes=N]
 //	WORKER progresses
 //	WORKER loaded round=N [last]
@@ -202,7 +202,7 @@ func (s *story) report(name, verb string) protocol.Body {
 	case "dropped":
 		return protocol.CopyFailed{Copy: s.copy(), Reason: "the connection broke"}
 	case "measured":
-		link := protocol.Link{RoundTrip: s.duration(s.value("round-trip", "100us")), Rate: float64(s.number("mbit", 1000)) * 1e6 / 8}
+		link := protocol.Link{RoundTrip: s.duration(s.value("round-trip", "100us")), Rate: float64(s.number("mbit", 1000)) * 1e6 / 8, SameHost: s.has("same-host")}
 		return protocol.LinkMeasured{Link: link, Failure: when(s.has("failed"), "no answer")}
 	}
 	s.t.Fatalf("unknown event %q", s.words)

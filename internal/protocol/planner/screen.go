@@ -46,12 +46,12 @@ func (p *Planner) judgeTrials() {
 	}
 }
 
-// bestFirst gives workers that have no place yet the order in which to be preferred.
+// bestFirst gives workers that have no place yet the order in which to be preferred. Within a scheduler's noise, that is by arrival.
 func (p *Planner) bestFirst(workers []*worker) []*worker {
 	if len(workers) == 0 {
 		return nil
 	}
-	best := pick(workers, p.bestPlan(p.job(), workers, cost.Margin{}).Hosts)
+	best := pick(workers, p.bestPlan(p.job(), workers, cost.Margin{Time: estimatedMargin.Time}).Hosts)
 	return slices.Concat(best, without(workers, best))
 }
 

@@ -22,7 +22,7 @@ type Config struct {
 	Seed            uint64 // of the IDs of incarnations and copies
 	// NoSpares keeps workers that slow the run, as long as there are replicas for them. Late ones are still backed up.
 	NoSpares bool
-	// InProcess is for a test's cluster, whose faults are keyed to steps. No link is measured, and the run waits for each joiner.
+	// InProcess is for a test's cluster, whose faults are keyed to steps. It implies NoSpares, and no link is measured.
 	InProcess bool
 	// AwaitUploads has the next step wait for a checkpoint's upload, so that a test's fault finds a checkpoint however quick the steps are.
 	AwaitUploads bool

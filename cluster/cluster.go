@@ -155,7 +155,7 @@ func (c *cluster) coordinate(workers []string) (store.Result, error) {
 	if !leader.Finished() {
 		c.staff(leader, kill, workers)
 	}
-	return leader.Run(runoptions.With(ctx, runoptions.Options{InProcess: true, AwaitUploads: true}))
+	return leader.Run(runoptions.With(ctx, runoptions.Options{InProcess: true, AwaitUploads: true, RollBack: true}))
 }
 
 // deliver leaves out the steps that a restarted coordinator repeats. A step's outputs come before its event.

@@ -3,7 +3,7 @@
 // It hands out replicas, adds up their results along the fixed tree, sends the
 // total back, and keeps summaries and checkpoints in the run's folder. It knows
 // nothing of the program. Workers may die, freeze and join, and the coordinator
-// itself may be killed and opened again, without changing a bit of the result.
+// itself may be killed and opened again, or replaced by a standby, without changing a bit of the result.
 package coordinator
 
 import (
@@ -18,10 +18,13 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/internal/checkpointfile"
+	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/network/discovery"
 	"github.com/lockstep/lockstep/internal/network/liverun"
+	"github.com/lockstep/lockstep/internal/network/mirror"
 	"github.com/lockstep/lockstep/internal/network/transport"
 	"github.com/lockstep/lockstep/internal/protocol"
+	"github.com/lockstep/lockstep/internal/runfolder"
 	"github.com/lockstep/lockstep/store"
 )
 
@@ -53,25 +56,35 @@ type Config struct {
 	OnEvent func(Event)
 	// OnOutput receives what replicas return by Output, each once, in the order
 	// of step, round, replica and name. The run waits for it, and ends on its
-	// error. A coordinator that resumes a run begins after the checkpoint.
+	// error. With it, a coordinator that resumes a run or takes it over begins after the checkpoint.
 	OnOutput func(Output) error
 	// Logger defaults to slog's.
 	Logger *slog.Logger
 }
 
-// Coordinator holds a run from [Open] until [Coordinator.Run] returns.
+// Coordinator holds a run from [Open] or [OpenStandby] until [Coordinator.Run] returns.
 type Coordinator struct {
 	config      Config
+	job         atomic.Pointer[store.Job] // a standby's follows its leader's
+	join        []string                  // nil unless it was opened as a standby
 	run         *store.Writer
+	reader      *store.Reader
+	folder      runfolder.Mirror
 	runID       string
 	start       checkpointfile.File // the newest whole checkpoint, until the first incarnation takes it; empty at step 0
 	result      *store.Result       // of a run that was finished already
 	inputs      transport.Inputs
+	outputs     outputs
 	credentials transport.Credentials
 	place       discovery.Place
 	listener    net.Listener
 	address     netip.AddrPort // of the listener, as others reach it
 	member      *discovery.Member
+	server      *transport.Server
+	buffers     *pool.Buffers
+
+	pastCoordinators []string // the gossip addresses of those that the run's history names
+	source           *mirror.Source
 
 	readers   *liverun.Server
 	unpublish func() // set once the run's folder points readers here
@@ -87,41 +100,34 @@ func Open(config Config) (*Coordinator, error) {
 	if err := protocol.CheckJobSize(config.Job.Replicas, config.Job.Steps); err != nil {
 		return nil, err
 	}
-	config.Logger = cmp.Or(config.Logger, slog.Default())
-	c := &Coordinator{config: config, interrupted: make(chan struct{})}
-	c.interrupt = sync.OnceFunc(func() { close(c.interrupted) })
+	c := newCoordinator(config)
 	if err := c.open(); err != nil {
 		return nil, errors.Join(err, c.close())
 	}
 	return c, nil
 }
 
+func newCoordinator(config Config) *Coordinator {
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	c := &Coordinator{config: config, outputs: outputs{receive: config.OnOutput}, buffers: &pool.Buffers{}, interrupted: make(chan struct{})}
+	c.interrupt = sync.OnceFunc(func() { close(c.interrupted) })
+	c.job.Store(&config.Job)
+	return c
+}
+
 func (c *Coordinator) open() (err error) {
 	if c.place, err = discovery.Locate(cmp.Or(c.config.Listen, "127.0.0.1:0"), c.config.Advertise, discovery.FirstAddress); err != nil {
 		return err
 	}
-	// Gossip needs the run's ID, but a bad address must show before the run's folder is made.
-	if err := c.place.Check(c.config.Secret); err != nil {
-		return err
-	}
-	if c.credentials, err = transport.NewCredentials(c.config.Secret); err != nil {
-		return err
-	}
-	if c.listener, c.address, err = c.place.ListenTCP(c.config.GRPCPort); err != nil {
+	if err := c.listen(); err != nil {
 		return err
 	}
 	if c.run, err = store.Open(c.config.Dir, c.config.Job); err != nil {
 		return err
 	}
-	reader, err := c.run.Reader()
-	if err != nil {
+	if err := c.readRun(); err != nil {
 		return err
 	}
-	run, err := reader.Describe()
-	if err != nil {
-		return err
-	}
-	c.runID = run.ID
 	if c.config.Restart {
 		if err := c.run.Rewind(0); err != nil {
 			return err
@@ -135,31 +141,62 @@ func (c *Coordinator) open() (err error) {
 		c.result = &result
 		return nil
 	}
-	if c.inputs, err = transport.OpenInputs(c.config.Job.Inputs); err != nil {
+	if err := c.inputs.Open(c.config.Job.Inputs); err != nil {
 		return err
 	}
+	return c.startGossip()
+}
+
+// listen comes before the run's folder is made, so that a bad address costs nothing. Gossip must wait for the run's ID.
+func (c *Coordinator) listen() (err error) {
+	if err := c.place.Check(c.config.Secret); err != nil {
+		return err
+	}
+	if c.credentials, err = transport.NewCredentials(c.config.Secret); err != nil {
+		return err
+	}
+	c.listener, c.address, err = c.place.ListenTCP(c.config.GRPCPort)
+	return err
+}
+
+func (c *Coordinator) readRun() (err error) {
+	if c.reader, err = c.run.Reader(); err != nil {
+		return err
+	}
+	run, err := c.reader.Describe()
+	if err != nil {
+		return err
+	}
+	events, err := c.reader.Events()
+	c.runID, c.folder, c.pastCoordinators = run.ID, runfolder.MirrorOf(c.run), coordinatorsIn(events)
+	return err
+}
+
+func (c *Coordinator) startGossip() (err error) {
 	if name, misleads := c.place.LoopbackName(); misleads {
 		c.config.Logger.Warn("this host's name is a loopback address here, so workers on other machines cannot join; listen on 0.0.0.0 for them",
 			"name", name, "address", c.place.Advertise)
 	}
-	c.member, err = discovery.Start(discovery.Config{Place: c.place, Secret: c.config.Secret, Run: c.runID, Port: c.address.Port(), OnUnreached: func() {
-		c.config.Logger.Warn("a worker cannot reach the address that this coordinator advertises", "address", c.address)
-	}})
+	c.member, err = discovery.Start(discovery.Config{
+		Place: c.place, Secret: c.config.Secret, Run: c.runID, Port: c.address.Port(), Standby: c.join != nil,
+		OnUnreached: func() {
+			c.config.Logger.Warn("a worker cannot reach the address that this coordinator advertises", "address", c.address)
+		},
+	})
 	if err != nil {
 		return err
 	}
-	return c.serveReaders(reader)
-}
-
-func (c *Coordinator) serveReaders(reader *store.Reader) (err error) {
 	endpoint := liverun.Endpoint{Address: c.address.String(), Token: c.member.Name(), Secured: len(c.config.Secret) > 0}
 	if c.config.ShareSecret {
 		endpoint.Secret = base64.StdEncoding.EncodeToString(c.config.Secret)
 	}
-	c.readers = liverun.NewServer(endpoint.Token, reader, c.Status)
+	c.readers = liverun.NewServer(endpoint.Token, c.reader, c.Status)
 	c.unpublish, err = endpoint.Publish(c.config.Dir)
 	return err
 }
+
+// Job is the run's job. A standby has its leader's, with the paths of its own copies of the inputs.
+func (c *Coordinator) Job() store.Job { return *c.job.Load() }
 
 // Address is the HOST:PORT that workers join. A finished run has none.
 func (c *Coordinator) Address() string {
@@ -174,11 +211,12 @@ func (c *Coordinator) Address() string {
 func (c *Coordinator) Finished() bool { return c.result != nil }
 
 // Interrupt has Run save a checkpoint after the current step, and return
-// [ErrInterrupted]. Workers go on looking for the run's next coordinator.
+// [ErrInterrupted]. Workers go on looking for the run's next coordinator, which a standby becomes.
 func (c *Coordinator) Interrupt() { c.interrupt() }
 
 // Run serves the run until it ends. Call it once. Cancelling ctx stops it at
-// once, as a kill would, and the run can resume from its last checkpoint.
+// once, as a kill would, and the run can resume: from the step that its workers still hold, or else from
+// its last checkpoint. If it finds that another coordinator leads the run, it stands by for that one.
 //
 // The error of a run that fails is stored as [store.Status.Failure]. So is a cause that ctx was cancelled with.
 func (c *Coordinator) Run(ctx context.Context) (result store.Result, err error) {
@@ -195,6 +233,30 @@ func (c *Coordinator) Run(ctx context.Context) (result store.Result, err error) 
 	return result, nil
 }
 
+// serve leads and stands by in turn, as the succession decides.
+func (c *Coordinator) serve(ctx context.Context) (result store.Result, err error) {
+	c.source = &mirror.Source{Writer: c.run, Reader: c.reader, Inputs: &c.inputs, Status: c.Status, Outputs: c.config.OnOutput != nil}
+	c.server = transport.Serve(transport.WrapListener(ctx, c.listener), transport.ServerConfig{
+		Name: c.member.Name(), Credentials: c.credentials, Inputs: &c.inputs, Mirror: c.source.Serve, Readers: c.readers, Buffers: c.buffers,
+	})
+	defer c.server.Stop()
+	r := newRole(ctx, c)
+	defer r.close()
+	for err = errRoleChanged; errors.Is(err, errRoleChanged); {
+		if r.leads() {
+			result, err = c.lead(ctx, r)
+		} else {
+			result, err = c.standBy(ctx, r)
+		}
+	}
+	return result, err
+}
+
+func (c *Coordinator) releaseStart() {
+	_ = c.start.Close() // it was only read, and may be none
+	c.start = checkpointfile.File{}
+}
+
 func (c *Coordinator) close() error {
 	if c.member != nil {
 		_ = c.member.Close() // it only ever logs
@@ -203,7 +265,7 @@ func (c *Coordinator) close() error {
 		_ = c.listener.Close() // gRPC has closed it already, if it served
 	}
 	c.inputs.Close()
-	_ = c.start.Close() // it was only read, and may be none
+	c.releaseStart()
 	if c.run == nil {
 		return nil
 	}

@@ -19,10 +19,14 @@ const (
 	WorkerSpare  EventKind = "worker_spare"  // Name, PID, Reason: why the run is better off without the worker for now
 	Step         EventKind = "step"          // Step, Workers, Samples, Points
 	Checkpoint   EventKind = "checkpoint"    // Step, once it is on disk
-	Resumed      EventKind = "resumed"       // Step, after which the steps repeat
+	Resumed      EventKind = "resumed"       // Step, after which the run goes on: that of the workers' state, or else of a checkpoint
 	Waiting      EventKind = "waiting"       // Reason: what the run has been kept waiting for
 	Advice       EventKind = "advice"        // Step, Reason: what holds the run back, and what would help
-	Done         EventKind = "done"          // Step, Result; always the last
+	// A standby has Standby each time that it has caught up with a leader, and the kinds above once it leads.
+	Standby       EventKind = "standby"        // Step, Address, Name: the leader's address
+	StandbyJoined EventKind = "standby_joined" // Address, PID: a standby's
+	StandbyLeft   EventKind = "standby_left"   // Address, PID
+	Done          EventKind = "done"           // Step, Result; always the last
 )
 
 // Event is something that has happened in a run.

@@ -2,11 +2,17 @@ package coordinator
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/network/discovery"
+	"github.com/lockstep/lockstep/internal/network/transport"
+	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol"
+	"github.com/lockstep/lockstep/internal/protocol/succession"
 )
 
 // farewellTime is how long a worker has to read its farewell and hang up. A frozen one never does.
@@ -15,20 +21,53 @@ const farewellTime = time.Second
 
 // finish tells the workers that the run is finished: on their links, and by gossip for those that have none just now.
 func (l *loop) finish(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, farewellTime)
-	defer cancel()
+	l.awaitStandbys(ctx)
 	var gossip sync.WaitGroup
 	defer gossip.Wait()
-	addresses := append(l.workers.gossipAddresses(), l.members.departed...)
-	gossip.Go(func() { l.coordinator.member.Finish(ctx, l.coordinator.runID, addresses) })
+	addresses := slices.Concat(l.workers.gossipAddresses(), l.members.departed, l.role.others.addresses)
+	gossip.Go(func() { l.coordinator.tellFinished(ctx, addresses) })
 	l.dismissAll(ctx, protocol.Farewell{Cause: protocol.RunFinished})
 }
 
-// dismissAll waits for workers to hang up, so that none misses the news and looks for another coordinator.
+func (c *Coordinator) tellFinished(ctx context.Context, addresses []string) {
+	ctx, cancel := context.WithTimeout(ctx, farewellTime)
+	defer cancel()
+	c.member.Finish(ctx, c.runID, addresses)
+}
+
+// fail stores the error that has ended the run. It ends the workers and the standbys too, unless those can go on.
+func (l *loop) fail(ctx context.Context, err error) {
+	reason := wire.Reason(err)
+	l.publishStatus()
+	if l.coordinator.recordFailure(reason); ctx.Err() == nil && !l.leavesToStandby(err) {
+		_ = l.role.handle(succession.Ended{Failure: reason}) // only a standby gets an error from its role
+		l.dismissAll(ctx, protocol.Farewell{Cause: protocol.RunFailed, Reason: reason})
+	}
+}
+
+// sendAway refuses the other end of a link.
+func sendAway(link *transport.Link, reason string) {
+	link.Send(protocol.Message{Body: protocol.Farewell{Cause: protocol.WorkerRefused, Reason: reason}})
+	time.AfterFunc(farewellTime, func() { link.End(errors.New(reason)) })
+}
+
+// dismissAll waits for workers and standbys to hang up, so that none misses the news and looks for another leader.
 func (l *loop) dismissAll(ctx context.Context, farewell protocol.Farewell) {
-	links := l.workers.byLink
-	for link := range links {
-		link.Send(protocol.Message{Body: farewell})
+	links := map[*transport.Link]bool{}
+	dismiss := func(link *transport.Link, hello protocol.Hello) {
+		if hello.Term <= l.role.term() || farewell.Cause == protocol.RunFinished { // a later leader's workers may do better
+			links[link] = true
+			link.Send(protocol.Message{Body: farewell})
+		}
+	}
+	for link, w := range l.workers.byLink {
+		dismiss(link, w.hello)
+	}
+	for _, c := range slices.AppendSeq(l.role.admitted, maps.Values(l.role.callers)) {
+		dismiss(c.link, c.hello)
+	}
+	for link := range l.role.watchers {
+		dismiss(link, protocol.Hello{})
 	}
 	ctx, cancel := context.WithTimeout(ctx, farewellTime)
 	defer cancel()
@@ -37,9 +76,8 @@ func (l *loop) dismissAll(ctx context.Context, farewell protocol.Farewell) {
 		case a := <-l.server.Arrivals():
 			if a.Err != nil {
 				delete(links, a.Link)
-			} else if _, greets := a.Message.Body.(protocol.Hello); greets {
-				links[a.Link] = nil
-				a.Link.Send(protocol.Message{Body: farewell})
+			} else if hello, greets := a.Message.Body.(protocol.Hello); greets {
+				dismiss(a.Link, hello)
 			}
 		case <-ctx.Done():
 			return

@@ -1,17 +1,18 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/checkpointfile"
 	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/network/transport"
-	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
 	"github.com/lockstep/lockstep/internal/runoptions"
@@ -32,6 +33,7 @@ var errFinished = errors.New("the run is finished")
 // The loop feeds the planner and does what it says, on one goroutine that never waits for a worker.
 type loop struct {
 	coordinator *Coordinator
+	role        *role
 	config      Config
 	options     runoptions.Options
 	logger      *slog.Logger
@@ -48,11 +50,13 @@ type loop struct {
 	members     members
 	step        step
 	lastStep    finishedStep
-	outputs     outputs
+	outputs     *outputs
 	checkpoints checkpoints
 	copies      *copies
 	meter       meter
 	waiting     waiting
+	standbys    standbys
+	trimmed     int64 // the step up to which workers were last told to trim their journals
 }
 
 // waiting is what people have been told about a run that does not move.
@@ -61,57 +65,69 @@ type waiting struct {
 	reason   string    // as last announced
 	failures int       // of all-reduces, above which the next warning is due
 	ending   bool      // the run is on its way to its end
-	failure  string    // why the run has ended, if it has failed
 }
 
-func (c *Coordinator) serve(ctx context.Context) (store.Result, error) {
-	job, err := json.Marshal(c.config.Job)
+// lead returns errRoleChanged when the coordinator is to stand by.
+func (c *Coordinator) lead(ctx context.Context, r *role) (store.Result, error) {
+	l, err := c.newLoop(ctx, r)
 	if err != nil {
 		return store.Result{}, err
 	}
-	options := runoptions.Of(ctx)
-	l := &loop{
-		coordinator: c, config: c.config, options: options, logger: c.config.Logger, run: c.run, buffers: &pool.Buffers{},
-		planner: planner.New(planner.Config{
-			Replicas: c.config.Job.Replicas, Steps: c.config.Job.Steps, MinWorkers: c.config.MinWorkers, Audit: !c.config.Job.SkipAudit,
-			CheckpointStep: c.start.Step, CheckpointEvery: c.config.Job.CheckpointEvery,
-			NoSpares: options.NoSpares, InProcess: options.InProcess, AwaitUploads: options.AwaitUploads,
-			Seed: rand.Uint64(), //nolint:gosec // incarnations and copies need only differ
-		}),
-		welcome: protocol.Welcome{Job: job, Replicas: c.config.Job.Replicas}, epoch: time.Now(), interruption: c.interrupted,
-		workers:     workers{byID: map[planner.WorkerID]*worker{}, byLink: map[*transport.Link]*worker{}},
-		members:     members{run: c.run, missing: c.run.Members(), departed: c.run.Members()},
-		step:        step{number: c.start.Step + 1},
-		outputs:     outputs{receive: c.config.OnOutput},
-		checkpoints: checkpoints{folder: checkpointfile.OfWriter(c.run), step: c.start.Step, reopened: len(c.run.Members()) > 0 && !c.config.Restart},
-		copies:      newCopies(ctx),
-		waiting:     waiting{since: time.Now()},
-	}
-	l.publishStatus()
-	l.server = transport.Serve(c.listener, transport.ServerConfig{
-		Name: c.member.Name(), Credentials: c.credentials, Inputs: c.inputs, Readers: c.readers, Buffers: l.buffers,
-	})
-	defer l.server.Stop()
 	defer l.copies.close()
-
+	r.progress = l.progress
+	l.publishStatus()
 	c.announce(Event{Kind: Listening, Address: c.Address()})
-	l.doChores()
 	if err = l.runToEnd(ctx); errors.Is(err, errFinished) {
 		l.finish(ctx)
 		return l.checkpoints.result, nil
-	}
-	if isFailure(err) {
-		l.recordFailure(wire.Reason(err))
-		if ctx.Err() == nil {
-			l.dismissAll(ctx, protocol.Farewell{Cause: protocol.RunFailed, Reason: wire.Reason(err)})
-		}
+	} else if isFailure(err) {
+		l.fail(ctx, err)
 	}
 	return store.Result{}, err
+}
+
+func (c *Coordinator) newLoop(ctx context.Context, r *role) (*loop, error) {
+	config, options, addresses := c.config, runoptions.Of(ctx), c.run.Members()
+	config.Job = c.Job()
+	job, err := json.Marshal(config.Job)
+	if err != nil {
+		return nil, err
+	}
+	extent, absent := c.folder.Extent(), len(addresses)
+	if !r.tookOver {
+		extent.Checkpoint = c.start.Step // a later one is damaged
+	} else {
+		config.MinWorkers, config.Restart = 0, false
+	}
+	if config.ShareSecret && !r.tookOver { // which no earlier worker has
+		absent = 0
+	}
+	return &loop{
+		coordinator: c, role: r, config: config, options: options, logger: config.Logger, run: c.run, server: c.server, buffers: c.buffers,
+		planner: planner.New(planner.Config{
+			Replicas: config.Job.Replicas, Steps: config.Job.Steps, MinWorkers: config.MinWorkers, Audit: !config.Job.SkipAudit,
+			CheckpointStep: extent.Checkpoint, StoredStep: extent.Step, AbsentWorkers: absent, CheckpointEvery: config.Job.CheckpointEvery,
+			RollBack: config.OnOutput != nil || config.Restart || options.RollBack && !r.tookOver,
+			NoSpares: options.NoSpares, InProcess: options.InProcess, AwaitUploads: options.AwaitUploads,
+			Seed: rand.Uint64(), //nolint:gosec // incarnations and copies need only differ
+		}),
+		welcome: protocol.Welcome{Job: job, Replicas: config.Job.Replicas}, epoch: time.Now(), interruption: c.interrupted,
+		workers:     workers{byID: map[planner.WorkerID]*worker{}, byLink: map[*transport.Link]*worker{}},
+		members:     members{run: c.run, missing: addresses, departed: slices.Clone(addresses)},
+		step:        step{number: max(extent.Checkpoint, extent.Step) + 1},
+		outputs:     &c.outputs,
+		checkpoints: checkpoints{folder: checkpointfile.OfWriter(c.run), step: extent.Checkpoint, reopened: len(addresses) > 0 && !config.Restart},
+		copies:      newCopies(ctx),
+		waiting:     waiting{since: time.Now()},
+	}, nil
 }
 
 func (l *loop) runToEnd(ctx context.Context) error {
 	chores, statuses, transfers := time.Tick(choreEvery), time.Tick(statusEvery), time.Tick(protocol.ProgressEvery)
 	alarm, alarmAt := time.NewTimer(planner.Never), planner.Never
+	if err := cmp.Or(l.keepRole(nil), l.doChores()); err != nil {
+		return err
+	}
 	for ctx.Err() == nil {
 		var err error
 		select {
@@ -134,10 +150,14 @@ func (l *loop) runToEnd(ctx context.Context) error {
 			}
 		case <-l.interruption:
 			err = l.noticeInterrupt()
+		case news := <-l.role.news:
+			err = l.keepRole(news())
 		case <-statuses:
 			l.publishStatus()
+			err = l.keepRole(l.role.tick())
+			l.trimJournals()
 		case <-chores:
-			l.doChores()
+			err = l.doChores()
 		}
 		if err != nil {
 			return err
@@ -174,9 +194,10 @@ func (l *loop) noticeTransfers() error {
 	return nil
 }
 
-func (l *loop) doChores() {
-	l.coordinator.member.Join(l.members.stillMissing(time.Since(l.epoch)))
+func (l *loop) doChores() error {
+	l.coordinator.member.Join(slices.Concat(l.members.stillMissing(time.Since(l.epoch)), l.role.unacquainted()))
 	l.sayWhatIsAwaited()
+	return l.role.checkAbandoned()
 }
 
 func (l *loop) sayWhatIsAwaited() {

@@ -18,7 +18,7 @@ import (
 func (l *loop) restore(r planner.Restore) (err error) {
 	file, again := l.coordinator.start, l.checkpoints.restored
 	l.coordinator.start, l.checkpoints.restored = checkpointfile.File{}, true
-	if again {
+	if file.File == nil {
 		if file, _, err = l.checkpoints.folder.OpenNewest(); err != nil {
 			return err
 		}

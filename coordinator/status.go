@@ -56,7 +56,7 @@ func (e *effort) add(applied protocol.Applied) {
 
 func (l *loop) publishStatus() {
 	s := store.Status{
-		Time: time.Now(), Step: l.step.number - 1, Checkpoint: l.checkpoints.step, Waiting: l.planner.Waiting(), Failure: l.waiting.failure,
+		Time: time.Now(), Step: l.step.number - 1, Checkpoint: l.checkpoints.step, Waiting: l.planner.Waiting(),
 		StepTime: l.meter.stepTime.value, SamplesPerSecond: l.meter.samplesPerSecond(),
 	}
 	for _, id := range slices.Sorted(maps.Keys(l.workers.byID)) {
@@ -83,14 +83,16 @@ const failedEvent = "failed"
 
 // isFailure is false for a run that was only told to stop.
 func isFailure(err error) bool {
-	return !errors.Is(err, ErrInterrupted) && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded)
+	return !errors.Is(err, ErrInterrupted) && !errors.Is(err, errRoleChanged) && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded)
 }
 
 // recordFailure stores the reason in the status, until the run resumes, and in an event, for good.
 // That cannot work where the database is what has failed, and the caller has its error already.
-func (l *loop) recordFailure(reason string) {
-	l.waiting.failure, l.waiting.ending = reason, true
-	l.publishStatus()
-	_ = l.run.AddEvent(store.Event{Kind: failedEvent, Step: l.step.number, Detail: reason})
-	_ = l.run.Flush()
+func (c *Coordinator) recordFailure(reason string) {
+	s := c.Status()
+	s.Failure, s.Waiting = reason, ""
+	c.status.Store(&s)
+	c.run.SetStatus(s)
+	_ = c.run.AddEvent(store.Event{Kind: failedEvent, Step: s.Step + 1, Detail: reason})
+	_ = c.run.Flush()
 }

@@ -48,6 +48,8 @@ func (l *loop) handle(event planner.Event) (err error) {
 			l.copies.drop(a.Copy)
 		case planner.Restore:
 			err = l.restore(a)
+		case planner.Resume:
+			err = l.resume(a)
 		case planner.Reassigned:
 			l.logger.Debug("reassigned replicas", "step", l.step.number, "reason", a.Reason)
 		case planner.FellBack:
@@ -72,7 +74,7 @@ func (l *loop) handle(event planner.Event) (err error) {
 
 // commit adds up the round's total, unless the workers have, and orders them to apply it.
 func (l *loop) commit(c planner.Commit) (err error) {
-	partials := map[tree.Range]wire.Payload{}
+	partials, earlier := map[tree.Range]wire.Payload{}, len(l.step.records)
 	for _, report := range c.Reports {
 		payload := wire.PayloadOf(report)
 		defer payload.Lease.Release()
@@ -88,8 +90,12 @@ func (l *loop) commit(c planner.Commit) (err error) {
 		return err
 	}
 	defer total.Lease.Release()
-	l.workers.sendToEach(c.Members, protocol.Message{Stamp: c.Stamp, Body: protocol.Commit{AllReduced: c.AllReduced}, Payload: total})
-	l.workers.sendToEach(c.Followers, protocol.Message{Stamp: c.Stamp, Body: protocol.Commit{Fed: true}})
+	summaries, err := wire.EncodeSummaries(l.step.records[earlier:])
+	if err != nil {
+		return err
+	}
+	l.sendCommit(c.Members, protocol.Message{Stamp: c.Stamp, Body: protocol.Commit{AllReduced: c.AllReduced}, Payload: total}, summaries)
+	l.sendCommit(c.Followers, protocol.Message{Stamp: c.Stamp, Body: protocol.Commit{Fed: true}}, summaries)
 	if l.step.rounds > 0 {
 		return nil
 	}
@@ -114,12 +120,7 @@ func (l *loop) record(r planner.Record) error {
 	if !applied.EndsStep {
 		return nil
 	}
-	for _, record := range s.records {
-		if record.Step != s.number {
-			return fmt.Errorf("a worker sent the summary %s of step %d", record.Tag, record.Step)
-		}
-	}
-	points, err := summary.Combine(s.records)
+	points, err := combine(s.number, s.records)
 	if err == nil {
 		err = l.run.Append(points...)
 	}
@@ -130,4 +131,13 @@ func (l *loop) record(r planner.Record) error {
 	l.meter.stepTime.add(now.Sub(s.began))
 	l.lastStep, l.step = finishedStep{points, applied.Stopped}, step{number: s.number + 1, began: now, records: s.records[:0]}
 	return nil
+}
+
+func combine(step int64, records []summary.Record) ([]summary.Point, error) {
+	for _, record := range records {
+		if record.Step != step {
+			return nil, fmt.Errorf("a worker sent the summary %s of step %d", record.Tag, record.Step)
+		}
+	}
+	return summary.Combine(records)
 }

@@ -3,7 +3,6 @@ package coordinator
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/lockstep/lockstep/internal/compute/kernel"
 	"github.com/lockstep/lockstep/internal/network/transport"
@@ -68,10 +67,8 @@ func (l *loop) send(w *worker, order protocol.Message) error {
 // arrive turns what a link has brought into the planner's events.
 func (l *loop) arrive(a transport.Arrival) error {
 	w := l.workers.byLink[a.Link]
-	if hello, ok := a.Message.Body.(protocol.Hello); ok {
-		return l.greet(l.workers.add(a.Link, hello))
-	} else if w == nil {
-		return nil
+	if w == nil {
+		return l.keepRole(l.role.arrive(a))
 	} else if a.Err != nil {
 		return l.leave(w, a.Err.Error())
 	}
@@ -97,6 +94,7 @@ func (l *loop) greet(w *worker) error {
 	case max(len(hello.GossipAddress), len(hello.PeerAddress)) > maxAddress:
 		return l.refuse(w, fmt.Sprintf("the worker's address has over %d bytes", maxAddress))
 	}
+	l.welcome.Term = l.role.term()
 	w.link.Send(protocol.Message{Body: l.welcome})
 	return inStep(l.step.number, l.members.save(&l.workers))
 }
@@ -119,6 +117,7 @@ func (l *loop) admit(w *worker, ready protocol.Ready) error {
 	defer l.sayWhatIsAwaited()
 	return l.handle(planner.Joined{
 		Worker: w.id, Name: w.hello.Name, PeerAddress: w.hello.PeerAddress, StateBytes: ready.StateBytes, Threads: w.hello.Threads, Local: ready.Local,
+		Survivor: w.hello.Term > 0, Held: ready.Held,
 	})
 }
 
@@ -149,8 +148,7 @@ func (l *loop) refuse(w *worker, reason string) error {
 	reason = wire.Reason(errors.New(reason)) // it may quote the worker, at any length
 	l.workers.remove(w)
 	l.waiting.reason = "" // if the run is still waiting, that is news again
-	w.link.Send(protocol.Message{Body: protocol.Farewell{Cause: protocol.WorkerRefused, Reason: reason}})
-	time.AfterFunc(farewellTime, func() { w.link.End(errors.New(reason)) })
+	sendAway(w.link, reason)
 	return l.storeWorkerEvent(WorkerLeft, w, "refused: "+reason)
 }
 

@@ -22,10 +22,11 @@ const (
 
 // batch is what waits for the next transaction.
 type batch struct {
-	size    int
-	series  map[string]*pendingSeries
-	events  [][]byte
-	members *[]string // nil if unchanged
+	size     int
+	lastStep int64 // of its points
+	series   map[string]*pendingSeries
+	events   [][]byte
+	members  *[]string // nil if unchanged
 }
 
 type pendingSeries struct {
@@ -143,14 +144,14 @@ func (w *Writer) addPoint(p summary.Point) error {
 	}
 	size := len(values) - len(s.values)
 	s.points, s.values = append(s.points, pendingPoint{p.Step, size}), values
-	w.pending.size += 1 + size/pointBytes
+	w.pending.size, w.pending.lastStep = w.pending.size+1+size/pointBytes, max(w.pending.lastStep, p.Step)
 	return nil
 }
 
 func (w *Writer) setEnds(tags []Tag) {
-	w.ends = make(map[string]seriesEnd, len(tags))
+	w.ends, w.storedStep = make(map[string]seriesEnd, len(tags)), 0
 	for _, tag := range tags {
-		w.ends[tag.Name] = seriesEnd{tag.LastStep, tag.Kind, tag.Collections}
+		w.ends[tag.Name], w.storedStep = seriesEnd{tag.LastStep, tag.Kind, tag.Collections}, max(w.storedStep, tag.LastStep)
 	}
 }
 

@@ -25,13 +25,19 @@ import (
 func Open(dir string, job Job) (*Writer, error) { return open(realDisk, dir, job) }
 
 func open(d disk, dir string, job Job) (*Writer, error) {
+	return openAs(d, dir, header{rand.Text(), job})
+}
+
+// openAs gives a new run the header's ID.
+func openAs(d disk, dir string, run header) (*Writer, error) {
+	job := run.Job
 	if dir == "" {
 		return nil, fmt.Errorf("%w: no folder is named", ErrNotARun)
 	}
 	if err := job.validate(); err != nil {
 		return nil, err
 	}
-	w := &Writer{dir: dir, disk: d, header: header{Job: job.clone()}}
+	w := &Writer{dir: dir, disk: d, header: header{run.ID, job.clone()}}
 	w.recorder = summary.NewRecorder(summary.RecorderConfig{Every: job.Every})
 	if err := w.takeFolder(); err != nil {
 		return nil, inRun(dir, err)
@@ -68,7 +74,7 @@ func (w *Writer) load() (err error) {
 		return err
 	}
 	job := w.header.Job
-	run := description{versions: versions{formatVersion, kernel.ArithmeticVersion}, header: header{rand.Text(), job}}
+	run := description{versions: versions{formatVersion, kernel.ArithmeticVersion}, header: w.header}
 	var tags []Tag
 	if exists(filepath.Join(w.dir, databaseFile)) {
 		run, tags, err = inspect(w.dir, job)

@@ -39,17 +39,23 @@ type Writer struct {
 	commitMu sync.Mutex // held from taking a batch until it is committed, which keeps batches in order
 	mu       sync.Mutex // guards what follows; held across a write only by Rewind
 
-	manifest manifest             // as last committed
-	ends     map[string]seriesEnd // by tag, with what is pending
-	members  []string
-	pending  batch
-	timer    *time.Timer // set while something is pending
-	err      error
+	manifest   manifest             // as last committed
+	ends       map[string]seriesEnd // by tag, with what is pending
+	members    []string
+	storedStep int64 // of the last point that is committed
+	rewinds    int
+	pending    batch
+	timer      *time.Timer // set while something is pending
+	err        error
 }
 
 // Result returns the run's result, if it is finished. A longer job makes a run unfinished again,
 // unless its program had stopped it.
-func (w *Writer) Result() (Result, bool) { return w.committed().result(w.header.Job.Steps) }
+func (w *Writer) Result() (Result, bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.manifest.result(w.header.Job.Steps)
+}
 
 // Members returns the addresses last given to SetMembers, in this process or an earlier one.
 func (w *Writer) Members() []string {
@@ -97,7 +103,7 @@ func (w *Writer) rewind(step int64) error {
 	if w.err = err; err != nil {
 		return err
 	}
-	w.manifest = m
+	w.manifest, w.rewinds = m, w.rewinds+1
 	w.setEnds(tags)
 	w.removeUnlistedCheckpoints(m.Checkpoints)
 	return nil
@@ -169,7 +175,7 @@ func (w *Writer) flush(change func(tables, *manifest) error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.err = err; err == nil {
-		w.manifest = m
+		w.manifest, w.storedStep = m, max(w.storedStep, pending.lastStep)
 	}
 	return err
 }

@@ -21,6 +21,9 @@ type Stamp struct {
 	Round int64
 }
 
+// NoStamp is on messages that belong to no round, such as those of a spare's trial.
+var NoStamp Stamp
+
 // A Payload is a handle to tensors and summaries. The state machines pass it on without looking inside.
 type Payload interface{ Bytes() int }
 
@@ -38,7 +41,7 @@ type Body interface{ body() }
 var Bodies = []Body{
 	Assign{}, Output{}, Partial{}, Computed{}, Reduced{}, Commit{}, Applied{}, Welcome{}, Ready{}, Audit{}, Audited{},
 	Load{}, Loaded{}, RequestState{}, State{}, Feed{}, EndFeed{}, CopyFailed{}, Spare{}, MeasureLink{}, LinkMeasured{},
-	Progress{}, AllReduceFailed{}, Fallback{}, Probe{}, Alive{}, Failed{},
+	Progress{}, AllReduceFailed{}, Fallback{}, Probe{}, Alive{}, Failed{}, Stored{}, Recall{}, Recalled{}, Standing{},
 }
 
 // The messages of a round, in the order in which they are sent.
@@ -65,6 +68,9 @@ type (
 	Commit struct {
 		AllReduced bool // the worker holds the total
 		Fed        bool // the total is the next in the feed that the worker has loaded
+		// Summaries are those of all replicas, encoded, for the worker's journal. Large ones are Withheld from most workers.
+		Summaries []byte
+		Withheld  bool
 	}
 	// Applied reports that a worker has applied the total. The payload is the summaries of Apply.
 	Applied struct {

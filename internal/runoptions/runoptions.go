@@ -6,7 +6,7 @@ import "context"
 // Options are set by this module's own callers. The zero value suits any program.
 type Options struct {
 	// These are as in the planner's Config.
-	NoSpares, InProcess, AwaitUploads bool
+	NoSpares, InProcess, AwaitUploads, RollBack bool
 	// ExchangeRemedy says what would shorten the exchange beside the computing, in the job's own keys.
 	ExchangeRemedy string
 	// ReplicasKey is the job's key for its replicas.

@@ -55,13 +55,16 @@ func (a *allReduce) store(gather protocol.PeerMessage) error {
 	return err
 }
 
-func (a *allReduce) assemble(partials []protocol.Message) (workerstate.Event, error) {
+func (a *allReduce) assemble(order workerstate.Assemble) (_ workerstate.Event, err error) {
 	var summaries wire.Payload
-	for _, partial := range partials {
+	for _, partial := range order.Partials {
 		summaries.Summaries = append(summaries.Summaries, wire.PayloadOf(partial).Summaries...)
 	}
-	total, err := a.total.Named()
-	return workerstate.Assembled{Total: total, Summaries: summaries}, err
+	assembled := workerstate.Assembled{Summaries: summaries}
+	if assembled.Total, err = a.total.Named(); err == nil && order.Encode {
+		assembled.Encoded, err = wire.EncodeSummaries(summaries.Summaries)
+	}
+	return assembled, err
 }
 
 // release begins a new total, and leaves the old one's memory to whoever applies it, or else to the garbage collector.

@@ -3,29 +3,10 @@ package worker
 import (
 	"context"
 	"fmt"
-	"net"
-	"net/netip"
 
 	"github.com/lockstep/lockstep/internal/network/discovery"
 	"github.com/lockstep/lockstep/internal/network/transport"
 )
-
-// locate chooses the worker's addresses. If that takes the route to an address to join, it fails until one of those resolves.
-func (w *worker) locate(ctx context.Context, join []string) (discovery.Place, error) {
-	toward := func() (netip.Addr, error) { return discovery.Toward(ctx, join) }
-	listen := w.config.Listen
-	if listen == "" {
-		local, ours := discovery.OwnAddress(w.config.Advertise)
-		if !ours {
-			var err error
-			if local, err = toward(); err != nil {
-				return discovery.Place{}, err
-			}
-		}
-		listen = net.JoinHostPort(local.String(), "0")
-	}
-	return discovery.Locate(listen, w.config.Advertise, toward)
-}
 
 // listen opens the worker's ports, in place of any that it has: one for gossip, and one for its peers.
 func (w *worker) listen(ctx context.Context, place discovery.Place) (err error) {
@@ -49,17 +30,15 @@ func (w *worker) listen(ctx context.Context, place discovery.Place) (err error) 
 
 // leaveLoopback moves a worker that has joined through loopback to where the coordinator's other workers
 // can reach it. On many systems a host's own name is a loopback address, so users cannot tell.
-func (w *worker) leaveLoopback(ctx context.Context, coordinator discovery.Coordinator) error {
+func (w *worker) leaveLoopback(ctx context.Context, coordinator discovery.Coordinator) (moved bool, err error) {
 	if !w.place.Advertise.IsLoopback() || len(w.config.Secret) == 0 || w.client.Load() != nil {
-		return nil
+		return false, nil
 	}
-	if place, err := w.locate(ctx, []string{coordinator.Gossip}); err == nil && !place.Advertise.IsLoopback() {
-		if err := w.listen(ctx, place); err != nil {
-			return err
-		}
-		w.member.Join(w.config.Join)
+	place, err := discovery.LocateToward(ctx, w.config.Listen, w.config.Advertise, []string{coordinator.Gossip})
+	if err != nil || place.Advertise.IsLoopback() {
+		return false, nil //nolint:nilerr // the worker stays where it is
 	}
-	return nil
+	return true, w.listen(ctx, place)
 }
 
 func (w *worker) closePorts() {

@@ -6,7 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/network/discovery"
+	"github.com/lockstep/lockstep/internal/protocol"
 )
 
 // The pause between searches doubles from the first to the last of these.
@@ -18,15 +22,18 @@ const (
 // firstWarning is how long a search takes before the user hears why.
 const firstWarning = 3 * time.Second
 
-// errFinished ends a search for a coordinator that has no more work.
-var errFinished = errors.New("the run is finished")
+var (
+	// errFinished ends a search for a coordinator that has no more work.
+	errFinished = errors.New("the run is finished")
+	errNoAnswer = errors.New("no answer")
+)
 
 func endsSearch(err error) bool {
 	return errors.Is(err, ErrCannotListen) || errors.Is(err, errFinished)
 }
 
-// retry tries until it works or patience runs out, and meanwhile says what is in the way.
-func (w *worker) retry(ctx context.Context, try func() error) error {
+// retry tries until it works or patience runs out, and meanwhile says what is in the way. It tries at once when wake receives.
+func (w *worker) retry(ctx context.Context, wake <-chan struct{}, try func() error) error {
 	start, pause, warnAfter := time.Now(), firstRetry, firstWarning
 	for ctx.Err() == nil {
 		err := try()
@@ -47,6 +54,7 @@ func (w *worker) retry(ctx context.Context, try func() error) error {
 		select {
 		case <-ctx.Done():
 		case <-changed:
+		case <-wake:
 		case <-time.After(pause):
 			pause = min(2*pause, lastRetry)
 		}
@@ -54,35 +62,123 @@ func (w *worker) retry(ctx context.Context, try func() error) error {
 	return context.Cause(ctx)
 }
 
-// search tries each coordinator that gossip knows of, and says why none answered.
-func (w *worker) search(ctx context.Context) (*session, error) {
+// A search calls every coordinator that gossip knows of at once, as one may be frozen, and a standby answers only once it leads.
+type search struct {
+	worker   *worker
+	calls    map[string]*call // the latest to each coordinator, by name
+	calling  sync.WaitGroup
+	answered chan struct{}
+}
+
+type call struct {
+	coordinator discovery.Coordinator
+	hangUp      context.CancelFunc
+	over        chan struct{}
+	session     *session // once it is over, unless it has failed
+	err         error
+}
+
+func (c *call) isOver() bool {
+	select {
+	case <-c.over:
+		return true
+	default:
+		return false
+	}
+}
+
+func (w *worker) newSearch() *search {
+	return &search{worker: w, calls: map[string]*call{}, answered: make(chan struct{}, 1)}
+}
+
+// next returns the session with a coordinator that has answered. Otherwise it calls again where a call has failed, and says what is in the way.
+func (s *search) next(ctx context.Context) (*session, error) {
+	w := s.worker
+	if session := s.takeAnswer(); session != nil {
+		return session, nil
+	}
 	if w.member.Finished() {
 		return nil, errFinished
 	}
 	coordinators := w.member.Coordinators()
-	for i, coordinator := range coordinators {
-		if err := w.leaveLoopback(ctx, coordinator); err != nil {
-			return nil, err
-		}
-		s, err := w.attach(ctx, coordinator.Name, coordinator.Address)
-		if err != nil && i == 0 { // the others have been replaced by it
-			w.unreached = fmt.Errorf("cannot reach it at %s, which it advertises: %w", coordinator.Address, err)
-		}
-		if err != nil && coordinator.Detour != "" {
-			s, err = w.attach(ctx, coordinator.Name, coordinator.Detour)
-		}
-		if err == nil {
-			w.member.Follow(coordinator.Run)
-			w.member.SetUnreached("")
-			w.known, w.unreached = []string{coordinator.Gossip}, nil
-			return s, nil
-		}
+	if len(coordinators) == 0 {
+		return nil, cmp.Or(w.member.JoinError(), w.unreached, fmt.Errorf("none is among the members at %s", strings.Join(w.config.Join, ", ")))
 	}
-	if len(coordinators) > 0 {
+	latest := coordinators[0]
+	if moved, err := w.leaveLoopback(ctx, latest); err != nil {
+		return nil, err
+	} else if moved { // the calls have named the old ports
+		s.close()
+		return nil, errNoAnswer
+	}
+	cause := errNoAnswer
+	if c := s.calls[latest.Name]; c != nil && c.isOver() && c.err != nil {
+		cause = c.err
 		if w.client.Load() == nil { // or else the address was right, and the network has failed
-			w.member.SetUnreached(coordinators[0].Name)
+			w.member.SetUnreached(latest.Name)
 		}
-		return nil, w.unreached
 	}
-	return nil, cmp.Or(w.member.JoinError(), w.unreached, fmt.Errorf("none is among the members at %s", strings.Join(w.config.Join, ", ")))
+	w.unreached = fmt.Errorf("cannot reach it at %s, which it advertises: %w", latest.Address, cause)
+	for _, coordinator := range coordinators {
+		if c := s.calls[coordinator.Name]; c == nil || c.isOver() && c.err != nil {
+			s.call(ctx, coordinator)
+		}
+	}
+	return nil, w.unreached
+}
+
+func (s *search) call(ctx context.Context, coordinator discovery.Coordinator) {
+	ctx, hangUp := context.WithCancel(ctx)
+	c, hello := &call{coordinator: coordinator, hangUp: hangUp, over: make(chan struct{})}, s.worker.hello(coordinator.Name)
+	s.calls[coordinator.Name] = c
+	s.calling.Go(func() {
+		c.session, c.err = discovery.Reach(coordinator, func(address string) (*session, error) { return s.worker.attach(ctx, address, hello) })
+		if close(c.over); c.err != nil {
+			hangUp()
+			return
+		}
+		context.AfterFunc(c.session.client.Link.Context(), hangUp)
+		select {
+		case s.answered <- struct{}{}:
+		default:
+		}
+	})
+}
+
+// takeAnswer passes over a leader that has been replaced since.
+func (s *search) takeAnswer() *session {
+	w := s.worker
+	for name, c := range s.calls {
+		if !c.isOver() || c.err != nil {
+			continue
+		}
+		if welcome, ok := c.session.answer.Body.(protocol.Welcome); ok && !w.job.journal.Obey(welcome.Term) {
+			c.session.client.Close()
+			c.session, c.err = nil, errors.New("it has been replaced by another coordinator")
+			continue
+		}
+		delete(s.calls, name)
+		w.member.Follow(c.coordinator.Run)
+		w.member.SetUnreached("")
+		w.known, w.unreached = nil, nil
+		for _, coordinator := range w.member.Coordinators() {
+			w.known = append(w.known, coordinator.Gossip)
+		}
+		return c.session
+	}
+	return nil
+}
+
+// close hangs up on the coordinators that were not chosen.
+func (s *search) close() {
+	for _, c := range s.calls {
+		c.hangUp()
+	}
+	s.calling.Wait()
+	for _, c := range s.calls {
+		if c.session != nil {
+			c.session.client.Close()
+		}
+	}
+	clear(s.calls)
 }

@@ -27,6 +27,7 @@ const eventRoom = 64
 type session struct {
 	worker *worker
 	client *transport.Client
+	answer protocol.Message // to the greeting
 	events chan workerstate.Event
 	tasks  chan task
 
@@ -42,20 +43,24 @@ type session struct {
 	reported  error             // the failure that the loop has sent
 }
 
+func (w *worker) hello(coordinator string) protocol.Hello {
+	return protocol.Hello{
+		Protocol: protocol.Version, Arithmetic: kernel.ArithmeticVersion, Coordinator: coordinator,
+		Name: w.config.Name, Kernel: w.config.Kernel, PID: os.Getpid(), Threads: w.config.Threads,
+		GossipAddress: w.member.Address(), PeerAddress: w.peers.Address(), Term: w.job.journal.Term(),
+	}
+}
+
 // attach connects to a coordinator, and returns once that has answered the greeting.
-func (w *worker) attach(ctx context.Context, coordinator, address string) (*session, error) {
+func (w *worker) attach(ctx context.Context, address string, hello protocol.Hello) (*session, error) {
 	client, err := transport.Connect(ctx, address, w.credentials, w.config.Buffers)
 	if err != nil {
 		return nil, err
 	}
-	client.Link.Send(protocol.Message{Body: protocol.Hello{
-		Protocol: protocol.Version, Arithmetic: kernel.ArithmeticVersion, Coordinator: coordinator,
-		Name: w.config.Name, Kernel: w.config.Kernel, PID: os.Getpid(), Threads: w.config.Threads,
-		GossipAddress: w.member.Address(), PeerAddress: w.peers.Address(),
-	}})
+	client.Link.Send(protocol.Message{Body: hello})
 	s := &session{worker: w, client: client, events: make(chan workerstate.Event, eventRoom), tasks: make(chan task, 1)}
 	s.copies = s.newCopies()
-	if err := s.receiveOrder(); err != nil {
+	if s.answer, err = client.Link.Receive(); err != nil {
 		client.Close()
 		return nil, err
 	}
@@ -67,7 +72,8 @@ func (s *session) serve() error {
 	var others sync.WaitGroup
 	others.Go(s.loop)
 	others.Go(func() {
-		for s.receiveOrder() == nil {
+		for order, err := s.answer, error(nil); err == nil; order, err = s.client.Link.Receive() {
+			s.receive(order)
 		}
 	})
 	defer s.client.Close()
@@ -92,25 +98,21 @@ func (s *session) serve() error {
 	}
 }
 
-func (s *session) receiveOrder() error {
-	order, err := s.client.Link.Receive()
-	switch body := order.Body.(type) {
-	case nil:
-	case protocol.Farewell:
-		s.farewell = body
+func (s *session) receive(order protocol.Message) {
+	if farewell, ok := order.Body.(protocol.Farewell); ok {
+		s.farewell = farewell
 		s.client.Link.End(io.EOF)
-	default:
-		s.logRole(order)
-		s.post(workerstate.Order{Message: order})
+		return
 	}
-	return err
+	s.logRole(order)
+	s.post(workerstate.Order{Message: order})
 }
 
 func (s *session) logRole(order protocol.Message) {
 	if spare, _ := order.Body.(protocol.Spare); spare.Reason != "" {
 		s.isSpare = true
 		s.worker.logger.Info("this worker is a spare: " + spare.Reason)
-	} else if _, loads := order.Body.(protocol.Load); loads && s.isSpare && order.Stamp != (protocol.Stamp{}) { // a trial's has none
+	} else if _, loads := order.Body.(protocol.Load); loads && s.isSpare && order.Stamp != protocol.NoStamp { // a trial's has none
 		s.isSpare = false
 		s.worker.logger.Info("this worker is tried again")
 	}
@@ -179,7 +181,7 @@ func (s *session) perform(action workerstate.Action, sums *allReduce) workerstat
 		return eventOrTrouble(nil, sums.store(a.Gather))
 	case workerstate.Assemble:
 		s.exchange.end()
-		return eventOrTrouble(sums.assemble(a.Partials))
+		return eventOrTrouble(sums.assemble(a))
 	case workerstate.Release:
 		s.exchange.end()
 		s.worker.endAllReduce(a.Disconnect)

@@ -57,6 +57,7 @@ func (s *session) runTask(task task) (report protocol.Message) {
 	var err error
 	switch t := task.action.(type) {
 	case workerstate.Compute:
+		s.worker.job.journal.Hosts()
 		report = protocol.Message{Stamp: t.Stamp, Body: protocol.Partial{Node: t.Node}}
 		report.Payload, err = s.compute(t)
 	case workerstate.Run:
@@ -102,9 +103,12 @@ func (s *session) run(task workerstate.Run, copies *copies) (report protocol.Bod
 		return o, given, job.program.CheckFinite(o.Node, given)
 	case protocol.Commit:
 		if given, err = copies.takeTotal(task); err == nil {
-			job.stepped = true
-			report, payload, err = job.program.Apply(given.Tensors)
+			report, payload, err = job.apply(o, given.Tensors)
 		}
+	case protocol.Stored:
+		job.journal.Trim(o)
+	case protocol.Recall:
+		report, payload, err = job.recall(o)
 	case protocol.Audit:
 		report, err = job.program.Audit(o.Replica)
 	case protocol.RequestState:
@@ -116,16 +120,11 @@ func (s *session) run(task workerstate.Run, copies *copies) (report protocol.Bod
 	case protocol.Feed:
 		err = copies.startFeed(o, job.program)
 	case protocol.Load:
-		if report = (protocol.Loaded{}); o.Copy != 0 {
-			job.stepped = true
-			report, err = copies.load(o, job.program)
-		} else if job.stepped {
-			err = job.rebuild()
-		}
+		report, err = job.load(o, copies)
 	case protocol.Welcome:
 		if err = job.prepare(o.Job); err == nil {
 			s.worker.logger.Info("joined", "threads", s.worker.config.Threads, "kernel", s.worker.config.Kernel)
-			report = protocol.Ready{StateBytes: job.program.StateBytes(), Local: s.worker.config.SocketDir != "" && s.client.SameHost}
+			report = protocol.Ready{StateBytes: job.program.StateBytes(), Local: s.worker.config.SocketDir != "" && s.client.SameHost, Held: job.journal.Held()}
 		}
 	}
 	given.Lease.Release()

@@ -2,12 +2,9 @@
 package worker
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"slices"
@@ -84,8 +81,8 @@ func Run(ctx context.Context, config Config) error {
 	defer w.poller.close()
 	defer w.closePorts()
 	var place discovery.Place
-	err = w.retry(ctx, func() (err error) {
-		place, err = w.locate(ctx, config.Join)
+	err = w.retry(ctx, nil, func() (err error) {
+		place, err = discovery.LocateToward(ctx, config.Listen, config.Advertise, config.Join)
 		return err
 	})
 	if err == nil {
@@ -103,13 +100,14 @@ func Run(ctx context.Context, config Config) error {
 // serveOneCoordinator returns nil if the worker is to look for the next.
 func (w *worker) serveOneCoordinator(ctx context.Context) error {
 	var s *session
-	err := w.retry(ctx, func() (err error) {
-		if s, err = w.search(ctx); err != nil && !endsSearch(err) {
+	search := w.newSearch()
+	err := w.retry(ctx, search.answered, func() (err error) {
+		if s, err = search.next(ctx); err != nil && !endsSearch(err) {
 			w.member.Join(slices.Concat(w.config.Join, w.known))
 		}
 		return err
 	})
-	if errors.Is(err, errFinished) {
+	if search.close(); errors.Is(err, errFinished) {
 		w.logger.Info("the run has finished meanwhile")
 	}
 	if err != nil {
@@ -119,36 +117,5 @@ func (w *worker) serveOneCoordinator(ctx context.Context) error {
 	if err = s.serve(); err == nil && ctx.Err() == nil {
 		w.logger.Info("lost the coordinator", "reason", context.Cause(s.client.Link.Context()))
 	}
-	return err
-}
-
-// job is a coordinator's job, with its inputs open and its program built.
-type job struct {
-	build  func(store.Job, map[string]io.ReaderAt) (Program, error)
-	source inputs.Source
-
-	encoded []byte
-	stored  store.Job
-	inputs  map[string]io.ReaderAt
-	program Program
-	stepped bool // the program's state is no longer the one that it was built with
-}
-
-// prepare builds the program for a job, unless the worker has it from an earlier coordinator.
-func (j *job) prepare(encoded []byte) error {
-	if j.program != nil && bytes.Equal(j.encoded, encoded) {
-		return nil
-	}
-	j.encoded, j.stored = encoded, store.Job{}
-	if err := json.Unmarshal(encoded, &j.stored); err != nil {
-		return fmt.Errorf("the coordinator's job: %w", err)
-	}
-	j.inputs = j.source.Open(j.stored.Inputs)
-	return j.rebuild()
-}
-
-func (j *job) rebuild() (err error) {
-	j.program, j.stepped = nil, false // so that the old program can be collected first
-	j.program, err = j.build(j.stored, j.inputs)
 	return err
 }

@@ -7,8 +7,11 @@ import (
 	"github.com/lockstep/lockstep/store"
 )
 
-// trainingAdvice has the coordinator's advice name the keys of a training job.
-func trainingAdvice(job store.Job) runoptions.Options {
+// adviceFor has the coordinator's advice name the keys of a training job.
+func adviceFor(job store.Job) runoptions.Options {
+	if job.Program != "train" {
+		return runoptions.Options{}
+	}
 	options := runoptions.Options{ExchangeRemedy: "a new run with a larger batch", ReplicasKey: "replicas"}
 	var settings struct {
 		GradientDType string `json:"gradient_dtype"`

@@ -12,6 +12,8 @@ type coordinatorFlags struct {
 	network    networkFlags
 	minWorkers count
 	noSpares   bool
+	standby    bool
+	joining    joinFlags
 }
 
 func coordinatorCommand(x Extensions) *cobra.Command {
@@ -20,10 +22,14 @@ func coordinatorCommand(x Extensions) *cobra.Command {
 		Use:   "coordinator JOB.toml --run DIR",
 		Short: "Run a job on workers that are started by hand",
 		Long: `Run a job on workers that are started by hand, before or after this command.
-The result is that of "lockstep train" on the same job.`,
+The result is that of "lockstep train" on the same job.
+
+With --standby it needs no job file. It mirrors a run that another coordinator
+leads into a folder of its own, and takes over if that one is lost.`,
 		Example: `  lockstep coordinator job.toml --run runs/first --listen 127.0.0.1:7946 --min-workers 2
-  lockstep worker --join 127.0.0.1:7946    # once for each worker`,
-		Args:   arguments(1, 1),
+  lockstep worker --join 127.0.0.1:7946    # once for each worker
+  lockstep coordinator --standby --join 127.0.0.1:7946 --run runs/copy`,
+		Args:   f.checkRole,
 		PreRun: catchSignals,
 		RunE:   f.run,
 	}
@@ -34,6 +40,8 @@ The result is that of "lockstep train" on the same job.`,
 	f.network.addTo(command, "127.0.0.1:0", "the `HOST:PORT` that workers join; port 0 is any free one")
 	flags.Var(&f.minWorkers, "min-workers", "hold the first step back until `N` workers have joined")
 	flags.BoolVar(&f.noSpares, "no-spares", false, "keep workers at work even if they slow the run")
+	flags.BoolVar(&f.standby, "standby", false, "mirror the run at --join, and take over if its leader is lost")
+	f.joining.addTo(command, "for a standby: the `HOST:PORT` of any member of the run", "a new standby gives up after this long without a coordinator")
 	return command
 }
 
@@ -44,13 +52,7 @@ func (f *coordinatorFlags) run(command *cobra.Command, args []string) error {
 	if err := checkAddress("--listen", f.network.listen); err != nil {
 		return err
 	}
-	stop := watchCaching(command)
-	t, err := f.programs.readFile(args[0], f.common.sets)
-	stop()
-	if err != nil {
-		return badInput(err)
-	}
-	s, err := newSession(command, t, f.common)
+	s, err := f.session(command, args)
 	if err != nil {
 		return err
 	}
@@ -64,4 +66,17 @@ func (f *coordinatorFlags) run(command *cobra.Command, args []string) error {
 		return "run the same command again"
 	}
 	return s.run(command.Context())
+}
+
+func (f *coordinatorFlags) session(command *cobra.Command, args []string) (*session, error) {
+	if f.standby {
+		return f.standbySession(command)
+	}
+	stop := watchCaching(command)
+	t, err := f.programs.readFile(args[0], f.common.sets)
+	stop()
+	if err != nil {
+		return nil, badInput(err)
+	}
+	return newSession(command, t, f.common)
 }

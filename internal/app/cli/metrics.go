@@ -35,7 +35,7 @@ func (s *session) listenForMetrics(address string) (err error) {
 
 // serveMetrics serves until stop is called. Its failure does not end the run.
 func (s *session) serveMetrics(c *coordinator.Coordinator) (stop func()) {
-	server := metrics.NewServer(s.config.Job.Steps, c.Status)
+	server := metrics.NewServer(c.Job().Steps, c.Status)
 	server.ErrorLog = slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn)
 	var serving sync.WaitGroup
 	serving.Go(func() {

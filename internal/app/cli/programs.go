@@ -8,7 +8,6 @@ import (
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/internal/programs/matmul"
 	"github.com/lockstep/lockstep/internal/programs/userprogram"
-	"github.com/lockstep/lockstep/internal/runoptions"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/train"
@@ -39,7 +38,6 @@ type task struct {
 	job    store.Job
 	notes  []string // what the program decided about the data, for the user to read
 	output output
-	advice runoptions.Options
 }
 
 // A registry lists programs in order of precedence: a new job goes to the first that matches it.
@@ -101,7 +99,6 @@ func trainProgram(kinds []train.Kind) program {
 			} else {
 				t.job, t.notes, err = train.ReadJob(text.path, text.sets, kinds...) // An empty path gives the default job.
 			}
-			t.advice = trainingAdvice(t.job)
 			return t, err
 		},
 		build: train.Factory(kinds...),

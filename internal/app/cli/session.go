@@ -31,6 +31,8 @@ type session struct {
 	output  output
 	options runoptions.Options
 
+	// open returns the coordinator. Its context ends at the first signal.
+	open func(signalled context.Context) (*coordinator.Coordinator, error)
 	// resumeHint tells the user how to resume the run in dir.
 	resumeHint func(dir string) string
 	// runWorkers keeps workers running until ctx ends, and its error ends the run. It is nil if the user starts the workers.
@@ -54,14 +56,20 @@ func newSession(command *cobra.Command, t task, flags runFlags) (*session, error
 	}
 	debug.FreeOSMemory() // Checking the job has read its data, and the workers now need that room.
 	s := &session{
-		config:   coordinator.Config{Job: t.job, Dir: flags.dir, Secret: secret},
-		notes:    t.notes,
-		output:   t.output,
-		options:  t.advice,
-		json:     flags.json,
-		stdout:   command.OutOrStdout(),
-		console:  report.NewConsole(flags.logs.consoleOutput(command.ErrOrStderr())),
-		progress: report.NewProgress(t.job),
+		config:  coordinator.Config{Job: t.job, Dir: flags.dir, Secret: secret},
+		notes:   t.notes,
+		output:  t.output,
+		options: adviceFor(t.job),
+		json:    flags.json,
+		stdout:  command.OutOrStdout(),
+		console: report.NewConsole(flags.logs.consoleOutput(command.ErrOrStderr())),
+	}
+	s.open = func(context.Context) (*coordinator.Coordinator, error) {
+		c, err := coordinator.Open(s.config)
+		if err != nil {
+			return nil, badInput(s.explainRefusal(err))
+		}
+		return c, nil
 	}
 	s.config.Logger = flags.logs.logger(s.console, slog.LevelWarn)
 	return s, s.listenForMetrics(flags.metrics)
@@ -78,8 +86,12 @@ func (s *session) run(ctx context.Context) error {
 		return badInput(err)
 	}
 
+	var c *coordinator.Coordinator
 	var writeErr, commitErr error
 	s.config.OnEvent = func(e coordinator.Event) {
+		if e.Kind == coordinator.Listening { // a standby that takes over has its last leader's job
+			s.progress = report.NewProgress(c.Job())
+		}
 		s.show(e)
 		logEvent(s.config.Logger, e)
 		if e.Kind == coordinator.Done {
@@ -87,12 +99,12 @@ func (s *session) run(ctx context.Context) error {
 			commitErr = s.output.commit()
 		}
 		if s.json && writeErr == nil && commitErr == nil {
-			writeErr = report.WriteEvent(s.stdout, s.config.Job, e)
+			writeErr = report.WriteEvent(s.stdout, c.Job(), e)
 		}
 	}
-	c, err := coordinator.Open(s.config)
+	c, err := s.open(signalled)
 	if err != nil {
-		return badInput(s.explainRefusal(err))
+		return err
 	}
 	currentDir := trackFolder(s.config.Dir)
 	if s.metrics != nil && !c.Finished() {
@@ -132,7 +144,7 @@ func (s *session) run(ctx context.Context) error {
 	case s.json:
 		return writeErr
 	default:
-		return s.output.writeResult(s.stdout, s.config.Job, result, dir)
+		return s.output.writeResult(s.stdout, c.Job(), result, dir)
 	}
 }
 
@@ -151,6 +163,8 @@ func (s *session) explainEnd(err error, dir string, signalStatus int) error {
 	_, gaveUp := errors.AsType[supervisor.GaveUpError](err)
 	interrupted := errors.Is(err, coordinator.ErrInterrupted)
 	switch stop := s.output.onStop(); {
+	case isMisdirected(err):
+		return badInput(err)
 	case interrupted && stop.resumable:
 		return exitError{fmt.Errorf("interrupted; to resume: %s", s.resumeHint(dir)), signalStatus}
 	case interrupted:
@@ -178,6 +192,12 @@ func (s *session) show(e coordinator.Event) {
 		s.console.Notef("%s left: %s", e.Name, e.Reason)
 	case coordinator.WorkerSpare:
 		s.console.Notef("%s is a spare: %s", e.Name, e.Reason)
+	case coordinator.Standby:
+		s.console.Notef("Standing by at %s for the leader at %s, with the run up to step %d", e.Address, e.Name, e.Step)
+	case coordinator.StandbyJoined:
+		s.console.Notef("A standby joined at %s (pid %d)", e.Address, e.PID)
+	case coordinator.StandbyLeft:
+		s.console.Notef("The standby at %s left", e.Address)
 	case coordinator.Advice:
 		s.console.Notef("Advice: %s", e.Reason)
 	case coordinator.Listening:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/data/imagefolder"
 	"github.com/lockstep/lockstep/internal/models"
+	"github.com/lockstep/lockstep/internal/network/mirror"
 	"github.com/lockstep/lockstep/store"
 )
 
@@ -122,6 +123,11 @@ func (f *trainFlags) task(args []string) (task, error) {
 	stored, err := run.Describe()
 	if err != nil {
 		return task{}, err
+	}
+	// A standby's folder has the inputs themselves, and the files that they were made from may be on a machine that is lost.
+	if job, mirrored := mirror.UseOwnInputs(dir, stored.Job); mirrored && len(sets) == 0 {
+		_, err := programs.find(job.Program)
+		return task{job: job, output: runOutput{}}, err
 	}
 	return programs.readStored(stored.Job, sets)
 }

@@ -2,13 +2,10 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"runtime"
 	"runtime/debug"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,10 +18,9 @@ import (
 type workerFlags struct {
 	programs registry
 
-	join       []string
+	joining    joinFlags
 	name       string
 	threads    count
-	patience   time.Duration
 	network    networkFlags
 	supervised bool // a launcher started this worker
 	logs       logFlags
@@ -48,10 +44,9 @@ before its coordinator or in the middle of a run, and exits when the run is done
 		RunE:    f.run,
 	}
 	flags := command.Flags()
-	flags.StringSliceVar(&f.join, "join", nil, "the `HOST:PORT` of the coordinator or of any other member (required)")
+	f.joining.addTo(command, "the `HOST:PORT` of the coordinator or of any other member (required)", "give up after this long without a coordinator")
 	flags.StringVar(&f.name, "name", "", "the worker's `NAME` in events and messages (default: from the host's name)")
 	flags.Var(&f.threads, "threads", "compute on `T` threads (default: all the cores, or a container's limit)")
-	flags.DurationVar(&f.patience, "patience", 2*time.Minute, "give up after this long without a coordinator")
 	flags.StringVar(&f.cacheDir, "cache-dir", "", "keep fetched data in `DIR` (default: lockstep/inputs in the user's cache folder)")
 	flags.Var(&f.cacheSize, "cache-size", "keep at most `SIZE` of fetched data; 0 keeps none")
 	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "on exit, write a profile for go tool pprof to `FILE`")
@@ -103,7 +98,7 @@ func (f *workerFlags) run(command *cobra.Command, _ []string) error {
 func (f *workerFlags) config() (replica.WorkerConfig, error) {
 	secret, err := discovery.SecretFromEnvironment()
 	config := replica.WorkerConfig{
-		Name: f.name, Threads: int(f.threads), Secret: secret, Patience: f.patience,
+		Name: f.name, Threads: int(f.threads), Secret: secret, Patience: f.joining.patience,
 		Listen: f.network.listen, Advertise: f.network.advertise, GRPCPort: f.network.grpcPort, SocketDir: f.sockets,
 		CacheDir: f.cacheDir, CacheBytes: max(int64(f.cacheSize), 1), // 0 would mean the default
 	}
@@ -118,18 +113,8 @@ func (f *workerFlags) config() (replica.WorkerConfig, error) {
 	if config.Threads == 0 {
 		config.Threads = runtime.GOMAXPROCS(0)
 	}
-	if len(f.join) == 0 {
-		return config, badInput(errors.New("--join HOST:PORT is required"))
-	}
-	if f.patience <= 0 {
-		return config, badInput(fmt.Errorf("--patience %s: want a time above zero, such as 90s", f.patience))
-	}
-	for _, address := range f.join {
-		address = strings.TrimSpace(address)
-		if err := checkAddress("--join", address); err != nil {
-			return config, err
-		}
-		config.Join = append(config.Join, address)
+	if config.Join, err = f.joining.addresses(); err != nil {
+		return config, err
 	}
 	return config, checkKernel()
 }

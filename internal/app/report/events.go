@@ -18,6 +18,15 @@ type (
 		eventHead
 		Address string `json:"address"`
 	}
+	standbyEvent struct {
+		eventAtStep
+		Address string `json:"address"`
+		Leader  string `json:"leader"`
+	}
+	otherCoordinatorEvent struct {
+		listeningEvent
+		PID int `json:"pid"`
+	}
 	workerEvent struct {
 		eventHead
 		Name string `json:"name"`
@@ -55,6 +64,10 @@ func WriteEvent(w io.Writer, job store.Job, e coordinator.Event) error {
 	switch e.Kind {
 	case coordinator.Listening:
 		return out.Encode(listeningEvent{head, e.Address})
+	case coordinator.Standby:
+		return out.Encode(standbyEvent{eventAtStep{head, e.Step}, e.Address, e.Name})
+	case coordinator.StandbyJoined, coordinator.StandbyLeft:
+		return out.Encode(otherCoordinatorEvent{listeningEvent{head, e.Address}, e.PID})
 	case coordinator.WorkerJoined:
 		return out.Encode(workerEvent{head, e.Name, e.PID})
 	case coordinator.WorkerLeft, coordinator.WorkerSpare:

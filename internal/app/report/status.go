@@ -19,25 +19,26 @@ const recentEvents = 10
 
 // statusView is a run's status, as its JSON has it. Times are in seconds.
 type statusView struct {
-	Run        string            `json:"run"`
-	State      string            `json:"state"`
-	Program    string            `json:"program"`
-	Time       float64           `json:"time"`
-	Step       int64             `json:"step"`
-	Steps      int64             `json:"steps"`
-	Checkpoint int64             `json:"checkpoint"`
-	Speed      number            `json:"samples_per_s"`
-	Left       *float64          `json:"left_s"`
-	StepTime   float64           `json:"step_s"`
-	Computing  float64           `json:"computing_s"`
-	Exchanging float64           `json:"exchanging_s"`
-	Applying   float64           `json:"applying_s"`
-	Waiting    string            `json:"waiting"`
-	Failure    string            `json:"failure,omitempty"`
-	Weights    string            `json:"weights_sha256,omitempty"`
-	Metrics    map[string]number `json:"metrics,omitempty"`
-	Workers    []statusWorker    `json:"workers"`
-	Events     []statusEvent     `json:"events"`
+	Run          string              `json:"run"`
+	State        string              `json:"state"`
+	Program      string              `json:"program"`
+	Time         float64             `json:"time"`
+	Step         int64               `json:"step"`
+	Steps        int64               `json:"steps"`
+	Checkpoint   int64               `json:"checkpoint"`
+	Speed        number              `json:"samples_per_s"`
+	Left         *float64            `json:"left_s"`
+	StepTime     float64             `json:"step_s"`
+	Computing    float64             `json:"computing_s"`
+	Exchanging   float64             `json:"exchanging_s"`
+	Applying     float64             `json:"applying_s"`
+	Waiting      string              `json:"waiting"`
+	Failure      string              `json:"failure,omitempty"`
+	Weights      string              `json:"weights_sha256,omitempty"`
+	Metrics      map[string]number   `json:"metrics,omitempty"`
+	Coordinators []statusCoordinator `json:"coordinators,omitempty"`
+	Workers      []statusWorker      `json:"workers"`
+	Events       []statusEvent       `json:"events"`
 }
 
 type statusWorker struct {
@@ -68,6 +69,7 @@ func newStatusView(s Snapshot, events []store.Event) statusView {
 		StepTime: s.Run.Status.StepTime.Seconds(), Computing: s.Run.Status.Computing.Seconds(),
 		Exchanging: s.Run.Status.Exchanging.Seconds(), Applying: s.Run.Status.Applying.Seconds(),
 		Waiting: s.Run.Status.Waiting, Failure: s.Run.Status.Failure, Workers: []statusWorker{}, Events: []statusEvent{},
+		Coordinators: coordinatorsOf(events),
 	}
 	if r := s.Run.Result; r != nil {
 		v.Step, v.Speed, v.Waiting, v.Weights, v.Metrics = r.Step, number(r.SamplesPerSecond), "", r.WeightsSHA256, map[string]number{}
@@ -134,7 +136,7 @@ func WriteStatus(w io.Writer, s Snapshot, events []store.Event) error {
 		history = append(history, []string{time.Unix(int64(e.Time), 0).Format(time.DateTime), fmt.Sprint(e.Step), what})
 	}
 	var out bytes.Buffer
-	for i, rows := range [][][]string{v.overview(), workers, spares, history} {
+	for i, rows := range [][][]string{v.overview(), coordinatorRows(v.Coordinators, s.Run.Training), workers, spares, history} {
 		if len(rows) > 1 {
 			if i > 0 {
 				out.WriteByte('\n')

@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/app/report"
 	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/network/mirror"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/runview"
 	"github.com/lockstep/lockstep/store"
@@ -85,6 +86,7 @@ func (v *Verifier) Prepare(factory replica.Factory, dataPaths []string) (err err
 			v.snapshot.Dir, version, kernel.ArithmeticVersion)
 	}
 	v.factory = factory
-	v.job, err = locateInputs(v.snapshot.Run.Job, dataPaths)
+	job, _ := mirror.UseOwnInputs(v.snapshot.Dir, v.snapshot.Run.Job)
+	v.job, err = locateInputs(job, dataPaths)
 	return err
 }

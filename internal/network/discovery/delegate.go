@@ -2,7 +2,6 @@ package discovery
 
 import (
 	"encoding/json"
-	"errors"
 	"net"
 	"strconv"
 
@@ -89,7 +88,7 @@ func (d delegate) NotifyAlive(peer *memberlist.Node) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if c, ok := coordinatorOf(peer); ok && d.run != "" && c.Run != d.run {
-		return errors.New("it belongs to another run")
+		return ErrAnotherRun
 	}
 	return nil
 }

@@ -35,11 +35,13 @@ type Config struct {
 	// Run and Port are set by a coordinator alone.
 	Run  string
 	Port uint16
+	// Standby is set by a coordinator that brings no job of its own, so that its start does not revive a finished run.
+	Standby bool
 	// OnUnreached, if set, is called once, when a worker says that it has found this coordinator but cannot reach its port.
 	OnUnreached func()
 }
 
-// Coordinator is a member that serves a run.
+// Coordinator is a member that serves a run, or stands by to.
 type Coordinator struct {
 	Name    string // differs with each start
 	Run     string
@@ -50,6 +52,17 @@ type Coordinator struct {
 	Detour string
 
 	meta meta
+}
+
+// Reach connects to a coordinator's address, or else to its detour. The error is that of the address.
+func Reach[T any](c Coordinator, connect func(address string) (T, error)) (T, error) {
+	connection, err := connect(c.Address)
+	if err != nil && c.Detour != "" {
+		if connection, detourErr := connect(c.Detour); detourErr == nil {
+			return connection, nil
+		}
+	}
+	return connection, err
 }
 
 // meta is a coordinator's metadata, far below the 512 bytes at which memberlist panics.
@@ -105,7 +118,11 @@ func Start(config Config) (*Member, error) {
 
 	var err error
 	if config.Run != "" {
-		if m.meta, err = json.Marshal(meta{Run: config.Run, Port: config.Port, Started: m.started, Guessed: config.Guessed}); err != nil {
+		own := meta{Run: config.Run, Port: config.Port, Started: m.started, Guessed: config.Guessed}
+		if config.Standby {
+			own.Started = 0
+		}
+		if m.meta, err = json.Marshal(own); err != nil {
 			return nil, err
 		}
 	}
@@ -149,7 +166,7 @@ func (m *Member) SetUnreached(name string) {
 	m.unreached = name
 }
 
-// Coordinators are those not yet known to be dead, the latest first.
+// Coordinators are those not yet known to be dead, the latest first and standbys last.
 func (m *Member) Coordinators() []Coordinator {
 	m.mu.Lock()
 	defer m.mu.Unlock()

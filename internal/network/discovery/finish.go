@@ -14,7 +14,7 @@ import (
 // finish is the news that a run is finished. Every member that has heard it passes it on, in gossip and to those who join it.
 type finish struct {
 	Run string `json:"finished"`
-	// Started is that of the coordinator who said so. A later one means that the run has been made longer since.
+	// Started is that of the latest coordinator that was known then. A later one means that the run has been made longer since.
 	Started int64 `json:"started"`
 }
 
@@ -26,8 +26,8 @@ func (f finish) encode() []byte {
 // Finish tells the members, and whoever is at the addresses, that the run is finished. It returns once all
 // have been told or ctx has ended. It waits for no answer: the system keeps the news for a frozen process.
 func (m *Member) Finish(ctx context.Context, run string, addresses []string) {
-	news := finish{run, m.started}
 	m.mu.Lock()
+	news := finish{run, max(m.started, m.lastStarted[run])}
 	m.run, m.finish = run, news
 	m.mu.Unlock()
 	addresses = slices.Concat(addresses, m.memberAddresses())

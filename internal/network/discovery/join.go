@@ -12,6 +12,12 @@ import (
 
 var errNoAnswer = errors.New("no answer")
 
+// These are causes of a failed join that waiting does not cure.
+var (
+	ErrAnotherRun    = errors.New("it belongs to another run")
+	ErrAnotherSecret = errors.New("the two sides do not have the same secret")
+)
+
 // attempt is the state of joining one HOST:PORT.
 type attempt struct {
 	underWay bool
@@ -39,12 +45,15 @@ func (m *Member) Join(addresses []string) {
 	}
 }
 
-// JoinError says what is wrong with each address of the last [Member.Join], unless one has answered.
-func (m *Member) JoinError() error {
+// JoinError says what is wrong with each address of the last [Member.Join], or with only some, unless one has answered.
+func (m *Member) JoinError(only ...string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var failures error
 	for _, address := range slices.Sorted(maps.Keys(m.attempts)) {
+		if len(only) > 0 && !slices.Contains(only, address) {
+			continue
+		}
 		if m.attempts[address].err == nil {
 			return nil
 		}
@@ -80,8 +89,12 @@ func (m *Member) joinAt(remote netip.AddrPort) (struct{}, error) {
 	}
 	// memberlist's errors are text alone, in a wrapper that spans several lines.
 	cause := strings.TrimPrefix(cmp.Or(errors.Unwrap(err), err).Error(), fmt.Sprintf("failed to join %s: ", remote))
-	if strings.Contains(cause, "crypt") {
-		cause = "the two sides do not have the same secret"
+	switch {
+	case strings.Contains(cause, "crypt"):
+		return struct{}{}, ErrAnotherSecret
+	case strings.Contains(cause, ErrAnotherRun.Error()):
+		return struct{}{}, ErrAnotherRun
+	default:
+		return struct{}{}, errors.New(cause)
 	}
-	return struct{}{}, errors.New(cause)
 }

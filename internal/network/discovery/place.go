@@ -2,6 +2,7 @@ package discovery
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -41,6 +42,23 @@ func Locate(listen, advertise string, choose func() (netip.Addr, error)) (p Plac
 		p.Advertise, err = choose()
 	}
 	return p, err
+}
+
+// LocateToward is Locate for a member that joins others. By default it listens on a free port of the host to advertise,
+// or of the interface that leads to them. If it needs that route, it fails until one of their addresses resolves.
+func LocateToward(ctx context.Context, listen, advertise string, join []string) (Place, error) {
+	toward := func() (netip.Addr, error) { return Toward(ctx, join) }
+	if listen == "" {
+		local, ours := OwnAddress(advertise)
+		if !ours {
+			var err error
+			if local, err = toward(); err != nil {
+				return Place{}, err
+			}
+		}
+		listen = net.JoinHostPort(local.String(), "0")
+	}
+	return Locate(listen, advertise, toward)
 }
 
 // LoopbackName returns the name that the place was given, if that has become a loopback address

@@ -54,8 +54,13 @@ func Connect(ctx context.Context, address string, c Credentials, buffers *pool.B
 
 // OpenStream opens a stream to the coordinator, which lasts until ctx ends or it is closed. It adds the bytes that arrive to received.
 func (c *Client) OpenStream(ctx context.Context, opening wire.Opening, received *atomic.Int64) (*Stream, error) {
+	return OpenStream(ctx, c.address, c.credentials, opening, received)
+}
+
+// OpenStream is the method of that name, for one who has no link to the coordinator at address.
+func OpenStream(ctx context.Context, address string, c Credentials, opening wire.Opening, received *atomic.Int64) (*Stream, error) {
 	dialer := &watchedDialer{usual: dialersOf(ctx).Coordinator, received: received}
-	conn, err := NewGRPCClient(c.address, c.credentials, dialer.dial)
+	conn, err := NewGRPCClient(address, c, dialer.dial)
 	if err != nil {
 		return nil, err
 	}

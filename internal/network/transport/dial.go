@@ -18,12 +18,37 @@ func (d DialFunc) dial(ctx context.Context, address string) (net.Conn, error) {
 	return d(ctx, address)
 }
 
-// Dialers open a worker's connections, so that a test's fault can freeze or cut them.
-type Dialers struct{ Coordinator, Peer DialFunc }
+// Dialers open a process's connections, so that a test's fault can freeze or cut them.
+type Dialers struct {
+	Coordinator, Peer DialFunc
+	// Accepted wraps each connection that comes to a coordinator.
+	Accepted func(net.Conn) net.Conn
+}
+
+// WrapListener applies the context's Accepted, if it has one.
+func WrapListener(ctx context.Context, listener net.Listener) net.Listener {
+	if wrap := dialersOf(ctx).Accepted; wrap != nil {
+		return wrappingListener{listener, wrap}
+	}
+	return listener
+}
+
+type wrappingListener struct {
+	net.Listener
+	wrap func(net.Conn) net.Conn
+}
+
+func (l wrappingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return l.wrap(conn), nil
+}
 
 type dialersKey struct{}
 
-// WithDialers has a worker that runs under ctx use d.
+// WithDialers has a worker or a coordinator that runs under ctx use d.
 func WithDialers(ctx context.Context, d Dialers) context.Context {
 	return context.WithValue(ctx, dialersKey{}, d)
 }

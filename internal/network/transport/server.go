@@ -23,7 +23,8 @@ var errClosed = errors.New("its stream closed")
 type ServerConfig struct {
 	Name        string // of the coordinator, as gossip knows it
 	Credentials Credentials
-	Inputs      Inputs
+	Inputs      *Inputs
+	Mirror      func(io.ReadWriter) // serves a standby's stream, until that fails
 	Readers     pb.ReaderServer
 	Buffers     *pool.Buffers
 }

@@ -32,6 +32,8 @@ func (s *Server) Open(call pb.Coordinator_OpenServer) error {
 	switch opening.Purpose {
 	case wire.Echo:
 		echoBack(stream)
+	case wire.Mirror:
+		s.config.Mirror(stream)
 	case wire.SendCopy, wire.FetchCopy:
 		select {
 		case s.copies <- Copy{ID: opening.Copy, Fetches: opening.Purpose == wire.FetchCopy, Stream: stream}:

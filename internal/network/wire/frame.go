@@ -43,7 +43,7 @@ func Encode(m protocol.Message, tensors []Header) (*pb.Message, error) {
 	case protocol.Hello:
 		return &pb.Message{Hello: &pb.Hello{
 			Protocol: b.Protocol, Arithmetic: b.Arithmetic, Coordinator: b.Coordinator, Name: b.Name, Kernel: b.Kernel,
-			Pid: int64(b.PID), Threads: int64(b.Threads), GossipAddress: b.GossipAddress, PeerAddress: b.PeerAddress,
+			Pid: int64(b.PID), Threads: int64(b.Threads), GossipAddress: b.GossipAddress, PeerAddress: b.PeerAddress, Term: b.Term, Watches: b.Watches,
 		}}, nil
 	case protocol.Farewell:
 		return &pb.Message{Farewell: &pb.Farewell{Cause: int32(b.Cause), Reason: b.Reason}}, nil
@@ -59,6 +59,7 @@ func Decode(encoded *pb.Message) (m protocol.Message, tensors []Header, err erro
 		m.Body = protocol.Hello{
 			Protocol: b.GetProtocol(), Arithmetic: b.GetArithmetic(), Coordinator: b.GetCoordinator(), Name: b.GetName(), Kernel: b.GetKernel(),
 			PID: int(b.GetPid()), Threads: int(b.GetThreads()), GossipAddress: b.GetGossipAddress(), PeerAddress: b.GetPeerAddress(),
+			Term: b.GetTerm(), Watches: b.GetWatches(),
 		}
 	} else if b := encoded.GetFarewell(); b != nil {
 		m.Body = protocol.Farewell{Cause: protocol.FarewellCause(b.GetCause()), Reason: b.GetReason()}

@@ -79,7 +79,7 @@ func swarm(tb testing.TB, element []byte, count int) *pb.Message {
 const cborNull, cborEmptyMap = 0xf6, 0xa0
 
 func FuzzRead(f *testing.F) {
-	summaries, err := encodeSummaries(records(3))
+	summaries, err := EncodeSummaries(records(3))
 	require.NoError(f, err)
 	for _, m := range []*pb.Message{
 		withTensors(f),

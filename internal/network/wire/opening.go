@@ -20,6 +20,8 @@ const (
 	SendCopy
 	// FetchCopy asks for a copy of the state.
 	FetchCopy
+	// Mirror has the requests of a standby follow, which package mirror answers.
+	Mirror
 )
 
 // An Opening begins every connection but a worker's link to the coordinator. One byte answers it.

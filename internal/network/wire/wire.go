@@ -96,7 +96,7 @@ func encodeWithin(m protocol.Message, maxBytes int) (encoded *pb.Message, large 
 	for name, t := range payload.Tensors {
 		headers = append(headers, Header{Name: name, DType: t.DType(), Dims: t.Dims(), Data: t.Bytes()})
 	}
-	if data, err := encodeSummaries(payload.Summaries); err != nil {
+	if data, err := EncodeSummaries(payload.Summaries); err != nil {
 		return nil, nil, err
 	} else if len(data) > 0 {
 		headers = append(headers, Header{Name: summariesName, DType: tensor.Uint8, Dims: []int{len(data)}, Data: data})
@@ -139,7 +139,7 @@ func Read(stream Stream, buffers *pool.Buffers) (protocol.Message, error) {
 		}
 		t, err := readTensor(stream, h, payload.Lease)
 		if err == nil && h.Name == summariesName {
-			payload.Summaries, err = decodeSummaries(t.Bytes())
+			payload.Summaries, err = DecodeSummaries(t.Bytes())
 		} else if err == nil {
 			payload.Tensors[h.Name] = t
 		}
@@ -186,7 +186,8 @@ func readChunks(size int, lease *pool.Lease, fill func(chunk []byte) error) (dat
 	return data, err
 }
 
-func encodeSummaries(records []summary.Record) (data []byte, err error) {
+// EncodeSummaries returns records as bytes. Two such lists, end to end, are a list too.
+func EncodeSummaries(records []summary.Record) (data []byte, err error) {
 	var one []byte
 	for _, record := range records {
 		if one, err = record.AppendBinary(one[:0]); err != nil {
@@ -197,7 +198,8 @@ func encodeSummaries(records []summary.Record) (data []byte, err error) {
 	return data, nil
 }
 
-func decodeSummaries(data []byte) ([]summary.Record, error) {
+// DecodeSummaries is the inverse of EncodeSummaries.
+func DecodeSummaries(data []byte) ([]summary.Record, error) {
 	var records []summary.Record
 	for len(data) > 0 {
 		size, width := binary.Uvarint(data)

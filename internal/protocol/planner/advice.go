@@ -45,7 +45,7 @@ func (p *Planner) adviseOnSpare(plan cost.Plan) {
 }
 
 func (p *Planner) adviseOnReplicas(team []*worker, computing time.Duration) {
-	waiting := p.workers.where(func(w *worker) bool { return w.isSpare() && w.standby.reason.cause == noRoom })
+	waiting := p.workers.where(func(w *worker) bool { return w.isSpare() && w.asSpare.reason.cause == noRoom })
 	if len(team)+len(waiting) == 1 || len(team) < p.workers.count((*worker).isMember) {
 		return
 	}

@@ -55,7 +55,7 @@ func (p *Planner) divideAmong(workers []*worker) cost.Plan {
 // bestPlan may leave workers out, of which the first are preferred.
 func (p *Planner) bestPlan(job cost.Job, workers []*worker, margin cost.Margin) cost.Plan {
 	costs := p.costs(workers)
-	if p.waitsForEveryone() {
+	if p.config.NoSpares {
 		return job.Estimate(costs, p.divideAmong(workers))
 	}
 	return job.Choose(costs, margin)

@@ -14,13 +14,16 @@ type WorkerID int
 type Event interface{ event() }
 
 type (
-	// Joined is a worker that has built its program, and holds no state of the run yet.
+	// Joined is a worker that has built its program.
 	Joined struct {
 		Worker            WorkerID
 		Name, PeerAddress string
 		StateBytes        int
 		Threads           int
-		Local             bool // as in [protocol.Ready]
+		Survivor          bool // it has served the run on an earlier connection
+		// These are as in [protocol.Ready].
+		Local bool
+		Held  *protocol.Held
 	}
 	// Report is a message from a worker that has joined.
 	Report struct {
@@ -87,6 +90,13 @@ type (
 		Copy    protocol.CopyID // under which each of them asks for the checkpoint's file; 0 at step 0
 		Members []WorkerID
 		Reason  string
+	}
+	// Resume has the run go on from the state that the members hold. The run's folder takes what it lacks from the journal.
+	Resume struct {
+		Position protocol.Position
+		Kept     int64            // the step up to which the folder's summaries stay
+		Journal  protocol.Message // a Recalled
+		Members  []WorkerID
 	}
 	// Reassigned tells why replicas go to other workers. It asks for nothing.
 	Reassigned struct{ Reason string }
@@ -155,6 +165,7 @@ func (Save) action()             {}
 func (Relay) action()            {}
 func (DropCopy) action()         {}
 func (Restore) action()          {}
+func (Resume) action()           {}
 func (Reassigned) action()       {}
 func (FellBack) action()         {}
 func (Replanned) action()        {}

@@ -16,9 +16,6 @@ type hold struct {
 
 func (h *hold) isOn() bool { return len(h.workers) > 0 || h.upload != nil }
 
-// waitsForEveryone means that no worker has a trial or is let go for being slow, and that there is a hold for each joiner.
-func (p *Planner) waitsForEveryone() bool { return p.config.InProcess || p.config.NoSpares }
-
 func (h *hold) putOff(until time.Duration) {
 	if h.isOn() {
 		h.deadline = max(h.deadline, until)

@@ -89,7 +89,7 @@ func (p *Planner) admitSpares() {
 		switch {
 		case !slices.Contains(kept, w):
 			p.turnDown(w, p.explain(p.job(), w, kept))
-		case p.waitsForEveryone() || mayWait && (!canCatchUp || w.joining.fellBehind):
+		case p.config.NoSpares || mayWait && (!canCatchUp || w.joining.fellBehind):
 			p.admissions = append(p.admissions, admission{w, true})
 		case canCatchUp || wait == 0:
 			p.admissions = append(p.admissions, admission{w, false})

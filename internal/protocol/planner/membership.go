@@ -27,7 +27,7 @@ func (p *Planner) admit(e Joined) {
 		w.links = links{local: true, next: measured}
 	}
 	p.workers.all, p.workers.byID[w.id] = append(p.workers.all, w), w
-	if p.run.incarnation == 0 {
+	if p.noteArrival(w, e); p.run.incarnation == 0 {
 		p.stateBytes, p.allReduces.bytes, p.checkpoints.cost = e.StateBytes, e.StateBytes, time.Duration(e.StateBytes)*guessedCostPerByte
 	}
 	p.admissionDue, p.prober.due = true, true
@@ -36,7 +36,7 @@ func (p *Planner) admit(e Joined) {
 // makeMember notes that w is being sent the committed state.
 func (p *Planner) makeMember(w *worker) {
 	w.role, w.since, w.loading, w.keepsUp, w.probe, w.group, w.trial = member, p.now, true, false, probe{}, nil, nil
-	w.sent, w.applied, w.standby = p.run.committed, p.run.committed, standby{tries: w.standby.tries}
+	w.sent, w.applied, w.held, w.asSpare = p.run.committed, p.run.committed, nil, spareState{tries: w.asSpare.tries}
 }
 
 func (p *Planner) loaded(w *worker, m protocol.Message, last bool) {
@@ -77,7 +77,7 @@ func (p *Planner) dropLaggards(totalBytes int) {
 			p.dropIfHopeless(w, totalBytes)
 		} else if w.isMember() && w.sent-w.applied >= limit {
 			p.demote(w, reason{})
-			w.standby.unread = true
+			w.asSpare.unread = true
 			p.send(w, p.run.committed, protocol.Probe{})
 		}
 	}
@@ -85,6 +85,7 @@ func (p *Planner) dropLaggards(totalBytes int) {
 
 func (p *Planner) lose(id WorkerID) {
 	if w := p.workers.byID[id]; w != nil {
+		p.resumption.absent++
 		if p.noteDeath(w); w.isInTeam() {
 			p.retrySpares(true)
 		}
@@ -115,7 +116,7 @@ func (p *Planner) remove(w *worker) {
 
 // demote makes a spare of a member.
 func (p *Planner) demote(w *worker, why reason) {
-	w.standby.reason, w.standby.link = why, p.linkBurden(w)
+	w.asSpare.reason, w.asSpare.link = why, p.linkBurden(w)
 	p.send(w, p.run.committed, protocol.Spare{Reason: why.text})
 	p.release(w, w.name+" has lost its copy of the state")
 }
@@ -143,7 +144,7 @@ func (p *Planner) release(w *worker, why string) {
 	p.checkState = true
 }
 
-// ensureState rolls the run back if no worker is left that can carry it on.
+// ensureState has the run restore its state if no worker is left that can carry it on.
 func (p *Planner) ensureState() {
 	if p.phase == restoring || p.phase >= saving {
 		return
@@ -158,7 +159,7 @@ func (p *Planner) ensureState() {
 		for _, w := range members {
 			p.demote(w, reason{})
 		}
-		p.phase, p.hold = restoring, hold{}
+		p.phase, p.hold, p.resumption.since = restoring, hold{}, p.now
 	} else if !slices.ContainsFunc(members, (*worker).isInTeam) && !p.hold.isOn() {
 		for _, w := range members {
 			w.trial = nil

@@ -17,10 +17,15 @@ type Config struct {
 	Steps           int64
 	MinWorkers      int           // ready workers that the first step waits for
 	CheckpointStep  int64         // the step that the run's last checkpoint follows, or 0
+	StoredStep      int64         // up to which the run's folder has the summaries, if that is later
+	AbsentWorkers   int           // that an earlier coordinator had, and that may hold the state
 	CheckpointEvery time.Duration // 0 adapts to what a checkpoint costs
 	Audit           bool
 	Seed            uint64 // of the IDs of incarnations and copies
+	// RollBack returns to the checkpoint even where workers bring a later state, as when the outputs since then are needed again.
+	RollBack bool
 	// NoSpares keeps workers that slow the run, as long as there are replicas for them. Late ones are still backed up.
+	// No worker then has a trial, and there is a hold for each joiner.
 	NoSpares bool
 	// InProcess is for a test's cluster, whose faults are keyed to steps. It implies NoSpares, and no link is measured.
 	InProcess bool
@@ -44,7 +49,7 @@ const (
 
 // position is how far the run has come.
 type position struct {
-	incarnation uint64 // 0 until the first Restore
+	incarnation uint64 // 0 until the first Restore or Resume
 	committed   int64  // the last round whose total is final; the next one is being computed
 	recorded    int64  // the last round that some worker has applied: committed, or one less
 	step        int64  // the last step that is over
@@ -73,6 +78,7 @@ type Planner struct {
 	checkpoints checkpoints
 	audits      audits
 	blame       blame
+	resumption  resumption
 
 	// These decide who works.
 	standing, interim *division // for the whole team, and for the part of it that last kept up
@@ -89,10 +95,12 @@ type Planner struct {
 
 // New returns a planner that waits for workers.
 func New(config Config) *Planner {
+	config.NoSpares = config.NoSpares || config.InProcess
 	return &Planner{
 		config:      config,
 		random:      rand.NewPCG(config.Seed, 0),
-		run:         position{step: config.CheckpointStep},
+		run:         position{step: max(config.CheckpointStep, config.StoredStep)},
+		resumption:  resumption{absent: config.AbsentWorkers},
 		workers:     roster{byID: map[WorkerID]*worker{}},
 		audits:      audits{scale: 1},
 		checkpoints: checkpoints{saved: checkpoint{step: config.CheckpointStep}},
@@ -144,14 +152,16 @@ func (p *Planner) handleReport(w *worker, m protocol.Message) {
 	case protocol.CopyFailed:
 		p.copyFailed(w, body)
 	case protocol.Alive:
-		p.admissionDue, w.standby.unread = p.admissionDue || w.standby.unread, false
+		p.admissionDue, w.asSpare.unread = p.admissionDue || w.asSpare.unread, false
+	case protocol.Recalled:
+		p.recalled(w, m)
 	case protocol.Audited:
-		if w.isSpare() && w.isOnTrial() && m.Stamp == noStamp {
+		if w.isSpare() && w.isOnTrial() && m.Stamp == protocol.NoStamp {
 			p.timeAudit(w, body)
 			p.finishTimings()
 		}
 	case protocol.Failed:
-		if w.isSpare() || m.Stamp == noStamp { // the task no longer counts, but the worker takes no further order
+		if w.isSpare() || m.Stamp == protocol.NoStamp { // the task no longer counts, but the worker takes no further order
 			p.refuse(w, body.Reason)
 		}
 	}
@@ -213,7 +223,7 @@ func (p *Planner) Deadline() time.Duration {
 		round = p.roundDeadline()
 	}
 	deadline := Never
-	for _, due := range []time.Duration{round, p.prober.until, p.startsBy, p.checkpoints.retryAt} {
+	for _, due := range []time.Duration{round, p.prober.until, p.startsBy, p.checkpoints.retryAt, p.resumption.until} {
 		if due > p.now { // otherwise it has passed, and only an event can help
 			deadline = min(deadline, due)
 		}
@@ -229,6 +239,10 @@ func (p *Planner) do(action Action) {
 
 func (p *Planner) send(w *worker, round int64, order protocol.Body) {
 	p.do(Send{Worker: w.id, Message: protocol.Message{Stamp: p.stamp(round), Body: order}})
+}
+
+func (p *Planner) sendUnstamped(w *worker, order protocol.Body) {
+	p.do(Send{Worker: w.id, Message: protocol.Message{Stamp: protocol.NoStamp, Body: order}})
 }
 
 func (p *Planner) end(outcome Outcome, reason string) {

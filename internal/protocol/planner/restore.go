@@ -12,7 +12,7 @@ const (
 	firstProbeTime = 5 * time.Second
 )
 
-// restore starts an incarnation from the last checkpoint, once there are workers for it.
+// restore starts an incarnation once there are workers for it: from the state that they bring, or else from the last checkpoint.
 func (p *Planner) restore() {
 	c := &p.checkpoints
 	if c.upload != nil { // a newer checkpoint is about to be the last
@@ -22,18 +22,20 @@ func (p *Planner) restore() {
 		p.end(Interrupted, "")
 		return
 	}
-	starts := p.run.incarnation == 0
-	if len(p.workers.all) < p.workersNeeded() || p.now < c.retryAt || starts && p.awaitsFirstLinks() {
+	if len(p.workers.all) < p.workersNeeded() || p.awaitsAbsent() || p.recall() {
 		return
 	}
-	p.run = position{incarnation: p.random.Uint64() | 1, committed: c.saved.round, recorded: c.saved.round, step: c.saved.step}
-	p.audits.comparison, p.hold, p.admissions, p.outputs = comparison{}, hold{}, nil, nil
-	if c.since, c.restoring = p.now, 0; c.saved.step > 0 {
+	starts := p.run.incarnation == 0
+	if p.now < c.retryAt || starts && p.awaitsFirstLinks() {
+		return
+	}
+	p.beginIncarnation(position{committed: c.saved.round, recorded: c.saved.round, step: c.saved.step})
+	if c.since = p.now; c.saved.step > 0 {
 		c.restoring = p.newCopy()
 	}
 	restore, members := Restore{Stamp: p.stamp(c.saved.round), Copy: c.restoring, Reason: "no worker holds the state"}, p.firstMembers()
 	// Workers on one machine are alike, and a replica that kills its hosts must come to be assigned.
-	areTried := starts && !p.waitsForEveryone() && len(members) > 1 && slices.ContainsFunc(members, (*worker).isRemote)
+	areTried := starts && !p.config.NoSpares && len(members) > 1 && slices.ContainsFunc(members, (*worker).isRemote)
 	if !areTried || c.restoring != 0 { // otherwise it costs nothing to try more than there is room for
 		members = members[:min(len(members), p.config.Replicas)]
 	}
@@ -50,8 +52,13 @@ func (p *Planner) restore() {
 	if p.do(restore); areTried {
 		p.hold = hold{workers: members, deadline: Never}
 	}
-	p.admissionDue = true
 	p.startRound()
+}
+
+func (p *Planner) beginIncarnation(at position) {
+	p.run, p.run.incarnation = at, p.random.Uint64()|1
+	p.audits.comparison, p.hold, p.admissions, p.outputs, p.resumption = comparison{}, hold{}, nil, nil, resumption{}
+	p.checkpoints.restoring, p.admissionDue = 0, true
 }
 
 func (p *Planner) awaitsFirstLinks() bool {

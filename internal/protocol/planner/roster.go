@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
 )
 
@@ -22,6 +23,10 @@ type worker struct {
 	role              role
 	since             time.Duration // when it last became a member
 
+	arrived  time.Duration
+	survivor bool           // it has served the run on an earlier connection
+	held     *protocol.Held // the state that it brought, until an order does away with that
+
 	sent    int64 // the last round whose total or state it was sent
 	applied int64 // the last round that it confirmed; at most sent
 	loading bool  // it has not confirmed its Load
@@ -32,7 +37,7 @@ type worker struct {
 	speed         speed
 	interleave    int // the most replicas that it can have under way at once; 0 if unknown
 	links         links
-	standby       standby
+	asSpare       spareState
 	joining       joining
 	feed          *feed  // set while it has a feed to read
 	trial         *trial // set while it is timed, and for a first member until it has been judged worth having

@@ -118,7 +118,7 @@ func (p *Planner) commit() {
 	}
 	p.do(commit)
 
-	p.run.committed, p.outputs = r.number, nil
+	p.run.committed, p.outputs, p.resumption.absent = r.number, nil, 0
 	for _, replica := range slices.Sorted(maps.Keys(r.outputs)) {
 		p.outputs = append(p.outputs, r.outputs[replica])
 	}

@@ -19,7 +19,11 @@ func (p *Planner) screen() {
 // chooseAhead prefers members that timed spares could join for a clear gain to those that do better alone.
 func (p *Planner) chooseAhead(team []*worker) []*worker {
 	spares := slices.DeleteFunc(p.candidates(), func(w *worker) bool { return !w.speed.known })
-	now, later := p.choose(team), p.choose(slices.Concat(team, spares))
+	now := p.choose(team)
+	if len(spares) == 0 {
+		return now
+	}
+	later := p.choose(slices.Concat(team, spares))
 	staying := without(later, spares)
 	if len(staying) > 0 && len(without(now, staying)) == len(now) && estimatedMargin.Beats(p.divideAmong(later).Time, p.divideAmong(now).Time) {
 		return p.choose(staying)

@@ -36,8 +36,8 @@ type reason struct {
 	text  string
 }
 
-// standby is what a spare waits for.
-type standby struct {
+// spareState is what a spare waits for.
+type spareState struct {
 	reason  reason
 	link    time.Duration // its linkBurden when it was told the reason
 	waits   bool          // for its next try, when its links are measured again
@@ -47,9 +47,9 @@ type standby struct {
 	unread  bool // it has not yet read all that it was sent as a member
 }
 
-func (w *worker) mayJoin() bool { return w.isSpare() && !w.standby.benched && !w.standby.unread }
+func (w *worker) mayJoin() bool { return w.isSpare() && !w.asSpare.benched && !w.asSpare.unread }
 
-func (w *worker) isRetried() bool { return w.standby.tries > 0 && !w.isInTeam() }
+func (w *worker) isRetried() bool { return w.asSpare.tries > 0 && !w.isInTeam() }
 
 func (p *Planner) isCandidate(w *worker) bool {
 	return w.mayJoin() && (w.isMeasured() || p.config.NoSpares)
@@ -63,21 +63,21 @@ func (p *Planner) candidates() []*worker {
 // putAside makes a spare of a member that does the run no good, until its next try.
 func (p *Planner) putAside(w *worker, why reason) {
 	if p.now-w.since > p.retryGap(w) { // it has worked well for a while
-		w.standby.tries = 0
+		w.asSpare.tries = 0
 	}
-	w.standby.benched = true
+	w.asSpare.benched = true
 	p.scheduleRetry(w)
 	p.demote(w, why)
 }
 
 // turnDown leaves a spare a candidate, as its chances change with the run.
 func (p *Planner) turnDown(w *worker, why reason) {
-	if !w.standby.waits && (why.cause != noRoom || w.speed.known) {
+	if !w.asSpare.waits && (why.cause != noRoom || w.speed.known) {
 		p.scheduleRetry(w)
 	}
-	told, link := w.standby.link, p.linkBurden(w)
-	if w.standby.reason.cause != why.cause || why.cause == slowExchange && max(told, link) > linkChange*min(told, link) {
-		w.standby.reason, w.standby.link = why, link
+	told, link := w.asSpare.link, p.linkBurden(w)
+	if w.asSpare.reason.cause != why.cause || why.cause == slowExchange && max(told, link) > linkChange*min(told, link) {
+		w.asSpare.reason, w.asSpare.link, w.held = why, link, nil
 		p.send(w, 0, protocol.Spare{Reason: why.text})
 	}
 }
@@ -90,17 +90,17 @@ func (p *Planner) linkBurden(w *worker) time.Duration {
 
 // retryGap goes by the rounds as they are now, and not as they were while the worker slowed them.
 func (p *Planner) retryGap(w *worker) time.Duration {
-	return max(firstRetry, retryRounds*p.window.roundTime) << w.standby.tries
+	return max(firstRetry, retryRounds*p.window.roundTime) << w.asSpare.tries
 }
 
 func (p *Planner) scheduleRetry(w *worker) {
-	w.standby.waits, w.standby.since = true, p.now
+	w.asSpare.waits, w.asSpare.since = true, p.now
 }
 
 // retrySpares gives spares another chance: those whose time has come, or else all.
 func (p *Planner) retrySpares(all bool) {
 	for _, w := range p.workers.all {
-		if s := &w.standby; w.isSpare() && s.waits && (all || p.now-s.since >= p.retryGap(w)) {
+		if s := &w.asSpare; w.isSpare() && s.waits && (all || p.now-s.since >= p.retryGap(w)) {
 			s.waits, s.benched, s.tries = false, false, min(s.tries+1, maxTries)
 			w.speed = speed{}
 			w.measureAgain()

@@ -17,17 +17,14 @@ func (w *worker) awaitsVerdict() bool { return w.isMember() && w.isOnTrial() }
 // isTimed is true once a worker's trial awaits only the verdict.
 func (w *worker) isTimed() bool { return w.isOnTrial() && w.speed.known }
 
-// noStamp is on the orders of a spare's trial, which belong to no round.
-var noStamp protocol.Stamp
-
 // timeSpares starts the trials of the candidates that might be of use, and reports whether there were any.
 // One on another machine always might, and its trial costs the run nothing.
 func (p *Planner) timeSpares(candidates, hopeful []*worker) (started bool) {
 	for _, w := range candidates {
-		if !w.speed.known && !p.waitsForEveryone() && (w.isRemote() || slices.Contains(hopeful, w)) {
-			w.trial, started = &trial{}, true
+		if !w.speed.known && !p.config.NoSpares && (w.isRemote() || slices.Contains(hopeful, w)) {
+			w.trial, w.held, started = &trial{}, nil, true
 			for _, order := range []protocol.Body{protocol.Load{}, protocol.Audit{}, protocol.Audit{}} {
-				p.do(Send{Worker: w.id, Message: protocol.Message{Stamp: noStamp, Body: order}})
+				p.sendUnstamped(w, order)
 			}
 		}
 	}

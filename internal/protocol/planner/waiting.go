@@ -90,6 +90,10 @@ func (p *Planner) waitingForWorkers() string {
 	switch ready, needed := len(p.workers.all), p.workersNeeded(); {
 	case p.checkpoints.upload != nil:
 		return "a checkpoint to reach the disk, to go on from it"
+	case ready >= needed && p.now < p.resumption.until:
+		return "the workers that may still hold the state"
+	case ready >= needed && p.resumption.witness != nil:
+		return "the summaries that " + p.resumption.witness.name + " has kept"
 	case ready >= needed:
 		return "the workers' links to be measured"
 	case needed > 1:

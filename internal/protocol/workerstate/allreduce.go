@@ -95,7 +95,7 @@ func (a *allReduce) handle(event Event) {
 		a.total, a.reported = e.Total, true
 		a.machine.send(a.stamp, protocol.Reduced{Bytes: e.Total.Bytes()}, e.Summaries)
 		if a.order.SelfCommit {
-			a.machine.enqueue(protocol.Message{Stamp: a.stamp, Body: protocol.Commit{AllReduced: true}})
+			a.machine.enqueue(protocol.Message{Stamp: a.stamp, Body: protocol.Commit{AllReduced: true, Summaries: e.Encoded}})
 		}
 	case Tick: // a quick all-reduce is over before one, and spares the coordinator this message
 		if len(a.partials) == len(a.order.Nodes) && !a.saidComputed {
@@ -155,7 +155,7 @@ func (a *allReduce) receive(message protocol.PeerMessage) {
 		a.machine.do(Store{Gather: message})
 	case protocol.OwnerDone:
 		if a.ownersDone++; a.ownersDone == len(a.group.addresses) {
-			a.machine.do(Assemble{Partials: a.partials})
+			a.machine.do(Assemble{Partials: a.partials, Encode: a.order.SelfCommit})
 		}
 	}
 }

@@ -27,7 +27,10 @@ type (
 		Payload protocol.Payload
 	}
 	// Assembled answers Assemble.
-	Assembled struct{ Total, Summaries protocol.Payload }
+	Assembled struct {
+		Total, Summaries protocol.Payload
+		Encoded          []byte // the summaries as a Commit has them, if that was asked for
+	}
 	// Trouble is an Add, Store or Assemble that has failed, or else the peer at an address that cannot be reached.
 	Trouble struct{ Address, Reason string }
 	// Tick comes every [protocol.ProgressEvery].
@@ -39,7 +42,7 @@ type Action interface{ action() }
 
 // These are the tasks, which call the program. One runs at a time, and Done ends it.
 type (
-	// Run answers a Welcome, Load, Commit, Audit or RequestState, and begins a Feed, which has no answer.
+	// Run answers a Welcome, Load, Commit, Audit, RequestState or Recall. A Feed and a Stored have no answer.
 	// Given the Partial of an all-reduce that has failed, it reports that Partial once it has proved finite.
 	// Where it cannot read its copy, its report is a CopyFailed.
 	Run struct {
@@ -78,7 +81,10 @@ type (
 	// Store copies a Gather into the total.
 	Store struct{ Gather protocol.PeerMessage }
 	// Assemble makes the complete total ready for Apply, and collects the summaries of the worker's partials.
-	Assemble struct{ Partials []protocol.Message }
+	Assemble struct {
+		Partials []protocol.Message
+		Encode   bool // the worker commits for itself
+	}
 	// Release ends an all-reduce. It frees these partials, and a total that was not assembled.
 	Release struct {
 		Partials   []protocol.Message

@@ -230,7 +230,7 @@ func (m *Machine) reportProgress(receiving bool) {
 	run, _ := m.running.(Run)
 	_, hashing := run.Message.Body.(protocol.RequestState)
 	if _, copying := run.Message.Body.(protocol.Feed); m.quiet && (receiving || hashing || copying) {
-		m.send(protocol.Stamp{}, protocol.Progress{}, nil)
+		m.send(protocol.NoStamp, protocol.Progress{}, nil)
 	}
 	m.quiet = true
 }

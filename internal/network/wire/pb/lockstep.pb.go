@@ -322,6 +322,8 @@ type Hello struct {
 	Kernel        string                 `protobuf:"bytes,7,opt,name=kernel,proto3" json:"kernel,omitempty"`
 	PeerAddress   string                 `protobuf:"bytes,8,opt,name=peer_address,json=peerAddress,proto3" json:"peer_address,omitempty"`
 	GossipAddress string                 `protobuf:"bytes,9,opt,name=gossip_address,json=gossipAddress,proto3" json:"gossip_address,omitempty"`
+	Term          int64                  `protobuf:"varint,10,opt,name=term,proto3" json:"term,omitempty"`
+	Watches       bool                   `protobuf:"varint,11,opt,name=watches,proto3" json:"watches,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -419,6 +421,20 @@ func (x *Hello) GetGossipAddress() string {
 	return ""
 }
 
+func (x *Hello) GetTerm() int64 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
+}
+
+func (x *Hello) GetWatches() bool {
+	if x != nil {
+		return x.Watches
+	}
+	return false
+}
+
 type Farewell struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Cause         int32                  `protobuf:"varint,1,opt,name=cause,proto3" json:"cause,omitempty"`
@@ -494,7 +510,7 @@ const file_lockstep_proto_rawDesc = "" +
 	"\x05hello\x18\n" +
 	" \x01(\v2\x12.lockstep.v1.HelloR\x05hello\x121\n" +
 	"\bfarewell\x18% \x01(\v2\x15.lockstep.v1.FarewellR\bfarewell\x12\x14\n" +
-	"\x05frame\x18( \x01(\fR\x05frame\"\x87\x02\n" +
+	"\x05frame\x18( \x01(\fR\x05frame\"\xb5\x02\n" +
 	"\x05Hello\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\x03R\bprotocol\x12\x1e\n" +
 	"\n" +
@@ -506,7 +522,10 @@ const file_lockstep_proto_rawDesc = "" +
 	"\athreads\x18\x06 \x01(\x03R\athreads\x12\x16\n" +
 	"\x06kernel\x18\a \x01(\tR\x06kernel\x12!\n" +
 	"\fpeer_address\x18\b \x01(\tR\vpeerAddress\x12%\n" +
-	"\x0egossip_address\x18\t \x01(\tR\rgossipAddress\"8\n" +
+	"\x0egossip_address\x18\t \x01(\tR\rgossipAddress\x12\x12\n" +
+	"\x04term\x18\n" +
+	" \x01(\x03R\x04term\x12\x18\n" +
+	"\awatches\x18\v \x01(\bR\awatches\"8\n" +
 	"\bFarewell\x12\x14\n" +
 	"\x05cause\x18\x01 \x01(\x05R\x05cause\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason2\xb3\x01\n" +

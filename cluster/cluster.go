@@ -19,7 +19,6 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/coordinator"
-	"github.com/lockstep/lockstep/internal/runoptions"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 )
@@ -45,6 +44,7 @@ type Config struct {
 	Job store.Job
 
 	// Dir keeps the run, and a run that is there is resumed. By default it is a temporary folder.
+	// It is the first coordinator's, so it stays unfinished if that is lost.
 	Dir string
 	// FetchInputs has workers fetch the job's inputs from the coordinator, as on other machines.
 	FetchInputs bool
@@ -52,7 +52,7 @@ type Config struct {
 	// Faults befall the cluster, each once.
 	Faults []Fault
 
-	// These are as in [coordinator.Config].
+	// These are as in [coordinator.Config]. OnEvent has the events of the leader of the moment, and each Standby event.
 	OnEvent  func(coordinator.Event)
 	OnOutput func(coordinator.Output) error
 	// Logger defaults to one that discards.
@@ -73,10 +73,11 @@ func Run(ctx context.Context, config Config, factory replica.Factory) (result Re
 	config.Dir = cmp.Or(config.Dir, filepath.Join(scratch, "run"))
 
 	c := &cluster{config: config, factory: factory, scratch: scratch, secret: []byte(rand.Text())}
-	if result.Result, err = c.run(ctx); err != nil {
+	var dir string
+	if result.Result, dir, err = c.run(ctx); err != nil {
 		return Result{}, err
 	}
-	if err := errors.Join(result.read(ctx, config.Dir), result.countFetched(c.workers)); err != nil {
+	if err := errors.Join(result.read(ctx, dir), result.countFetched(c.workers)); err != nil {
 		return Result{}, err
 	}
 	return result, nil
@@ -95,9 +96,6 @@ func (c *Config) resolve() error {
 	return nil
 }
 
-// errRestart is how a fault ends one coordinator of a run. Like a kill, it is no failure of the run.
-var errRestart = fmt.Errorf("the coordinator restarts: %w", context.Canceled)
-
 // cluster is one call of Run.
 type cluster struct {
 	config  Config
@@ -108,77 +106,47 @@ type cluster struct {
 	ctx   context.Context //nolint:containedctx // the cluster's lifetime
 	abort context.CancelCauseFunc
 
+	coordinating sync.WaitGroup
+	endings      chan ending
+	over         chan struct{} // nobody takes endings any more
+
 	separated atomic.Bool // workers cannot reach one another
-	// These are steps, which only the coordinator of the moment touches.
-	furthest, saved int64
+	calling   sync.Mutex  // held while a coordinator calls OnEvent or OnOutput, and taken before mu
 
 	mu              sync.Mutex
-	leader          *coordinator.Coordinator
-	killCoordinator context.CancelCauseFunc
+	changed         sync.Cond // the coordinators or their roles have
+	leader          *node
+	nodes           []*node   // the dead too
 	workers         []*worker // the dead too
 	named           int
 	pending         []Fault
+	furthest, saved int64 // steps
 }
 
-func (c *cluster) run(ctx context.Context) (store.Result, error) {
+// run returns the folder that has the finished run, too.
+func (c *cluster) run(ctx context.Context) (store.Result, string, error) {
 	c.ctx, c.abort = context.WithCancelCause(ctx)
-	c.pending = slices.Clone(c.config.Faults)
+	c.pending, c.changed.L, c.endings, c.over = slices.Clone(c.config.Faults), &c.mu, make(chan ending), make(chan struct{})
 	var names []string
 	for range c.config.Workers {
 		names = append(names, c.newName())
 	}
-	result, err := c.coordinate(names)
-	for errors.Is(err, errRestart) || errors.Is(err, coordinator.ErrInterrupted) {
-		var replaced []string
-		if !errors.Is(err, errRestart) {
-			replaced = c.clearForRestore()
-		}
-		result, err = c.coordinate(replaced)
-	}
-	if err = c.stopWorkers(err); err == nil && len(c.pending) > 0 {
+	result, dir, err := c.coordinate(names)
+	if err = c.stop(err); err == nil && len(c.pending) > 0 {
 		err = fmt.Errorf("the run ended at step %d, and these faults never happened: %v", result.Step, c.pending)
 	}
-	return result, err
+	return result, dir, err
 }
 
-// coordinate is the life of one coordinator, which starts workers of these names.
-func (c *cluster) coordinate(workers []string) (store.Result, error) {
-	leader, err := coordinator.Open(coordinator.Config{
-		Dir: c.config.Dir, Job: c.config.Job, Secret: c.secret, ShareSecret: true, MinWorkers: len(workers),
-		OnEvent: c.observe, OnOutput: c.deliver, Logger: c.config.Logger,
-	})
-	if err != nil {
-		return store.Result{}, err
-	}
-	ctx, kill := context.WithCancelCause(c.ctx)
-	defer kill(nil)
-	if !leader.Finished() {
-		c.staff(leader, kill, workers)
-	}
-	return leader.Run(runoptions.With(ctx, runoptions.Options{InProcess: true, AwaitUploads: true, RollBack: true}))
-}
-
-// deliver leaves out the steps that a restarted coordinator repeats. A step's outputs come before its event.
-func (c *cluster) deliver(o coordinator.Output) error {
-	if c.config.OnOutput == nil || o.Step <= c.furthest {
+// deliver leaves out the steps that a new leader repeats. A step's outputs come before its event.
+func (c *cluster) deliver(n *node, o coordinator.Output) error {
+	c.calling.Lock()
+	defer c.calling.Unlock()
+	c.mu.Lock()
+	isNew := n == c.leader && o.Step > c.furthest
+	c.mu.Unlock()
+	if !isNew {
 		return nil
 	}
 	return c.config.OnOutput(o)
-}
-
-func (c *cluster) staff(leader *coordinator.Coordinator, killCoordinator context.CancelCauseFunc, workers []string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.leader, c.killCoordinator = leader, killCoordinator
-	for _, w := range c.living() {
-		w.thaw() // or the run could wait for it for ever
-		select {
-		case <-w.joined:
-		default: // it knows only the old address
-			c.replace(w, w.startedIn)
-		}
-	}
-	for _, name := range workers {
-		c.start(name, 0)
-	}
 }

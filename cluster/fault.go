@@ -27,6 +27,10 @@ const (
 	killAllWorkers     faultKind = "KillAllWorkers"
 	restartCoordinator faultKind = "RestartCoordinator"
 	restoreCheckpoint  faultKind = "RestoreCheckpoint"
+	addStandby         faultKind = "AddStandby"
+	killStandby        faultKind = "KillStandby"
+	killLeader         faultKind = "KillLeader"
+	freezeLeader       faultKind = "FreezeLeader"
 )
 
 // KillHost kills the worker that is the first to compute a replica in a step.
@@ -70,13 +74,27 @@ func SeparateWorkers(step int64) Fault { return Fault{kind: separateWorkers, ste
 func KillAllWorkers(step int64) Fault { return Fault{kind: killAllWorkers, step: step} }
 
 // RestartCoordinator kills the coordinator after a step, and starts one on another port, which the workers must find.
-// The run returns to its last checkpoint, as in [KillAllWorkers].
+// The run returns to its last checkpoint, as in [KillAllWorkers]. But if there is a standby, that takes over, and the new coordinator stands by.
 func RestartCoordinator(step int64) Fault { return Fault{kind: restartCoordinator, step: step} }
 
 // RestoreCheckpoint saves a checkpoint after a step, and resumes from it with a new coordinator and new workers.
 // Each builds the program afresh, so this changes the result of one that keeps anything outside its State.
-// The step must come before the last.
+// The step must come before the last. Standbys are stopped for good.
 func RestoreCheckpoint(step int64) Fault { return Fault{kind: restoreCheckpoint, step: step} }
+
+// AddStandby starts a standby after a step, or with the run if the step is 0. Later steps wait until it has caught up.
+func AddStandby(step int64) Fault { return Fault{kind: addStandby, step: step} }
+
+// KillStandby kills the oldest standby after a step.
+func KillStandby(step int64) Fault { return Fault{kind: killStandby, step: step} }
+
+// KillLeader kills the leader for good after a step, as when its machine is lost. It needs a standby from an earlier step.
+// That takes over, and goes on from the step that the workers hold, or from its last checkpoint if the cluster has an OnOutput.
+func KillLeader(step int64) Fault { return Fault{kind: killLeader, step: step} }
+
+// FreezeLeader is like [KillLeader], but stops the leader with its streams open, which the others take 5 s to notice.
+// It goes on after the step wake, and becomes a standby.
+func FreezeLeader(step, wake int64) Fault { return Fault{kind: freezeLeader, step: step, wake: wake} }
 
 // String returns the call that makes f.
 func (f Fault) String() string {
@@ -85,7 +103,7 @@ func (f Fault) String() string {
 		return fmt.Sprintf("%s(%d, %d)", f.kind, f.replica, f.step)
 	case freezeHost:
 		return fmt.Sprintf("%s(%d, %d, %d)", f.kind, f.replica, f.step, f.wake)
-	case freezeJoiner:
+	case freezeJoiner, freezeLeader:
 		return fmt.Sprintf("%s(%d, %d)", f.kind, f.step, f.wake)
 	default:
 		return fmt.Sprintf("%s(%d)", f.kind, f.step)

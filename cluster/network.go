@@ -10,17 +10,23 @@ import (
 
 var errSeparated = errors.New("the workers are separated")
 
+func dial(check func() error) transport.DialFunc {
+	return func(ctx context.Context, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		if err != nil {
+			return nil, err
+		}
+		return checkedConn{conn, check}, nil
+	}
+}
+
+// coordinatorNetwork is network for a coordinator.
+func (c *cluster) coordinatorNetwork(n *node) context.Context {
+	return transport.WithDialers(n.ctx, transport.Dialers{Coordinator: dial(n.proceed), Accepted: func(conn net.Conn) net.Conn { return &checkedConn{conn, n.proceed} }})
+}
+
 // network returns a worker's context, with the connections that faults act on.
 func (c *cluster) network(w *worker) context.Context {
-	dial := func(check func() error) transport.DialFunc {
-		return func(ctx context.Context, address string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-			if err != nil {
-				return nil, err
-			}
-			return checkedConn{conn, check}, nil
-		}
-	}
 	// A worker that is frozen or dead sends nothing, not even heartbeats or last words.
 	return transport.WithDialers(w.ctx, transport.Dialers{Coordinator: dial(w.proceed), Peer: dial(func() error {
 		if c.separated.Load() {

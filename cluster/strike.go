@@ -35,6 +35,7 @@ func (c *cluster) watchCompute(w *worker, compute func(*replica.Context) error) 
 		for _, joined := range c.strikeInCompute(w, call.ID, call.Step) {
 			w.await(joined)
 		}
+		c.awaitState(w.ctx, func() bool { return c.standbysAreReady(call.Step) })
 		if err := w.proceed(); err != nil {
 			return err
 		}
@@ -48,6 +49,11 @@ func (c *cluster) strikeInCompute(w *worker, id int, step int64) (joins []chan s
 	defer c.mu.Unlock()
 	if w.alive() && slices.Contains(c.pending, RestoreCheckpoint(step)) {
 		c.leader.Interrupt() // before any result of the step is sent, so the checkpoint follows this very step
+		for _, n := range c.nodes {
+			if n != c.leader { // or it would take over
+				c.end(n)
+			}
+		}
 	}
 	c.pending = slices.DeleteFunc(c.pending, func(f Fault) bool {
 		if f.replica != id || f.step != step || !w.alive() {
@@ -86,12 +92,19 @@ func (c *cluster) strikeInApply(w *worker, step int64) {
 }
 
 // observe runs on the coordinator's goroutine, so the run stands still meanwhile.
-func (c *cluster) observe(e coordinator.Event) {
+func (c *cluster) observe(n *node, e coordinator.Event) {
+	defer func() { _ = n.proceed() }() // a coordinator that is killed stops by itself
+	c.calling.Lock()
+	defer c.calling.Unlock()
+	if !c.noteRole(n, e) {
+		return
+	}
 	if c.config.OnEvent != nil {
 		c.config.OnEvent(e)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	defer c.changed.Broadcast()
 	for _, w := range c.living() {
 		switch {
 		case e.Kind == coordinator.WorkerJoined && e.Name == w.name:
@@ -104,12 +117,29 @@ func (c *cluster) observe(e coordinator.Event) {
 		}
 	}
 	switch e.Kind {
+	case coordinator.Standby:
+		n.hasRun, n.follows = true, e.Name
+	case coordinator.Resumed: // the workers may have gone a step further than the last leader saw
+		for c.furthest < e.Step {
+			c.furthest++
+			c.strikeAfter(c.furthest)
+		}
 	case coordinator.Step:
 		c.furthest = max(c.furthest, e.Step)
 		c.strikeAfter(e.Step)
 	case coordinator.Checkpoint:
 		c.saved = e.Step
 	}
+}
+
+// noteRole reports whether an event counts. An old leader's do not, until it stands by.
+func (c *cluster) noteRole(n *node, e coordinator.Event) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if takesOver := e.Kind == coordinator.Listening && n.follows != ""; takesOver && !c.leader.runs() || e.Kind == coordinator.WorkerJoined && n.runs() {
+		c.leader, n.follows = n, ""
+	}
+	return n == c.leader || e.Kind == coordinator.Standby
 }
 
 // clearForRestore kills the workers of an interrupted run, and returns their names.
@@ -126,8 +156,14 @@ func (c *cluster) clearForRestore() (names []string) {
 }
 
 func (c *cluster) strikeAfter(step int64) {
+	for _, n := range c.nodes {
+		if n.frozen() != nil && step >= n.wake {
+			n.startedIn = step
+			n.thaw()
+		}
+	}
 	c.pending = slices.DeleteFunc(c.pending, func(f Fault) bool {
-		if f.step != step {
+		if f.step != step || step == 0 && f.kind != addStandby {
 			return false
 		}
 		switch f.kind {
@@ -139,11 +175,29 @@ func (c *cluster) strikeAfter(step int64) {
 			for _, w := range c.living() {
 				c.replace(w, step)
 			}
-		case restartCoordinator:
-			c.killCoordinator(errRestart)
 		default:
-			return false
+			return c.strikeCoordinators(f)
 		}
 		return true
 	})
+}
+
+// strikeCoordinators reports whether the fault has happened.
+func (c *cluster) strikeCoordinators(f Fault) bool {
+	switch successor := c.successor(); {
+	case f.kind == addStandby:
+		c.startStandby(f.step)
+	case f.kind == killStandby && successor != nil:
+		c.end(successor)
+	case f.kind == restartCoordinator, f.kind == killLeader && successor != nil:
+		c.leader.restarts = f.kind == restartCoordinator
+		c.leader.kill()
+		c.loseLeader()
+	case f.kind == freezeLeader && successor != nil:
+		c.leader.freeze(f.wake)
+		c.loseLeader()
+	default:
+		return false
+	}
+	return true
 }

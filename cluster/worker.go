@@ -13,10 +13,9 @@ import (
 
 // worker stands for a worker's process.
 type worker struct {
+	process
 	name     string
 	cacheDir string
-	ctx      context.Context //nolint:containedctx // the process's lifetime
-	kill     context.CancelFunc
 	ended    chan struct{}
 	err      error // once it has ended
 
@@ -24,13 +23,8 @@ type worker struct {
 	markJoined func()
 
 	// These are guarded by the cluster's lock.
-	startedIn    int64 // a step
 	doomed       int64 // the step in whose Apply it dies
 	freezesUntil int64 // if it is to freeze on joining
-	wake         int64 // the step after which it thaws
-
-	mu     sync.Mutex
-	thawed chan struct{} // nil unless it is frozen
 }
 
 // These four need the cluster's lock.
@@ -50,12 +44,12 @@ func (c *cluster) replace(w *worker, step int64) {
 }
 
 func (c *cluster) start(name string, step int64) *worker {
-	w := &worker{name: name, cacheDir: filepath.Join(c.scratch, name), startedIn: step, ended: make(chan struct{}), joined: make(chan struct{})}
+	w := &worker{name: name, cacheDir: filepath.Join(c.scratch, name), ended: make(chan struct{}), joined: make(chan struct{})}
 	w.markJoined = sync.OnceFunc(func() { close(w.joined) })
 	w.ctx, w.kill = context.WithCancel(c.ctx)
-	c.workers = append(c.workers, w)
+	w.startedIn, c.workers = step, append(c.workers, w)
 	config := replica.WorkerConfig{
-		Join: []string{c.leader.Address()}, Name: name, Threads: c.config.Threads, Secret: c.secret,
+		Join: c.addresses(), Name: name, Threads: c.config.Threads, Secret: c.secret,
 		FetchInputs: c.config.FetchInputs, CacheDir: w.cacheDir, Logger: c.config.Logger,
 	}
 	go func() {
@@ -69,52 +63,17 @@ func (c *cluster) start(name string, step int64) *worker {
 	return w
 }
 
-// stopWorkers returns the run's error, as the program made it if a worker has that.
-func (c *cluster) stopWorkers(runErr error) error {
+// stop returns the run's error, as the program made it if a worker has that.
+func (c *cluster) stop(runErr error) error {
 	c.mu.Lock()
 	c.abort(nil) // no fault strikes a dead worker, so none starts another
 	c.mu.Unlock()
+	close(c.over)
+	c.coordinating.Wait()
 	for _, w := range c.workers {
 		if <-w.ended; runErr != nil && w.err != nil && w.err.Error() == runErr.Error() {
 			runErr = w.err
 		}
 	}
 	return runErr
-}
-
-func (w *worker) alive() bool { return w.ctx.Err() == nil }
-
-func (w *worker) await(event <-chan struct{}) {
-	select {
-	case <-event:
-	case <-w.ctx.Done():
-	}
-}
-
-func (w *worker) freeze(wake int64) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.wake = wake; w.thawed == nil {
-		w.thawed = make(chan struct{})
-	}
-}
-
-func (w *worker) thaw() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.thawed != nil {
-		close(w.thawed)
-		w.thawed = nil
-	}
-}
-
-// proceed waits while the worker is frozen, and fails once it is dead.
-func (w *worker) proceed() error {
-	w.mu.Lock()
-	thawed := w.thawed
-	w.mu.Unlock()
-	if thawed != nil {
-		w.await(thawed)
-	}
-	return w.ctx.Err()
 }

@@ -21,7 +21,7 @@ func (d DialFunc) dial(ctx context.Context, address string) (net.Conn, error) {
 // Dialers open a process's connections, so that a test's fault can freeze or cut them.
 type Dialers struct {
 	Coordinator, Peer DialFunc
-	// Accepted wraps each connection that comes to a coordinator.
+	// Accepted wraps each connection that comes to a coordinator, in a value that can be compared.
 	Accepted func(net.Conn) net.Conn
 }
 

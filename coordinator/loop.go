@@ -94,12 +94,9 @@ func (c *Coordinator) newLoop(ctx context.Context, r *role) (*loop, error) {
 		return nil, err
 	}
 	extent, absent := c.folder.Extent(), len(addresses)
-	if !r.tookOver {
-		extent.Checkpoint = c.start.Step // a later one is damaged
-	} else {
-		config.MinWorkers, config.Restart = 0, false
-	}
-	if config.ShareSecret && !r.tookOver { // which no earlier worker has
+	if r.tookOver { // its list of the workers may be a little old
+		config.MinWorkers, config.Restart, absent = 0, false, max(absent, 1)
+	} else if extent.Checkpoint = c.start.Step; config.ShareSecret { // a later checkpoint is damaged, and no earlier worker has the secret
 		absent = 0
 	}
 	return &loop{

@@ -38,7 +38,10 @@ const (
 	StandbyLeftEvent   = "standby_left"
 )
 
+// Inputs is the subfolder that has a standby's copies of the job's inputs.
+const Inputs = "inputs"
+
 // InputPath is where a standby keeps its copy of an input. The name stays, as a program may choose a format by it.
 func InputPath(dir, sha256, originalPath string) string {
-	return filepath.Join(dir, "inputs", filepath.Base(sha256), filepath.Base(originalPath))
+	return filepath.Join(dir, Inputs, filepath.Base(sha256), filepath.Base(originalPath))
 }

@@ -3,7 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 
 	"github.com/spf13/cobra"
@@ -11,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/internal/data/imagefolder"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/internal/network/mirror"
+	"github.com/lockstep/lockstep/internal/runfolder"
 	"github.com/lockstep/lockstep/store"
 )
 
@@ -125,9 +128,15 @@ func (f *trainFlags) task(args []string) (task, error) {
 		return task{}, err
 	}
 	// A standby's folder has the inputs themselves, and the files that they were made from may be on a machine that is lost.
-	if job, mirrored := mirror.UseOwnInputs(dir, stored.Job); mirrored && len(sets) == 0 {
+	job, mirrored := mirror.UseOwnInputs(dir, stored.Job)
+	if mirrored && len(sets) == 0 {
 		_, err := programs.find(job.Program)
 		return task{job: job, output: runOutput{}}, err
 	}
-	return programs.readStored(stored.Job, sets)
+	t, err := programs.readStored(stored.Job, sets)
+	if mirrored && errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w; a change with --set needs the job's data, so name its place too, as in --set data.train=PATH; "+
+			"the standby's copies, which serve for a table or an array, are in %s", err, filepath.Join(dir, runfolder.Inputs))
+	}
+	return t, err
 }

@@ -212,6 +212,9 @@ func TestEveryBodyRoundTrips(t *testing.T) {
 		protocol.State{Step: 1, Digest: digest, Upload: 3, Metrics: map[string]float64{"m": 2}},
 		protocol.Audit{Replica: 2}, protocol.Audited{Step: 3, Digest: digest}, protocol.Progress{},
 		protocol.AllReduceFailed{Reason: "cut"}, protocol.Fallback{}, protocol.Probe{}, protocol.Alive{}, protocol.Failed{Reason: "oops"},
+		protocol.Ready{Held: &protocol.Held{Position: protocol.Position{Step: 4, Rounds: 1}, Since: 2}}, protocol.Commit{Summaries: []byte{1}},
+		protocol.Stored{Step: 3}, protocol.Recall{After: 2}, protocol.Recalled{Samples: []int64{8, 0}, Stopped: true},
+		protocol.Standing{Name: "a", Leads: true, Term: protocol.Term{Number: 2, Leader: "a"}, Hears: []string{"b"}},
 	} {
 		stream, sent := &tape{}, protocol.Message{Stamp: protocol.Stamp{Incarnation: 5, Round: 6}, Body: body, Payload: Payload{}}
 		require.NoError(t, Write(stream, sent))

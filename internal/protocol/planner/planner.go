@@ -19,6 +19,7 @@ type Config struct {
 	CheckpointStep  int64         // the step that the run's last checkpoint follows, or 0
 	StoredStep      int64         // up to which the run's folder has the summaries, if that is later
 	AbsentWorkers   int           // that an earlier coordinator had, and that may hold the state
+	Started         time.Duration // the time at which it is made
 	CheckpointEvery time.Duration // 0 adapts to what a checkpoint costs
 	Audit           bool
 	Seed            uint64 // of the IDs of incarnations and copies
@@ -100,7 +101,7 @@ func New(config Config) *Planner {
 		config:      config,
 		random:      rand.NewPCG(config.Seed, 0),
 		run:         position{step: max(config.CheckpointStep, config.StoredStep)},
-		resumption:  resumption{absent: config.AbsentWorkers},
+		resumption:  resumption{absent: config.AbsentWorkers, since: config.Started},
 		workers:     roster{byID: map[WorkerID]*worker{}},
 		audits:      audits{scale: 1},
 		checkpoints: checkpoints{saved: checkpoint{step: config.CheckpointStep}},

@@ -31,7 +31,8 @@ func (p *Planner) noteArrival(w *worker, e Joined) {
 	if w.arrived, w.survivor = p.now, e.Survivor; !p.config.RollBack {
 		w.held = e.Held
 	}
-	if e.Survivor || w.links.local { // a launcher starts a local worker in place of a dead one
+	// A launcher starts a worker in place of a dead one, and so does a test's cluster.
+	if e.Survivor || e.Local || p.config.InProcess && p.run.incarnation != 0 {
 		p.resumption.absent--
 	}
 }

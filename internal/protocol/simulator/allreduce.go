@@ -82,7 +82,7 @@ func (k *worker) add(terms []protocol.PeerMessage) workerstate.Added {
 }
 
 // assemble checks that the total has every byte once, and that its shards agree.
-func (k *worker) assemble(partials []protocol.Message) workerstate.Assembled {
+func (k *worker) assemble(order workerstate.Assemble) workerstate.Assembled {
 	w, bytes, sums := k.world, 0, map[uint64]bool{}
 	total := payload{bytes: w.bytes, state: k.state}
 	for shard, sum := range k.total {
@@ -98,8 +98,12 @@ func (k *worker) assemble(partials []protocol.Message) workerstate.Assembled {
 		fail("the total on %s has %d bytes of %d, with %d different sums", k.name, bytes, want, len(sums))
 	}
 	summaries := payload{state: k.state, sum: total.sum}
-	for _, partial := range partials {
+	for _, partial := range order.Partials {
 		summaries.replicas = append(summaries.replicas, payloadOf(partial.Payload).replicas...)
 	}
-	return workerstate.Assembled{Total: total, Summaries: summaries}
+	assembled := workerstate.Assembled{Total: total, Summaries: summaries}
+	if order.Encode {
+		assembled.Encoded = w.program.encode(k.state.step+1, total.sum)
+	}
+	return assembled
 }

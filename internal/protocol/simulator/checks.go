@@ -91,14 +91,15 @@ func (c *coordinator) refuse(a planner.Refuse) {
 
 func (c *coordinator) end(a planner.End) {
 	w := c.world
-	if (a.Outcome == planner.Finished || a.Outcome == planner.Interrupted) && w.disk.writing != nil {
+	if (a.Outcome == planner.Finished || a.Outcome == planner.Interrupted) && c.node.folder.writing != nil {
 		fail("the run ended before its checkpoint was on disk")
 	}
-	switch saved := w.disk.checkpoint; a.Outcome {
+	switch saved := c.node.folder.checkpoint; a.Outcome {
 	case planner.Finished:
-		if saved != c.expected || !w.program.isOver(saved) || w.disk.summaries != w.program.steps {
-			fail("the run finished with a checkpoint of step %d and summaries to step %d, of %d", saved.step, w.disk.summaries, w.program.steps)
+		if saved != c.expected {
+			fail("the run finished with a checkpoint of step %d, after step %d", saved.step, c.expected.step)
 		}
+		c.node.finish()
 		if w.tally["finished"]++; w.partitioned && c.fallbacks > 0 {
 			w.tally["finished apart"]++
 		}
@@ -110,12 +111,13 @@ func (c *coordinator) end(a planner.End) {
 		if len(c.losses) == 0 && w.program.impureFrom == 0 && saved.step < c.expected.step {
 			fail("an interrupt lost the steps after %d", saved.step)
 		}
-		w.restartCoordinator()
-		return
+		w.noLossFrom = 0
+		w.restart(c.node)
 	case planner.Broken, planner.HostsDied:
 		w.tally[c.checkReason(a.Reason)]++
+		w.over = true
 	}
-	w.over, w.history.Closing, w.history.CopiesReceived = true, w.now-c.lastStep, float64(c.stateBytesReceived)/float64(w.stateBytes)
+	w.history.Closing, w.history.CopiesReceived = w.now-c.lastStep, float64(c.stateBytesReceived)/float64(w.stateBytes)
 }
 
 // checkReason checks that a run broke for a true reason, and names that reason.

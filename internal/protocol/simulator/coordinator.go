@@ -21,21 +21,24 @@ const (
 // A coordinator carries out the actions of a real planner, and checks each as it does.
 type coordinator struct {
 	world       *world
+	node        *node
 	planner     Planner
-	waiting     func() string
+	real        *planner.Planner // which that wraps
 	workers     map[planner.WorkerID]*worker
-	host        host
+	host        *host
 	alarm       time.Duration
 	interrupted bool
 
-	expected   state  // what the committed totals make of the checkpoint
-	unrecorded *state // that the committed total is applied to, until its Record
-	losses     []loss
-	afterStep  map[int64]state
-	lastStep   time.Duration  // when it ended
-	shares     map[string]int // of the step under way
-	fallbacks  int
-	calmRounds int
+	expected     state  // what the committed totals make of the checkpoint
+	unrecorded   *state // that the committed total is applied to, until its Record
+	summaries    []byte // of the step under way
+	recordedStep int64
+	losses       []loss
+	afterStep    map[int64]state
+	lastStep     time.Duration  // when it ended
+	shares       map[string]int // of the step under way
+	fallbacks    int
+	calmRounds   int
 
 	copies             []*copyStream
 	restored           map[protocol.CopyID]state // the checkpoints that incarnations began with
@@ -45,52 +48,62 @@ type coordinator struct {
 	stateBytesReceived int
 }
 
-// disk is the model of a run's folder.
-type disk struct {
-	checkpoint state
-	writing    *state
-	summaries  int64 // steps that have theirs
-}
-
-func (w *world) startCoordinator() {
-	w.trace("a coordinator starts: %+v", w.scenario)
+func (n *node) lead() {
+	w, f := n.world, n.folder
 	config := w.config
-	config.Steps, config.CheckpointStep, config.Seed = w.program.steps, w.disk.checkpoint.step, w.random.Uint64()
+	config.Steps, config.CheckpointStep, config.Seed = w.program.steps, f.checkpoint.step, w.random.Uint64()
+	if config.StoredStep, config.AbsentWorkers, config.Started = f.storedStep(), f.members, w.now; n.tookOver {
+		config.MinWorkers, config.AbsentWorkers = 0, max(f.members, 1)
+	}
 	p := planner.New(config)
-	w.coordinator = &coordinator{
-		world: w, planner: p, waiting: p.Waiting, workers: map[planner.WorkerID]*worker{}, alarm: planner.Never, host: host{Link: w.link},
+	n.leader, n.leading = nil, &coordinator{
+		world: w, node: n, planner: p, real: p, workers: map[planner.WorkerID]*worker{}, alarm: planner.Never, host: n.host,
 		afterStep: map[int64]state{}, restored: map[protocol.CopyID]state{}, relays: map[protocol.CopyID]bool{},
 	}
 	if w.options.WrapPlanner != nil {
-		w.coordinator.planner = w.options.WrapPlanner(p)
+		n.leading.planner = w.options.WrapPlanner(p)
 	}
 }
 
-func (c *coordinator) isRunning() bool { return c.world.coordinator == c && !c.world.over }
+// whenRunning goes on now, or once the node has thawed, or never if it has died or stepped down.
+func (c *coordinator) whenRunning(then func()) {
+	c.node.whenAwake(func() {
+		if c.node.leading == c {
+			then()
+		}
+	})
+}
 
 func (c *coordinator) arrive(from *worker, m protocol.Message) {
-	if c.workers[from.id] == nil {
-		return
-	}
-	if ready, ok := m.Body.(protocol.Ready); ok {
-		c.handle(planner.Joined{Worker: from.id, Name: from.name, PeerAddress: from.name, StateBytes: ready.StateBytes})
-	} else {
-		c.handle(planner.Report{Worker: from.id, Message: m})
-	}
+	c.whenRunning(func() {
+		switch ready, ok := m.Body.(protocol.Ready); {
+		case c.workers[from.id] == nil:
+		case ok:
+			c.handle(planner.Joined{Worker: from.id, Name: from.name, PeerAddress: from.name, StateBytes: ready.StateBytes, Held: ready.Held, Survivor: from.survivor})
+		default:
+			c.handle(planner.Report{Worker: from.id, Message: m})
+		}
+	})
 }
 
 func (c *coordinator) leave(k *worker) {
-	delete(c.workers, k.id)
-	c.calmRounds, c.losses = 0, append(c.losses, loss{k, c.expected.step + 1})
-	c.handle(planner.Lost{Worker: k.id})
-}
-
-func (c *coordinator) handle(event planner.Event) {
-	w := c.world
-	if !c.isRunning() {
+	if w := c.world; w.now < c.node.frozenUntil { // a node that thaws may hear of another leader first
+		w.after(c.node.frozenUntil-w.now+w.upTo(2*w.gossipTime), func() { c.leave(k) })
 		return
 	}
-	w.trace("%T%+[1]v", event)
+	c.whenRunning(func() {
+		delete(c.workers, k.id)
+		c.calmRounds, c.losses = 0, append(c.losses, loss{k, c.expected.step + 1})
+		c.handle(planner.Lost{Worker: k.id})
+		c.node.flushSoon()
+	})
+}
+
+func (c *coordinator) handle(event planner.Event) { c.whenRunning(func() { c.feed(event) }) }
+
+func (c *coordinator) feed(event planner.Event) {
+	w := c.world
+	w.trace("%s: %T%+[2]v", c.node.name, event)
 	for _, action := range c.planner.Handle(w.now, event) {
 		w.trace("    %T%+[1]v", action)
 		c.perform(action)
@@ -132,6 +145,8 @@ func (c *coordinator) perform(action planner.Action) {
 		w.history.Advice = append(w.history.Advice, a)
 	case planner.Restore:
 		c.restore(a)
+	case planner.Resume:
+		c.resume(a)
 	case planner.Reassigned:
 		if strings.HasSuffix(a.Reason, "singly") { // deaths before a rollback are still felt in their round
 			c.calmRounds = 0
@@ -190,6 +205,9 @@ func (c *coordinator) noteOrder(a planner.Send) {
 func (c *coordinator) commit(a planner.Commit) {
 	w, total := c.world, payload{sum: c.checkedTotal(a)}
 	c.checkPath(a)
+	c.checkOneLeader()
+	summaries := w.program.encode(c.expected.step+1, total.sum)
+	c.summaries = append(c.summaries, summaries...)
 	if w.faults.commits++; w.program.impureFrom > 0 && w.faults.commits > maxImpureCommits {
 		fail("the audit does not find the impure program")
 	}
@@ -206,8 +224,8 @@ func (c *coordinator) commit(a planner.Commit) {
 			c.shares[fmt.Sprint("w", id)] += node.Len()
 		}
 	}
-	c.send(protocol.Message{Stamp: a.Stamp, Body: protocol.Commit{Fed: true}}, a.Followers...)
-	order := protocol.Message{Stamp: a.Stamp, Body: protocol.Commit{AllReduced: a.AllReduced}}
+	c.send(protocol.Message{Stamp: a.Stamp, Body: protocol.Commit{Fed: true, Summaries: summaries}}, a.Followers...)
+	order := protocol.Message{Stamp: a.Stamp, Body: protocol.Commit{AllReduced: a.AllReduced, Summaries: summaries}}
 	if total.bytes = w.bytes; !a.AllReduced {
 		order.Payload = total
 	}
@@ -225,8 +243,11 @@ func (c *coordinator) record(a planner.Record) {
 			fail("the output of replica %d is missing from its record", replica)
 		}
 	}
+	c.summaries = append(c.summaries, w.program.encode(applied.Step, c.unrecorded.bits)...)
 	if c.unrecorded = nil; applied.EndsStep {
-		w.disk.summaries++
+		c.node.folder.append(combine(c.summaries)...)
+		c.node.flushSoon()
+		c.summaries, c.recordedStep = nil, applied.Step
 		w.history.Steps = append(w.history.Steps, Step{Took: w.now - c.lastStep, Shares: c.shares})
 		c.afterStep[c.expected.step], c.lastStep = c.expected, w.now
 	} else {
@@ -235,17 +256,18 @@ func (c *coordinator) record(a planner.Record) {
 }
 
 func (c *coordinator) restore(a planner.Restore) {
-	w, d := c.world, &c.world.disk
+	w, d := c.world, c.node.folder
 	if d.writing != nil {
 		fail("a rollback began during a checkpoint")
 	}
 	if w.tally["restore"]++; w.faults.count == 0 && w.program.killerStep == 0 && w.program.impureFrom == 0 && w.tally["restore"] > 1 {
 		fail("a run without faults rolled back")
 	}
-	if d.summaries < d.checkpoint.step {
-		fail("summaries are lost: they end at step %d, and the checkpoint is of step %d", d.summaries, d.checkpoint.step)
-	}
-	d.summaries, c.expected, c.unrecorded, c.calmRounds = d.checkpoint.step, d.checkpoint, nil, 0
+	w.checkNoLoss(d.checkpoint.step)
+	w.checkFolder(d, d.checkpoint.step)
+	d.rewind(d.checkpoint.step)
+	c.node.flushSoon()
+	c.summaries, c.recordedStep, c.expected, c.unrecorded, c.calmRounds = nil, d.checkpoint.step, d.checkpoint, nil, 0
 	if c.afterStep[d.checkpoint.step], c.lastStep = d.checkpoint, w.now; d.checkpoint.step > 0 {
 		c.restored[a.Copy] = d.checkpoint
 	}

@@ -56,7 +56,7 @@ func (c *coordinator) pump(s *copyStream) {
 }
 
 func (c *coordinator) route(s *copyStream) *stream {
-	route := &stream{from: &c.host, to: &c.host, meter: &meter{onTick: func() {}}}
+	route := &stream{from: c.host, to: c.host, meter: &meter{onTick: func() {}}}
 	if s.sender != nil {
 		route.from = s.sender.host
 	}
@@ -179,10 +179,12 @@ func (c *coordinator) expectUpload(a planner.ExpectUpload) {
 			fail("the upload for step %d has the state %+v", a.Step, p.state)
 		default:
 			w.after(w.upTo(w.diskTime), func() {
-				if c.upload == s {
-					c.staged = &p.state
-					c.handle(planner.Uploaded{Copy: s.id, Digest: digest(p.state.bits)})
-				}
+				c.whenRunning(func() {
+					if c.upload == s {
+						c.staged = &p.state
+						c.handle(planner.Uploaded{Copy: s.id, Digest: digest(p.state.bits)})
+					}
+				})
 			})
 		}
 	}
@@ -197,7 +199,7 @@ func (c *coordinator) dropCopy(id protocol.CopyID) {
 }
 
 func (c *coordinator) save(a planner.Save) {
-	w, d := c.world, &c.world.disk
+	w, d := c.world, c.node.folder
 	if c.staged == nil || *c.staged != c.afterStep[c.staged.step] || a.State.Step != c.staged.step || d.writing != nil {
 		fail("the wrong state is saved: %+v, where the run is at %+v", c.staged, c.expected)
 	}
@@ -205,25 +207,25 @@ func (c *coordinator) save(a planner.Save) {
 	if w.program.isOver(saved) != a.Final {
 		fail("the checkpoint of step %d of %d has final=%t", saved.step, w.program.steps, a.Final)
 	}
-	if d.summaries < saved.step {
-		fail("summaries are lost: they end at step %d, and the checkpoint is of step %d", d.summaries, saved.step)
-	}
+	w.checkFolder(d, saved.step)
 	if saved.step < c.expected.step {
 		w.tally["checkpoint behind steps"]++
 	}
 	d.writing = &saved
 	w.after(w.upTo(w.diskTime), func() {
-		if c.isRunning() {
+		c.whenRunning(func() {
 			d.checkpoint, d.writing, c.upload, c.staged = saved, nil, nil, nil
 			w.history.Checkpoints++
+			d.flush()
+			c.node.flushSoon()
 			c.handle(planner.Saved{})
-		}
+		})
 	})
 }
 
 // measureLink reports the truth, give or take a fifth.
 func (k *worker) measureLink(order protocol.MeasureLink) {
-	w, other := k.world, &k.coordinator.host
+	w, other := k.world, k.coordinator.host
 	var report protocol.LinkMeasured
 	if peer := w.byName[order.Peer]; peer != nil {
 		if other = peer.host; peer.faults.dead || w.areApart(k, peer) {

@@ -9,6 +9,7 @@ import (
 
 const (
 	maxWorkers   = 256
+	maxNodes     = 4
 	silenceLimit = 5 * time.Second // after which a frozen worker's stream is closed
 	byProgram    = -1              // the cause of a death that no fault brought about
 )
@@ -38,14 +39,18 @@ func (w *world) maybeInjectFault() {
 }
 
 func (w *world) injectFault() {
-	if w.faults.count == w.faultCount || w.coordinator == nil || len(w.workers) == 0 {
+	if w.faults.count == w.faultCount || w.finished || len(w.nodes) == 0 || len(w.workers) == 0 {
 		return
 	}
 	w.faults = faults{count: w.faults.count + 1, scheduled: w.scheduled}
-	name := pick(w.random, "kill", "kill", "kill", "freeze", "freeze", "delay", "join", "join", "restart", "interrupt", "held link", "cut", "black hole", "broken copy")
+	name := pick(w.random, "kill", "kill", "kill", "freeze", "freeze", "delay", "join", "join", "restart", "interrupt", "held link", "cut", "black hole", "broken copy", "frozen coordinator")
+	if w.standbys > 0 && w.oneIn(2) {
+		name = pick(w.random, "restart", "lost machine", "lost machine", "frozen coordinator", "partition", "partition", "new standby")
+	}
+	leader, wasSettled := pick(w.random, w.workers...).coordinator, w.isSettled()
 	w.disturb(2 * w.latency)
 	w.tally[name]++
-	w.coordinator.calmRounds = 0
+	leader.calmRounds, w.noLossFrom = 0, 0
 	w.trace("fault: %s", name)
 	switch name {
 	case "kill":
@@ -65,20 +70,20 @@ func (w *world) injectFault() {
 	case "held link", "cut", "black hole":
 		w.spoilLinks(name)
 	case "broken copy":
-		for _, s := range w.coordinator.copies {
+		for _, s := range leader.copies {
 			if w.oneIn(2) {
-				w.coordinator.breakCopy(s)
+				leader.breakCopy(s)
 			}
 		}
 	case "join":
-		for range min(1+w.random.IntN(3), maxWorkers-len(w.workers)) {
+		for range min(1+w.random.IntN(3), maxWorkers-len(w.processes)) {
 			w.startWorker()
 		}
-	case "restart":
-		w.restartCoordinator()
 	case "interrupt":
-		w.coordinator.interrupted = true
-		w.coordinator.handle(planner.Interrupt{})
+		leader.interrupted = true
+		leader.handle(planner.Interrupt{})
+	default:
+		w.strikeNodes(name, wasSettled)
 	}
 	if w.oneIn(3) {
 		w.after(w.upTo(pick(w.random, 4*w.latency, time.Second)), w.injectFault)
@@ -109,8 +114,8 @@ func (w *world) victims() []*worker {
 }
 
 func (w *world) kill(k *worker, cause int) {
-	w.disconnect(k, cause)
-	if cause == byProgram || len(w.workers) < max(w.config.MinWorkers, 1) || !w.oneIn(3) {
+	w.endSession(k, cause)
+	if w.forget(k.process); cause == byProgram || len(w.processes) < max(w.config.MinWorkers, 1) || !w.oneIn(3) {
 		w.after(w.upTo(pick(w.random, 10*time.Millisecond, 2*time.Second)), w.startWorker)
 	}
 }
@@ -122,33 +127,18 @@ func (w *world) freeze(k *worker, d time.Duration) {
 	if cause := w.faults.count; d > silenceLimit {
 		w.after(silenceLimit, func() {
 			if !k.faults.dead {
-				w.disconnect(k, cause)
-				w.after(k.faults.frozenUntil-w.now, w.startWorker)
+				w.loseLink(k, cause)
 			}
 		})
 	}
 }
 
-// disconnect ends a worker's stream. The news does not wait behind reports that are held up.
-func (w *world) disconnect(k *worker, cause int) {
+// endSession ends a worker's stream. The news does not wait behind reports that are held up.
+func (w *world) endSession(k *worker, cause int) {
 	w.trace("%s is cut off", k.name)
 	k.faults.dead, k.faults.cause, k.faults.unsentLost = true, cause, w.oneIn(2)
 	k.dropCopies()
 	w.workers = slices.DeleteFunc(w.workers, func(other *worker) bool { return other == k })
+	w.sever(0, func(c *connection) bool { return c.worker == k })
 	w.after(w.latency+w.upTo(w.latency), func() { k.coordinator.leave(k) })
-}
-
-// restartCoordinator ends the coordinator at once. Its workers find the next one.
-func (w *world) restartCoordinator() {
-	if w.oneIn(2) && w.disk.writing != nil { // the write may have landed unannounced
-		w.disk.checkpoint = *w.disk.writing
-	}
-	w.coordinator, w.disk.writing = nil, nil
-	downtime := w.upTo(time.Second)
-	w.after(downtime, w.startCoordinator)
-	for _, k := range w.workers {
-		k.faults.dead = true
-		w.after(max(downtime, k.faults.frozenUntil-w.now)+w.upTo(w.startSpread), w.startWorker)
-	}
-	w.workers = nil
 }

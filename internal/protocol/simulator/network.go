@@ -10,6 +10,7 @@ import (
 type host struct {
 	Link
 	sendingUntil, receivingUntil time.Duration
+	apart                        bool // its side in a partition
 }
 
 // loopbackLatency and loopbackRate are those within a host.
@@ -57,13 +58,15 @@ func (w *world) transfer(s *stream, bytes int) time.Duration {
 	s.meter.receivingUntil = max(s.meter.receivingUntil, s.sent)
 	w.keepTicking(s.meter)
 	latency := latencyBetween(s.from, s.to)
-	s.lastArrival = max(s.lastArrival, s.sent+latency+w.upTo(latency/2))
+	if s.lastArrival = max(s.lastArrival, s.sent+latency+w.upTo(latency/2)); w.areCut(s.from, s.to) {
+		s.lastArrival = max(s.lastArrival, w.cutUntil)
+	}
 	return s.lastArrival
 }
 
 // areApart reports whether two workers cannot reach each other just now.
 func (w *world) areApart(a, b *worker) bool {
-	return w.partitioned || w.now < max(a.faults.cutUntil, b.faults.cutUntil)
+	return w.partitioned || w.areCut(a.host, b.host) || w.now < max(a.faults.cutUntil, b.faults.cutUntil)
 }
 
 func (w *world) keepTicking(m *meter) {
@@ -80,10 +83,11 @@ func (w *world) keepTicking(m *meter) {
 
 // A payload stands for tensors and summaries.
 type payload struct {
-	bytes    int
-	state    state  // that it was computed from, or applied to; or the state itself
-	sum      uint64 // of replicas' results
-	replicas []int  // whose summaries it has
+	bytes     int
+	state     state  // that it was computed from, or applied to; or the state itself
+	sum       uint64 // of replicas' results
+	replicas  []int  // whose summaries it has
+	summaries []byte // of a journal
 }
 
 func (p payload) Bytes() int { return p.bytes }

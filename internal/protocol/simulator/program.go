@@ -19,6 +19,7 @@ type program struct {
 	replicas        int
 	steps           int64
 	extraRoundEvery int64
+	summaryEvery    int64
 	replicaTime     time.Duration
 	applyTime       time.Duration
 	longStep        int64

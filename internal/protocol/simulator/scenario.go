@@ -23,12 +23,14 @@ type scenario struct {
 	link               Link          // the coordinator's
 	latency            time.Duration // the most between two hosts
 	diskTime           time.Duration
-	doubles            bool // some reports arrive twice
-	lossy              bool // some messages between workers vanish, as on a connection that breaks and is made again
-	partitioned        bool // workers never reach each other
-	steady             bool // a large job on even workers, which must all-reduce
-	slowLinks          bool // and has no fault but its bandwidth, so no transfer may be given up
-	extraKeys          bool // the program returns a Concat, and a sum that most replicas lack
+	doubles            bool          // some reports arrive twice
+	lossy              bool          // some messages between workers vanish, as on a connection that breaks and is made again
+	partitioned        bool          // workers never reach each other
+	steady             bool          // a large job on even workers, which must all-reduce
+	slowLinks          bool          // and has no fault but its bandwidth, so no transfer may be given up
+	extraKeys          bool          // the program returns a Concat, and a sum that most replicas lack
+	standbys           int           // that start with the run
+	gossipTime         time.Duration // the most that one process takes to find another
 	faultCount         int
 	faultEvery         int // events, on average
 }
@@ -76,6 +78,8 @@ func newScenario(random *rand.Rand) scenario {
 	case kind == 2 && workers <= 5 && steps <= 30:
 		s.steady, s.slowLinks, s.program.longStep, s.bytes = true, true, 0, 8<<20
 		s.program.replicaTime, transferTime, s.faultCount, s.config.MinWorkers = 5*ms, pick(random, 300*ms, 7*time.Second), 0, workers
+	case kind <= 6 && workers <= 5: // slow enough for the coordinators to settle between faults
+		s.program.replicaTime, s.diskTime, s.faultCount = 700*ms, min(s.diskTime, 100*ms), 3
 	}
 	s.faultEvery = 1 + 3*steps*(workers+replicas)/(s.faultCount+1)
 	switch flawed := 1 + random.Int64N(int64(steps)); random.IntN(16) {
@@ -102,6 +106,10 @@ func newScenario(random *rand.Rand) scenario {
 			m.Rate, m.Latency, m.Slowness = m.Rate/pick(random, 1.0, 1, 3, 20), m.Latency/pick[time.Duration](random, 1, 10), m.Slowness*pick(random, 1.0, 1, 10)
 		}
 		s.machines = append(s.machines, m)
+	}
+	s.program.summaryEvery, s.config.RollBack, s.gossipTime = pick[int64](random, 0, 1, 1, 1, 4), random.IntN(8) == 0, pick(random, ms, 100*ms)
+	if workers <= 16 && !s.steady {
+		s.standbys = pick(random, 0, 1, 1, 2)
 	}
 	return s
 }

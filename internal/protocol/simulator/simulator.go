@@ -1,4 +1,4 @@
-// Package simulator drives the real planner and the real workers' state machines through seeded
+// Package simulator drives real planners, successions and workers' state machines through seeded
 // faults, and checks all that they decide. It models the program, the disk, and links with latency and bandwidth.
 //
 // Time is simulated and one generator makes every choice, so a seed always
@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/protocol/planner"
+	"github.com/lockstep/lockstep/internal/protocol/succession"
 	"github.com/lockstep/lockstep/internal/protocol/workerstate"
 )
 
@@ -32,11 +33,17 @@ type StateMachine interface {
 	Handle(event workerstate.Event) []workerstate.Action
 }
 
+// Succession is what the model of a coordinator's process asks of its state machine.
+type Succession interface {
+	Handle(now time.Duration, progress succession.Progress, event succession.Event) []succession.Action
+}
+
 // Options change how a seed is run. The zero value runs the real state machines in silence.
 type Options struct {
-	WrapPlanner func(Planner) Planner // stands between each coordinator and its planner
-	WrapWorker  func(StateMachine) StateMachine
-	Trace       func(line string)
+	WrapPlanner    func(Planner) Planner // stands between each coordinator and its planner
+	WrapWorker     func(StateMachine) StateMachine
+	WrapSuccession func(Succession) Succession
+	Trace          func(line string)
 }
 
 // Tally counts what happened, by name.
@@ -50,6 +57,7 @@ type world struct {
 	scenario
 	options Options
 	random  *rand.Rand
+	chance  *rand.Rand // for the nodes, so that they leave the timings of a calm run alone
 	tally   Tally
 	history History
 
@@ -59,12 +67,22 @@ type world struct {
 	peerMessages int // that a large cluster may need besides
 	over         bool
 
-	coordinator    *coordinator // nil while none is running
-	disk           disk
-	workers        []*worker          // the living
-	byName         map[string]*worker // the dead too
-	disturbedUntil time.Duration
-	faults         faults
+	calm                     calmRun
+	nodes                    []*node // the living
+	started                  int
+	firstHost                *host
+	connections              []*connection
+	lastCaller               succession.Caller
+	cutUntil                 time.Duration // of a partition
+	unsettledUntil           time.Duration
+	noLossFrom               int64 // the step that the next incarnation must go on from, or 0
+	finished, finishedCalmly bool  // some node has, and no fault was felt then
+
+	processes, searching []*process         // the living, and those of them that look for a leader
+	workers              []*worker          // the sessions that are open
+	byName               map[string]*worker // the dead too
+	disturbedUntil       time.Duration
+	faults               faults
 }
 
 // Run simulates the run of one seed. Its error is the first promise that was broken.
@@ -75,7 +93,10 @@ func Run(seed uint64, options Options) (Tally, error) {
 }
 
 func newWorld(s scenario, random *rand.Rand, options Options) *world {
-	return &world{scenario: s, options: options, random: random, tally: Tally{}, byName: map[string]*worker{}}
+	return &world{
+		scenario: s, options: options, random: random, chance: rand.New(rand.NewPCG(uint64(s.faultEvery), 1)), firstHost: &host{Link: s.link}, //nolint:gosec // runs must repeat
+		tally: Tally{}, byName: map[string]*worker{},
+	}
 }
 
 func (w *world) runToEnd(seed uint64) (err error) {
@@ -88,13 +109,21 @@ func (w *world) runToEnd(seed uint64) (err error) {
 			err = fmt.Errorf("seed %d: panic: %v\n%s", seed, cause, debug.Stack())
 		}
 	}()
-	w.startCoordinator()
+	w.startNode(w.firstHost, &folder{hasInputs: true}, true)
+	for range w.standbys {
+		w.unsettledUntil = time.Second + 2*w.diskTime
+		w.after(w.upTo(w.startSpread), w.startStandby)
+	}
 	for _, m := range w.machines {
 		w.after(m.JoinsAt+w.upTo(w.startSpread), func() { w.startOn(m) })
 	}
 	for !w.over {
+		if len(w.schedule) == 0 && w.finished {
+			w.checkEnd()
+			break
+		}
 		if len(w.schedule) == 0 || w.scheduled-w.faults.scheduled > maxCalmEvents+w.peerMessages {
-			fail("the run does not end, though faults have stopped: it waits for %s", w.coordinator.waiting())
+			fail("the run does not end, though faults have stopped: it waits for %s", w.waiting())
 		}
 		next := w.schedule[0]
 		heap.Pop(&w.schedule)
@@ -102,6 +131,13 @@ func (w *world) runToEnd(seed uint64) (err error) {
 		next.do()
 	}
 	return nil
+}
+
+func (w *world) waiting() string {
+	if leader := w.someLeader(); leader != nil {
+		return leader.real.Waiting()
+	}
+	return "a leader"
 }
 
 func fail(format string, args ...any) { panic(violation(fmt.Sprintf(format, args...))) }

@@ -28,11 +28,17 @@ func (k *worker) run(task workerstate.Run) {
 	}
 	switch o := order.Body.(type) {
 	case protocol.Welcome:
-		done(protocol.Ready{StateBytes: w.stateBytes}, payload{})
+		done(protocol.Ready{StateBytes: w.stateBytes, Held: k.journal.Held()}, payload{})
 	case protocol.Load:
 		k.load(o, done)
 	case protocol.Commit:
-		k.commit(task, o.Fed, done)
+		k.commit(task, o, done)
+	case protocol.Stored:
+		k.journal.Trim(o)
+		done(nil, payload{})
+	case protocol.Recall:
+		report, summaries := k.journal.Recall(o)
+		done(report, payload{summaries: summaries})
 	case protocol.Audit:
 		took := k.replicaTime()
 		k.computeReplica(o.Replica, took, func(result uint64) {
@@ -51,13 +57,16 @@ func (k *worker) run(task workerstate.Run) {
 var spoilt = state{bits: 0xbad}
 
 func (k *worker) load(order protocol.Load, done func(protocol.Body, payload)) {
-	if k.state = (state{}); order.Copy == 0 {
+	k.journal.Forget()
+	if k.state, k.hosted, k.loadedAfter = (state{}), false, order.Step; order.Copy == 0 {
+		k.journal.Loaded(order.Step, false)
 		done(protocol.Loaded{}, payload{})
 		return
 	}
 	k.openCopy(order)
 	k.readCopy(func(copied payload, ok bool) {
 		if k.state = copied.state; ok {
+			k.journal.Loaded(order.Step, k.world.program.isOver(k.state))
 			done(protocol.Loaded{Last: k.world.program.isOver(k.state)}, payload{})
 		} else {
 			k.state = spoilt
@@ -66,21 +75,24 @@ func (k *worker) load(order protocol.Load, done func(protocol.Body, payload)) {
 	})
 }
 
-func (k *worker) commit(task workerstate.Run, fed bool, done func(protocol.Body, payload)) {
+func (k *worker) commit(task workerstate.Run, order protocol.Commit, done func(protocol.Body, payload)) {
 	w, c := k.world, k.coordinator
 	apply := func(total payload) {
 		for _, id := range task.Feeds {
 			c.put(c.copyOf(id), payload{bytes: w.bytes, sum: total.sum})
 		}
 		took := k.timeFor(w.program.applyTime)
-		k.spend(took, func() {
+		k.journal.Applying()
+		k.applying = func() {
 			before, report := k.state, k.effort
-			k.state, k.effort = w.program.apply(before, total.sum), protocol.Applied{}
+			k.state, k.effort, k.applying = w.program.apply(before, total.sum), protocol.Applied{}, nil
 			report.Step, report.EndsStep, report.Last, report.Applying = before.step+1, k.state.round == 0, w.program.isOver(k.state), took
+			k.journal.Applied(order, report, w.program.encode(report.Step, before.bits))
 			done(report, payload{state: before})
-		})
+		}
+		k.spend(took, func() { k.applying() })
 	}
-	if !fed {
+	if !order.Fed {
 		k.totalsRead = min(k.totalsRead+1, k.totalsSent) // a lone worker commits for itself
 		apply(payloadOf(task.Message.Payload))
 		return

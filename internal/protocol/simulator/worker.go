@@ -10,22 +10,21 @@ import (
 	"github.com/lockstep/lockstep/internal/protocol/workerstate"
 )
 
-// A worker carries out the actions of a real state machine, with models of the program and the network.
+// A worker is one session of a process. It carries out the actions of a real state machine, with models of the program and the network.
 type worker struct {
-	world       *world
+	*process
+	survivor    bool
+	brought     state
 	coordinator *coordinator
 	id          planner.WorkerID
 	name        string // and address
 	machine     StateMachine
 	events      []workerstate.Event // that wait while it is frozen
 
-	state     state
-	slowness  float64          // a factor
 	effort    protocol.Applied // since the last Apply
 	cancelled bool
 	total     map[protocol.Shard]uint64 // of the all-reduce under way
 
-	host     *host
 	meter    meter
 	up, down stream // to and from the coordinator
 	toPeers  map[string]*stream
@@ -38,34 +37,28 @@ type worker struct {
 	totalsSent, totalsRead int // from the coordinator
 }
 
-func (w *world) startWorker() { w.startOn(pick(w.random, w.machines...)) }
-
-func (w *world) startOn(m Machine) {
-	c := w.coordinator
-	if c == nil {
-		w.after(time.Second, func() { w.startOn(m) })
-		return
-	}
+func (w *world) startSession(p *process, c *coordinator, survivor bool) *worker {
 	k := &worker{
-		world: w, coordinator: c, id: planner.WorkerID(len(w.byName) + 1), name: fmt.Sprint("w", len(w.byName)+1),
-		machine: workerstate.New(w.shardBytes), slowness: m.Slowness, host: &host{Link: m.Link},
-		total: map[protocol.Shard]uint64{}, toPeers: map[string]*stream{},
-	}
-	if m.Local {
-		k.host = &c.host
-	}
-	for now := m; now.Later != nil; now = *now.Later {
-		w.after(max(now.ChangesAt-w.now, 0), func() { k.host.Link, k.slowness = now.Later.Link, now.Later.Slowness })
+		process: p, coordinator: c, id: planner.WorkerID(len(w.byName) + 1), name: fmt.Sprint("w", len(w.byName)+1), survivor: survivor, brought: p.state,
+		machine: workerstate.New(w.shardBytes), total: map[protocol.Shard]uint64{}, toPeers: map[string]*stream{},
 	}
 	if w.options.WrapWorker != nil {
 		k.machine = w.options.WrapWorker(k.machine)
 	}
 	k.meter.onTick = func() { k.handle(workerstate.Tick{Receiving: true}) }
-	k.down = stream{from: &c.host, to: k.host, meter: &k.meter}
-	k.up = stream{from: k.host, to: &c.host, meter: &meter{onTick: func() { c.arrive(k, protocol.Message{Body: protocol.Progress{}}) }}}
+	k.down = stream{from: c.host, to: k.host, meter: &k.meter}
+	k.up = stream{from: k.host, to: c.host, meter: &meter{onTick: func() { c.arrive(k, protocol.Message{Body: protocol.Progress{}}) }}}
 	w.disturb(2 * w.latency)
 	w.workers, w.byName[k.name], c.workers[k.id] = append(w.workers, k), k, k
+	c.node.folder.members = max(c.node.folder.members, len(c.workers))
+	c.node.flushSoon()
 	k.handle(workerstate.Order{Message: protocol.Message{Body: protocol.Welcome{Replicas: w.program.replicas}}})
+	return k
+}
+
+// order gives a worker a message that takes no time, behind those that are under way.
+func (k *worker) order(body protocol.Body) {
+	k.world.after(max(k.down.lastArrival-k.world.now, 0), func() { k.handle(workerstate.Order{Message: protocol.Message{Body: body}}) })
 }
 
 // handle is the worker's loop. As in the real one, an action's answer comes before any other event.
@@ -109,7 +102,8 @@ func (k *worker) perform(action workerstate.Action) (answer workerstate.Event) {
 	case workerstate.Run:
 		k.run(a)
 	case workerstate.Compute:
-		k.cancelled = false
+		k.cancelled, k.hosted = false, true
+		k.journal.Hosts()
 		k.compute(a, payload{bytes: w.bytes, state: k.state})
 	case workerstate.Cancel:
 		k.cancelled = true
@@ -131,7 +125,7 @@ func (k *worker) perform(action workerstate.Action) (answer workerstate.Event) {
 	case workerstate.Store:
 		k.total[a.Gather.Shard] = payloadOf(a.Gather.Payload).sum
 	case workerstate.Assemble:
-		return k.assemble(a.Partials)
+		return k.assemble(a)
 	case workerstate.Release:
 		clear(k.total)
 	}

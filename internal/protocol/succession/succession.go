@@ -22,7 +22,7 @@ const (
 	newcomerWait = 3 * time.Second
 	// A leader that is heard but has no workers gets more than a connection's timeout.
 	unreachedWait = 6 * time.Second
-	// A leader bids against a higher term once it has been ahead for this long. One that has just thawed finds out by then that its workers have left.
+	// Two leaders that meet go on for this long, unless the one that is to yield has no workers. One that has just thawed finds out by then that its workers have left.
 	bidWait = time.Second
 )
 
@@ -137,12 +137,12 @@ func (m *Machine) contest() {
 	switch {
 	case !found || rival.Term.Compare(m.self.Term) < 0 || rival.Failure != "" || m.self.Failure != "" || rival.Finished && m.self.Finished:
 		m.bidAt = Never
-	case !m.isAheadOf(rival):
-		m.self.Leads, m.self.Overrules, m.bidAt = false, "", Never
-	case m.self.Finished || m.now >= m.bidAt:
+	case (m.self.Workers || m.isAheadOf(rival)) && !m.self.Finished && !rival.Finished && m.now < m.bidAt:
+		m.bidAt = min(m.bidAt, m.now+bidWait)
+	case m.isAheadOf(rival):
 		m.lead(rival.Name)
 	default:
-		m.bidAt = min(m.bidAt, m.now+bidWait)
+		m.self.Leads, m.self.Overrules, m.bidAt = false, "", Never
 	}
 }
 

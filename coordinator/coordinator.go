@@ -16,6 +16,7 @@ import (
 	"net/netip"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/lockstep/lockstep/internal/checkpointfile"
 	"github.com/lockstep/lockstep/internal/compute/pool"
@@ -83,7 +84,8 @@ type Coordinator struct {
 	server      *transport.Server
 	buffers     *pool.Buffers
 
-	pastCoordinators []string // the gossip addresses of those that the run's history names
+	pastCoordinators []string      // the gossip addresses of those that the run's history names
+	pastStepTime     time.Duration // as the folder had it
 	source           *mirror.Source
 
 	readers   *liverun.Server
@@ -168,7 +170,7 @@ func (c *Coordinator) readRun() (err error) {
 		return err
 	}
 	events, err := c.reader.Events()
-	c.runID, c.folder, c.pastCoordinators = run.ID, runfolder.MirrorOf(c.run), coordinatorsIn(events)
+	c.runID, c.folder, c.pastCoordinators, c.pastStepTime = run.ID, runfolder.MirrorOf(c.run), coordinatorsIn(events), run.Status.StepTime
 	return err
 }
 

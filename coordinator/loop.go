@@ -103,7 +103,8 @@ func (c *Coordinator) newLoop(ctx context.Context, r *role) (*loop, error) {
 		coordinator: c, role: r, config: config, options: options, logger: config.Logger, run: c.run, server: c.server, buffers: c.buffers,
 		planner: planner.New(planner.Config{
 			Replicas: config.Job.Replicas, Steps: config.Job.Steps, MinWorkers: config.MinWorkers, Audit: !config.Job.SkipAudit,
-			CheckpointStep: extent.Checkpoint, StoredStep: extent.Step, AbsentWorkers: absent, CheckpointEvery: config.Job.CheckpointEvery,
+			CheckpointStep: extent.Checkpoint, StoredStep: extent.Step, CheckpointEvery: config.Job.CheckpointEvery,
+			AbsentWorkers: absent, StepTime: cmp.Or(c.Status().StepTime, c.pastStepTime),
 			RollBack: config.OnOutput != nil || config.Restart || options.RollBack && !r.tookOver,
 			NoSpares: options.NoSpares, InProcess: options.InProcess, AwaitUploads: options.AwaitUploads,
 			Seed: rand.Uint64(), //nolint:gosec // incarnations and copies need only differ

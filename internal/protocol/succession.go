@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 )
 
@@ -33,6 +34,11 @@ type Held struct {
 	Last      bool          // no step is left
 	Since     int64         // its journal has every summary after this step
 	RoundTime time.Duration // that it spent on its last round
+}
+
+// String keeps a pointer's address out of traces.
+func (h Held) String() string {
+	return fmt.Sprintf("step %d and %d rounds, with the summaries after step %d", h.Step, h.Rounds, h.Since)
 }
 
 // The messages with which a run goes on from the state that its workers hold.

@@ -93,6 +93,7 @@ type (
 	}
 	// Resume has the run go on from the state that the members hold. The run's folder takes what it lacks from the journal.
 	Resume struct {
+		Stamp    protocol.Stamp // the new incarnation, and the round that the state follows
 		Position protocol.Position
 		Kept     int64            // the step up to which the folder's summaries stay
 		Journal  protocol.Message // a Recalled

@@ -19,7 +19,8 @@ type Config struct {
 	CheckpointStep  int64         // the step that the run's last checkpoint follows, or 0
 	StoredStep      int64         // up to which the run's folder has the summaries, if that is later
 	AbsentWorkers   int           // that an earlier coordinator had, and that may hold the state
-	Started         time.Duration // the time at which it is made
+	StepTime        time.Duration // under that coordinator, or 0
+	Started         time.Duration // the time at which the planner is made
 	CheckpointEvery time.Duration // 0 adapts to what a checkpoint costs
 	Audit           bool
 	Seed            uint64 // of the IDs of incarnations and copies

@@ -8,8 +8,9 @@ import (
 )
 
 // A run that lacks its state waits for absent workers, in case they hold it. How long depends on who has come.
+// Each of these has a round added, as a worker first finishes the replica or the update that it has begun.
 const (
-	// Once the state is here, the rest get this long and a round. Workers notice a silent coordinator within half a second of each other.
+	// Once the state is here, the rest get this long. Workers notice a silent coordinator within half a second of each other.
 	heldGrace = 600 * time.Millisecond
 	// A worker that has served the run shows that others live. After a partition they may take a connection's timeout to come.
 	survivorGrace = 6 * time.Second
@@ -48,13 +49,15 @@ func (p *Planner) awaitsAbsent() bool {
 	if p.config.RollBack || r.absent <= 0 {
 		return false
 	}
-	r.until = r.since + absentGrace
+	round := max(p.config.StepTime, p.pace.median)
+	until := r.since + absentGrace
 	if i := slices.IndexFunc(p.workers.all, func(w *worker) bool { return p.canResumeFrom(w) && w.held.Step >= p.run.step }); i >= 0 {
 		w := p.workers.all[i]
-		r.until = w.arrived + heldGrace + min(max(w.held.RoundTime, 0), maxRoundGrace)
+		until, round = w.arrived+heldGrace, max(round, w.held.RoundTime)
 	} else if i := slices.IndexFunc(p.workers.all, func(w *worker) bool { return w.survivor }); i >= 0 {
-		r.until = max(r.until, p.workers.all[i].arrived+survivorGrace)
+		until = max(until, p.workers.all[i].arrived+survivorGrace)
 	}
+	r.until = until + min(round, maxRoundGrace)
 	return p.now < r.until
 }
 
@@ -90,6 +93,7 @@ func (p *Planner) recalled(w *worker, journal protocol.Message) {
 		member.loading, member.trusted, member.keepsUp = false, true, true
 		resume.Members = append(resume.Members, member.id)
 	}
+	resume.Stamp = p.stamp(p.run.committed)
 	p.do(resume)
 	if p.startRound(); held.Last {
 		p.close()

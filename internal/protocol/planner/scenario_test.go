@@ -24,7 +24,8 @@ var update = flag.Bool("update", false, "rewrite the actions in testdata")
 // and the indented lines under an event are the actions that it must cause:
 //
 //	start replicas=N [min-workers=N] [checkpoint-step=N] [checkpoint-every=1s] [audit] [in-process] [await-uploads]
-//	WORKER ready [bytes=N] [remote] | lost | failed [in-trial]
+//	      [stored-step=N] [absent=N] [roll-back]
+//	WORKER ready [bytes=N] [remote] [survivor] [holds=STEP [rounds=N] [since=STEP] [last]] | recalled | lost | failed [in-trial]
 //	WORKER measured [round-trip=1ms] [mbit=N] [same-host] [failed]
 //	WORKER computed | reduced | troubled round=N [bytes=N]
 //	WORKER progresses
@@ -94,7 +95,8 @@ func (s *story) playLine() []string {
 	case "start":
 		*s = story{t: s.t, planner: planner.New(planner.Config{
 			Replicas: s.number("replicas", 0), MinWorkers: s.number("min-workers", 0), Audit: s.has("audit"), InProcess: s.has("in-process"), Steps: 1000,
-			AwaitUploads:    s.has("await-uploads"),
+			AwaitUploads: s.has("await-uploads"), RollBack: s.has("roll-back"),
+			StoredStep: int64(s.number("stored-step", 0)), AbsentWorkers: s.number("absent", 0),
 			CheckpointStep:  int64(s.number("checkpoint-step", 0)),
 			CheckpointEvery: s.duration(s.value("checkpoint-every", "0")),
 		})}
@@ -146,15 +148,20 @@ func (s *story) workerEvent(name, verb string) planner.Event {
 	id := planner.WorkerID(slices.Index(s.names, name))
 	switch verb {
 	case "ready":
-		return planner.Joined{Worker: id, Name: name, PeerAddress: name, StateBytes: s.number("bytes", 0), Local: !s.has("remote")}
+		joined := planner.Joined{Worker: id, Name: name, PeerAddress: name, StateBytes: s.number("bytes", 0), Local: !s.has("remote"), Survivor: s.has("survivor")}
+		if step := s.number("holds", -1); step >= 0 {
+			position := protocol.Position{Step: int64(step), Rounds: s.number("rounds", 0)}
+			joined.Survivor, joined.Held = true, &protocol.Held{Position: position, Since: int64(s.number("since", 0)), Last: s.has("last")}
+		}
+		return joined
 	case "lost":
 		return planner.Lost{Worker: id}
 	}
 	stamp := protocol.Stamp{Incarnation: s.incarnation, Round: int64(s.number("round", 0))}
 	if s.has("old") {
 		stamp.Incarnation = s.oldIncarnation
-	} else if verb == "timed" || s.has("in-trial") {
-		stamp = protocol.Stamp{}
+	} else if verb == "timed" || verb == "recalled" || s.has("in-trial") {
+		stamp = protocol.NoStamp
 	}
 	return planner.Report{Worker: id, Message: protocol.Message{Stamp: stamp, Body: s.report(name, verb), Payload: payload{name, s.number("bytes", 0)}}}
 }
@@ -191,6 +198,8 @@ func (s *story) report(name, verb string) protocol.Body {
 			Step: step, EndsStep: !s.has("again"), Last: s.has("last"),
 			Replicas: 1, Computing: s.duration(s.value("replica", "0")), Applying: s.duration(s.value("apply", "0")),
 		}
+	case "recalled":
+		return protocol.Recalled{}
 	case "alive":
 		return protocol.Alive{}
 	case "audited", "timed":
@@ -234,6 +243,11 @@ func (s *story) describe(action planner.Action) string {
 			a.Reason += ", with " + s.nameCopy(a.Copy)
 		}
 		return fmt.Sprintf("restore %s on %s: %s", s.round(a.Stamp), s.list(a.Members), a.Reason)
+	case planner.Resume:
+		require.NotEqual(s.t, s.incarnation, a.Stamp.Incarnation, "a Resume starts a new incarnation")
+		s.oldIncarnation, s.incarnation = s.incarnation, a.Stamp.Incarnation
+		return fmt.Sprintf("resume after step %d and %d rounds on %s, with the summaries after step %d from %s",
+			a.Position.Step, a.Position.Rounds, s.list(a.Members), a.Kept, a.Journal.Payload)
 	case planner.Send:
 		return s.names[a.Worker] + ": " + s.describeOrder(a.Message)
 	case planner.Commit:
@@ -281,10 +295,12 @@ func (s *story) describeOrder(order protocol.Message) string {
 		return fmt.Sprintf("compute %v of %s", o.Nodes, s.round(order.Stamp)) + when(o.AllReduce, ", all-reduce") + when(o.SelfCommit, " and apply") + when(len(o.Peers) > 0, fmt.Sprint(" as rank ", o.Rank, " of ", o.Peers))
 	case protocol.Fallback:
 		return "send the partials of " + s.round(order.Stamp)
+	case protocol.Recall:
+		return fmt.Sprint("recall the summaries after step ", o.After)
 	case protocol.Probe:
 		return fmt.Sprint("give a sign of life in round ", order.Stamp.Round)
 	case protocol.Audit:
-		if order.Stamp == (protocol.Stamp{}) {
+		if order.Stamp == protocol.NoStamp {
 			return fmt.Sprint("time replica ", o.Replica)
 		}
 		return fmt.Sprintf("audit replica %d of %s", o.Replica, s.round(order.Stamp))

@@ -1,6 +1,7 @@
 package simulator_test
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/planner"
 	"github.com/lockstep/lockstep/internal/protocol/simulator"
+	"github.com/lockstep/lockstep/internal/protocol/succession"
 	"github.com/lockstep/lockstep/internal/protocol/workerstate"
 )
 
@@ -89,6 +91,29 @@ func workerOmitsReport[B protocol.Body]() simulator.Options {
 	})
 }
 
+// buggySuccession tampers with what goes into a succession.
+type buggySuccession struct {
+	simulator.Succession
+	change func(*succession.Progress, succession.Event) succession.Event
+}
+
+func (b buggySuccession) Handle(now time.Duration, progress succession.Progress, event succession.Event) []succession.Action {
+	event = b.change(&progress, event)
+	return b.Succession.Handle(now, progress, event)
+}
+
+func inSuccession[E succession.Event](change func(*succession.Progress, *E)) simulator.Options {
+	return simulator.Options{WrapSuccession: func(s simulator.Succession) simulator.Succession {
+		return buggySuccession{s, func(progress *succession.Progress, event succession.Event) succession.Event {
+			if e, ok := event.(E); ok {
+				change(progress, &e)
+				return e
+			}
+			return event
+		}}
+	}}
+}
+
 type weightless struct{ protocol.Payload }
 
 func (weightless) Bytes() int { return 0 }
@@ -154,6 +179,24 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			return []planner.Action{a}
 		}), "was evicted"},
 		"progress goes unheard": {onReport(func(_ protocol.Progress, m *protocol.Message) { m.Body = protocol.Alive{} }), "links that are only slow"},
+
+		"the fence is open": {inSuccession(func(_ *succession.Progress, e *succession.Called) { e.Term = 0 }), "the fence is broken"},
+		"leaders overlook one another": {inSuccession(func(p *succession.Progress, e *succession.Heard) {
+			e.Standing.Leads = e.Standing.Leads && !p.Workers
+		}), "both lead"},
+		"any leader seems to have workers": {inSuccession(func(_ *succession.Progress, e *succession.Heard) {
+			e.Standing.Workers, e.Standing.Step = true, math.MaxInt64
+		}), "is deposed by"},
+		"journals are trimmed for the leader alone": {inSuccession(func(_ *succession.Progress, e *succession.Heard) {
+			e.Standing.Stored = math.MaxInt64
+		}), "steps are lost"},
+		"a journal's gap goes unseen": {onEvent(func(e planner.Joined) planner.Event {
+			if e.Held != nil {
+				e.Held.Since = 0
+			}
+			return e
+		}), "summaries are lost"},
+		"a journal is not stored": {edit(func(a *planner.Resume) { a.Kept = a.Position.Step }), "summaries are lost"},
 
 		"workers keep their progress to themselves": {workerOmitsReport[protocol.Progress](), "links that are only slow"},
 		"workers do not report what they applied":   {workerOmitsReport[protocol.Applied](), "does not end"},

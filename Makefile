@@ -69,7 +69,7 @@ test-portable: ## Check the kernels and the bits on arm64 and on other x86 CPUs,
 	LOCKSTEP_KERNEL=go go test -count 1 ./internal/testing/compat/bits
 	go test -tags slow -run '^TestPortable' -count 1 -timeout 30m . ./internal/app/cli
 
-simulate: ## Drive both state machines through 100,000 seeded runs with faults, and estimate large clusters
+simulate: ## Drive the state machines through 100,000 seeded runs with faults, and estimate large clusters
 	go test -tags slow -run '^Test(Seeds|DivisionsSettle|Estimate)' -count 1 -timeout 60m -v ./internal/protocol/simulator -seeds 100000
 
 lint: ## Run go vet and golangci-lint on every module

@@ -1,7 +1,7 @@
 // Package protocol defines what the coordinator and the workers say to each other.
 //
-// The packages under it make every decision of a run: planner for the coordinator, and
-// workerstate for a worker. None of them has a tensor, a clock, a socket or a goroutine.
+// The packages under it make every decision of a run: planner for the coordinator, succession
+// for who leads, and workerstate for a worker. None of them has a tensor, a clock, a socket or a goroutine.
 package protocol
 
 import (

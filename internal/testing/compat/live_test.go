@@ -50,7 +50,7 @@ func TestEventsAndMetricsKeepTheirNames(t *testing.T) {
 	for _, event := range slices.Concat(first, last, onText) {
 		lines = append(lines, fields(t, testbed.ParseEvent(t, event).Event, event)...)
 	}
-	for _, kind := range []coordinator.EventKind{coordinator.WorkerSpare, coordinator.Advice} { // these depend on timing
+	for _, kind := range []coordinator.EventKind{coordinator.WorkerSpare, coordinator.Advice, coordinator.Standby, coordinator.StandbyJoined, coordinator.StandbyLeft} { // this run has none
 		var event strings.Builder
 		require.NoError(t, report.WriteEvent(&event, store.Job{}, coordinator.Event{Kind: kind}))
 		lines = append(lines, fields(t, string(kind), event.String())...)

@@ -19,10 +19,11 @@ func requireNoStepLost(t *testing.T, events history, takeovers int) {
 	require.Len(t, events.of(coordinator.Resumed), takeovers)
 	var step int64
 	for _, e := range events {
-		if e.Kind == coordinator.Resumed {
+		switch e.Kind {
+		case coordinator.Resumed:
 			require.Contains(t, []int64{step, step + 1}, e.Step)
 			step = e.Step
-		} else if e.Kind == coordinator.Step {
+		case coordinator.Step:
 			step++
 			require.Equal(t, step, e.Step)
 		}

@@ -119,6 +119,9 @@ func (c *cluster) observe(n *node, e coordinator.Event) {
 	switch e.Kind {
 	case coordinator.Standby:
 		n.hasRun, n.follows = true, e.Name
+		if i := slices.IndexFunc(c.nodes, func(other *node) bool { return other.runs() && other.hasRun && other.Address() == e.Name }); n == c.leader && i >= 0 {
+			c.leader = c.nodes[i] // it has stepped down for a later checkpoint
+		}
 	case coordinator.Resumed: // the workers may have gone a step further than the last leader saw
 		for c.furthest < e.Step {
 			c.furthest++

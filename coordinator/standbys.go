@@ -24,7 +24,9 @@ type standbys struct {
 }
 
 func (l *loop) progress() succession.Progress {
-	return succession.Progress{Stored: l.coordinator.folder.Extent().Step, Step: l.planner.Furthest(), Workers: len(l.workers.byID) > 0, CanLead: true}
+	return succession.Progress{
+		Stored: l.coordinator.folder.Extent().Step, Checkpoint: l.checkpoints.step, Step: l.planner.Furthest(), Workers: len(l.workers.byID) > 0, CanLead: true,
+	}
 }
 
 // keepRole follows whatever the role has handled, and passes its error on.

@@ -65,12 +65,13 @@ type Standing struct {
 	Overrules string
 	Hears     []string // the coordinators whose standings reach it
 
-	Stored   int64 // the step up to which its disk has the summaries
-	Step     int64 // of a leader: the last that is over
-	Workers  bool  // a leader has some
-	CaughtUp bool  // a standby has all that it needs to take over without a loss
-	Finished bool  // it holds the complete run
-	Failure  string
+	Stored     int64 // the step up to which its disk has the summaries
+	Checkpoint int64 // the step of its newest
+	Step       int64 // of a leader: the last that is over
+	Workers    bool  // a leader has some
+	CaughtUp   bool  // a standby has all that it needs to take over without a loss
+	Finished   bool  // it holds the complete run
+	Failure    string
 }
 
 func (Stored) body()   {}

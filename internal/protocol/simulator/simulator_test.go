@@ -76,7 +76,7 @@ func TestSeedsKeepEveryPromise(t *testing.T) {
 		"all-reduce", "lone all-reduce", "slow all-reduce", "all-reduce again", "finished apart",
 		"broken copy", "fed total", "caught up", "relay", "checkpoint behind steps", "dropped upload", "new division",
 		"lost machine", "frozen coordinator", "partition", "new standby", "takeover", "higher term", "step down", "step down with workers",
-		"a leader on each side", "resume", "resume within a step", "no step lost", "complete standby",
+		"a leader on each side", "resume", "resume within a step", "no step lost", "complete standby", "further checkpoint",
 	} {
 		assert.Positive(t, all[name], "no seed has a case of %q", name)
 	}

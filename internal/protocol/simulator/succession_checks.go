@@ -68,7 +68,11 @@ func (c *coordinator) resume(a planner.Resume) {
 
 func (n *node) checkClaim() {
 	w := n.world
-	if w.tally["takeover"]++; w.isSettled() && w.someLeader() != nil {
+	leader := w.someLeader()
+	if w.tally["takeover"]++; leader != nil && n.folder.checkpoint.step > leader.real.Furthest() {
+		w.tally["further checkpoint"]++
+		w.unsettle(0)
+	} else if w.isSettled() && leader != nil {
 		fail("%s takes over from a healthy leader", n.name)
 	}
 	if !n.folder.hasInputs {
@@ -76,7 +80,7 @@ func (n *node) checkClaim() {
 	}
 }
 
-// checkStepDown checks that a leader with workers does not yield to one without.
+// checkStepDown checks that a leader with workers does not yield to one without, unless that has a later checkpoint.
 func (n *node) checkStepDown(name string) {
 	w := n.world
 	w.tally["step down"]++
@@ -87,7 +91,7 @@ func (n *node) checkStepDown(name string) {
 	w.tally["step down with workers"]++
 	// Its news of the other may be as old as a silence.
 	rival := w.nodes[i]
-	if rival.progress(); !rival.finished && (rival.hadWorkers == 0 || w.now-rival.hadWorkers > 2*silenceLimit+time.Second) && w.now >= n.frozenUntil+silenceLimit {
+	if rival.progress(); !rival.finished && rival.folder.checkpoint.step <= n.leading.real.Furthest() && (rival.hadWorkers == 0 || w.now-rival.hadWorkers > 2*silenceLimit+time.Second) && w.now >= n.frozenUntil+silenceLimit {
 		fail("%s has workers, and is deposed by %s, which has none", n.name, name)
 	}
 }

@@ -46,6 +46,7 @@ type Machine struct {
 	others    []protocol.Standing // by name
 	callers   []caller
 	leader    string // that a standby follows
+	brought   int64  // the step of the checkpoint that it had before
 
 	vacantSince    time.Duration // when another leader last had workers, as far as is known
 	bidAt, claimAt time.Duration
@@ -63,7 +64,8 @@ func New(self protocol.Standing) *Machine {
 // Handle takes an event, and returns what to do, in order. The result is valid until the next call.
 func (m *Machine) Handle(now time.Duration, progress Progress, event Event) []Action {
 	m.now, m.actions, m.canLead = now, m.actions[:0], progress.CanLead
-	m.self.Stored, m.self.Step, m.self.Workers, m.self.CaughtUp = progress.Stored, progress.Step, progress.Workers, progress.CaughtUp
+	m.self.Stored, m.self.Checkpoint, m.self.Step = progress.Stored, progress.Checkpoint, progress.Step
+	m.self.Workers, m.self.CaughtUp = progress.Workers, progress.CaughtUp
 	if m.isTaken() {
 		m.vacantSince = now
 	}
@@ -86,6 +88,7 @@ func (m *Machine) Handle(now time.Duration, progress Progress, event Event) []Ac
 	}
 	if !m.self.Leads {
 		m.follow()
+		m.bidWithCheckpoint()
 	}
 	m.claim()
 	m.admit()
@@ -151,8 +154,10 @@ func (m *Machine) isAheadOf(rival protocol.Standing) bool {
 	switch self := m.self; {
 	case self.Finished != rival.Finished:
 		return self.Finished
-	case self.Workers != rival.Workers:
-		return self.Workers
+	case self.Workers && !rival.Workers: // which could only go on from its checkpoint
+		return self.Step >= rival.Checkpoint
+	case rival.Workers && !self.Workers:
+		return self.Checkpoint > rival.Step
 	default:
 		return self.Step > rival.Step && rival.Overrules != self.Name
 	}
@@ -164,7 +169,7 @@ func (m *Machine) follow() {
 		m.self.Term = leader.Term
 	}
 	if leader.Name != m.leader {
-		m.leader = leader.Name
+		m.leader, m.brought = leader.Name, m.self.Checkpoint
 		m.do(Follow{Leader: leader.Name})
 	}
 	if leader.Failure != "" && m.self.Failure == "" {
@@ -173,7 +178,19 @@ func (m *Machine) follow() {
 	}
 }
 
-// claim takes a term for the sake of a worker that nobody else admits. Without such a worker, nobody ever deposes a leader.
+// bidWithCheckpoint spares a leader the steps that this standby has from another, as when a whole cluster starts again after a takeover.
+func (m *Machine) bidWithCheckpoint() {
+	switch leader, found := m.Leader(); {
+	case !found || leader.Finished || !m.canLead || !m.self.CaughtUp || m.self.Failure != "" || min(m.brought, m.self.Checkpoint) <= leader.Step:
+		m.bidAt = Never
+	case m.now >= m.bidAt:
+		m.lead(leader.Name)
+	default:
+		m.bidAt = min(m.bidAt, m.now+bidWait)
+	}
+}
+
+// claim takes a term for the sake of a worker that nobody else admits.
 func (m *Machine) claim() {
 	if m.claimAt = Never; !m.canLead || m.self.Finished || m.self.Failure != "" || m.isTaken() {
 		return

@@ -127,3 +127,25 @@ func TestALeadersFailureEndsItsStandbys(t *testing.T) {
 	b.on(succession.Unheard{Name: "a"})
 	assert.Nil(t, b.on(call))
 }
+
+func TestACheckpointBeyondTheLeadersStepWinsWithoutWorkers(t *testing.T) {
+	for _, leads := range []bool{false, true} {
+		a := start("a", leads)
+		a.progress.Checkpoint = 900
+		a.on(leader("b", 2, 100, true))
+		assert.Equal(t, actions{lead("a", 3)}, a.after(time.Second))
+
+		b := start("b", true)
+		b.progress.Step, b.progress.Workers = 120, true
+		b.on(succession.Heard{Standing: a.Standing()})
+		assert.Equal(t, actions{succession.Follow{Leader: "a"}}, b.after(time.Second))
+	}
+}
+
+func TestACheckpointFromTheLeaderIsNoReasonToDeposeIt(t *testing.T) {
+	b := start("b", false)
+	b.on(leader("a", 1, 100, true))
+	b.progress.Checkpoint = 101 // the leader's standing is a little old
+	assert.Nil(t, b.after(time.Second))
+	assert.Nil(t, b.after(time.Second))
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -32,6 +33,7 @@ type standby struct {
 	hasInputs  bool
 	heardSince time.Time // by the leader, which has the workers keep summaries for this standby from then on
 	caughtUp   bool
+	trouble    error  // the first that has broken a connection to the leader, since the last update
 	waiting    string // as last announced
 }
 
@@ -85,7 +87,8 @@ func (s *standby) runToEnd(ctx context.Context) error {
 
 func (s *standby) progress() succession.Progress {
 	_, finished := s.coordinator.run.Result()
-	return succession.Progress{Stored: s.coordinator.folder.Extent().Step, CaughtUp: s.caughtUp, CanLead: s.hasInputs && !finished}
+	extent := s.coordinator.folder.Extent()
+	return succession.Progress{Stored: extent.Step, Checkpoint: extent.Checkpoint, CaughtUp: s.caughtUp, CanLead: s.hasInputs && !finished}
 }
 
 // changeLeader mirrors the new leader. If there is none, it calls the workers, who may not have heard of this standby yet.
@@ -98,6 +101,9 @@ func (s *standby) changeLeader(ctx context.Context) {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	leader := s.role.others.watched[s.leader]
+	if to, err := netip.ParseAddrPort(leader.Address); err == nil && c.address.Addr().IsLoopback() && !to.Addr().IsLoopback() {
+		c.config.Logger.Warn("this standby listens on loopback, so workers on other machines could not move to it; listen on 0.0.0.0 for them", "address", c.address)
+	}
 	copier := mirror.Copier{
 		Leader: mirror.Remote{Coordinator: leader, Credentials: c.credentials}, Writer: c.run,
 		Job: c.Job(), KeepsJob: c.join == nil, TakesOutputs: c.config.OnOutput != nil,
@@ -111,7 +117,12 @@ func (s *standby) changeLeader(ctx context.Context) {
 		OnUpdate: func(status store.Status, asOf time.Time) {
 			s.role.tell(ctx, func() error { return s.noteUpdate(leader, status, asOf) })
 		},
-		OnRetry: func(err error) { c.config.Logger.Debug("a connection to the leader broke", "reason", err) },
+		OnRetry: func(err error) {
+			s.role.tell(ctx, func() error {
+				s.trouble = cmp.Or(s.trouble, err)
+				return nil
+			})
+		},
 	}
 	var copying sync.WaitGroup
 	copying.Go(func() {
@@ -119,7 +130,7 @@ func (s *standby) changeLeader(ctx context.Context) {
 			s.role.tell(ctx, func() error { return cmp.Or(err, errFinished) })
 		}
 	})
-	s.caughtUp, s.hasFollowed, s.stopCopier = false, true, func() {
+	s.caughtUp, s.trouble, s.hasFollowed, s.stopCopier = false, nil, true, func() {
 		cancel()
 		copying.Wait()
 	}
@@ -127,7 +138,8 @@ func (s *standby) changeLeader(ctx context.Context) {
 
 func (s *standby) noteUpdate(leader discovery.Coordinator, status store.Status, asOf time.Time) error {
 	c := s.coordinator
-	if c.status.Store(&status); s.caughtUp || s.heardSince.IsZero() || asOf.Before(s.heardSince) {
+	c.status.Store(&status)
+	if s.trouble = nil; s.caughtUp || s.heardSince.IsZero() || asOf.Before(s.heardSince) {
 		return nil
 	}
 	s.caughtUp = true
@@ -176,6 +188,8 @@ func (s *standby) sayWhatIsAwaited() {
 		reason = "a leader to mirror, or a worker to lead"
 	case s.leader == "":
 		reason = "a leader, as this standby lacks some of the job's inputs"
+	case s.trouble != nil && !s.caughtUp:
+		reason = "a connection to the leader that lasts: " + s.trouble.Error()
 	case s.heardSince.IsZero():
 		reason = fmt.Sprintf("the leader to reach this standby at %s, as the workers would have to", c.address)
 	}

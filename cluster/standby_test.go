@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/runview"
+	"github.com/lockstep/lockstep/summary"
 	"github.com/lockstep/lockstep/tensor"
 )
 
@@ -111,4 +112,43 @@ func TestOutputsComeOnceThoughTheLeaderIsLost(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []int64{1, 2, 3, 4, 5, 6}, steps)
 	assert.Zero(t, events.of(coordinator.Resumed)[0].Step)
+}
+
+// tally has every replica add to a large summary, and stops the run at step 8.
+func tally(replica.Spec) (replica.Program, error) {
+	counts := make([]float32, 10_000)
+	shared, err := tensor.FromSlice(counts)
+	return replica.Program{
+		Compute: func(c *replica.Context) error {
+			counts[0] = float32(c.Rand().Float64())
+			c.Summary.Tensor("counts", shared, summary.Sum())
+			c.Summary.Scalar("draw", float64(counts[0]), summary.Sum())
+			return nil
+		},
+		Apply: func(c *replica.Context, _ replica.Tensors) error {
+			if c.Step == 8 {
+				c.Stop()
+			}
+			return nil
+		},
+	}, err
+}
+
+func TestATakeoverKeepsAllReplicasSummariesAndTheResult(t *testing.T) {
+	t.Parallel()
+	config := cluster.Config{Replicas: 8, Steps: 100}
+	calm, err := cluster.Run(t.Context(), config, tally)
+	require.NoError(t, err)
+	require.True(t, calm.Stopped)
+	require.NotEmpty(t, calm.Metrics)
+
+	var events history
+	config.Workers, config.OnEvent = 8, events.add // so many that only some keep a journal
+	config.Faults = []cluster.Fault{cluster.AddStandby(0), cluster.AddStandby(0), cluster.KillLeader(4), cluster.KillLeader(8)}
+	rough, err := cluster.Run(t.Context(), config, tally)
+	require.NoError(t, err)
+	requireNoStepLost(t, events, 2)
+	calm.SamplesPerSecond, rough.SamplesPerSecond = 0, 0
+	assert.Equal(t, calm.Result, rough.Result)
+	assert.Equal(t, calm.Points, rough.Points)
 }

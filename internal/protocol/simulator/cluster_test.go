@@ -274,7 +274,7 @@ func settledTime(history simulator.History) float64 {
 }
 
 func TestDivisionsSettleAndNeverLoseToOneMachine(t *testing.T) {
-	// Each of these needs one of the rules for a run's start, for waits or for retries.
+	// These are clusters in which a run's start, a wait or a retry is hard to get right.
 	chosen := []uint64{191, 379, 467, 535, 867, 1274, 1326, 1516, 1521, 1698, 1929, 1953, 2538, 3515, 3898, 3949}
 	for seed := range uint64(*seeds / 50) {
 		chosen = append(chosen, seed)

@@ -32,7 +32,7 @@ function blocks(replicas, lastStep) {
 export function timeline({ replicas, events }, lastStep, width) {
   const hosted = blocks(replicas, lastStep);
   if (hosted.length === 0) return [];
-  const workers = [...new Set([...events.map((e) => e.worker), ...hosted.map((b) => b.worker)].filter(Boolean))];
+  const workers = [...new Set([...events.filter((e) => marks[e.kind]).map((e) => e.worker), ...hosted.map((b) => b.worker)].filter(Boolean))];
   const hue = (worker) => workers.indexOf(worker) + 2; // past the colours of the first runs
   const row = Math.min(22, 96 / replicas.length), bottom = top + row * replicas.length;
   const x = (step) => left + (Math.min(step, lastStep) / lastStep) * (width - left - right);

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"log/slog"
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -115,6 +116,9 @@ func (f *workerFlags) config() (replica.WorkerConfig, error) {
 	}
 	if config.Join, err = f.joining.addresses(); err != nil {
 		return config, err
+	}
+	if f.supervised { // It ends with its launcher, which may be suspended for any time.
+		config.Patience = math.MaxInt64
 	}
 	return config, checkKernel()
 }

@@ -20,6 +20,7 @@ type node struct {
 	dir      string
 	hasRun   bool   // it could lead
 	follows  string // the address of the leader that it has caught up with
+	resumed  bool   // the run, since it last began to lead
 	restarts bool   // once it has been killed
 }
 
@@ -74,11 +75,12 @@ func (c *cluster) open(dir string, workers []string) (err error) {
 	if n.Coordinator, err = coordinator.Open(config); err != nil {
 		return err
 	}
-	if c.leader == nil || !c.leader.alive() {
+	leads := c.leader == nil || !c.leader.alive()
+	if leads {
 		c.leader = n
 		c.staff(workers)
 	}
-	c.coordinating.Go(func() { c.serve(n, true) })
+	c.coordinating.Go(func() { c.serve(n, leads) })
 	return nil
 }
 
@@ -119,7 +121,9 @@ func (c *cluster) startStandby(step int64) {
 func (c *cluster) serve(n *node, rollsBack bool) {
 	result, err := n.Run(runoptions.With(c.coordinatorNetwork(n), runoptions.Options{InProcess: true, AwaitUploads: true, RollBack: rollsBack}))
 	// A coordinator that came back at once would race its standby for the workers.
-	c.awaitState(c.ctx, func() bool { return n.alive() || c.leader != n || c.successor() == nil })
+	c.awaitState(c.ctx, func() bool {
+		return !n.restarts || c.leader.runs() && c.leader.resumed || !c.leader.runs() && c.successor() == nil
+	})
 	c.report(ending{n, result, err})
 }
 

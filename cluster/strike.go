@@ -123,7 +123,7 @@ func (c *cluster) observe(n *node, e coordinator.Event) {
 			c.leader = c.nodes[i] // it has stepped down for a later checkpoint
 		}
 	case coordinator.Resumed: // the workers may have gone a step further than the last leader saw
-		for c.furthest < e.Step {
+		for n.resumed = true; c.furthest < e.Step; {
 			c.furthest++
 			c.strikeAfter(c.furthest)
 		}
@@ -139,8 +139,8 @@ func (c *cluster) observe(n *node, e coordinator.Event) {
 func (c *cluster) noteRole(n *node, e coordinator.Event) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if takesOver := e.Kind == coordinator.Listening && n.follows != ""; takesOver && !c.leader.runs() || e.Kind == coordinator.WorkerJoined && n.runs() {
-		c.leader, n.follows = n, ""
+	if claims := e.Kind == coordinator.Listening && n.follows != "" || e.Kind == coordinator.WorkerJoined; claims && n.runs() && !c.leader.runs() {
+		c.leader, n.follows, n.resumed = n, "", false
 	}
 	return n == c.leader || e.Kind == coordinator.Standby
 }

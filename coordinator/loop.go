@@ -3,14 +3,11 @@ package coordinator
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
-	"math/rand/v2"
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/internal/checkpointfile"
 	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/network/transport"
 	"github.com/lockstep/lockstep/internal/protocol"
@@ -65,59 +62,6 @@ type waiting struct {
 	reason   string    // as last announced
 	failures int       // of all-reduces, above which the next warning is due
 	ending   bool      // the run is on its way to its end
-}
-
-// lead returns errRoleChanged when the coordinator is to stand by.
-func (c *Coordinator) lead(ctx context.Context, r *role) (store.Result, error) {
-	l, err := c.newLoop(ctx, r)
-	if err != nil {
-		return store.Result{}, err
-	}
-	defer l.copies.close()
-	r.progress = l.progress
-	l.publishStatus()
-	c.announce(Event{Kind: Listening, Address: c.Address()})
-	if err = l.runToEnd(ctx); errors.Is(err, errFinished) {
-		l.finish(ctx)
-		return l.checkpoints.result, nil
-	} else if isFailure(err) {
-		l.fail(ctx, err)
-	}
-	return store.Result{}, err
-}
-
-func (c *Coordinator) newLoop(ctx context.Context, r *role) (*loop, error) {
-	config, options, addresses := c.config, runoptions.Of(ctx), c.run.Members()
-	config.Job = c.Job()
-	job, err := json.Marshal(config.Job)
-	if err != nil {
-		return nil, err
-	}
-	extent, absent := c.folder.Extent(), len(addresses)
-	if r.tookOver { // its list of the workers may be a little old
-		config.MinWorkers, config.Restart, absent = 0, false, max(absent, 1)
-	} else if extent.Checkpoint = c.start.Step; config.ShareSecret { // a later checkpoint is damaged, and no earlier worker has the secret
-		absent = 0
-	}
-	return &loop{
-		coordinator: c, role: r, config: config, options: options, logger: config.Logger, run: c.run, server: c.server, buffers: c.buffers,
-		planner: planner.New(planner.Config{
-			Replicas: config.Job.Replicas, Steps: config.Job.Steps, MinWorkers: config.MinWorkers, Audit: !config.Job.SkipAudit,
-			CheckpointStep: extent.Checkpoint, StoredStep: extent.Step, CheckpointEvery: config.Job.CheckpointEvery,
-			AbsentWorkers: absent, StepTime: cmp.Or(c.Status().StepTime, c.pastStepTime),
-			RollBack: config.OnOutput != nil || config.Restart || options.RollBack && !r.tookOver,
-			NoSpares: options.NoSpares, InProcess: options.InProcess, AwaitUploads: options.AwaitUploads,
-			Seed: rand.Uint64(), //nolint:gosec // incarnations and copies need only differ
-		}),
-		welcome: protocol.Welcome{Job: job, Replicas: config.Job.Replicas}, epoch: time.Now(), interruption: c.interrupted,
-		workers:     workers{byID: map[planner.WorkerID]*worker{}, byLink: map[*transport.Link]*worker{}},
-		members:     members{run: c.run, missing: addresses, departed: slices.Clone(addresses)},
-		step:        step{number: max(extent.Checkpoint, extent.Step) + 1},
-		outputs:     &c.outputs,
-		checkpoints: checkpoints{folder: checkpointfile.OfWriter(c.run), step: extent.Checkpoint, reopened: len(addresses) > 0 && !config.Restart},
-		copies:      newCopies(ctx),
-		waiting:     waiting{since: time.Now()},
-	}, nil
 }
 
 func (l *loop) runToEnd(ctx context.Context) error {

@@ -74,9 +74,6 @@ func (c *Coordinator) openStandby(ctx context.Context) error {
 	if err := c.readRun(); err != nil {
 		return err
 	}
-	if err := c.inputs.Open(slices.DeleteFunc(slices.Clone(run.Job.Inputs), mirror.LacksInput)); err != nil {
-		return err
-	}
 	return c.startGossip()
 }
 

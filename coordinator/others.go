@@ -126,7 +126,7 @@ func (r *role) isHeardBy(other protocol.Standing) bool {
 
 // isAbandoned reports whether the run has been finished for a while, and neither a leader nor a worker is left.
 func (r *role) isAbandoned(finished bool) bool {
-	if !finished || r.leader != "" || r.machine.Standing().Workers {
+	if !finished || r.leader != "" || r.machine.Standing().Workers > 0 {
 		r.others.abandoned = time.Time{}
 	} else if r.others.abandoned.IsZero() {
 		r.others.abandoned = time.Now()

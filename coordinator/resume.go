@@ -13,26 +13,34 @@ import (
 )
 
 // A round's summaries go to every member's journal, as far as sharedSummaryBytes go round. Beyond that they go to
-// minJournals members, as each worker's getting every replica's would grow with the square of the cluster.
+// a few keepers, as each worker's getting every replica's would grow with the square of the cluster.
 const (
 	sharedSummaryBytes = 256 << 10
-	minJournals        = 4
+	keepers            = 4
 )
 
 // sendCommit orders workers to apply a total, and gives them the round's summaries for their journals.
 func (l *loop) sendCommit(ids []planner.WorkerID, m protocol.Message, summaries []byte) {
 	order, _ := m.Body.(protocol.Commit)
-	// Workers that have come one after another may well share a machine, so those with journals are spread out.
-	stride := 1
-	if len(ids)*len(summaries) > sharedSummaryBytes {
-		stride = max(len(ids)/minJournals, 1)
+	areLarge := len(ids)*len(summaries) > sharedSummaryBytes
+	if areLarge {
+		l.workers.chooseKeepers(ids)
 	}
-	for i := range ids {
-		if order.Summaries, order.Withheld = summaries, i%stride != 0; order.Withheld {
+	for i, id := range ids {
+		if order.Summaries, order.Withheld = summaries, areLarge && !l.workers.byID[id].isKeeper; order.Withheld {
 			order.Summaries = nil
 		}
 		m.Body = order
 		l.workers.sendToEach(ids[i:i+1], m)
+	}
+}
+
+// chooseKeepers never drops one, as a journal with a gap is of no use. Workers that came together may share a machine, so it spreads them out.
+func (all *workers) chooseKeepers(ids []planner.WorkerID) {
+	others := slices.DeleteFunc(slices.Clone(ids), func(id planner.WorkerID) bool { return all.byID[id].isKeeper })
+	lacking := min(keepers-(len(ids)-len(others)), len(others))
+	for i := range lacking {
+		all.byID[others[(i+1)*len(others)/lacking-1]].isKeeper = true
 	}
 }
 
@@ -72,7 +80,7 @@ func (l *loop) resume(r planner.Resume) error {
 	}
 	l.step, l.step.records = underWay, records
 	l.coordinator.releaseStart()
-	l.checkpoints.restored = true
+	l.checkpoints.restored, l.workers.byID[r.Members[0]].isKeeper = true, true
 	l.meter.start(l.step.began)
 	return l.coordinator.announceAndStore(Event{Kind: Resumed, Step: r.Position.Step, Reason: "the workers hold the state"})
 }

@@ -25,7 +25,7 @@ type standbys struct {
 
 func (l *loop) progress() succession.Progress {
 	return succession.Progress{
-		Stored: l.coordinator.folder.Extent().Step, Checkpoint: l.checkpoints.step, Step: l.planner.Furthest(), Workers: len(l.workers.byID) > 0, CanLead: true,
+		Stored: l.coordinator.folder.Extent().Step, Checkpoint: l.checkpoints.step, Step: l.planner.Furthest(), Workers: len(l.workers.byID), CanLead: true,
 	}
 }
 
@@ -125,8 +125,11 @@ func coordinatorsIn(events []store.Event) (addresses []string) {
 // leavesToStandby reports whether a failure is only that of this coordinator's disk, and a standby can go on.
 func (l *loop) leavesToStandby(err error) bool {
 	_, ofFile := errors.AsType[*fs.PathError](err)
-	hasStandby := slices.ContainsFunc(l.role.machine.Others(), func(other protocol.Standing) bool { return other.CaughtUp })
-	return hasStandby && (ofFile || errors.Is(err, store.ErrCorrupt) || l.run.Flush() != nil)
+	return l.role.hasSuccessor() && (ofFile || errors.Is(err, store.ErrCorrupt) || l.run.Flush() != nil)
+}
+
+func (r *role) hasSuccessor() bool {
+	return slices.ContainsFunc(r.machine.Others(), func(other protocol.Standing) bool { return other.CaughtUp || other.Leads })
 }
 
 // awaitStandbys lets them copy the end of the run. The workers stay meanwhile, so that a standby could still finish it alone.

@@ -39,13 +39,15 @@ type standby struct {
 
 // standBy returns errRoleChanged when the coordinator is to lead.
 func (c *Coordinator) standBy(ctx context.Context, r *role) (store.Result, error) {
-	s := &standby{coordinator: c, role: r, since: time.Now(), stopCopier: func() {}, hasInputs: !slices.ContainsFunc(c.Job().Inputs, mirror.LacksInput)}
+	s := &standby{coordinator: c, role: r, since: time.Now(), stopCopier: func() {}}
 	r.progress = s.progress
 	c.releaseStart()
 	err := s.runToEnd(ctx)
 	s.stopCopier()
 	if errors.Is(err, errFinished) {
-		c.tellFinished(ctx, c.run.Members())
+		if s.hasFollowed { // the leader may have died before it could tell the workers
+			c.tellFinished(ctx, c.run.Members())
+		}
 		result, _ := c.run.Result()
 		return result, nil
 	}
@@ -85,6 +87,16 @@ func (s *standby) runToEnd(ctx context.Context) error {
 	return cmp.Or(context.Cause(ctx), err)
 }
 
+// openInputs makes the standby fit to lead, once the folder has them all.
+func (s *standby) openInputs() error {
+	inputs := s.coordinator.Job().Inputs
+	if s.hasInputs || slices.ContainsFunc(inputs, mirror.LacksInput) {
+		return nil
+	}
+	s.hasInputs = true
+	return s.coordinator.inputs.Open(inputs)
+}
+
 func (s *standby) progress() succession.Progress {
 	_, finished := s.coordinator.run.Result()
 	extent := s.coordinator.folder.Extent()
@@ -107,13 +119,7 @@ func (s *standby) changeLeader(ctx context.Context) {
 	copier := mirror.Copier{
 		Leader: mirror.Remote{Coordinator: leader, Credentials: c.credentials}, Writer: c.run,
 		Job: c.Job(), KeepsJob: c.join == nil, TakesOutputs: c.config.OnOutput != nil,
-		OnInputs: func(job store.Job) {
-			c.job.Store(&job)
-			s.role.tell(ctx, func() error {
-				s.hasInputs = true
-				return c.inputs.Open(job.Inputs)
-			})
-		},
+		OnJob: func(job store.Job) { c.job.Store(&job) },
 		OnUpdate: func(status store.Status, asOf time.Time) {
 			s.role.tell(ctx, func() error { return s.noteUpdate(leader, status, asOf) })
 		},
@@ -143,7 +149,7 @@ func (s *standby) noteUpdate(leader discovery.Coordinator, status store.Status, 
 		return nil
 	}
 	s.caughtUp = true
-	err := s.role.tick()
+	err := cmp.Or(s.openInputs(), s.role.tick())
 	c.announce(Event{Kind: Standby, Step: c.folder.Extent().Step, Address: c.Address(), Name: leader.Gossip})
 	return err
 }
@@ -167,6 +173,9 @@ func (s *standby) doChores() error {
 		if err := refusalOf(c.member.JoinError(c.join...), c.config.Dir); err != nil {
 			return err
 		}
+	}
+	if err := s.openInputs(); err != nil {
+		return err
 	}
 	if time.Since(s.joined) >= choreEvery {
 		s.joinGossip()

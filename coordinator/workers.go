@@ -18,12 +18,13 @@ const (
 
 // A worker is one link from a worker that has said hello.
 type worker struct {
-	id     planner.WorkerID
-	hello  protocol.Hello
-	link   *transport.Link
-	effort effort
-	stored bool // its address is on disk
-	ready  bool // it has built its program, and the planner knows of it
+	id       planner.WorkerID
+	hello    protocol.Hello
+	link     *transport.Link
+	effort   effort
+	stored   bool // its address is on disk
+	ready    bool // it has built its program, and the planner knows of it
+	isKeeper bool // its journal gets even large summaries
 }
 
 // workers are those that are connected, and have not been refused.

@@ -68,7 +68,7 @@ type Standing struct {
 	Stored     int64 // the step up to which its disk has the summaries
 	Checkpoint int64 // the step of its newest
 	Step       int64 // of a leader: the last that is over
-	Workers    bool  // a leader has some
+	Workers    int   // that a leader has
 	CaughtUp   bool  // a standby has all that it needs to take over without a loss
 	Finished   bool  // it holds the complete run
 	Failure    string

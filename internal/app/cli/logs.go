@@ -95,8 +95,12 @@ func logEvent(logger *slog.Logger, e coordinator.Event) {
 	if !logger.Enabled(ctx, level) {
 		return
 	}
+	named := "worker"
+	if e.Kind == coordinator.Standby {
+		named = "leader"
+	}
 	attrs := []slog.Attr{
-		slog.Int64("step", e.Step), slog.String("worker", e.Name), slog.Int("pid", e.PID),
+		slog.Int64("step", e.Step), slog.String(named, e.Name), slog.Int("pid", e.PID),
 		slog.String("address", e.Address), slog.String("reason", e.Reason),
 	}
 	attrs = slices.DeleteFunc(attrs, func(a slog.Attr) bool { return a.Value.Equal(slog.IntValue(0)) || a.Value.String() == "" })

@@ -44,6 +44,7 @@ type session struct {
 	console      *report.Console
 	progress     *report.Progress
 	furthestStep atomic.Int64
+	stoodBy      bool
 }
 
 func newSession(command *cobra.Command, t task, flags runFlags) (*session, error) {
@@ -193,6 +194,7 @@ func (s *session) show(e coordinator.Event) {
 	case coordinator.WorkerSpare:
 		s.console.Notef("%s is a spare: %s", e.Name, e.Reason)
 	case coordinator.Standby:
+		s.stoodBy = true
 		s.console.Notef("Standing by at %s for the leader at %s, with the run up to step %d", e.Address, e.Name, e.Step)
 	case coordinator.StandbyJoined:
 		s.console.Notef("A standby joined at %s (pid %d)", e.Address, e.PID)
@@ -201,6 +203,9 @@ func (s *session) show(e coordinator.Event) {
 	case coordinator.Advice:
 		s.console.Notef("Advice: %s", e.Reason)
 	case coordinator.Listening:
+		if s.stoodBy {
+			s.console.Notef("Taking over as the run's leader")
+		}
 		if !starting {
 			s.console.Notef("Listening; start workers with: lockstep worker --join %s", e.Address)
 		}

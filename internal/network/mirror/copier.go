@@ -23,8 +23,8 @@ type Copier struct {
 	KeepsJob     bool
 	TakesOutputs bool // the standby's caller does, as the leader's may
 
-	// OnInputs is called once the folder has the leader's job and all its inputs.
-	OnInputs func(store.Job)
+	// OnJob is called when the folder's job has changed.
+	OnJob func(store.Job)
 	// OnUpdate follows each update. If that has brought the folder up to date, asOf is when it was asked for.
 	OnUpdate func(status store.Status, asOf time.Time)
 	// OnRetry tells why a connection is made again.
@@ -62,7 +62,6 @@ func (c *Copier) copyRun(ctx context.Context) error {
 			return fmt.Errorf("copying the job's %s: %w", input.Name, err)
 		}
 	}
-	c.OnInputs(c.Job)
 	from, err := c.Leader.connect(ctx)
 	if err != nil {
 		return err

@@ -90,6 +90,7 @@ func (c *Copier) adoptJob(run Run) error {
 	}
 	if err == nil {
 		c.Job = job
+		c.OnJob(job)
 	}
 	return err
 }

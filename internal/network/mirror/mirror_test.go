@@ -58,7 +58,7 @@ func (l leader) newCopier(t *testing.T) *mirror.Copier {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, w.Close()) })
 	return &mirror.Copier{
-		Leader: l.remote, Writer: w, Job: job, OnInputs: func(store.Job) {}, OnUpdate: func(store.Status, time.Time) {},
+		Leader: l.remote, Writer: w, Job: job, OnJob: func(store.Job) {}, OnUpdate: func(store.Status, time.Time) {},
 		OnRetry: func(err error) { t.Log(err) },
 	}
 }

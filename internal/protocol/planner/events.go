@@ -97,7 +97,7 @@ type (
 		Position protocol.Position
 		Kept     int64            // the step up to which the folder's summaries stay
 		Journal  protocol.Message // a Recalled
-		Members  []WorkerID
+		Members  []WorkerID       // the first has sent that
 	}
 	// Reassigned tells why replicas go to other workers. It asks for nothing.
 	Reassigned struct{ Reason string }

@@ -93,8 +93,9 @@ func (p *Planner) firstMembers() []*worker {
 	return workers
 }
 
+// workersNeeded is one for a run that is under way, also if that was under another coordinator.
 func (p *Planner) workersNeeded() int {
-	if p.run.incarnation == 0 {
+	if p.run.incarnation == 0 && !slices.ContainsFunc(p.workers.all, p.canResumeFrom) {
 		return max(p.config.MinWorkers, 1)
 	}
 	return 1

@@ -182,10 +182,10 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 
 		"the fence is open": {inSuccession(func(_ *succession.Progress, e *succession.Called) { e.Term = 0 }), "the fence is broken"},
 		"leaders overlook one another": {inSuccession(func(p *succession.Progress, e *succession.Heard) {
-			e.Standing.Leads = e.Standing.Leads && !p.Workers
+			e.Standing.Leads = e.Standing.Leads && p.Workers == 0
 		}), "both lead"},
 		"any leader seems to have workers": {inSuccession(func(_ *succession.Progress, e *succession.Heard) {
-			e.Standing.Workers, e.Standing.Step = true, math.MaxInt64
+			e.Standing.Workers, e.Standing.Step = 1, math.MaxInt64
 		}), "is deposed by"},
 		"journals are trimmed for the leader alone": {inSuccession(func(_ *succession.Progress, e *succession.Heard) {
 			e.Standing.Stored = math.MaxInt64

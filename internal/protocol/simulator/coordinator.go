@@ -53,7 +53,7 @@ func (n *node) lead() {
 	config := w.config
 	config.Steps, config.CheckpointStep, config.Seed = w.program.steps, f.checkpoint.step, w.random.Uint64()
 	if config.StoredStep, config.AbsentWorkers, config.Started = f.storedStep(), f.members, w.now; n.tookOver {
-		config.MinWorkers, config.AbsentWorkers = 0, max(f.members, 1)
+		config.MinWorkers, config.AbsentWorkers = 0, max(f.members, n.machine.LastWorkers(), 1)
 	}
 	p := planner.New(config)
 	n.leader, n.leading = nil, &coordinator{

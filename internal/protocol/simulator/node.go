@@ -82,9 +82,9 @@ func (n *node) thaw() {
 func (n *node) progress() succession.Progress {
 	p := succession.Progress{Stored: n.folder.storedStep(), Checkpoint: n.folder.checkpoint.step, CaughtUp: n.caughtUp, CanLead: n.folder.hasInputs}
 	if c := n.leading; c != nil {
-		p.Step, p.Workers, p.CaughtUp = c.real.Furthest(), len(c.workers) > 0, false
+		p.Step, p.Workers, p.CaughtUp = c.real.Furthest(), len(c.workers), false
 	}
-	if p.Workers {
+	if p.Workers > 0 {
 		n.hadWorkers = n.world.now
 	}
 	return p

@@ -16,7 +16,7 @@ func (w *world) expectNoLoss(n *node, wasSettled, keepsFolder bool) {
 	}
 	stored := n.folder.storedStep()
 	for _, other := range w.nodes {
-		if other != n && (!other.caughtUp || other.folder.members < len(c.workers)) {
+		if other != n && (!other.caughtUp || other.machine.LastWorkers() < len(c.workers)) {
 			return
 		} else if other != n || keepsFolder {
 			stored = min(stored, other.folder.storedStep())

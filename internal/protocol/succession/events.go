@@ -29,7 +29,8 @@ type (
 // Progress is how far this coordinator is. It comes with every event, and its fields are as in [protocol.Standing].
 type Progress struct {
 	Stored, Checkpoint, Step int64
-	Workers, CaughtUp        bool
+	Workers                  int
+	CaughtUp                 bool
 	// CanLead is false for a standby that still lacks the job's inputs.
 	CanLead bool
 }

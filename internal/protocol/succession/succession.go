@@ -44,6 +44,8 @@ type Machine struct {
 	announced protocol.Standing
 	canLead   bool
 	others    []protocol.Standing // by name
+	met       map[string]bool     // all that have ever been heard
+	last      protocol.Standing   // of the latest leader that it has followed
 	callers   []caller
 	leader    string // that a standby follows
 	brought   int64  // the step of the checkpoint that it had before
@@ -58,7 +60,7 @@ func New(self protocol.Standing) *Machine {
 	if self.Leads {
 		self.Term = protocol.Term{Number: 1, Leader: self.Name}
 	}
-	return &Machine{self: self, bidAt: Never, claimAt: Never}
+	return &Machine{self: self, met: map[string]bool{self.Name: true}, bidAt: Never, claimAt: Never}
 }
 
 // Handle takes an event, and returns what to do, in order. The result is valid until the next call.
@@ -72,6 +74,7 @@ func (m *Machine) Handle(now time.Duration, progress Progress, event Event) []Ac
 	switch e := event.(type) {
 	case Heard:
 		m.forget(e.Standing.Name)
+		m.met[e.Standing.Name] = true
 		m.others = append(m.others, e.Standing)
 		slices.SortFunc(m.others, func(a, b protocol.Standing) int { return cmp.Compare(a.Name, b.Name) })
 	case Unheard:
@@ -105,6 +108,9 @@ func (m *Machine) Standing() protocol.Standing { return m.self }
 // Others are the coordinators that are heard. The result is valid until the next event.
 func (m *Machine) Others() []protocol.Standing { return m.others }
 
+// LastWorkers is how many workers the latest leader had that this coordinator has followed.
+func (m *Machine) LastWorkers() int { return m.last.Workers }
+
 // StoredEverywhere is the step up to which no coordinator that is heard needs the workers' journals.
 func (m *Machine) StoredEverywhere() int64 {
 	stored := m.self.Stored
@@ -131,7 +137,7 @@ func (m *Machine) Leader() (leader protocol.Standing, found bool) {
 // isTaken reports whether another leader is at work, or has no work left.
 func (m *Machine) isTaken() bool {
 	leader, _ := m.Leader()
-	return leader.Workers || leader.Finished
+	return leader.Workers > 0 || leader.Finished
 }
 
 // contest settles a meeting of two leaders. Only the one with the lower term acts, so they never both step down.
@@ -140,7 +146,7 @@ func (m *Machine) contest() {
 	switch {
 	case !found || rival.Term.Compare(m.self.Term) < 0 || rival.Failure != "" || m.self.Failure != "" || rival.Finished && m.self.Finished:
 		m.bidAt = Never
-	case (m.self.Workers || m.isAheadOf(rival)) && !m.self.Finished && !rival.Finished && m.now < m.bidAt:
+	case (m.self.Workers > 0 || m.isAheadOf(rival)) && !m.self.Finished && !rival.Finished && m.now < m.bidAt:
 		m.bidAt = min(m.bidAt, m.now+bidWait)
 	case m.isAheadOf(rival):
 		m.lead(rival.Name)
@@ -154,9 +160,9 @@ func (m *Machine) isAheadOf(rival protocol.Standing) bool {
 	switch self := m.self; {
 	case self.Finished != rival.Finished:
 		return self.Finished
-	case self.Workers && !rival.Workers: // which could only go on from its checkpoint
+	case self.Workers > 0 && rival.Workers == 0: // which could only go on from its checkpoint
 		return self.Step >= rival.Checkpoint
-	case rival.Workers && !self.Workers:
+	case rival.Workers > 0 && self.Workers == 0:
 		return self.Checkpoint > rival.Step
 	default:
 		return self.Step > rival.Step && rival.Overrules != self.Name
@@ -164,7 +170,10 @@ func (m *Machine) isAheadOf(rival protocol.Standing) bool {
 }
 
 func (m *Machine) follow() {
-	leader, _ := m.Leader()
+	leader, found := m.Leader()
+	if found {
+		m.last = leader
+	}
 	if leader.Term.Compare(m.self.Term) > 0 {
 		m.self.Term = leader.Term
 	}
@@ -223,6 +232,11 @@ func (m *Machine) rank() (better int) {
 			better++
 		}
 	}
+	for _, name := range m.last.Hears { // gossip may not have brought two new standbys together yet
+		if !m.met[name] {
+			better++
+		}
+	}
 	return better
 }
 
@@ -244,7 +258,7 @@ func (m *Machine) admits(c caller) bool { return m.self.Leads && c.term <= m.sel
 func (m *Machine) admit() {
 	m.callers = slices.DeleteFunc(m.callers, func(c caller) bool {
 		if m.admits(c) {
-			m.self.Workers = true
+			m.self.Workers++
 			m.do(Admit{Caller: c.id})
 		}
 		return m.admits(c)

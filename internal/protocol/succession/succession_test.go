@@ -39,7 +39,7 @@ func (c *coordinator) after(d time.Duration) []succession.Action {
 	return c.on(succession.Tick{})
 }
 
-func leader(name string, term, step int64, workers bool) succession.Heard {
+func leader(name string, term, step int64, workers int) succession.Heard {
 	return succession.Heard{Standing: protocol.Standing{Name: name, Leads: true, Term: protocol.Term{Number: term, Leader: name}, Step: step, Workers: workers}}
 }
 
@@ -53,7 +53,7 @@ var call = succession.Called{Caller: 7, Term: 1}
 
 func TestAStandbyLeadsOnceItsLeaderIsLostAndAWorkerCalls(t *testing.T) {
 	b := start("b", false)
-	assert.Equal(t, actions{succession.Follow{Leader: "a"}}, b.on(leader("a", 1, 5, true)))
+	assert.Equal(t, actions{succession.Follow{Leader: "a"}}, b.on(leader("a", 1, 5, 2)))
 	assert.Nil(t, b.on(call))
 	assert.Nil(t, b.after(time.Hour), "its leader is at work")
 	assert.Equal(t, actions{succession.Follow{}, lead("b", 2), succession.Admit{Caller: 7}}, b.on(succession.Unheard{Name: "a"}))
@@ -78,7 +78,7 @@ func TestAStandbyGivesOneWithABetterRightItsTurn(t *testing.T) {
 
 func TestAStandbyTakesTheWorkersThatCannotReachTheLeader(t *testing.T) {
 	b := start("b", false)
-	b.on(leader("a", 1, 5, false))
+	b.on(leader("a", 1, 5, 0))
 	b.on(call)
 	assert.Nil(t, b.after(5*time.Second))
 	assert.Contains(t, b.after(2*time.Second), lead("b", 2))
@@ -89,7 +89,7 @@ func TestAnOldLeaderDoesNotAdmitALaterLeadersWorker(t *testing.T) {
 	assert.Nil(t, a.on(succession.Called{Caller: 1, Term: 2}))
 	assert.Nil(t, a.on(succession.HungUp{Caller: 1}))
 	assert.Nil(t, a.after(time.Hour))
-	assert.Equal(t, actions{succession.Follow{Leader: "b"}}, a.on(leader("b", 2, 0, true)))
+	assert.Equal(t, actions{succession.Follow{Leader: "b"}}, a.on(leader("b", 2, 0, 2)))
 }
 
 func TestOfTwoLeadersTheOneWithMoreStepsGoesOn(t *testing.T) {
@@ -98,13 +98,13 @@ func TestOfTwoLeadersTheOneWithMoreStepsGoesOn(t *testing.T) {
 		overrules string
 		want      succession.Action
 	}{
-		"behind":          {rival: leader("b", 2, 49, true), want: lead("a", 3)},
-		"ahead":           {rival: leader("b", 2, 51, true), want: succession.Follow{Leader: "b"}},
-		"without workers": {rival: leader("b", 2, 51, false), want: lead("a", 3)},
-		"it has just bid": {rival: leader("b", 2, 49, true), overrules: "a", want: succession.Follow{Leader: "b"}},
+		"behind":          {rival: leader("b", 2, 49, 2), want: lead("a", 3)},
+		"ahead":           {rival: leader("b", 2, 51, 2), want: succession.Follow{Leader: "b"}},
+		"without workers": {rival: leader("b", 2, 51, 0), want: lead("a", 3)},
+		"it has just bid": {rival: leader("b", 2, 49, 2), overrules: "a", want: succession.Follow{Leader: "b"}},
 	} {
 		a := start("a", true)
-		a.progress.Step, a.progress.Workers, c.rival.Standing.Overrules = 50, true, c.overrules
+		a.progress.Step, a.progress.Workers, c.rival.Standing.Overrules = 50, 2, c.overrules
 		assert.Nil(t, a.on(c.rival), name)
 		assert.Equal(t, actions{c.want}, a.after(time.Second), name)
 	}
@@ -120,7 +120,7 @@ func TestJournalsAreKeptForTheSlowestCoordinatorThatIsHeard(t *testing.T) {
 }
 
 func TestALeadersFailureEndsItsStandbys(t *testing.T) {
-	b, failed := start("b", false), leader("a", 1, 5, true)
+	b, failed := start("b", false), leader("a", 1, 5, 2)
 	b.on(failed)
 	failed.Standing.Failure = "step 6: oops"
 	assert.Equal(t, actions{succession.Fail{Reason: "step 6: oops"}}, b.on(failed))
@@ -132,11 +132,11 @@ func TestACheckpointBeyondTheLeadersStepWinsWithoutWorkers(t *testing.T) {
 	for _, leads := range []bool{false, true} {
 		a := start("a", leads)
 		a.progress.Checkpoint = 900
-		a.on(leader("b", 2, 100, true))
+		a.on(leader("b", 2, 100, 2))
 		assert.Equal(t, actions{lead("a", 3)}, a.after(time.Second))
 
 		b := start("b", true)
-		b.progress.Step, b.progress.Workers = 120, true
+		b.progress.Step, b.progress.Workers = 120, 2
 		b.on(succession.Heard{Standing: a.Standing()})
 		assert.Equal(t, actions{succession.Follow{Leader: "a"}}, b.after(time.Second))
 	}
@@ -144,8 +144,18 @@ func TestACheckpointBeyondTheLeadersStepWinsWithoutWorkers(t *testing.T) {
 
 func TestACheckpointFromTheLeaderIsNoReasonToDeposeIt(t *testing.T) {
 	b := start("b", false)
-	b.on(leader("a", 1, 100, true))
+	b.on(leader("a", 1, 100, 2))
 	b.progress.Checkpoint = 101 // the leader's standing is a little old
 	assert.Nil(t, b.after(time.Second))
 	assert.Nil(t, b.after(time.Second))
+}
+
+func TestAStandbyWaitsToMeetAnotherThatItsLeaderHeard(t *testing.T) {
+	b, a := start("b", false), leader("a", 1, 5, 3)
+	a.Standing.Hears = []string{"b", "c"}
+	b.on(a)
+	b.on(succession.Unheard{Name: "a"})
+	assert.Nil(t, b.on(call))
+	assert.Contains(t, b.on(succession.Heard{Standing: protocol.Standing{Name: "c", CaughtUp: true}}), lead("b", 2))
+	assert.Equal(t, 3, b.LastWorkers())
 }

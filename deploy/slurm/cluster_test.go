@@ -74,9 +74,13 @@ type batch struct {
 }
 
 // submit runs the script with a task on each node. The first step waits for all three workers.
-func (c cluster) submit(flags ...string) batch {
-	args := []string{"sbatch", "--parsable", "--nodes=3", "--cpus-per-task=1", "--output=log", testbed.Path("deploy/slurm/train.sbatch")}
-	b := batch{c, c.slurm(slices.Concat(args, []string{jobFile, runFolder, "--min-workers=3"}, flags)...).Succeed().Stdout()}
+func (c cluster) submit(flags ...string) batch { return c.submitWith(nil, flags...) }
+
+// submitWith takes more options for sbatch.
+func (c cluster) submitWith(options []string, flags ...string) batch {
+	sbatch := []string{"sbatch", "--parsable", "--nodes=3", "--cpus-per-task=1", "--output=log"}
+	script := []string{testbed.Path("deploy/slurm/train.sbatch"), jobFile, runFolder, "--min-workers=3"}
+	b := batch{c, c.slurm(slices.Concat(sbatch, options, script, flags)...).Succeed().Stdout()}
 	c.T.Cleanup(func() {
 		if c.T.Failed() {
 			c.T.Log(b.log())
@@ -131,5 +135,5 @@ func (b batch) release() {
 	// Slurm dates credentials in whole seconds, and a start as old as their revocation fails.
 	revoked := time.Now().Unix()
 	b.await("a later second", func() bool { return time.Now().Unix() > revoked+1 })
-	b.Run("scontrol", "update", "jobid="+b.id, "StartTime=now")
+	b.slurm("scontrol", "update", "jobid="+b.id, "StartTime=now").Succeed()
 }

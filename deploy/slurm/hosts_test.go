@@ -56,5 +56,15 @@ func TestOtherNodesJoinWhereANodesOwnNameIsLoopback(t *testing.T) {
 	t.Run("where its first address is out of reach", func(t *testing.T) {
 		hosts.Run("ip", "-n", hosts.Namespace(1), "addr", "add", "10.99.0.1/32", "dev", "lo")
 		train(t, "10.99.0.1")
+
+		b := slurm.in(t).submit(endless, "--no-spares")
+		b.await("the standby", func() bool { return len(b.events("standby")) > 0 })
+		worker := b.underWay("n1-task0")
+		reached := b.events("checkpoint")[0].Step
+		b.killTask(worker)
+		b.await("the takeover", func() bool { return len(b.events("resumed")) == 1 })
+		assert.GreaterOrEqual(t, b.events("resumed")[0].Step, reached)
+		b.slurm("scancel", b.id).Succeed()
+		b.wait()
 	})
 }

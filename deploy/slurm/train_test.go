@@ -52,12 +52,29 @@ func TestBatchScript(t *testing.T) {
 		assert.NotContains(t, b.log(), secret)
 	})
 
-	t.Run("requeues itself when task 0 is killed", func(t *testing.T) {
-		b := slurm.in(t).submit()
+	t.Run("requeues itself when task 0 is killed and there is no standby", func(t *testing.T) {
+		b := slurm.in(t).submitWith([]string{"--export=ALL,LOCKSTEP_STANDBY=0"})
 		b.killTask(b.underWay("n1-task0"))
 		b.release()
 		b.endsAs(calm)
 		b.resumedMidRun(calm)
+	})
+
+	t.Run("trains on one node", func(t *testing.T) {
+		b := slurm.in(t).submitWith([]string{"--nodes=1", "--ntasks=3"})
+		b.endsAs(calm)
+		assert.Empty(t, b.events("standby_joined"))
+	})
+
+	t.Run("leaves a finished run as it is, and makes it longer", func(t *testing.T) {
+		c := slurm.in(t)
+		for _, steps := range []string{"30", "30", "900"} {
+			require.Equal(t, "0:0", c.submit("--set", "steps="+steps).wait())
+			assert.NoDirExists(t, filepath.Join(c.Path, standbyFolder))
+		}
+		done := batch{cluster: c}.events("done")
+		require.Len(t, done, 3)
+		assert.Equal(t, []string{done[0].Hash, calm.Hash}, []string{done[1].Hash, done[2].Hash})
 	})
 
 	t.Run("saves a checkpoint at SIGTERM and before the time limit", func(t *testing.T) {
@@ -86,18 +103,17 @@ func TestBatchScript(t *testing.T) {
 		assert.Equal(t, "0", b.field("Restarts"))
 	})
 
+	t.Run("fails as the run does", func(t *testing.T) {
+		b := slurm.in(t).submit("--set", "optimizer.lr=1e30")
+		assert.Equal(t, "1:0", b.wait())
+		assert.Len(t, b.events("listening"), 1, "the standby does not try again")
+		assert.Equal(t, "0", b.field("Restarts"))
+	})
+
 	t.Run("survives a lost node", func(t *testing.T) { // last, as the node stays down
 		b := slurm.in(t).submit()
-		worker := b.underWay("n3-task2")
-		daemon, err := os.ReadFile(filepath.Join(b.state, "n3.pid"))
-		require.NoError(t, err)
-		slurmd, err := strconv.Atoi(strings.TrimSpace(string(daemon)))
-		require.NoError(t, err)
-		task := b.parent(worker)
-		for _, pid := range []int{slurmd, b.parent(task), -task} { // the task's parent is its slurmstepd
-			require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
-		}
-		b.Run("scontrol", "update", "nodename=n3", "state=down", "reason=lost")
+		b.kill(b.processesOn("n3", b.underWay("n3-task2")))
+		b.markDown("n3")
 		b.endsAs(calm)
 		b.wentOnWithout("n3-task2", calm)
 	})
@@ -106,6 +122,10 @@ func TestBatchScript(t *testing.T) {
 // underWay waits for a first checkpoint, and returns a worker's process ID.
 func (b batch) underWay(worker string) int {
 	b.await("a checkpoint", func() bool { return len(b.events("checkpoint")) > 0 })
+	return b.pid(worker)
+}
+
+func (b batch) pid(worker string) int {
 	joined := b.events("worker_joined")
 	i := slices.IndexFunc(joined, func(e testbed.Event) bool { return e.Name == worker })
 	require.NotEqual(b.T, -1, i, worker)
@@ -129,10 +149,35 @@ func (b batch) awaitStep(start, step int) {
 	assert.Equal(b.T, []worker{{1}, {1}, {1}}, status.Workers)
 }
 
-func (b batch) parent(pid int) int {
-	parent, err := strconv.Atoi(strings.TrimSpace(b.Run("ps", "-o", "ppid=", "-p", strconv.Itoa(pid)).Stdout()))
+func (b batch) number(text string) int {
+	n, err := strconv.Atoi(strings.TrimSpace(text))
 	require.NoError(b.T, err)
-	return parent
+	return n
+}
+
+// processesOn returns a node's slurmd, and the slurmstepd and the process group of each of these processes.
+func (b batch) processesOn(node string, members ...int) []int {
+	pids := []int{b.number(b.Run("cat", filepath.Join(b.state, node+".pid")).Stdout())}
+	for _, member := range members {
+		group, err := syscall.Getpgid(member)
+		require.NoError(b.T, err)
+		pids = append(pids, b.number(b.Run("ps", "-o", "ppid=", "-p", strconv.Itoa(group)).Stdout()), -group)
+	}
+	return pids
+}
+
+// kill freezes all first, so that none can report another's death.
+func (b batch) kill(pids []int) {
+	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
+		for _, pid := range pids {
+			require.NoError(b.T, syscall.Kill(pid, signal))
+		}
+	}
+}
+
+// markDown does at once what Slurm does when a node has been silent for five minutes.
+func (b batch) markDown(node string) {
+	b.slurm("scontrol", "update", "nodename="+node, "state=down", "reason=lost").Succeed()
 }
 
 // killTask kills all the processes of a worker's task, which are a group.

@@ -18,7 +18,7 @@ import (
 const (
 	// controlHost runs the API server, whose ports are thus private. The later hosts are for pods.
 	controlHost = 1
-	hostCount   = 17
+	hostCount   = 27
 	// watchLimit only turns a hang into a failure.
 	watchLimit = 90 * time.Second
 )
@@ -47,13 +47,15 @@ type namespace struct {
 	testbed.Hosts
 	cluster *cluster
 	name    string
-	disk    string // stands in for the volume
-	etc     string // every pod's /etc
+	disk    string            // stands in for the volume
+	disks   map[string]string // that and the standby's, by claim
+	etc     string            // every pod's /etc
 }
 
 func (c *cluster) newNamespace(t *testing.T, name string) namespace {
 	t.Helper()
 	n := namespace{Hosts: c.hosts, cluster: c, name: name, disk: t.TempDir(), etc: t.TempDir()}
+	n.disks = map[string]string{"lockstep": n.disk, "lockstep-standby": t.TempDir()}
 	n.Folder = testbed.NewFolder(t)
 	manifests, err := filepath.Glob("*.yaml")
 	require.NoError(t, err)

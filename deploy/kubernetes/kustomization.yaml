@@ -7,6 +7,7 @@ resources:
   - service.yaml
   - coordinator.yaml
   - workers.yaml
+  # - standby.yaml # A second node and volume, with which the run survives the loss of the first.
 
 images:
   - name: lockstep

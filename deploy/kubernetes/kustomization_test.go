@@ -20,6 +20,7 @@ import (
 const (
 	coordinatorJob = "job/lockstep-coordinator"
 	workersJob     = "job/lockstep-workers"
+	standbyJob     = "job/lockstep-standby"
 )
 
 func TestKustomization(t *testing.T) {
@@ -35,6 +36,9 @@ func TestKustomization(t *testing.T) {
 		{"tries-again-after-an-io-error", triesAgainAfterAnIOError},
 		{"trains-own-data-as-the-manual-says", trainsOwnDataAsTheManualSays},
 		{"survives-scaling-and-eviction", survivesScalingAndEviction},
+		{"has-a-standby-that-agrees-with-the-coordinator", hasAStandbyThatAgrees},
+		{"hands-over-to-the-standby-at-an-eviction", handsOverAtAnEviction},
+		{"survives-the-loss-of-the-first-volume", survivesTheLossOfTheFirstVolume},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, c.newNamespace(t, test.name)) })
 	}
@@ -189,21 +193,31 @@ func survivesScalingAndEviction(t *testing.T, n namespace) {
 	n.awaitCompletion()
 }
 
-// startCoordinator adds --json, and leaves little room for unread events. So the run goes on only while the test reads.
 func (n namespace) startCoordinator() *pod {
 	n.T.Helper()
 	p := n.schedule("coordinator")
 	p.publish()
+	p.startHeld().Next("listening")
+	return p
+}
+
+// startHeld adds --json, and leaves little room for unread events. So the run goes on only while the test reads.
+func (p *pod) startHeld() *pod {
+	p.n.T.Helper()
 	p.start("--json", "--no-spares") // the job is too light to gain from a second pod
 	_, err := unix.FcntlInt(p.Pipe.Fd(), unix.F_SETPIPE_SZ, os.Getpagesize())
-	require.NoError(n.T, err)
-	p.Next("listening")
+	require.NoError(p.n.T, err)
 	return p
 }
 
 func (n namespace) awaitCompletion() {
 	n.T.Helper()
-	for _, name := range []string{coordinatorJob, workersJob} {
+	n.awaitJobs(coordinatorJob, workersJob)
+}
+
+func (n namespace) awaitJobs(names ...string) {
+	n.T.Helper()
+	for _, name := range names {
 		job := n.await(name, func(o object) bool { return o.has("Complete") || o.has("Failed") })
 		assert.True(n.T, job.has("Complete"), name)
 		assert.Zero(n.T, job.Status.Failed, name)

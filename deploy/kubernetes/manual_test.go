@@ -20,21 +20,28 @@ func (n namespace) follow(heading string) {
 	n.T.Helper()
 	block := regexp.MustCompile("(?s)\n### " + heading + "\n.*?```sh\n(.*?)```").FindStringSubmatch(read(n.T, testbed.Path("docs/machines.md")))
 	require.NotNil(n.T, block, heading)
-	onDisk := strings.NewReplacer("lockstep-files:/work", n.disk, " /work", " "+n.disk)
+	onDisk := func(pod, command string) string {
+		disk := n.disks[n.get("pod/" + pod).Spec.Volumes[0].PersistentVolumeClaim.ClaimName]
+		return strings.NewReplacer(pod+":/work", disk, " /work", " "+disk).Replace(command)
+	}
 	for line := range strings.Lines(block[1]) {
+		if strings.HasPrefix(line, "sed ") {
+			n.Run("sh", "-c", line)
+			continue
+		}
 		command, isKubectl := strings.CutPrefix(strings.TrimSpace(line), "kubectl ")
 		require.True(n.T, isKubectl, line)
 		switch verb, rest, _ := strings.Cut(command, " "); verb {
 		case "logs":
 		case "cp":
-			n.kubectl("get", "pod/lockstep-files")
-			n.Run("sh", "-c", "cp -r "+onDisk.Replace(rest))
+			n.Run("sh", "-c", "cp -r "+onDisk("lockstep-files", rest))
 		case "exec":
 			pod, inside, _ := strings.Cut(rest, " -- ")
-			n.kubectl("get", "pod/"+pod)
-			n.Run("sh", "-c", onDisk.Replace(inside))
+			n.Run("sh", "-c", onDisk(pod, inside))
 		case "wait":
-			n.kubectl("patch", "pod/lockstep-files", "--subresource=status", "-p", `{"status":{"conditions":[{"type":"Ready","status":"True"}]}}`)
+			if strings.HasSuffix(rest, "pod/lockstep-files") {
+				n.kubectl("patch", "pod/lockstep-files", "--subresource=status", "-p", `{"status":{"conditions":[{"type":"Ready","status":"True"}]}}`)
+			}
 			fallthrough
 		default:
 			n.kubectl(strings.Split(n.Run("sh", "-c", `printf '%s\n' `+command).Stdout(), "\n")...)

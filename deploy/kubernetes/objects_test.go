@@ -32,6 +32,14 @@ type podSpec struct {
 	SecurityContext struct{ RunAsUser, RunAsGroup, FSGroup int }
 	Containers      []container
 	Volumes         []volume
+	Affinity        struct {
+		PodAntiAffinity struct {
+			RequiredDuringSchedulingIgnoredDuringExecution []struct {
+				TopologyKey   string
+				LabelSelector struct{ MatchLabels map[string]string }
+			}
+		}
+	}
 }
 
 type container struct {

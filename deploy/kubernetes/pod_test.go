@@ -33,14 +33,14 @@ type pod struct {
 	volumes map[string]string // folders of this machine, by name
 }
 
-// schedule waits for a new pod of a component, and gives it a host. It is not ready, and nothing runs in it yet.
-func (n namespace) schedule(component string) *pod {
+// schedule waits for a new pod with a container of that name, and gives it a host. It is not ready, and nothing runs in it yet.
+func (n namespace) schedule(container string) *pod {
 	n.T.Helper()
 	n.cluster.lastHost++
 	require.LessOrEqual(n.T, n.cluster.lastHost, hostCount)
 	p := &pod{n: n, host: n.cluster.lastHost, volumes: map[string]string{}}
 	p.object = n.await("pods", func(o object) bool {
-		return o.Metadata.Labels["app.kubernetes.io/component"] == component && o.Spec.NodeName == ""
+		return o.Spec.Containers[0].Name == container && o.Spec.NodeName == ""
 	})
 	n.post(p.Metadata.Name, "binding", map[string]any{"apiVersion": "v1", "kind": "Binding", "target": map[string]string{"name": "node"}})
 	p.report(map[string]any{"phase": "Running", "podIP": p.address(), "podIPs": []map[string]string{{"ip": p.address()}}})
@@ -55,13 +55,29 @@ func (p *pod) report(status map[string]any) {
 }
 
 // publish does the work of the cluster's DNS: a headless Service's name stands for its endpoints that count as ready.
-func (p *pod) publish() {
+// These must be the pod and the others.
+func (p *pod) publish(others ...*pod) {
 	p.n.T.Helper()
+	wanted := []string{p.address()}
+	for _, other := range others {
+		wanted = append(wanted, other.address())
+	}
+	slices.Sort(wanted)
 	slice := p.n.await("endpointslices", func(o object) bool {
-		return len(o.Endpoints) == 1 && o.Endpoints[0].Conditions.Ready && o.Endpoints[0].Addresses[0] == p.address()
+		var ready []string
+		for _, endpoint := range o.Endpoints {
+			if endpoint.Conditions.Ready {
+				ready = append(ready, endpoint.Addresses[0])
+			}
+		}
+		slices.Sort(ready)
+		return len(o.Endpoints) == len(wanted) && slices.Equal(ready, wanted)
 	})
-	entry := fmt.Sprintln(p.address(), slice.Metadata.Labels["kubernetes.io/service-name"])
-	require.NoError(p.n.T, os.WriteFile(filepath.Join(p.n.etc, "hosts"), []byte(entry), 0o644))
+	var entries strings.Builder
+	for _, address := range wanted {
+		fmt.Fprintln(&entries, address, slice.Metadata.Labels["kubernetes.io/service-name"])
+	}
+	require.NoError(p.n.T, os.WriteFile(filepath.Join(p.n.etc, "hosts"), []byte(entries.String()), 0o644))
 }
 
 // start runs the container's command, with its environment alone, as its user, in a read-only root that holds
@@ -118,7 +134,7 @@ func (p *pod) provide(v volume) string {
 	switch {
 	case v.PersistentVolumeClaim != nil:
 		p.n.kubectl("get", "persistentvolumeclaim", v.PersistentVolumeClaim.ClaimName)
-		folder = p.n.disk
+		folder = p.n.disks[v.PersistentVolumeClaim.ClaimName]
 	case v.ConfigMap != nil:
 		for name, content := range p.n.get("configmap", v.ConfigMap.Name).Data {
 			require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o644))

@@ -1,4 +1,5 @@
-# The name that workers join. It is headless, because members gossip and connect by their own addresses.
+# The name that workers join. It stands for the coordinator and for the standby, and either tells them who leads.
+# It is headless, because members gossip and connect by their own addresses.
 apiVersion: v1
 kind: Service
 metadata:

@@ -11,6 +11,7 @@ import (
 // An Event is a line that --json writes.
 type Event struct {
 	Event, Address, Name, Reason string
+	Leader                       string
 	Time                         float64
 	PID, Step, Workers           int
 	Hash                         string  `json:"weights_sha256"`

@@ -46,8 +46,8 @@ func TestChaosLeavesAResNetsBitsAlone(t *testing.T) {
 	checkUnderChaos(t, "train", fashionJob(t, "fashion-resnet.toml"), "--json", "--set", "steps=300", "--set", "model.channels=[8,16,32]")
 }
 
-func checkUnderChaos(t *testing.T, command ...string) {
-	with := func(flags ...string) []string { return slices.Concat(command, flags) }
+// chaosRandom makes the choices that CHAOS_SEED repeats.
+func chaosRandom(t *testing.T) *rand.Rand {
 	seed := rand.Uint64()
 	if text := os.Getenv("CHAOS_SEED"); text != "" {
 		var err error
@@ -55,7 +55,12 @@ func checkUnderChaos(t *testing.T, command ...string) {
 		require.NoError(t, err)
 	}
 	t.Log("CHAOS_SEED =", seed)
-	c := chaos{folder: newFolder(t), random: rand.New(rand.NewPCG(seed, 0))}
+	return rand.New(rand.NewPCG(seed, 0))
+}
+
+func checkUnderChaos(t *testing.T, command ...string) {
+	with := func(flags ...string) []string { return slices.Concat(command, flags) }
+	c := chaos{folder: newFolder(t), random: chaosRandom(t)}
 	want := c.ending("calm", c.run(with("--run", "calm", "--threads", "1")...))
 
 	for len(c.faults) < chaosFaults || len(slices.Compact(slices.Sorted(slices.Values(c.faults)))) < 3 {

@@ -14,6 +14,7 @@ type event struct {
 	Step    int     `json:"step"`
 	PID     int     `json:"pid"`
 	Workers int     `json:"workers"`
+	Address string  `json:"address"`
 
 	WeightsSHA256    string  `json:"weights_sha256"`
 	SamplesPerSecond float64 `json:"samples_per_s"`

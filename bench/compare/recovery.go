@@ -35,6 +35,9 @@ func recoverySuite(b *bench) error {
 		{"kill", func() error { return r.longestWait("kill", "KILL") }},
 		{"kill-torchrun", r.torchrun},
 		{"freeze", func() error { return r.longestWait("freeze", "STOP") }},
+		{"leader-kill", func() error { return r.leaderLost("kill", "KILL") }},
+		{"leader-freeze", func() error { return r.leaderLost("freeze", "STOP") }},
+		{"standby", r.standbyCost},
 		{"safeguards", r.safeguards},
 		{"memory", r.memory},
 	}
@@ -84,13 +87,17 @@ func (r *recovery) longestWait(fault, signal string) error {
 				longest = max(longest, e.Time-last)
 			}
 			if last = e.Time; e.Step == faultStep {
-				_, err := command{args: []string{"sh", "-c", fmt.Sprintf("kill -%s %d", signal, victim)}}.output()
-				return err
+				return sendSignal(signal, victim)
 			}
 		}
 		return nil
 	})
 	r.add("Longest wait between steps after a "+fault+", s", longest)
+	return err
+}
+
+func sendSignal(name string, pid int) error {
+	_, err := command{args: []string{"sh", "-c", fmt.Sprintf("kill -%s %d", name, pid)}}.output()
 	return err
 }
 

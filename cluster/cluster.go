@@ -108,10 +108,10 @@ type cluster struct {
 
 	coordinating sync.WaitGroup
 	endings      chan ending
-	over         chan struct{} // nobody takes endings any more
+	calls        chan func()
+	over         chan struct{} // nobody takes endings and calls any more
 
 	separated atomic.Bool // workers cannot reach one another
-	calling   sync.Mutex  // held while a coordinator calls OnEvent or OnOutput, and taken before mu
 
 	mu              sync.Mutex
 	changed         sync.Cond // the coordinators or their roles have
@@ -124,24 +124,24 @@ type cluster struct {
 }
 
 // run returns the folder that has the finished run, too.
-func (c *cluster) run(ctx context.Context) (store.Result, string, error) {
+func (c *cluster) run(ctx context.Context) (result store.Result, dir string, err error) {
 	c.ctx, c.abort = context.WithCancelCause(ctx)
-	c.pending, c.changed.L, c.endings, c.over = slices.Clone(c.config.Faults), &c.mu, make(chan ending), make(chan struct{})
+	c.pending, c.changed.L = slices.Clone(c.config.Faults), &c.mu
+	c.endings, c.calls, c.over = make(chan ending), make(chan func()), make(chan struct{})
 	var names []string
 	for range c.config.Workers {
 		names = append(names, c.newName())
 	}
-	result, dir, err := c.coordinate(names)
-	if err = c.stop(err); err == nil && len(c.pending) > 0 {
-		err = fmt.Errorf("the run ended at step %d, and these faults never happened: %v", result.Step, c.pending)
-	}
-	return result, dir, err
+	defer func() { // also if a callback ends the caller's goroutine, as a failed test does
+		if err = c.stop(err); err == nil && len(c.pending) > 0 {
+			err = fmt.Errorf("the run ended at step %d, and these faults never happened: %v", result.Step, c.pending)
+		}
+	}()
+	return c.coordinate(names)
 }
 
 // deliver leaves out the steps that a new leader repeats. A step's outputs come before its event.
 func (c *cluster) deliver(n *node, o coordinator.Output) error {
-	c.calling.Lock()
-	defer c.calling.Unlock()
 	c.mu.Lock()
 	isNew := n == c.leader && o.Step > c.furthest
 	c.mu.Unlock()

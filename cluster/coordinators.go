@@ -34,9 +34,10 @@ type ending struct {
 // coordinate starts a coordinator and workers of these names. It returns once the leader has ended the run, with the folder that has it.
 func (c *cluster) coordinate(workers []string) (_ store.Result, dir string, err error) {
 	for err = c.open(c.config.Dir, workers); err == nil; {
-		e := <-c.endings
+		e := c.nextEnding()
 		c.mu.Lock()
-		leads, killed, restarts := e.node == c.leader, !e.node.alive() && c.ctx.Err() == nil, e.node.restarts
+		killed, restarts := !e.node.alive() && c.ctx.Err() == nil, e.node.restarts
+		decides := e.node == c.leader || e.err != nil && !c.leader.runs()
 		c.end(e.node)
 		c.mu.Unlock()
 		switch {
@@ -44,11 +45,36 @@ func (c *cluster) coordinate(workers []string) (_ store.Result, dir string, err 
 			err = c.open(e.node.dir, c.clearForRestore())
 		case restarts:
 			err = c.open(e.node.dir, nil)
-		case !killed && (leads || e.err != nil):
+		case killed:
+		case decides:
 			return e.result, e.node.dir, e.err
+		case e.err != nil:
+			c.config.Logger.Warn("a standby has ended", "reason", e.err)
 		}
 	}
 	return store.Result{}, "", err
+}
+
+// nextEnding makes the coordinators' calls meanwhile. So OnEvent and OnOutput run one at a time, on the goroutine that called Run.
+func (c *cluster) nextEnding() ending {
+	for {
+		select {
+		case call := <-c.calls:
+			call()
+		case e := <-c.endings:
+			return e
+		}
+	}
+}
+
+// call returns once nextEnding has made the call, or never will.
+func (c *cluster) call(do func()) {
+	done := make(chan struct{})
+	select {
+	case c.calls <- func() { defer close(done); do() }:
+		<-done
+	case <-c.over:
+	}
 }
 
 func (c *cluster) newNode(dir string, step int64) (*node, coordinator.Config) {
@@ -57,10 +83,16 @@ func (c *cluster) newNode(dir string, step int64) (*node, coordinator.Config) {
 	n.startedIn, c.nodes = step, append(c.nodes, n)
 	config := coordinator.Config{
 		Dir: dir, Job: c.config.Job, Secret: c.secret, ShareSecret: true, Logger: c.config.Logger,
-		OnEvent: func(e coordinator.Event) { c.observe(n, e) },
+		OnEvent: func(e coordinator.Event) {
+			c.call(func() { c.observe(n, e) })
+			_ = n.proceed() // a coordinator that is killed stops by itself
+		},
 	}
 	if c.config.OnOutput != nil {
-		config.OnOutput = func(o coordinator.Output) error { return c.deliver(n, o) }
+		config.OnOutput = func(o coordinator.Output) (err error) {
+			c.call(func() { err = c.deliver(n, o) })
+			return err
+		}
 	}
 	return n, config
 }
@@ -93,6 +125,12 @@ func (c *cluster) staff(workers []string) {
 		case <-w.joined:
 		default: // it knows only the old address
 			c.replace(w, w.startedIn)
+		}
+	}
+	for _, n := range c.standbys() {
+		if !n.hasRun { // likewise
+			c.end(n)
+			c.startStandby(n.startedIn)
 		}
 	}
 	for _, name := range workers {

@@ -157,3 +157,24 @@ func TestATakeoverKeepsAllReplicasSummariesAndTheResult(t *testing.T) {
 	assert.Equal(t, calm.Result, rough.Result)
 	assert.Equal(t, calm.Points, rough.Points)
 }
+
+func TestCallbacksRunOnTheCallersGoroutine(t *testing.T) {
+	t.Parallel()
+	assert.PanicsWithValue(t, "from OnEvent", func() {
+		_, _ = cluster.Run(t.Context(), cluster.Config{Steps: 3, Faults: []cluster.Fault{cluster.AddStandby(0)}, OnEvent: func(e coordinator.Event) {
+			if e.Kind == coordinator.Standby {
+				panic("from OnEvent")
+			}
+		}}, walk(short))
+	})
+}
+
+func TestAStandbyThatStartsAsItsLeaderEndsFindsTheNext(t *testing.T) {
+	t.Parallel()
+	for _, faults := range [][]cluster.Fault{
+		{cluster.AddStandby(2), cluster.RestoreCheckpoint(2)}, {cluster.RestartCoordinator(2), cluster.AddStandby(2)},
+	} {
+		events := survive(t, cluster.Config{Faults: append(faults, cluster.KillLeader(8))}, short)
+		assert.Len(t, events.of(coordinator.Listening), 3)
+	}
+}

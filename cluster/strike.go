@@ -67,6 +67,9 @@ func (c *cluster) strikeInCompute(w *worker, id int, step int64) (joins []chan s
 				c.start(w.name, step)
 			}
 		case freezeHost:
+			if !c.leader.runs() { // nobody would give the worker up, and the next leader computes the step again
+				return false
+			}
 			w.freeze(f.wake)
 		case killHostInApply:
 			w.doomed = step
@@ -91,11 +94,8 @@ func (c *cluster) strikeInApply(w *worker, step int64) {
 	}
 }
 
-// observe runs on the coordinator's goroutine, so the run stands still meanwhile.
+// observe has the coordinator wait, so the run stands still meanwhile.
 func (c *cluster) observe(n *node, e coordinator.Event) {
-	defer func() { _ = n.proceed() }() // a coordinator that is killed stops by itself
-	c.calling.Lock()
-	defer c.calling.Unlock()
 	if !c.noteRole(n, e) {
 		return
 	}
@@ -190,6 +190,8 @@ func (c *cluster) strikeCoordinators(f Fault) bool {
 	switch successor := c.successor(); {
 	case f.kind == addStandby:
 		c.startStandby(f.step)
+	case !c.leader.runs() && f.kind != restartCoordinator: // the standby is needed now
+		return false
 	case f.kind == killStandby && successor != nil:
 		c.end(successor)
 	case f.kind == restartCoordinator, f.kind == killLeader && successor != nil:

@@ -14,8 +14,12 @@ import (
 	"github.com/lockstep/lockstep/store"
 )
 
-// stalledStandbys is how long a finished leader waits for standbys that live, but fetch nothing. They may be syncing a large checkpoint.
-const stalledStandbys = 30 * time.Second
+const (
+	// stalledStandbys is how long a finished leader waits for standbys that live, but fetch nothing. They may be syncing a large checkpoint.
+	stalledStandbys = 30 * time.Second
+	// slowStandbys is how long it waits for those that do.
+	slowStandbys = 30 * time.Minute
+)
 
 // standbys is what a leader has told people about the run's coordinators.
 type standbys struct {
@@ -32,8 +36,10 @@ func (l *loop) progress() succession.Progress {
 // keepRole follows whatever the role has handled, and passes its error on.
 func (l *loop) keepRole(err error) error {
 	r := l.role
-	if err != nil || !r.leads() {
-		return errors.Join(err, l.stepDown())
+	if err != nil {
+		return err
+	} else if !r.leads() {
+		return l.stepDown()
 	}
 	if err := l.noteStandbys(); err != nil {
 		return err
@@ -48,9 +54,6 @@ func (l *loop) keepRole(err error) error {
 
 // stepDown sends the workers looking for the leader that this one yields to.
 func (l *loop) stepDown() error {
-	if l.role.leads() {
-		return nil
-	}
 	for _, c := range l.role.admitted {
 		c.link.End(errRoleChanged)
 	}
@@ -140,17 +143,18 @@ func (l *loop) awaitStandbys(ctx context.Context) {
 	}
 	c.source.Finish()
 	_ = r.handle(succession.Ended{}) // only a standby gets an error from its role
-	served, stalled := c.source.Served(), time.NewTicker(stalledStandbys)
-	defer stalled.Stop()
+	served, began, stalls, noticed := c.source.Served(), time.Now(), time.Tick(stalledStandbys), time.After(unheardAfter)
 	for r.awaitsStandbys() {
 		select {
 		case <-ctx.Done():
 			return
 		case <-l.interruption:
 			return
-		case <-stalled.C:
-			if served == c.source.Served() {
-				c.config.Logger.Warn("a standby has stalled, and does not hold the complete run")
+		case <-noticed:
+			c.announce(Event{Kind: Waiting, Reason: "the standbys to copy the end of the run"})
+		case <-stalls:
+			if served == c.source.Served() || time.Since(began) >= slowStandbys {
+				c.config.Logger.Warn("a standby has stalled or is too slow, and does not hold the complete run")
 				return
 			}
 			served = c.source.Served()

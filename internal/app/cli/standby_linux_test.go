@@ -400,6 +400,7 @@ func TestAMisdirectedStandbyIsRefusedAndChangesNoFile(t *testing.T) {
 	stopped.Signal(stopped.Cmd.Process.Pid, syscall.SIGTERM)
 	stopped.Wait()
 	prepared.rename("my run", "stopped")
+	prepared.rename("rows.csv", "moved.csv") // a standby of those runs would look for their data in their folders
 
 	for name, refused := range map[string]struct{ env, args, cause string }{
 		"a finished run":   {args: "--run finished", cause: "finished: the folder holds another run"},

@@ -23,7 +23,7 @@ type Copier struct {
 	KeepsJob     bool
 	TakesOutputs bool // the standby's caller does, as the leader's may
 
-	// OnJob is called when the folder's job has changed.
+	// OnJob is called when the folder has taken over the leader's job.
 	OnJob func(store.Job)
 	// OnUpdate follows each update. If that has brought the folder up to date, asOf is when it was asked for.
 	OnUpdate func(status store.Status, asOf time.Time)

@@ -11,7 +11,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/runfolder"
@@ -20,33 +19,38 @@ import (
 
 // Open takes a standby's folder for the run with that ID, and returns the job with the paths that its inputs have here.
 // An input that the folder's own job still finds stays where it is. The others are to be copied into the folder.
-func Open(dir, id string, job store.Job, isOwn bool) (*store.Writer, store.Job, error) {
+//
+// A folder's own job stays as it is stored until a [Copier] has met its leader, since the folder may turn out to be another run's.
+func Open(dir, id string, job store.Job, isOwn bool) (_ *store.Writer, here store.Job, err error) {
 	whole, err := filepath.Abs(dir)
 	if err != nil {
-		return nil, job, err
+		return nil, here, err
 	}
 	var damaged []string
-	job.Inputs = slices.Clone(job.Inputs)
+	here, here.Inputs = job, slices.Clone(job.Inputs)
 	for i, input := range job.Inputs {
 		if !isOwn || !input.IsAt(input.Path) {
-			if job.Inputs[i].Path = runfolder.InputPath(whole, input.SHA256, input.Path); !input.IsAt(job.Inputs[i].Path) {
-				damaged = append(damaged, job.Inputs[i].Path)
+			if here.Inputs[i].Path = runfolder.InputPath(whole, input.SHA256, input.Path); !input.IsAt(here.Inputs[i].Path) {
+				damaged = append(damaged, here.Inputs[i].Path)
 			}
 		}
 	}
+	if !isOwn {
+		job = here
+	}
 	encoded, err := json.Marshal(job)
 	if err != nil {
-		return nil, job, err
+		return nil, here, err
 	}
 	writer, err := runfolder.OpenMirror(dir, id, encoded)
 	if err != nil {
-		return nil, job, err
+		return nil, here, err
 	}
 	for _, path := range damaged {
 		_ = os.Remove(path) // most are only missing
 	}
 	run, _ := writer.(*store.Writer)
-	return run, job, nil
+	return run, here, nil
 }
 
 // UseOwnInputs points a job at the copies of its inputs in a standby's folder, which may have moved. It reports whether there are any.
@@ -77,7 +81,7 @@ func (c *Copier) adoptJob(run Run) error {
 	case c.KeepsJob && job.Steps != c.Job.Steps:
 		return fmt.Errorf("the coordinator at %s leads this run, with %d steps in place of %d; stop it first to change the run's length",
 			c.Leader.Coordinator.Gossip, job.Steps, c.Job.Steps)
-	case c.KeepsJob || reflect.DeepEqual(job, c.Job):
+	case c.KeepsJob:
 		return nil
 	case job.Steps != c.Job.Steps: // a last step may have summaries that it would not have in a longer run
 		if err := c.Writer.Rewind(min(job.Steps, c.Job.Steps) - 1); err != nil {

@@ -118,7 +118,7 @@ func (l *loop) admit(w *worker, ready protocol.Ready) error {
 	defer l.sayWhatIsAwaited()
 	return l.handle(planner.Joined{
 		Worker: w.id, Name: w.hello.Name, PeerAddress: w.hello.PeerAddress, StateBytes: ready.StateBytes, Threads: w.hello.Threads, Local: ready.Local,
-		Survivor: w.hello.Term > 0, Held: ready.Held,
+		Survivor: w.hello.Term > 0, Held: ready.Held, Direct: ready.From == w.link.WorkerAddress,
 	})
 }
 

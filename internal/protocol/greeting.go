@@ -25,8 +25,9 @@ type (
 	// Ready answers Welcome, once the worker has built the job's program.
 	Ready struct {
 		StateBytes int
-		Local      bool  // the coordinator's launcher has started it, so it has no link worth measuring
-		Held       *Held // nil unless a run could go on from its state
+		Local      bool   // the coordinator's launcher has started it, so it has no link worth measuring
+		From       string // the address of its end of the connection
+		Held       *Held  // nil unless a run could go on from its state
 	}
 	// Farewell is the coordinator's last message, and tells the worker not to come back.
 	Farewell struct {

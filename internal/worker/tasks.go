@@ -124,7 +124,9 @@ func (s *session) run(task workerstate.Run, copies *copies) (report protocol.Bod
 	case protocol.Welcome:
 		if err = job.prepare(o.Job); err == nil {
 			s.worker.logger.Info("joined", "threads", s.worker.config.Threads, "kernel", s.worker.config.Kernel)
-			report = protocol.Ready{StateBytes: job.program.StateBytes(), Local: s.worker.config.SocketDir != "" && s.client.SameHost, Held: job.journal.Held()}
+			report = protocol.Ready{
+				StateBytes: job.program.StateBytes(), Local: s.worker.config.SocketDir != "" && s.client.SameHost, From: s.client.Link.WorkerAddress, Held: job.journal.Held(),
+			}
 		}
 	}
 	given.Lease.Release()

@@ -49,6 +49,7 @@ func Connect(ctx context.Context, address string, c Credentials, buffers *pool.B
 		return nil, context.Cause(ctx)
 	}
 	link := newLink(ctx, cancel, stream, dialer.received, buffers)
+	link.WorkerAddress = *dialer.from.Load()
 	return &Client{Link: link, SameHost: dialer.sameHost.Load(), conn: conn, address: address, credentials: c}, nil
 }
 

@@ -63,6 +63,7 @@ type watchedDialer struct {
 	usual    DialFunc
 	received *atomic.Int64
 	sameHost atomic.Bool
+	from     atomic.Pointer[string]
 }
 
 func (d *watchedDialer) dial(ctx context.Context, address string) (net.Conn, error) {
@@ -71,6 +72,7 @@ func (d *watchedDialer) dial(ctx context.Context, address string) (net.Conn, err
 		return nil, err
 	}
 	d.sameHost.Store(staysOnHost(conn))
+	d.from.Store(new(conn.LocalAddr().String()))
 	return countedConn{conn, d.received}, nil
 }
 

@@ -25,6 +25,9 @@ var ErrSilent = errors.New("no heartbeat for 5 s")
 
 // A Link is one side of the stream between a worker and the coordinator.
 type Link struct {
+	// WorkerAddress is that of the worker's end, as this side sees it. The two sides differ if there is a tunnel between them.
+	WorkerAddress string
+
 	stream  wire.Stream
 	buffers *pool.Buffers
 	outbox  *Outbox[protocol.Message]

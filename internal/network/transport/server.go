@@ -77,7 +77,9 @@ func (s *Server) Stop() {
 func (s *Server) Attach(stream pb.Coordinator_AttachServer) error {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(stream.Context()))
 	defer cancel(nil)
-	go s.read(newLink(ctx, cancel, stream, connOf(ctx).received, s.config.Buffers))
+	link := newLink(ctx, cancel, stream, connOf(ctx).received, s.config.Buffers)
+	link.WorkerAddress = connOf(ctx).RemoteAddr().String()
+	go s.read(link)
 	select {
 	case <-ctx.Done():
 	case <-s.stopped:

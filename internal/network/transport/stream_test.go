@@ -17,6 +17,7 @@ import (
 	"github.com/lockstep/lockstep/internal/compute/pool"
 	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/network/wire/pb"
+	"github.com/lockstep/lockstep/internal/protocol"
 )
 
 var copied = bytes.Repeat([]byte("state"), 200_000)
@@ -180,4 +181,11 @@ func TestABurstDoesNotMakeALinkSeemFast(t *testing.T) {
 		}
 		assert.InEpsilon(t, rate, laterRate(samples), 0.05)
 	}
+}
+
+func TestBothSidesOfADirectLinkSeeOneAddressOfTheWorker(t *testing.T) {
+	client, server := connectToServer(t, "")
+	client.Link.Send(protocol.Message{Body: protocol.Hello{}})
+	assert.Contains(t, client.Link.WorkerAddress, "127.0.0.1:")
+	assert.Equal(t, client.Link.WorkerAddress, (<-server.Arrivals()).Link.WorkerAddress)
 }

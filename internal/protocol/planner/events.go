@@ -21,6 +21,7 @@ type (
 		StateBytes        int
 		Threads           int
 		Survivor          bool // it has served the run on an earlier connection
+		Direct            bool // no tunnel or proxy carries its connection
 		// These are as in [protocol.Ready].
 		Local bool
 		Held  *protocol.Held

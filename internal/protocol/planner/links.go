@@ -19,6 +19,8 @@ const (
 	// A worker is on the coordinator's machine only if its link is this good, as a tunnel also begins there.
 	localRoundTrip = 2 * time.Millisecond
 	localRate      = 20e6
+	// Without a tunnel, a round trip up to this long is only the wait for a busy machine's scheduler.
+	busyRoundTrip = 20 * time.Millisecond
 	// After so many peers could not be reached, the fault is the worker's own.
 	maxUnreached = 2
 )
@@ -36,6 +38,7 @@ const (
 type links struct {
 	// local workers were started to share the coordinator's machine, so they are judged by their speed alone.
 	local                  bool
+	direct                 bool // as in [Joined]
 	toCoordinator, toPeers protocol.Link
 	isolation              string // why it and other workers cannot reach each other, if they cannot
 
@@ -127,9 +130,9 @@ func (p *Planner) partnerOf(w *worker) *worker {
 }
 
 // isLocal forgives a low rate, which a busy machine has too, if the job's bytes would hardly notice it.
-func (p *Planner) isLocal(link protocol.Link) bool {
+func (p *Planner) isLocal(link protocol.Link, direct bool) bool {
 	isQuick := link.Rate > localRate || cost.Transfer(max(p.stateBytes, p.window.bytes), link) < localRoundTrip
-	return link.SameHost && link.RoundTrip < localRoundTrip && isQuick
+	return link.SameHost && isQuick && (link.RoundTrip < localRoundTrip || direct && link.RoundTrip < busyRoundTrip)
 }
 
 func (p *Planner) linkMeasured(w *worker, report protocol.LinkMeasured) {
@@ -143,7 +146,7 @@ func (p *Planner) linkMeasured(w *worker, report protocol.LinkMeasured) {
 		l.next = toPeer
 	case l.next == toCoordinator:
 		l.toCoordinator, l.toPeers, l.next = link, protocol.Link{}, toPeer
-		if l.local = p.isLocal(link); l.local {
+		if l.local = p.isLocal(link, l.direct); l.local {
 			l.next = measured
 		}
 	case !failed:

@@ -23,7 +23,7 @@ func (p *Planner) admit(e Joined) {
 		return
 	}
 	w := &worker{id: e.Worker, name: e.Name, peerAddress: e.PeerAddress, threads: min(max(e.Threads, 1), maxThreads), trusted: !p.config.Audit}
-	if e.Local || p.config.InProcess {
+	if w.links.direct = e.Direct; e.Local || p.config.InProcess {
 		w.links = links{local: true, next: measured}
 	}
 	p.workers.all, p.workers.byID[w.id] = append(p.workers.all, w), w

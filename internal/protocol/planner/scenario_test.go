@@ -25,7 +25,7 @@ var update = flag.Bool("update", false, "rewrite the actions in testdata")
 //
 //	start replicas=N [min-workers=N] [checkpoint-step=N] [checkpoint-every=1s] [audit] [in-process] [await-uploads]
 //	      [stored-step=N] [absent=N] [roll-back]
-//	WORKER ready [bytes=N] [remote] [survivor] [holds=STEP [rounds=N] [since=STEP] [last]] | recalled | lost | failed [in-trial]
+//	WORKER ready [bytes=N] [remote] [direct] [survivor] [holds=STEP [rounds=N] [since=STEP] [last]] | recalled | lost | failed [in-trial]
 //	WORKER measured [round-trip=1ms] [mbit=N] [same-host] [failed]
 //	WORKER computed | reduced | troubled round=N [bytes=N]
 //	WORKER progresses
@@ -149,6 +149,7 @@ func (s *story) workerEvent(name, verb string) planner.Event {
 	switch verb {
 	case "ready":
 		joined := planner.Joined{Worker: id, Name: name, PeerAddress: name, StateBytes: s.number("bytes", 0), Local: !s.has("remote"), Survivor: s.has("survivor")}
+		joined.Direct = s.has("direct")
 		if step := s.number("holds", -1); step >= 0 {
 			position := protocol.Position{Step: int64(step), Rounds: s.number("rounds", 0)}
 			joined.Survivor, joined.Held = true, &protocol.Held{Position: position, Since: int64(s.number("since", 0)), Last: s.has("last")}

@@ -114,6 +114,29 @@ func TestAnotherVersionIsRefusedWithTheReasonAndTheRunGoesOn(t *testing.T) {
 	}
 }
 
+func TestAWorkerThatConnectsAgainEndsItsEarlierLink(t *testing.T) {
+	r := startEndless(t)
+	attach := func(term int64) pb.Coordinator_AttachClient {
+		stream, err := r.client(t).Attach(t.Context())
+		require.NoError(t, err)
+		hello := &pb.Hello{Protocol: protocol.Version, Arithmetic: kernel.ArithmeticVersion, Coordinator: r.GossipName(), Name: "twice", Pid: 7, Term: term}
+		require.NoError(t, stream.Send(&pb.Message{Hello: hello}))
+		for answer := new(pb.Message); len(answer.GetFrame()) == 0; {
+			answer, err = stream.Recv()
+			require.NoError(t, err)
+		}
+		return stream
+	}
+	earlier := attach(0)
+	attach(1)
+	var err error
+	for err == nil {
+		_, err = earlier.Recv()
+	}
+	assert.ErrorContains(t, err, "it has connected again")
+	r.requireSteps(t)
+}
+
 func TestAnotherProgramIsRefusedWithTheReasonAndTheRunGoesOn(t *testing.T) {
 	r := startEndless(t)
 	for want, factory := range map[string]replica.Factory{

@@ -16,6 +16,8 @@ const (
 	maxAddress = 300 // bytes of a HOST:PORT, which the run stores again with every batch
 )
 
+var errReconnected = errors.New("it has connected again")
+
 // A worker is one link from a worker that has said hello.
 type worker struct {
 	id       planner.WorkerID
@@ -95,9 +97,24 @@ func (l *loop) greet(w *worker) error {
 	case max(len(hello.GossipAddress), len(hello.PeerAddress)) > maxAddress:
 		return l.refuse(w, fmt.Sprintf("the worker's address has over %d bytes", maxAddress))
 	}
+	if err := l.dropEarlierLink(w); err != nil {
+		return err
+	}
 	l.welcome.Term = l.role.term()
 	w.link.Send(protocol.Message{Body: l.welcome})
 	return inStep(l.step.number, l.members.save(&l.workers))
+}
+
+// dropEarlierLink keeps a worker's return from being heard before its loss, as the planner counts both.
+func (l *loop) dropEarlierLink(w *worker) error {
+	for _, earlier := range l.workers.byID {
+		was := earlier.hello
+		if was.Term = w.hello.Term; earlier != w && w.hello.Term > 0 && was == w.hello {
+			earlier.link.End(errReconnected)
+			return l.leave(earlier, errReconnected.Error())
+		}
+	}
+	return nil
 }
 
 func (l *loop) admit(w *worker, ready protocol.Ready) error {

@@ -91,12 +91,17 @@ func (c *coordinator) leave(k *worker) {
 		w.after(c.node.frozenUntil-w.now+w.upTo(2*w.gossipTime), func() { c.leave(k) })
 		return
 	}
-	c.whenRunning(func() {
-		delete(c.workers, k.id)
-		c.calmRounds, c.losses = 0, append(c.losses, loss{k, c.expected.step + 1})
-		c.handle(planner.Lost{Worker: k.id})
-		c.node.flushSoon()
-	})
+	c.whenRunning(func() { c.lose(k) })
+}
+
+func (c *coordinator) lose(k *worker) {
+	if c.workers[k.id] == nil {
+		return
+	}
+	delete(c.workers, k.id)
+	c.calmRounds, c.losses = 0, append(c.losses, loss{k, c.expected.step + 1})
+	c.feed(planner.Lost{Worker: k.id})
+	c.node.flushSoon()
 }
 
 func (c *coordinator) handle(event planner.Event) { c.whenRunning(func() { c.feed(event) }) }

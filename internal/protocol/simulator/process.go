@@ -14,7 +14,8 @@ type process struct {
 	slowness float64 // a factor
 	state    state
 	journal  workerstate.Journal
-	applying func() // ends the Apply under way, which a lost link does not stop
+	applying func()  // ends the Apply under way, which a lost link does not stop
+	session  *worker // the latest
 	exited   bool
 
 	// The checks keep these, so as not to rely on the journal.
@@ -58,8 +59,8 @@ func (w *world) loseLink(k *worker, cause int) {
 // exit ends a process, in a session or not, and starts another.
 func (p *process) exit() {
 	w := p.world
-	if i := slices.IndexFunc(w.workers, func(k *worker) bool { return k.process == p }); i >= 0 {
-		w.endSession(w.workers[i], w.faults.count)
+	if p.session != nil && !p.session.faults.dead {
+		w.endSession(p.session, w.faults.count)
 	}
 	w.forget(p)
 	w.after(w.upTo(time.Second+w.startSpread), w.startWorker)

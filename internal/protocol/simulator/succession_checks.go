@@ -68,11 +68,11 @@ func (c *coordinator) resume(a planner.Resume) {
 
 func (n *node) checkClaim() {
 	w := n.world
-	leader := w.someLeader()
-	if w.tally["takeover"]++; leader != nil && n.folder.checkpoint.step > leader.real.Furthest() {
+	leader, heard := n.machine.Leader()
+	if w.tally["takeover"]++; heard && n.folder.checkpoint.step > leader.Step {
 		w.tally["further checkpoint"]++
 		w.unsettle(0)
-	} else if w.isSettled() && leader != nil {
+	} else if w.isSettled() && w.someLeader() != nil {
 		fail("%s takes over from a healthy leader", n.name)
 	}
 	if !n.folder.hasInputs {

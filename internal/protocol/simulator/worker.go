@@ -38,6 +38,9 @@ type worker struct {
 }
 
 func (w *world) startSession(p *process, c *coordinator, survivor bool) *worker {
+	if p.session != nil && p.session.coordinator == c { // whose end may be news to the coordinator
+		c.lose(p.session)
+	}
 	k := &worker{
 		process: p, coordinator: c, id: planner.WorkerID(len(w.byName) + 1), name: fmt.Sprint("w", len(w.byName)+1), survivor: survivor, brought: p.state,
 		machine: workerstate.New(w.shardBytes), total: map[protocol.Shard]uint64{}, toPeers: map[string]*stream{},
@@ -48,6 +51,7 @@ func (w *world) startSession(p *process, c *coordinator, survivor bool) *worker 
 	k.meter.onTick = func() { k.handle(workerstate.Tick{Receiving: true}) }
 	k.down = stream{from: c.host, to: k.host, meter: &k.meter}
 	k.up = stream{from: k.host, to: c.host, meter: &meter{onTick: func() { c.arrive(k, protocol.Message{Body: protocol.Progress{}}) }}}
+	p.session = k
 	w.disturb(2 * w.latency)
 	w.workers, w.byName[k.name], c.workers[k.id] = append(w.workers, k), k, k
 	c.node.folder.members = max(c.node.folder.members, len(c.workers))

@@ -85,6 +85,11 @@ func (w *world) admit(n *node, id succession.Caller) {
 	}
 	c, term := w.connections[i], n.machine.Standing().Term.Number
 	p := c.caller
+	if p.session != nil && p.session.coordinator == n.leading { // its end may be news to the planner, and may end the run
+		if n.leading.lose(p.session); c.closed {
+			return
+		}
+	}
 	if term < p.obeyed {
 		fail("the fence is broken: %s admits under term %d a worker that has obeyed term %d", n.name, term, p.obeyed)
 	}

@@ -38,9 +38,6 @@ type worker struct {
 }
 
 func (w *world) startSession(p *process, c *coordinator, survivor bool) *worker {
-	if p.session != nil && p.session.coordinator == c { // whose end may be news to the coordinator
-		c.lose(p.session)
-	}
 	k := &worker{
 		process: p, coordinator: c, id: planner.WorkerID(len(w.byName) + 1), name: fmt.Sprint("w", len(w.byName)+1), survivor: survivor, brought: p.state,
 		machine: workerstate.New(w.shardBytes), total: map[protocol.Shard]uint64{}, toPeers: map[string]*stream{},

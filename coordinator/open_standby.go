@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/network/discovery"
@@ -42,30 +41,20 @@ func OpenStandby(ctx context.Context, config Config, join ...string) (*Coordinat
 }
 
 func (c *Coordinator) openStandby(ctx context.Context) error {
-	run, isOwn := store.Description{}, runfolder.Is(c.config.Dir)
-	reader, err := store.Read(c.config.Dir)
-	if isOwn && err == nil {
-		run, err = reader.Describe()
-	} else if !isOwn {
-		err = runfolder.CheckNew(c.config.Dir)
-	}
-	if err == nil {
-		err = c.keepTrying(ctx, nil, func() (err error) {
-			c.place, err = discovery.LocateToward(ctx, c.config.Listen, c.config.Advertise, c.join)
-			if err != nil && c.config.Listen != "" {
-				return fatalError{err}
-			}
-			return err
-		})
-	}
-	if err == nil {
-		err = c.listen()
-	}
-	if err == nil && !isOwn {
-		run, err = c.findRun(ctx)
-	}
+	run, isOwn, err := storedRun(c.config.Dir)
 	if err != nil {
 		return err
+	}
+	if err := c.locateToward(ctx); err != nil {
+		return err
+	}
+	if err := c.listen(); err != nil {
+		return err
+	}
+	if !isOwn {
+		if run, err = c.findRun(ctx); err != nil {
+			return err
+		}
 	}
 	if c.run, run.Job, err = mirror.Open(c.config.Dir, run.ID, run.Job, isOwn); err != nil {
 		return err
@@ -75,6 +64,28 @@ func (c *Coordinator) openStandby(ctx context.Context) error {
 		return err
 	}
 	return c.startGossip()
+}
+
+// storedRun describes the run in dir, or else checks that one may be made there.
+func storedRun(dir string) (run store.Description, found bool, err error) {
+	if !runfolder.Is(dir) {
+		return run, false, runfolder.CheckNew(dir)
+	}
+	reader, err := store.Read(dir)
+	if err == nil {
+		run, err = reader.Describe()
+	}
+	return run, true, err
+}
+
+// locateToward waits for an address to join to resolve, unless the standby was told where to listen.
+func (c *Coordinator) locateToward(ctx context.Context) error {
+	return c.keepTrying(ctx, nil, func() (err error) {
+		if c.place, err = discovery.LocateToward(ctx, c.config.Listen, c.config.Advertise, c.join); c.config.Listen != "" {
+			return asFatal(err)
+		}
+		return err
+	})
 }
 
 // findRun asks a coordinator for the run's ID and job. It gossips on a port of its own, as no coordinator can gossip without that ID.
@@ -98,11 +109,10 @@ func (c *Coordinator) findRun(ctx context.Context) (run store.Description, err e
 			} else if _, refused := errors.AsType[mirror.RefusedError](err); refused {
 				return fatalError{err}
 			}
-			err = fmt.Errorf("cannot reach it at %s, which it advertises: %w", other.Address, err)
+			err = other.Unreached(err)
 		}
 		member.Join(c.join)
-		return cmp.Or(asFatal(refusalOf(member.JoinError(), c.config.Dir)), err, member.JoinError(),
-			fmt.Errorf("none is among the members at %s", strings.Join(c.join, ", ")))
+		return cmp.Or(asFatal(refusalOf(member.JoinError(), c.config.Dir)), err, member.JoinError(), discovery.NoneAt(c.join))
 	})
 	return run, err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -102,7 +101,7 @@ func (s *search) next(ctx context.Context) (*session, error) {
 	}
 	coordinators := w.member.Coordinators()
 	if len(coordinators) == 0 {
-		return nil, cmp.Or(w.member.JoinError(), w.unreached, fmt.Errorf("none is among the members at %s", strings.Join(w.config.Join, ", ")))
+		return nil, cmp.Or(w.member.JoinError(), w.unreached, discovery.NoneAt(w.config.Join))
 	}
 	latest := coordinators[0]
 	if moved, err := w.leaveLoopback(ctx, latest); err != nil {
@@ -118,7 +117,7 @@ func (s *search) next(ctx context.Context) (*session, error) {
 			w.member.SetUnreached(latest.Name)
 		}
 	}
-	w.unreached = fmt.Errorf("cannot reach it at %s, which it advertises: %w", latest.Address, cause)
+	w.unreached = latest.Unreached(cause)
 	for _, coordinator := range coordinators {
 		if c := s.calls[coordinator.Name]; c == nil || c.isOver() && c.err != nil {
 			s.call(ctx, coordinator)

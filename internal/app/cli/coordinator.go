@@ -58,7 +58,7 @@ func (f *coordinatorFlags) run(command *cobra.Command, args []string) error {
 	}
 	defer s.close()
 	s.config.Listen, s.config.Advertise, s.config.GRPCPort = f.network.listen, f.network.advertise, f.network.grpcPort
-	s.config.MinWorkers, s.options.NoSpares = int(f.minWorkers), f.noSpares
+	s.config.MinWorkers, s.noSpares = int(f.minWorkers), f.noSpares
 	s.resumeHint = func(dir string) string {
 		if dir != f.common.dir {
 			return "run the same command again, with --run " + shellWord(dir)

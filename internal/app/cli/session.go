@@ -26,10 +26,10 @@ import (
 
 // A session runs one task's coordinator in the foreground. It reports the events, handles signals and prints the result.
 type session struct {
-	config  coordinator.Config
-	notes   []string
-	output  output
-	options runoptions.Options
+	config   coordinator.Config
+	notes    []string
+	output   output
+	noSpares bool
 
 	// open returns the coordinator. Its context ends at the first signal.
 	open func(signalled context.Context) (*coordinator.Coordinator, error)
@@ -60,7 +60,6 @@ func newSession(command *cobra.Command, t task, flags runFlags) (*session, error
 		config:  coordinator.Config{Job: t.job, Dir: flags.dir, Secret: secret},
 		notes:   t.notes,
 		output:  t.output,
-		options: adviceFor(t.job),
 		json:    flags.json,
 		stdout:  command.OutOrStdout(),
 		console: report.NewConsole(flags.logs.consoleOutput(command.ErrOrStderr())),
@@ -131,7 +130,9 @@ func (s *session) run(ctx context.Context) error {
 			}
 		})
 	}
-	result, err := c.Run(runoptions.With(ctx, s.options))
+	options := adviceFor(c.Job())
+	options.NoSpares = s.noSpares
+	result, err := c.Run(runoptions.With(ctx, options))
 	stop(nil)
 	launcher.Wait()
 	s.console.Clear()

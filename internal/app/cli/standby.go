@@ -53,8 +53,6 @@ func (f *coordinatorFlags) standbySession(command *cobra.Command) (*session, err
 		c, err := coordinator.OpenStandby(ctx, s.config, join...)
 		switch {
 		case err == nil:
-			s.options = adviceFor(c.Job())
-			s.options.NoSpares = f.noSpares
 			return c, nil
 		case signalled.Err() != nil:
 			return nil, exitError{errors.New("interrupted"), signalsOf(command.Context()).status()}

@@ -65,6 +65,16 @@ func Reach[T any](c Coordinator, connect func(address string) (T, error)) (T, er
 	return connection, err
 }
 
+// Unreached tells one who looks for a coordinator why this one is of no use.
+func (c Coordinator) Unreached(cause error) error {
+	return fmt.Errorf("cannot reach it at %s, which it advertises: %w", c.Address, cause)
+}
+
+// NoneAt tells one who looks for a coordinator that the members which it has joined know of none.
+func NoneAt(joined []string) error {
+	return fmt.Errorf("none is among the members at %s", strings.Join(joined, ", "))
+}
+
 // meta is a coordinator's metadata, far below the 512 bytes at which memberlist panics.
 type meta struct {
 	Run     string `json:"run"`

@@ -169,6 +169,11 @@ func (c *Coordinator) readRun() (err error) {
 	if err != nil {
 		return err
 	}
+	if job := c.config.Job; runfolder.Fitted(job.Program, job.Metadata) != "" {
+		job.Metadata = run.Job.Metadata // The run keeps what was fitted when it began.
+		c.config.Job = job
+		c.job.Store(&job)
+	}
 	events, err := c.reader.Events()
 	c.runID, c.folder, c.pastCoordinators, c.pastStepTime = run.ID, runfolder.MirrorOf(c.run), coordinatorsIn(events), run.Status.StepTime
 	return err

@@ -13,7 +13,7 @@ type Blueprint struct {
 	Vocabulary int
 	// Context is the number of tokens in a row if data.task is "language", and otherwise 0.
 	Context int
-	// IDs are the columns that data.columns calls "id".
+	// IDs are the columns that data.columns calls "id" or "embedding".
 	IDs []IDColumn
 	// Targets are the columns of data.target or data.targets, or an array's labels. There may be none.
 	Targets []Column
@@ -32,7 +32,7 @@ type IDColumn struct {
 	// Name is spelled as in the training file's header.
 	Name string
 	// Count is the number of rows that the table needs. ID 0 stands for
-	// a missing value, and for any value that training did not see.
+	// a missing value, and for any value that training did not see, or for an "embedding" saw only once.
 	Count int
 }
 

@@ -50,6 +50,9 @@ type Pass struct {
 	// Labels has each row's class if data.target has classes. A class that training never saw is -1. It is empty in prediction.
 	// Under a language task it has the token that follows each of Tokens, or -1 where a short row was filled up.
 	Labels []int32
+	// Weights has each row's weight if the job has data.weight. It is empty otherwise, and in eval and prediction.
+	// A task's own Loss should multiply each row's loss by it, and count its sum.
+	Weights []float32
 
 	// Training is false in validation and prediction, and Rand is then nil.
 	Training bool

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
+	"github.com/lockstep/lockstep/internal/runfolder"
 	"github.com/lockstep/lockstep/internal/worker"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/store"
@@ -61,6 +63,9 @@ func (r *runner) build(factory Factory, inputs map[string]io.ReaderAt) error {
 	spec := Spec{Program: job.Program, Seed: job.Seed, Replicas: job.Replicas, Steps: job.Steps, Settings: job.Settings, Inputs: map[string]Input{}}
 	for _, in := range job.Inputs { // each gets a new reader, so that one program's reading moves no other's position
 		spec.Inputs[in.Name] = Input{SectionReader: io.NewSectionReader(inputs[in.Name], 0, in.Size), Name: filepath.Base(in.Path), SHA256: in.SHA256}
+	}
+	if fitted := runfolder.Fitted(job.Program, job.Metadata); fitted != "" {
+		spec.Inputs[runfolder.FittedInput] = Input{SectionReader: io.NewSectionReader(strings.NewReader(fitted), 0, int64(len(fitted))), Name: runfolder.FittedInput}
 	}
 	err := r.guard(func() (err error) {
 		r.program, err = factory(spec)

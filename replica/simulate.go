@@ -8,9 +8,11 @@ import (
 	"log/slog"
 	"os"
 
+	"github.com/lockstep/lockstep/internal/data/inputfile"
 	"github.com/lockstep/lockstep/internal/network/wire"
 	"github.com/lockstep/lockstep/internal/protocol"
 	"github.com/lockstep/lockstep/internal/protocol/tree"
+	"github.com/lockstep/lockstep/internal/runfolder"
 	"github.com/lockstep/lockstep/internal/worker"
 	"github.com/lockstep/lockstep/internal/worker/reduce"
 	"github.com/lockstep/lockstep/store"
@@ -55,7 +57,10 @@ func Simulate(ctx context.Context, config Simulation, factory Factory) (Outcome,
 			return Outcome{}, err
 		}
 		defer func() { _ = file.Close() }() // only read
-		files[input.Name] = file
+		if files[input.Name] = file; runfolder.Fitted(config.Job.Program, config.Job.Metadata) != "" {
+			// The program may cache what it makes of the file under the fingerprint, which must then be true.
+			files[input.Name] = inputfile.Lazy(func() (io.ReaderAt, error) { return inputfile.Confirm(file, input.Size, input.SHA256) })
+		}
 	}
 	threads, err := newThreads(cmp.Or(config.Threads, 1))
 	if err != nil {

@@ -12,11 +12,13 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/runfolder"
 	"github.com/lockstep/lockstep/summary"
 )
 
 // Open takes the run in dir for writing. It makes the run if the folder is missing or empty. Otherwise
 // job must have the stored job's identity, and the rest of it, such as its length and paths, replaces what is stored.
+// Only a training job's preprocessing stays as it is, since the weights so far are those of its features.
 //
 // A finished run opens even where it may not be written, for its result and checkpoints. Writing to it then fails.
 //
@@ -94,6 +96,9 @@ func (w *Writer) load() (err error) {
 		if err := w.rewind(newest.Step); err != nil {
 			return err
 		}
+	}
+	if fitted := runfolder.Fitted(job.Program, run.header.Job.Metadata); fitted != "" && job.Metadata != nil {
+		job.Metadata[runfolder.FittedKey(job.Program)] = fitted // in the header's own copy of the map
 	}
 	if !reflect.DeepEqual(run.header.Job, job) {
 		if err := w.db.update(w.disk, func(t tables) error { return t.meta.putJSON(headerKey, w.header) }); err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/sample"
 	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/model"
@@ -107,7 +108,7 @@ func (j *jobKeys) chooseDefaults(dataset *data.Dataset) (notes []string) {
 	if m.Kind == models.MLP && j.open("model.hidden", m.Hidden == nil) {
 		m.Hidden = []int{defaultHidden}
 	}
-	if m.Kind == models.Text {
+	if m.Kind == models.Text || m.Own == nil && len(blueprint.IDs) > 0 {
 		m.Embedding = cmp.Or(m.Embedding, defaultEmbedding(blueprint.Outputs))
 	}
 	if j.Optimizer.Schedule == scheduleStep {
@@ -129,7 +130,7 @@ func (j *jobKeys) follow(r recipe, dataset *data.Dataset) {
 	if j.open("data.shift", j.Data.Shift == 0) {
 		j.Data.Shift = r.shift
 	}
-	perEpoch := data.StepsPerEpoch(dataset.Train.Len(), j.Batch)
+	perEpoch := sample.StepsPerEpoch(dataset.Train.Len(), j.Batch)
 	j.Epochs = min(max((r.steps+perEpoch-1)/perEpoch, r.leastEpochs), r.mostEpochs)
 	if r.stopEarly && dataset.Validation.Len() > 0 && j.open("patience", j.Patience == 0) {
 		// Generous, as the loss is noisy until the rate has fallen.

@@ -31,12 +31,13 @@ func (d dataKeys) fromFolders() bool {
 // finishImages settles the keys of a folder of images that depend on others. Its paths are resolved.
 func (j *jobKeys) finishImages(kinds models.Kinds) error {
 	d := &j.Data
-	switch d.trainIsFolder = isFolder(d.Train); {
+	d.trainIsFolder = isFolder(d.Train.First()) && len(d.TargetNames()) == 0 && !isTableFolder(d.Train.First())
+	switch {
 	case !d.fromFolders():
 		return nil
-	case d.Train == digitsPath || isFile(d.Train):
+	case d.isDigits() || isFile(d.Train.First()):
 		return jobkey.Bad(keyImageSize, "is for a folder of images, and data.train is a file, whose rows keep their size")
-	case isFile(d.Validation):
+	case isFile(d.Validation.First()):
 		return jobkey.Bad(inputValidation, "must be a folder of images, as data.train is")
 	case d.Task == data.Regression:
 		return jobkey.Bad("data.task", `is "regression", but the subfolders of a folder of images are classes`)
@@ -46,23 +47,23 @@ func (j *jobKeys) finishImages(kinds models.Kinds) error {
 	if _, hidden := kinds.Find(defaultImageKind); hidden {
 		return jobkey.Bad("model.kind", "is missing, and this program's own %q hides the default: name the kind", defaultImageKind)
 	}
-	j.Model.Kind = defaultImageKind
+	j.Model.Kind, j.kindIsDefault = defaultImageKind, true
 	return nil
 }
 
 // followSplits takes the parts of a folder that comes divided into train, val and test.
 func (d *dataKeys) followSplits() (notes []string) {
-	splits, found := imagefolder.FindSplits(d.Train)
+	splits, found := imagefolder.FindSplits(d.Train.First())
 	if !found {
 		return nil
 	}
-	d.Train = splits.Train
-	note := "training on " + d.Train
-	if d.Validation == "" && splits.Validation != "" {
-		d.Validation = splits.Validation
-		note += ", and validating on " + d.Validation
+	d.Train = jobkey.Paths{splits.Train}
+	note := "training on " + splits.Train
+	if len(d.Validation) == 0 && splits.Validation != "" {
+		d.Validation = jobkey.Paths{splits.Validation}
+		note += ", and validating on " + splits.Validation
 	}
-	if splits.Test != "" && splits.Test != d.Validation {
+	if splits.Test != "" && splits.Test != d.Validation.First() {
 		note += "; " + splits.Test + ` is left for "lockstep eval"`
 	}
 	return []string{note}

@@ -1,18 +1,23 @@
 package train
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/data/imagefolder"
 	"github.com/lockstep/lockstep/internal/data/inputfile"
 	"github.com/lockstep/lockstep/internal/jobkey"
+	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/internal/programs/languagemodel"
+	"github.com/lockstep/lockstep/internal/programs/rowmodel"
+	"github.com/lockstep/lockstep/internal/runfolder"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
 )
@@ -22,13 +27,15 @@ type inputs struct {
 	listed []store.Input
 	open   map[string]replica.Input
 	files  []*inputfile.File
+	// run is the job that the folder of the run already has, or zero.
+	run store.Job
 }
 
 // add takes the path that messages show for the file.
 func (in *inputs) add(name string, file *inputfile.File, shown string) {
 	in.files = append(in.files, file)
 	in.listed = append(in.listed, store.Input{Name: name, Path: file.Path, Size: file.Size, SHA256: file.SHA256})
-	in.open[name] = replica.Input{SectionReader: io.NewSectionReader(file, 0, file.Size), Name: jobkey.Printable(shown)}
+	in.open[name] = replica.Input{SectionReader: io.NewSectionReader(file, 0, file.Size), Name: jobkey.Printable(shown), SHA256: file.SHA256}
 }
 
 func (in *inputs) addPath(name, path string) error {
@@ -48,34 +55,71 @@ func (in *inputs) close() {
 	}
 }
 
+// addInit takes a run, or an NPZ file, as the safetensors file that it exports to.
+func (in *inputs) addInit(path string) (warnings []string, err error) {
+	if exported, found := in.exportedInit(path); found {
+		return nil, in.addPath(inputInit, exported)
+	}
+	if path == "" || !rowmodel.NeedsExport(path) {
+		return nil, in.addPath(inputInit, path)
+	}
+	file, warnings, err := rowmodel.Export(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", inputInit, err)
+	}
+	in.add(inputInit, file, path)
+	for i := range warnings {
+		warnings[i] = "warning: " + warnings[i]
+	}
+	return warnings, nil
+}
+
 // read opens the job's files, and reads its data as the workers will.
-func (in *inputs) read(j *jobKeys) (_ source, notes []string, err error) {
+func (in *inputs) read(j *jobKeys, kinds models.Kinds) (_ source, notes []string, err error) {
 	if j.Data.Task == data.Language {
 		return in.readText(j)
 	}
+	if notes, err = in.addInit(j.Model.Init); err != nil {
+		return nil, nil, err
+	}
+	start, err := openStart(in.open)
+	if err != nil {
+		return nil, nil, err
+	}
+	notes = append(notes, start.lendKeys(j, kinds)...)
+	add := in.addRows
 	if j.Data.fromFolders() {
-		return in.readImages(j)
+		add = in.addImages
 	}
-	paths := j.paths()
-	for _, key := range slices.Sorted(maps.Keys(paths)) {
-		path := *paths[key]
-		if key == inputTrain && path == digitsPath {
-			continue
-		}
-		if err := data.CheckFileSize(path); err != nil && key != inputInit {
-			return nil, nil, fmt.Errorf("%s: %w", jobkey.Printable(path), err)
-		}
-		if err := in.addPath(key, path); err != nil {
-			return nil, nil, err
+	more, err := add(j)
+	if err != nil {
+		return nil, nil, err
+	}
+	slices.SortFunc(in.listed, func(a, b store.Input) int { return strings.Compare(a.Name, b.Name) })
+	rows, err := j.settings().openRows(j.Seed, in.open, in.storedPreprocessing(), start)
+	return rows, append(notes, more...), err
+}
+
+// addRows opens tables or arrays.
+func (in *inputs) addRows(j *jobKeys) (notes []string, err error) {
+	d := &j.Data
+	if !d.isDigits() {
+		if notes, err = in.addTable(inputTrain, d.Train); err != nil {
+			return nil, err
 		}
 	}
-	rows, err := j.settings().openRows(j.Seed, in.open)
-	return rows, nil, err
+	more, err := in.addTable(inputValidation, d.Validation)
+	return append(notes, more...), cmp.Or(err, in.addPath(inputTrainLabels, d.TrainLabels), in.addPath(inputValidationLabels, d.ValidationLabels))
 }
 
 // readText makes inputs of the texts' tokens, so that no worker has to tokenise.
 func (in *inputs) readText(j *jobKeys) (_ source, notes []string, err error) {
-	paths, err := languagemodel.InitFiles(j.Model.Init)
+	paths := map[string]string{}
+	if isFolder(j.Model.Init) && !runfolder.Is(j.Model.Init) {
+		paths, err = languagemodel.InitFiles(j.Model.Init)
+	} else {
+		notes, err = in.addInit(j.Model.Init)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -93,8 +137,8 @@ func (in *inputs) readText(j *jobKeys) (_ source, notes []string, err error) {
 	if err := origin.Complete(new(j.Model), math.MaxInt64); err != nil {
 		return nil, nil, err
 	}
-	for _, key := range []string{inputTrain, inputValidation} {
-		path := *j.paths()[key]
+	for _, text := range [][2]string{{inputTrain, j.Data.Train.First()}, {inputValidation, j.Data.Validation.First()}} {
+		key, path := text[0], text[1]
 		if path == "" {
 			continue
 		}
@@ -109,17 +153,14 @@ func (in *inputs) readText(j *jobKeys) (_ source, notes []string, err error) {
 	return text, notes, err
 }
 
-// readImages makes inputs of the folders' decoded images, so that no worker needs the originals.
-func (in *inputs) readImages(j *jobKeys) (_ source, notes []string, err error) {
+// addImages makes inputs of the folders' decoded images, so that no worker needs the originals.
+func (in *inputs) addImages(j *jobKeys) (notes []string, err error) {
 	d := &j.Data
 	notes = d.followSplits()
-	if err := in.addPath(inputInit, j.Model.Init); err != nil {
-		return nil, nil, err
-	}
 	for _, folder := range []struct {
 		key, path string
 		needs     imagefolder.Needs
-	}{{inputTrain, d.Train, imagefolder.TwoClasses}, {inputValidation, d.Validation, imagefolder.Labels}} {
+	}{{inputTrain, d.Train.First(), imagefolder.TwoClasses}, {inputValidation, d.Validation.First(), imagefolder.Labels}} {
 		if folder.path == "" {
 			continue
 		}
@@ -128,14 +169,13 @@ func (in *inputs) readImages(j *jobKeys) (_ source, notes []string, err error) {
 		}
 		prepared, err := imagefolder.Prepare(folder.path, d.ImageSize, folder.needs)
 		if errors.Is(err, imagefolder.ErrNoImages) && folder.key == inputTrain {
-			err = fmt.Errorf(`%w; for a folder of text, set data.task = "language"`, err)
+			err = fmt.Errorf(`%w; for a folder of tables, set data.target, and for one of text, data.task = "language"`, err)
 		}
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		in.add(folder.key, prepared.File, folder.path)
 		d.ImageSize, notes = prepared.Size, append(notes, prepared.Notes...)
 	}
-	rows, err := j.settings().openRows(j.Seed, in.open)
-	return rows, notes, err
+	return notes, nil
 }

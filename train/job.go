@@ -54,6 +54,8 @@ type jobKeys struct {
 
 	// stated lists the keys that were given, of those that could be suited to the data.
 	stated []string
+	// kindIsDefault says that Model.Kind was chosen for a folder of images, and not given.
+	kindIsDefault bool
 }
 
 // summariesKeys says how often summaries are written.
@@ -65,11 +67,12 @@ type summariesKeys struct {
 
 // dataKeys says what a job learns from: tables with a Target, arrays with label files, folders of images, or texts.
 type dataKeys struct {
-	Train            string `toml:"train" json:"-"`
-	TrainLabels      string `toml:"train_labels,omitempty" json:"-"`
-	Validation       string `toml:"validation,omitempty" json:"-"`
-	ValidationLabels string `toml:"validation_labels,omitempty" json:"-"`
-	Tokenizer        string `toml:"tokenizer,omitempty" json:"-"`
+	// Only a table may have several paths.
+	Train            jobkey.Paths `toml:"train" json:"-"`
+	TrainLabels      string       `toml:"train_labels,omitempty" json:"-"`
+	Validation       jobkey.Paths `toml:"validation,omitempty" json:"-"`
+	ValidationLabels string       `toml:"validation_labels,omitempty" json:"-"`
+	Tokenizer        string       `toml:"tokenizer,omitempty" json:"-"`
 	// ValidationFraction is the share of Train held out when Validation is empty.
 	ValidationFraction float64 `toml:"validation_fraction" json:"validation_fraction"`
 	data.Options
@@ -86,17 +89,21 @@ type lossKeys struct {
 	ClassWeights map[string]float64 `toml:"class_weights,omitempty" json:"class_weights,omitempty"`
 }
 
-// paths returns the job's files by key, which is also their name as inputs.
-func (j *jobKeys) paths() map[string]*string {
-	return map[string]*string{
-		inputTrain:            &j.Data.Train,
-		inputTrainLabels:      &j.Data.TrainLabels,
-		inputValidation:       &j.Data.Validation,
-		inputValidationLabels: &j.Data.ValidationLabels,
-		inputTokenizer:        &j.Data.Tokenizer,
-		inputInit:             &j.Model.Init,
+// paths yields the job's paths with their keys, which are also their names as inputs.
+func (j *jobKeys) paths(yield func(key string, path *string) bool) {
+	for key, paths := range map[string]jobkey.Paths{inputTrain: j.Data.Train, inputValidation: j.Data.Validation} {
+		for i := range paths {
+			if !yield(key, &paths[i]) {
+				return
+			}
+		}
 	}
+	_ = yield(inputTrainLabels, &j.Data.TrainLabels) && yield(inputValidationLabels, &j.Data.ValidationLabels) &&
+		yield(inputTokenizer, &j.Data.Tokenizer) && yield(inputInit, &j.Model.Init)
 }
+
+// isDigits reports whether the job learns the embedded digits.
+func (d dataKeys) isDigits() bool { return len(d.Train) == 1 && d.Train[0] == digitsPath }
 
 const (
 	inputTrain            = "data.train"
@@ -135,8 +142,12 @@ func (j *jobKeys) checkLength() error {
 func (d dataKeys) checkFiles(own bool) error {
 	table, labelled := d.Target != "" || len(d.Targets) > 0, d.TrainLabels != ""
 	switch {
-	case d.Train == "":
+	case len(d.Train) == 0:
 		return jobkey.Bad(inputTrain, "is missing: name the file to train on")
+	case len(d.Train) > 1 && (d.Task == data.Language || d.fromFolders()):
+		return jobkey.Bad(inputTrain, errSeveralPaths)
+	case len(d.Validation) > 1 && (d.Task == data.Language || d.fromFolders()):
+		return jobkey.Bad(inputValidation, errSeveralPaths)
 	case d.fromFolders():
 	case table && d.TrainLabels != "":
 		return jobkey.Bad(inputTrainLabels, "is for arrays and data.target is for tables: keep one")
@@ -146,13 +157,15 @@ func (d dataKeys) checkFiles(own bool) error {
 		return models.ErrNoTarget
 	case !table && !labelled && d.ValidationLabels != "":
 		return jobkey.Bad(inputValidationLabels, "needs data.train_labels")
-	case labelled && d.Validation != "" && d.ValidationLabels == "":
+	case labelled && len(d.Validation) > 0 && d.ValidationLabels == "":
 		return jobkey.Bad(inputValidation, "needs data.validation_labels")
-	case d.Validation == "" && d.ValidationLabels != "":
+	case len(d.Validation) == 0 && d.ValidationLabels != "":
 		return jobkey.Bad(inputValidationLabels, "needs data.validation")
 	}
-	return nil
+	return d.checkSplit()
 }
+
+const errSeveralPaths = "has several paths, which only a table may have: put the texts, or the images, into one folder"
 
 func (d dataKeys) check() error {
 	return cmp.Or(d.Check(), jobkey.Fraction("data.validation_fraction", d.ValidationFraction))

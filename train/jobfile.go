@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
-	"github.com/lockstep/lockstep/internal/runfolder"
+	"github.com/lockstep/lockstep/internal/programs/rowmodel"
 	"github.com/lockstep/lockstep/store"
 )
 
@@ -32,6 +32,10 @@ var otherNames = map[string]string{
 	"resize":         keyImageSize,
 	"augment":        "data.flip",
 	"param_groups":   keyGroups,
+	"sample_weight":  "data.weight",
+	"group_by":       "data.split_by",
+	"na_values":      "data.missing",
+	"test_size":      "data.validation_fraction",
 }
 
 // ReadJob reads a job file, whose paths are relative to its folder, and then
@@ -44,21 +48,13 @@ var otherNames = map[string]string{
 // An empty path means the job on the embedded digits or, if sets name
 // data.train, a file with no keys. Kinds are the user's own, which model.kind may name.
 func ReadJob(path string, sets []string, kinds ...Kind) (job store.Job, notes []string, err error) {
-	keys, err := readKeys(path, sets, modelKinds(kinds))
-	if err != nil {
-		return store.Job{}, nil, err
-	}
-	return keys.prepare(modelKinds(kinds))
+	return readJob(rowmodel.JobText{Path: path, Sets: sets}, modelKinds(kinds))
 }
 
 // ParseJob is like [ReadJob] for the text of a job file, such as the source
 // that a run stores. Paths are relative to the working folder.
 func ParseJob(source string, sets []string, kinds ...Kind) (job store.Job, notes []string, err error) {
-	keys, err := parseKeys("", source, sets, modelKinds(kinds))
-	if err != nil {
-		return store.Job{}, nil, err
-	}
-	return keys.prepare(modelKinds(kinds))
+	return readJob(rowmodel.JobText{Source: source, IsSource: true, Sets: sets}, modelKinds(kinds))
 }
 
 func readKeys(path string, sets []string, kinds models.Kinds) (jobKeys, error) {
@@ -177,16 +173,13 @@ func (j *jobKeys) finish(r *jobfile.Reader, kinds models.Kinds) error {
 	} else if j.GradientDType == "" && r.Given(keyGradientDType) {
 		return checkGradientDType("")
 	}
-	for key, path := range j.paths() {
+	for key, path := range j.paths {
 		if key == inputTrain && *path == digitsPath {
 			continue
 		}
 		if err := r.Resolve(key, path); err != nil {
 			return err
 		}
-	}
-	if j.Model.Init != "" && runfolder.Is(j.Model.Init) { // As a folder, it would imply a language task.
-		return jobkey.Bad(inputInit, "is a run: export its model first, with lockstep export RUN -o FILE")
 	}
 	return cmp.Or(j.finishText(r, kinds), j.finishImages(kinds), j.check())
 }

@@ -11,9 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/internal/testing/compat"
+	"github.com/lockstep/lockstep/store"
 )
 
 const dataTable = "[data]\ntrain = 'rows.csv'\ntarget = 'y'\n"
@@ -30,7 +32,7 @@ func TestEveryKeyButTheDataHasADefault(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, jobKeys{
 		Replicas: 8, Batch: 128, Audit: true,
-		Data:      dataKeys{Train: filepath.Join(folder, "rows.csv"), Options: data.Options{Target: "y"}, ValidationFraction: 0.2},
+		Data:      dataKeys{Train: jobkey.Paths{filepath.Join(folder, "rows.csv")}, Options: data.Options{Target: "y"}, ValidationFraction: 0.2},
 		Model:     models.Keys{},
 		Optimizer: optimizerKeys{Kind: "adamw", LR: 0.001, Schedule: "constant"},
 	}, job)
@@ -47,7 +49,7 @@ func TestSetsOverrideTheFile(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, jobKeys{
 		Replicas: 8, Batch: 128, Steps: 7, CheckpointEvery: 90 * time.Second,
-		Data:      dataKeys{Train: here, Options: data.Options{Target: "2024"}, ValidationFraction: 0.2},
+		Data:      dataKeys{Train: jobkey.Paths{here}, Options: data.Options{Target: "2024"}, ValidationFraction: 0.2},
 		Model:     models.Keys{Kind: "linear"},
 		Optimizer: optimizerKeys{Kind: "adamw", LR: 1, Schedule: "constant"},
 		stated:    []string{"model.hidden", "optimizer.lr"},
@@ -128,7 +130,7 @@ func TestBadSetsNameThemselves(t *testing.T) {
 func TestAJobSaysHowOftenEachCollectionIsWritten(t *testing.T) {
 	job, err := parseKeys("", digitsJob+"\n[summaries.every]\ndefault = 5\nvalidation = 3\n", []string{"summaries.every.validation=0"}, nil)
 	require.NoError(t, err)
-	prepared, _, err := job.prepare(nil)
+	prepared, _, err := job.prepare(nil, store.Job{})
 	require.NoError(t, err)
 	assert.Equal(t, map[string]int64{"default": 5, "validation": 0, "gradients": 20, "weights": 500}, prepared.Every)
 	again, err := parseKeys("", prepared.Source, nil, nil)

@@ -3,7 +3,7 @@ package train
 import (
 	"cmp"
 
-	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/internal/worker"
 	"github.com/lockstep/lockstep/model"
@@ -16,8 +16,8 @@ import (
 type lane struct {
 	trainer *trainer
 	runner  *forward.Runner
-	batch   data.Batch // the rows on the runner's tape
-	rounder *rounder   // nil unless gradients are rounded to bfloat16
+	batch   encode.Batch // the rows on the runner's tape
+	rounder *rounder     // nil unless gradients are rounded to bfloat16
 }
 
 func (t *trainer) newLane() *lane {

@@ -41,7 +41,7 @@ func newMetrics(m *models.Model) *metrics {
 		for _, metric := range m.Task.Metrics {
 			held.names = append(held.names, metric.Name)
 		}
-		held.names = slices.Compact(held.names) // Under class weights, the first metric is the loss.
+		held.names = slices.Compact(held.names) // Under weights, the first metric is the loss.
 	}
 	held.values = make([]float64, 1+len(held.names))
 	return held

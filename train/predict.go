@@ -4,6 +4,8 @@ import (
 	"image"
 	"io"
 
+	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/stream"
 	"github.com/lockstep/lockstep/internal/predictor"
 )
 
@@ -32,7 +34,7 @@ func valuesOf(answers []predictor.Answer) (values [][]float64) {
 }
 
 // Predict returns a prediction for each row, which holds a table's cells by column.
-// There is one warning for each column with categories that training did not see.
+// There is one warning for each column with values that training did not see.
 func (m *Model) Predict(rows ...map[string]string) (predictions []Prediction, warnings []string, err error) {
 	answers, warnings, err := predictor.Cells[predictor.Answer](m.predictor, rows)
 	return predictionsOf(answers), warnings, err
@@ -48,7 +50,15 @@ func (m *Model) PredictImage(pictures ...image.Image) ([]Prediction, error) {
 // PredictFile reads a table, or an NPY or IDX file, of any size, and hands emit the
 // predictions in the rows' order, some at a time. Name is the file's, for messages.
 func (m *Model) PredictFile(file io.Reader, name string, emit func([]Prediction) error) (warnings []string, err error) {
-	return predictor.File(m.predictor, file, name, func(answers []predictor.Answer) error { return emit(predictionsOf(answers)) })
+	return m.predictFile(file, name, func(answers []predictor.Answer) error { return emit(predictionsOf(answers)) })
+}
+
+func (m *Model) predictFile(file io.Reader, name string, emit func([]predictor.Answer) error) (warnings []string, err error) {
+	rows, err := data.Open(m.predictor.Encoder(), stream.File{Name: name, Content: file}, nil, false)
+	if err != nil {
+		return nil, err
+	}
+	return predictor.Rows(m.predictor, rows, name, emit)
 }
 
 // PredictValues is [Model.Predict] with all that a task predicts. A row's values follow [Model.Columns].
@@ -60,5 +70,5 @@ func (m *Model) PredictValues(rows ...map[string]string) (values [][]float64, wa
 
 // PredictFileValues is [Model.PredictFile] with the values of [Model.PredictValues].
 func (m *Model) PredictFileValues(file io.Reader, name string, emit func([][]float64) error) (warnings []string, err error) {
-	return predictor.File(m.predictor, file, name, func(answers []predictor.Answer) error { return emit(valuesOf(answers)) })
+	return m.predictFile(file, name, func(answers []predictor.Answer) error { return emit(valuesOf(answers)) })
 }

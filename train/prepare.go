@@ -14,10 +14,11 @@ import (
 )
 
 // prepare reads the data, settles the keys that depend on it, and returns the job as a coordinator runs it.
-func (j *jobKeys) prepare(kinds models.Kinds) (prepared store.Job, notes []string, err error) {
-	in := inputs{open: map[string]replica.Input{}}
+// Run is the job that the folder of the run already has, or zero.
+func (j *jobKeys) prepare(kinds models.Kinds, run store.Job) (prepared store.Job, notes []string, err error) {
+	in := inputs{open: map[string]replica.Input{}, run: run}
 	defer in.close()
-	source, notes, err := in.read(j)
+	source, notes, err := in.read(j, kinds)
 	if err != nil {
 		return store.Job{}, nil, err
 	}
@@ -63,6 +64,9 @@ func checkModel(spec replica.Spec, s settings, source source, kinds models.Kinds
 		warnings, err := t.trial()
 		if err != nil {
 			return nil, fmt.Errorf("model %q, in a trial pass: %w", s.Model.Kind, err)
+		}
+		if t.model.OwnLoss && s.Data.Weight != "" {
+			warnings = append(warnings, "data.weight: the task has its own Loss, so the weights count only as far as that uses Pass.Weights")
 		}
 		return warnings, nil
 	}

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/sample"
 	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/nn"
@@ -49,7 +49,7 @@ func checkActivations(batch, replicas, activations int, advice string) error {
 	if limit == 0 {
 		return fmt.Errorf("one row gives this model %d activations, and the limit is %d: %s, or make the model smaller", activations, maxActivations, advice)
 	}
-	if _, rows := data.Share(batch, 0, replicas); rows > limit {
+	if _, rows := sample.Share(batch, 0, replicas); rows > limit {
 		return jobkey.Bad("batch", "gives a replica %d rows, and the limit for this model is %d", rows, limit)
 	}
 	return nil

@@ -2,16 +2,16 @@ package train
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data"
-	"github.com/lockstep/lockstep/internal/data/cache"
+	"github.com/lockstep/lockstep/internal/data/encode"
+	"github.com/lockstep/lockstep/internal/data/sample"
 	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/internal/predictor"
-	"github.com/lockstep/lockstep/internal/safetensors"
+	"github.com/lockstep/lockstep/internal/runfolder"
 	"github.com/lockstep/lockstep/replica"
 )
 
@@ -26,52 +26,56 @@ const (
 	maxImageChunk = 1 << 22
 )
 
-// A rowSource is a table or an array, which every worker holds in memory, or images, which may stay on disk.
-type rowSource struct{ dataset *data.Dataset }
+// A rowSource is a table, an array or images.
+type rowSource struct {
+	dataset *data.Dataset
+	start   *start // nil without model.init
+}
 
-func (s settings) openRows(seed uint64, inputs map[string]replica.Input) (source, error) {
-	// The inputs stand in for the paths, which settings do not hold.
-	files := jobKeys{Data: s.Data.dataKeys}
-	for key, path := range files.paths() {
-		if *path = ""; inputs[key].SectionReader != nil {
-			*path = key
-		}
+// openStoredRows follows the preprocessing that the job has among its inputs. Only for a job that lacks it does it fit that anew.
+func (s settings) openStoredRows(seed uint64, inputs map[string]replica.Input) (source, error) {
+	var stored []byte
+	start, err := openStart(inputs)
+	if fitted, ok := inputs[runfolder.FittedInput]; ok && err == nil {
+		stored, err = io.ReadAll(io.NewSectionReader(fitted, 0, fitted.Size()))
 	}
-	file := func(key string) data.File {
-		return data.File{Name: inputs[key].Name, Content: inputs[key].SectionReader}
-	}
-	config := data.Config{
-		Train: file(inputTrain), TrainLabels: file(inputTrainLabels),
-		Validation: file(inputValidation), ValidationLabels: file(inputValidationLabels),
-		Options:            s.Data.Options,
-		ValidationFraction: s.Data.ValidationFraction, Seed: seed,
-		AnyTargets: s.Model.Own != nil,
-	}
-	if s.Model.IsConvolutional() {
-		// Reading an image from disk costs little beside its convolutions.
-		config.ImageKind, config.Unpacker = s.Model.Kind, cache.Unpacked
-	}
-	if s.Data.Builtin == digitsPath {
-		files.Data.Train = digitsPath
-		config.Train = data.File{Name: digitsPath, Content: io.NewSectionReader(bytes.NewReader(digitsCSV), 0, int64(len(digitsCSV)))}
-	}
-	if err := files.Data.checkFiles(s.Model.Own != nil); err != nil {
+	if err != nil {
 		return nil, err
 	}
+	return s.openRows(seed, inputs, string(stored), start)
+}
+
+func (s settings) openRows(seed uint64, inputs map[string]replica.Input, stored string, start *start) (source, error) {
+	config := data.Config{
+		Train: filesOf(inputTrain, inputs), TrainLabels: fileOf(inputs[inputTrainLabels]),
+		Validation: filesOf(inputValidation, inputs), ValidationLabels: fileOf(inputs[inputValidationLabels]),
+		Options:            s.Data.Options,
+		ValidationFraction: s.Data.ValidationFraction, Seed: seed,
+		AnyTargets: s.Model.Own != nil, Stored: stored,
+	}
+	if stored == "" {
+		config.Base = start.base()
+	}
+	if s.Model.IsConvolutional() {
+		config.ImageKind = s.Model.Kind
+	}
+	if s.Data.Builtin == digitsPath {
+		config.Train = []data.File{{Name: digitsPath, Content: io.NewSectionReader(bytes.NewReader(digitsCSV), 0, int64(len(digitsCSV)))}}
+	}
 	dataset, err := data.Load(config)
-	return rowSource{dataset}, err
+	return rowSource{dataset, start}, err
 }
 
 func (r rowSource) chooseDefaults(j *jobKeys) ([]string, error) {
 	notes := slices.Concat(r.dataset.Notes, j.chooseDefaults(r.dataset))
-	if j.Data.Train == digitsPath {
+	if j.Data.isDigits() {
 		return nil, nil // The 64 pixels of the digits are no news to anyone.
 	}
 	return notes, nil
 }
 
 func (r rowSource) stepsPerEpoch(s settings) int64 {
-	return data.StepsPerEpoch(r.dataset.Train.Len(), s.Batch)
+	return sample.StepsPerEpoch(r.dataset.Train.Len(), s.Batch)
 }
 
 func (r rowSource) describe(keys models.Keys) (map[string]string, error) {
@@ -89,50 +93,39 @@ func (r rowSource) newTrainer(spec replica.Spec, s settings, kinds models.Kinds,
 	if s.Model.IsConvolutional() {
 		chunkRows = min(chunkRows, max(maxImageChunk/activations, 1))
 	}
-	augmenter, err := data.NewAugmenter(dataset.Encoder, s.Data.Options, spec.Seed)
+	augmenter, err := sample.NewAugmenter(dataset.Encoder.Image(), s.Data.Flip, s.Data.Shift, spec.Seed)
 	if err != nil {
 		return nil, err
 	}
 	t = &trainer{
-		feed: rowFeed{dataset, augmenter, data.NewSampler(&dataset.Train, spec.Seed, s.Batch, spec.Replicas)},
+		feed: rowFeed{dataset, augmenter, sample.NewSampler(dataset.Train.Len(), dataset.Train.Label, spec.Seed, s.Batch, spec.Replicas)},
 		validation: validationPlan{
 			rows: dataset.Validation.Len(), chunkRows: chunkRows, every: r.stepsPerEpoch(s),
 		},
 		blueprint: problem.Blueprint,
 	}
+	problem.RowWeights = s.Data.Weight != ""
 	if problem.ClassWeights, err = s.Loss.weights(dataset); err != nil {
 		return nil, err
 	}
 	if t.model, err = models.Build(s.Model, problem, kinds); err != nil {
 		return nil, err
 	}
-	if init, ok := spec.Inputs[inputInit]; ok {
-		err = startFrom(init, t.model)
+	if r.start != nil {
+		err = r.start.load(t.model, dataset.Encoder)
 	}
 	return t, err
 }
 
-// startFrom replaces the random weights by those of a safetensors file.
-func startFrom(init replica.Input, m *models.Model) error {
-	tensors, _, err := safetensors.List(init.SectionReader)
-	if err == nil {
-		err = m.LoadWeights(tensors)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", init.Name, err)
-	}
-	return nil
-}
-
 type rowFeed struct {
 	dataset   *data.Dataset
-	augmenter data.Augmenter
-	sampler   *data.Sampler
+	augmenter sample.Augmenter
+	sampler   *sample.Sampler
 }
 
 func (f rowFeed) share(step int64, replica int) int { return len(f.sampler.Rows(step, replica)) }
 
-func (f rowFeed) gatherTraining(b *data.Batch, step int64, replica, rows int) error {
+func (f rowFeed) gatherTraining(b *encode.Batch, step int64, replica, rows int) error {
 	chosen := f.sampler.Rows(step, replica)[:rows]
 	if err := f.dataset.Train.Gather(b, chosen); err != nil {
 		return err
@@ -141,7 +134,7 @@ func (f rowFeed) gatherTraining(b *data.Batch, step int64, replica, rows int) er
 	return nil
 }
 
-func (f rowFeed) gatherValidation(b *data.Batch, from, to int) error {
+func (f rowFeed) gatherValidation(b *encode.Batch, from, to int) error {
 	var rows [maxChunkRows]int32
 	for i := range to - from {
 		rows[i] = int32(from + i)

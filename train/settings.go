@@ -38,7 +38,7 @@ func (j *jobKeys) settings() settings {
 		Batch: j.Batch, Patience: j.Patience, ValidateEvery: j.ValidateEvery, GradientDType: j.GradientDType,
 		Data: dataSettings{dataKeys: j.Data}, Model: j.Model, Loss: j.Loss, Optimizer: j.Optimizer,
 	}
-	if j.Data.Train == digitsPath {
+	if j.Data.isDigits() {
 		s.Data.Builtin = digitsPath
 	}
 	return s

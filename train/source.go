@@ -2,6 +2,7 @@ package train
 
 import (
 	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/internal/programs/languagemodel"
 	"github.com/lockstep/lockstep/replica"
@@ -24,15 +25,15 @@ type feed interface {
 	// share returns how many rows a replica trains on at a step.
 	share(step int64, replica int) int
 	// gatherTraining overwrites b with the first of those rows.
-	gatherTraining(b *data.Batch, step int64, replica, rows int) error
+	gatherTraining(b *encode.Batch, step int64, replica, rows int) error
 	// gatherValidation overwrites b with a range of the rows to validate on.
-	gatherValidation(b *data.Batch, from, to int) error
+	gatherValidation(b *encode.Batch, from, to int) error
 }
 
 // openSource reads the job's data from its inputs.
 func (s settings) openSource(seed uint64, inputs map[string]replica.Input) (source, error) {
 	if s.Data.Task != data.Language {
-		return s.openRows(seed, inputs)
+		return s.openStoredRows(seed, inputs)
 	}
 	origin, err := languagemodel.OpenOrigin(inputs)
 	if err != nil {

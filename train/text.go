@@ -3,8 +3,8 @@ package train
 import (
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/data/corpus"
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/internal/programs/languagemodel"
@@ -91,12 +91,12 @@ func (f textFeed) firstRow(replica int) int {
 	return int(ceilDiv(int64(replica)*int64(f.batch), int64(f.replicas)))
 }
 
-func (f textFeed) gatherTraining(b *data.Batch, step int64, replica, rows int) error {
+func (f textFeed) gatherTraining(b *encode.Batch, step int64, replica, rows int) error {
 	from := f.firstRow(replica)
 	return f.train.Random(b, f.seed, step, from, from+rows)
 }
 
-func (f textFeed) gatherValidation(b *data.Batch, from, to int) error {
+func (f textFeed) gatherValidation(b *encode.Batch, from, to int) error {
 	return f.validation.Spread(b, f.validationRows, from, to)
 }
 

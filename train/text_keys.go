@@ -8,13 +8,14 @@ import (
 	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
+	"github.com/lockstep/lockstep/internal/runfolder"
 )
 
 // finishText settles the keys of a language task that depend on others. Its paths are resolved.
 func (j *jobKeys) finishText(r *jobfile.Reader, kinds models.Kinds) error {
 	d, m := &j.Data, &j.Model
 	init, err := os.Stat(m.Init)
-	implied := m.IsTransformer() || d.Tokenizer != "" || err == nil && init.IsDir()
+	implied := m.IsTransformer() || d.Tokenizer != "" || err == nil && init.IsDir() && !runfolder.Is(m.Init)
 	if d.Task == "" && d.Target == "" && len(d.Targets) == 0 && d.TrainLabels == "" {
 		if m.Init != "" && err != nil { // It may have been meant to tell the task.
 			return jobkey.Bad(inputInit, "cannot be read: %v", jobkey.Printable(err.Error()))
@@ -26,7 +27,7 @@ func (j *jobKeys) finishText(r *jobfile.Reader, kinds models.Kinds) error {
 	if d.Task != data.Language {
 		return nil
 	}
-	if d.Train == digitsPath {
+	if d.isDigits() {
 		return jobkey.Bad("data.task", `is "language", which needs a text: give --data FILE, or set data.train`)
 	}
 	if info, err := os.Stat(d.Tokenizer); err == nil && info.IsDir() {

@@ -155,7 +155,7 @@ func TestDefaultsLeaveStatedKeysAloneAndAreStored(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []float64{128, 0, 0, 1e-3}, []float64{float64(job.Batch), float64(job.Patience), job.Model.Dropout, job.Optimizer.LR})
 	assert.Equal(t, scheduleCosine, job.Optimizer.Schedule)
-	again, _, err := job.prepare(nil)
+	again, _, err := job.prepare(nil, store.Job{})
 	require.NoError(t, err)
 	assert.Equal(t, first, again)
 }

@@ -136,7 +136,7 @@ func (l *lane) tryValidation(engine *tensor.Engine) error {
 }
 
 func (l *lane) tryPrediction(engine *tensor.Engine) error {
-	l.batch.Targets, l.batch.Labels = nil, nil
+	l.batch.Targets, l.batch.Labels, l.batch.Weights = nil, nil, nil
 	err := l.runner.Forward(engine, &l.batch, model.Pass{})
 	if err == nil {
 		_, _, err = l.runner.Predict()

@@ -1,7 +1,7 @@
 package train
 
 import (
-	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/sample"
 	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/replica"
@@ -11,7 +11,7 @@ import (
 
 func (l *lane) computeValidation(c *replica.Context) error {
 	t := l.trainer
-	from, to := data.Share(t.validation.rows, c.ID, c.Replicas)
+	from, to := sample.Share(t.validation.rows, c.ID, c.Replicas)
 	if from == to {
 		return nil
 	}

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/sample"
 	"github.com/lockstep/lockstep/replica"
 )
 
@@ -37,7 +37,7 @@ const (
 // made longer must write the same summaries as one that was long from the start.
 func planTextValidation(windows, parameters int64, spec replica.Spec, s settings) validationPlan {
 	batch, context := int64(s.Batch), int64(s.Model.Context)
-	_, chunkRows := data.Share(s.Batch, 0, spec.Replicas)
+	_, chunkRows := sample.Share(s.Batch, 0, spec.Replicas)
 	plan := validationPlan{chunkRows: chunkRows, every: 500, also: []int64{10, 20, 50, 100, 200}}
 	affordable := int64(0)
 	if s.fixedLength() {

@@ -1,54 +1,63 @@
 package data
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/compute/kernel"
+	"github.com/lockstep/lockstep/internal/data/array"
+	"github.com/lockstep/lockstep/internal/data/encode"
+	"github.com/lockstep/lockstep/internal/data/stream"
 )
 
 // arrayRows streams an array, and its labels if they are wanted.
 type arrayRows struct {
-	features, labels *arrayFile
-	writer           targetWriter
+	features, labels *array.Reader
+	encoder          encode.RowEncoder
+	warnings         encode.Warnings
 	bytes            []byte
 }
 
-func (e *Encoder) openArrayRows(content *stream, name string, labels io.Reader, withTarget bool) (_ *Rows, err error) {
-	r := &arrayRows{writer: newTargetWriter(e.targets)}
-	if r.features, err = openArray(content, name); err != nil {
+// OpenArray streams an NPY or IDX file of any size. With withTargets, batches have labels or targets, and rows without one are left out.
+// An encoder without a target takes no labels, and keeps every row.
+func OpenArray(e *encode.Encoder, file stream.File, labels io.Reader, withTargets bool) (*encode.Rows, error) {
+	content, err := file.Open()
+	switch withTargets = withTargets && e.TargetCount() > 0; {
+	case err != nil:
+		return nil, file.Explain(err)
+	case labels != nil && e.TargetCount() == 0:
+		return nil, fmt.Errorf("%s: the model was trained without labels, so it takes none", file.Name)
+	case e.Image().Len() > 0 && !array.Is(content):
+		return nil, fmt.Errorf("%s: is neither NPY nor IDX; the commands also take the path of a PNG or JPEG file, or of a folder of them", file.Name)
+	}
+	r := new(arrayRows)
+	r.encoder.Start(e, 0, withTargets)
+	if r.features, err = array.OpenStream(file, content); err != nil {
 		return nil, err
 	}
-	if err = r.features.checkLike(e.recipe.Array, "the training file"); err == nil && withTarget {
-		err = r.openLabels(labels)
+	if err = checkLike(r.features.Layout, e, file.Name, "the training file"); err == nil && withTargets {
+		err = r.openLabels(file.Name, labels)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &Rows{add: r.add, warnings: r.writer.warnings}, nil
+	return e.NewRows(r.add, r.warnings.Lines), nil
 }
 
-func (r *arrayRows) openLabels(labels io.Reader) error {
+func (r *arrayRows) openLabels(name string, labels io.Reader) (err error) {
 	if labels == nil {
-		return fmt.Errorf("%s: an array needs a file of labels", r.features.name)
+		return fmt.Errorf("%s: an array needs a file of labels", name)
 	}
-	name := "the labels of " + r.features.name
-	content, err := newStream(labels)
-	if err != nil {
-		return inFile(name, err)
-	}
-	if r.labels, err = openArray(content, name); err != nil {
+	if r.labels, err = array.Open(stream.File{Name: "the labels of " + name, Content: labels}); err != nil {
 		return err
 	}
-	if err := r.labels.useAsLabels(len(r.writer.targets)); err != nil {
-		return err
-	}
-	return r.features.checkRows(name, r.labels.rows)
+	return cmp.Or(r.labels.UseAsLabels(r.encoder.TargetCount()), r.labels.CheckRows(name, r.features.Rows))
 }
 
-func (r *arrayRows) add(b *Batch, most int) error {
-	rows := min(most, r.features.chunk())
+func (r *arrayRows) add(b *encode.Batch, most int) error {
+	rows := min(most, r.features.Chunk())
 	if rows == 0 {
 		return io.EOF
 	}
@@ -61,43 +70,40 @@ func (r *arrayRows) add(b *Batch, most int) error {
 		}
 	}
 	for len(b.WordSplits) <= b.Rows {
-		b.endRow()
+		b.EndRow()
 	}
 	return nil
 }
 
-func (r *arrayRows) addFeatures(b *Batch, rows int) (err error) {
-	if !r.features.isBytes {
-		b.Features, err = r.features.appendFloats(b.Features, rows)
+func (r *arrayRows) addFeatures(b *encode.Batch, rows int) (err error) {
+	if !r.features.IsBytes {
+		b.Features, err = r.features.AppendFloats(b.Features, rows)
 		b.Rows += rows
 		return err
 	}
-	width := r.features.width
-	r.bytes = resize(r.bytes, rows*width)
-	err = r.features.readBytes(r.bytes)
-	for row := range slices.Chunk(r.bytes, width) {
-		kernel.ScaleBytes(b.addRow(width), row)
+	r.bytes, err = r.features.AppendBytes(r.bytes[:0], rows)
+	for row := range slices.Chunk(r.bytes, r.features.Width) {
+		kernel.ScaleBytes(b.AddRow(len(row)), row)
 	}
 	return err
 }
 
 // addLabels gives the last rows of b their targets, and takes out those that have none.
-func (r *arrayRows) addLabels(b *Batch, rows int) error {
-	values, err := r.labels.read(rows)
+func (r *arrayRows) addLabels(b *encode.Batch, rows int) error {
+	values, err := r.labels.Read(rows)
 	if err != nil {
 		return err
 	}
-	labels, width, first := labelArray{values, rows, r.labels.width}, r.features.width, b.Rows-rows
+	width, first := r.features.Width, b.Rows-rows
 	b.Rows = first
 	for i := range rows {
-		if !hasTarget(labels.row(i)) {
-			r.writer.untargeted++
-			continue
+		if labels := values[i*r.labels.Width:][:r.labels.Width]; !r.encoder.SkipsLabels(labels) {
+			r.encoder.AddLabels(b, labels)
+			copy(b.Features[b.Rows*width:], b.Features[(first+i)*width:][:width])
+			b.Rows++
 		}
-		r.writer.addRow(b, labels.row(i))
-		copy(b.Features[b.Rows*width:], b.Features[(first+i)*width:][:width])
-		b.Rows++
 	}
 	b.Features = b.Features[:b.Rows*width]
+	r.warnings.Take(&r.encoder, nil)
 	return nil
 }

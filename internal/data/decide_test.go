@@ -13,6 +13,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockstep/lockstep/internal/data/cell"
+	"github.com/lockstep/lockstep/internal/data/encode"
+	"github.com/lockstep/lockstep/internal/data/sample"
+	"github.com/lockstep/lockstep/internal/data/stream"
 	"github.com/lockstep/lockstep/tensor"
 	"github.com/lockstep/lockstep/tensorio"
 )
@@ -35,26 +39,26 @@ func load(t *testing.T, content string, options Options) *Dataset {
 
 func TestEachColumnIsDecidedAndCanBeOverruled(t *testing.T) {
 	content := generate("CustomerID,n,paid,income,city,same,joined,notes,review,ref,y", 400, func(i int) string {
-		return fmt.Sprintf("%d,%d,%d,%d,c%d,7,%s,%s,it was fine on day %d,R-%d,%d", 500+i/4, i+1, i%90, 1+100000/(i+1), i%40,
-			time.Unix(int64(i)*3*day, 0).UTC().Format("02/01/2006"), map[bool]string{true: fmt.Sprint("call back at ", i)}[i%20 == 0], i, i/2, i%2)
+		return fmt.Sprintf("%d,%d,%d,%d,c%d,7,%s,%s,it was fine on day %d,R-%d,%d", 500+i/2, i+1, i%90, 1+100000/(i+1), i%40,
+			time.Unix(int64(i)*3*cell.Day, 0).UTC().Format("02/01/2006"), map[bool]string{true: fmt.Sprint("call back at ", i)}[i%20 == 0], i, i/2, i%2)
 	})
 	assert.Equal(t, []string{
 		`target "y": classification, 2 classes`,
 		`column "city": category, 40 values`,
-		`column "CustomerID": left out, an identifier`,
+		`column "CustomerID": left out, an identifier; its values repeat, so to learn from them set data.columns.CustomerID = "embedding"`,
 		`column "income": number, with its logarithm for a heavy tail`,
 		`column "joined": date`,
 		`column "n": left out, an identifier`,
 		`column "notes": left out, sparse notes`,
 		`column "paid": number`,
-		`column "ref": left out, an identifier`,
+		`column "ref": left out, an identifier; its values repeat, so to learn from them set data.columns.ref = "embedding"`,
 		`column "review": text, as hashed words and word pairs`,
 		`column "same": left out, constant`,
 	}, load(t, content, Options{Target: "y"}).Notes)
 	notes := load(t, content, Options{Target: "y", Task: Regression, Columns: map[string]string{"customerid": "category", "city": "ignore"}}).Notes
 	assert.Equal(t, []string{
 		`target "y": regression, mean 0.5 and standard deviation 0.5`,
-		`column "city": left out, as data.columns says`, `column "CustomerID": category, 100 values`,
+		`column "city": left out, as data.columns says`, `column "CustomerID": category, 200 values`,
 	}, notes[:3])
 }
 
@@ -73,17 +77,6 @@ func TestTheTargetDecidesTheTask(t *testing.T) {
 	}
 }
 
-func TestDatesReadTheSameHoweverTheyAreWritten(t *testing.T) {
-	for _, cell := range []string{
-		"2024-01-31", "2024/1/31", "31.01.2024", "1/31/24", "31-Jan-24", "Wednesday, January 31st, 2024",
-		"2024-01-31T01:00:00.000+01:00", "1/31/2024 12:00 AM", "20240131",
-	} {
-		seconds, err := parseDate(cell).in(new(string), cell)
-		require.NoError(t, err)
-		assert.EqualValues(t, 1706659200, seconds, cell)
-	}
-}
-
 func TestASavedEncoderStreamsTheTrainingRowsAgain(t *testing.T) {
 	penguins, err := os.ReadFile("testdata/penguins.csv")
 	require.NoError(t, err)
@@ -91,17 +84,17 @@ func TestASavedEncoderStreamsTheTrainingRowsAgain(t *testing.T) {
 		d := load(t, string(penguins), Options{Target: target, Columns: map[string]string{"island": "text"}})
 		saved, err := json.Marshal(d.Encoder)
 		require.NoError(t, err)
-		var e Encoder
-		require.NoError(t, json.Unmarshal(saved, &e))
-		require.Error(t, json.Unmarshal(bytes.ReplaceAll(saved, []byte(`"scale":`), []byte(`"scale":-`)), new(Encoder)))
-		rows, err := e.Open(bytes.NewBufferString(gzipped(t, string(penguins))), "p", nil, true)
+		_, err = encode.Parse(strings.ReplaceAll(string(saved), `"scale":`, `"scale":-`))
+		require.Error(t, err)
+		e := reloaded(t, d.Encoder)
+		rows, err := Open(e, stream.File{Name: "p", Content: bytes.NewBufferString(gzipped(t, string(penguins)))}, nil, true)
 		require.NoError(t, err)
-		var want, got Batch
-		require.NoError(t, d.Train.Gather(&want, sequence(d.Train.Len())))
+		var want, got encode.Batch
+		require.NoError(t, d.Train.Gather(&want, sample.InOrder(d.Train.Len())))
 		_, err = rows.Next(&got, 1000)
 		require.NoError(t, err)
-		assert.Equal(t, want, got)
-		assert.Contains(t, d.Notes, rows.Warnings()[0])
+		assertSameBatch(t, want, got)
+		assert.Contains(t, strings.Join(d.Notes, "\n"), rows.Warnings()[0])
 		_, err = rows.Next(&got, 1000)
 		require.ErrorIs(t, err, io.EOF)
 	}
@@ -109,19 +102,11 @@ func TestASavedEncoderStreamsTheTrainingRowsAgain(t *testing.T) {
 
 func TestMissingIsFlaggedAndUnseenIsUnknownWithOneWarning(t *testing.T) {
 	e := load(t, "n,c,y\n1,caf\xe9,a\n3,tea,b\n-9,tea,b\n", Options{Target: "y", Missing: []string{"-9"}, Encoding: "windows-1252"}).Encoder
-	var b Batch
+	var b encode.Batch
 	warnings, err := e.Encode(&b, map[string]string{"N": "4", "c": "CAFE\u0301"}, map[string]string{"n": "", "c": "milk"}, map[string]string{"n": "2", "c": "gin"})
 	require.NoError(t, err)
 	assert.Equal(t, []float32{1, 0, 2, 0, 0, 0, 0, 1, 0, 0, 0, 0}, b.Features)
 	assert.Equal(t, []string{`column "c": a category unseen or rare in training, such as "milk", counts as unknown in 2 rows`}, warnings)
-}
-
-func TestTextGivesWordsAndPairsInAnyCase(t *testing.T) {
-	var h wordHasher
-	ids := h.hash(nil, "Not très good!", 0, 1<<18)
-	assert.Len(t, ids, 5)
-	assert.Equal(t, ids, h.hash(nil, "not  TRE\u0300S, good", 0, 1<<18))
-	assert.NotSubset(t, ids, h.hash(nil, "good très not", 0, 1<<18))
 }
 
 func TestNPYArraysLoadAndStream(t *testing.T) {
@@ -133,14 +118,14 @@ func TestNPYArraysLoadAndStream(t *testing.T) {
 		return content.String()
 	}
 	x, y := npy([]int{3, 2, 1}, 1, 2, 3, 4, 5, 6), npy([]int{3}, 0.5, 1.5, 4)
-	d, err := Load(Config{Train: file("x", gzipped(t, x)), TrainLabels: file("y", y)})
+	d, err := Load(Config{Train: file("x", gzipped(t, x)), TrainLabels: oneFile("y", y)})
 	require.NoError(t, err)
-	var want, got Batch
+	var want, got encode.Batch
 	require.NoError(t, d.Train.Gather(&want, []int32{0, 1}))
 	assert.Equal(t, []float32{1, 2, 3, 4}, want.Features)
 	target := d.Encoder.Targets()[0]
 	assert.InDelta(t, 1.5, float64(want.Targets[1])*target.Scale+target.Center, 1e-6)
-	rows, err := d.Encoder.Open(strings.NewReader(x), "x", strings.NewReader(y), true)
+	rows, err := Open(d.Encoder, stream.File{Name: "x", Content: strings.NewReader(x)}, strings.NewReader(y), true)
 	require.NoError(t, err)
 	_, err = rows.Next(&got, 2)
 	require.NoError(t, err)

@@ -1,10 +1,10 @@
 package data
 
 import (
-	"encoding/json"
 	"fmt"
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -15,9 +15,9 @@ func TestIDsAreNumberedWithoutMerging(t *testing.T) {
 	const table = "user,item,stars\n9007199254740993,ab,1\n9007199254740992,AB,2\n10,é,1\n9,e\u0301,2\n9.0,,1\n09,ab,2\n"
 	d, err := Load(Config{Train: file("t", table), Validation: file("v", "user,item,stars\n11,Ab,1\nNA,ab,2\n10,ab,2\n"), Options: ratingOptions})
 	require.NoError(t, err)
-	assert.Equal(t, []IDColumn{
-		{"item", 4, []string{"AB", "ab", "é"}},
-		{"user", 6, []string{"9", "09", "10", "9007199254740992", "9007199254740993"}},
+	assert.Equal(t, []encode.Column{
+		{Name: "item", Kind: "id", IDs: []string{"AB", "ab", "é"}},
+		{Name: "user", Kind: "id", IDs: []string{"9", "09", "10", "9007199254740992", "9007199254740993"}},
 	}, d.Encoder.IDColumns())
 	assert.Zero(t, d.Encoder.Width())
 	b := gather(d.Train)
@@ -44,31 +44,10 @@ func TestHeldOutRowsAddNoIDs(t *testing.T) {
 	d, err := Load(Config{Train: file("t", table), Options: ratingOptions, ValidationFraction: 0.1})
 	require.NoError(t, err)
 	users, b := d.Encoder.IDColumns()[1], gather(d.Train)
-	require.Equal(t, d.Train.Len()+1, users.Size)
+	require.Len(t, users.IDs, d.Train.Len())
 	for i, row := range d.Train.rows {
-		require.Equal(t, fmt.Sprint(row), users.Values[b.IDs[1][i]-1])
+		require.Equal(t, fmt.Sprint(row), users.IDs[b.IDs[1][i]-1])
 	}
 	assert.Len(t, b.Features, d.Train.Len())
 	assert.Equal(t, make([]int32, rows/10), gather(d.Validation).IDs[1])
-}
-
-func TestIDsAreLimitedByTheirSavedSize(t *testing.T) {
-	for _, id := range []string{"7", "é", "<a&b>", "\"\\\t\x01\u2028"} {
-		once, err := json.Marshal(id)
-		require.NoError(t, err)
-		twice, err := json.Marshal(string(once) + ",")
-		require.NoError(t, err)
-		assert.GreaterOrEqual(t, savedSize(id), len(twice)-len(`""`), id)
-	}
-	half := idSet{bytes: maxIDBytes / 2}
-	profiles := []*profile{{name: "a", ids: half}, {name: "b", ids: half}}
-	require.NoError(t, checkIDSizes(profiles))
-	profiles[0].ids.add("7")
-	assert.ErrorContains(t, checkIDSizes(profiles), `column "b": the table's different IDs take more than 90 MB`)
-}
-
-func TestAWholeNumberIsOneIDHoweverItIsTyped(t *testing.T) {
-	for cell, want := range map[string]string{"17": "17", "17.0": "17", "１７": "17", "１７ａ": "１７ａ", "017": "017"} {
-		assert.Equal(t, want, idKey(cell))
-	}
 }

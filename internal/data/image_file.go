@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/lockstep/lockstep/internal/data/pixels"
 )
 
@@ -23,6 +25,13 @@ type ImageIndex struct {
 type ImageClass struct {
 	Name   string `json:"name"`
 	Images int    `json:"images"`
+}
+
+func (x ImageIndex) images() (n int) {
+	for _, class := range x.Classes {
+		n += class.Images
+	}
+	return n
 }
 
 const indexLengthBytes = 8
@@ -47,11 +56,9 @@ func readImageIndex(file *io.SectionReader) (x ImageIndex, err error) {
 	if err := json.NewDecoder(io.NewSectionReader(file, end-size, size)).Decode(&x); err != nil {
 		return x, errors.Join(errNoImageFile, err)
 	}
-	images := 0
-	for _, class := range x.Classes {
-		if images += class.Images; class.Images < 1 || class.Images > MaxImages {
-			return x, errNoImageFile
-		}
+	images := x.images()
+	if slices.ContainsFunc(x.Classes, func(class ImageClass) bool { return class.Images < 1 || class.Images > MaxImages }) {
+		return x, errNoImageFile
 	}
 	if !x.Shape.Resizable() || images == 0 || images > MaxImages || int64(images*x.Shape.Len()) != end-size {
 		return x, errNoImageFile
@@ -66,11 +73,11 @@ type imageFile struct {
 }
 
 // read fills a row's features. It uses the batch only for its scratch memory.
-func (f *imageFile) read(b *Batch, into []float32, image int) error {
-	b.stored = resize(b.stored, f.imageBytes)
-	if n, err := f.Content.ReadAt(b.stored, int64(image)*int64(len(b.stored))); n < len(b.stored) {
-		return inFile(f.Name, err)
+func (f *imageFile) read(b *encode.Batch, into []float32, image int) error {
+	b.Stored = slices.Grow(b.Stored[:0], f.imageBytes)[:f.imageBytes]
+	if n, err := f.Content.ReadAt(b.Stored, int64(image)*int64(f.imageBytes)); n < f.imageBytes {
+		return f.stream().Explain(err)
 	}
-	b.setImage(into, b.stored)
+	b.SetImage(into, b.Stored)
 	return nil
 }

@@ -1,101 +1,101 @@
 package data
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/compute/detmath"
+	"github.com/lockstep/lockstep/internal/data/cache"
+	"github.com/lockstep/lockstep/internal/data/cell"
+	"github.com/lockstep/lockstep/internal/data/encode"
+	"github.com/lockstep/lockstep/internal/data/fit"
+	"github.com/lockstep/lockstep/internal/data/sample"
 )
 
 // loadImages loads the files that package imagefolder makes of folders.
-func loadImages(config Config) (*Dataset, error) {
-	index, err := readImageIndex(config.Train.Content)
-	if err != nil {
-		return nil, inFile(config.Train.Name, err)
-	}
-	e, err := newImageEncoder(index)
-	if err != nil {
-		return nil, inFile(config.Train.Name, err)
-	}
-	writer := newTargetWriter(e.targets)
-	all := e.imageSet(config.Train, index, &writer)
-	d := &Dataset{Train: all, Validation: all, Encoder: e, Notes: append([]string{imagesNote(all)}, e.targetNotes(all)...)}
-	if !config.Validation.given() {
-		d.Train.rows, d.Validation.rows = config.splitClasses(all)
-		return d, nil
-	}
-	index, err = readImageIndex(config.Validation.Content)
-	if err == nil && (index.Shape.Height != e.Image().Height || index.Shape.Width != e.Image().Width) {
-		err = errors.New("its images have another size than those of training")
+func (l *loader) loadImages() (*Dataset, error) {
+	file := l.Train[0]
+	index, err := readImageIndex(file.Content)
+	d := &Dataset{Encoder: l.follow}
+	if err == nil && l.follow == nil {
+		d.Encoder, d.Notes, err = l.fitImages(index)
 	}
 	if err == nil {
-		writer = newTargetWriter(e.targets)
-		d.Validation = e.imageSet(config.Validation, index, &writer)
-		err = writer.checkKnown(config.Train.Name)
+		d.Train, d.Validation, _, err = l.imageSets(file, index, d.Encoder, l.trainSource(d.Encoder), func(labels []int32) sample.Split {
+			if len(l.Validation) > 0 {
+				return sample.Split{Train: sample.InOrder(index.images())}
+			}
+			return sample.WithinClasses(index.images(), labels, l.ValidationFraction, l.Seed)
+		})
 	}
-	if err != nil {
-		return nil, inFile(config.Validation.Name, err)
+	if err != nil || len(l.Validation) == 0 {
+		return d, file.stream().Explain(err)
 	}
-	d.warnOfValidation(writer.warnings())
-	return d, nil
+	file = l.Validation[0]
+	var found encode.Warnings
+	if index, err = readImageIndex(file.Content); err == nil {
+		_, d.Validation, found, err = l.imageSets(file, index, d.Encoder, l.validationSource(d.Encoder), func([]int32) sample.Split {
+			return sample.Split{Validation: sample.InOrder(index.images())}
+		})
+	}
+	d.Notes = append(d.Notes, prefixed(inValidation, found.Lines())...)
+	return d, file.stream().Explain(cmp.Or(err, found.CheckKnown(l.Train[0].Name)))
 }
 
-func newImageEncoder(index ImageIndex) (*Encoder, error) {
-	r := recipe{Version: encoderVersion, Array: &array{Width: index.Shape.Len(), Bytes: true, Image: index.Shape}}
+// fitImages keeps the channels of the model that the job starts from, and the images are converted to those.
+func (l *loader) fitImages(index ImageIndex) (_ *encode.Encoder, notes []string, err error) {
+	shape := index.Shape
+	base, notes := l.baseFor(false)
+	if base != nil {
+		if shape, _, err = base.PictureShape(); err != nil {
+			return nil, nil, fmt.Errorf("for model.init, %w", err)
+		}
+	}
+	r := encode.Recipe{Version: encode.Version, Array: &encode.Array{Width: shape.Len(), Bytes: true, Image: shape}, Inherited: base != nil}
 	if r.NoTarget = index.Classes[0].Name == ""; !r.NoTarget {
-		var p targetProfile
+		var names, more []string
 		for _, class := range index.Classes {
-			p.overflowed = p.overflowed || !p.levels.add(class.Name, maxClasses)
+			names = append(names, class.Name)
 		}
-		var err error
-		if r.Target.Classes, err = p.classes(); err != nil {
-			return nil, err
+		if r.Target, more, err = fit.Classes(names, base); err != nil {
+			return nil, nil, err
 		}
+		notes = append(notes, more...)
 	}
-	return newEncoder(r)
-}
-
-func (e *Encoder) imageSet(file File, index ImageIndex, writer *targetWriter) Set {
-	set, images := Set{encoder: e, images: &imageFile{file, index.Shape.Len()}}, 0
-	for _, class := range index.Classes {
-		images += class.Images
-		for range class.Images * len(e.targets) {
-			writer.addLabel(&set.held, 0, class.Name)
-		}
-	}
-	set.rows = sequence(images)
-	return set
-}
-
-func imagesNote(all Set) string {
-	shape, colours := all.encoder.Image(), "grey"
+	colours := "grey"
 	if shape.Channels > 1 {
 		colours = "in colour"
 	}
-	return fmt.Sprintf("%s, %s, at data.image_size = [%d, %d]", count(all.Len(), "image"), colours, shape.Height, shape.Width)
+	note := fmt.Sprintf("%s, %s, at data.image_size = [%d, %d]", cell.Count(index.images(), "image"), colours, shape.Height, shape.Width)
+	e, err := encode.New(r)
+	return e, slices.Concat([]string{note}, fit.TargetNotes(r.AllTargets(), nil), notes), err
 }
 
-// splitClasses holds out the same share of each class, as a class may have only a few images. Each keeps one to train on.
-func (c Config) splitClasses(all Set) (train, validation []int32) {
-	rows := sequence(all.Len())
-	shuffle(rows, detmath.NewSource(splitStream, c.Seed, 0))
-	toHold := all.ClassCounts()
-	if toHold == nil {
-		toHold = []int{all.Len()}
+// imageSets returns the two sides of a file's split, which takes the images' labels.
+func (l *loader) imageSets(file File, index ImageIndex, e *encode.Encoder, from source, split func([]int32) sample.Split) (train, validation Set, found encode.Warnings, err error) {
+	if shape := e.Image(); index.Shape.Height != shape.Height || index.Shape.Width != shape.Width {
+		return train, validation, found, errors.New("its images have another size than the model takes")
 	}
-	for class, images := range toHold {
-		toHold[class] = min(int(math.Round(float64(float64(images)*c.ValidationFraction))), images-1)
-	}
-	for _, row := range rows {
-		if class := all.label(row); toHold[class] > 0 {
-			toHold[class]--
-			validation = append(validation, row)
-		} else {
-			train = append(train, row)
+	entry, err := l.entry(func() string { return from.key(file) }, nil, func(b *cache.Builder) error {
+		var r encode.RowEncoder
+		var batch encode.Batch
+		r.Start(e, 0, true)
+		found = encode.Warnings{}
+		for _, class := range index.Classes {
+			for range class.Images * e.TargetCount() {
+				r.AddLabel(&batch, 0, class.Name)
+			}
+			found.Take(&r, nil)
 		}
+		w := newSetWriter(b, e)
+		return cmp.Or(w.add(&batch), w.finish(split(batch.Labels)))
+	})
+	if err != nil {
+		return train, validation, found, err
 	}
-	slices.Sort(validation) // so that it reads the file from start to end
-	return train, validation
+	train, validation = newSet(e, entry, entry, trainList), newSet(e, entry, entry, validationList)
+	train.images = &imageFile{file, index.Shape.Len()}
+	validation.images = train.images
+	return train, validation, found, nil
 }

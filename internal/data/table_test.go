@@ -9,14 +9,19 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/data/cache"
+	"github.com/lockstep/lockstep/internal/data/encode"
+	"github.com/lockstep/lockstep/internal/data/sample"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 )
 
-func file(name, content string) File {
-	return File{name, io.NewSectionReader(strings.NewReader(content), 0, int64(len(content)))}
+func oneFile(name, content string) File {
+	return File{Name: name, Content: io.NewSectionReader(strings.NewReader(content), 0, int64(len(content)))}
 }
+
+func file(name, content string) []File { return []File{oneFile(name, content)} }
 
 func gzipped(t testing.TB, content string) string {
 	var packed bytes.Buffer
@@ -28,8 +33,8 @@ func gzipped(t testing.TB, content string) string {
 }
 
 func gatherAll(s Set) ([]float32, []int32) {
-	var b Batch
-	_ = s.Gather(&b, sequence(s.Len())) // A failure leaves rows out, which every caller sees.
+	var b encode.Batch
+	_ = s.Gather(&b, sample.InOrder(s.Len())) // A failure leaves rows out, which every caller sees.
 	return b.Features, b.Labels
 }
 
@@ -85,7 +90,7 @@ func TestBadTablesNameTheCause(t *testing.T) {
 		"a,kind\n":       "has no rows",
 		"kind\nx\ny\n":   "only one column",
 		"a,knid\n1,x\n":  `has no column "kind"; did you mean "knid"?`,
-		"1,2,0\n3,4,1\n": "line 1 holds numbers",
+		"1,2,0\n3,4,1\n": "there seems to be no header",
 		"Title\r\na,kind\r\n1,x\r\n\r\nno,y\n2,y":   `line 5, column 1 ("a"): "no" is not a number`,
 		"a,kind\n1,x,3\n":                           "line 2: the header on line 1 has 2 cells, but this row has 3",
 		"a,b,kind\n1,2\n":                           "line 2: the header on line 1 has 3 cells, but this row has 2",
@@ -106,7 +111,7 @@ func TestBadTablesNameTheCause(t *testing.T) {
 		"a,kind\n1,x\n2,y\n\x1b[2J,x\n":             `"\x1b[2J" is not a number`,
 		"a,kind\n1,\n":                              "no row has a value in the target",
 		"a,kind\n1,0\n2,1\n3,oops\n4,1\n5,0\n6,1\n": `line 4, column 2 ("kind"): "oops" is not a number`,
-		"a,kind\n\"1,234.5\",x\n2,y\n":              "has a thousands separator; set data.decimal",
+		"a,kind\n1.234.567,x\n2,y\n":                "has a thousands separator; set data.decimal",
 		"a,kind\n01/02/2024,x\n03/04/2024,y\n":      "set data.date_order",
 		"a,kind\n13/02/2024,x\n02/13/2024,y\n":      `line 3, column 1 ("a"): "02/13/2024" is no date in the order "dmy"`,
 		"a,kind\n1,x\n1,y\n":                        "has no column to learn from",
@@ -122,20 +127,14 @@ func TestAGivenDecimalMarkSettlesThousands(t *testing.T) {
 	for mark, want := range map[string][]float64{",": {1.234, 1234}, ".": {1234, 1.234}} {
 		d, err := Load(Config{Train: file("t.csv", "a;b;kind\n1,234;1.234;x\n0;0;y\n"), Options: Options{Target: "kind", Decimal: mark}})
 		require.NoError(t, err)
-		assert.Equal(t, want, []float64{2 * d.Encoder.recipe.Columns[0].Center, 2 * d.Encoder.recipe.Columns[1].Center})
+		assert.Equal(t, want, []float64{2 * d.Encoder.Recipe().Columns[0].Center, 2 * d.Encoder.Recipe().Columns[1].Center})
 	}
 }
 
 func TestLimitsAreCheckedWhileReading(t *testing.T) {
-	open := gzipped(t, "a,kind\n1,\""+strings.Repeat(strings.Repeat("x", 99)+"\n", maxRowBytes/90))
+	open := gzipped(t, "a,kind\n1,\""+strings.Repeat(strings.Repeat("x", 99)+"\n", 16<<20/90))
 	_, err := Load(Config{Train: file("t.csv", open), Options: Options{Target: "kind"}})
-	require.ErrorContains(t, err, "a row is longer than 16 MiB")
-
-	content, err := file("t.csv", open).open()
-	require.NoError(t, err)
-	content.remaining = 1000
-	_, err = io.ReadAll(content)
-	require.ErrorIs(t, err, errTooLarge)
+	require.ErrorContains(t, err, "line 2: a row is longer than 16 MiB, the limit; a quote opens on line 2")
 }
 
 func TestLabelsSortAsNumbersThenWords(t *testing.T) {
@@ -191,11 +190,8 @@ func TestSplitIsSeededAndHeldOutOfTheStatistics(t *testing.T) {
 	assert.InDelta(t, 0, sum/66, 1e-6)
 	assert.InDelta(t, 1, squares/66, 1e-6)
 
-	same, _ := config.split(rows)
-	config.Seed++
-	other, _ := config.split(rows)
-	assert.Equal(t, d.Train.rows, same)
-	assert.NotEqual(t, d.Train.rows, other)
+	assert.Equal(t, d.Train.rows, sample.AtRandom(new(cache.Scratch), rows, config.ValidationFraction, 0).Train)
+	assert.NotEqual(t, d.Train.rows, sample.AtRandom(new(cache.Scratch), rows, config.ValidationFraction, 1).Train)
 }
 
 func FuzzTable(f *testing.F) {

@@ -1,7 +1,7 @@
 package forward
 
 import (
-	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/model"
 )
@@ -10,19 +10,19 @@ import (
 const maxFeatureColumns = 1 << 20
 
 // ProblemOf describes the batches of an encoder to a kind of model.
-func ProblemOf(encoder *data.Encoder, seed uint64) models.Problem {
+func ProblemOf(encoder *encode.Encoder, seed uint64) models.Problem {
 	b := model.Blueprint{Features: encoder.Width(), Image: model.Image(encoder.Image()), Vocabulary: encoder.Vocabulary(), Seed: seed}
 	for _, column := range encoder.IDColumns() {
-		b.IDs = append(b.IDs, model.IDColumn{Name: column.Name, Count: column.Size})
+		b.IDs = append(b.IDs, model.IDColumn{Name: column.Name, Count: len(column.IDs) + 1})
 	}
 	for _, target := range encoder.Targets() {
-		b.Targets = append(b.Targets, model.Column(target))
+		b.Targets = append(b.Targets, model.Column{Name: target.Name, Classes: target.Classes, Center: target.Center, Scale: target.Scale})
 	}
 	b.Outputs = max(len(b.Targets), len(encoder.Classes()))
 	return models.Problem{Blueprint: b, SingleTarget: encoder.SingleTarget(), NameFeatures: func() []model.Column { return featureColumns(encoder) }}
 }
 
-func featureColumns(encoder *data.Encoder) (columns []model.Column) {
+func featureColumns(encoder *encode.Encoder) (columns []model.Column) {
 	if encoder.Width() > maxFeatureColumns {
 		return nil
 	}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/nn"
@@ -37,7 +37,7 @@ func NewRunner(m *models.Model, b model.Blueprint, frozen []string) *Runner {
 }
 
 // Forward starts a new tape, and takes a batch through the network. Of mode, only Training, Rand and Summary count.
-func (r *Runner) Forward(engine *tensor.Engine, batch *data.Batch, mode model.Pass) error {
+func (r *Runner) Forward(engine *tensor.Engine, batch *encode.Batch, mode model.Pass) error {
 	features, err := tensor.FromSlice(batch.Features, batch.Rows, r.features)
 	if err != nil {
 		return err
@@ -51,7 +51,8 @@ func (r *Runner) Forward(engine *tensor.Engine, batch *data.Batch, mode model.Pa
 	}
 	r.pass = model.Pass{
 		Tape: &r.Tape, Rows: batch.Rows, Features: r.Tape.Input(features), Words: batch.Words, WordSplits: batch.WordSplits, IDs: r.ids,
-		Tokens: batch.Tokens, Targets: r.targetsOf(batch), Labels: batch.Labels, Training: mode.Training, Rand: mode.Rand, Summary: mode.Summary,
+		Tokens: batch.Tokens, Targets: r.targetsOf(batch), Labels: batch.Labels, Weights: batch.Weights,
+		Training: mode.Training, Rand: mode.Rand, Summary: mode.Summary,
 	}
 	if r.image != (model.Image{}) {
 		images, err := features.Reshape(batch.Rows, r.image.Height, r.image.Width, r.image.Channels)
@@ -80,7 +81,7 @@ func (r *Runner) Forward(engine *tensor.Engine, batch *data.Batch, mode model.Pa
 func (r *Runner) outputRows() int { return r.pass.Rows * max(r.context, 1) }
 
 // targetsOf gives labels as numbers too, so that a loss on Targets suits data.target as well as data.targets.
-func (r *Runner) targetsOf(batch *data.Batch) []float32 {
+func (r *Runner) targetsOf(batch *encode.Batch) []float32 {
 	if len(batch.Labels) == 0 || r.context > 0 {
 		return batch.Targets
 	}
@@ -88,7 +89,7 @@ func (r *Runner) targetsOf(batch *data.Batch) []float32 {
 	for _, label := range batch.Labels {
 		class := float32(label)
 		if label < 0 {
-			class = data.MissingTarget
+			class = encode.MissingTarget
 		}
 		r.classes = append(r.classes, class)
 	}

@@ -18,6 +18,17 @@ func (e *Error) Error() string { return Printable(e.Key) + " " + e.Problem }
 // Counts has a number for each part of something, or one for all the parts. A job file may give that one without brackets.
 type Counts []int
 
+// Paths are the files of one key. A job file may give a single one without brackets.
+type Paths []string
+
+// First returns the first path, or "" if there is none.
+func (p Paths) First() string {
+	if len(p) == 0 {
+		return ""
+	}
+	return p[0]
+}
+
 // Bad returns an [Error].
 func Bad(key, format string, args ...any) error {
 	return &Error{key, fmt.Sprintf(format, args...)}

@@ -21,6 +21,8 @@ type Model struct {
 	Outputs int
 	// OwnTask is whether any part of the task is the user's.
 	OwnTask bool
+	// OwnLoss and OwnPredictions say which parts.
+	OwnLoss, OwnPredictions bool
 	// Classes is set under the built-in predictions of a classifier: the label, and then a probability for each of these.
 	Classes []string
 }
@@ -34,6 +36,8 @@ type Problem struct {
 	SingleTarget bool
 	// ClassWeights may be nil.
 	ClassWeights []float32
+	// RowWeights says that passes have Weights.
+	RowWeights bool
 }
 
 // Build returns the model that keys describe, with its first weights. Package languagemodel builds

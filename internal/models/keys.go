@@ -38,7 +38,7 @@ type Keys struct {
 	Hidden []int `toml:"hidden,omitnil" json:"hidden,omitempty"`
 	// Dropout is the share of each hidden layer, and of the embedding, that training sets to zero.
 	Dropout float64 `toml:"dropout,omitempty" json:"dropout,omitempty"`
-	// Embedding is the width of the text model's word vectors.
+	// Embedding is the width of the vectors of words, and of those of each column of IDs.
 	Embedding int `toml:"embedding,omitempty" json:"embedding,omitempty"`
 	// Freeze has patterns for the names of the weights that training leaves as they are.
 	Freeze []string `toml:"freeze,omitempty" json:"freeze,omitempty"`
@@ -91,7 +91,7 @@ func (k Keys) Check() error {
 	}{
 		{"model.hidden", len(k.Hidden) > 0, []string{MLP, Text, CNN}},
 		{"model.dropout", k.Dropout != 0, []string{MLP, Text, CNN}},
-		{"model.embedding", k.Embedding != 0, []string{Text}},
+		{"model.embedding", k.Embedding != 0, []string{Text, MLP, Linear}},
 		{"model.layers", k.Layers != 0, transformer},
 		{"model.width", k.Width != 0, transformer},
 		{"model.heads", k.Heads != 0, transformer},
@@ -139,5 +139,6 @@ func (k Keys) Activations(b model.Blueprint) (count int) {
 
 // widths returns the sizes of the input and of each layer's output. Of a user's kind only the first and the last are known.
 func (k Keys) widths(b model.Blueprint) []int {
-	return slices.Concat([]int{k.Embedding + b.Features}, k.Hidden, []int{b.Outputs})
+	vectors := len(b.IDs) + min(b.Vocabulary, 1)
+	return slices.Concat([]int{vectors*k.Embedding + b.Features}, k.Hidden, []int{b.Outputs})
 }

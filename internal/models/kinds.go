@@ -61,8 +61,16 @@ func (kinds Kinds) Check() error {
 // ErrNoTarget is the fault of a job whose model needs a target.
 var ErrNoTarget = jobkey.Bad("data.target", `is missing: name the column to predict, or set data.train_labels for an array, or data.task = "language" for a text`)
 
-// CheckPlainData refuses data that only a network from package model can use.
+// CheckPlainData refuses data that a network of features and words cannot use.
 func CheckPlainData(b model.Blueprint) error {
+	if err := checkOneTarget(b); err != nil || len(b.IDs) == 0 {
+		return err
+	}
+	return jobkey.Bad("data.columns."+b.IDs[0].Name, `is a column of IDs, which this kind of model cannot read: use "category", a built-in kind, or your own from model.NewKind`)
+}
+
+// checkOneTarget refuses data that only a network with its own task can use.
+func checkOneTarget(b model.Blueprint) error {
 	switch {
 	case b.Context > 0:
 		return jobkey.Bad("data.task", `is "language", which this kind of model cannot learn: use model.kind = "transformer", or your own kind from model.NewKind`)
@@ -70,8 +78,6 @@ func CheckPlainData(b model.Blueprint) error {
 		return ErrNoTarget
 	case len(b.Targets) > 1:
 		return fmt.Errorf("the data has %d targets, but this kind of model predicts one: use data.target, or your own kind from model.NewKind", len(b.Targets))
-	case len(b.IDs) > 0:
-		return jobkey.Bad("data.columns."+b.IDs[0].Name, `is "id", which this kind of model cannot read: use "category", or your own kind from model.NewKind`)
 	}
 	return nil
 }

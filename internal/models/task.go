@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/summary"
+	"github.com/lockstep/lockstep/tensor"
 )
 
 // LossMetric names the mean loss, which every task reports.
@@ -24,6 +25,7 @@ const maxMetrics = 1024
 func (m *Model) completeTask(p Problem) error {
 	task, own := &m.Task, m.Task
 	ownPredictions := own.Predict != nil || own.Columns != nil
+	m.OwnLoss, m.OwnPredictions = own.Loss != nil, ownPredictions
 	m.OwnTask = own.Loss != nil || ownPredictions || len(own.Metrics) > 0
 	switch {
 	case own.Loss != nil && p.ClassWeights != nil:
@@ -50,8 +52,8 @@ func (m *Model) completeTask(p Problem) error {
 		return err
 	}
 	task.Metrics = append(task.Metrics, own.Metrics...)
-	if p.ClassWeights != nil {
-		weighClasses(task, p.ClassWeights)
+	if own.Loss == nil && (p.ClassWeights != nil || p.RowWeights) {
+		weighLoss(task, p)
 	}
 	for i := range task.Metrics {
 		if task.Metrics[i].Finish == nil {
@@ -62,6 +64,32 @@ func (m *Model) completeTask(p Problem) error {
 		task.Predict = func(_ model.Pass, outputs nn.Value) nn.Value { return outputs }
 	}
 	return nil
+}
+
+// weighLoss changes the loss that training lowers and early stopping watches. The reported loss stays unweighted.
+func weighLoss(task *model.Task, p Problem) {
+	task.Metrics = slices.Insert(task.Metrics, 0, model.Metric{Name: LossMetric, Measure: measureLoss(task.Loss)})
+	switch {
+	case !p.RowWeights:
+		task.Loss = crossEntropy(p.ClassWeights)
+	case len(p.Targets[0].Classes) > 0:
+		task.Loss = rowWeightedCrossEntropy(p.ClassWeights)
+	default:
+		task.Loss = rowWeightedSquaredError
+	}
+}
+
+// weightedSum takes a loss for each row, and counts the rows' weights.
+func weightedSum(p model.Pass, losses nn.Value, weights []float32) (nn.Value, float64) {
+	count := 0.0
+	for _, weight := range weights {
+		count += float64(weight)
+	}
+	factors, err := tensor.FromSlice(weights)
+	if err != nil || count == 0 {
+		return p.Tape.Constant(0), 0
+	}
+	return p.Tape.Sum(p.Tape.Multiply(p.Tape.Reshape(losses, p.Rows), p.Tape.Input(factors))), count
 }
 
 func builtInTask(target model.Column) model.Task {

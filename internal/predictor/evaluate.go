@@ -2,9 +2,8 @@ package predictor
 
 import (
 	"fmt"
-	"io"
 
-	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/internal/models"
 )
@@ -16,22 +15,21 @@ type Evaluation struct {
 	Warnings []string
 }
 
-// Evaluate measures the model on a table with its targets, or on an array with its labels.
-func (p *Predictor) Evaluate(file io.Reader, name string, labels io.Reader) (Evaluation, error) {
-	rows, err := p.encoder.Open(file, name, labels, true)
-	if err != nil {
-		return Evaluation{}, err
-	}
-	return p.EvaluateRows(rows, name)
-}
-
-// EvaluateRows takes rows that were opened with [Predictor.Encoder], with their targets.
-func (p *Predictor) EvaluateRows(rows *data.Rows, name string) (result Evaluation, err error) {
+// Evaluate takes rows that were opened with [Predictor.Encoder], with their targets.
+// Observe may be nil. Otherwise it sees each batch, with the network's outputs if the predictions are the built-in ones.
+func (p *Predictor) Evaluate(rows *encode.Rows, name string, observe func(b *encode.Batch, outputs []float32)) (result Evaluation, err error) {
 	score := forward.NewScore(p.model)
 	err = p.eachBatch(rows, func(w *workspace, before int) error {
 		result.Rows = before + w.batch.Rows
 		if err := p.run(w, before, func() error { return score.Add(w.runner) }); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
+		}
+		switch {
+		case observe == nil:
+		case p.encoder.SingleTarget() && !p.model.OwnPredictions:
+			observe(&w.batch, w.runner.Outputs())
+		default:
+			observe(&w.batch, nil)
 		}
 		return nil
 	})

@@ -3,10 +3,9 @@ package predictor
 import (
 	"fmt"
 	"image"
-	"io"
 	"math"
 
-	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/lockstep/lockstep/model"
 )
 
@@ -43,22 +42,13 @@ func Cells[P Prediction](p *Predictor, rows []map[string]string) (predictions []
 // Floats predicts rows of plain numbers, in the units of the training file.
 func Floats[P Prediction, T float32 | float64](p *Predictor, rows [][]T) (predictions []P, err error) {
 	err = p.with(func(w *workspace) (err error) {
-		if err := data.EncodeFloats(p.encoder, &w.batch, rows...); err != nil || len(rows) == 0 {
+		if err := encode.Floats(p.encoder, &w.batch, rows...); err != nil || len(rows) == 0 {
 			return err
 		}
 		predictions, err = predict[P](p, w, 0)
 		return err
 	})
 	return predictions, err
-}
-
-// File reads a table, or an NPY or IDX file, and hands emit the predictions, some at a time.
-func File[P Prediction](p *Predictor, file io.Reader, name string, emit func([]P) error) (warnings []string, err error) {
-	rows, err := p.encoder.Open(file, name, nil, false)
-	if err != nil {
-		return nil, err
-	}
-	return Rows(p, rows, name, emit)
 }
 
 // Pictures predicts pictures of any size.
@@ -76,8 +66,8 @@ func Pictures[P Prediction](p *Predictor, pictures []image.Image) (predictions [
 	return predictions, nil
 }
 
-// Rows is [File] for rows that were opened with [Predictor.Encoder].
-func Rows[P Prediction](p *Predictor, rows *data.Rows, name string, emit func([]P) error) (warnings []string, err error) {
+// Rows hands emit the predictions, some at a time, for rows that were opened with [Predictor.Encoder]. Name is for messages.
+func Rows[P Prediction](p *Predictor, rows *encode.Rows, name string, emit func([]P) error) (warnings []string, err error) {
 	err = p.eachBatch(rows, func(w *workspace, before int) error {
 		predictions, err := predict[P](p, w, before)
 		if err != nil {

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/model"
@@ -33,7 +33,7 @@ func batchRows(keys models.Keys, b model.Blueprint) int {
 // A Predictor is a model with its preprocessing. It is safe for concurrent use.
 type Predictor struct {
 	model     *models.Model
-	encoder   *data.Encoder
+	encoder   *encode.Encoder
 	blueprint model.Blueprint
 	batchRows int
 	// workspaces keeps the memory of calls that have returned.
@@ -41,7 +41,7 @@ type Predictor struct {
 }
 
 // newPredictor takes over a model whose weights no longer change.
-func newPredictor(m *models.Model, keys models.Keys, encoder *data.Encoder, b model.Blueprint) (*Predictor, error) {
+func newPredictor(m *models.Model, keys models.Keys, encoder *encode.Encoder, b model.Blueprint) (*Predictor, error) {
 	p := &Predictor{model: m, encoder: encoder, blueprint: b, batchRows: batchRows(keys, b)}
 	if m.Task.Columns != nil {
 		return p, nil
@@ -51,7 +51,7 @@ func newPredictor(m *models.Model, keys models.Keys, encoder *data.Encoder, b mo
 
 // nameColumns predicts a blank row, as only that shows how many numbers a task without Columns returns.
 func (p *Predictor) nameColumns(w *workspace) error {
-	w.batch = data.Batch{Rows: 1, Features: make([]float32, p.blueprint.Features), WordSplits: []int32{0, 0}}
+	w.batch = encode.Batch{Rows: 1, Features: make([]float32, p.blueprint.Features), WordSplits: []int32{0, 0}}
 	for range p.blueprint.IDs {
 		w.batch.IDs = append(w.batch.IDs, []int32{0})
 	}
@@ -66,7 +66,7 @@ func (p *Predictor) nameColumns(w *workspace) error {
 }
 
 // Encoder returns the preprocessing.
-func (p *Predictor) Encoder() *data.Encoder { return p.encoder }
+func (p *Predictor) Encoder() *encode.Encoder { return p.encoder }
 
 // Inputs returns the names of the columns that a row needs. It is nil for arrays.
 func (p *Predictor) Inputs() []string { return p.encoder.Columns() }
@@ -87,7 +87,7 @@ func (p *Predictor) Columns() []model.Column {
 type workspace struct {
 	engine *tensor.Engine // of one thread, so that there is nothing to close
 	runner *forward.Runner
-	batch  data.Batch
+	batch  encode.Batch
 }
 
 // with lends use a workspace.
@@ -136,7 +136,7 @@ func checkFinite(values []float32, width, before int) error {
 }
 
 // eachBatch reads the rows into a workspace, and tells use how many came before.
-func (p *Predictor) eachBatch(rows *data.Rows, use func(w *workspace, before int) error) error {
+func (p *Predictor) eachBatch(rows *encode.Rows, use func(w *workspace, before int) error) error {
 	return p.with(func(w *workspace) error {
 		for before := 0; ; before += w.batch.Rows {
 			if _, err := rows.Next(&w.batch, p.batchRows); errors.Is(err, io.EOF) {

@@ -2,7 +2,6 @@
 package weightfile
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,12 +36,28 @@ func ReadFile(path string) (Contents, error) {
 	return read(file, info.Size())
 }
 
+const npzMagic = "PK\x03\x04"
+
+// IsNPZ reports whether the regular file at path begins as an NPZ file does.
+func IsNPZ(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }() // only read
+	magic, _ := io.ReadAll(io.LimitReader(file, int64(len(npzMagic))))
+	return string(magic) == npzMagic
+}
+
 func read(file io.ReaderAt, size int64) (c Contents, err error) {
 	var magic [4]byte
 	if _, err := file.ReadAt(magic[:], 0); err != nil && !errors.Is(err, io.EOF) {
 		return Contents{}, err
 	}
-	if !bytes.Equal(magic[:], []byte("PK\x03\x04")) {
+	if string(magic[:]) != npzMagic {
 		read, err := tensorio.ReadSafetensors(file, size)
 		return Contents{Tensors: read.Tensors, Metadata: read.Metadata}, err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/protocol/workerstate"
+	"github.com/lockstep/lockstep/internal/runfolder"
 	"github.com/lockstep/lockstep/internal/worker/inputs"
 	"github.com/lockstep/lockstep/store"
 )
@@ -35,14 +36,14 @@ func (j *job) prepare(encoded []byte) error {
 		return nil
 	}
 	j.journal.Forget()
-	j.stored, j.inputs = job, j.source.Open(job.Inputs)
+	j.stored, j.inputs = job, j.source.Open(job.Inputs, runfolder.Fitted(job.Program, job.Metadata) != "")
 	return j.rebuild()
 }
 
 // haveOneProgram overlooks what no program sees, such as the folders in which a coordinator keeps the inputs.
 func haveOneProgram(a, b store.Job) bool {
 	sameName := func(a, b store.Input) bool { return filepath.Base(a.Path) == filepath.Base(b.Path) }
-	return maps.Equal(a.Keys(), b.Keys()) && a.SkipAudit == b.SkipAudit && slices.EqualFunc(a.Inputs, b.Inputs, sameName)
+	return maps.Equal(a.Keys(), b.Keys()) && a.SkipAudit == b.SkipAudit && runfolder.Fitted(a.Program, a.Metadata) == runfolder.Fitted(b.Program, b.Metadata) && slices.EqualFunc(a.Inputs, b.Inputs, sameName)
 }
 
 func (j *job) rebuild() (err error) {

@@ -35,14 +35,16 @@ var completions = map[string]cobra.CompletionFunc{
 	"JOB.toml":  completeEnding("toml"),
 	"A.npy":     completeEnding("npy"),
 	"B.npy":     completeEnding("npy"),
-	"KEY=VALUE": completeJobKeys,
+	"KEY=VALUE": completeKeys(trainingKeys),
 
-	"eval RUN":         completeFiles, // It may be an exported file.
-	"generate RUN":     completeFiles,
-	"predict RUN":      completeFiles,
-	"export FORMAT":    completeWords(slices.Sorted(maps.Keys(exporters))...),
-	"summaries FORMAT": completeWords(string(report.Table), string(report.CSV), string(report.JSON)),
-	"matmul HOW":       completeWords("concat", "sum", "mean"),
+	"eval KEY=VALUE":    completeKeys(slices.Sorted(maps.Keys(spellingExamples))),
+	"predict KEY=VALUE": completeKeys(slices.Sorted(maps.Keys(spellingExamples))),
+	"eval RUN":          completeFiles, // It may be an exported file.
+	"generate RUN":      completeFiles,
+	"predict RUN":       completeFiles,
+	"export FORMAT":     completeWords(slices.Sorted(maps.Keys(exporters))...),
+	"summaries FORMAT":  completeWords(string(report.Table), string(report.CSV), string(report.JSON)),
+	"matmul HOW":        completeWords("concat", "sum", "mean"),
 }
 
 // trainingKeys repeats the keys that package train keeps to itself. A test holds it to the manual.
@@ -50,6 +52,7 @@ var trainingKeys = strings.Fields(`
 	seed replicas batch epochs steps patience validate_every gradient_dtype audit checkpoint_every
 	data.train data.target data.targets data.train_labels data.validation data.validation_labels data.validation_fraction
 	data.decimal data.task data.columns data.missing data.encoding data.date_order data.text_buckets data.tokenizer
+	data.not_missing data.quoting data.century_start data.split_by data.split_after data.weight
 	data.image_size data.flip data.shift
 	model.kind model.hidden model.dropout model.embedding model.init model.freeze model.channels model.blocks model.stem model.context
 	model.layers model.width model.heads model.kv_heads model.head_size model.inner model.rope_theta model.norm_eps model.tie_embeddings model.lora
@@ -58,16 +61,18 @@ var trainingKeys = strings.Fields(`
 	optimizer.warmup optimizer.schedule optimizer.step_size optimizer.gamma
 	summaries.every`)
 
-func completeJobKeys(_ *cobra.Command, _ []string, typed string) (keys []string, _ cobra.ShellCompDirective) {
-	if strings.Contains(typed, "=") {
-		return nil, cobra.ShellCompDirectiveDefault
-	}
-	for _, key := range trainingKeys {
-		if strings.HasPrefix(key, typed) {
-			keys = append(keys, key+"=")
+func completeKeys(known []string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) (keys []string, _ cobra.ShellCompDirective) {
+		if strings.Contains(typed, "=") {
+			return nil, cobra.ShellCompDirectiveDefault
 		}
+		for _, key := range known {
+			if strings.HasPrefix(key, typed) {
+				keys = append(keys, key+"=")
+			}
+		}
+		return keys, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 	}
-	return keys, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 }
 
 // addCompletion completes the arguments and flags of root's commands, and adds the completion command.

@@ -73,7 +73,7 @@ func (f *coordinatorFlags) session(command *cobra.Command, args []string) (*sess
 		return f.standbySession(command)
 	}
 	stop := watchCaching(command)
-	t, err := f.programs.readFile(args[0], f.common.sets)
+	t, err := f.programs.readFile(args[0], f.common.sets, f.common.dir)
 	stop()
 	if err != nil {
 		return nil, badInput(err)

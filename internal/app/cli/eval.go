@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
+	"math"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/internal/app/report"
+	"github.com/lockstep/lockstep/internal/app/scores"
+	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/lockstep/lockstep/internal/data/imagefolder"
 	"github.com/lockstep/lockstep/internal/predictor"
 	"github.com/lockstep/lockstep/internal/programs/languagemodel"
@@ -16,29 +19,34 @@ import (
 )
 
 type evalFlags struct {
-	extensions Extensions
-	labels     string
-	json       bool
+	extensions       Extensions
+	input            rowsInput
+	labels           string
+	json, importance bool
 }
 
 func evalCommand(x Extensions) *cobra.Command {
 	f := evalFlags{extensions: x}
 	command := &cobra.Command{
-		Use:   "eval RUN FILE",
+		Use:   "eval RUN FILE...",
 		Short: "Measure a model on a file with known answers",
 		Long: `Measure a model on a table that has the target column, on an NPY or IDX file with --labels,
 or on a folder of images with a subfolder for each class.
+Several files, a folder or a pattern are one table. Beside the metrics of validation it gives a baseline,
+and for classes their precision, recall and confusion matrix, or for a number its MAE and R².
 A model that was trained without a target needs no labels. A language model takes a text, or a folder of them.
 RUN may be an exported file or the folder of a Hugging Face checkpoint, and - is standard input.`,
-		Example: `  lockstep eval runs/churn test.csv
+		Example: `  lockstep eval runs/churn test.csv --importance
   lockstep eval model.safetensors images.npy --labels labels.npy --json
   lockstep eval runs/photos test-photos/
   lockstep eval runs/book sequel.txt`,
-		Args: arguments(2, 2),
+		Args: arguments(2, math.MaxInt),
 		RunE: f.run,
 	}
 	command.Flags().StringVar(&f.labels, "labels", "", "the `FILE` with the labels of an NPY or IDX file")
 	command.Flags().BoolVar(&f.json, "json", false, "write the figures exactly, as one JSON object")
+	command.Flags().BoolVar(&f.importance, "importance", false, "also measure what shuffling each column of the table costs")
+	f.input.addTo(command)
 	return command
 }
 
@@ -49,24 +57,35 @@ func (f *evalFlags) run(command *cobra.Command, args []string) error {
 	model, warnings, err := rowmodel.Load(args[0], f.extensions.modelKinds())
 	switch {
 	case errors.Is(err, predictor.ErrLanguageModel):
-		return f.evalText(command, args[0], args[1])
+		return f.evalText(command, args[0], args[1:])
 	case err != nil:
 		return badInput(err)
 	}
 	warn(command, warnings)
-	measure := f.measureRows
-	if holdsImages(args[1], model) {
-		measure = f.measureImages
-	}
-	result, err := measure(command, model, args[1])
+	defer f.input.close()
+	result, err := f.measure(command, model, args[1:])
 	if err != nil {
-		return badInput(err)
+		return badRows(err)
 	}
-	warn(command, result.Warnings)
-	return report.WriteMetrics(command.OutOrStdout(), "rows", int64(result.Rows), result.Metrics, f.json)
+	return f.write(command, result)
 }
 
-func (f *evalFlags) evalText(command *cobra.Command, modelPath, path string) error {
+func (f *evalFlags) write(command *cobra.Command, result report.Evaluation) error {
+	if f.json {
+		return result.WriteJSON(command.OutOrStdout())
+	}
+	return result.WriteText(command.OutOrStdout())
+}
+
+// checkNoTable refuses what only a table can have.
+func (f *evalFlags) checkNoTable(paths []string) error {
+	if f.importance {
+		return errors.New("--importance shuffles the columns of a table, and this model takes no table")
+	}
+	return f.input.checkNoTable(paths, nil)
+}
+
+func (f *evalFlags) evalText(command *cobra.Command, modelPath string, paths []string) error {
 	model, err := languagemodel.Load(modelPath, f.extensions.modelKinds())
 	if err != nil {
 		return badInput(err)
@@ -74,7 +93,11 @@ func (f *evalFlags) evalText(command *cobra.Command, modelPath, path string) err
 	if f.labels != "" {
 		return badInput(errors.New("--labels is for arrays, and a language model takes its labels from the text"))
 	}
+	if err := f.checkNoTable(paths); err != nil {
+		return badInput(err)
+	}
 	warn(command, model.Warnings)
+	path := paths[0]
 	name, read := path, func(emit func([]int32) error) error {
 		notes, err := model.Encoder().EncodePath(path, emit)
 		warn(command, notes)
@@ -90,37 +113,59 @@ func (f *evalFlags) evalText(command *cobra.Command, modelPath, path string) err
 	if err != nil {
 		return badInput(err)
 	}
-	return report.WriteMetrics(command.OutOrStdout(), "tokens", result.Tokens, result.Metrics, f.json)
+	return f.write(command, report.Evaluation{Unit: "tokens", Count: result.Tokens, Metrics: result.Metrics})
 }
 
-func (f *evalFlags) measureRows(command *cobra.Command, model *predictor.Predictor, path string) (result predictor.Evaluation, err error) {
-	input, name, err := openInput(command, path)
-	if err != nil {
-		return result, err
-	}
-	defer func() { _ = input.Close() }() // only read
-	var labels io.ReadCloser
-	if f.labels != "" {
-		if labels, _, err = openInput(command, f.labels); err != nil {
+func (f *evalFlags) measure(command *cobra.Command, model *predictor.Predictor, paths []string) (result report.Evaluation, err error) {
+	e := model.Encoder()
+	if model.Inputs() == nil {
+		if err := f.checkNoTable(paths); err != nil {
 			return result, err
 		}
-		defer func() { _ = labels.Close() }() // only read
 	}
-	return model.Evaluate(input, name, labels)
-}
-
-func (f *evalFlags) measureImages(command *cobra.Command, model *predictor.Predictor, path string) (result predictor.Evaluation, err error) {
-	if f.labels != "" {
-		return result, errors.New("--labels is for arrays, and images take their labels from the names of their subfolders")
+	var rows *encode.Rows
+	name, faults := paths[0], func() error { return nil }
+	if holdsImages(paths[0], model) {
+		rows, faults, err = f.openImages(command, e, paths[0])
+	} else {
+		rows, name, err = f.input.open(command, e, paths, f.labels, data.TableOptions{WithTargets: true})
 	}
-	if imagefolder.IsPicture(path) {
-		return result, fmt.Errorf("%s is one image, with no known class; use \"lockstep predict\", or give a folder with a subfolder for each class", path)
-	}
-	images, err := imagefolder.Open(path, model.Encoder(), true)
 	if err != nil {
 		return result, err
 	}
+	var shuffler *encode.Shuffler
+	if f.importance {
+		shuffler = scores.NewShuffler(e)
+	}
+	tally := scores.NewTally(e)
+	measured, err := model.Evaluate(rows, name, func(b *encode.Batch, outputs []float32) {
+		if tally.Add(b, outputs); f.importance {
+			shuffler.Add(b)
+		}
+	})
+	if err = cmp.Or(faults(), err); err != nil {
+		return result, err
+	}
+	warnOfRows(command, measured.Warnings)
+	result = report.Evaluation{Unit: "rows", Count: int64(measured.Rows), Metrics: measured.Metrics, Details: tally.Details()}
+	if f.importance {
+		result.Importance, err = scores.Measure(model, shuffler, name)
+	}
+	return result, err
+}
+
+// openImages also returns what names the broken images, once the rows have been read.
+func (f *evalFlags) openImages(command *cobra.Command, e *encode.Encoder, path string) (_ *encode.Rows, faults func() error, err error) {
+	if f.labels != "" {
+		return nil, nil, errors.New("--labels is for arrays, and images take their labels from the names of their subfolders")
+	}
+	if imagefolder.IsPicture(path) {
+		return nil, nil, fmt.Errorf("%s is one image, with no known class; use \"lockstep predict\", or give a folder with a subfolder for each class", path)
+	}
+	images, err := imagefolder.Open(path, e, true)
+	if err != nil {
+		return nil, nil, err
+	}
 	warn(command, images.Notes)
-	result, err = model.EvaluateRows(images.Rows, path)
-	return result, cmp.Or(images.Faults(), err)
+	return images.Rows, images.Faults, nil
 }

@@ -19,7 +19,7 @@ import (
 
 var (
 	// inputName matches the files that jobs are made of. No export or chart has such an ending.
-	inputName = regexp.MustCompile(`(?i)\.([ct]sv|npy|gz|toml|txt|jsonl)$`)
+	inputName = regexp.MustCompile(`(?i)\.([ct]sv|npy|gz|toml|txt|jsonl|ndjson|parquet)$`)
 	runFiles  = []string{"run.db", "run.db.new", "run.lock", "live.json"}
 )
 

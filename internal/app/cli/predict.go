@@ -2,59 +2,93 @@ package cli
 
 import (
 	"fmt"
-	"io"
+	"math"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/internal/app/report"
 	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/lockstep/lockstep/internal/data/imagefolder"
 	"github.com/lockstep/lockstep/internal/predictor"
 	"github.com/lockstep/lockstep/internal/programs/rowmodel"
 )
 
-// standardInput stands for it in place of a file's name.
-const standardInput = "-"
+type predictFlags struct {
+	extensions Extensions
+	input      rowsInput
+	keep       []string
+}
 
 func predictCommand(x Extensions) *cobra.Command {
-	return &cobra.Command{
-		Use:   "predict RUN FILE",
+	f := predictFlags{extensions: x}
+	command := &cobra.Command{
+		Use:   "predict RUN FILE...",
 		Short: "Write a model's predictions for a file, as CSV",
 		Long: `Write one row of CSV for each row of FILE, in its order: the prediction, and then each class's probability.
 A model with its own task has its own columns.
 RUN may be an exported file. FILE is a table, NPY or IDX, as in training; - is standard input.
+Several files, a folder or a pattern are one table, in the order of their names.
 FILE may also be a PNG or JPEG image, or a folder of them. The first column then has each file's name.`,
-		Example: `  lockstep predict runs/churn new.csv > predictions.csv
+		Example: `  lockstep predict runs/churn new.csv --keep customer_id > predictions.csv
   lockstep predict runs/photos new-photos/
   zcat new.csv.gz | lockstep predict model.safetensors - | head`,
-		Args: arguments(2, 2),
-		RunE: x.predict,
+		Args: arguments(2, math.MaxInt),
+		RunE: f.run,
 	}
+	command.Flags().StringArrayVar(&f.keep, "keep", nil, "copy the table's `COLUMN` into the output, before the predictions; can be repeated")
+	f.input.addTo(command)
+	return command
 }
 
-func (x Extensions) predict(command *cobra.Command, args []string) error {
-	model, warnings, err := rowmodel.Load(args[0], x.modelKinds())
+func (f *predictFlags) run(command *cobra.Command, args []string) error {
+	model, warnings, err := rowmodel.Load(args[0], f.extensions.modelKinds())
+	if err == nil {
+		err = f.checkKeep(model)
+	}
 	if err != nil {
 		return badInput(err)
 	}
 	warn(command, warnings)
 	if holdsImages(args[1], model) {
+		if err := f.input.checkNoTable(args[1:], f.keep); err != nil {
+			return badInput(err)
+		}
 		return predictImages(command, model, args[1])
 	}
-	input, name, err := openInput(command, args[1])
-	if err != nil {
-		return err
+	defer f.input.close()
+	var kept [][]string
+	options := data.TableOptions{Keep: f.keep}
+	if len(f.keep) > 0 {
+		options.OnKept = func(cells []string) { kept = append(kept, cells) }
 	}
-	defer func() { _ = input.Close() }() // only read
-	rows, err := model.Encoder().Open(input, name, nil, false)
+	rows, name, err := f.input.open(command, model.Encoder(), args[1:], "", options)
 	if err != nil {
-		return badInput(err)
+		return badRows(err)
 	}
-	return writePredictions(command, model, rows, name, nil)
+	return writePredictions(command, model, rows, name, f.keep, func() (taken [][]string) {
+		taken, kept = kept, nil
+		return taken
+	})
 }
 
-// holdsImages leaves a folder that is given to a model of a table to openInput, as that is more likely a slip than images.
+// checkKeep refuses an output with two columns of one name.
+func (f *predictFlags) checkKeep(model *predictor.Predictor) error {
+	taken := map[string]bool{}
+	for _, column := range model.Columns() {
+		taken[column.Name] = true
+	}
+	for _, name := range f.keep {
+		if taken[name] {
+			return fmt.Errorf("--keep %s: the output already has a column of that name", shellWord(name))
+		}
+		taken[name] = true
+	}
+	return nil
+}
+
+// holdsImages takes a folder that is given to a model of a table for a folder of tables.
 func holdsImages(path string, model *predictor.Predictor) bool {
 	if path == standardInput {
 		return false
@@ -70,7 +104,13 @@ func predictImages(command *cobra.Command, model *predictor.Predictor, path stri
 		return badInput(err)
 	}
 	warn(command, images.Notes)
-	if err := writePredictions(command, model, images.Rows, path, images.TakeNames); err != nil {
+	takeFiles := func() (cells [][]string) {
+		for _, name := range images.TakeNames() {
+			cells = append(cells, []string{report.FileCell(name)})
+		}
+		return cells
+	}
+	if err := writePredictions(command, model, images.Rows, path, []string{"file"}, takeFiles); err != nil {
 		return err
 	}
 	if err := images.Faults(); err != nil {
@@ -79,47 +119,25 @@ func predictImages(command *cobra.Command, model *predictor.Predictor, path stri
 	return nil
 }
 
-// writePredictions adds a column of names, unless takeFiles is nil.
-func writePredictions(command *cobra.Command, model *predictor.Predictor, rows *data.Rows, name string, takeFiles func() []string) error {
-	out := report.NewPredictions(command.OutOrStdout(), model.Columns(), takeFiles != nil)
+// writePredictions begins each row with the leading columns. Take returns their cells for the rows that were read since its last call.
+func writePredictions(command *cobra.Command, model *predictor.Predictor, rows *encode.Rows, name string, leading []string, take func() [][]string) error {
+	out := report.NewPredictions(command.OutOrStdout(), leading, model.Columns())
 	var writeErr error
 	warnings, err := predictor.Rows(model, rows, name, func(answers []predictor.Answer) error {
-		files := make([]string, len(answers))
-		if takeFiles != nil {
-			files = takeFiles()
-		}
+		cells := make([][]string, len(answers))
+		copy(cells, take())
 		for i, answer := range answers {
-			out.Add(files[i], answer.Values)
+			out.Add(cells[i], answer.Values)
 		}
 		writeErr = out.Flush()
 		return writeErr
 	})
-	warn(command, warnings)
+	warnOfRows(command, warnings)
 	switch {
 	case writeErr != nil:
 		return writeErr
 	case err != nil:
-		return badInput(err)
+		return badRows(err)
 	}
 	return out.Flush()
-}
-
-func openInput(command *cobra.Command, path string) (input io.ReadCloser, name string, err error) {
-	if path == standardInput {
-		return io.NopCloser(command.InOrStdin()), "standard input", nil
-	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return nil, "", badInput(fmt.Errorf("%s is a folder, not a file of rows; usage: %s", path, command.UseLine()))
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, "", badInput(err)
-	}
-	return file, path, nil
-}
-
-func warn(command *cobra.Command, warnings []string) {
-	for _, warning := range warnings {
-		command.PrintErrln("Warning: " + report.Printable(warning))
-	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/programs/jobfile"
 	"github.com/lockstep/lockstep/internal/programs/matmul"
+	"github.com/lockstep/lockstep/internal/programs/rowmodel"
 	"github.com/lockstep/lockstep/internal/programs/userprogram"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/store"
@@ -31,6 +32,8 @@ type jobText struct {
 	source string   // the TOML of the job file, or of the stored job
 	stored bool     // source comes from a run
 	sets   []string // each KEY=VALUE of --set
+	// run is the job that the folder of --run already has, or zero.
+	run store.Job
 }
 
 // A task is a job that is ready to run. Its inputs are checked, but no file has been created and no process started.
@@ -49,7 +52,7 @@ func (x Extensions) programs() registry {
 	for _, p := range x.Programs {
 		programs = append(programs, userProgram(p))
 	}
-	return append(programs, trainProgram(x.Kinds))
+	return append(programs, x.trainProgram())
 }
 
 func matmulProgram() program {
@@ -88,34 +91,43 @@ func userProgram(p userprogram.Program) program {
 	}
 }
 
-func trainProgram(kinds []train.Kind) program {
+func (x Extensions) trainProgram() program {
 	return program{
 		name:    "train",
 		matches: func(jobText) bool { return true },
 		read: func(text jobText) (t task, err error) {
 			t.output = runOutput{}
-			if text.stored {
-				t.job, t.notes, err = train.ParseJob(text.source, text.sets, kinds...)
-			} else {
-				t.job, t.notes, err = train.ReadJob(text.path, text.sets, kinds...) // An empty path gives the default job.
-			}
+			// With neither a path nor a stored source, this is the default job.
+			t.job, t.notes, err = rowmodel.ReadJob(rowmodel.JobText{Path: text.path, Source: text.source, IsSource: text.stored, Sets: text.sets, Run: text.run}, x.modelKinds())
 			return t, err
 		},
-		build: train.Factory(kinds...),
+		build: train.Factory(x.Kinds...),
 	}
 }
 
-// readFile reads the job in the file at path.
-func (r registry) readFile(path string, sets []string) (task, error) {
+// jobIn returns the job of the run in dir, or zero. Any fault of the folder is left for the coordinator to name.
+func jobIn(dir string) store.Job {
+	run, err := store.Read(dir)
+	if err != nil {
+		return store.Job{}
+	}
+	described, _ := run.Describe()
+	return described.Job
+}
+
+// readFile reads the job in the file at path, for the run in dir.
+func (r registry) readFile(path string, sets []string, dir string) (task, error) {
 	source, err := jobfile.Load(path)
 	if err != nil {
 		return task{}, err
 	}
-	return r.readNew(jobText{path: path, source: source, sets: sets})
+	return r.readNew(jobText{path: path, source: source, sets: sets, run: jobIn(dir)})
 }
 
 // readSets reads the job that --set alone describes.
-func (r registry) readSets(sets []string) (task, error) { return r.readNew(jobText{sets: sets}) }
+func (r registry) readSets(sets []string, dir string) (task, error) {
+	return r.readNew(jobText{sets: sets, run: jobIn(dir)})
+}
 
 func (r registry) readNew(text jobText) (task, error) {
 	first := slices.IndexFunc(r, func(p program) bool { return p.matches(text) })
@@ -128,7 +140,7 @@ func (r registry) readStored(job store.Job, sets []string) (task, error) {
 	if err != nil {
 		return task{}, err
 	}
-	return p.read(jobText{source: job.Source, stored: true, sets: sets})
+	return p.read(jobText{source: job.Source, stored: true, sets: sets, run: job})
 }
 
 // build is the [replica.Factory] for all of the programs.

@@ -153,7 +153,13 @@ func (s *session) run(ctx context.Context) error {
 // explainRefusal adds the reason to err, if the user tried to change the length of a run whose length is fixed.
 func (s *session) explainRefusal(err error) error {
 	changed, ok := errors.AsType[*store.JobChangedError](err)
-	if ok && s.config.Job.FixedLength && slices.ContainsFunc(changed.Differences, func(line string) bool { return strings.HasPrefix(line, "steps: ") }) {
+	if !ok || !slices.ContainsFunc(changed.Differences, func(line string) bool { return strings.HasPrefix(line, "steps: ") }) {
+		return err
+	}
+	switch stored := jobIn(s.config.Dir); {
+	case stored.Program == "train" && stored.FixedLength:
+		return fmt.Errorf("%w; the run's cosine schedule fixes its length, so to train its model further start a new run with --set model.init=%s", err, shellWord(s.config.Dir))
+	case s.config.Job.FixedLength:
 		return fmt.Errorf("%w; this job's results depend on its length, so another length needs a new run", err)
 	}
 	return err

@@ -7,10 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/data"
 	"github.com/lockstep/lockstep/internal/data/imagefolder"
+	"github.com/lockstep/lockstep/internal/data/table"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/internal/network/mirror"
 	"github.com/lockstep/lockstep/internal/runfolder"
@@ -18,13 +21,13 @@ import (
 )
 
 var (
-	tableName = regexp.MustCompile(`(?i)\.[ct]sv(\.gz)?$`)
+	tableName = regexp.MustCompile(`(?i)\.([ct]sv|parquet)(\.gz)?$`)
 	textName  = regexp.MustCompile(`(?i)\.(txt|jsonl)(\.gz)?$`)
 )
 
 type trainFlags struct {
-	launcher     launchFlags
-	data, target string
+	launcher      launchFlags
+	data, targets []string
 }
 
 func trainCommand(x Extensions) *cobra.Command {
@@ -42,7 +45,7 @@ With no job, it goes on with the run in --run, or else learns the built-in digit
   lockstep train --data table.csv --target label
   lockstep train --data photos/ --run runs/photos
   lockstep train --data book.txt --set data.task=language --run runs/book`,
-		Args:   arguments(0, 1),
+		Args:   f.checkArguments,
 		PreRun: catchSignals,
 		RunE:   f.run,
 	}
@@ -50,12 +53,22 @@ With no job, it goes on with the run in --run, or else learns the built-in digit
 	f.launcher.common.addSetTo(command)
 	f.launcher.common.addMetricsTo(command)
 	flags := command.Flags()
-	flags.StringVar(&f.data, "data", "", "train on the table, the text or the folder of images in `FILE`, with no need of a job file")
-	flags.StringVar(&f.target, "target", "", "the `COLUMN` of --data to predict")
+	flags.StringArrayVar(&f.data, "data", nil, "train on the table, the text or the folder of images in `FILE`, with no need of a job file; several files, a folder or a pattern can be one table")
+	flags.StringArrayVar(&f.targets, "target", nil, "the `COLUMN` of --data to predict; a model with its own task may have several")
 	return command
 }
 
+// checkArguments explains the files that a shell has made of a pattern after --data.
+func (f *trainFlags) checkArguments(command *cobra.Command, args []string) error {
+	if len(f.data) > 0 && len(args) > 0 && table.HasName(args[0]) {
+		return fmt.Errorf("unexpected argument %q; give each file its own --data, or put a pattern in quotes, as in --data 'parts/*.csv'", args[0])
+	}
+	return arguments(0, 1)(command, args)
+}
+
 func (f *trainFlags) run(command *cobra.Command, args []string) error {
+	isEmpty := func(value string) bool { return value == "" } // as from a script's unset variable, which means no flag
+	f.data, f.targets = slices.DeleteFunc(f.data, isEmpty), slices.DeleteFunc(f.targets, isEmpty)
 	stop := watchCaching(command)
 	t, err := f.task(args)
 	stop()
@@ -67,8 +80,11 @@ func (f *trainFlags) run(command *cobra.Command, args []string) error {
 
 // explain answers in flags where the user has given data and no job file.
 func (f *trainFlags) explain(err error, args []string) error {
-	if len(args) == 0 && f.data != "" && errors.Is(err, models.ErrNoTarget) {
-		return explainNoTarget(f.data)
+	if len(args) == 0 && len(f.data) > 0 && errors.Is(err, models.ErrNoTarget) {
+		return explainNoTarget(f.data[0])
+	}
+	if len(f.targets) > 1 && errors.Is(err, data.ErrSeveralTargets) {
+		return fmt.Errorf("--target is given %d times, but this model predicts one column; several need a model with its own task", len(f.targets))
 	}
 	if len(args) == 0 {
 		return err
@@ -82,12 +98,12 @@ func (f *trainFlags) explain(err error, args []string) error {
 	return err
 }
 
-func explainNoTarget(data string) error {
-	if _, err := os.Stat(data); err != nil { // A folder would have needed no target.
+func explainNoTarget(path string) error {
+	if _, err := os.Stat(path); err != nil && !table.IsPattern(path) { // A folder would have needed no target.
 		return fmt.Errorf("--data: %w", err)
 	}
-	if imagefolder.IsPicture(data) {
-		return fmt.Errorf("%s is one image; give --data a folder that has a subfolder of images for each class", data)
+	if imagefolder.IsPicture(path) {
+		return fmt.Errorf("%s is one image; give --data a folder that has a subfolder of images for each class", path)
 	}
 	return errors.New("--data FILE needs --target COLUMN for a table, or --set data.task=language for a text")
 }
@@ -98,27 +114,29 @@ func (f *trainFlags) task(args []string) (task, error) {
 	if len(args) > 0 && tableName.MatchString(args[0]) {
 		return task{}, fmt.Errorf("%s is a table, not a job file; use: lockstep train --data %s --target COLUMN", args[0], shellWord(args[0]))
 	}
-	if f.data == "" && f.target != "" {
+	if len(f.data) == 0 && len(f.targets) > 0 {
 		return task{}, errors.New("--target COLUMN needs --data FILE: the table whose column it is")
 	}
 	var sets []string
-	if f.data != "" {
-		sets = append(sets, "data.train="+tomlString(f.data))
+	if len(f.data) > 0 {
+		sets = append(sets, "data.train="+tomlStrings(f.data))
 	}
-	if f.target != "" {
-		sets = append(sets, "data.target="+tomlString(f.target))
+	if targets := slices.Compact(f.targets); len(targets) == 1 {
+		sets = append(sets, "data.target="+tomlStrings(targets))
+	} else if len(targets) > 1 {
+		sets = append(sets, "data.targets="+tomlStrings(targets))
 	}
 	sets = append(sets, f.launcher.common.sets...)
 	programs, dir := f.launcher.extensions.programs(), f.launcher.common.dir
 	switch {
 	case len(args) > 0:
-		return programs.readFile(args[0], sets)
-	case f.data != "" || dir == "":
-		return programs.readSets(sets)
+		return programs.readFile(args[0], sets, dir)
+	case len(f.data) > 0 || dir == "":
+		return programs.readSets(sets, dir)
 	}
 	run, err := store.Read(dir)
 	if errors.Is(err, store.ErrNotARun) {
-		return programs.readSets(sets) // If the folder holds other files, the coordinator refuses it later.
+		return programs.readSets(sets, "") // If the folder holds other files, the coordinator refuses it later.
 	}
 	if err != nil {
 		return task{}, err

@@ -29,3 +29,12 @@ func tomlString(s string) string {
 	quoted, _ := json.Marshal(s) // A string cannot fail.
 	return string(quoted)
 }
+
+// tomlStrings gives one string as it is, and several as a list.
+func tomlStrings(list []string) string {
+	if len(list) == 1 {
+		return tomlString(list[0])
+	}
+	quoted, _ := json.Marshal(list) // Strings cannot fail.
+	return string(quoted)
+}

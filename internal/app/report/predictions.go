@@ -2,12 +2,8 @@ package report
 
 import (
 	"encoding/csv"
-	"encoding/json"
-	"fmt"
 	"io"
-	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -32,17 +28,19 @@ func labelCell(label string) string {
 
 // Predictions writes a model's predictions as CSV. An error shows at Flush.
 type Predictions struct {
-	out       *csv.Writer
-	columns   []model.Column // with each class as its cell
-	withFiles bool
-	record    []string // the file, and then the columns
-	begun     bool
+	out     *csv.Writer
+	columns []model.Column // with each class as its cell
+	record  []string       // the leading cells, and then the columns
+	begun   bool
 }
 
 // NewPredictions leaves the header to the first Add or Flush, so that a file which is refused gives no output.
-// With withFiles, the first column names each row's file.
-func NewPredictions(w io.Writer, columns []model.Column, withFiles bool) *Predictions {
-	p := &Predictions{out: csv.NewWriter(w), withFiles: withFiles, record: []string{"file"}}
+// Leading names the columns of text that come before the predictions, such as a row's ID or its file.
+func NewPredictions(w io.Writer, leading []string, columns []model.Column) *Predictions {
+	p := &Predictions{out: csv.NewWriter(w)}
+	for _, name := range leading {
+		p.record = append(p.record, labelCell(name))
+	}
 	for _, column := range columns {
 		cells := make([]string, len(column.Classes))
 		for i, class := range column.Classes {
@@ -54,12 +52,14 @@ func NewPredictions(w io.Writer, columns []model.Column, withFiles bool) *Predic
 	return p
 }
 
-func (p *Predictions) write() {
-	if p.withFiles {
-		_ = p.out.Write(p.record)
-	} else {
-		_ = p.out.Write(p.record[1:])
+func (p *Predictions) write() { _ = p.out.Write(p.record) }
+
+// FileCell keeps a file's name on one line.
+func FileCell(file string) string {
+	if !utf8.ValidString(file) || strings.ContainsFunc(file, unicode.IsControl) {
+		return Printable(file)
 	}
+	return file
 }
 
 func (p *Predictions) begin() {
@@ -69,14 +69,13 @@ func (p *Predictions) begin() {
 	}
 }
 
-// Add writes a row, which has a value for each column.
-func (p *Predictions) Add(file string, values []float64) {
+// Add writes a row, which has a cell for each leading column and a value for each other.
+func (p *Predictions) Add(leading []string, values []float64) {
 	p.begin()
-	if !utf8.ValidString(file) || strings.ContainsFunc(file, unicode.IsControl) {
-		file = Printable(file)
+	for i, text := range leading {
+		p.record[i] = labelCell(text)
 	}
-	p.record[0] = labelCell(file)
-	cells := p.record[1:]
+	cells := p.record[len(leading):]
 	for i, value := range values {
 		switch column := &p.columns[i]; {
 		case len(column.Classes) > 0:
@@ -95,17 +94,4 @@ func (p *Predictions) Flush() error {
 	p.begin()
 	p.out.Flush()
 	return p.out.Error()
-}
-
-// WriteMetrics writes the figures of an evaluation: for people, or exactly, as one JSON object.
-// They are those of count rows or tokens, as unit says.
-func WriteMetrics(w io.Writer, unit string, count int64, metrics map[string]float64, asJSON bool) error {
-	table, object := [][]string{{unit, strconv.FormatInt(count, 10)}}, map[string]any{unit: count}
-	for _, name := range slices.Sorted(maps.Keys(metrics)) {
-		table, object[name] = append(table, []string{name, fmt.Sprintf("%.6g", metrics[name])}), number(metrics[name])
-	}
-	if asJSON {
-		return json.NewEncoder(w).Encode(object)
-	}
-	return writeTable(w, table)
 }

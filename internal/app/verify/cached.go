@@ -3,32 +3,41 @@ package verify
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/fit"
 	"github.com/lockstep/lockstep/internal/data/imagefolder"
 	"github.com/lockstep/lockstep/internal/data/inputfile"
 	"github.com/lockstep/lockstep/internal/programs/languagemodel"
+	"github.com/lockstep/lockstep/internal/programs/rowmodel"
 	"github.com/lockstep/lockstep/store"
 )
 
-// A maker turns a user's text or folder of images into a job's input, which the cache keeps.
+// A maker turns a user's text, folder of images or earlier run into a job's input, which the cache keeps.
 type maker struct {
 	prepare func(path string) (*inputfile.File, error)
 	makes   string
 }
 
-// storedData is what a training job's source says about its originals.
-type storedData struct {
-	Train, Validation string
-	ImageSize         []int `toml:"image_size"`
+// storedJob is what a training job's source says about its originals.
+type storedJob struct {
+	Data struct {
+		// Each is a string, or for a table a list, which nothing is made from.
+		Train, Validation any
+		ImageSize         []int `toml:"image_size"`
+	}
+	Model struct{ Init any } // A user's kind may have its own key of that name.
 }
 
-// makerOf returns nil for a job whose inputs are the user's own files.
-func makerOf(job store.Job, d storedData) (*maker, error) {
-	switch {
+// makerOf returns nil for an input that is the user's own file.
+func makerOf(job store.Job, input store.Input, source storedJob) (*maker, error) {
+	switch d := source.Data; {
+	case input.Name == languagemodel.InputInit:
+		return &maker{makes: "weights", prepare: func(path string) (*inputfile.File, error) {
+			file, _, err := rowmodel.Export(path)
+			return file, err
+		}}, nil
 	case languagemodel.Describes(job.Metadata):
 		encoder, err := languagemodel.EncoderOf(job.Metadata)
 		return &maker{makes: "tokens", prepare: func(path string) (*inputfile.File, error) {
@@ -39,7 +48,7 @@ func makerOf(job store.Job, d storedData) (*maker, error) {
 		return &maker{makes: "pixels", prepare: func(path string) (*inputfile.File, error) {
 			prepared, err := imagefolder.Prepare(path, d.ImageSize, imagefolder.AnyImages)
 			return prepared.File, err
-		}}, data.CheckImageSize(d.ImageSize)
+		}}, fit.CheckImageSize(d.ImageSize)
 	}
 	return nil, nil
 }
@@ -50,18 +59,20 @@ func restoreCached(job store.Job, places []string) (paths []string, err error) {
 	if job.Program != "train" {
 		return nil, nil
 	}
-	var source struct{ Data storedData }
+	var source storedJob
 	if err := toml.Unmarshal([]byte(job.Source), &source); err != nil {
 		return nil, fmt.Errorf("the run's job: %w", err)
 	}
-	m, err := makerOf(job, source.Data)
-	if m == nil || err != nil {
-		return nil, err
-	}
-	originals := map[string]string{"train": source.Data.Train, "validation": source.Data.Validation}
+	originals := map[string]any{"data.train": source.Data.Train, "data.validation": source.Data.Validation, languagemodel.InputInit: source.Model.Init}
 	for _, input := range job.Inputs {
-		original := originals[strings.TrimPrefix(input.Name, "data.")]
+		original, _ := originals[input.Name].(string)
 		if original == "" || original == input.Path || input.IsAt(input.Path) {
+			continue
+		}
+		m, err := makerOf(job, input, source)
+		if err != nil {
+			return nil, err
+		} else if m == nil {
 			continue
 		}
 		path, found := m.find(input.SHA256, original, places)

@@ -8,9 +8,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,9 +24,11 @@ const (
 	// Files that no run has opened for so long are removed. A run that needs one makes it again.
 	keepWhole   = 30 * 24 * time.Hour
 	keepPartial = time.Hour
+	// Each seed and each change of a key under [data] encodes a table anew, so the rows that were used longest ago give way sooner.
+	keepRowBytes = 20 << 30
 )
 
-// A Folder holds one kind of file. Each is named KEY-SHA256.KIND, by what it was made from and by what it holds.
+// A Folder holds one kind of file. One that is a job's input is named KEY-SHA256.KIND, by what it was made from and by what it holds.
 type Folder struct{ path, kind string }
 
 // For returns the folder for a kind of file, such as "tokens".
@@ -58,8 +62,9 @@ func (f Folder) Find(key string) *inputfile.File {
 // Write adds the file that fill writes. Fill takes the key anew from
 // the bytes that it reads, as those may have been edited since the key was looked up.
 func (f Folder) Write(p *Progress, fill func(*os.File) (key string, err error)) (*inputfile.File, error) {
+	defer p.Show()()
 	f.trim()
-	file, err := createPartial(f.path, p)
+	file, err := createPartial(f.path)
 	if err != nil {
 		return nil, fmt.Errorf("the cache of %s: %w", f.kind, err)
 	}
@@ -82,10 +87,24 @@ func (f Folder) Write(p *Progress, fill func(*os.File) (key string, err error)) 
 // trim only saves space, so it ignores errors.
 func (f Folder) trim() {
 	entries, _ := os.ReadDir(f.path)
+	var files []fs.FileInfo
 	for _, entry := range entries {
-		keep, ours := map[string]time.Duration{"." + f.kind: keepWhole, partialSuffix: keepPartial}[filepath.Ext(entry.Name())]
-		if info, err := entry.Info(); ours && err == nil && time.Since(info.ModTime()) > keep {
-			_ = os.Remove(filepath.Join(f.path, entry.Name()))
+		if info, err := entry.Info(); err == nil {
+			files = append(files, info)
+		}
+	}
+	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	rowBytes := int64(0)
+	for _, file := range files {
+		ending, age := filepath.Ext(file.Name()), time.Since(file.ModTime())
+		keep, ours := map[string]time.Duration{"." + f.kind: keepWhole, partialSuffix: keepPartial}[ending]
+		if ending == "."+rowsKind {
+			if rowBytes += file.Size(); rowBytes > keepRowBytes {
+				keep = keepPartial // A run that has just begun has workers yet to start.
+			}
+		}
+		if ours && age > keep {
+			_ = os.Remove(filepath.Join(f.path, file.Name()))
 		}
 	}
 }

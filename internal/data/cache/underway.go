@@ -6,11 +6,12 @@ import (
 	"sync/atomic"
 )
 
-// underway has the partial files of this process. It is global, as the signals that end a process are.
+// underway has the partial files of this process, and its work in progress. It is global, as the signals that end a process are.
 var underway = struct {
 	sync.Mutex
-	byPath map[string]*Progress
-}{byPath: map[string]*Progress{}}
+	paths map[string]bool
+	shown map[*Progress]bool
+}{paths: map[string]bool{}, shown: map[*Progress]bool{}}
 
 // Progress counts the bytes that have been read of the files that a cached one is made from.
 type Progress struct {
@@ -21,11 +22,26 @@ type Progress struct {
 }
 
 func (p *Progress) Write(part []byte) (int, error) {
-	p.read.Add(int64(len(part)))
+	p.Add(int64(len(part)))
 	return len(part), nil
 }
 
-func createPartial(folder string, p *Progress) (*os.File, error) {
+// Add counts bytes that have been read.
+func (p *Progress) Add(bytes int64) { p.read.Add(bytes) }
+
+// Show lists the work in [Underway] until done is called.
+func (p *Progress) Show() (done func()) {
+	underway.Lock()
+	defer underway.Unlock()
+	underway.shown[p] = true
+	return func() {
+		underway.Lock()
+		defer underway.Unlock()
+		delete(underway.shown, p)
+	}
+}
+
+func createPartial(folder string) (*os.File, error) {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return nil, err
 	}
@@ -33,7 +49,7 @@ func createPartial(folder string, p *Progress) (*os.File, error) {
 	defer underway.Unlock()
 	file, err := os.CreateTemp(folder, "*"+partialSuffix)
 	if err == nil {
-		underway.byPath[file.Name()] = p
+		underway.paths[file.Name()] = true
 	}
 	return file, err
 }
@@ -42,7 +58,7 @@ func removePartial(path string) {
 	underway.Lock()
 	defer underway.Unlock()
 	_ = os.Remove(path) // gone, if all went well
-	delete(underway.byPath, path)
+	delete(underway.paths, path)
 }
 
 // Underway returns how far this process is with each file that it is making, in percent by Work.
@@ -50,8 +66,8 @@ func Underway() map[string]int64 {
 	underway.Lock()
 	defer underway.Unlock()
 	percents := map[string]int64{}
-	for _, p := range underway.byPath {
-		percents[p.Work] = 100 * p.read.Load() / max(p.Total, 1)
+	for p := range underway.shown {
+		percents[p.Work] = min(100*p.read.Load()/max(p.Total, 1), 100)
 	}
 	return percents
 }
@@ -60,7 +76,7 @@ func Underway() map[string]int64 {
 func Abandon() {
 	underway.Lock()
 	defer underway.Unlock()
-	for path := range underway.byPath {
+	for path := range underway.paths {
 		_ = os.Remove(path) // A later run trims what is left.
 	}
 }

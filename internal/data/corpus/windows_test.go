@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/encode"
 )
 
 func open(file string, vocabulary int) Tokens {
@@ -42,7 +42,7 @@ func TestTheEndIsHeldOut(t *testing.T) {
 }
 
 func TestConsecutiveWindowsPredictEveryTokenButTheFirst(t *testing.T) {
-	w, b := Windows{counting(8), 3}, new(data.Batch)
+	w, b := Windows{counting(8), 3}, new(encode.Batch)
 	require.EqualValues(t, 3, w.Count())
 	require.NoError(t, w.Spread(b, 3, 0, 3))
 	assert.Equal(t, []int32{0, 1, 2, 3, 4, 5, 6, 0, 0}, b.Tokens)
@@ -54,7 +54,7 @@ func TestConsecutiveWindowsPredictEveryTokenButTheFirst(t *testing.T) {
 
 func TestRandomWindowsReachEveryOffsetAndIgnoreHowTheBatchIsShared(t *testing.T) {
 	rest, _ := counting(20).HoldOut(0.5)
-	w, whole, part := Windows{rest, 4}, new(data.Batch), new(data.Batch)
+	w, whole, part := Windows{rest, 4}, new(encode.Batch), new(encode.Batch)
 	require.NoError(t, w.Random(whole, 1, 7, 0, 200))
 	offsets := map[int32]bool{}
 	for row := range whole.Rows {

@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/lockstep/lockstep/internal/data/pixels"
 )
 
@@ -70,12 +71,12 @@ func prepare(t *testing.T, folder string, size []int) (Prepared, data.File) {
 
 func load(t *testing.T, folder string, size []int) (Prepared, *data.Dataset) {
 	p, file := prepare(t, folder, size)
-	dataset, err := data.Load(data.Config{Train: file, Options: data.Options{ImageSize: p.Size}, ValidationFraction: 0.5})
+	dataset, err := data.Load(data.Config{Train: []data.File{file}, Options: data.Options{ImageSize: p.Size}, ValidationFraction: 0.5})
 	require.NoError(t, err)
 	return p, dataset
 }
 
-func gather(t *testing.T, set data.Set) (b data.Batch) {
+func gather(t *testing.T, set data.Set) (b encode.Batch) {
 	rows := make([]int32, set.Len())
 	for i := range rows {
 		rows[i] = int32(i)
@@ -119,7 +120,7 @@ func TestAllGreyGivesOneChannelAndValidationFollowsTraining(t *testing.T) {
 	size := []int{1, 2}
 	_, train := prepare(t, filepath.Join(folder, "train"), size)
 	_, validation := prepare(t, filepath.Join(folder, "val"), size)
-	dataset, err := data.Load(data.Config{Train: train, Validation: validation, Options: data.Options{ImageSize: size}})
+	dataset, err := data.Load(data.Config{Train: []data.File{train}, Validation: []data.File{validation}, Options: data.Options{ImageSize: size}})
 	require.NoError(t, err)
 	assert.Equal(t, pixels.Shape{Height: 1, Width: 2, Channels: 1}, dataset.Encoder.Image())
 	assert.Equal(t, []string{"9", "10"}, dataset.Encoder.Classes())
@@ -295,7 +296,7 @@ func TestAFolderIsDecodedOnceAndItsFingerprintIsThatOfPixelsAndLabels(t *testing
 	assert.Len(t, map[string]bool{first.File.SHA256: true, renamed.File.SHA256: true, edited.File.SHA256: true}, 3)
 
 	require.NoError(t, os.Truncate(edited.File.Path, 10))
-	assert.ErrorContains(t, dataset.Train.Gather(new(data.Batch), []int32{0}), "has changed since the run began")
+	assert.ErrorContains(t, dataset.Train.Gather(new(encode.Batch), []int32{0}), "has changed since the run began")
 }
 
 func TestAReaderGivesTheRowsOfTrainingWithTheirNames(t *testing.T) {
@@ -305,14 +306,14 @@ func TestAReaderGivesTheRowsOfTrainingWithTheirNames(t *testing.T) {
 	}
 	folder := newFolder(t, files)
 	_, file := prepare(t, folder, []int{2, 3})
-	dataset, err := data.Load(data.Config{Train: file, Validation: file, Options: data.Options{ImageSize: []int{2, 3}}})
+	dataset, err := data.Load(data.Config{Train: []data.File{file}, Validation: []data.File{file}, Options: data.Options{ImageSize: []int{2, 3}}})
 	require.NoError(t, err)
 	want := gather(t, dataset.Validation)
 
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "0", "007b.png"), nil, 0o666))
 	r, err := Open(folder, dataset.Encoder, true)
 	require.NoError(t, err)
-	var got, b data.Batch
+	var got, b encode.Batch
 	for _, err := r.Rows.Next(&b, 30); err == nil; _, err = r.Rows.Next(&b, 30) {
 		names := r.TakeNames()
 		require.Len(t, names, b.Rows)

@@ -34,7 +34,7 @@ type Prepared struct {
 // quickPixels take some seconds to decode. A larger folder is refused as soon as a header is broken, though more may be.
 const quickPixels = 1 << 28
 
-// Prepare decodes a folder, unless the cache has it. The size must pass [data.CheckImageSize], and nil leaves it to the images.
+// Prepare decodes a folder, unless the cache has it. The size must pass [fit.CheckImageSize], and nil leaves it to the images.
 func Prepare(path string, size []int, needs Needs) (p Prepared, err error) {
 	l, err := list(path)
 	if err != nil {

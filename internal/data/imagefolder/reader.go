@@ -5,7 +5,7 @@ import (
 	"io"
 	"runtime"
 
-	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/lockstep/lockstep/internal/data/pixels"
 )
 
@@ -14,7 +14,7 @@ const imagesPerCore = 8
 
 // A Reader gives a model the images of a folder, or a single file, and holds only a few at a time. It passes over broken ones.
 type Reader struct {
-	Rows *data.Rows
+	Rows *encode.Rows
 	// Notes are for the user, and are known from the start.
 	Notes []string
 
@@ -26,7 +26,7 @@ type Reader struct {
 }
 
 // Open takes the images' classes from their subfolders if withTarget is set and the model has a target.
-func Open(path string, encoder *data.Encoder, withTarget bool) (_ *Reader, err error) {
+func Open(path string, encoder *encode.Encoder, withTarget bool) (_ *Reader, err error) {
 	r := new(Reader)
 	var guessed bool
 	if r.shape, guessed, err = encoder.PictureShape(); err != nil {

@@ -68,6 +68,19 @@ func Confirm(file *os.File, size int64, sha256 string) (*File, error) {
 	return f, err
 }
 
+// Lazy returns a reader that calls open when it is first read.
+func Lazy(open func() (io.ReaderAt, error)) io.ReaderAt { return lazy(sync.OnceValues(open)) }
+
+type lazy func() (io.ReaderAt, error)
+
+func (open lazy) ReadAt(p []byte, offset int64) (int, error) {
+	file, err := open()
+	if err != nil {
+		return 0, err
+	}
+	return file.ReadAt(p, offset)
+}
+
 func scan(file *os.File, contents io.Reader) (*File, error) {
 	f, hash, buffer := &File{Path: file.Name(), file: file}, sha256.New(), make([]byte, scanBytes)
 	for {

@@ -1,5 +1,5 @@
 // Package jobfile reads a job file, and the --set flags after it, into a struct with toml tags.
-// An error names the line and the key, and for an unknown key the nearest known one.
+// An error names the line and the key, and for an unknown key any known one that is close.
 package jobfile
 
 import (
@@ -191,7 +191,7 @@ func (r *Reader) readSet(set string) error {
 		value = document["value"]
 	}
 	// A column or a file may be called 2024, which is TOML too.
-	if f, ok := r.field(key); ok && f.isText() {
+	if f, ok := r.field(key); ok && f.takesAsText(value) {
 		if _, quoted := value.(string); !quoted {
 			value = text
 		}
@@ -228,14 +228,13 @@ func (r *Reader) assign(key string, value any, originOf func(key string) origin)
 		r.origins[key] = originOf(key)
 		return f.set(value)
 	}
-	isTable := slices.ContainsFunc(r.fields, func(f field) bool { table, _ := split(f.key); return table == key })
+	isTable := key == "" || slices.ContainsFunc(r.fields, func(f field) bool { table, _ := split(f.key); return table == key })
 	table, ok := value.(map[string]any)
 	if !ok && isTable {
-		return fmt.Errorf("%s: %s is a table of keys, not %s; did you mean %s?",
-			originOf(key).place, key, describe(value), r.nearestKey(key))
+		return fmt.Errorf("%s: %s is a table of keys, not %s%s", originOf(key).place, key, describe(value), r.suggest(key))
 	}
 	if len(table) == 0 && !isTable {
-		return fmt.Errorf("%s: unknown key %q; did you mean %s?", originOf(key).place, key, r.nearestKey(key))
+		return fmt.Errorf("%s: unknown key %q%s", originOf(key).place, key, r.suggest(key))
 	}
 	for _, name := range slices.Sorted(maps.Keys(table)) {
 		if err := r.assign(join(key, name), table[name], originOf); err != nil {

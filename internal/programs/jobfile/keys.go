@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/lockstep/lockstep/internal/jobkey"
@@ -124,29 +123,6 @@ func describe(value any) string {
 	return fmt.Sprint(value)
 }
 
-// nearestKey finds the key that was most likely meant, be it misspelt or in the wrong table.
-func (r *Reader) nearestKey(key string) string {
-	table, name := split(strings.ToLower(key))
-	if known, ok := r.rules.OtherNames[name]; ok {
-		return known
-	}
-	var nearest string
-	var least int
-	for i, f := range r.fields {
-		knownTable, knownName := split(f.key)
-		// The name weighs more: putting a key under the wrong header is the easier slip.
-		distance := 8*levenshtein.ComputeDistance(name, knownName) + levenshtein.ComputeDistance(table, knownTable)
-		if table == "" {
-			knownTable, _, _ = strings.Cut(f.key, ".")
-			distance = min(distance, 8*levenshtein.ComputeDistance(name, knownTable))
-		}
-		if i == 0 || distance < least {
-			nearest, least = f.key, distance
-		}
-	}
-	return nearest
-}
-
 // Source writes the job as a job file that reads back the same.
 func Source[J any](job *J) (string, error) {
 	var file strings.Builder
@@ -177,6 +153,9 @@ func Source[J any](job *J) (string, error) {
 		value := f.value.Interface()
 		if duration, ok := value.(time.Duration); ok {
 			value = duration.String()
+		}
+		if paths, ok := value.(jobkey.Paths); ok && len(paths) <= 1 {
+			value = paths.First()
 		}
 		if err := toml.NewEncoder(&file).SetTablesInline(true).Encode(map[string]any{name: value}); err != nil {
 			return "", fmt.Errorf("%s: %w", f.key, err)

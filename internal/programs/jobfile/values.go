@@ -29,7 +29,12 @@ func (f field) set(value any) error {
 	return nil
 }
 
-func (f field) isText() bool {
+// takesAsText reports whether a bare value of a --set is text to the field, though it reads as other TOML too.
+func (f field) takesAsText(value any) bool {
+	if _, isPaths := f.value.Interface().(jobkey.Paths); isPaths {
+		_, isList := value.([]any)
+		return !isList
+	}
 	_, parses := f.value.Addr().Interface().(encoding.TextUnmarshaler)
 	return parses || f.value.Kind() == reflect.String
 }
@@ -60,6 +65,15 @@ func store(place reflect.Value, value any) (want string, ok bool) {
 		}
 		_, ok := storeList(reflect.ValueOf(place).Elem(), value)
 		return "a whole number, or a list of them", ok
+	case *jobkey.Paths:
+		if isText {
+			value = []any{text}
+		}
+		_, ok := storeList(reflect.ValueOf(place).Elem(), value)
+		if isText && text == "" {
+			*place = nil
+		}
+		return "a string, or a list of them", ok && !slices.Contains(*place, "")
 	}
 	switch {
 	case place.Kind() == reflect.String:

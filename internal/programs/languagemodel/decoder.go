@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/internal/models/transformer"
 	"github.com/lockstep/lockstep/model"
@@ -38,7 +38,7 @@ func (d *windowDecoder) Feed(tokens []int32) ([]float32, error) {
 	}
 	d.window = append(d.window, tokens...)
 	d.window = d.window[max(len(d.window)-d.blueprint.Context, 0):]
-	batch := data.Batch{Rows: 1, Tokens: make([]int32, d.blueprint.Context)}
+	batch := encode.Batch{Rows: 1, Tokens: make([]int32, d.blueprint.Context)}
 	copy(batch.Tokens, d.window)
 	d.engine.Reset()
 	if err := d.runner.Forward(d.engine, &batch, model.Pass{}); err != nil {

@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/data"
+	"github.com/lockstep/lockstep/internal/data/encode"
 	"github.com/lockstep/lockstep/internal/forward"
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/model"
@@ -59,7 +59,7 @@ type evaluator struct {
 	score  *forward.Score
 
 	window []int32
-	batch  data.Batch
+	batch  encode.Batch
 	tokens int64
 }
 

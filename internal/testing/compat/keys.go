@@ -5,6 +5,8 @@ import (
 	"iter"
 	"reflect"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/jobkey"
 )
 
 // JobKeys returns a line for each key that jobfile.Places yields: its type in TOML, and its value unless that is zero.
@@ -14,6 +16,9 @@ func JobKeys(places iter.Seq2[string, any]) (lines []string) {
 		line := key + " " + tomlType(value.Type())
 		if !value.IsZero() {
 			line += fmt.Sprintf(" = %v", value)
+		}
+		if _, isPaths := place.(*jobkey.Paths); isPaths {
+			lines = append(lines, key+" string")
 		}
 		lines = append(lines, line)
 	}

@@ -23,15 +23,21 @@ type Source struct {
 	Cache       *Cache
 	Logger      *slog.Logger
 
+	mu    sync.Mutex
 	files []*inputfile.File
 }
 
 // Open returns a job's inputs by name, and closes those of the job before.
-func (s *Source) Open(listed []store.Input) map[string]io.ReaderAt {
+// Checking a file takes a pass over it. Lazily, that waits for the first read, which suits a program that may find all it needs in a cache.
+func (s *Source) Open(listed []store.Input, lazily bool) map[string]io.ReaderAt {
 	s.Close()
 	opened := map[string]io.ReaderAt{}
 	for _, input := range listed {
-		opened[input.Name] = s.open(input)
+		if lazily {
+			opened[input.Name] = inputfile.Lazy(func() (io.ReaderAt, error) { return s.open(input), nil })
+		} else {
+			opened[input.Name] = s.open(input)
+		}
 	}
 	return opened
 }
@@ -51,7 +57,10 @@ func (s *Source) open(input store.Input) io.ReaderAt {
 		if err != nil {
 			continue
 		}
-		if s.files = append(s.files, file); file.SHA256 == input.SHA256 {
+		s.mu.Lock()
+		s.files = append(s.files, file)
+		s.mu.Unlock()
+		if file.SHA256 == input.SHA256 {
 			return localInput{file, remote}
 		}
 	}
@@ -60,6 +69,8 @@ func (s *Source) open(input store.Input) io.ReaderAt {
 
 // Close closes the files of the last job.
 func (s *Source) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, file := range s.files {
 		_ = file.Close() // only read
 	}

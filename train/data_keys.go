@@ -64,7 +64,7 @@ func (s settings) checkDataKeys() error {
 		case sort == forText:
 			return jobkey.Bad(key.name, `is for tables or arrays, and not for data.task = "language"`)
 		default:
-			return jobkey.Bad(key.name, "is for a table or an array, but data.train is a folder, whose subfolders are the classes of its images")
+			return jobkey.Bad(key.name, "is for a table or an array, but data.train is a folder without a table; the classes of a folder of images are its subfolders")
 		}
 	}
 	if s.Model.IsTransformer() && sort != forText {

@@ -31,7 +31,7 @@ func (d dataKeys) fromFolders() bool {
 // finishImages settles the keys of a folder of images that depend on others. Its paths are resolved.
 func (j *jobKeys) finishImages(kinds models.Kinds) error {
 	d := &j.Data
-	d.trainIsFolder = isFolder(d.Train.First()) && len(d.TargetNames()) == 0 && !isTableFolder(d.Train.First())
+	d.trainIsFolder = isFolder(d.Train.First()) && !d.hasTableFolder()
 	switch {
 	case !d.fromFolders():
 		return nil

@@ -59,6 +59,8 @@ func TestKeysOfImagesAreRefusedByNameWhereTheyDoNotApply(t *testing.T) {
 	inImageFolder(t, "photos/a/1.png", "photos/b/1.png", "others/c/1.png")
 	require.NoError(t, os.Mkdir("texts", 0o777))
 	write(t, "texts", "rows.csv", tableOf(examples(9)))
+	require.NoError(t, os.Mkdir("notes", 0o777))
+	write(t, "notes", "today.txt", "Some words.")
 	const table, photos = "data.train=texts/rows.csv data.target=y ", "data.train=photos "
 	const large = photos + "data.image_size=512 model.stem=3x3 model.channels=[1024]"
 	for sets, want := range map[string]string{
@@ -66,7 +68,8 @@ func TestKeysOfImagesAreRefusedByNameWhereTheyDoNotApply(t *testing.T) {
 		table + "data.shift=1":                               "data.shift is for images, but ",
 		table + "model.kind=cnn":                             `model.kind = "cnn" is for images, but `,
 		table + "data.image_size=8":                          "data.image_size is for a folder of images",
-		"data.train=texts":                                   `for a folder of text, set data.task = "language"`,
+		"data.train=texts":                                   `data.target is missing`,
+		"data.train=notes":                                   `for a folder of text, set data.task = "language"`,
 		"data.train=texts data.task=language data.flip=true": "data.flip is for images, and not for",
 		photos + "data.target=y":                             "data.target is for a table or an array, but data.train is a folder",
 		photos + "data.task=regression":                      "the subfolders of a folder of images are classes",

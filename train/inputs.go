@@ -169,7 +169,7 @@ func (in *inputs) addImages(j *jobKeys) (notes []string, err error) {
 		}
 		prepared, err := imagefolder.Prepare(folder.path, d.ImageSize, folder.needs)
 		if errors.Is(err, imagefolder.ErrNoImages) && folder.key == inputTrain {
-			err = fmt.Errorf(`%w; for a folder of tables, set data.target, and for one of text, data.task = "language"`, err)
+			err = fmt.Errorf(`%w; for a folder of text, set data.task = "language", and for one of tables, data.target`, err)
 		}
 		if err != nil {
 			return nil, err

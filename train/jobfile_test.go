@@ -81,6 +81,8 @@ func TestBadJobFilesNameTheLineAndKey(t *testing.T) {
 		"[model]\nepochs = 1":                     `did you mean epochs?`,
 		"\noptimizer = {learning_rate = 1}":       `job:2: unknown key "optimizer.learning_rate"; did you mean optimizer.lr?`,
 		"model = 'mlp'":                           `job:1: model is a table of keys, not "mlp"; did you mean model.kind?`,
+		"model.iint = 'a'":                        `did you mean model.init?`,
+		"augmentation = 1":                        `job:1: unknown key "augmentation"`,
 		"\nbatch = = 3":                           "job:2: toml: ",
 		"\nbatch =\u00a03":                        "job:2: unexpected U+00A0 in column 8",
 		"model.kind = “mlp”":                      "job:1: unexpected U+201C '“' in column 14",
@@ -120,6 +122,12 @@ func TestBadSetsNameThemselves(t *testing.T) {
 		"lr=1":                       `--set lr=1: unknown key "lr"; did you mean optimizer.lr?`,
 		"data.validation_fraction=1": "data.validation_fraction must be at least 0 and below 1",
 		"data.train_labels=x":        "data.train_labels is for arrays",
+		"data.split=0.2":             `unknown key "data.split"; did you mean data.split_by or data.split_after?`,
+		"data.sheet=1":               `unknown key "data.sheet"; [data] has train, train_labels, `,
+		"data.train=['a', 3]":        "data.train must be a string, or a list of them",
+		"data.century_start=30":      "data.century_start must be from 1000",
+		"data.not_missing=['x']":     `data.not_missing lists "x"`,
+		"data.weight=Y":              `data.weight is "Y", which is the target`,
 		"data.target=":               "data.target is missing",
 	} {
 		_, err := parseKeys("", dataTable, []string{set}, nil)

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -13,9 +14,13 @@ import (
 	"github.com/lockstep/lockstep/replica"
 )
 
-// isTableFolder tells a folder of tables from one of images, for a job that names no target: it has tables, and nothing else but hidden files.
-func isTableFolder(path string) bool {
-	entries, _ := os.ReadDir(path) // Listing meets any error again.
+// hasTableFolder tells a folder of tables from one of images. Without a target to say so, it must have nothing else but hidden files.
+func (d dataKeys) hasTableFolder() bool {
+	if len(d.TargetNames()) > 0 {
+		_, err := table.List(d.Train)
+		return !errors.Is(err, table.ErrNoTable)
+	}
+	entries, _ := os.ReadDir(d.Train.First()) // Listing meets any error again.
 	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return strings.IndexAny(e.Name(), "_.") == 0 })
 	isPart := func(e os.DirEntry) bool {
 		return table.HasName(e.Name()) || e.IsDir() && strings.Contains(e.Name(), "=")

@@ -290,15 +290,15 @@ func TestEveryModelGetsLanesAndTheSameBits(t *testing.T) {
 func TestDataForATaskIsRefusedToOtherModels(t *testing.T) {
 	path := shopJob(t)
 	for sets, want := range map[string]string{
-		"model.kind=mlp":                                  "data.targets is for a model with its own task",
-		"model.kind=narrow":                               "the data has 2 targets, but this kind of model predicts one",
-		"model.kind=narrow data.targets=[]":               "data.target is missing",
-		"model.kind=mlp data.targets=[] data.target=open": `data.columns.shop is "id", which this kind of model cannot read`,
+		"model.kind=mlp":                                                     "data.targets is for a model with its own task",
+		"model.kind=narrow":                                                  "the data has 2 targets, but this kind of model predicts one",
+		"model.kind=narrow data.targets=[]":                                  "data.target is missing",
+		"model.kind=narrow data.targets=[] data.target=open":                 `data.columns.shop is a column of IDs, which this kind of model cannot read`,
 		"model.kind=narrow data.targets=['open'] data.columns.shop=category": "for a list of targets, give the network's Task a Loss",
-		"loss.balance=true": "weighs the classes of data.target",
-		"loss.balance=true data.targets=[] data.target=open": "the task has its own Loss",
-		"data.target=open":        "keep one",
-		"data.train_labels=x.npy": "is for arrays",
+		"loss.balance=true":                                                  "weighs the classes of data.target",
+		"loss.balance=true data.targets=[] data.target=open":                 "the task has its own Loss",
+		"data.target=open":                                                   "keep one",
+		"data.train_labels=x.npy":                                            "is for arrays",
 	} {
 		_, _, err := ReadJob(path, strings.Fields(sets), narrowKind, shopKind(nil))
 		assert.ErrorContains(t, err, want, sets)

@@ -52,7 +52,7 @@ func evaluated(t *testing.T, e *encode.Encoder, content string, labels io.Reader
 func assertSameBatch(t *testing.T, want, got encode.Batch) {
 	t.Helper()
 	text := func(b encode.Batch) string {
-		return fmt.Sprint(b.Rows, b.Features, b.Words, b.WordSplits, b.IDs, b.Labels, b.Targets)
+		return fmt.Sprint(b.Rows, b.Features, b.Words, b.WordSplits, b.IDs, b.Labels, b.Targets, b.Weights)
 	}
 	assert.Equal(t, text(want), text(got))
 }

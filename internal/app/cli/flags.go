@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -25,6 +27,19 @@ func (c *count) Set(text string) error {
 		return fmt.Errorf("want a whole number from 1 to %d", maxCount)
 	}
 	*c = count(n)
+	return nil
+}
+
+// repeated is the value of a flag that may be given several times. An empty one, as from a script's unset variable, does not count.
+type repeated []string
+
+func (r *repeated) Type() string   { return "string" }
+func (r *repeated) String() string { return strings.Join(*r, ",") }
+
+func (r *repeated) Set(text string) error {
+	if text != "" && !slices.Contains(*r, text) {
+		*r = append(*r, text)
+	}
 	return nil
 }
 

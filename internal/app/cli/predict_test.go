@@ -53,7 +53,7 @@ func TestUsingAClassifier(t *testing.T) {
 	assert.Regexp(t, `^-1,`, predicted.Lines[1])
 	assert.Regexp(t, `^'=plus,`, predicted.Lines[2])
 	assert.Equal(t, predicted.Lines[1:4], predicted.Lines[598:])
-	assert.Equal(t, 1, strings.Count(predicted.Stderr, "Warning"), predicted.Stderr)
+	assert.Equal(t, 2, strings.Count(predicted.Stderr, "Warning"), "one for each column: %s", predicted.Stderr)
 
 	for _, file := range []string{"model.safetensors", "model.npz"} {
 		f.run("export", "run", "-o", file)

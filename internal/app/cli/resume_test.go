@@ -129,5 +129,8 @@ func TestALengthThatIsFixedSaysSo(t *testing.T) {
 	t.Parallel()
 	f := newSmallJob(t)
 	f.run("train", "job.toml", "--run", "run", "--set", "optimizer.schedule=cosine")
-	assert.Contains(t, f.refusal(2, "train", "--run", "run", "--set", "steps=30"), "steps: 20, now 30; this job's results depend on its length")
+	refusal := f.refusal(2, "train", "--run", "run", "--set", "steps=30")
+	assert.Contains(t, refusal, "steps: 20, now 30; this job's results depend on its length")
+	assert.Contains(t, refusal, "optimizer.schedule is a cosine")
+	assert.Contains(t, f.refusal(2, "train", "job.toml", "--run", "run", "--set", "steps=30"), "--set model.init=run")
 }

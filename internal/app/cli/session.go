@@ -156,11 +156,13 @@ func (s *session) explainRefusal(err error) error {
 	if !ok || !slices.ContainsFunc(changed.Differences, func(line string) bool { return strings.HasPrefix(line, "steps: ") }) {
 		return err
 	}
-	switch stored := jobIn(s.config.Dir); {
-	case stored.Program == "train" && stored.FixedLength:
-		return fmt.Errorf("%w; the run's cosine schedule fixes its length, so to train its model further start a new run with --set model.init=%s", err, shellWord(s.config.Dir))
-	case s.config.Job.FixedLength:
-		return fmt.Errorf("%w; this job's results depend on its length, so another length needs a new run", err)
+	// The same command with a length no longer chooses the cosine, so the run's own job has the last word.
+	stored := jobIn(s.config.Dir)
+	if stored.FixedLength || s.config.Job.FixedLength {
+		err = fmt.Errorf("%w; this job's results depend on its length, so another length needs a new run", err)
+	}
+	if stored.FixedLength && stored.Program == "train" {
+		err = fmt.Errorf("%w: its optimizer.schedule is a cosine, which ends at the last step; the new run can go on from this one's model, with --set model.init=%s", err, shellWord(s.config.Dir))
 	}
 	return err
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +26,7 @@ var (
 
 type trainFlags struct {
 	launcher      launchFlags
-	data, targets []string
+	data, targets repeated
 }
 
 func trainCommand(x Extensions) *cobra.Command {
@@ -53,8 +52,8 @@ With no job, it goes on with the run in --run, or else learns the built-in digit
 	f.launcher.common.addSetTo(command)
 	f.launcher.common.addMetricsTo(command)
 	flags := command.Flags()
-	flags.StringArrayVar(&f.data, "data", nil, "train on the table, the text or the folder of images in `FILE`, with no need of a job file; several files, a folder or a pattern can be one table")
-	flags.StringArrayVar(&f.targets, "target", nil, "the `COLUMN` of --data to predict; a model with its own task may have several")
+	flags.Var(&f.data, "data", "train on the table, the text or the folder of images in `FILE`, with no need of a job file; several files, a folder or a pattern can be one table")
+	flags.Var(&f.targets, "target", "the `COLUMN` of --data to predict; a model with its own task may have several")
 	return command
 }
 
@@ -67,8 +66,6 @@ func (f *trainFlags) checkArguments(command *cobra.Command, args []string) error
 }
 
 func (f *trainFlags) run(command *cobra.Command, args []string) error {
-	isEmpty := func(value string) bool { return value == "" } // as from a script's unset variable, which means no flag
-	f.data, f.targets = slices.DeleteFunc(f.data, isEmpty), slices.DeleteFunc(f.targets, isEmpty)
 	stop := watchCaching(command)
 	t, err := f.task(args)
 	stop()
@@ -121,10 +118,10 @@ func (f *trainFlags) task(args []string) (task, error) {
 	if len(f.data) > 0 {
 		sets = append(sets, "data.train="+tomlStrings(f.data))
 	}
-	if targets := slices.Compact(f.targets); len(targets) == 1 {
-		sets = append(sets, "data.target="+tomlStrings(targets))
-	} else if len(targets) > 1 {
-		sets = append(sets, "data.targets="+tomlStrings(targets))
+	if len(f.targets) == 1 {
+		sets = append(sets, "data.target="+tomlStrings(f.targets))
+	} else if len(f.targets) > 1 {
+		sets = append(sets, "data.targets="+tomlStrings(f.targets))
 	}
 	sets = append(sets, f.launcher.common.sets...)
 	programs, dir := f.launcher.extensions.programs(), f.launcher.common.dir

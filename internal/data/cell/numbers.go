@@ -17,13 +17,15 @@ func isSymbol(r rune) bool { return r == '%' || unicode.Is(unicode.Sc, r) }
 
 // Symbol returns a number's currency or per cent sign, if it has one.
 func Symbol(cell string) string {
-	cell = width.Fold.String(cell)
-	at := strings.IndexFunc(cell, isSymbol)
-	if at < 0 {
-		return ""
+	for at, r := range cell {
+		switch {
+		case r < utf8.RuneSelf && isSymbol(r):
+			return cell[at : at+1]
+		case isSymbol(r) || r == '％':
+			return width.Fold.String(string(r))
+		}
 	}
-	_, size := utf8.DecodeRuneInString(cell[at:])
-	return cell[at:][:size]
+	return ""
 }
 
 // undress removes what a spreadsheet's formats put around a number: a currency or per cent sign,
@@ -171,7 +173,7 @@ func (p *NumberParser) parseMarked(cell, thousands string, line int) (float64, e
 func (p *NumberParser) see(mark string, certain bool, cell string, line int) error {
 	switch {
 	case p.mark == "":
-		p.mark, p.first, p.line = strings.Clone(mark), strings.Clone(cell), line
+		p.mark, p.first, p.line = mark, cell, line
 	case mark != p.mark && p.given:
 		return fmt.Errorf("%s is not a number with data.decimal = %q", Quote(cell), p.mark)
 	case mark != p.mark:
@@ -199,7 +201,7 @@ func (p *NumberParser) notANumber(cell, text string) error {
 // Finish reports a mark that the whole file left in doubt, unless it is the training file's.
 func (p *NumberParser) Finish(trained string) error {
 	if p.mark != "" && !p.certain && p.mark != trained {
-		return fmt.Errorf("line %d: %s could be a fraction or a number of thousands; write thousands without a separator, or %s", p.line, Quote(p.first), setDecimal)
+		return fmt.Errorf("line %d: %s could be a fraction or a number of thousands; %s, or write thousands without a separator", p.line, Quote(p.first), setDecimal)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -71,7 +72,7 @@ func List(paths []string) (l Listing, err error) {
 			}
 		case statErr == nil && info.IsDir():
 			if err = l.addFolder(path, ""); err == nil && len(l.Parts) == before {
-				err = fmt.Errorf("the folder %s holds no table: no file of CSV, JSON Lines or Parquet", jobkey.Printable(path))
+				err = fmt.Errorf("the folder %s %w", jobkey.Printable(path), ErrNoTable)
 			}
 		default:
 			l.Parts = append(l.Parts, Part{Path: path})
@@ -91,6 +92,9 @@ func List(paths []string) (l Listing, err error) {
 	}
 	return l, nil
 }
+
+// ErrNoTable is the fault of a folder that holds other things.
+var ErrNoTable = errors.New("holds no table: no file of CSV, JSON Lines or Parquet")
 
 var errTooManyFiles = fmt.Errorf("the table has more than %d files, the limit; join some", maxFiles)
 

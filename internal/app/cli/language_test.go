@@ -144,7 +144,6 @@ func TestBadInputForLanguageModelsExitsWith2AndLosesNothing(t *testing.T) {
 		"train --data one.txt --set data.task=language":       "one.txt has fewer than 2 tokens",
 		"train --data bad.jsonl --set data.task=language":     "bad.jsonl: line 2",
 		"train text.toml --set data.tokenizer=wordpiece.json": "WordPiece",
-		"train job.toml --set model.init=text":                `holds a language model; to train that further, set data.task = "language"`,
 		"train text.toml --set model.init=texts":              "config.json is missing",
 		"train --set data.task=language":                      "which needs a text",
 		"generate table":                                      "holds no language model",
@@ -166,4 +165,6 @@ func TestBadInputForLanguageModelsExitsWith2AndLosesNothing(t *testing.T) {
 		assert.Contains(t, f.refuses(args), names, args)
 	}
 	assert.Equal(t, before, f.files())
+	// This one comes last, as a run that is named by model.init is exported to the cache.
+	assert.Contains(t, f.refuses("train job.toml --set model.init=text"), `holds a language model; to train that further, set data.task = "language"`)
 }

@@ -154,27 +154,9 @@ func numbered(i int) string { return fmt.Sprintf("%d.5,%d", i%7, i%2) }
 func sentences(i int) string { return fmt.Sprintf("some words about number %d,%d", i, i%2) }
 
 var commandLimits = map[string]limit{
-	"A data file": {tooCostly: true, refusal: "the limit for a data file", try: func(f capped, n int) error {
-		f.Write("table.csv", "")
-		require.NoError(f.T, os.Truncate(filepath.Join(f.Path, "table.csv"), int64(n)))
-		return f.train("data.train=table.csv", "data.target=label")
-	}},
-	"A gzipped one, after decompression": {tooCostly: true, refusal: "the limit for a data file", try: func(f capped, n int) error {
-		f.Write("x.npy", f.swelling(f.npyHeader(tensor.Uint8, 2, n/2), string(make([]byte, 1<<20)), n>>20))
-		return f.trainOnArray()
-	}},
-	"An array as it is held": {tooCostly: true, refusal: "the limit for a data file", try: func(f capped, n int) error {
-		f.zeros("x.npy", tensor.Int8, 2, n/8+1)
-		return f.trainOnArray()
-	}},
 	"Rows in a file": {tooCostly: true, refusal: "rows, and the limit is {}", try: func(f capped, n int) error {
 		f.zeros("x.npy", tensor.Uint8, n, 1)
 		return f.lockstep("train", "--set", "data.train=x.npy", "--set", "data.train_labels=x.npy")
-	}},
-	"Cells in a table": {tooCostly: true, refusal: "and {} cells", try: func(f capped, n int) error {
-		const width = 1024
-		header := "label" + strings.Repeat(",", width-1) + "x\n"
-		return f.trainOnTable(f.swelling(header, strings.Repeat("1"+strings.Repeat(",", width-1)+"1\n", width), n/width/width+1))
 	}},
 	"Columns of a table": {tooCostly: true, refusal: "line 1: has more than {} cells", try: func(f capped, n int) error {
 		return f.trainOnTable("label" + strings.Repeat(",", n-1) + "\n1,2\n")

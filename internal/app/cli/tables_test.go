@@ -132,9 +132,9 @@ func TestEvalGivesWhatAccuracyAndRMSEHide(t *testing.T) {
 	for _, row := range f.predictions("sizes", "t.csv", "--keep", "size")[1:] {
 		actual, _ := strconv.ParseFloat(row[0], 64)
 		predicted, _ := strconv.ParseFloat(row[1], 64)
-		absolute, squared, sum, squares = absolute+math.Abs(predicted-actual), squared+math.Pow(predicted-actual, 2), sum+actual, squares+math.Pow(actual, 2)
+		absolute, squared, sum, squares = absolute+math.Abs(predicted-actual), squared+(predicted-actual)*(predicted-actual), sum+actual, squares+actual*actual
 	}
-	variance := squares/300 - math.Pow(sum/300, 2)
+	variance := squares/300 - (sum/300)*(sum/300)
 	assert.InDelta(t, absolute/300, got["mae"], 1e-3)
 	assert.InDelta(t, 1-squared/300/variance, got["r2"], 1e-5)
 	assert.InDelta(t, math.Sqrt(variance), got["baseline_rmse"], 1e-3)

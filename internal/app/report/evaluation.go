@@ -149,9 +149,9 @@ func (e Evaluation) confusionTable() (title string, table [][]string) {
 		return "The commonest mistakes of the confusion matrix (--json has all):", table
 	}
 	table = [][]string{{""}}
-	actuals := make([]int, len(e.Classes))
+	var actuals []int
 	for i, c := range e.Classes {
-		table[0], actuals[i] = append(table[0], c.Name), i
+		table[0], actuals = append(table[0], c.Name), append(actuals, i)
 	}
 	if slices.ContainsFunc(pairs, func(pair [2]int) bool { return pair[0] < 0 }) {
 		actuals = append(actuals, -1)

@@ -95,12 +95,6 @@ func (f capped) swelling(head, piece string, copies int) string {
 	return pack(head) + strings.Repeat(pack(piece), copies)
 }
 
-func (f capped) trainOnArray() error {
-	f.T.Helper()
-	f.zeros("y.npy", tensor.Uint8, 2, 1)
-	return f.train("data.train=x.npy", "data.train_labels=y.npy")
-}
-
 // setting tries a key, whose value is the %d of the first format.
 func setting(format string, others ...string) trial {
 	return func(f capped, n int) error { return f.train(append(others, fmt.Sprintf(format, n))...) }

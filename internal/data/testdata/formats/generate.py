@@ -77,7 +77,8 @@ def as_json(value: Any) -> Any:
 def main() -> None:
     rows = [row(i) for i in range(ROWS)]
     with open("rows.csv", "w", newline="") as file:
-        writer = csv.DictWriter(file, [name for name in rows[0] if name not in ("tags", "place")], extrasaction="ignore")
+        flat = [name for name in rows[0] if name not in ("tags", "place")]
+        writer = csv.DictWriter(file, flat, extrasaction="ignore")
         writer.writeheader()
         writer.writerows(rows)
     with open("rows.jsonl", "w") as file:

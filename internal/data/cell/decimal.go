@@ -38,36 +38,48 @@ func parseShort(text string) (value float64, hasPoint, ok bool) {
 	if text == "" || len(text) > len(powersOfTen) {
 		return 0, false, false
 	}
-	minus := (uint64(text[0]^'-') - 1) >> 63 // A branch would be guessed wrong half the time.
-	digits, at := uint64(0), uint(minus)
-	for ; at < uint(len(text)) && text[at]-'0' <= 9; at++ {
-		digits = digits*10 + uint64(text[at]-'0')
-	}
-	decimals, length := 0, len(text)-int(minus)
-	if hasPoint = at < uint(len(text)); hasPoint {
-		if text[at] != '.' {
-			return 0, false, false
-		}
-		decimals, length = len(text)-int(at)-1, length-1
-		for at++; at < uint(len(text)); at++ {
-			digit := text[at] - '0'
-			if digit > 9 {
-				return 0, false, false
-			}
-			digits = digits*10 + uint64(digit)
-		}
-	}
+	text, minus := cutMinus(text)
+	digits, decimals, hasPoint, ok := scanDigits(text)
 	switch {
-	case length == 0, length > 19 && len(strings.TrimLeft(text, "-0.")) > 19:
+	case !ok:
 		return 0, false, false
 	case digits == 0:
-		return 0, hasPoint, len(text)-int(minus) <= 15 // A longer -0 has always kept its sign.
+		return 0, hasPoint, len(text) <= 15 // A longer -0 has always kept its sign.
 	case digits < 1<<53:
 		value = float64(int64(digits)) / powersOfTen[decimals] // Both are exact, so this rounds once.
 	default:
 		value = divideExactly(digits, decimals)
 	}
 	return math.Float64frombits(math.Float64bits(value) | minus<<63), hasPoint, true
+}
+
+// scanDigits reads digits with at most one point among them.
+func scanDigits(text string) (digits uint64, decimals int, hasPoint, ok bool) {
+	rest := text
+	for ; rest != "" && rest[0]-'0' <= 9; rest = rest[1:] {
+		digits = digits*10 + uint64(rest[0]-'0')
+	}
+	length := len(text)
+	if rest, hasPoint = strings.CutPrefix(rest, "."); hasPoint {
+		decimals, length = len(rest), length-1
+	}
+	for ; len(rest) >= 8; rest = rest[8:] {
+		word := (fourBytes(rest) | fourBytes(rest[4:])<<32) ^ zeros
+		if nonDigits(word) != 0 {
+			return 0, 0, false, false
+		}
+		digits = digits*1e8 + eightDigits(word)
+	}
+	for ; rest != "" && rest[0]-'0' <= 9; rest = rest[1:] {
+		digits = digits*10 + uint64(rest[0]-'0')
+	}
+	return digits, decimals, hasPoint, rest == "" && length > 0 && (length <= 19 || len(strings.TrimLeft(text, "0.")) <= 19)
+}
+
+// cutMinus returns 1 if there was one. A branch would be guessed wrong half the time.
+func cutMinus(text string) (rest string, minus uint64) {
+	minus = (uint64(text[0]^'-') - 1) >> 63
+	return text[minus:], minus
 }
 
 var powersOfFive = func() (powers [len(powersOfTen)]uint64) {

@@ -19,6 +19,10 @@ func TestAWholeNumberIsOneIDHoweverItIsTyped(t *testing.T) {
 }
 
 func requireAsParseFloat(t require.TestingT, text string) {
+	parser, inRow := NewNumberParser(".", ','), []float64{0}
+	alone, isPlain := parser.Plain(text)
+	parser.PlainRow(inRow, []string{text})
+	require.True(t, isPlain && math.Float64bits(alone) == math.Float64bits(inRow[0]) || !isPlain && math.IsNaN(inRow[0]), "%q: %v in a row", text, inRow[0])
 	got, _, ok := parseShort(text)
 	if want, err := strconv.ParseFloat(text, 64); ok {
 		require.NoError(t, err, text)
@@ -40,6 +44,18 @@ func TestTheQuickParserRoundsAsParseFloatDoes(t *testing.T) {
 			point := source.IntN(len(text))
 			requireAsParseFloat(t, "-"+text[:point]+"."+text[point:])
 		}
+	}
+}
+
+func TestShortCellsReadAlikeInARowAndAlone(t *testing.T) {
+	const symbols = "00123456789999....-/:, e\x1e\xae\xff"
+	source := rand.New(rand.NewPCG(3, 4))
+	for range 200_000 {
+		text := []byte("-"[:source.IntN(2)])
+		for range source.IntN(11) {
+			text = append(text, symbols[source.IntN(1+source.IntN(len(symbols)))])
+		}
+		requireAsParseFloat(t, string(text))
 	}
 }
 

@@ -24,13 +24,14 @@ type RowEncoder struct {
 	knownTargets int
 	words        wordHasher
 	packed       []float32
+	plain        []float64
 }
 
 // Start forgets all that earlier rows have shown, and keeps the memory. The separator is that of a CSV file.
 func (r *RowEncoder) Start(e *Encoder, separator byte, withTargets bool) {
 	*r = RowEncoder{
 		Encoder: e, Numbers: cell.NewNumberParser(e.recipe.Decimal, separator), Findings: r.Findings[:0],
-		withTargets: withTargets, order: e.recipe.DateOrder, words: r.words, packed: r.packed,
+		withTargets: withTargets, order: e.recipe.DateOrder, words: r.words, packed: r.packed, plain: r.plain,
 	}
 }
 
@@ -70,26 +71,22 @@ func (r *RowEncoder) AddPacked(b *Batch, row cell.Row, line int) (column int, er
 }
 
 func (r *RowEncoder) pack(packed []float32, b *Batch, row cell.Row, line int) (column int, err error) {
-	at := 0
+	numbers := row.Numbers
+	if numbers == nil {
+		r.plain = resize(r.plain, len(r.quick))
+		numbers = r.plain
+		r.Numbers.PlainRow(numbers, row.Cells[:len(numbers)])
+	}
 	for i := range r.quick {
-		c := &r.quick[i]
-		if c.isPlain {
-			value, ok := row.Number(i)
-			if !ok {
-				value, ok = r.Numbers.Plain(row.Cells[i])
+		c, value := &r.quick[i], numbers[i]
+		if c.isPlain && value >= c.lowest && value <= c.highest && !slices.Contains(r.missingNumbers, value) {
+			if packed[0] = float32(c.apply(value)); c.slots > 1 {
+				r.columns[i].packDerived(packed[1:], value)
 			}
-			if ok && value >= c.lowest && value <= c.highest && !slices.Contains(r.missingNumbers, value) {
-				if packed[at] = float32(c.apply(value)); c.slots > 1 {
-					r.columns[i].packDerived(packed[at+1:], value)
-				}
-				at += c.slots
-				continue
-			}
-		}
-		if err := r.packCell(packed[at:][:c.slots], b, i, row, line); err != nil {
+		} else if err := r.packCell(packed[:c.slots], b, i, row, line); err != nil {
 			return i, Advise(row.Text(i), "its kind in data.columns", err)
 		}
-		at += c.slots
+		packed = packed[c.slots:]
 	}
 	for i := 0; r.withTargets && i < len(r.targets.list); i++ {
 		if err := r.addTargetCell(b, i, row, line); err != nil {

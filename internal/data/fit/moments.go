@@ -2,6 +2,7 @@ package fit
 
 import (
 	"math"
+	"slices"
 
 	"github.com/lockstep/lockstep/internal/data/encode"
 )
@@ -15,19 +16,22 @@ type moments struct {
 	fractional          bool
 }
 
-func (m *moments) add(value float64) {
-	if m.n++; m.n == 1 {
-		m.first, m.least, m.most = value, value, value
+func (m *moments) add(values ...float64) {
+	if m.n == 0 && len(values) > 0 {
+		m.first, m.least, m.most = values[0], values[0], values[0]
 	}
-	distance := value - m.first
-	m.sum += distance
-	m.squares += float64(distance * distance)
-	if value < m.least {
-		m.least = value
-	} else if value > m.most {
-		m.most = value
+	first, sum, squares := m.first, m.sum, m.squares
+	for _, value := range values {
+		distance := value - first
+		sum, squares = sum+distance, squares+float64(distance*distance)
+		if value < m.least {
+			m.least = value
+		} else if value > m.most {
+			m.most = value
+		}
 	}
-	m.fractional = m.fractional || value != math.Trunc(value)
+	m.n, m.sum, m.squares = m.n+len(values), sum, squares
+	m.fractional = m.fractional || slices.ContainsFunc(values, func(value float64) bool { return value != math.Trunc(value) })
 }
 
 // scaling has the mean and the standard deviation, or 1 in place of 0.

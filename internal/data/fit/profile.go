@@ -109,7 +109,7 @@ func (p *profile) add(row cell.Row, i int) {
 		value, isNumber = p.parse(text)
 	}
 	if isNumber = isNumber && p.given != encode.KindDate; isNumber {
-		p.addNumber(value)
+		p.addNumbers(value)
 	} else {
 		p.addWord(text)
 	}
@@ -152,17 +152,18 @@ func (p *profile) parse(text string) (value float64, isNumber bool) {
 // hasUnit reports whether the unit is the column's, and not one cell's slip.
 func (p *profile) hasUnit() bool { return 2*p.withUnit > p.numbers }
 
-func (p *profile) addNumber(value float64) {
-	if p.stride = max(p.stride, 1); p.numbers&(p.stride-1) == 0 {
-		if p.sample = append(p.sample, value); len(p.sample) == 2*sampleSize {
+func (p *profile) addNumbers(values ...float64) {
+	p.stride = max(p.stride, 1)
+	for next := len(p.sample) * p.stride; next < p.numbers+len(values); next = len(p.sample) * p.stride {
+		if p.sample = append(p.sample, values[next-p.numbers]); len(p.sample) == 2*sampleSize {
 			for i := range sampleSize {
 				p.sample[i] = p.sample[2*i]
 			}
 			p.sample, p.stride = p.sample[:sampleSize], 2*p.stride
 		}
 	}
-	p.numbers++
-	p.values.add(value)
+	p.numbers += len(values)
+	p.values.add(values...)
 }
 
 // countsLevels is false once a column of numbers has shown enough different ones.

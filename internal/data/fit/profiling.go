@@ -30,10 +30,11 @@ type profiling struct {
 	scaler    *scaler
 	isHeldOut []bool
 
-	file  *table.File
-	kept  int    // rows with a target so far
-	sides []side // of the block's rows
-	slow  []int  // the profiles that need more of the block than its plain numbers
+	file   *table.File
+	kept   int       // rows with a target so far
+	sides  []side    // of the block's rows
+	values []float64 // for showNumbers
+	slow   []int     // the profiles that need more of the block than its plain numbers
 }
 
 // readProfiles also scales the targets of those indices.
@@ -66,17 +67,10 @@ func (pass *profiling) plainNumbers(b *table.Block) *[]float64 {
 	*list = slices.Grow((*list)[:0], b.Rows()*len(pass.profiles))[:b.Rows()*len(pass.profiles)]
 	parser := cell.NewNumberParser(cmp.Or(pass.rules.Decimal, "."), 0)
 	for i := range b.Rows() {
-		row, numbers := b.Row(i), (*list)[i*len(pass.profiles):][:len(pass.profiles)]
-		if row.Numbers != nil {
+		if row, numbers := b.Row(i), (*list)[i*len(pass.profiles):][:len(pass.profiles)]; row.Numbers != nil {
 			copy(numbers, row.Numbers[pass.first:])
-			continue
-		}
-		for column, text := range row.Cells[pass.first:] {
-			value, ok := parser.Plain(text)
-			if !ok {
-				value = math.NaN()
-			}
-			numbers[column] = value
+		} else {
+			parser.PlainRow(numbers, row.Cells[pass.first:])
 		}
 	}
 	return list
@@ -95,7 +89,7 @@ func (pass *profiling) add(b *table.Block, numbers []float64) error {
 	pass.slow = pass.slow[:0]
 	for column, p := range pass.profiles {
 		if p.needsOnlyValues() {
-			pass.show(b, column, numbers)
+			pass.showNumbers(b, column, numbers)
 		} else {
 			pass.slow = append(pass.slow, column)
 		}
@@ -106,7 +100,7 @@ func (pass *profiling) add(b *table.Block, numbers []float64) error {
 		showing.Go(func() {
 			from, to := sample.Share(len(pass.slow), part, parts)
 			for _, column := range pass.slow[from:to] {
-				pass.show(b, column, nil)
+				pass.show(b, column, 0, b.Rows())
 			}
 		})
 	}
@@ -132,24 +126,36 @@ func (pass *profiling) findSides(b *table.Block) error {
 	return nil
 }
 
-// show gives a profile its cells. It takes the block's plain numbers if the profile needs only their values.
-func (pass *profiling) show(b *table.Block, column int, numbers []float64) {
+// showNumbers is show for a profile that needs only the values of plain numbers.
+func (pass *profiling) showNumbers(b *table.Block, column int, numbers []float64) {
+	p, width := pass.profiles[column], len(pass.profiles)
+	for row := 0; row < b.Rows(); row++ {
+		values := pass.values[:0]
+		for ; row < len(pass.sides) && !math.IsNaN(numbers[row*width+column]); row++ {
+			if pass.sides[row] == training {
+				values = append(values, numbers[row*width+column])
+			}
+		}
+		p.addNumbers(values...)
+		pass.values, p.rows = values, p.rows+len(values)
+		if pass.show(b, column, row, min(row+1, b.Rows())); !p.needsOnlyValues() {
+			pass.show(b, column, row+1, b.Rows())
+			return
+		}
+	}
+}
+
+// show gives a profile its cells in a range of the block's rows.
+func (pass *profiling) show(b *table.Block, column, from, to int) {
 	p, place := pass.profiles[column], pass.first+column
-	for i, side := range pass.sides {
-		switch {
-		case side == training && numbers != nil && !math.IsNaN(numbers[i*len(pass.profiles)+column]):
-			p.rows++
-			p.addNumber(numbers[i*len(pass.profiles)+column])
-		case side == training:
-			row, missing := b.Row(i), p.missing
+	for i := from; i < to; i++ {
+		switch row, missing := b.Row(i), p.missing; {
+		case pass.sides[i] == training:
 			if p.add(row, place); !p.copies.isOver() && p.missing == missing {
 				p.copies.add(row.Text(place), row.Text(0))
 			}
-			if !p.needsOnlyValues() {
-				numbers = nil
-			}
-		case side == validation && p.mayShowOrder():
-			p.order = cell.ParseDate(b.Row(i).Text(place), p.rules.CenturyStart).Shows()
+		case pass.sides[i] == validation && p.mayShowOrder():
+			p.order = cell.ParseDate(row.Text(place), p.rules.CenturyStart).Shows()
 		}
 	}
 }

@@ -30,7 +30,7 @@ func (p *targetProfile) add(row cell.Row, i int) {
 		value, isNumber = p.parse(row.Cells[i])
 	}
 	if isNumber {
-		p.addNumber(value)
+		p.addNumbers(value)
 	} else if p.rules.missing.IsBlank(row.Cells[i]) {
 		p.blanks++
 	}

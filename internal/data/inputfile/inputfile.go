@@ -81,22 +81,41 @@ func (open lazy) ReadAt(p []byte, offset int64) (int, error) {
 	return file.ReadAt(p, offset)
 }
 
+// scan reads ahead while the SHA-256 is taken, as that is the slow part and cannot be shared out.
 func scan(file *os.File, contents io.Reader) (*File, error) {
-	f, hash, buffer := &File{Path: file.Name(), file: file}, sha256.New(), make([]byte, scanBytes)
-	for {
-		n, err := io.ReadFull(contents, buffer)
-		hash.Write(buffer[:n])
+	const buffers = 4
+	f, hash := &File{Path: file.Name(), file: file}, sha256.New()
+	full, free := make(chan []byte, buffers), make(chan []byte, buffers)
+	var hashing sync.WaitGroup
+	hashing.Go(func() {
+		for buffer := range full {
+			hash.Write(buffer)
+			free <- buffer
+		}
+	})
+	var err error
+	for err == nil {
+		var buffer []byte
+		if f.Size < buffers*scanBytes {
+			buffer = make([]byte, scanBytes)
+		} else {
+			buffer = <-free
+		}
+		var n int
+		n, err = io.ReadFull(contents, buffer)
+		full <- buffer[:n]
 		for page := range slices.Chunk(buffer[:n], pageBytes) {
 			f.checksums = append(f.checksums, crc32.Checksum(page, castagnoli))
 		}
 		f.Size += int64(n)
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			f.SHA256 = hex.EncodeToString(hash.Sum(nil))
-			return f, nil
-		} else if err != nil {
-			return nil, err
-		}
 	}
+	close(full)
+	hashing.Wait()
+	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, err
+	}
+	f.SHA256 = hex.EncodeToString(hash.Sum(nil))
+	return f, nil
 }
 
 // ReadAt implements [io.ReaderAt]. It fails with [ErrChanged] where a page that it touches has other contents now.

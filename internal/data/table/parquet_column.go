@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"math"
 
 	"github.com/parquet-go/parquet-go"
@@ -57,9 +58,11 @@ func (c *parquetColumn) fillValues(b *Block, at int, room []parquet.Value) (int,
 	return n, err
 }
 
+const numbersAtOnce = 256
+
 // fillNumbers is fillValues for up to so many rows of plain numbers.
 func (c *parquetColumn) fillNumbers(b *Block, at, most int) int {
-	rows, data := min(most, int(c.page.NumValues())-c.row), c.page.Data()
+	rows, data := min(most, numbersAtOnce, int(c.page.NumValues())-c.row), c.page.Data()
 	var indices []int32
 	if dictionary := c.page.Dictionary(); dictionary != nil {
 		indices, data = data.Int32(), dictionary.Page().Data()
@@ -79,22 +82,38 @@ func (c *parquetColumn) fillNumbers(b *Block, at, most int) int {
 
 // copyNumbers takes a page's values, or its dictionary's and its indices into those. It leaves to set only the few that may be more than a number.
 func copyNumbers[T int32 | int64 | float32 | float64](c *parquetColumn, b *Block, at, rows int, values []T, indices []int32, set func(T, *string, *float64)) {
-	levels, defined, filled, width := c.page.DefinitionLevels(), byte(c.MaxDefinitionLevel()), c.filled, len(b.columns)
-	for row := c.row; row < c.row+rows; row, at = row+1, at+width {
-		if defined > 0 && levels[row] != defined {
+	var levels []byte
+	filled, defined := rows, byte(c.MaxDefinitionLevel())
+	if defined > 0 {
+		levels = c.page.DefinitionLevels()[c.row:][:rows]
+		filled = bytes.Count(levels, []byte{defined})
+	}
+	var room [numbersAtOnce]T
+	if indices == nil {
+		values = values[c.filled:][:filled]
+	} else {
+		values = lookUp(room[:filled], values, indices[c.filled:][:filled])
+	}
+	for row, width := 0, len(b.columns); row < rows; row, at = row+1, at+width {
+		if levels != nil && levels[row] != defined {
 			continue
 		}
-		place := filled
-		if filled++; indices != nil {
-			place = int(indices[place])
-		}
-		if value := float64(values[place]); math.Abs(value) < 1<<53 && value != 0 {
+		if value := float64(values[0]); math.Abs(value) < 1<<53 && value != 0 {
 			b.numbers[at] = value
 		} else {
-			set(values[place], &b.cells[at], &b.numbers[at])
+			set(values[0], &b.cells[at], &b.numbers[at])
 		}
+		values = values[1:]
 	}
-	c.row, c.filled = c.row+rows, filled
+	c.row, c.filled = c.row+rows, c.filled+filled
+}
+
+// lookUp is a loop of its own so that its waits for memory overlap, as the dictionaries of all columns fit no cache.
+func lookUp[T any](into, dictionary []T, indices []int32) []T {
+	for i, index := range indices {
+		into[i] = dictionary[index]
+	}
+	return into
 }
 
 func (c *parquetColumn) releasePage() {

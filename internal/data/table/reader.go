@@ -145,6 +145,9 @@ func (r *Reader) Next() (*Block, error) {
 	return r.latest, nil
 }
 
+// ballastBytes of untouched memory make the collector run less often. Each block's text is new, and little else is alive.
+const ballastBytes = 16 << 20
+
 // Scan reads all the rows, on several cores. It calls work with each block, side by side, and then
 // the functions that those calls return, one at a time and in the order of the rows. A block is valid until then.
 func (r *Reader) Scan(work func(*Block) (commit func() error)) (err error) {
@@ -167,7 +170,12 @@ func (r *Reader) Scan(work func(*Block) (commit func() error)) (err error) {
 	}
 	go func() {
 		defer close(results)
-		for {
+		var ballast []byte
+		defer runtime.KeepAlive(&ballast)
+		for read := 0; ; read++ {
+			if read == ballastBytes/blockBytes {
+				ballast = make([]byte, ballastBytes)
+			}
 			b, err := r.read()
 			if isEnd(err) {
 				return

@@ -19,7 +19,7 @@ const (
 	// maxRowBytes stops a quote that never closes from swallowing a table.
 	maxRowBytes = 16 << 20
 	// A block's text and cells fit a core's cache.
-	blockBytes = 128 << 10
+	blockBytes = 64 << 10
 	blockCells = 1 << 15
 )
 

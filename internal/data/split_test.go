@@ -63,6 +63,11 @@ func TestAWeightIsNoFeature(t *testing.T) {
 	assert.Equal(t, []string{"x"}, d.Encoder.Columns())
 	assert.Equal(t, []float32{0.5, 0, 2}, gather(d.Train).Weights)
 	assert.Equal(t, []float32{1}, gather(d.Validation).Weights)
+	assert.Contains(t, d.Notes, "the weight 0 keeps 1 training row out of the loss")
+	for validation, want := range map[string]float32{`{"x":1,"y":"p"}`: 1, `{"x":1,"y":"p","w":3}`: 3, "x,w,y\n1,3,p\n": 3} {
+		d := loadTwice(t, Config{Train: file("t", "x,w,y\n1,1,p\n2,2,q\n"), Validation: file("v", validation), Options: Options{Target: "y", Weight: "w"}})
+		assert.Equal(t, []float32{want}, gather(d.Validation).Weights, validation)
+	}
 }
 
 func TestBadSplitsAndWeightsNameTheCause(t *testing.T) {

@@ -10,10 +10,11 @@ import (
 
 // A tablePass encodes a whole table into an entry, a block on each core.
 type tablePass struct {
-	files   []table.File
-	query   table.Query
-	weighed bool // the query's last column has the weights
-	writer  *setWriter
+	files []table.File
+	query table.Query
+	// If the rows are weighed and the table has no weights, each counts 1. Any weights are the query's last column.
+	weighed, hasWeights bool
+	writer              *setWriter
 
 	reader *table.Reader
 	file   *table.File
@@ -28,9 +29,9 @@ type encodedBlock struct {
 
 var encodedBlocks = sync.Pool{New: func() any { return new(encodedBlock) }}
 
-func (l *loader) newTablePass(b *cache.Builder, e *encode.Encoder, files []table.File) *tablePass {
+func (l *loader) newTablePass(b *cache.Builder, e *encode.Encoder, files []table.File, needsWeights bool) *tablePass {
 	p := &tablePass{files: files, query: queryOf(e, true, l.trusted), weighed: l.Weight != "", writer: newSetWriter(b, e)}
-	if p.weighed {
+	if p.hasWeights = p.weighed && (needsWeights || table.HasColumn(files, p.query, l.Weight)); p.hasWeights {
 		p.query.Columns = append(p.query.Columns, l.Weight)
 	}
 	return p
@@ -107,7 +108,7 @@ func (p *tablePass) encode(encoded *encodedBlock, b *table.Block) error {
 		column, err := r.AddPacked(batch, row, b.Lines[i])
 		switch {
 		case err != nil:
-		case p.weighed && b.Has(last):
+		case p.hasWeights:
 			column, err = last, r.AddWeight(batch, row, last, b.Lines[i])
 		case p.weighed:
 			batch.Weights = append(batch.Weights, 1)

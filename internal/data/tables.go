@@ -85,7 +85,7 @@ func (l *loader) encodeTraining(b *cache.Builder, d *Dataset, t fit.Table, split
 	isHeldOut, inherited := split.IsHeldOut(t.Scratch, rows), d.Encoder.Recipe().Inherited
 	training, validation, leftOut := encode.Warnings{Examples: newValuesShown}, encode.Warnings{}, encode.Warnings{}
 	weighed := 0
-	pass := l.newTablePass(b, d.Encoder, t.Files)
+	pass := l.newTablePass(b, d.Encoder, t.Files, true)
 	pass.query.Sparse = pass.query.Columns
 	err = pass.run(func(encoded *encodedBlock, first int) error {
 		if first+encoded.batch.Rows > rows {
@@ -119,7 +119,7 @@ func (l *loader) encodeTraining(b *cache.Builder, d *Dataset, t fit.Table, split
 	notes.targets = fit.TargetNotes(d.Encoder.Targets(), pass.writer.missing)
 	notes.rows = slices.Concat(describeLeftOut(&leftOut, d.Encoder), pass.reader.Warnings(), prefixed("warning: ", training.Lines()), prefixed(inValidation, validation.Lines()))
 	if unweighed := len(split.Train) - weighed; l.Weight != "" && unweighed > 0 {
-		notes.rows = append(notes.rows, cell.Count(unweighed, "training row")+" with the weight 0 add nothing to the loss")
+		notes.rows = append(notes.rows, "the weight 0 keeps "+cell.Count(unweighed, "training row")+" out of the loss")
 	}
 	return notes, pass.writer.finish(split)
 }
@@ -140,10 +140,7 @@ func (l *loader) encodeValidation(b *cache.Builder, e *encode.Encoder) (warnings
 	files, done := watched("Reading "+table.Name(tableFiles(l.Validation)), 1, l.Validation)
 	defer done()
 	var found encode.Warnings
-	pass := l.newTablePass(b, e, tableFiles(files))
-	if l.Weight != "" {
-		pass.query.Optional = []string{l.Weight}
-	}
+	pass := l.newTablePass(b, e, tableFiles(files), false)
 	if err := pass.run(func(encoded *encodedBlock, _ int) error {
 		found.Count(&encoded.encoder, func(f encode.Finding) bool { return f.Kind != encode.ShortYear })
 		return nil

@@ -2,6 +2,7 @@ package detmath
 
 import (
 	"math"
+	"math/bits"
 	"math/rand/v2"
 )
 
@@ -55,10 +56,16 @@ func mix(x uint64) uint64 {
 	return x ^ x>>31
 }
 
+// Below scales the next number of the stream to [0, n). For an n that fits an int32, the bias is under 2⁻³³.
+func (s *Source) Below(n int) int {
+	scaled, _ := bits.Mul64(s.Uint64(), uint64(n))
+	return int(scaled)
+}
+
 // Float64 returns a uniform number in [0, 1), using one number of the stream.
 func (s *Source) Float64() float64 { return unit(s.Uint64()) }
 
-func unit(bits uint64) float64 { return float64(float64(bits>>11) * 0x1p-53) }
+func unit(word uint64) float64 { return float64(float64(word>>11) * 0x1p-53) }
 
 // Normal returns a standard normal number by Box and Muller's method, using two
 // numbers of the stream. Use it in place of rand.Rand's NormFloat64, which

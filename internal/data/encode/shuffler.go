@@ -2,7 +2,6 @@ package encode
 
 import (
 	"io"
-	"math/bits"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/compute/detmath"
@@ -22,17 +21,12 @@ func (e *Encoder) NewShuffler(most int) *Shuffler {
 	return &Shuffler{encoder: e, most: most, source: detmath.NewSource()}
 }
 
-func below(n int, source *detmath.Source) int {
-	scaled, _ := bits.Mul64(source.Uint64(), uint64(n))
-	return int(scaled)
-}
-
 // Add takes a batch from a [RowEncoder]. Every row so far is as likely to be kept as any other.
 func (s *Shuffler) Add(b *Batch) {
 	for i := range b.Rows {
 		if s.seen++; len(s.rows) < s.most {
 			s.rows = append(s.rows, b.row(i))
-		} else if at := below(s.seen, s.source); at < s.most {
+		} else if at := s.source.Below(s.seen); at < s.most {
 			s.rows[at] = b.row(i)
 		}
 	}
@@ -61,7 +55,7 @@ func partOf[T any](all []T, i, parts int) []T {
 func (s *Shuffler) Rows(column, round int) *Rows {
 	donors, source := make([]int, len(s.rows)), detmath.NewSource(uint64(round))
 	for i := range donors {
-		j := below(i+1, source)
+		j := source.Below(i + 1)
 		donors[i], donors[j] = donors[j], i
 	}
 	done := 0

@@ -34,11 +34,11 @@ func (a Augmenter) Apply(b *encode.Batch, epoch int64, rows []int32) {
 	for i, row := range rows {
 		image := b.Features[i*a.shape.Len():][:a.shape.Len()]
 		source.Seed(augmentStream, a.seed, uint64(epoch), uint64(row))
-		if below(2, &source) == 1 && a.flip {
+		if source.Below(2) == 1 && a.flip {
 			a.mirror(image)
 		}
-		down := below(2*a.shift+1, &source) - a.shift
-		right := below(2*a.shift+1, &source) - a.shift
+		down := source.Below(2*a.shift+1) - a.shift
+		right := source.Below(2*a.shift+1) - a.shift
 		a.move(image, down, right)
 	}
 }

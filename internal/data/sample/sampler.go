@@ -2,7 +2,6 @@
 package sample
 
 import (
-	"math/bits"
 	"sync"
 
 	"github.com/lockstep/lockstep/internal/compute/detmath"
@@ -85,7 +84,7 @@ func (s *Sampler) arrange(epoch int64) {
 	clear(s.starts)
 	for i, row := range s.shuffled {
 		class := s.label(row)
-		s.places[i] = int32((seen[class]*int64(n) + int64(below(n, source))) / sizes[class])
+		s.places[i] = int32((seen[class]*int64(n) + int64(source.Below(n))) / sizes[class])
 		seen[class]++
 		s.starts[s.places[i]+1]++
 	}
@@ -106,17 +105,11 @@ func Share(n, replica, replicas int) (from, to int) {
 	return start(replica), start(replica + 1)
 }
 
-// below scales 64 random bits to [0, n), with a bias under 2⁻³³.
-func below(n int, source *detmath.Source) int {
-	scaled, _ := bits.Mul64(source.Uint64(), uint64(n))
-	return int(scaled)
-}
-
 // shuffle is Fisher and Yates's, written out so that no release of Go can change
 // a run.
 func shuffle(rows []int32, source *detmath.Source) {
 	for i := len(rows) - 1; i > 0; i-- {
-		j := below(i+1, source)
+		j := source.Below(i + 1)
 		rows[i], rows[j] = rows[j], rows[i]
 	}
 }

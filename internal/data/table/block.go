@@ -70,11 +70,6 @@ func (b *Block) Row(i int) cell.Row {
 	return row
 }
 
-// Has is false for an optional column that the file lacks, whose cells are empty.
-func (b *Block) Has(column int) bool {
-	return b.places[column] >= 0 || slices.ContainsFunc(b.fixed, func(f fixedCell) bool { return f.column == column })
-}
-
 // Explain puts the place of a cell before its fault.
 func (b *Block) Explain(row, column int, err error) error {
 	name := cell.Quote(b.columns[column])

@@ -34,7 +34,7 @@ func openCSV(text *textReader, head string, o Options, landmarks []string) (_ *c
 	return f, err
 }
 
-func (f *csvFile) describe() (s schema, err error) {
+func (f *csvFile) describe(wanted []string) (s schema, err error) {
 	if f.line > 1 && f.hasTitle {
 		s.notes = append(s.notes, fmt.Sprintf("skipped %s above the header", cell.Count(f.line-1, "line")))
 	}
@@ -44,6 +44,9 @@ func (f *csvFile) describe() (s schema, err error) {
 		} else {
 			s.names = append(s.names, name)
 		}
+	}
+	if lacking := without(wanted, s.names); len(lacking) > 0 {
+		return s, f.lacks(lacking[0], wanted) // The line may be no header at all, which explains any other fault.
 	}
 	return s, f.checkNames()
 }

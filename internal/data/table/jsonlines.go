@@ -68,7 +68,7 @@ func eachObject(text string, before int, use func(members []member, line int) er
 }
 
 // describe reads every line, as any may bring a new key.
-func (f *jsonLines) describe() (schema, error) {
+func (f *jsonLines) describe([]string) (schema, error) {
 	s, places := schema{sparse: true}, map[string]int{}
 	var nested []bool
 	for {
@@ -113,13 +113,10 @@ func (f *jsonLines) choose(columns []string) ([]int, error) {
 	for i, name := range slices.Backward(columns) {
 		f.exact[name], f.folded[cell.Fold(name)] = i, i
 	}
-	return make([]int, len(columns)), nil
+	return slices.Repeat([]int{-1}, len(columns)), nil
 }
 
-// lacks is never called, as only the end of the file shows that.
-func (f *jsonLines) lacks(column string, chosen []string) error {
-	return lacks(nil, "", column, chosen)
-}
+func (f *jsonLines) lacks(string, []string) error { return nil }
 
 func (f *jsonLines) close() {}
 

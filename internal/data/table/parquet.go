@@ -78,7 +78,7 @@ func openParquet(content *stream.Stream) (*parquetFile, error) {
 	})
 }
 
-func (f *parquetFile) describe() (schema, error) {
+func (f *parquetFile) describe([]string) (schema, error) {
 	_, err := f.choose(f.schema.names)
 	return f.schema, err
 }
@@ -138,7 +138,7 @@ func (f *parquetFile) read(b *Block) error {
 			if c == nil {
 				continue
 			}
-			if err := c.fill(b, i, f.values[:rows]); err != nil {
+			if err := c.fill(b, i, &f.values); err != nil {
 				return fmt.Errorf("column %s: %w", c.Name(), err)
 			}
 		}

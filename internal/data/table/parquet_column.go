@@ -1,8 +1,8 @@
 package table
 
 import (
-	"bytes"
 	"math"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding"
@@ -15,25 +15,35 @@ type parquetColumn struct {
 	isFloat32 bool
 	pages     parquet.Pages
 
-	page   parquet.Page
-	values parquet.ValueReader
-	// A page of plain numbers has done so many rows, and so many that are not null.
-	row, filled int
+	page parquet.Page
+	// fillFromPage starts at a cell, and returns how many of so many rows the page still had.
+	fillFromPage func(b *Block, at, most int) (int, error)
+	room         numberRoom
 }
 
-// fill sets one column of a block. It takes room for that column's values.
-func (c *parquetColumn) fill(b *Block, column int, room []parquet.Value) (err error) {
-	for done := 0; done < len(room); {
+// A numberRoom holds the numbers of a page that has only their indices into a dictionary.
+type numberRoom struct {
+	int32s   []int32
+	int64s   []int64
+	float32s []float32
+	float64s []float64
+}
+
+// fill sets one column of a block. Scratch has room for that column's values.
+func (c *parquetColumn) fill(b *Block, column int, scratch *[]parquet.Value) (err error) {
+	for done := 0; done < b.Rows(); {
 		if c.page == nil {
 			if c.page, err = c.pages.ReadPage(); err != nil {
 				return err
 			}
-			c.values, c.row, c.filled = c.page.Values(), 0, 0
+			if c.convert == nil {
+				c.startNumbers()
+			} else {
+				c.startValues(scratch)
+			}
 		}
-		var rows int
-		if at := done*len(b.columns) + column; c.convert == nil {
-			rows = c.fillNumbers(b, at, len(room)-done)
-		} else if rows, err = c.fillValues(b, at, room[done:]); err != nil {
+		rows, err := c.fillFromPage(b, done*len(b.columns)+column, b.Rows()-done)
+		if err != nil {
 			return err
 		}
 		if done += rows; rows == 0 {
@@ -43,82 +53,79 @@ func (c *parquetColumn) fill(b *Block, column int, room []parquet.Value) (err er
 	return nil
 }
 
-// fillValues starts at a cell, and returns how many rows the page had for the room.
-func (c *parquetColumn) fillValues(b *Block, at int, room []parquet.Value) (int, error) {
-	n, err := c.values.ReadValues(room)
-	for i := range room[:n] {
-		if value := &room[i]; !value.IsNull() {
-			c.convert(value, &b.cells[at], &b.numbers[at])
+func (c *parquetColumn) startValues(scratch *[]parquet.Value) {
+	reader := c.page.Values()
+	c.fillFromPage = func(b *Block, at, most int) (int, error) {
+		values := (*scratch)[:most]
+		n, err := reader.ReadValues(values)
+		for i := range values[:n] {
+			if value := &values[i]; !value.IsNull() {
+				c.convert(value, &b.cells[at], &b.numbers[at])
+			}
+			at += len(b.columns)
 		}
-		at += len(b.columns)
+		if isEnd(err) {
+			err = nil
+		}
+		return n, err
 	}
-	if isEnd(err) {
-		err = nil
-	}
-	return n, err
 }
 
-const numbersAtOnce = 256
-
-// fillNumbers is fillValues for up to so many rows of plain numbers.
-func (c *parquetColumn) fillNumbers(b *Block, at, most int) int {
-	rows, data := min(most, numbersAtOnce, int(c.page.NumValues())-c.row), c.page.Data()
+func (c *parquetColumn) startNumbers() {
+	data := c.page.Data()
 	var indices []int32
 	if dictionary := c.page.Dictionary(); dictionary != nil {
 		indices, data = data.Int32(), dictionary.Page().Data()
 	}
 	switch data.Kind() {
 	case encoding.Int32:
-		copyNumbers(c, b, at, rows, data.Int32(), indices, func(v int32, _ *string, number *float64) { *number = float64(v) })
+		fillWithNumbers(c, lookUp(&c.room.int32s, data.Int32(), indices), func(v int32, _ *string, number *float64) { *number = float64(v) })
 	case encoding.Int64:
-		copyNumbers(c, b, at, rows, data.Int64(), indices, setInteger)
+		fillWithNumbers(c, lookUp(&c.room.int64s, data.Int64(), indices), setInteger)
 	case encoding.Float:
-		copyNumbers(c, b, at, rows, data.Float(), indices, func(v float32, text *string, number *float64) { setFloat(float64(v), text, number) })
+		fillWithNumbers(c, lookUp(&c.room.float32s, data.Float(), indices), func(v float32, text *string, number *float64) { setFloat(float64(v), text, number) })
 	default:
-		copyNumbers(c, b, at, rows, data.Double(), indices, setFloat)
+		fillWithNumbers(c, lookUp(&c.room.float64s, data.Double(), indices), setFloat)
 	}
-	return rows
 }
 
-// copyNumbers takes a page's values, or its dictionary's and its indices into those. It leaves to set only the few that may be more than a number.
-func copyNumbers[T int32 | int64 | float32 | float64](c *parquetColumn, b *Block, at, rows int, values []T, indices []int32, set func(T, *string, *float64)) {
-	var levels []byte
-	filled, defined := rows, byte(c.MaxDefinitionLevel())
-	if defined > 0 {
-		levels = c.page.DefinitionLevels()[c.row:][:rows]
-		filled = bytes.Count(levels, []byte{defined})
-	}
-	var room [numbersAtOnce]T
+// lookUp takes a whole page at once, as the dictionaries of all the columns fit no cache. Without indices, the values are the page's own.
+func lookUp[T any](room *[]T, values []T, indices []int32) []T {
 	if indices == nil {
-		values = values[c.filled:][:filled]
-	} else {
-		values = lookUp(room[:filled], values, indices[c.filled:][:filled])
+		return values
 	}
-	for row, width := 0, len(b.columns); row < rows; row, at = row+1, at+width {
-		if levels != nil && levels[row] != defined {
-			continue
-		}
-		if value := float64(values[0]); math.Abs(value) < 1<<53 && value != 0 {
-			b.numbers[at] = value
-		} else {
-			set(values[0], &b.cells[at], &b.numbers[at])
-		}
-		values = values[1:]
+	found := slices.Grow((*room)[:0], len(indices))[:len(indices)]
+	for i, index := range indices {
+		found[i] = values[index]
 	}
-	c.row, c.filled = c.row+rows, c.filled+filled
+	*room = found
+	return found
 }
 
-// lookUp is a loop of its own so that its waits for memory overlap, as the dictionaries of all columns fit no cache.
-func lookUp[T any](into, dictionary []T, indices []int32) []T {
-	for i, index := range indices {
-		into[i] = dictionary[index]
+// fillWithNumbers takes the page's values that are not null. It leaves to set only the few that may be more than a number.
+func fillWithNumbers[T int32 | int64 | float32 | float64](c *parquetColumn, values []T, set func(T, *string, *float64)) {
+	levels, defined, done := c.page.DefinitionLevels(), byte(c.MaxDefinitionLevel()), 0
+	c.fillFromPage = func(b *Block, at, most int) (int, error) {
+		rows, left, width := min(most, int(c.page.NumValues())-done), values, len(b.columns)
+		for row, end := done, done+rows; row < end; row, at = row+1, at+width {
+			if defined > 0 && levels[row] != defined {
+				continue
+			}
+			if value := float64(left[0]); math.Abs(value) < 1<<53 && value != 0 {
+				b.numbers[at] = value
+			} else {
+				set(left[0], &b.cells[at], &b.numbers[at])
+			}
+			left = left[1:]
+		}
+		values, done = left, done+rows
+		return rows, nil
 	}
-	return into
 }
 
 func (c *parquetColumn) releasePage() {
 	if c.page != nil {
 		parquet.Release(c.page)
 	}
-	c.page, c.values = nil, nil
+	c.page, c.fillFromPage = nil, nil
 }

@@ -17,8 +17,6 @@ type Query struct {
 	Columns []string
 	// Landmarks are the names by which a header is told from the lines above it. With none, it is told by its shape.
 	Landmarks []string
-	// Optional are the Columns that a file may lack.
-	Optional []string
 	// Sparse are the Columns that JSON Lines may leave out of every line.
 	Sparse []string
 }
@@ -88,20 +86,17 @@ func (r *Reader) open() error {
 	names, values := r.file.partition()
 	for i, part := range cell.Find(names, q.Columns...) {
 		switch {
-		case r.places[i] >= 0 && (part < 0 || !isSparse(f)):
+		case r.places[i] >= 0:
 		case part >= 0:
 			r.fixed = append(r.fixed, fixedCell{i, values[part]})
-		case !slices.Contains(q.Optional, q.Columns[i]):
-			return f.lacks(q.Columns[i], q.Columns)
+		default:
+			if err := f.lacks(q.Columns[i], q.Columns); err != nil {
+				return err
+			}
 		}
 	}
 	r.format = f
 	return nil
-}
-
-func isSparse(f format) bool {
-	_, sparse := f.(*jsonLines)
-	return sparse
 }
 
 // read returns a block that has yet to be finished.
@@ -232,7 +227,7 @@ func (r *Reader) account(b *Block) {
 // checkSeen refuses lines of JSON none of which has a column, as that is likelier another name than a missing value.
 func (r *Reader) checkSeen() error {
 	for i, unseen := range r.unseen {
-		if name := r.query.Columns[i]; unseen && !slices.Contains(r.query.Sparse, name) && !slices.Contains(r.query.Optional, name) {
+		if name := r.query.Columns[i]; unseen && !slices.Contains(r.query.Sparse, name) {
 			return fmt.Errorf("%s: no line has the column %s; give a missing value as null", r.names, cell.Quote(name))
 		}
 	}

@@ -62,18 +62,18 @@ func describe(file File, q Query) (schema, error) {
 		return schema{}, err
 	}
 	defer f.close()
-	s, err := f.describe()
 	names, _ := file.partition()
+	s, err := f.describe(without(q.Columns, names))
 	s.names = union(s.names, names)
-	if lacking := without(q.Columns, slices.Concat(s.names, s.nested)); len(lacking) > 0 && isCSV(f) {
-		return schema{}, f.lacks(lacking[0], q.Columns) // The line may be no header at all, which explains any other fault.
-	}
 	return s, err
 }
 
-func isCSV(f format) bool {
-	_, ok := f.(*csvFile)
-	return ok
+// HasColumn reports whether any of the files has that column. It leaves their faults to a [Reader].
+func HasColumn(files []File, q Query, column string) bool {
+	return slices.ContainsFunc(files, func(file File) bool {
+		s, _ := describe(file, q)
+		return cell.Find(s.names, column)[0] >= 0
+	})
 }
 
 // without returns the names that others do not have.

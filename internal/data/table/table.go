@@ -42,11 +42,11 @@ type Options struct {
 
 // A format reads one file.
 type format interface {
-	// describe returns the file's columns. It may use the file up.
-	describe() (schema, error)
-	// choose says which columns read is to give, and returns the place of each, or -1 if the file lacks it.
+	// describe returns the file's columns, among which the wanted ones should be. It may use the file up.
+	describe(wanted []string) (schema, error)
+	// choose says which columns read is to give, and returns the place of each, or -1 if the file does not name it.
 	choose(columns []string) (places []int, err error)
-	// lacks is the error for one of the chosen columns.
+	// lacks is the error for a chosen column that the file does not name. It is nil where any row may yet bring the column.
 	lacks(column string, chosen []string) error
 	// read fills a block, or leaves that to the block's decode. At the end it returns io.EOF.
 	read(b *Block) error

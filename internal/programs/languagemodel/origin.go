@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -77,11 +76,8 @@ func openInit(inputs map[string]replica.Input) (o *Origin, err error) {
 	return o, nil
 }
 
-// InitFiles returns the paths of the files that model.init stands for, by their names as inputs.
+// InitFiles returns the paths of the files in the folder of a Hugging Face checkpoint, by their names as inputs.
 func InitFiles(init string) (map[string]string, error) {
-	if info, err := os.Stat(init); err != nil || !info.IsDir() {
-		return map[string]string{InputInit: init}, nil //nolint:nilerr // Opening the file names the fault.
-	}
 	names, err := huggingface.List(init)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", init, err)

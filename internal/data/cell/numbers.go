@@ -127,7 +127,7 @@ func (p *NumberParser) Parse(cell, thousands string, line int) (float64, error) 
 	if value, ok := p.Plain(cell); ok && (thousands != "." || p.given) {
 		return value, nil
 	}
-	if !strings.ContainsFunc(cell, unicode.IsDigit) {
+	if isPlainlyNoNumber(cell) {
 		return 0, ErrNotANumber
 	}
 	value, err := p.parseMarked(cell, thousands, line)
@@ -135,6 +135,18 @@ func (p *NumberParser) Parse(cell, thousands string, line int) (float64, error) 
 		return 0, fmt.Errorf("%s is too large for a float32", Quote(cell))
 	}
 	return value, err
+}
+
+// isPlainlyNoNumber spares words, codes such as "B12" and dates the search for a number's dress.
+func isPlainlyNoNumber(cell string) bool {
+	isDigit := func(i int) bool { return i >= 0 && i < len(cell) && cell[i]-'0' <= 9 }
+	for i := range len(cell) {
+		c := cell[i]
+		if lower := c | ' '; lower-'a' < 26 && lower != 'e' || c == '/' || c == ':' || c == '-' && isDigit(i-1) && isDigit(i+1) {
+			return true
+		}
+	}
+	return !strings.ContainsFunc(cell, unicode.IsDigit)
 }
 
 func (p *NumberParser) parseMarked(cell, thousands string, line int) (float64, error) {

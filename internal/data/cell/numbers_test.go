@@ -89,3 +89,18 @@ func TestACodeIsFoundWithoutItsZerosOnlyIfOneFits(t *testing.T) {
 		assert.Equal(t, want, index.Find(label), label)
 	}
 }
+
+func TestWhatIsPlainlyNoNumberIsNoneInAnyDress(t *testing.T) {
+	pieces := strings.Split("1|234|0|-|−|+|.|,| |'|e|E|a|Z|/|:|$|%|(|)|５", "|")
+	rng := rand.New(rand.NewPCG(3, 4))
+	for range 50_000 {
+		text := ""
+		for range 1 + rng.IntN(5) {
+			text += pieces[rng.IntN(len(pieces))]
+		}
+		if parser := NewNumberParser("", ','); isPlainlyNoNumber(text) {
+			_, err := parser.parseMarked(text, "", 1)
+			require.ErrorIs(t, err, ErrNotANumber, text)
+		}
+	}
+}

@@ -59,7 +59,7 @@ func (f *csvFile) choose(columns []string) (_ []int, err error) {
 
 func (f *csvFile) close() {}
 
-// read leaves text without quotes to be cut on any core. With quotes, only cutting it shows where its last row ends.
+// read leaves text with only simple quotes to be cut on any core. Otherwise, only cutting it shows where its last row ends.
 func (f *csvFile) read(b *Block) (err error) {
 	b.Separator = f.separator
 	text := f.rest
@@ -69,12 +69,12 @@ func (f *csvFile) read(b *Block) (err error) {
 		}
 	}
 	s := splitter{dialect: f.dialect, rest: text, read: f.lines}
-	if s.quoting = s.quoting && strings.Contains(text, `"`); !s.quoting {
-		b.decode, f.lines = func(b *Block) error { return f.cut(b, &s) }, f.text.lines
+	if f.quotesSimply(text) {
+		b.decode, f.lines = func(b *Block) error { return f.cut(b, &s, true) }, f.text.lines
 		return nil
 	}
 	for {
-		err := f.cut(b, &s)
+		err := f.cut(b, &s, false)
 		open, isOpen := errors.AsType[openQuoteError](err)
 		switch {
 		case !isOpen || !open.atEnd:
@@ -110,7 +110,7 @@ func (f *csvFile) extend(text string) (string, error) {
 }
 
 // cut adds the splitter's rows to a block. After an error, the splitter stands before the row at fault.
-func (f *csvFile) cut(b *Block, s *splitter) error {
+func (f *csvFile) cut(b *Block, s *splitter, simpleQuotes bool) error {
 	if err := checkText(s.rest, s.read, f.options.Trusted); err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (f *csvFile) cut(b *Block, s *splitter) error {
 	ends[0] = -1
 	for s.rest != "" {
 		before := *s
-		if line := s.readLine(); f.isSimple(line, s.quoting) && f.findEnds(ends, line) {
+		if line := s.readLine(); f.isPlausible(line) && (simpleQuotes || f.quotesSimply(line)) && f.findEnds(ends, line) {
 			f.addSimple(b, line, ends, s.read)
 			continue
 		}
@@ -132,10 +132,10 @@ func (f *csvFile) cut(b *Block, s *splitter) error {
 	return nil
 }
 
-// isSimple reports whether a line is a whole row that is not empty, and that its separators alone divide.
-func (f *csvFile) isSimple(line string, quoting bool) bool {
+// isPlausible reports whether a line is surely no empty row, and within the limits.
+func (f *csvFile) isPlausible(line string) bool {
 	isFilled := func(c byte) bool { return isVisible(c) && c != f.separator }
-	return line != "" && len(line) < min(maxRowBytes, maxColumns) && (isFilled(line[0]) || isFilled(line[len(line)-1])) && (!quoting || !strings.Contains(line, `"`))
+	return line != "" && len(line) < min(maxRowBytes, maxColumns) && (isFilled(line[0]) || isFilled(line[len(line)-1]))
 }
 
 // findEnds finds at least the ends of the first cell and of the chosen ones. It reports whether the line has the header's width.
@@ -152,13 +152,13 @@ func (f *csvFile) findEnds(ends []int32, line string) bool {
 }
 
 func (f *csvFile) addSimple(b *Block, line string, ends []int32, number int) {
-	b.noteTotal(trim(line[:ends[1]]))
+	b.noteTotal(f.bare(line[:ends[1]]))
 	cells := b.addRow(number)[:len(f.places)]
 	for i, place := range f.places {
 		text := ""
 		if place >= 0 {
-			if text = line[ends[place]+1 : ends[place+1]]; !isTrimmed(text) {
-				text = strings.TrimSpace(text)
+			if text = line[ends[place]+1 : ends[place+1]]; !isTrimmed(text) || text[0] == '"' {
+				text = f.bare(text)
 			}
 		}
 		cells[i] = text

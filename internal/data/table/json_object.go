@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/json"
 	"math"
+	"strings"
 
 	"github.com/lockstep/lockstep/internal/data/cell"
 )
@@ -10,8 +11,23 @@ import (
 // A member is a key of a JSON object, with its value as a cell.
 type member struct {
 	key, text string
-	number    float64 // NaN for anything else
+	isNumber  bool // by its bytes; most passes want the values of few keys
 	nested    bool
+}
+
+// number returns NaN for any other value, and for a number that no model can take.
+func (m *member) number() (float64, error) {
+	if !m.isNumber {
+		return math.NaN(), nil
+	}
+	number, ok := cell.ParseDecimal(m.text)
+	switch {
+	case !ok:
+		return 0, errNoObject
+	case !cell.Usable(number):
+		return math.NaN(), nil
+	}
+	return number, nil
 }
 
 // appendMembers cuts an object into its members. Unlike encoding/json, it takes the NaN and Infinity that Python
@@ -84,7 +100,6 @@ func cutString(text string) (value, rest string, ok bool) {
 }
 
 func (m *member) cutValue(text string) (rest string, ok bool) {
-	m.number = math.NaN()
 	switch {
 	case text == "":
 		return "", false
@@ -96,24 +111,30 @@ func (m *member) cutValue(text string) (rest string, ok bool) {
 		return cutNested(text)
 	}
 	end := 0
-	for end < len(text) && text[end] != ',' && text[end] != '}' {
+	for end < len(text) && inNumber[text[end]] {
 		end++
 	}
-	switch m.text = trim(text[:end]); m.text {
-	case "null", "NaN":
-		m.text = ""
-	case "true", "false", "Infinity", "-Infinity":
-	default:
-		number, ok := cell.ParseDecimal(m.text)
-		if !ok {
-			return "", false
-		}
-		if cell.Usable(number) {
-			m.number = number
+	if end > 0 && !strings.HasPrefix(text, "-I") {
+		m.text, m.isNumber = text[:end], true
+		return text[end:], true
+	}
+	for _, word := range [...]string{"null", "NaN", "true", "false", "Infinity", "-Infinity"} {
+		if rest, ok = strings.CutPrefix(text, word); ok {
+			if word != "null" && word != "NaN" {
+				m.text = word
+			}
+			break
 		}
 	}
-	return text[end:], true
+	return rest, ok
 }
+
+var inNumber = func() (bytes [256]bool) {
+	for _, c := range "0123456789+-.eE" {
+		bytes[c] = true
+	}
+	return bytes
+}()
 
 // cutNested passes a list or an object, whose content is of no use.
 func cutNested(text string) (rest string, ok bool) {

@@ -147,7 +147,7 @@ func (f *jsonLines) decode(b *Block, text string, before int) error {
 	var matches []match // by a key's place in the line before, which is usually its place in this one
 	exactOn := make([]int, len(b.columns))
 	b.seen = make([]bool, len(b.columns))
-	return eachObject(text, before, func(members []member, line int) error {
+	return eachObject(text, before, func(members []member, line int) (err error) {
 		b.addTypedRows(line, 1)
 		row := b.Row(b.Rows() - 1)
 		for i, m := range members {
@@ -166,7 +166,10 @@ func (f *jsonLines) decode(b *Block, text string, before int) error {
 				if b.seen[column] = true; exact {
 					exactOn[column] = line
 				}
-				row.Cells[column], row.Numbers[column] = m.text, m.number
+				row.Cells[column] = m.text
+				if row.Numbers[column], err = m.number(); err != nil {
+					return err
+				}
 			}
 		}
 		return nil

@@ -28,6 +28,36 @@ type dialect struct {
 	quoting   bool
 }
 
+// quotesSimply reports whether separators and line ends alone divide a text: any quotes stand
+// right around cells that hold neither, and no further quote. R and pyarrow write every word so.
+func (d dialect) quotesSimply(text string) bool {
+	isEdge := func(at int) bool { return at < 0 || at == len(text) || text[at] == d.separator || text[at] == '\n' }
+	for at := 0; d.quoting; at++ {
+		gap := strings.IndexByte(text[at:], '"')
+		if gap < 0 {
+			break
+		}
+		if at += gap; !isEdge(at - 1) {
+			return false
+		}
+		for at++; !isEdge(at) && text[at] != '"'; {
+			at++
+		}
+		if isEdge(at) || !isEdge(at+1) {
+			return false
+		}
+	}
+	return true
+}
+
+// bare returns a cell of a text that quotes simply.
+func (d dialect) bare(cell string) string {
+	if d.quoting && strings.HasPrefix(cell, `"`) {
+		cell = cell[1 : len(cell)-1]
+	}
+	return trim(cell)
+}
+
 // A splitter cuts text into rows of trimmed cells. Unlike encoding/csv it takes
 // spaces around a quoted cell and quotes within a plain one (5" disk), yet
 // refuses a quote that is left open.

@@ -31,7 +31,8 @@ func (b *bench) follow(args []string, observe func(e event, launcher int) error)
 	if err != nil {
 		return err
 	}
-	launcher, stdout, err := command{args: []string{binary, "train", "--json", "--run", dir}}.with(args...).startPiped()
+	train := command{args: []string{binary, "train", "--json", "--run", dir}, env: []string{"XDG_CACHE_HOME=" + b.cache()}}
+	launcher, stdout, err := train.with(args...).startPiped()
 	if err != nil {
 		return err
 	}

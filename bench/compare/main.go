@@ -24,7 +24,7 @@ var environments = map[string]string{"numpy": "torch", "torch": "torch", "tf": "
 var suites = map[string]func(*bench) error{
 	"matmul": matmulSuite, "shapes": shapesSuite, "ops": opsSuite, "train": trainSuite, "exchange": exchangeSuite,
 	"footprint": footprintSuite, "growth": growthSuite, "recovery": recoverySuite, "links": linksSuite,
-	"language": languageSuite, "finetune": fineTuningSuite, "image": imageSuite, "machines": machinesSuite,
+	"language": languageSuite, "finetune": fineTuningSuite, "image": imageSuite, "machines": machinesSuite, "tables": tablesSuite,
 }
 
 // A section is one table of the output.
@@ -52,8 +52,8 @@ func main() {
 
 func run() (err error) {
 	b := bench{workerMiB: map[entry][]float64{}}
-	suiteList := flag.String("suites", "matmul,shapes,ops,train,language,finetune,image,exchange,footprint,growth,recovery,links,machines", "what to time")
-	peerList := flag.String("peers", "numpy,torch,tf", "whom to compare with; all suites but matmul, shapes, growth and recovery need torch")
+	suiteList := flag.String("suites", "matmul,shapes,ops,train,language,finetune,image,exchange,footprint,growth,tables,recovery,links,machines", "what to time")
+	peerList := flag.String("peers", "numpy,torch,tf", "whom to compare with; all suites but matmul, shapes, growth, tables and recovery need torch")
 	cases := flag.String("cases", "", "time only the cases whose names match this `regexp`")
 	flag.StringVar(&b.casesFile, "cases-file", "bench/peers/matmul-cases.json", "the cases of the matmul suite")
 	flag.IntVar(&b.rounds, "rounds", 3, "how many turns each contestant gets")
@@ -127,6 +127,9 @@ func (b *bench) install(environment string) error {
 	_, err := command{args: []string{"bash", "bench/peers/install.sh", b.peersDir, environment}}.output()
 	return err
 }
+
+// cache stands in for the user's, so that generated data leaves nothing behind.
+func (b *bench) cache() string { return filepath.Join(b.scratch, "cache") }
 
 func (b *bench) python(peer string) string { return b.pythonIn(environments[peer]) }
 

@@ -132,6 +132,7 @@ func TestJSONLinesAsProgramsWriteThem(t *testing.T) {
 
 	for content, want := range map[string]string{
 		clean + `{"size":1,"kind":"pear"`:              "line 5: is not a whole JSON object",
+		"# fruit\n" + clean:                            "is JSON Lines from line 2 on",
 		clean + `{"size":1,}`:                          "line 5: is not a whole JSON object",
 		clean + `{"size":one}`:                         "line 5: is not a whole JSON object",
 		clean + `{"size":1.2.3,"kind":"pear"}`:         "line 5: is not a whole JSON object",

@@ -123,6 +123,20 @@ func TestBadTablesNameTheCause(t *testing.T) {
 	}
 }
 
+func TestOneColumnShowsTheThousandsOfAnother(t *testing.T) {
+	want, _ := gatherAll(load(t, "a;b;kind\n1001;1032.5;x\n7;2;y\n20500;3;x\n", Options{Target: "kind"}).Train)
+	for _, content := range []string{
+		"a\tb\tkind\n1,001\t1,032.5\tx\n7\t2\ty\n20,500\t3\tx\n",
+		"a;b;kind\n1.001;1.032,5;x\n7;2;y\n20.500;3;x\n",
+		"a\tb\tkind\n1.001\t1.032,5\tx\n7\t2\ty\n20.500\t3\tx\n",
+	} {
+		got, _ := gatherAll(load(t, content, Options{Target: "kind"}).Train)
+		assert.Equal(t, want, got, content)
+	}
+	_, err := Load(Config{Train: file("t", "a;b;kind\n1,5;1,032.5;x\n7;2;y\n"), Options: Options{Target: "kind"}})
+	assert.ErrorContains(t, err, "use different marks")
+}
+
 func TestAGivenDecimalMarkSettlesThousands(t *testing.T) {
 	for mark, want := range map[string][]float64{",": {1.234, 1234}, ".": {1234, 1.234}} {
 		d, err := Load(Config{Train: file("t.csv", "a;b;kind\n1,234;1.234;x\n0;0;y\n"), Options: Options{Target: "kind", Decimal: mark}})

@@ -237,11 +237,25 @@ func (p *profile) isSigned() bool {
 	return p.signed > 0 && len(p.levels.labels) > fewValues && p.mostly(p.numbers+p.signed)
 }
 
+// shownThousands returns the separator that some column of numbers has shown beyond doubt in the last file.
+func shownThousands(profiles []*profile) string {
+	for _, p := range profiles {
+		if p.parser.Thousands != "" && p.isNumeric() {
+			return p.parser.Thousands
+		}
+	}
+	return ""
+}
+
 // shownStyle returns how the column's numbers are to be read, as far as this pass has shown that.
-func (p *profile) shownStyle() numberStyle {
-	style := p.style
+// What separates thousands in another column of the file cannot be this one's decimal mark.
+func (p *profile) shownStyle(ofFile string) numberStyle {
+	style, thousands := p.style, p.thousands
+	if thousands == "" && p.parser.Mark() == ofFile {
+		thousands = ofFile
+	}
 	if style.trailingMinus = style.trailingMinus || p.isSigned() || p.signed > 0 && p.isNumeric(); style.thousands == "" && (p.isNumeric() || style.trailingMinus) {
-		style.thousands = p.thousands
+		style.thousands = thousands
 	}
 	return style
 }

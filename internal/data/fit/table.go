@@ -210,8 +210,9 @@ func (f *fitter) fitColumns(unscaled []int) error {
 		return err
 	}
 	// A column that has shown its style only now is read once more.
+	thousands := shownThousands(profiles)
 	for i, p := range profiles {
-		if style := p.shownStyle(); style != p.style {
+		if style := p.shownStyle(thousands); style != p.style {
 			profiles[i] = newProfile(p.name, p.given, f.rules, style)
 			again = append(again, profiles[i])
 		}

@@ -29,6 +29,9 @@ func openCSV(text *textReader, head string, o Options, landmarks []string) (_ *c
 		return nil, err
 	}
 	s := splitter{dialect: f.dialect, rest: head[search.starts[f.line-1]:], read: f.line - 1} // a title need not be valid CSV
+	if line, _, _ := strings.Cut(s.rest, "\n"); f.hasTitle && isJSONObject(line) {
+		return nil, fmt.Errorf("is JSON Lines from line %d on, which may have nothing but an object on each line; remove the lines above", f.line)
+	}
 	_, _, err = s.row()
 	f.rest, f.lines = s.rest, s.read
 	return f, err

@@ -29,6 +29,11 @@ func isJSONLines(start string) bool {
 	return !more || !json.Valid([]byte(first)) || strings.Contains(rest, `{"`) || strings.HasPrefix(strings.TrimSpace(rest), "{")
 }
 
+func isJSONObject(line string) bool {
+	members, _ := appendMembers(nil, strings.TrimSpace(line))
+	return len(members) > 0
+}
+
 func isJSONArray(start string) bool {
 	inner, found := strings.CutPrefix(start, "[")
 	return found && strings.HasPrefix(strings.TrimSpace(inner), "{")

@@ -149,6 +149,17 @@ func TestNewRowsGiveOneRowEachOrSayWhyNot(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, values, 2)
 	assert.Empty(t, warnings, "prose of several lines is no stray quote")
+
+	const doubtful, needsQuotes = "\"a,b\nc,d\ne\",1\n", "\"f,g\",2\n"
+	for _, rows := range []string{"\"Dear Al,\nthanks,\nBo\",1\nh,2\n", doubtful + needsQuotes, needsQuotes + doubtful} {
+		values, warnings, err = predicted(e, "note,amount\n"+rows)
+		require.NoError(t, err, rows)
+		assert.Len(t, values, 2)
+		require.Len(t, warnings, 1)
+		assert.Contains(t, warnings[0], "a quoted cell joins lines that look like rows in 1 place")
+	}
+	_, _, err = predicted(e, "note,amount\n"+doubtful+",,\nh,2,,\n")
+	assert.ErrorContains(t, err, "a quote opens here", "empty cells show nothing")
 }
 
 func TestAUnitThatComesOrGoesIsAWarning(t *testing.T) {

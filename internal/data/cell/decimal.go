@@ -35,7 +35,7 @@ var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1
 // parseShort reads up to 19 digits, besides leading zeros, with a sign and a point. It takes a quarter
 // of ParseFloat's time. The result is correctly rounded, and so has the same bits.
 func parseShort(text string) (value float64, hasPoint, ok bool) {
-	if text == "" || len(text) > len(powersOfTen) {
+	if text == "" || len(text) > len(powersOfTen) || text[0] > '9' {
 		return 0, false, false
 	}
 	text, minus := cutMinus(text)

@@ -60,7 +60,7 @@ func TestShortCellsReadAlikeInARowAndAlone(t *testing.T) {
 }
 
 func FuzzTheQuickParser(f *testing.F) {
-	for seed := range strings.SplitSeq("-|.|-.|1.|.5|-0.0|1.2.3|1-|18446744073709551617|0.00012345678901234567|4503599627370496.5|1e5", "|") {
+	for seed := range strings.SplitSeq("-|.|-.|1.|.5|-0.0|1.2.3|1-|18446744073709551617|0.00012345678901234567|4503599627370496.5|1e5|0|7|07|42|905|000|9:|/9|1a1|1 1", "|") {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) { requireAsParseFloat(t, text) })

@@ -23,6 +23,10 @@ func (p *NumberParser) PlainRow(numbers []float64, cells []string) {
 				}
 			}
 		}
+		if value, ok := fewDigits(cell); ok {
+			numbers[i] = value
+			continue
+		}
 		value, ok := p.Plain(cell)
 		if !ok {
 			value = math.NaN()
@@ -30,6 +34,18 @@ func (p *NumberParser) PlainRow(numbers []float64, cells []string) {
 		numbers[i] = value
 	}
 }
+
+// fewDigits reads one to three digits, without a branch on their number.
+func fewDigits(cell string) (value float64, ok bool) {
+	n := len(cell)
+	if n == 0 || n > 3 {
+		return 0, false
+	}
+	first, middle, last := cell[0]-'0', cell[n/2]-'0', cell[n-1]-'0'
+	return float64(firstWeight[n]*int(first) + middleWeight[n]*int(middle) + int(last)), max(first, middle, last) <= 9
+}
+
+var firstWeight, middleWeight = [4]int{2: 10, 3: 100}, [4]int{3: 10}
 
 const (
 	eachByte = 0x0101010101010101

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,14 @@ type labelSet struct {
 	spellings  []spelling
 	bySpelling map[string]int32 // spares most rows the making of a key
 	padded     bool             // some label has a leading zero
+	lately     []lateNumber     // by a hash of the value
+}
+
+// A lateNumber is a cell that a labelSet has counted.
+type lateNumber struct {
+	value           float64
+	text            string
+	spelling, label int32
 }
 
 type counted struct {
@@ -43,6 +52,28 @@ func (s *labelSet) add(text string, most int) (added bool) {
 	}
 	s.spellings[id].rows++
 	s.labels[s.spellings[id].label].rows++
+	return true
+}
+
+// addAgain counts a number that has been counted before in the same text, which may be empty as in a [cell.Row].
+// It is several times quicker than add, and takes as much memory again.
+func (s *labelSet) addAgain(value float64, text string) (added bool) {
+	if slots := 4 << bits.Len(uint(len(s.spellings))); len(s.lately) < slots {
+		s.lately = slices.Repeat([]lateNumber{{value: math.NaN()}}, slots)
+	}
+	const golden = 0x9e3779b97f4a7c15
+	pattern := math.Float64bits(value)
+	slot, _ := bits.Mul64((pattern^pattern>>32)*golden, uint64(len(s.lately)))
+	late := &s.lately[slot]
+	if late.value != value || late.text != text {
+		id, ok := s.bySpelling[cell.Row{Cells: []string{text}, Numbers: []float64{value}}.Text(0)]
+		if !ok {
+			return false
+		}
+		*late = lateNumber{value, s.spellings[id].Spelling[:len(text)], id, s.spellings[id].label} // Text would keep its block alive.
+	}
+	s.spellings[late.spelling].rows++
+	s.labels[late.label].rows++
 	return true
 }
 

@@ -85,9 +85,10 @@ func (p *profile) mayShowOrder() bool {
 	return (p.dates > 0 || p.filled() == 0) && p.order == "" && !p.isID()
 }
 
-// needsOnlyValues reports whether, from now on, a plain number is no more to the profile than its value.
+// needsOnlyValues reports whether, from now on, a plain number is no more to the profile than its value, and perhaps a level to count.
 func (p *profile) needsOnlyValues() bool {
-	return p.copies.isOver() && !p.countsLevels() && !p.mayBeCode && len(p.rules.missing.Codes) == 0 && p.style.thousands != "."
+	isNumbers := p.given == encode.KindNumber || p.given == "" && p.numbers > p.filled()/2
+	return isNumbers && p.copies.isOver() && !p.mayBeCode && len(p.rules.missing.Codes) == 0 && p.style.thousands != "."
 }
 
 // add takes a cell of a training row.

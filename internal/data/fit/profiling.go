@@ -128,16 +128,24 @@ func (pass *profiling) findSides(b *table.Block) error {
 
 // showNumbers is show for a profile that needs only the values of plain numbers.
 func (pass *profiling) showNumbers(b *table.Block, column int, numbers []float64) {
+	const worthTheMemory = 4096 // cells; a table with fewer rows may have very many columns
 	p, width := pass.profiles[column], len(pass.profiles)
 	for row := 0; row < b.Rows(); row++ {
-		values := pass.values[:0]
+		values, counts := pass.values[:0], p.countsLevels()
 		for ; row < len(pass.sides) && !math.IsNaN(numbers[row*width+column]); row++ {
-			if pass.sides[row] == training {
-				values = append(values, numbers[row*width+column])
+			if pass.sides[row] != training {
+				continue
 			}
+			value := numbers[row*width+column]
+			if counts && (p.counted < worthTheMemory || !p.levels.addAgain(value, b.Cell(row, pass.first+column))) {
+				break
+			}
+			values = append(values, value)
 		}
 		p.addNumbers(values...)
-		pass.values, p.rows = values, p.rows+len(values)
+		if pass.values, p.rows = values, p.rows+len(values); counts {
+			p.counted += len(values)
+		}
 		if pass.show(b, column, row, min(row+1, b.Rows())); !p.needsOnlyValues() {
 			pass.show(b, column, row+1, b.Rows())
 			return

@@ -70,6 +70,9 @@ func (b *Block) Row(i int) cell.Row {
 	return row
 }
 
+// Cell is one of a row's [cell.Row.Cells].
+func (b *Block) Cell(row, column int) string { return b.cells[row*len(b.columns)+column] }
+
 // Explain puts the place of a cell before its fault.
 func (b *Block) Explain(row, column int, err error) error {
 	name := cell.Quote(b.columns[column])

@@ -19,6 +19,8 @@ type csvFile struct {
 	places  []int
 	// onlyOuter says that no cell but the first and the last is chosen.
 	onlyOuter bool
+	// needsQuotes says that some line would be no row if quotes were plain text.
+	needsQuotes bool
 }
 
 // openCSV finds the header, which is the row that has the landmarks if there are any, and stands after it.
@@ -131,6 +133,9 @@ func (f *csvFile) cut(b *Block, s *splitter, simpleQuotes bool) error {
 			*s = before
 			return err
 		}
+		if !simpleQuotes && s.hasQuoted && !f.needsQuotes {
+			f.needsQuotes = !f.looksLikeRows(before.rest[:len(before.rest)-len(s.rest)])
+		}
 	}
 	return nil
 }
@@ -204,22 +209,31 @@ func (f *csvFile) addAny(b *Block, s *splitter) error {
 
 const settleQuoting = "set data.quoting = false if the file's quotes are plain text, or true if they enclose cells"
 
-// checkLongCell looks at a row of several lines, each of which may be a row with a stray quote.
-// Prose has a space after a comma, and two short lines can look like rows by chance.
-func (f *csvFile) checkLongCell(b *Block, s *splitter, row string) error {
-	separator, lines := string(rune(f.separator)), 0
-	for line := range strings.Lines(row) {
-		if strings.TrimSpace(line) == "" {
-			continue
-		}
-		if lines++; strings.Count(line, separator) != len(f.names)-1 {
-			return nil
+// looksLikeRows reports whether each line would be a row, or an empty one, if quotes were plain text.
+func (f *csvFile) looksLikeRows(text string) bool {
+	separator := string(rune(f.separator))
+	for line := range strings.Lines(text) {
+		filled := strings.TrimRight(line, separator+" \n")
+		if filled != "" && (strings.Count(line, separator) < len(f.names)-1 || strings.Count(filled, separator) >= len(f.names)) {
+			return false
 		}
 	}
-	switch isTab := f.separator == '\t'; {
-	case len(f.names) == 1, !isTab && strings.Count(s.longCell, separator+" ") >= lines-1 && !f.isSpaced:
+	return true
+}
+
+// checkLongCell looks at a row of several lines, each of which may be a row with a stray quote. Prose has a space after a comma.
+// It only warns where that is likelier chance: with a few lines or a letter in two columns, or if the file needs its quotes elsewhere.
+func (f *csvFile) checkLongCell(b *Block, s *splitter, row string) error {
+	if len(f.names) == 1 || !f.looksLikeRows(row) {
 		return nil
-	case !isTab && lines == 2 && len(f.names) == 2:
+	}
+	count := func(after string) int { return strings.Count(s.longCell+"\n", string(rune(f.separator))+after) }
+	joins, isTab := count("")/(len(f.names)-1), f.separator == '\t'
+	if !isTab && count(" ") >= joins && !f.isSpaced {
+		return nil
+	}
+	f.needsQuotes = f.needsQuotes || !f.looksLikeRows(s.rest)
+	if f.needsQuotes || !isTab && len(f.names) == 2 && (joins == 1 || count(" ")+count("\n") == joins) {
 		b.longCells.add(tally{1, s.opened})
 		return nil
 	}

@@ -248,7 +248,7 @@ func (r *Reader) Warnings() (lines []string) {
 			lines = append(lines, fmt.Sprintf(`skipped %s, the first on line %d%s; a row of missing values needs NA or "" in a cell`, cell.Count(t.count, "empty row"), t.first, in))
 		}
 		if t := m.longCells; t.count > 0 {
-			lines = append(lines, fmt.Sprintf("a quoted cell joins two lines that look like rows in %s, the first on line %d%s; %s", cell.Count(t.count, "place"), t.first, in, settleQuoting))
+			lines = append(lines, fmt.Sprintf("a quoted cell joins lines that look like rows in %s, the first on line %d%s; %s", cell.Count(t.count, "place"), t.first, in, settleQuoting))
 		}
 	}
 	return lines

@@ -21,15 +21,19 @@ func keepMargins(p model.Pass, outputs nn.Value) model.Tally {
 
 // aucOfMargins is defined only if both classes are there.
 func aucOfMargins(total model.Tally) (float64, bool) {
-	var margins [2][]float32
+	margins := make([]float32, len(total.Values)/2) // the negatives from its start, and the positives from its end
+	low, high := 0, len(margins)
 	for pair := range slices.Chunk(total.Values, 2) {
-		label := int(pair[0])
-		margins[label] = append(margins[label], pair[1])
+		if pair[0] == 0 {
+			margins[low], low = pair[1], low+1
+		} else {
+			margins[high-1], high = pair[1], high-1
+		}
 	}
-	if len(margins[0]) == 0 || len(margins[1]) == 0 {
+	if low == 0 || low == len(margins) {
 		return 0, false
 	}
-	return auc(margins[0], margins[1]), true
+	return auc(margins[:low], margins[low:]), true
 }
 
 // auc returns the share of pairs in which the positive is above the negative, where a tie counts half. It sorts both.

@@ -104,14 +104,14 @@ func (r rowSource) newTrainer(spec replica.Spec, s settings, kinds models.Kinds,
 		},
 		blueprint: problem.Blueprint,
 	}
-	problem.RowWeights = s.Data.Weight != ""
-	if problem.ClassWeights, err = s.Loss.weights(dataset); err != nil {
+	classWeights, err := s.Loss.weights(dataset)
+	if err != nil {
 		return nil, err
 	}
 	if t.model, err = models.Build(s.Model, problem, kinds); err != nil {
 		return nil, err
 	}
-	if r.start != nil {
+	if err = t.model.WeighLoss(problem, classWeights, s.Data.Weight != ""); err == nil && r.start != nil {
 		err = r.start.load(t.model, dataset.Encoder)
 	}
 	return t, err

@@ -9,7 +9,7 @@ import (
 )
 
 // tableFiles are named as bench/peers/tables.py wants them.
-var tableFiles = []string{"numbers.csv", "mixed.csv", "digits.csv", "numbers.parquet", "mixed.parquet", "numbers.jsonl"}
+var tableFiles = []string{"numbers.csv", "counts.csv", "mixed.csv", "digits.csv", "numbers.parquet", "mixed.parquet", "numbers.jsonl"}
 
 func tablesSuite(b *bench) error {
 	if !slices.ContainsFunc(tableFiles, b.cases.MatchString) {

@@ -3,10 +3,12 @@
 usage: tables.py write|read FILE
 
 The file's name says what it holds, and its ending in which format:
-"numbers" have four decimals, "digits" all 17, and "mixed" has eight categories and a date among its numbers.
+"numbers" have four decimals, "digits" all 17, and "counts" none.
+"mixed" has eight categories and a date among its numbers.
 """
 
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -22,7 +24,8 @@ ROWS, COLUMNS = 1_000_000, 50
 def write(path: Path) -> None:
     rng = np.random.default_rng(0)
     values = rng.normal(size=(ROWS, COLUMNS))
-    table = pd.DataFrame(values if path.stem == "digits" else values.round(4)).add_prefix("x")
+    cells = {"digits": values, "counts": np.abs(30 * values).astype(int)}.get(path.stem, values.round(4))
+    table = pd.DataFrame(cells).add_prefix("x")
     if path.stem == "mixed":
         for i in range(8):
             names = np.array([f"kind{j}" for j in range(5 + 3 * i)])
@@ -35,6 +38,7 @@ def write(path: Path) -> None:
         table.to_json(path, orient="records", lines=True)
     else:
         table.to_parquet(path)
+    os.sync()  # or the writing would go on beside the first round
 
 
 def read(path: Path) -> None:

@@ -34,10 +34,6 @@ type Problem struct {
 	NameFeatures func() []model.Column
 	// SingleTarget is whether there is a built-in task. A list of one target has none, as its value may be missing.
 	SingleTarget bool
-	// ClassWeights may be nil.
-	ClassWeights []float32
-	// RowWeights says that passes have Weights.
-	RowWeights bool
 }
 
 // Build returns the model that keys describe, with its first weights. Package languagemodel builds

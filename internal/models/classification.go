@@ -27,21 +27,6 @@ func classification(classes []string) model.Task {
 	return task
 }
 
-// rowWeightedCrossEntropy multiplies each row's weight by its class's, if there are class weights.
-func rowWeightedCrossEntropy(classWeights []float32) func(model.Pass, nn.Value) (nn.Value, float64) {
-	return func(p model.Pass, logits nn.Value) (nn.Value, float64) {
-		weights := slices.Clone(p.Weights)
-		for row, label := range p.Labels {
-			if label < 0 {
-				weights[row] = 0
-			} else if classWeights != nil {
-				weights[row] *= classWeights[label]
-			}
-		}
-		return weightedSum(p, p.Tape.SoftmaxCrossEntropyEach(logits, p.Labels, -1), weights)
-	}
-}
-
 // crossEntropy takes nil for classes that all weigh 1.
 func crossEntropy(classWeights []float32) func(model.Pass, nn.Value) (nn.Value, float64) {
 	return func(p model.Pass, logits nn.Value) (nn.Value, float64) {

@@ -27,7 +27,3 @@ func regression(target model.Column) model.Task {
 func squaredError(p model.Pass, outputs nn.Value) (nn.Value, float64) {
 	return p.Tape.SquaredError(outputs, p.Targets), float64(p.Rows)
 }
-
-func rowWeightedSquaredError(p model.Pass, outputs nn.Value) (nn.Value, float64) {
-	return weightedSum(p, p.Tape.SquaredErrorEach(outputs, p.Targets), p.Weights)
-}

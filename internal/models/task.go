@@ -8,11 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/internal/jobkey"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/summary"
-	"github.com/lockstep/lockstep/tensor"
 )
 
 // LossMetric names the mean loss, which every task reports.
@@ -28,8 +26,6 @@ func (m *Model) completeTask(p Problem) error {
 	m.OwnLoss, m.OwnPredictions = own.Loss != nil, ownPredictions
 	m.OwnTask = own.Loss != nil || ownPredictions || len(own.Metrics) > 0
 	switch {
-	case own.Loss != nil && p.ClassWeights != nil:
-		return jobkey.Bad("loss", "weighs classes in the built-in loss, but the task has its own Loss: remove loss.balance and loss.class_weights")
 	case own.Loss == nil && p.Context > 0:
 		task.Loss, m.Outputs = crossEntropy(nil), p.Outputs
 	case own.Loss == nil && len(p.Targets) == 0:
@@ -52,9 +48,6 @@ func (m *Model) completeTask(p Problem) error {
 		return err
 	}
 	task.Metrics = append(task.Metrics, own.Metrics...)
-	if own.Loss == nil && (p.ClassWeights != nil || p.RowWeights) {
-		weighLoss(task, p)
-	}
 	for i := range task.Metrics {
 		if task.Metrics[i].Finish == nil {
 			task.Metrics[i].Finish = Mean
@@ -64,32 +57,6 @@ func (m *Model) completeTask(p Problem) error {
 		task.Predict = func(_ model.Pass, outputs nn.Value) nn.Value { return outputs }
 	}
 	return nil
-}
-
-// weighLoss changes the loss that training lowers and early stopping watches. The reported loss stays unweighted.
-func weighLoss(task *model.Task, p Problem) {
-	task.Metrics = slices.Insert(task.Metrics, 0, model.Metric{Name: LossMetric, Measure: measureLoss(task.Loss)})
-	switch {
-	case !p.RowWeights:
-		task.Loss = crossEntropy(p.ClassWeights)
-	case len(p.Targets[0].Classes) > 0:
-		task.Loss = rowWeightedCrossEntropy(p.ClassWeights)
-	default:
-		task.Loss = rowWeightedSquaredError
-	}
-}
-
-// weightedSum takes a loss for each row, and counts the rows' weights.
-func weightedSum(p model.Pass, losses nn.Value, weights []float32) (nn.Value, float64) {
-	count := 0.0
-	for _, weight := range weights {
-		count += float64(weight)
-	}
-	factors, err := tensor.FromSlice(weights)
-	if err != nil || count == 0 {
-		return p.Tape.Constant(0), 0
-	}
-	return p.Tape.Sum(p.Tape.Multiply(p.Tape.Reshape(losses, p.Rows), p.Tape.Input(factors))), count
 }
 
 func builtInTask(target model.Column) model.Task {

@@ -13,7 +13,7 @@ import (
 // cachingNoteGap is long enough for little data to pass without a note.
 const cachingNoteGap = 5 * time.Second
 
-// watchCaching shows the progress of a large text or folder of images until stop is called, and has a signal remove its partial file.
+// watchCaching shows the progress of large data into the cache until stop is called, and has a signal remove its partial file.
 func watchCaching(command *cobra.Command) (stop func()) {
 	signals := signalsOf(command.Context())
 	signals.beforeExit(cache.Abandon)

@@ -148,9 +148,20 @@ func numbered(i int) string { return fmt.Sprintf("%d.5,%d", i%7, i%2) }
 func sentences(i int) string { return fmt.Sprintf("some words about number %d,%d", i, i%2) }
 
 var commandLimits = map[string]limit{
-	"Rows in a file": {tooCostly: true, refusal: "rows, and the limit is {}", try: func(f capped, n int) error {
+	"Rows to train or validate on": {tooCostly: true, refusal: "rows, and the limit is {}", try: func(f capped, n int) error {
 		f.zeros("x.npy", tensor.Uint8, n, 1)
 		return f.lockstep("train", "--set", "data.train=x.npy", "--set", "data.train_labels=x.npy")
+	}},
+	"Files of a table": {refusal: "more than {} files", try: func(f capped, n int) error {
+		for i := range n {
+			f.Write(fmt.Sprintf("parts/%d.csv", i), "x,label\n"+numbered(i)+"\n")
+		}
+		return f.train("data.train=parts", "data.target=label")
+	}},
+	"Values in a row of an array": {tooCostly: true, refusal: "values in a row, and the limit is {}", try: func(f capped, n int) error {
+		f.zeros("x.npy", tensor.Uint8, 2, n)
+		f.zeros("y.npy", tensor.Uint8, 2, 1)
+		return f.lockstep("train", "--set", "data.train=x.npy", "--set", "data.train_labels=y.npy")
 	}},
 	"Columns of a table": {tooCostly: true, refusal: "line 1: has more than {} cells", try: func(f capped, n int) error {
 		return f.trainOnTable("label" + strings.Repeat(",", n-1) + "\n1,2\n")

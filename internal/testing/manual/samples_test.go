@@ -28,6 +28,7 @@ func writeSamples(folder testbed.Folder, text string) {
 	for name, content := range map[string]string{
 		"customers.csv": customers(400), "test.csv": customers(50), "new.csv": "age,plan\n41,basic\n23,plus\n",
 		"flowers.csv": flowers(150), "other.csv": flowers(90),
+		"sales/2023.csv": sales(2023), "sales/2024.csv": sales(2024),
 		"book.txt": story(60), "sequel.txt": story(25),
 		"a.npy": array(t, 16, 12, 8), "b.npy": array(t, 8, 4), "points.npy": array(t, 60, 2),
 		"examples/fashion-mnist.toml": example("fashion-mnist.toml"),
@@ -61,6 +62,12 @@ func customers(rows int) string {
 	return table("age,plan,churned", rows, func(i int) string {
 		age := 18 + i*7%53
 		return fmt.Sprintf("%d,%s,%t", age, []string{"basic", "plus", "family"}[i%3], age < 35)
+	})
+}
+
+func sales(year int) string {
+	return table("day,shop,amount", 100, func(i int) string {
+		return fmt.Sprintf("%d-%02d-%02d,shop %d,%d.5", year, 1+i%12, 1+i%28, i%9, 10*(i%9)+i%12)
 	})
 }
 

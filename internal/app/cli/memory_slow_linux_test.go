@@ -61,8 +61,7 @@ func TestSlowATableAndAnArrayOfFourTimesTheMemoryTrain(t *testing.T) {
 	f.writeRepeated("x.npy", header(tensor.Float32, rows, width), strings.Repeat("\x00\x00\x80\x3f", width)+strings.Repeat("\x00\x00\x00\x40", width), rows/2)
 	f.writeRepeated("y.npy", header(tensor.Uint8, rows), "\x00\x01", rows/2)
 
-	binary, err := os.Executable()
-	require.NoError(t, err)
+	binary := testbed.Build(t) // The test's own may have cgo, whose threads each count 8 MiB that they never touch.
 	for _, data := range []string{"--data wide.csv --target y", "--data narrow.csv --target y", "--set data.train=x.npy --set data.train_labels=y.npy"} {
 		args := strings.Fields("train --json --workers 2 --set steps=50 --set data.validation_fraction=0.01 " + data)
 		capped := f.Run("prlimit", append([]string{fmt.Sprint("--data=", limit), binary}, args...)...)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,14 +20,7 @@ type labelSet struct {
 	spellings  []spelling
 	bySpelling map[string]int32 // spares most rows the making of a key
 	padded     bool             // some label has a leading zero
-	lately     []lateNumber     // by a hash of the value
-}
-
-// A lateNumber is a cell that a labelSet has counted.
-type lateNumber struct {
-	value           float64
-	text            string
-	spelling, label int32
+	again      tally
 }
 
 type counted struct {
@@ -36,8 +28,10 @@ type counted struct {
 	rows int
 }
 
+// A spelling is kept small, as each column of a wide table may have a thousand.
 type spelling struct {
-	counted
+	text  string
+	rows  int
 	label int32
 }
 
@@ -50,31 +44,13 @@ func (s *labelSet) add(text string, most int) (added bool) {
 		}
 		id = s.addSpelling(cell.NewLabel(strings.Clone(text))) // or it would keep its whole block alive
 	}
-	s.spellings[id].rows++
-	s.labels[s.spellings[id].label].rows++
+	s.count(id, 1)
 	return true
 }
 
-// addAgain counts a number that has been counted before in the same text, which may be empty as in a [cell.Row].
-// It is several times quicker than add, and takes as much memory again.
-func (s *labelSet) addAgain(value float64, text string) (added bool) {
-	if slots := 4 << bits.Len(uint(len(s.spellings))); len(s.lately) < slots {
-		s.lately = slices.Repeat([]lateNumber{{value: math.NaN()}}, slots)
-	}
-	const golden = 0x9e3779b97f4a7c15
-	pattern := math.Float64bits(value)
-	slot, _ := bits.Mul64((pattern^pattern>>32)*golden, uint64(len(s.lately)))
-	late := &s.lately[slot]
-	if late.value != value || late.text != text {
-		id, ok := s.bySpelling[cell.Row{Cells: []string{text}, Numbers: []float64{value}}.Text(0)]
-		if !ok {
-			return false
-		}
-		*late = lateNumber{value, s.spellings[id].Spelling[:len(text)], id, s.spellings[id].label} // Text would keep its block alive.
-	}
-	s.spellings[late.spelling].rows++
-	s.labels[late.label].rows++
-	return true
+func (s *labelSet) count(spelling int32, rows int) {
+	s.spellings[spelling].rows += rows
+	s.labels[s.spellings[spelling].label].rows += rows
 }
 
 func (s *labelSet) addSpelling(l cell.Label) int32 {
@@ -87,7 +63,7 @@ func (s *labelSet) addSpelling(l cell.Label) int32 {
 		s.labels, s.byKey[l.Key] = append(s.labels, counted{Label: l}), label
 	}
 	s.bySpelling[l.Spelling], s.padded = int32(len(s.spellings)), s.padded || cell.IsPadded(l.Spelling)
-	s.spellings = append(s.spellings, spelling{counted{Label: l}, label})
+	s.spellings = append(s.spellings, spelling{text: l.Spelling, label: label})
 	return s.bySpelling[l.Spelling]
 }
 
@@ -106,22 +82,32 @@ func (s *labelSet) fillIndices() {
 	}
 }
 
+// spelled returns each spelling as a label of its own.
+func (s *labelSet) spelled() []counted {
+	labels := make([]counted, len(s.spellings))
+	for i, spelling := range s.spellings {
+		labels[i] = counted{cell.NewLabel(spelling.text), spelling.rows}
+	}
+	return labels
+}
+
 // distinct returns the labels as a model is to tell them apart. Numbers are compared by their
 // values only where every label is a plain number. Among codes they are verbatim, as 1.1 and 1.10 may differ.
 func (s *labelSet) distinct() (labels []counted, verbatim bool) {
-	isNumber := func(l spelling) bool { return l.IsNumber }
-	isCode := func(l spelling) bool {
+	spellings := s.spelled()
+	isNumber := func(l counted) bool { return l.IsNumber }
+	isCode := func(l counted) bool {
 		return !l.IsPlainNumber() && !cell.IsUsualBlank(l.Spelling) && !cell.IsUsualMissing(l.Spelling)
 	}
-	if !slices.ContainsFunc(s.spellings, isNumber) || !slices.ContainsFunc(s.spellings, isCode) {
+	if !slices.ContainsFunc(spellings, isNumber) || !slices.ContainsFunc(spellings, isCode) {
 		return slices.Clone(s.labels), false
 	}
 	places := map[string]int{}
-	for _, l := range s.spellings {
+	for _, l := range spellings {
 		if place, ok := places[l.VerbatimKey()]; ok {
 			labels[place].rows += l.rows
 		} else {
-			labels, places[l.VerbatimKey()] = append(labels, l.counted), len(labels)
+			labels, places[l.VerbatimKey()] = append(labels, l), len(labels)
 		}
 	}
 	return labels, true
@@ -129,8 +115,8 @@ func (s *labelSet) distinct() (labels []counted, verbatim bool) {
 
 // mergedNumbers returns two spellings of one number that might be meant to differ, as 1.1 and 1.10 might.
 func (s *labelSet) mergedNumbers() (note string) {
-	for _, l := range s.spellings {
-		if first := s.labels[l.label]; l.IsNumber && l.VerbatimKey() != first.VerbatimKey() {
+	for i, l := range s.spelled() {
+		if first := s.labels[s.spellings[i].label]; l.IsNumber && l.VerbatimKey() != first.VerbatimKey() {
 			return fmt.Sprintf("%s and %s are one, as every value is a number", cell.Quote(first.Spelling), cell.Quote(l.Spelling))
 		}
 	}

@@ -56,6 +56,9 @@ func (f *fitter) readProfiles(profiles []*profile, unscaled []int) error {
 		}
 	})
 	pass.scaler.finish()
+	for _, p := range profiles {
+		p.levels.settle()
+	}
 	return err
 }
 

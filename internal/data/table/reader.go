@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"runtime/metrics"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/data/cell"
@@ -140,8 +141,15 @@ func (r *Reader) Next() (*Block, error) {
 	return r.latest, nil
 }
 
-// ballastBytes of untouched memory make the collector run less often. Each block's text is new, and little else is alive.
-const ballastBytes = 16 << 20
+// leastHeapBytes keeps the collector from running all the time. Each block's text is new, and often little else is alive.
+const leastHeapBytes = 20 << 20
+
+// newBallast returns untouched memory that brings the live heap up to leastHeapBytes.
+func newBallast() []byte {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	return make([]byte, leastHeapBytes-min(live[0].Value.Uint64(), leastHeapBytes))
+}
 
 // Scan reads all the rows, on several cores. It calls work with each block, side by side, and then
 // the functions that those calls return, one at a time and in the order of the rows. A block is valid until then.
@@ -167,9 +175,9 @@ func (r *Reader) Scan(work func(*Block) (commit func() error)) (err error) {
 		defer close(results)
 		var ballast []byte
 		defer runtime.KeepAlive(&ballast)
-		for read := 0; ; read++ {
-			if read == ballastBytes/blockBytes {
-				ballast = make([]byte, ballastBytes)
+		for read := 1; ; read++ {
+			if read%(leastHeapBytes/blockBytes) == 0 && len(ballast) == 0 { // The last scan's may have counted as alive.
+				ballast = newBallast()
 			}
 			b, err := r.read()
 			if isEnd(err) {

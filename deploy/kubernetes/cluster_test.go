@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -99,7 +100,12 @@ func (n namespace) get(args ...string) (o object) {
 // await watches objects, from their present state on, until one is as wanted.
 func (n namespace) await(what string, wanted func(object) bool) object {
 	n.T.Helper()
-	watch := n.startKubectl("get", what, "--watch", "-o", "json")
+	// A watch of one object by its name drops the first event, and with it any change since the object was read.
+	kind, selector := what, ""
+	if before, name, isOne := strings.Cut(what, "/"); isOne {
+		kind, selector = before, "metadata.name="+name
+	}
+	watch := n.startKubectl("get", kind, "--field-selector", selector, "--watch", "-o", "json")
 	defer func() { _ = watch.Cmd.Process.Kill() }()
 	require.NoError(n.T, watch.Pipe.SetReadDeadline(time.Now().Add(watchLimit)))
 	for decoder := json.NewDecoder(watch.Pipe); ; {

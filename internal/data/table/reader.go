@@ -176,7 +176,8 @@ func (r *Reader) Scan(work func(*Block) (commit func() error)) (err error) {
 		var ballast []byte
 		defer runtime.KeepAlive(&ballast)
 		for read := 1; ; read++ {
-			if read%(leastHeapBytes/blockBytes) == 0 && len(ballast) == 0 { // The last scan's may have counted as alive.
+			// One try is not enough, as an earlier scan's ballast counts as alive until the next collection.
+			if read%(leastHeapBytes/blockBytes) == 0 && len(ballast) == 0 {
 				ballast = newBallast()
 			}
 			b, err := r.read()

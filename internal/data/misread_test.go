@@ -158,6 +158,10 @@ func TestNewRowsGiveOneRowEachOrSayWhyNot(t *testing.T) {
 		require.Len(t, warnings, 1)
 		assert.Contains(t, warnings[0], "a quoted cell joins lines that look like rows in 1 place")
 	}
+	values, warnings, err = predicted(e, "note,amount\n"+strings.Repeat("\"a,b\nc\",1\n", 1000))
+	require.NoError(t, err)
+	assert.Len(t, values, 1000)
+	assert.Contains(t, strings.Join(warnings, "\n"), "look like rows in 1000 places")
 	_, _, err = predicted(e, "note,amount\n"+doubtful+",,\nh,2,,\n")
 	assert.ErrorContains(t, err, "a quote opens here", "empty cells show nothing")
 }

@@ -232,8 +232,11 @@ func (f *csvFile) checkLongCell(b *Block, s *splitter, row string) error {
 	if !isTab && count(" ") >= joins && !f.isSpaced {
 		return nil
 	}
-	f.needsQuotes = f.needsQuotes || !f.looksLikeRows(s.rest)
-	if f.needsQuotes || !isTab && len(f.names) == 2 && (joins == 1 || count(" ")+count("\n") == joins) {
+	isChance := !isTab && len(f.names) == 2 && (joins == 1 || count(" ")+count("\n") == joins)
+	if !isChance && !f.needsQuotes { // Looking ahead settles it either way, so a file pays for that only once.
+		f.needsQuotes = !f.looksLikeRows(s.rest)
+	}
+	if isChance || f.needsQuotes {
 		b.longCells.add(tally{1, s.opened})
 		return nil
 	}

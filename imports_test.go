@@ -21,7 +21,7 @@ const module = "github.com/lockstep/lockstep"
 // own. A folder stands for all that is under it.
 var layers = [][]string{
 	{"internal/compute", "internal/jobkey", "internal/runoptions", "internal/runfolder"},
-	{"internal/protocol"},
+	{"internal/protocol", "internal/modelkind"},
 	{"tensor"},
 	{"internal/safetensors", "internal/weightless"},
 	{"ragged", "summary", "tensorio"},
@@ -40,7 +40,7 @@ var layers = [][]string{
 	{"train", "cluster", "language"},
 	{"internal/app"},
 	{"."},
-	{"cmd", "bench", "examples", "deploy", "testbeds", "tools"},
+	{"cmd", "bench", "examples", "deploy", "docs", "testbeds", "tools"},
 	{"internal/testing"},
 }
 

@@ -16,9 +16,6 @@ import (
 	"github.com/lockstep/lockstep/store"
 )
 
-// ErrAnotherRun is the error of a standby whose folder holds another run than the one that it joins.
-var ErrAnotherRun = errors.New("the folder holds another run")
-
 // searchEvery is the pause between a new standby's tries to reach its run.
 const searchEvery = 250 * time.Millisecond
 
@@ -121,7 +118,7 @@ func (c *Coordinator) findRun(ctx context.Context) (run store.Description, err e
 func refusalOf(joinErr error, dir string) error {
 	switch {
 	case errors.Is(joinErr, discovery.ErrAnotherRun):
-		return fmt.Errorf("%s: %w than the one at the address to join; give the standby a new folder", dir, ErrAnotherRun)
+		return fmt.Errorf("%s: %w than the one at the address to join; give the standby a new folder", dir, runfolder.ErrAnotherRun)
 	case errors.Is(joinErr, discovery.ErrAnotherSecret):
 		return fmt.Errorf("%w; give the standby the run's, in %s or %s", joinErr, discovery.SecretVariable, discovery.SecretFileVariable)
 	default:

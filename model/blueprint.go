@@ -1,6 +1,6 @@
 package model
 
-// A Blueprint is what the data and the job decide about a [Network]. Do not change its slices.
+// A Blueprint describes the data that a [Network] is to be built for. Do not change its slices.
 type Blueprint struct {
 	// Features is the count of numbers in a row, which may be 0.
 	Features int

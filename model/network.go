@@ -29,7 +29,7 @@ type Network struct {
 	Task Task
 }
 
-// A Pass is some rows on their way through a [Network]. Its slices are for reading, until the call returns.
+// A Pass holds the rows of one forward pass through a [Network]. Its slices are for reading, until the call returns.
 type Pass struct {
 	Tape *nn.Tape
 	Rows int

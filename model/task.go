@@ -36,7 +36,7 @@ type Metric struct {
 	Finish func(total Tally) (value float64, defined bool)
 }
 
-// A Tally is what a [Metric] keeps of some rows. Its numbers must be finite.
+// A Tally is a [Metric]'s partial result for some rows. Its numbers must be finite.
 type Tally struct {
 	// Sum and Count are added up.
 	Sum, Count float64

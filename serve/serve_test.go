@@ -76,11 +76,10 @@ func TestCellsAndFloatsGiveTheBitsOfTheRun(t *testing.T) {
 		require.NoError(t, err)
 		fromRun, _, err := trained.Predict(cells...)
 		require.NoError(t, err)
-		values, _, err := trained.PredictValues(cells...)
-		require.NoError(t, err)
 		var want []serve.Prediction
-		for i, p := range fromRun {
-			want = append(want, serve.Prediction{Label: p.Label, Probabilities: p.Probabilities, Value: p.Value, Values: values[i]})
+		for class, p := range fromRun {
+			values := []float64{float64(class), float64(p.Probabilities[0]), float64(p.Probabilities[1])}
+			want = append(want, serve.Prediction{Label: p.Label, Probabilities: p.Probabilities, Value: p.Value, Values: values})
 		}
 		assert.Equal(t, []string{"tall", "wide"}, []string{want[0].Label, want[1].Label})
 
@@ -90,7 +89,7 @@ func TestCellsAndFloatsGiveTheBitsOfTheRun(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, []string{"height", "width"}, m.Inputs())
 			assert.Equal(t, []string{"tall", "wide"}, m.Classes())
-			assert.Equal(t, trained.Columns(), m.Columns())
+			assert.Equal(t, []model.Column{{Name: "prediction", Classes: m.Classes()}, {Name: "probability_tall"}, {Name: "probability_wide"}}, m.Columns())
 			fromCells, _, cellsErr := m.Predict(cells...)
 			from32, err32 := m.PredictFloat32([]float32{8.5, 2}, []float32{float32(math.NaN()), 9})
 			from64, err64 := m.PredictFloat64([]float64{8.5, 2}, []float64{math.NaN(), 9})

@@ -1,5 +1,8 @@
-// Package train turns a job file into a program that trains a model: a built-in one, or your own from package model, by [KindOf].
+// Package train runs from Go what the command "lockstep train" does, and loads the model that results.
 //
-// [ReadJob] gives the job that a coordinator runs, [Factory] builds each worker's side
-// of it, and [Load] opens the result. The keys of a job file are described in docs/job-file.md.
+// [ReadJob] turns a job file into a job, and [Factory] gives the program that trains it. Pass both to
+// Run of package cluster, and then open the run's folder with [Load]. To train a kind of model
+// from package model, also pass it to those three functions, through [KindOf].
+//
+// The keys of a job file are described in docs/job-file.md.
 package train

@@ -5,19 +5,18 @@ import (
 	"github.com/lockstep/lockstep/model"
 )
 
-// A Kind is a user's own value of model.kind. [KindOf] and [NewKind] make one.
-type Kind struct{ kind model.Kind }
+// A Kind is a kind of model of your own, which a job chooses with the key model.kind. [KindOf] and [NewKind] make one.
+type Kind model.Kind
 
-// KindOf lets this package and lockstep.Model take a kind from package model,
-// which may have its own task, and which package serve can load.
-func KindOf(kind model.Kind) Kind { return Kind{kind} }
+// KindOf converts a kind from [model.NewKind], for this package and for lockstep.Model.
+func KindOf(kind model.Kind) Kind { return Kind(kind) }
 
 // NewKind returns the kind called name, for classification or regression. Keys is a struct whose
-// fields, by their toml tags, become keys under [model]; a run stores them by encoding/json.
+// fields become keys in the job file's model table, under the names in their toml tags. A run stores them with encoding/json.
 // Build must give the same network for the same arguments. It is first called
 // before any worker starts, so it is the place to refuse a key's value.
 //
-// [model.NewKind] does the same and more.
+// Prefer [model.NewKind] in new code. Its kinds can have their own task, and package serve can load them.
 func NewKind[Keys any](name string, defaults Keys, build func(Blueprint, Keys) (Network, error)) Kind {
 	return KindOf(model.NewKind(name, defaults, func(b model.Blueprint, keys Keys) (model.Network, error) {
 		if err := models.CheckPlainData(b); err != nil {
@@ -32,14 +31,11 @@ func NewKind[Keys any](name string, defaults Keys, build func(Blueprint, Keys) (
 }
 
 // Name returns the kind's value of model.kind.
-func (k Kind) Name() string { return k.kind.Name() }
-
-// Model returns the kind as packages serve and language take it.
-func (k Kind) Model() model.Kind { return k.kind }
+func (k Kind) Name() string { return model.Kind(k).Name() }
 
 func modelKinds(kinds []Kind) (all models.Kinds) {
 	for _, k := range kinds {
-		all = append(all, k.kind)
+		all = append(all, model.Kind(k))
 	}
 	return all
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/lockstep/lockstep/internal/predictor"
 	"github.com/lockstep/lockstep/internal/programs/rowmodel"
-	"github.com/lockstep/lockstep/model"
 )
 
 // A Model is a trained network with its preprocessing. It needs no cluster, no
@@ -16,7 +15,9 @@ type Model struct {
 }
 
 // Load reads a run's folder, or a file from "lockstep export". Kinds are the user's own, if the model is of one.
-// A program that only predicts from an exported file is far smaller with package serve.
+//
+// To predict from an exported file, prefer package serve. It makes a far smaller program, and also
+// takes floats and images, and gives all the columns of a model with its own task.
 func Load(path string, kinds ...Kind) (*Model, error) {
 	restored, warnings, err := rowmodel.Load(path, modelKinds(kinds))
 	if err != nil {
@@ -29,8 +30,5 @@ func Load(path string, kinds ...Kind) (*Model, error) {
 // It is nil for regression, and for a task with its own predictions.
 func (m *Model) Classes() []string { return m.predictor.Classes() }
 
-// Columns describes the result of [Model.PredictValues], which is what "lockstep predict" writes.
-func (m *Model) Columns() []model.Column { return m.predictor.Columns() }
-
-// Warnings says if the weights are those of a run that is not finished.
+// Warnings has a message if the weights come from a run that is not finished.
 func (m *Model) Warnings() []string { return slices.Clone(m.warnings) }

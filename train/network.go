@@ -21,7 +21,7 @@ type Network interface {
 	Forward(pass Pass) nn.Value
 }
 
-// A Pass is some rows on their way through a [Network].
+// A Pass holds the rows of one forward pass through a [Network].
 type Pass struct {
 	Tape *nn.Tape
 	// Features is [rows, Features].
@@ -40,7 +40,7 @@ func (p Pass) Dropout(x nn.Value, rate float64) nn.Value {
 	return model.Pass{Tape: p.Tape, Training: p.Training, Rand: p.Rand}.Dropout(x, rate)
 }
 
-// A Blueprint is what the data and the job decide about a [Network].
+// A Blueprint describes the data that a [Network] is to be built for.
 type Blueprint struct {
 	// Features is the count of numbers in a row, which may be 0.
 	Features int

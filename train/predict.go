@@ -1,7 +1,6 @@
 package train
 
 import (
-	"image"
 	"io"
 
 	"github.com/lockstep/lockstep/internal/data"
@@ -26,13 +25,6 @@ func predictionsOf(answers []predictor.Answer) (predictions []Prediction) {
 	return predictions
 }
 
-func valuesOf(answers []predictor.Answer) (values [][]float64) {
-	for _, a := range answers {
-		values = append(values, a.Values)
-	}
-	return values
-}
-
 // Predict returns a prediction for each row, which holds a table's cells by column.
 // There is one warning for each column with values that training did not see.
 func (m *Model) Predict(rows ...map[string]string) (predictions []Prediction, warnings []string, err error) {
@@ -40,35 +32,12 @@ func (m *Model) Predict(rows ...map[string]string) (predictions []Prediction, wa
 	return predictionsOf(answers), warnings, err
 }
 
-// PredictImage returns a prediction for each picture, which it resizes as training resized those of a folder.
-// It takes a picture as upright, and [image.Decode] does not follow the rotation tag of a phone's photo.
-func (m *Model) PredictImage(pictures ...image.Image) ([]Prediction, error) {
-	answers, err := predictor.Pictures[predictor.Answer](m.predictor, pictures)
-	return predictionsOf(answers), err
-}
-
 // PredictFile reads a table, or an NPY or IDX file, of any size, and hands emit the
 // predictions in the rows' order, some at a time. Name is the file's, for messages.
 func (m *Model) PredictFile(file io.Reader, name string, emit func([]Prediction) error) (warnings []string, err error) {
-	return m.predictFile(file, name, func(answers []predictor.Answer) error { return emit(predictionsOf(answers)) })
-}
-
-func (m *Model) predictFile(file io.Reader, name string, emit func([]predictor.Answer) error) (warnings []string, err error) {
 	rows, err := data.Open(m.predictor.Encoder(), stream.File{Name: name, Content: file}, nil, false)
 	if err != nil {
 		return nil, err
 	}
-	return predictor.Rows(m.predictor, rows, name, emit)
-}
-
-// PredictValues is [Model.Predict] with all that a task predicts. A row's values follow [Model.Columns].
-// Each is a number in its column's units, or an index into its column's Classes.
-func (m *Model) PredictValues(rows ...map[string]string) (values [][]float64, warnings []string, err error) {
-	answers, warnings, err := predictor.Cells[predictor.Answer](m.predictor, rows)
-	return valuesOf(answers), warnings, err
-}
-
-// PredictFileValues is [Model.PredictFile] with the values of [Model.PredictValues].
-func (m *Model) PredictFileValues(file io.Reader, name string, emit func([][]float64) error) (warnings []string, err error) {
-	return m.predictFile(file, name, func(answers []predictor.Answer) error { return emit(valuesOf(answers)) })
+	return predictor.Rows(m.predictor, rows, name, func(answers []predictor.Answer) error { return emit(predictionsOf(answers)) })
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/internal/predictor"
 	"github.com/lockstep/lockstep/internal/programs/weights"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/nn"
@@ -119,12 +120,13 @@ func TestATaskLearnsAndItsMetricsAreOverAllRows(t *testing.T) {
 		assert.InEpsilon(t, result.Metrics["validation/"+name], figure, 1e-5, name)
 	}
 
-	values, warnings, err := trained.PredictValues(map[string]string{"shop": "s3", "x": "1"}, map[string]string{"shop": "s4", "x": "2"})
+	rows := []map[string]string{{"shop": "s3", "x": "1"}, {"shop": "s4", "x": "2"}}
+	answers, warnings, err := predictor.Cells[predictor.Answer](trained.predictor, rows)
 	require.NoError(t, err)
 	assert.Empty(t, warnings)
-	assert.InDeltaSlice(t, []float64{150, 1}, values[0], 0.9)
-	assert.InDeltaSlice(t, []float64{180, 0}, values[1], 0.9)
-	assert.Equal(t, []string{"no", "yes"}, trained.Columns()[1].Classes)
+	assert.InDeltaSlice(t, []float64{150, 1}, answers[0].Values, 0.9)
+	assert.InDeltaSlice(t, []float64{180, 0}, answers[1].Values, 0.9)
+	assert.Equal(t, []string{"no", "yes"}, trained.predictor.Columns()[1].Classes)
 	assert.Nil(t, trained.Classes())
 
 	beyond, err := Load(dir, shopKind(func(n *model.Network) {
@@ -133,9 +135,9 @@ func TestATaskLearnsAndItsMetricsAreOverAllRows(t *testing.T) {
 		}
 	}))
 	require.NoError(t, err)
-	values, _, err = beyond.PredictValues(map[string]string{"shop": "s3", "x": "1"}, map[string]string{"shop": "s4", "x": "2"})
+	answers, _, err = predictor.Cells[predictor.Answer](beyond.predictor, rows)
 	require.NoError(t, err)
-	assert.Equal(t, []float64{1, 0}, []float64{values[0][1], values[1][1]}, "a number beyond the classes gives the nearest")
+	assert.Equal(t, []float64{1, 0}, []float64{answers[0].Values[1], answers[1].Values[1]}, "a number beyond the classes gives the nearest")
 }
 
 func TestATaskKeepsThePromiseUnderFaults(t *testing.T) {
@@ -178,7 +180,7 @@ func TestATaskWithoutColumnsNumbersItsOutputs(t *testing.T) {
 	_, dir := trainToFolder(t, kind, shopJob(t), "steps=1")
 	trained, err := Load(dir, kind)
 	require.NoError(t, err)
-	assert.Equal(t, []model.Column{{Name: "output_0"}, {Name: "output_1"}}, trained.Columns())
+	assert.Equal(t, []model.Column{{Name: "output_0"}, {Name: "output_1"}}, trained.predictor.Columns())
 }
 
 func TestOwnLossOnOneTargetKeepsTheBuiltInPredictions(t *testing.T) {
@@ -228,11 +230,9 @@ func TestATaskLearnsAnArrayWithoutLabels(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 100, evaluation.Rows)
 	assert.Less(t, evaluation.Metrics["loss"], 1e-5)
-	_, err = trained.PredictFileValues(strings.NewReader(file.String()), "pixels.npy", func(values [][]float64) error {
-		assert.InDeltaSlice(t, []float64{148, 77}, values[1], 1, "in the bytes' units")
-		return nil
-	})
+	answers, err := predictor.Floats[predictor.Answer](trained.predictor, [][]float32{{148, 77}})
 	require.NoError(t, err)
+	assert.InDeltaSlice(t, []float64{148, 77}, answers[0].Values, 1, "in the bytes' units")
 }
 
 func TestABatchWithNothingToLearnChangesNoWeight(t *testing.T) {

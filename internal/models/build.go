@@ -60,7 +60,7 @@ func Build(keys Keys, p Problem, kinds Kinds) (*Model, error) {
 	return New(network, p)
 }
 
-func buildOwn(kind model.Kind, keys Keys, p Problem) (*Model, error) {
+func buildOwn(kind Kind, keys Keys, p Problem) (*Model, error) {
 	text, err := json.Marshal(keys.Own)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/jobkey"
+	"github.com/lockstep/lockstep/internal/modelkind"
 	"github.com/lockstep/lockstep/model"
 )
 
@@ -16,12 +17,15 @@ var reservedNames = []string{MLP, Linear, Text}
 // Kinds are a user's own kinds of model.
 type Kinds []model.Kind
 
+// A Kind is a user's, with the methods that [model.Kind] keeps from users.
+type Kind = modelkind.Kind[model.Blueprint, model.Network]
+
 // Find returns the user's kind of that name.
-func (kinds Kinds) Find(name string) (model.Kind, bool) {
+func (kinds Kinds) Find(name string) (Kind, bool) {
 	if i := slices.IndexFunc(kinds, func(k model.Kind) bool { return k.Name() == name }); i >= 0 {
-		return kinds[i], true
+		return Kind(kinds[i]), true
 	}
-	return model.Kind{}, false
+	return Kind{}, false
 }
 
 // Names lists the reserved names, and then the user's.

@@ -1,6 +1,12 @@
 package runfolder
 
-import "path/filepath"
+import (
+	"errors"
+	"path/filepath"
+)
+
+// ErrAnotherRun is the error of a standby whose folder holds another run than the one that it joins.
+var ErrAnotherRun = errors.New("the folder holds another run")
 
 // Package store sets these, as its public API has no place for them. A writer is a *store.Writer, and a job is in JSON.
 var (

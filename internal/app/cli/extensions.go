@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/models"
 	"github.com/lockstep/lockstep/internal/programs/userprogram"
+	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/train"
 )
 
@@ -34,7 +35,7 @@ func (x Extensions) check() error {
 
 func (x Extensions) modelKinds() (kinds models.Kinds) {
 	for _, kind := range x.Kinds {
-		kinds = append(kinds, kind.Model())
+		kinds = append(kinds, model.Kind(kind))
 	}
 	return kinds
 }

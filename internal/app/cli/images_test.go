@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockstep/lockstep/serve"
-	"github.com/lockstep/lockstep/train"
 )
 
 // stripes returns a picture of one of the classes "across" and "down".
@@ -66,11 +65,9 @@ func TestAFolderOfImagesTrainsPredictsAndEvaluatesWithNoOtherKey(t *testing.T) {
 	answers, err := served.PredictImage(stripes("down", 40), stripes("across", 30))
 	require.NoError(t, err)
 	assert.Equal(t, predicted.Lines[2], fmt.Sprintf("a/1.jpg,%s,%v,%v", answers[1].Label, answers[1].Probabilities[0], answers[1].Probabilities[1]))
-	loaded, err := train.Load(filepath.Join(f.Path, "run"))
+	alone, err := served.PredictImage(stripes("down", 40))
 	require.NoError(t, err)
-	same, err := loaded.PredictImage(stripes("down", 40))
-	require.NoError(t, err)
-	assert.Equal(t, answers[0].Probabilities, same[0].Probabilities)
+	assert.Equal(t, answers[:1], alone)
 
 	f.Write("new/a/0.png", "")
 	broken := f.start("predict", "run", "new").Wait()

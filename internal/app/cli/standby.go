@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep/lockstep/coordinator"
 	"github.com/lockstep/lockstep/internal/network/discovery"
+	"github.com/lockstep/lockstep/internal/runfolder"
 )
 
 var errNoCoordinator = errors.New("no coordinator")
@@ -67,5 +68,5 @@ func (f *coordinatorFlags) standbySession(command *cobra.Command) (*session, err
 
 // isMisdirected reports whether a standby has found out only later that it was given the wrong folder or secret.
 func isMisdirected(err error) bool {
-	return errors.Is(err, coordinator.ErrAnotherRun) || errors.Is(err, discovery.ErrAnotherSecret)
+	return errors.Is(err, runfolder.ErrAnotherRun) || errors.Is(err, discovery.ErrAnotherSecret)
 }

@@ -1,4 +1,4 @@
-package model_test
+package modelkind_test
 
 import (
 	"testing"
@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockstep/lockstep/internal/modelkind"
 	"github.com/lockstep/lockstep/model"
 )
 
@@ -16,7 +17,7 @@ type keys struct {
 
 func TestAKindBuildsFromItsDefaultsOrFromStoredKeys(t *testing.T) {
 	var got keys
-	kind := model.NewKind("mine", keys{Widths: []int{3}, Rate: 0.5}, func(_ model.Blueprint, k keys) (model.Network, error) {
+	kind := modelkind.New("mine", keys{Widths: []int{3}, Rate: 0.5}, func(_ model.Blueprint, k keys) (model.Network, error) {
 		got = k
 		return model.Network{}, nil
 	})
@@ -37,10 +38,10 @@ func TestAKindBuildsFromItsDefaultsOrFromStoredKeys(t *testing.T) {
 }
 
 func TestAKindThatCannotWorkSaysWhy(t *testing.T) {
-	for want, kind := range map[string]model.Kind{
+	for want, kind := range map[string]modelkind.Kind[model.Blueprint, model.Network]{
 		"must come from NewKind": {},
-		"has no build function":  model.NewKind("mine", keys{}, nil),
-		"must be a struct":       model.NewKind("mine", 3, func(model.Blueprint, int) (model.Network, error) { return model.Network{}, nil }),
+		"has no build function":  modelkind.New[keys, model.Blueprint, model.Network]("mine", keys{}, nil),
+		"must be a struct":       modelkind.New("mine", 3, func(model.Blueprint, int) (model.Network, error) { return model.Network{}, nil }),
 	} {
 		_, err := kind.Defaults()
 		assert.ErrorContains(t, err, want)

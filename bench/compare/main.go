@@ -23,7 +23,7 @@ var environments = map[string]string{"numpy": "torch", "torch": "torch", "tf": "
 
 var suites = map[string]func(*bench) error{
 	"matmul": matmulSuite, "shapes": shapesSuite, "ops": opsSuite, "train": trainSuite, "exchange": exchangeSuite,
-	"footprint": footprintSuite, "growth": growthSuite, "recovery": recoverySuite, "links": linksSuite,
+	"footprint": footprintSuite, "growth": growthSuite, "recovery": recoverySuite, "safeguards": safeguardsSuite, "links": linksSuite,
 	"language": languageSuite, "finetune": fineTuningSuite, "image": imageSuite, "machines": machinesSuite, "tables": tablesSuite,
 }
 
@@ -52,8 +52,8 @@ func main() {
 
 func run() (err error) {
 	b := bench{workerMiB: map[entry][]float64{}}
-	suiteList := flag.String("suites", "matmul,shapes,ops,train,language,finetune,image,exchange,footprint,growth,tables,recovery,links,machines", "what to time")
-	peerList := flag.String("peers", "numpy,torch,tf", "whom to compare with; all suites but matmul, shapes, growth, tables and recovery need torch")
+	suiteList := flag.String("suites", "matmul,shapes,ops,train,language,finetune,image,exchange,footprint,growth,tables,recovery,safeguards,links,machines", "what to time")
+	peerList := flag.String("peers", "numpy,torch,tf", "whom to compare with; all suites but matmul, shapes, growth, tables, recovery and safeguards need torch")
 	cases := flag.String("cases", "", "time only the cases whose names match this `regexp`")
 	flag.StringVar(&b.casesFile, "cases-file", "bench/peers/matmul-cases.json", "the cases of the matmul suite")
 	flag.IntVar(&b.rounds, "rounds", 3, "how many turns each contestant gets")

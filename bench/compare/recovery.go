@@ -19,7 +19,7 @@ const (
 
 var referenceOnThree = []string{referenceJob, "--workers", "3", "--threads", "1"}
 
-// recovery measures what faults cost, and what it costs to be ready for them. It needs Linux.
+// recovery measures what faults and a standby cost. It needs Linux.
 type recovery struct {
 	*bench
 	names   []string
@@ -38,7 +38,6 @@ func recoverySuite(b *bench) error {
 		{"leader-kill", func() error { return r.leaderLost("kill", "KILL") }},
 		{"leader-freeze", func() error { return r.leaderLost("freeze", "STOP") }},
 		{"standby", r.standbyCost},
-		{"safeguards", r.safeguards},
 		{"memory", r.memory},
 	}
 	for round := range b.rounds {
@@ -117,28 +116,6 @@ func (r *recovery) torchrun() error {
 		return err
 	}
 	r.add("torchrun's wait after a kill, with one small layer, s", found[0].PauseSeconds)
-	return nil
-}
-
-// safeguards times 20 epochs, which is long enough for several checkpoints.
-func (r *recovery) safeguards() error {
-	var seconds [2]float64
-	for i, flags := range [][]string{nil, {"--set", "audit=false", "--set", "checkpoint_every=1000h"}} {
-		var start float64
-		err := r.follow(slices.Concat(referenceOnThree, []string{"--set", "epochs=20"}, flags), func(e event, _ int) error {
-			switch e.Event {
-			case "worker_joined":
-				start = e.Time
-			case "step":
-				seconds[i] = e.Time - start
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	r.add("Time added by checkpoints and the audit, %", 100*(seconds[0]/seconds[1]-1))
 	return nil
 }
 

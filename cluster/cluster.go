@@ -1,8 +1,10 @@
 // Package cluster runs a program on a coordinator and workers inside one process, as for a test.
 //
-// Nothing is mocked: the workers find the coordinator through memberlist and talk
-// to it over gRPC, on loopback ports of their own, and the run is kept in bbolt.
-// Any number of clusters can run at once.
+// Call [Run] with a [Config] and a program of package replica, or with a training job of package train.
+// List [Fault] values in the config to kill, freeze and add processes at chosen steps.
+//
+// Nothing is mocked: the workers find the coordinator through memberlist and talk to it over gRPC,
+// on loopback ports of their own, and the run is kept in bbolt. Any number of clusters can run at once.
 package cluster
 
 import (
@@ -44,15 +46,15 @@ type Config struct {
 	Job store.Job
 
 	// Dir keeps the run, and a run that is there is resumed. By default it is a temporary folder.
-	// It is the first coordinator's, so it stays unfinished if that is lost.
+	// It belongs to the first coordinator, so the run there stays unfinished if a standby takes over for good.
 	Dir string
 	// FetchInputs has workers fetch the job's inputs from the coordinator, as on other machines.
 	FetchInputs bool
 
-	// Faults befall the cluster, each once.
+	// Faults each happen once, at their steps.
 	Faults []Fault
 
-	// These are as in [coordinator.Config]. OnEvent has the events of the leader of the moment, and each Standby event.
+	// These are as in [coordinator.Config]. OnEvent gets the events of whichever coordinator leads, and each Standby event.
 	OnEvent  func(coordinator.Event)
 	OnOutput func(coordinator.Output) error
 	// Logger defaults to one that discards.

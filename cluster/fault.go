@@ -2,7 +2,7 @@ package cluster
 
 import "fmt"
 
-// A Fault is something that befalls a cluster at a step. None changes the result of a program that keeps the promise.
+// A Fault is something that happens to a cluster at a step. No fault changes the result of a program that keeps the promise.
 //
 // Faults are keyed to steps, never to time: where one starts a worker, later steps
 // wait until it has joined. One that never happens is an error of [Run].

@@ -1,9 +1,11 @@
 // Package coordinator serves the steps of one run to its workers.
 //
-// It hands out replicas, adds up their results along the fixed tree, sends the
-// total back, and keeps summaries and checkpoints in the run's folder. It knows
-// nothing of the program. Workers may die, freeze and join, and the coordinator
-// itself may be killed and opened again, or replaced by a standby, without changing a bit of the result.
+// Use it to put a coordinator inside a program of your own: call [Open] and then [Coordinator.Run], and start
+// workers with Work of package replica. Package cluster does both in one process, and lockstep.Main from a command line.
+//
+// The coordinator hands out replicas, has their results added up in a fixed order, and keeps summaries and
+// checkpoints in the run's folder. It knows nothing of the program. Workers may die, freeze and join, and the
+// coordinator itself may be killed and opened again, or replaced by a standby, without changing a bit of the result.
 package coordinator
 
 import (
@@ -37,7 +39,7 @@ type Config struct {
 	// Dir is the run's folder. If it holds a run of the same job, that run resumes.
 	Dir string
 	Job store.Job
-	// Restart has such a run forget its steps and begin again, as when its outputs are needed anew.
+	// Restart makes a run that is already in Dir begin again from its first step, as when its outputs are needed again.
 	Restart bool
 	// Listen is the HOST:PORT that workers join. The default is a free port on loopback.
 	Listen string
@@ -48,7 +50,7 @@ type Config struct {
 	GRPCPort uint16
 	// Secret has 16 bytes or more, and keeps out all who lack it. Listening beyond loopback needs one.
 	Secret []byte
-	// ShareSecret leaves it in the run's folder while the run is served, for this user's readers. That suits one
+	// ShareSecret leaves the secret in the run's folder while the run is served, for this user's readers. That suits a secret
 	// that was made for this run alone. Readers otherwise need LOCKSTEP_SECRET or LOCKSTEP_SECRET_FILE.
 	ShareSecret bool
 	// MinWorkers holds the first step back until so many workers are ready.
@@ -204,7 +206,7 @@ func (c *Coordinator) startGossip() (err error) {
 	return err
 }
 
-// Job is the run's job. A standby has its leader's, with the paths of its own copies of the inputs.
+// Job returns the run's job. For a standby that is its leader's job, with the paths of the standby's own copies of the inputs.
 func (c *Coordinator) Job() store.Job { return *c.job.Load() }
 
 // Address is the HOST:PORT that workers join. A finished run has none.

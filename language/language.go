@@ -1,6 +1,7 @@
-// Package language generates text with a language model, and measures how well it predicts a text.
+// Package language generates text with a language model, and measures how well the model predicts a text.
 //
-// [Load] opens what "lockstep generate" does. The same call gives the same bits on every CPU, with any number of cores.
+// [Load] a run, an exported file or a Hugging Face checkpoint, and then call [Model.Generate] or [Model.Loss].
+// The same call gives the same result on every CPU, with any number of cores.
 package language
 
 import (
@@ -27,7 +28,7 @@ func Load(path string, kinds ...model.Kind) (*Model, error) {
 	return &Model{loaded}, nil
 }
 
-// Warnings says if the weights are those of a run that is not finished.
+// Warnings has a message if the weights come from a run that is not finished.
 func (m *Model) Warnings() []string { return slices.Clone(m.model.Warnings) }
 
 // Options say how [Model.Generate] chooses its tokens. Name the fields that you set, as later releases may add some.

@@ -49,7 +49,7 @@ type statistic struct {
 	sums []float64 // as they go to the sink; nil if the pass has not measured it
 }
 
-// Buffers returns those that this pass has read, in that order.
+// Buffers returns the buffers that this pass has read, in the order of their first use.
 func (t *Tape) Buffers() (buffers []Buffer) {
 	for _, s := range t.statistics {
 		buffers = append(buffers, s.Buffer)

@@ -23,7 +23,7 @@ type Builder struct {
 // NewBuilder returns a Builder whose weights depend only on the seed and their own names.
 func NewBuilder(seed uint64) *Builder { return &Builder{seed: seed} }
 
-// Linear is [NewLinear].
+// Linear adds a fully connected layer, as made by [NewLinear].
 func (b *Builder) Linear(name string, in, out int) *Linear {
 	layer, err := NewLinear(name, in, out, b.seed)
 	if err != nil {
@@ -33,7 +33,7 @@ func (b *Builder) Linear(name string, in, out int) *Linear {
 	return layer
 }
 
-// Embedding is [NewEmbedding].
+// Embedding adds an embedding table, as made by [NewEmbedding].
 func (b *Builder) Embedding(name string, rows, width int) *Embedding {
 	layer, err := NewEmbedding(name, rows, width, b.seed)
 	if err != nil {
@@ -43,7 +43,7 @@ func (b *Builder) Embedding(name string, rows, width int) *Embedding {
 	return layer
 }
 
-// LayerNorm is [NewLayerNorm].
+// LayerNorm adds a layer normalisation, as made by [NewLayerNorm].
 func (b *Builder) LayerNorm(name string, width int) *LayerNorm {
 	layer, err := NewLayerNorm(name, width)
 	if err != nil {
@@ -53,7 +53,7 @@ func (b *Builder) LayerNorm(name string, width int) *LayerNorm {
 	return layer
 }
 
-// RMSNorm is [NewRMSNorm].
+// RMSNorm adds an RMS normalisation, as made by [NewRMSNorm].
 func (b *Builder) RMSNorm(name string, width int) *RMSNorm {
 	layer, err := NewRMSNorm(name, width)
 	if err != nil {
@@ -63,7 +63,7 @@ func (b *Builder) RMSNorm(name string, width int) *RMSNorm {
 	return layer
 }
 
-// Conv2D is [NewConv2D].
+// Conv2D adds a convolutional layer, as made by [NewConv2D].
 func (b *Builder) Conv2D(name string, in, out int, window Window) *Conv2D {
 	layer, err := NewConv2D(name, in, out, window, b.seed)
 	if err != nil {
@@ -73,7 +73,7 @@ func (b *Builder) Conv2D(name string, in, out int, window Window) *Conv2D {
 	return layer
 }
 
-// BatchNorm is [NewBatchNorm].
+// BatchNorm adds a batch normalisation layer, as made by [NewBatchNorm].
 func (b *Builder) BatchNorm(name string, channels int) *BatchNorm {
 	layer, err := NewBatchNorm(name, channels)
 	if err != nil {
@@ -121,7 +121,7 @@ func (b *Builder) Params() []Param {
 	return params
 }
 
-// Buffers returns those of the layers, in the order in which they were made.
+// Buffers returns the layers' running statistics, in the order in which they were made.
 func (b *Builder) Buffers() (buffers []Buffer) {
 	for _, layer := range b.layers {
 		if norm, ok := layer.(*BatchNorm); ok {

@@ -84,7 +84,7 @@ func (t *Tape) Freeze(names ...string) {
 // NoGrad is [Tape.Freeze] for every weight that is not on the tape yet, in a pass that only evaluates.
 func (t *Tape) NoGrad() { t.noGrad = true }
 
-// Params returns the weights that this pass has put on the tape, frozen or not, in that order.
+// Params returns the weights that this pass has put on the tape, frozen or not, in the order of their first use.
 func (t *Tape) Params() (params []Param) {
 	for i := range t.nodes {
 		if n := &t.nodes[i]; n.name != "" {

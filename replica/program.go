@@ -1,13 +1,17 @@
 // Package replica defines the programs that a cluster runs, and the worker that runs them.
 //
-// A job has a fixed number of replicas. In each step every replica computes its
-// share from the common state, the results are combined in a fixed order, and
-// every worker applies the total to its copy of the state. Workers only host
-// replicas: any worker may compute any replica, more than once, at any time.
+// A job has a fixed number of replicas. In each step, every replica computes its share of the work
+// from the common state. The replicas' results are combined in a fixed order into a total, and every
+// worker applies that total to its own copy of the state. Workers only host replicas: any worker may
+// compute any replica, more than once, at any time.
 //
-// So a [Program] must keep two rules, and then gives the same bits on any
-// cluster. What Compute returns depends only on State, the [Spec] and the
-// [Context]. All that lasts from step to step is in State, which only Apply changes.
+// A [Program] gives the same bits on any cluster if it keeps two rules:
+//
+//   - What Compute returns depends only on State, the [Spec] and the [Context].
+//   - All that lasts from step to step is in State, which only Apply changes.
+//
+// To run a program, use [Simulate] in a debugger, package cluster in a test, or lockstep.NewProgram
+// for a command line. [Work] is the worker itself, for use with package coordinator.
 package replica
 
 import (

@@ -44,25 +44,37 @@ func (x Extensions) rootCommand(stdout, stderr io.Writer) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "lockstep",
 		Short: "Train on many CPU workers, and get the same bits whoever does the work",
-		Example: `  lockstep train --workers 3 --run runs/digits
-  lockstep summaries runs/digits
+		Long: `Lockstep trains a model on many CPU workers, and gives the same bits whoever
+does the work. It learns from tables, images and text.
+
+Each training is kept in a folder, which the other commands take as RUN.`,
+		Example: `  lockstep train --workers 3 --run runs/digits    # needs no data of your own
+  lockstep plot runs/digits
   lockstep train --data customers.csv --target churned --run runs/churn
   lockstep predict runs/churn new.csv > predictions.csv`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(
-		trainCommand(x), coordinatorCommand(x), workerCommand(x), secretCommand(), matmulCommand(x),
-		statusCommand(), compareCommand(), verifyCommand(x),
-		summariesCommand(), evalCommand(x), predictCommand(x), generateCommand(x), exportCommand(), uiCommand(), plotCommand(),
-	)
+	addGroup(root, "On this machine:", trainCommand(x), matmulCommand(x))
+	addGroup(root, "On several machines:", coordinatorCommand(x), workerCommand(x), secretCommand())
+	addGroup(root, "Look at a run:", statusCommand(), summariesCommand(), plotCommand(), uiCommand(), compareCommand(), verifyCommand(x))
+	addGroup(root, "Use a model:", evalCommand(x), predictCommand(x), generateCommand(x), exportCommand())
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	addCompletion(root)
 	root.InitDefaultHelpCmd()
 	subcommand(root, "help").Example = "  lockstep help train"
 	return root
+}
+
+// addGroup adds commands that the help lists under one title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+	}
+	root.AddCommand(commands...)
 }
 
 func subcommand(parent *cobra.Command, name string) *cobra.Command {

@@ -18,10 +18,10 @@ import (
 func compareCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "compare RUN RUN...",
-		Short: "Show how runs differ, and the first step at which they part",
-		Long: `Show how the runs' jobs and data differ, their metrics side by side, and the first
-step and tag at which each parts from the first run. An unfinished run is compared
-as far as it goes. Tags under system/ are left out.`,
+		Short: "Show how runs differ, and from which step",
+		Long: `Show how the runs' jobs and data differ, and their metrics side by side. Then
+compare each run with the first, bit for bit, and name the first step at which
+they differ. An unfinished run is compared as far as it goes.`,
 		Example: "  lockstep compare runs/one-worker runs/three-workers",
 		Args:    arguments(2, math.MaxInt),
 		RunE:    runCompare,

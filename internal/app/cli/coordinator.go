@@ -20,12 +20,16 @@ func coordinatorCommand(x Extensions) *cobra.Command {
 	f := coordinatorFlags{programs: x.programs(), minWorkers: 1}
 	command := &cobra.Command{
 		Use:   "coordinator JOB.toml --run DIR",
-		Short: "Run a job on workers that are started by hand",
-		Long: `Run a job on workers that are started by hand, before or after this command.
-The result is that of "lockstep train" on the same job.
+		Short: "Lead a run on workers that you start yourself",
+		Long: `Lead a run on workers that you start with "lockstep worker", on this machine or
+on others, before or after this command. The result is the same as that of
+"lockstep train" on the same job.
 
-With --standby it needs no job file. It mirrors a run that another coordinator
-leads into a folder of its own, and takes over if that one is lost.`,
+To listen beyond loopback, every process needs the same secret: see
+"lockstep help secret".
+
+With --standby, this takes no job file. It keeps a copy of a run that another
+coordinator leads, and takes over if that coordinator is lost.`,
 		Example: `  lockstep coordinator job.toml --run runs/first --listen 127.0.0.1:7946 --min-workers 2
   lockstep worker --join 127.0.0.1:7946    # once for each worker
   lockstep coordinator --standby --join 127.0.0.1:7946 --run runs/copy`,
@@ -40,7 +44,7 @@ leads into a folder of its own, and takes over if that one is lost.`,
 	f.network.addTo(command, "127.0.0.1:0", "the `HOST:PORT` that workers join; port 0 is any free one")
 	flags.Var(&f.minWorkers, "min-workers", "hold the first step back until `N` workers have joined")
 	flags.BoolVar(&f.noSpares, "no-spares", false, "keep workers at work even if they slow the run")
-	flags.BoolVar(&f.standby, "standby", false, "mirror the run at --join, and take over if its leader is lost")
+	flags.BoolVar(&f.standby, "standby", false, "keep a copy of the run at --join, and take over if its leader is lost")
 	f.joining.addTo(command, "for a standby: the `HOST:PORT` of any member of the run", "a new standby gives up after this long without a coordinator")
 	return command
 }

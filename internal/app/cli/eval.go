@@ -29,13 +29,15 @@ func evalCommand(x Extensions) *cobra.Command {
 	f := evalFlags{extensions: x}
 	command := &cobra.Command{
 		Use:   "eval RUN FILE...",
-		Short: "Measure a model on a file with known answers",
-		Long: `Measure a model on a table that has the target column, on an NPY or IDX file with --labels,
-or on a folder of images with a subfolder for each class.
-Several files, a folder or a pattern are one table. Beside the metrics of validation it gives a baseline,
-and for classes their precision, recall and confusion matrix, or for a number its MAE and R².
-A model that was trained without a target needs no labels. A language model takes a text, or a folder of them.
-RUN may be an exported file or the folder of a Hugging Face checkpoint, and - is standard input.`,
+		Short: "Measure a model on data with known answers",
+		Long: `Measure a model on data with known answers, and show a baseline beside it.
+
+RUN is a run's folder, an exported file, or a Hugging Face checkpoint's folder.
+FILE is the kind of data that the model was trained on, or - for standard input:
+  a table     with the target column; it may be several files, or a folder
+  an array    an NPY or IDX file, with its labels in --labels
+  images      a folder with a subfolder for each class
+  a text      a file or a folder, for a language model`,
 		Example: `  lockstep eval runs/churn test.csv --importance
   lockstep eval model.safetensors images.npy --labels labels.npy --json
   lockstep eval runs/photos test-photos/
@@ -45,7 +47,7 @@ RUN may be an exported file or the folder of a Hugging Face checkpoint, and - is
 	}
 	command.Flags().StringVar(&f.labels, "labels", "", "the `FILE` with the labels of an NPY or IDX file")
 	command.Flags().BoolVar(&f.json, "json", false, "write the figures exactly, as one JSON object")
-	command.Flags().BoolVar(&f.importance, "importance", false, "also measure what shuffling each column of the table costs")
+	command.Flags().BoolVar(&f.importance, "importance", false, "also measure how much the model relies on each column")
 	f.input.addTo(command)
 	return command
 }

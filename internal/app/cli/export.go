@@ -27,7 +27,10 @@ var exporters = map[string]exporter{
 	"huggingface": exportHuggingFace,
 }
 
-func exportFormats() string { return strings.Join(slices.Sorted(maps.Keys(exporters)), " or ") }
+func exportFormats() string {
+	names := slices.Sorted(maps.Keys(exporters))
+	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
+}
 
 type exportFlags struct{ format, output string }
 
@@ -35,12 +38,14 @@ func exportCommand() *cobra.Command {
 	var f exportFlags
 	command := &cobra.Command{
 		Use:   "export RUN -o PATH",
-		Short: "Write a run's weights to one file or for Hugging Face, or its summaries for TensorBoard",
-		Long: `Write a run's weights to one file, with the model and its preprocessing as metadata.
-PyTorch and NumPy read it, and eval and predict take it in place of the run.
+		Short: "Write a model to a file, or summaries for TensorBoard",
+		Long: `Write a run's model to one safetensors or NPZ file, with its preprocessing.
+PyTorch and NumPy read that file, and eval, predict and generate take it in
+place of the run.
 
-With --format huggingface, write a language model into the folder PATH, as transformers loads it.
-With --format tensorboard, write every point of its summaries into the folder PATH.`,
+Two formats write a folder instead:
+  huggingface    a language model, for the library transformers
+  tensorboard    the run's summaries, for "tensorboard --logdir"`,
 		Example: `  lockstep export runs/first -o model.safetensors
   lockstep export runs/first --format npz -o weights.npz
   lockstep export runs/book --format huggingface -o book-model
@@ -48,7 +53,7 @@ With --format tensorboard, write every point of its summaries into the folder PA
 		Args: arguments(1, 1),
 		RunE: f.run,
 	}
-	command.Flags().StringVar(&f.format, "format", "", "the `FORMAT`: "+exportFormats()+" (default: the ending of PATH)")
+	command.Flags().StringVar(&f.format, "format", "", "the `FORMAT`: "+exportFormats()+" (default: by the ending of PATH)")
 	command.Flags().StringVarP(&f.output, "output", "o", "", "write to `PATH` (required)")
 	return command
 }

@@ -86,5 +86,5 @@ func (f *runFlags) addTo(command *cobra.Command, dirUsage string) {
 }
 
 func (f *runFlags) addSetTo(command *cobra.Command) {
-	command.Flags().StringArrayVar(&f.sets, "set", nil, "change a key of the job, as `KEY=VALUE`; VALUE is TOML, or else a bare string")
+	command.Flags().StringArrayVar(&f.sets, "set", nil, "change a key of the job, as `KEY=VALUE`; can be repeated")
 }

@@ -23,8 +23,10 @@ func generateCommand(x Extensions) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "generate RUN",
 		Short: "Continue a text with a language model",
-		Long: `Write the prompt, and then the text that a language model makes of it, as that comes.
-One seed gives one text on every CPU. RUN may be an exported file, or the folder of a Hugging Face checkpoint.`,
+		Long: `Write the prompt, and then a language model's continuation of it. The same
+--seed gives the same text on every CPU.
+
+RUN is a run's folder, an exported file, or a Hugging Face checkpoint's folder.`,
 		Example: `  lockstep generate runs/book --prompt Once --tokens 200
   lockstep generate book-model --prompt Chapter --temperature 0`,
 		Args: arguments(1, 1),
@@ -33,9 +35,9 @@ One seed gives one text on every CPU. RUN may be an exported file, or the folder
 	flags := command.Flags()
 	flags.StringVar(&f.prompt, "prompt", "", "begin with `TEXT`")
 	flags.IntVar(&f.sampling.Tokens, "tokens", 200, "generate at most `N` tokens")
-	flags.Float64Var(&f.sampling.Temperature, "temperature", 0.8, "divide the logits by `T`; 0 always takes the likeliest token")
+	flags.Float64Var(&f.sampling.Temperature, "temperature", 0.8, "a higher `T` gives more varied text; 0 always takes the likeliest token")
 	flags.IntVar(&f.sampling.TopK, "top-k", 0, "choose among the `K` likeliest tokens (default: all)")
-	flags.Uint64Var(&f.sampling.Seed, "seed", 0, "the `SEED` of the choices")
+	flags.Uint64Var(&f.sampling.Seed, "seed", 0, "the `SEED` of the random choices")
 	return command
 }
 

@@ -20,9 +20,10 @@ func matmulCommand(x Extensions) *cobra.Command {
 	f.replicas = count(f.job.Replicas)
 	command := &cobra.Command{
 		Use:   "matmul A.npy B.npy -o C.npy",
-		Short: "Multiply two NumPy arrays on this machine",
-		Long: `Multiply two NumPy arrays, whose leading axes broadcast, on worker processes.
-The result may be larger than memory, and does not depend on --workers or --threads.`,
+		Short: "Multiply two NumPy arrays on worker processes",
+		Long: `Multiply two NumPy arrays on worker processes of this machine. A is [..., m, k]
+and B is [..., k, n], and their leading axes broadcast as in NumPy. The result
+may be larger than memory, and is the same for any --workers and --threads.`,
 		Example: `  lockstep matmul a.npy b.npy -o c.npy --workers 3
   lockstep matmul x.npy x.npy -o gram.npy --transpose-a --reduce mean --run runs/gram`,
 		Args:   arguments(2, 2),
@@ -33,7 +34,7 @@ The result may be larger than memory, and does not depend on --workers or --thre
 	flags, product := command.Flags(), &f.job.Product
 	flags.StringVarP(&product.Output, "output", "o", "", "write the result to the NPY `FILE` (required)")
 	flags.Var(&f.replicas, "replicas", "divide the work among `R` replicas")
-	flags.StringVar(&product.Reduce, "reduce", product.Reduce, "`HOW` to join the batch of products: concat, sum or mean")
+	flags.StringVar(&product.Reduce, "reduce", product.Reduce, "`HOW` to combine the products: concat keeps them all; sum and mean give one matrix")
 	flags.BoolVar(&product.TransposeA, "transpose-a", false, "swap the last two axes of A")
 	flags.BoolVar(&product.TransposeB, "transpose-b", false, "swap the last two axes of B")
 	flags.BoolVar(&product.AdjointA, "adjoint-a", false, "transpose and conjugate A")

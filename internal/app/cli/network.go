@@ -19,8 +19,8 @@ type networkFlags struct {
 func (f *networkFlags) addTo(command *cobra.Command, listen, listenUsage string) {
 	flags := command.Flags()
 	flags.StringVar(&f.listen, "listen", listen, listenUsage)
-	flags.StringVar(&f.advertise, "advertise", "", "the `HOST` under which others reach this one (default: that of --listen)")
-	flags.Uint16Var(&f.grpcPort, "grpc-port", 0, "the `PORT` for steps and sums, beside that of --listen (default: any free one)")
+	flags.StringVar(&f.advertise, "advertise", "", "the `HOST` at which others reach this machine (default: the host of --listen)")
+	flags.Uint16Var(&f.grpcPort, "grpc-port", 0, "a second `PORT`, for steps and gradients (default: any free one)")
 }
 
 // joinFlags say where a worker or a standby finds its run.

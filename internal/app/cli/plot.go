@@ -45,9 +45,10 @@ func plotCommand() *cobra.Command {
 	var f plotFlags
 	command := &cobra.Command{
 		Use:   "plot RUN...",
-		Short: "Draw scalars in the terminal, or into SVG or PNG",
-		Long: `Draw a chart for each tag, with a line for each run. A long series is thinned,
-and keeps its spikes. In a PATTERN, * stands for any text.`,
+		Short: "Draw charts of runs, in the terminal or into a file",
+		Long: `Draw a chart for each tag, such as train/loss, with a line for each run. RUN is
+a run's folder, and "lockstep summaries RUN" lists its tags. In a PATTERN, *
+stands for any text.`,
 		Example: `  lockstep plot runs/first
   lockstep plot runs/first runs/second --tag '*/loss' --log -o loss.png`,
 		Args: arguments(1, math.MaxInt),

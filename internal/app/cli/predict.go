@@ -26,11 +26,14 @@ func predictCommand(x Extensions) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "predict RUN FILE...",
 		Short: "Write a model's predictions for a file, as CSV",
-		Long: `Write one row of CSV for each row of FILE, in its order: the prediction, and then each class's probability.
-A model with its own task has its own columns.
-RUN may be an exported file. FILE is a table, NPY or IDX, as in training; - is standard input.
-Several files, a folder or a pattern are one table, in the order of their names.
-FILE may also be a PNG or JPEG image, or a folder of them. The first column then has each file's name.`,
+		Long: `Write CSV with one row for each row or image of FILE, in the same order. A row
+has the prediction, and for a classifier each class's probability.
+
+RUN is a run's folder, or an exported file.
+FILE is the kind of data that the model was trained on, or - for standard input:
+  a table     it may be several files, or a folder
+  an array    an NPY or IDX file
+  images      a PNG or JPEG file, or a folder of them`,
 		Example: `  lockstep predict runs/churn new.csv --keep customer_id > predictions.csv
   lockstep predict runs/photos new-photos/
   zcat new.csv.gz | lockstep predict model.safetensors - | head`,

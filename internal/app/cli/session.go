@@ -150,11 +150,14 @@ func (s *session) run(ctx context.Context) error {
 	}
 }
 
-// explainRefusal adds the reason to err, if the user tried to change the length of a run whose length is fixed.
+// explainRefusal adds to err what the user can do, if they tried to change the job of a run.
 func (s *session) explainRefusal(err error) error {
 	changed, ok := errors.AsType[*store.JobChangedError](err)
-	if !ok || !slices.ContainsFunc(changed.Differences, func(line string) bool { return strings.HasPrefix(line, "steps: ") }) {
+	if !ok {
 		return err
+	}
+	if !slices.ContainsFunc(changed.Differences, func(line string) bool { return strings.HasPrefix(line, "steps: ") }) {
+		return fmt.Errorf("%w; to train the changed job, give --run a new folder", err)
 	}
 	// The same command with a length no longer chooses the cosine, so the run's own job has the last word.
 	stored := jobIn(s.config.Dir)

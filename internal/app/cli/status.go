@@ -15,9 +15,10 @@ func statusCommand() *cobra.Command {
 	var f statusFlags
 	command := &cobra.Command{
 		Use:   "status RUN",
-		Short: "Show a run's step, speed, workers and what it is waiting for",
-		Long: `Show a run's step, speed, workers, recent events and what it is waiting for.
-For a run that is not training, these are the last that were saved.`,
+		Short: "Show a run's progress, speed and workers",
+		Long: `Show a run's step, speed, workers and recent events, and what it is waiting for.
+RUN is the run's folder. If the run is not training, this shows the last status
+that it saved.`,
 		Example: "  lockstep status runs/first\n  lockstep status runs/first --json",
 		Args:    arguments(1, 1),
 		RunE:    f.run,

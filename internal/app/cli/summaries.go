@@ -23,9 +23,12 @@ func summariesCommand() *cobra.Command {
 	f := summariesFlags{format: report.Table}
 	command := &cobra.Command{
 		Use:   "summaries RUN [TAG...]",
-		Short: "List a run's tags, or print their points exactly",
-		Long: `Print the points of a run's tags exactly. In a TAG, * stands for any text.
-With no tag, steps or --follow, the table lists the tags, while CSV and JSON hold every point.`,
+		Short: "Print the values that a run has recorded",
+		Long: `Print the exact values that a run has recorded under some tags, such as
+train/loss. RUN is the run's folder. In a TAG, * stands for any text.
+
+With no TAG, this lists the run's tags. But with --from, --to, --follow, or the
+format csv or json, it prints the values of all tags.`,
 		Example: `  lockstep summaries runs/first
   lockstep summaries runs/first train/loss 'validation/*' --format csv
   lockstep summaries runs/first train/loss --from 100 --follow`,

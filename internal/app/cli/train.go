@@ -34,16 +34,27 @@ func trainCommand(x Extensions) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "train [JOB.toml]",
 		Short: "Train a model on this machine",
-		Long: `Train a model on this machine, with a coordinator and its worker processes.
-The result does not depend on --workers or --threads.
+		Long: `Train a model on this machine. This starts a coordinator and its worker
+processes, and keeps the run in a folder. The result is the same for any
+--workers and --threads.
 
-With no job, it goes on with the run in --run, or else learns the built-in digits.`,
+Say what to train on with --data, or with a job file in TOML. With neither, the
+run in --run is resumed. If there is none, the built-in digits are learned.
+
+--set changes any key of the job. These are the usual ones:
+  epochs=N, steps=N       the length (default: chosen from the data)
+  batch=N                 the rows in each step
+  optimizer.lr=RATE       the learning rate
+  model.kind=KIND         mlp, linear, text, cnn, resnet or transformer
+  data.task=language      train a language model on a text
+  data.validation=FILE    the rows to validate on (default: a fifth is held out)
+The manual's docs/job-file.md has them all.`,
 		Example: `  lockstep train --workers 3
-  lockstep train job.toml --run runs/first --set optimizer.lr=3e-4
-  lockstep train --run runs/first --set epochs=10
-  lockstep train --data table.csv --target label
+  lockstep train --data customers.csv --target churned --run runs/churn
   lockstep train --data photos/ --run runs/photos
-  lockstep train --data book.txt --set data.task=language --run runs/book`,
+  lockstep train --data book.txt --set data.task=language --run runs/book
+  lockstep train job.toml --run runs/first --set optimizer.lr=3e-4
+  lockstep train --run runs/first --set epochs=10    # resume it, and make it longer`,
 		Args:   f.checkArguments,
 		PreRun: catchSignals,
 		RunE:   f.run,
@@ -52,8 +63,8 @@ With no job, it goes on with the run in --run, or else learns the built-in digit
 	f.launcher.common.addSetTo(command)
 	f.launcher.common.addMetricsTo(command)
 	flags := command.Flags()
-	flags.Var(&f.data, "data", "train on the table, the text or the folder of images in `FILE`, with no need of a job file; several files, a folder or a pattern can be one table")
-	flags.Var(&f.targets, "target", "the `COLUMN` of --data to predict; a model with its own task may have several")
+	flags.Var(&f.data, "data", "train on `FILE`: a table, a text or a folder of images; can be repeated for a table")
+	flags.Var(&f.targets, "target", "predict this `COLUMN` of the table")
 	return command
 }
 

@@ -25,9 +25,10 @@ func uiCommand() *cobra.Command {
 	var f uiFlags
 	command := &cobra.Command{
 		Use:   "ui [RUN...]",
-		Short: "Serve a page that compares runs and follows them, for a browser on this machine",
-		Long: `Serve a page with a table of runs and their charts. Each RUN is a run, or a folder
-of runs, in which new ones appear by themselves. The default is the folder "runs".`,
+		Short: "Compare and follow runs in a browser",
+		Long: `Serve a page with a table of runs and their charts, for a browser on this
+machine. Each RUN is a run's folder, or a folder of runs, in which new runs
+appear by themselves. The default is the folder "runs".`,
 		Example: `  lockstep ui
   lockstep ui runs/first runs/second --listen 127.0.0.1:8080`,
 		Args: arguments(0, math.MaxInt),

@@ -23,10 +23,13 @@ func verifyCommand(x Extensions) *cobra.Command {
 	f := verifyFlags{programs: x.programs()}
 	command := &cobra.Command{
 		Use:   "verify RUN",
-		Short: "Check a run's files, and compute it again to confirm the same bits",
-		Long: `Read every point, event and checkpoint against its checksum. Then compute again from
-the older checkpoint to the newer, or from the start where there is no older one, and
-confirm the same summaries and state. Damage or a difference gives exit status 1.`,
+		Short: "Compute a run again, and confirm that it gives the same bits",
+		Long: `Check a run's files against their checksums. Then compute its steps again, and
+confirm that they give the same summaries and weights. Damage or a difference
+gives exit status 1.
+
+A run keeps its last two checkpoints. By default only the steps between them are
+computed again, or all steps if there is only one checkpoint.`,
 		Example: `  lockstep verify runs/first
   lockstep verify their-run --from-start --data ~/datasets/mnist`,
 		Args: arguments(1, 1),

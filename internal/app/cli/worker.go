@@ -36,9 +36,13 @@ func workerCommand(x Extensions) *cobra.Command {
 	f := workerFlags{programs: x.programs(), cacheSize: 16 << 30}
 	command := &cobra.Command{
 		Use:   "worker --join HOST:PORT[,...]",
-		Short: "Compute replicas for a coordinator",
-		Long: `Compute replicas for a coordinator, which supplies the job. A worker may start
-before its coordinator or in the middle of a run, and exits when the run is done.`,
+		Short: "Compute for a coordinator, on this machine or another",
+		Long: `Compute a share of each step for a coordinator, which supplies the job and the
+data. A worker may start before its coordinator or in the middle of a run, and
+exits when the run is done.
+
+To join another machine, the worker needs the coordinator's secret: see
+"lockstep help secret".`,
 		Example: "  lockstep worker --join 127.0.0.1:7946 --name left --threads 4",
 		Args:    arguments(0, 0),
 		PreRun:  catchSignals,
@@ -55,7 +59,7 @@ before its coordinator or in the middle of a run, and exits when the run is done
 	flags.BoolVar(&f.supervised, supervisor.ExitOnEOFFlag, false, "exit when standard input closes")
 	flags.StringVar(&f.sockets, supervisor.SocketsFlag, "", "meet other workers through sockets in this folder")
 	flags.Lookup(supervisor.ExitOnEOFFlag).Hidden, flags.Lookup(supervisor.SocketsFlag).Hidden = true, true
-	f.network.addTo(command, "", "the `HOST:PORT` for gossip (default: a free port of --advertise, or of the interface that leads to --join)")
+	f.network.addTo(command, "", "the `HOST:PORT` at which other members find this worker (default: a free port)")
 	return command
 }
 

@@ -1,4 +1,4 @@
-# One run in a namespace, on Kubernetes 1.31 or later. See docs/machines.md.
+# One run in a namespace, on Kubernetes 1.31 or later. See docs/guides/run-on-kubernetes.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 

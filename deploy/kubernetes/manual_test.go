@@ -18,7 +18,7 @@ import (
 // follow runs the commands under a heading of the manual. There is no kubelet, so the test does its part of them.
 func (n namespace) follow(heading string) {
 	n.T.Helper()
-	block := regexp.MustCompile("(?s)\n### " + heading + "\n.*?```sh\n(.*?)```").FindStringSubmatch(read(n.T, testbed.Path("docs/machines.md")))
+	block := regexp.MustCompile("(?s)\n## " + heading + "\n.*?```sh\n(.*?)```").FindStringSubmatch(read(n.T, testbed.Path("docs/guides/run-on-kubernetes.md")))
 	require.NotNil(n.T, block, heading)
 	onDisk := func(pod, command string) string {
 		disk := n.disks[n.get("pod/" + pod).Spec.Volumes[0].PersistentVolumeClaim.ClaimName]

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Trains a job on every task of a Slurm allocation. See docs/machines.md.
+# Trains a job on every task of a Slurm allocation. See docs/guides/run-on-slurm.md.
 #
 #   sbatch --nodes=4 --cpus-per-task=16 train.sbatch JOB.toml RUN_DIR [flags of lockstep coordinator]
 #

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -78,16 +77,15 @@ func TestTheTargetDecidesTheTask(t *testing.T) {
 }
 
 func TestASavedEncoderStreamsTheTrainingRowsAgain(t *testing.T) {
-	penguins, err := os.ReadFile("testdata/penguins.csv")
-	require.NoError(t, err)
+	penguins := contentOf(t, penguinsFile)
 	for _, target := range []string{"sex", "body_mass_g"} {
-		d := load(t, string(penguins), Options{Target: target, Columns: map[string]string{"island": "text"}})
+		d := load(t, penguins, Options{Target: target, Columns: map[string]string{"island": "text"}})
 		saved, err := json.Marshal(d.Encoder)
 		require.NoError(t, err)
 		_, err = encode.Parse(strings.ReplaceAll(string(saved), `"scale":`, `"scale":-`))
 		require.Error(t, err)
 		e := reloaded(t, d.Encoder)
-		rows, err := Open(e, stream.File{Name: "p", Content: bytes.NewBufferString(gzipped(t, string(penguins)))}, nil, true)
+		rows, err := Open(e, stream.File{Name: "p", Content: bytes.NewBufferString(gzipped(t, penguins))}, nil, true)
 		require.NoError(t, err)
 		var want, got encode.Batch
 		require.NoError(t, d.Train.Gather(&want, sample.InOrder(d.Train.Len())))

@@ -18,6 +18,8 @@ import (
 	"github.com/lockstep/lockstep/internal/data/table"
 )
 
+const penguinsFile = "../../../docs/samples/penguins.csv" // from testdata
+
 func contentOf(t testing.TB, path string) string {
 	content, err := os.ReadFile(filepath.Join("testdata", path))
 	require.NoError(t, err)

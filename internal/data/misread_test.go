@@ -71,7 +71,7 @@ func TestANoteOrAWarningNamesWhatMayBeMeantOtherwise(t *testing.T) {
 	} {
 		assert.Contains(t, notesOf(load(t, content, Options{Target: "y"})), want)
 	}
-	assert.NotContains(t, notesOf(load(t, contentOf(t, "penguins.csv"), Options{Target: "species"})), "warning")
+	assert.NotContains(t, notesOf(load(t, contentOf(t, penguinsFile), Options{Target: "species"})), "warning")
 }
 
 func TestKeysSettleWhatTheNotesName(t *testing.T) {

@@ -29,7 +29,7 @@ type desk struct {
 func newDesk(t *testing.T) desk { return desk{testbed.NewFolder(t), testbed.Build(t)} }
 
 func (d desk) train(run string, sets ...string) *testbed.Process {
-	args := []string{"train", "--data", testbed.Path("internal/data/testdata/penguins.csv"), "--target", "body_mass_g", "--workers", "1", "--json", "--run", run}
+	args := []string{"train", "--data", testbed.Path("docs/samples/penguins.csv"), "--target", "body_mass_g", "--workers", "1", "--json", "--run", run}
 	for _, set := range sets {
 		args = append(args, "--set", set)
 	}

@@ -39,7 +39,7 @@ func TestManualGoCodeCompilesAndItsTestsPass(t *testing.T) {
 	goCommand(t, folder.Path, "work", "init", ".", testbed.Path("."))
 	for _, p := range readPages(t) {
 		for _, b := range p.blocks {
-			if !b.runs("go") {
+			if !b.runs("go") || b.savedAs != "" { // The page's commands build a saved file.
 				continue
 			}
 			source, err := goFile(p.name, b)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,7 +40,7 @@ func (b block) runs(language string) bool { return b.language == language && !b.
 
 func readPages(t *testing.T) (pages []page) {
 	t.Helper()
-	for _, pattern := range []string{"*.md", "docs/*.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/guides/*.md"} {
 		paths, err := filepath.Glob(testbed.Path(pattern))
 		require.NoError(t, err)
 		require.NotEmpty(t, paths)
@@ -66,7 +67,7 @@ func parsePage(name, text string) (page, error) {
 		switch language, fence := strings.CutPrefix(trimmed, "```"); {
 		case fence && b.fence == 0:
 			b.language, b.fence = language, i+1
-			if !b.notRun && language != "sh" && language != "go" && language != "toml" {
+			if !b.notRun && !slices.Contains([]string{"sh", "go", "toml", "text"}, language) {
 				err = fmt.Errorf("a block of language %q cannot be tried: mark it as not run", language)
 			}
 		case fence:

@@ -24,7 +24,7 @@ import (
 func TestManualCommandsSucceed(t *testing.T) {
 	testbed.Need(t, "bash", "pkill")
 	pages, bin := readPages(t), t.TempDir()
-	goCommand(t, testbed.Path("."), "build", "-o", bin, "./cmd/...")
+	goCommand(t, testbed.Path("."), "build", "-o", bin, "./cmd/...", "./docs/samples")
 	for _, p := range pages {
 		if !slices.ContainsFunc(p.blocks, func(b block) bool { return b.runs("sh") || b.runs("toml") }) {
 			continue
@@ -49,32 +49,39 @@ func TestManualNamesTheLineOfACommandThatFails(t *testing.T) {
 	}
 }
 
-func goCommand(t *testing.T, dir string, args ...string) {
+func goCommand(t *testing.T, dir string, args ...string) string {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), "go", args...)
 	command.Dir = dir
 	output, err := command.CombinedOutput()
 	require.NoError(t, err, "%s", output)
+	return strings.TrimSpace(string(output))
 }
 
-// runPage runs a page's commands and jobs, with the programs of bin.
+// runPage runs a page's commands and jobs, with the programs of bin, and checks the output that the page shows.
 func runPage(t *testing.T, p page, bin string) error {
 	t.Helper()
 	folder := testbed.NewFolder(t).With("PAGE="+p.name, "PATH="+bin+":"+os.Getenv("PATH"), "HOME="+t.TempDir(), "XDG_CACHE_HOME=")
 	folder = folder.With("GOPROXY=off", "GOVCS=*:off") // a go command that lacks its marker fetches nothing
+	for _, name := range []string{"GOCACHE", "GOMODCACHE"} {
+		folder = folder.With(name + "=" + goCommand(t, ".", "env", name))
+	}
 	writeSamples(folder, p.text)
 	script := make([]string, strings.Count(p.text, "\n")+1)
 	script[0] = fmt.Sprintf("source %q", testbed.Path("internal/testing/manual/testdata/prelude.sh"))
 	for _, b := range p.blocks {
-		switch {
+		switch file := fmt.Sprintf(".line-%d.%s", b.fence, b.language); {
+		case b.savedAs != "":
+			folder.Write(file, b.text())
+			script[b.fence-1] = fmt.Sprintf("mkdir -p %q; cp %q %q", filepath.Dir(b.savedAs), filepath.Join(folder.Path, file), b.savedAs)
 		case b.runs("toml"):
 			if b.runBy != "" {
 				goCommand(t, testbed.Path("examples"), "build", "-o", bin, "./"+b.runBy)
 			}
-			name := cmp.Or(b.savedAs, fmt.Sprintf("line-%d.toml", b.fence))
-			folder.Write(name, b.text())
-			script[b.fence-1] = cmp.Or(b.runBy, "lockstep") + " train " + name
+			folder.Write(file, b.text())
+			script[b.fence-1] = cmp.Or(b.runBy, "lockstep") + " train " + file
 		case b.runs("sh"):
+			script[b.fence-1] = "echo " + blockStart
 			for i, line := range b.lines {
 				command, err := b.command(line)
 				if err != nil {
@@ -85,12 +92,17 @@ func runPage(t *testing.T, p page, bin string) error {
 			script[b.fence+len(b.lines)] = "wait"
 		}
 	}
-	return runScript(folder, strings.ReplaceAll(strings.Join(script, "\n"), "127.0.0.1:7946", testbed.FreeAddress(t)))
+	output, err := runScript(folder, strings.ReplaceAll(strings.Join(script, "\n"), "127.0.0.1:7946", testbed.FreeAddress(t)))
+	if err != nil {
+		return fmt.Errorf("%w, after:\n%s", err, output[max(0, len(output)-2000):])
+	}
+	return checkOutput(p, output)
 }
 
 var (
-	comment = regexp.MustCompile(`(^|\s+)#.*`)
-	address = regexp.MustCompile(`--(?:join|listen|advertise|metrics)[ =](\S+)`)
+	comment    = regexp.MustCompile(`(^|\s+)#.*`)
+	ourProgram = regexp.MustCompile(`^go run \./(cmd|docs)/`)
+	address    = regexp.MustCompile(`--(?:join|listen|advertise|metrics)[ =](\S+)`)
 )
 
 // command returns what the script has in place of a line of the block.
@@ -106,8 +118,12 @@ func (b block) command(line string) (string, error) {
 			}
 		}
 	}
-	line = strings.TrimPrefix(line, "go run ./cmd/")
+	line = ourProgram.ReplaceAllString(line, "")
 	switch {
+	case strings.HasPrefix(line, "go mod edit -replace "+module+"="):
+		return fmt.Sprintf("go work init . %q", testbed.Path(".")), nil
+	case line == "go mod tidy": // It would fetch what the tests of our dependencies need.
+		return "", nil
 	case strings.HasSuffix(line, " &"):
 		return line + " background[LINENO]=$!", nil
 	case strings.HasPrefix(line+" ", "lockstep ui "):
@@ -117,7 +133,7 @@ func (b block) command(line string) (string, error) {
 }
 
 // runScript leaves no process behind: they are all in the shell's group, or are workers that die with one that is.
-func runScript(folder testbed.Folder, script string) error {
+func runScript(folder testbed.Folder, script string) (output string, failure error) {
 	t := folder.T
 	log, err := os.Create(filepath.Join(t.TempDir(), "log")) // a pipe would make Wait wait for the background too
 	require.NoError(t, err)
@@ -128,13 +144,10 @@ func runScript(folder testbed.Folder, script string) error {
 	shell.Dir, shell.Env, shell.Stdout, shell.Stderr = folder.Path, append(os.Environ(), folder.Env...), log, log
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	require.NoError(t, shell.Start())
-	failure := shell.Wait()
+	failure = shell.Wait()
 	_ = syscall.Kill(-shell.Process.Pid, syscall.SIGKILL) // Usually none is left.
 	require.NoError(t, log.Close())
-	if failure == nil {
-		return nil
-	}
-	output, err := os.ReadFile(log.Name())
+	text, err := os.ReadFile(log.Name())
 	require.NoError(t, err)
-	return fmt.Errorf("%w, after:\n%s", failure, output[max(0, len(output)-2000):])
+	return string(text), failure
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep"
+	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/nn"
 	"github.com/lockstep/lockstep/replica"
 	"github.com/lockstep/lockstep/summary"
@@ -93,3 +94,20 @@ func (s scaled) Params() []nn.Param { return []nn.Param{s.weight} }
 func (s scaled) Forward(pass train.Pass) nn.Value {
 	return pass.Tape.MatMul(pass.Features, pass.Tape.Param(s.weight.Name, s.weight.Tensor))
 }
+
+// visitsKind has a task of its own: it predicts several targets from a row's features and its shop.
+var visitsKind = model.NewKind("visits", struct{}{}, func(b model.Blueprint, _ struct{}) (model.Network, error) {
+	layers := nn.NewBuilder(b.Seed)
+	shops, output := layers.Embedding("shops", b.IDCount("shop"), b.Outputs), layers.Linear("output", b.Features, b.Outputs)
+	forward := func(p model.Pass) nn.Value {
+		return p.Tape.Add(shops.Forward(p.Tape, p.IDs["shop"]), output.Forward(p.Tape, p.Features))
+	}
+	loss := func(p model.Pass, outputs nn.Value) (nn.Value, float64) {
+		return p.Tape.Sum(p.Tape.SquaredErrorEach(outputs, p.Targets)), float64(len(p.Targets))
+	}
+	absoluteError := func(p model.Pass, outputs nn.Value) model.Tally {
+		return model.Tally{Sum: p.Tape.Sum(p.Tape.AbsoluteErrorEach(outputs, p.Targets)).Scalar(), Count: float64(len(p.Targets))}
+	}
+	task := model.Task{Loss: loss, Metrics: []model.Metric{{Name: "mae", Measure: absoluteError}}, Columns: b.Targets}
+	return model.Network{Params: layers.Params(), Forward: forward, Task: task}, layers.Err()
+})

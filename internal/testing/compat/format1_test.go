@@ -20,22 +20,41 @@ import (
 
 const breaksUsers = "THIS BREAKS USERS: a run that a release stored must open, whole, in every later one"
 
-// A storedRun is a folder in testdata/format1.
+// A storedRun is a run's folder in one of the folders of testdata.
 type storedRun struct {
 	name string
 	// resume says where the inputs lie now, and makes a finished run longer.
-	resume         []string
-	weights, model bool
+	resume  []string
+	weights bool
+	// A model predicts for unseen, and is measured on known. A language model has no unseen, and generates instead.
+	unseen string
+	known  []string
 }
 
-const orders = "data.train=data/orders.csv"
+const orders, sales, story = "data.train=data/orders.csv", "data.train=data/sales", "data.train=data/story.txt"
 
-var format1 = []storedRun{
-	{"finished", []string{orders, "epochs=6"}, true, true},
-	{"killed", []string{orders}, true, true},
-	{"own-model", []string{orders, "steps=12"}, true, true},
-	{"program", []string{"probe.notes=data/notes.txt", "steps=250"}, true, false},
-	{"matmul", []string{"matmul.a=data/a.npy", "matmul.b=data/b.npy", "matmul.output=c.npy"}, false, false},
+var storedRuns = map[string][]storedRun{
+	"format1": {
+		{"finished", []string{orders, "epochs=6"}, true, "data/new.csv", []string{"data/orders.csv"}},
+		{"killed", []string{orders}, true, "data/new.csv", []string{"data/orders.csv"}},
+		{"own-model", []string{orders, "steps=12"}, true, "data/new.csv", []string{"data/orders.csv"}},
+		{"program", []string{"probe.notes=data/notes.txt", "steps=250"}, true, "", nil},
+		{"matmul", []string{"matmul.a=data/a.npy", "matmul.b=data/b.npy", "matmul.output=c.npy"}, false, "", nil},
+	},
+	"format1-release2": {
+		{"language", []string{story, "steps=20"}, true, "", []string{"data/story.txt"}},
+		{"fine-tuned", []string{story, "model.init=data/llama", "steps=8"}, true, "", []string{"data/story.txt"}},
+		{"lora", []string{story, "model.init=data/llama", "steps=8"}, false, "", nil}, // Its model has a test of its own.
+		{"cnn", []string{"data.train=data/pictures", "epochs=6"}, true, "data/pictures/up", []string{"data/pictures"}},
+		{
+			"resnet", []string{"data.train=data/images.npy", "data.train_labels=data/labels.npy", "epochs=6"},
+			true, "data/pictures/up", []string{"data/images.npy", "--labels", "data/labels.npy"},
+		},
+		{"tables", []string{sales, "epochs=6"}, true, "data/new.csv", []string{"data/sales"}},
+		{"further", []string{"data.train=data/new.csv", "model.init=exported/tables.npz", "epochs=6"}, true, "data/new.csv", []string{"data/sales"}},
+		{"own-task", []string{sales, "epochs=6"}, true, "data/new.csv", []string{"data/sales"}},
+		{"standby", []string{sales, "steps=410"}, true, "data/new.csv", []string{"data/sales"}},
+	},
 }
 
 func checksums(t *testing.T, dir string) (lines []string) {
@@ -52,35 +71,61 @@ func checksums(t *testing.T, dir string) (lines []string) {
 }
 
 func TestTheFilesOfFormat1AreAsTheyWereWritten(t *testing.T) {
-	compat.Pin(t, "format1-files.txt", checksums(t, "testdata/format1"))
+	for folder := range storedRuns {
+		compat.Pin(t, folder+"-files.txt", checksums(t, "testdata/"+folder))
+	}
 }
 
 func TestRunsOfFormat1OpenWholeResumeAndVerify(t *testing.T) {
 	t.Parallel()
-	for _, run := range format1 {
-		t.Run(run.name, func(t *testing.T) {
-			t.Parallel()
-			u := newUser(t, "format1")
-			dir := filepath.Join(u.Path, run.name)
-			before := checksums(t, dir)
-			lines := slices.Concat(history(t, dir), results(t, "stored", dir), u.printed(run))
-			u.run("verify", run.name, "--data", "data")
-			require.Equal(t, before, checksums(t, dir), "reading must not change a run")
+	for folder, runs := range storedRuns {
+		for _, run := range runs {
+			t.Run(run.name, func(t *testing.T) {
+				t.Parallel()
+				u := newUser(t, folder)
+				dir := filepath.Join(u.Path, run.name)
+				before := checksums(t, dir)
+				lines := slices.Concat(history(t, dir), results(t, "stored", dir), u.printed(run))
+				u.run("verify", run.name, "--data", "data", "--data", "exported")
+				require.Equal(t, before, checksums(t, dir), "reading must not change a run")
 
-			lines = slices.Concat(lines, takeMembers(t, dir), u.resume(run), results(t, "resumed", dir))
-			u.run("verify", run.name, "--from-start")
-			compat.Pin(t, "format1-"+run.name+".txt", lines)
-		})
+				lines = slices.Concat(lines, takeMembers(t, dir), u.resume(run), results(t, "resumed", dir))
+				u.run("verify", run.name, "--from-start")
+				compat.Pin(t, folder+"-"+run.name+".txt", lines)
+			})
+		}
 	}
 }
 
-func TestModelsExportedWithFormat1Predict(t *testing.T) {
+func TestModelsExportedWithFormat1AnswerAsTheirRunsDo(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, "format1")
-	want := u.run("predict", "finished", "data/new.csv")
-	for _, file := range []string{"exported/model.safetensors", "exported/model.npz"} {
-		require.Equal(t, want, u.run("predict", file, "data/new.csv"), breaksUsers)
+	for _, c := range []struct{ folder, run, export, command, argument string }{
+		{"format1", "finished", "model.safetensors", "predict", "data/new.csv"},
+		{"format1", "finished", "model.npz", "predict", "data/new.csv"},
+		{"format1-release2", "tables", "tables.npz", "predict", "data/new.csv"},
+		{"format1-release2", "own-task", "own-task.safetensors", "predict", "data/new.csv"},
+		{"format1-release2", "cnn", "cnn.npz", "predict", "data/pictures"},
+		{"format1-release2", "resnet", "resnet.safetensors", "predict", "data/images.npy"},
+		{"format1-release2", "fine-tuned", "fine-tuned.safetensors", "generate", "--tokens=10"},
+		{"format1-release2", "language", "language", "generate", "--tokens=10"},
+	} {
+		u := newUser(t, c.folder)
+		require.Equal(t, u.run(c.command, c.run, c.argument), u.run(c.command, "exported/"+c.export, c.argument), breaksUsers)
 	}
+}
+
+func TestAdaptersOfFormat1ServeOnceTheirCheckpointIsFound(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "format1-release2")
+	takeMembers(t, filepath.Join(u.Path, "lora"))
+	u.run("train", "--run", "lora", "--set", story, "--set", "model.init=data/llama")
+	compat.Pin(t, "format1-release2-lora-model.txt", u.used(storedRun{name: "lora", weights: true, known: []string{"data/story.txt"}}))
+}
+
+func TestARunOfFormat1ThatFailedStillSaysWhy(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "format1-release2")
+	compat.Pin(t, "format1-release2-failed.txt", append(history(t, filepath.Join(u.Path, "failed")), u.printed(storedRun{name: "failed"})...))
 }
 
 // history returns what package store reads of a run, but for its points and checkpoints.
@@ -135,22 +180,31 @@ func results(t *testing.T, label, dir string) (lines []string) {
 
 // printed returns what the commands that read a run say of it.
 func (u user) printed(run storedRun) []string {
-	lines := slices.Concat(
+	return slices.Concat(
 		values(u.T, "status", u.run("status", run.name, "--json")...),
 		values(u.T, "summaries json", u.run("summaries", run.name, "--format", "json")...),
 		[]string{"summaries csv " + outline(u.run("summaries", run.name, "--format", "csv"))},
+		u.used(run),
 	)
+}
+
+// used returns what the commands that use a run's weights give.
+func (u user) used(run storedRun) (lines []string) {
 	if run.weights {
 		u.run("export", run.name, "-o", "out.safetensors")
 		lines = append(lines, u.checksum("export", "out.safetensors"))
 	}
-	if run.model {
-		for i, row := range u.run("predict", run.name, "data/new.csv") {
+	if run.known == nil {
+		return lines
+	}
+	if run.unseen == "" {
+		lines = append(lines, fmt.Sprintf("generate %+q", u.run("generate", run.name, "--prompt", "The fox", "--tokens", "30")))
+	} else {
+		for i, row := range u.run("predict", run.name, run.unseen) {
 			lines = append(lines, fmt.Sprintf("predict %d %s", i, row))
 		}
-		lines = append(lines, values(u.T, "eval", u.run("eval", run.name, "data/orders.csv", "--json")...)...)
 	}
-	return lines
+	return append(lines, values(u.T, "eval", u.run(append([]string{"eval", run.name, "--json"}, run.known...)...)...)...)
 }
 
 func (u user) checksum(label, file string) string {
@@ -182,14 +236,14 @@ func (u user) resume(run storedRun) (lines []string) {
 	}
 	events := u.run(args...)
 	for _, line := range values(u.T, "resumed done", events[len(events)-1]) {
-		if !strings.Contains(line, " .time ") && !strings.Contains(line, " .samples_per_s ") && !strings.Contains(line, " .metrics.system/") {
+		if !strings.Contains(line, " .time ") && !strings.Contains(line, "_per_s ") && !strings.Contains(line, " .metrics.system/") {
 			lines = append(lines, line)
 		}
 	}
 	if i := slices.IndexFunc(events, func(e string) bool { return strings.Contains(e, `"resumed"`) }); i >= 0 {
 		lines = append(lines, fmt.Sprint("resumed after step ", testbed.ParseEvent(u.T, events[i]).Step))
 	}
-	if !run.weights {
+	if run.name == "matmul" {
 		lines = append(lines, u.checksum("resumed product", "c.npy"))
 	}
 	return lines

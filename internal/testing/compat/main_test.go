@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockstep/lockstep"
 	"github.com/lockstep/lockstep/internal/testing/testbed"
+	"github.com/lockstep/lockstep/train"
 )
 
 // asCommand makes the test binary the lockstep command, with the extensions that the stored runs need.
@@ -15,7 +16,7 @@ const asCommand = "COMPAT_AS_COMMAND"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
-		lockstep.Main(probeProgram, lockstep.Model(scaledKind))
+		lockstep.Main(probeProgram, lockstep.Model(scaledKind), lockstep.Model(train.KindOf(visitsKind)))
 	}
 	os.Exit(m.Run())
 }

@@ -170,7 +170,7 @@ func (s *session) explainRefusal(err error) error {
 	return err
 }
 
-// explainEnd adds how to resume to err, if a signal or the death of workers ended the run.
+// explainEnd adds to err what the user can do about it.
 func (s *session) explainEnd(err error, dir string, signalStatus int) error {
 	_, hostsDied := errors.AsType[planner.HostsDiedError](err)
 	_, gaveUp := errors.AsType[supervisor.GaveUpError](err)
@@ -184,6 +184,8 @@ func (s *session) explainEnd(err error, dir string, signalStatus int) error {
 		return exitError{fmt.Errorf("interrupted; %s", stop.loss), signalStatus}
 	case (hostsDied || gaveUp) && stop.resumable:
 		return fmt.Errorf("%w; to resume: %s", err, s.resumeHint(dir))
+	case s.config.Job.Program == "train" && strings.HasSuffix(err.Error(), "is not finite"): // A worker's error arrives as text.
+		return fmt.Errorf("%w; training has probably diverged, so try a new run with a lower optimizer.lr", err)
 	}
 	return err
 }

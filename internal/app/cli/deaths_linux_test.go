@@ -65,7 +65,7 @@ func TestAWorkerThatSleepsThroughTheEndOfTheRunExitsWith0(t *testing.T) {
 	t.Parallel()
 	f := newFolder(t).with(withOwnPrograms+"=1", "LOCKSTEP_SECRET=so that it hears no other test's run")
 	f.Write("job.toml", endless+"\n[trouble]\n")
-	p := f.start("coordinator", "job.toml", "--json", "--run", "run", "--min-workers", "2")
+	p := f.start("coordinator", "job.toml", "--json", "--run", "run", "--min-workers", "2", "--no-spares")
 	join := []string{"worker", "--join", p.Next("listening").Address, "--threads", "1", "--patience", "1m"}
 	awake, asleep := f.start(join...), f.start(join...)
 	p.StepOn(2)

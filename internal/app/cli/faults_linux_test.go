@@ -114,7 +114,7 @@ func TestAJoinerThatFreezesHoldsNobodyUp(t *testing.T) {
 	large := []string{"--set", "model.hidden=[600, 600]", "--set", "replicas=2"}
 	p := f.start(append([]string{"coordinator", "job.toml", "--json", "--run", "my run", "--set", endless}, large...)...)
 	address := p.Next("listening").Address
-	f.start("worker", "--join", address, "--threads", "1")
+	first := f.start("worker", "--join", address, "--threads", "1")
 	p.Next("step")
 	f.start("worker", "--join", address, "--threads", "1")
 	joiner := p.Next("worker_joined").PID
@@ -123,7 +123,15 @@ func TestAJoinerThatFreezesHoldsNobodyUp(t *testing.T) {
 		p.StepOn(1)
 	}
 	p.Signal(joiner, syscall.SIGCONT)
-	p.StepOn(2)
+	// On a busy machine the joiner may be no gain. Either verdict shows that it has woken and been timed.
+	for e := range p.Events() {
+		if e.Workers == 2 || e.Event == "worker_spare" {
+			break
+		}
+	}
+	first.Kill()
+	assert.NotEqual(t, joiner, p.Next("worker_left").PID)
+	p.StepOn(1)
 	f.requireCalmEnding(p, large...)
 }
 

@@ -127,7 +127,7 @@ func (p *Planner) explain(job cost.Job, w *worker, kept []*worker) reason {
 		isolation = cmp.Or(isolation, other.links.isolation)
 	}
 	switch worst := max(slower, burdens.Latency, burdens.Transfer, job.Overhead); {
-	case w.speed.known && worst == slower && slower > 0:
+	case w.speed.known && slower > 0 && (worst == slower || own.Replica > alone.Time): // The second would be no gain on any link.
 		why = reason{slowComputing, fmt.Sprintf("it takes %s for a replica, and the fastest worker %s", roughly(own.Replica), roughly(fastest.Replica))}
 	case isolation != "":
 		why.text = "all sums would go through the coordinator, as it and another worker cannot reach each other (" + isolation + ")"

@@ -106,9 +106,11 @@ func TestAWorkerThatWouldSlowTheRunIsASpareAndIsToldWhy(t *testing.T) {
 		machine simulator.Machine
 		why     string
 	}{
-		"slow":   {crawling, `it takes 1\d0 ms for a replica, and the fastest worker 1\d ms`},
-		"far":    {far, `it is 100 ms away`},
-		"narrow": {narrow, `its link carries (\d\.\d|1\d) Mbit/s, and each step exchanges 3.3 MB`},
+		"slow": {crawling, `it takes 1\d0 ms for a replica, and the fastest worker 1\d ms`},
+		"far":  {far, `it is 100 ms away`},
+		// A nearer place would not make it a gain.
+		"slow and far": {simulator.Machine{Link: far.Link, Slowness: crawling.Slowness}, `it takes 1\d0 ms for a replica`},
+		"narrow":       {narrow, `its link carries (\d\.\d|1\d) Mbit/s, and each step exchanges 3.3 MB`},
 	} {
 		for _, good := range [][]simulator.Machine{{local}, {usual, usual}} {
 			for _, joins := range []time.Duration{0, time.Second} {

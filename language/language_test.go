@@ -18,6 +18,7 @@ import (
 	"github.com/lockstep/lockstep/language"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/nn"
+	"github.com/lockstep/lockstep/store"
 	"github.com/lockstep/lockstep/train"
 )
 
@@ -164,4 +165,19 @@ func TestAUsersKindLearnsATextAndWritesIt(t *testing.T) {
 
 	_, err = language.Load(run)
 	assert.ErrorContains(t, err, `no model of kind "bigram"`)
+}
+
+func TestAModelWarnsOnlyIfItsRunIsNotFinished(t *testing.T) {
+	_, run := trainOn(t, strings.Repeat("The fox sleeps. ", 10), nil, "steps=2", "model.layers=1", "model.width=16", "model.context=8")
+	assert.Empty(t, load(t, run).Warnings())
+
+	reader, err := store.Read(run)
+	require.NoError(t, err)
+	description, err := reader.Describe()
+	require.NoError(t, err)
+	description.Job.Steps = 5
+	longer, err := store.Open(run, description.Job)
+	require.NoError(t, err)
+	require.NoError(t, longer.Close())
+	assert.Equal(t, []string{"the run in " + run + " is not finished: these are its weights after step 2 of 5"}, load(t, run).Warnings())
 }

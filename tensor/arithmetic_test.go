@@ -264,3 +264,28 @@ func TestPrintingIsBoundedAtAnySize(t *testing.T) {
 	huge := orPanic(tensor.Scalar(1.5).BroadcastTo(99, 99, 99, 99, 99, 99, 99, 99))
 	assert.Less(t, len(fmt.Sprint(huge)), 10000)
 }
+
+func TestMinimumAndMaximumOrderZerosAndKeepNaN(t *testing.T) {
+	minusZero := math.Copysign(0, -1)
+	a, b := vectorOf(1, 0, minusZero, 5), vectorOf(2, minusZero, 0, -5)
+	require.Equal(t, vectorOf(1, minusZero, minusZero, -5).Bytes(), orPanic(tensor.Minimum(a, b)).Bytes())
+	require.Equal(t, vectorOf(2.0, 0, 0, 5).Bytes(), orPanic(tensor.Maximum(a, b)).Bytes())
+	for _, choose := range []func(a, b tensor.Tensor) (tensor.Tensor, error){tensor.Minimum, tensor.Maximum} {
+		require.True(t, math.IsNaN(castTo[float64](orPanic(choose(a, tensor.Scalar(math.NaN()))))[0]))
+		require.Error(t, errorOf(choose(vectorOf(1i), vectorOf(2i))))
+	}
+}
+
+func TestPowIntoMayOverwriteItsBase(t *testing.T) {
+	base := vectorOf[float32](2, 3, 0.5)
+	require.NoError(t, tensor.PowInto(base, base, tensor.Scalar(float32(3))))
+	require.Equal(t, []float32{8, 27, 0.125}, castTo[float32](base))
+}
+
+func TestRealIsAViewAndConjACopy(t *testing.T) {
+	z := vectorOf[complex64](1+2i, 3-4i)
+	parts, conjugates := orPanic(tensor.Real(z)), orPanic(tensor.Conj(z))
+	require.NoError(t, tensor.AddInto(parts, parts, tensor.Scalar(float32(10))))
+	require.Equal(t, []complex64{11 + 2i, 13 - 4i}, castTo[complex64](z))
+	require.Equal(t, []complex64{1 - 2i, 3 + 4i}, castTo[complex64](conjugates))
+}

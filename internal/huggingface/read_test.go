@@ -49,11 +49,17 @@ func open(t testing.TB, path ...string) Files {
 
 func readAndLoad(files Files) (Checkpoint, *transformer.Model, error) {
 	c, err := Read(files)
+	if err == nil {
+		err = CheckWeights(files, c.Config)
+	}
 	if err != nil {
 		return c, nil, err
 	}
-	m, err := Load(files, c.Config, 0)
-	return c, m, err
+	m, err := transformer.Empty(c.Config, 0)
+	if err != nil {
+		return c, nil, err
+	}
+	return c, m, LoadInto(files, m)
 }
 
 func load(t *testing.T, path ...string) (Checkpoint, *transformer.Model) {

@@ -25,22 +25,6 @@ func CheckWeights(files Files, c transformer.Config) error {
 	return err
 }
 
-// Load returns a model with a folder's weights. The caller may have set the configuration's LoRA, and the seed is for those adapters.
-// The model is allocated only once the files are known to hold all of it.
-func Load(files Files, c transformer.Config, seed uint64) (*transformer.Model, error) {
-	if err := CheckWeights(files, c); err != nil {
-		return nil, err
-	}
-	m, err := transformer.Empty(c, seed)
-	if err != nil {
-		return nil, err
-	}
-	if err := LoadInto(files, m); err != nil {
-		return nil, err
-	}
-	return m, nil
-}
-
 // LoadInto copies a folder's weights into a model, a block at a time. It leaves the adapters alone, and for a blank weight only checks the values.
 func LoadInto(files Files, m *transformer.Model) error {
 	found, err := findWeights(files, m.Config())

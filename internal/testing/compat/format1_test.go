@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/internal/testing/testbed"
 	"github.com/lockstep/lockstep/runview"
 	"github.com/lockstep/lockstep/store"
+	"github.com/lockstep/lockstep/train"
 )
 
 const breaksUsers = "THIS BREAKS USERS: a run that a release stored must open, whole, in every later one"
@@ -120,6 +121,14 @@ func TestAdaptersOfFormat1ServeOnceTheirCheckpointIsFound(t *testing.T) {
 	takeMembers(t, filepath.Join(u.Path, "lora"))
 	u.run("train", "--run", "lora", "--set", story, "--set", "model.init=data/llama")
 	compat.Pin(t, "format1-release2-lora-model.txt", u.used(storedRun{name: "lora", weights: true, known: []string{"data/story.txt"}}))
+}
+
+func TestAnUnfinishedRunOfFormat1LoadsWithAWarning(t *testing.T) {
+	t.Parallel()
+	killed, err := train.Load(filepath.Join(newUser(t, "format1").Path, "killed"))
+	require.NoError(t, err, breaksUsers)
+	require.Len(t, killed.Warnings(), 1)
+	require.Contains(t, killed.Warnings()[0], "is not finished: these are its weights after step 966")
 }
 
 func TestARunOfFormat1ThatFailedStillSaysWhy(t *testing.T) {

@@ -45,9 +45,9 @@
 // # Models
 //
 // A [Builder] makes layers, lists their weights and keeps the first error. An [Optimizer] takes
-// a [Schedule] and [ParamGroup]s. A model that reads nothing but its loss after
+// a [Schedule], and a [ParamGroup] for weights with their own settings. A model that reads nothing but its loss after
 // Backward should call [Tape.ReuseMemory] first.
 //
 // Layouts, initial distributions and the optimisers' formulas are PyTorch's,
-// but for how [NewEmbedding] starts.
+// except for the initial values of [NewEmbedding].
 package nn

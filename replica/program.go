@@ -5,10 +5,13 @@
 // worker applies that total to its own copy of the state. Workers only host replicas: any worker may
 // compute any replica, more than once, at any time.
 //
-// A [Program] gives the same bits on any cluster if it keeps two rules:
+// To give the same bits on any cluster, a [Program] must keep two main rules:
 //
 //   - What Compute returns depends only on State, the [Spec] and the [Context].
 //   - All that lasts from step to step is in State, which only Apply changes.
+//
+// The arithmetic of your own loops must also be the same on every CPU, as package tensor/portable
+// explains, and no result may depend on the order of a map. docs/promise.md has the full list.
 //
 // To run a program, use [Simulate] in a debugger, package cluster in a test, or lockstep.NewProgram
 // for a command line. [Work] is the worker itself, for use with package coordinator.

@@ -1,7 +1,7 @@
 // Package runview reads a run: its job, status, result, summaries, events and checkpoints.
 //
 // It works alike on a run that is finished, crashed or training right now, and across the
-// moments in between. It never changes a run, holds up its training or keeps a trainer from starting.
+// moments in between. It never changes a run, holds up its training or keeps it from being resumed.
 package runview
 
 import (

@@ -51,7 +51,7 @@ func Build(keys Keys, p Problem, kinds Kinds) (*Model, error) {
 	case keys.IsConvolutional():
 		build = newConvolutional
 	case !slices.Contains(reservedNames, keys.Kind):
-		return nil, fmt.Errorf("this program has no model of kind %q; use the one that defines it", keys.Kind)
+		return nil, fmt.Errorf("this program has no model of kind %q; use the binary that was built with that kind, or in Go pass the kind to Load", keys.Kind)
 	}
 	network, err := build(keys, p.Blueprint)
 	if err != nil {

@@ -117,12 +117,22 @@ func TestAFailedRunSaysWhy(t *testing.T) {
 	f := newEpochJob(t)
 	stderr := f.refusal(1, "train", "job.toml", "--run", "run", "--set", "optimizer.kind=sgd", "--set", "optimizer.lr=1e30")
 	_, reason, _ := strings.Cut(strings.TrimSpace(stderr), "lockstep: ")
+	reason, advice, _ := strings.Cut(reason, "; ")
 	require.Contains(t, reason, "not finite")
+	assert.Contains(t, advice, "a lower optimizer.lr")
 
 	assert.Equal(t, runStatus{State: "stopped", Failure: reason}, f.status("run"))
 	shown := f.run("status", "run").Stdout()
 	assert.Regexp(t, `failure +`+regexp.QuoteMeta(reason)+`\n`, shown)
 	assert.NotContains(t, shown, "waiting")
+}
+
+func TestAMistypedRunSaysThatItLearnsTheDigits(t *testing.T) {
+	t.Parallel()
+	f := newSmallJob(t)
+	assert.NotContains(t, f.run("train", "job.toml", "--run", "run").Stderr, "digits")
+	assert.NotContains(t, f.run("train", "--run", "run").Stderr, "digits")
+	assert.Contains(t, f.run("train", "--run", "rnu", "--set", "steps=1").Stderr, "the built-in digits")
 }
 
 func TestALengthThatIsFixedSaysSo(t *testing.T) {
@@ -132,5 +142,6 @@ func TestALengthThatIsFixedSaysSo(t *testing.T) {
 	refusal := f.refusal(2, "train", "--run", "run", "--set", "steps=30")
 	assert.Contains(t, refusal, "steps: 20, now 30; this job's results depend on its length")
 	assert.Contains(t, refusal, "optimizer.schedule is a cosine")
+	assert.Contains(t, refusal, "give --run another folder")
 	assert.Contains(t, f.refusal(2, "train", "job.toml", "--run", "run", "--set", "steps=30"), "--set model.init=run")
 }

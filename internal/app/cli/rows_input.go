@@ -58,7 +58,7 @@ type rowsInput struct {
 }
 
 func (in *rowsInput) addTo(command *cobra.Command) {
-	command.Flags().StringArrayVar(&in.sets, "set", nil, "say how the table is written, as `KEY=VALUE`, such as data.decimal=. or data.quoting=false")
+	command.Flags().StringArrayVar(&in.sets, "set", nil, "say how the table is written, as `KEY=VALUE`, such as data.date_order=dmy")
 }
 
 func (in *rowsInput) close() {

@@ -156,18 +156,16 @@ func (s *session) explainRefusal(err error) error {
 	if !ok {
 		return err
 	}
-	if !slices.ContainsFunc(changed.Differences, func(line string) bool { return strings.HasPrefix(line, "steps: ") }) {
-		return fmt.Errorf("%w; to train the changed job, give --run a new folder", err)
-	}
+	changesLength := slices.ContainsFunc(changed.Differences, func(line string) bool { return strings.HasPrefix(line, "steps: ") })
 	// The same command with a length no longer chooses the cosine, so the run's own job has the last word.
 	stored := jobIn(s.config.Dir)
-	if stored.FixedLength || s.config.Job.FixedLength {
+	if changesLength && (stored.FixedLength || s.config.Job.FixedLength) {
 		err = fmt.Errorf("%w; this job's results depend on its length, so another length needs a new run", err)
 	}
-	if stored.FixedLength && stored.Program == "train" {
+	if changesLength && stored.FixedLength && stored.Program == "train" {
 		err = fmt.Errorf("%w: its optimizer.schedule is a cosine, which ends at the last step; the new run can go on from this one's model, with --set model.init=%s", err, shellWord(s.config.Dir))
 	}
-	return err
+	return fmt.Errorf("%w; to start a new run, give --run another folder", err)
 }
 
 // explainEnd adds to err what the user can do about it.

@@ -48,12 +48,16 @@ run in --run is resumed. If there is none, the built-in digits are learned.
   model.kind=KIND         mlp, linear, text, cnn, resnet or transformer
   data.task=language      train a language model on a text
   data.validation=FILE    the rows to validate on (default: a fifth is held out)
-The manual's docs/job-file.md has them all.`,
+The manual's docs/job-file.md has them all.
+
+With no length, the batch, the learning rate and early stopping are also chosen
+from the data, and the run cannot be made longer later. With a length, they get
+plain defaults, and a later --set can raise the length.`,
 		Example: `  lockstep train --workers 3
   lockstep train --data customers.csv --target churned --run runs/churn
   lockstep train --data photos/ --run runs/photos
   lockstep train --data book.txt --set data.task=language --run runs/book
-  lockstep train job.toml --run runs/first --set optimizer.lr=3e-4
+  lockstep train job.toml --run runs/first --set epochs=5
   lockstep train --run runs/first --set epochs=10    # resume it, and make it longer`,
 		Args:   f.checkArguments,
 		PreRun: catchSignals,
@@ -82,6 +86,9 @@ func (f *trainFlags) run(command *cobra.Command, args []string) error {
 	stop()
 	if err != nil {
 		return badInput(f.explain(err, args))
+	}
+	if len(args) == 0 && t.job.Program == "train" && len(t.job.Inputs) == 0 { // The user may have mistyped the --run to resume.
+		t.notes = append(t.notes, "data: the built-in digits, as there is no --data and no job file")
 	}
 	return f.launcher.launch(command, t)
 }

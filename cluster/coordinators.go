@@ -136,7 +136,7 @@ func (c *cluster) staff(workers []string) {
 	for _, name := range workers {
 		c.start(name, 0)
 	}
-	c.strikeAfter(0)
+	c.strikeAfter(c.saved)
 }
 
 // startStandby needs the cluster's lock.

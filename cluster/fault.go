@@ -79,7 +79,7 @@ func RestartCoordinator(step int64) Fault { return Fault{kind: restartCoordinato
 
 // RestoreCheckpoint saves a checkpoint after a step, and resumes from it with a new coordinator and new workers.
 // Each builds the program afresh, so this changes the result of one that keeps anything outside its State.
-// The step must come before the last. Standbys are stopped for good.
+// The step must come before the last. Standbys are stopped for good, and one that is added after that step starts with the new coordinator.
 func RestoreCheckpoint(step int64) Fault { return Fault{kind: restoreCheckpoint, step: step} }
 
 // AddStandby starts a standby after a step, or with the run if the step is 0. Later steps wait until it has caught up.

@@ -165,8 +165,10 @@ func (c *cluster) strikeAfter(step int64) {
 			n.thaw()
 		}
 	}
+	// A standby that came before the restore could take the run over, so it comes with the next coordinator.
+	restoring := slices.Contains(c.pending, RestoreCheckpoint(step))
 	c.pending = slices.DeleteFunc(c.pending, func(f Fault) bool {
-		if f.step != step || step == 0 && f.kind != addStandby {
+		if f.step != step || step == 0 && f.kind != addStandby || f.kind == addStandby && restoring {
 			return false
 		}
 		switch f.kind {

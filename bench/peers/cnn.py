@@ -100,6 +100,7 @@ def main() -> None:
             result["accuracy"] = round((predicted == test_y).float().mean().item(), 4)
         print(json.dumps({**result, "peak_rss_mib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024}))
     if world > 1:
+        dist.barrier()  # A rank that exits straight after its last all-reduce may abort in gloo's thread.
         dist.destroy_process_group()
 
 

@@ -130,6 +130,7 @@ def main() -> None:
             )
         )
     if world > 1:
+        dist.barrier()  # A rank that exits straight after its last all-reduce may abort in gloo's thread.
         dist.destroy_process_group()
 
 

@@ -156,16 +156,18 @@ func (s *session) explainRefusal(err error) error {
 	if !ok {
 		return err
 	}
-	changesLength := slices.ContainsFunc(changed.Differences, func(line string) bool { return strings.HasPrefix(line, "steps: ") })
-	// The same command with a length no longer chooses the cosine, so the run's own job has the last word.
-	stored := jobIn(s.config.Dir)
-	if changesLength && (stored.FixedLength || s.config.Job.FixedLength) {
-		err = fmt.Errorf("%w; this job's results depend on its length, so another length needs a new run", err)
+	advice := "to start a new run, give --run another folder"
+	if slices.ContainsFunc(changed.Differences, func(line string) bool { return strings.HasPrefix(line, "steps: ") }) {
+		// The same command with a length no longer chooses the cosine, so the run's own job has the last word.
+		switch stored := jobIn(s.config.Dir); {
+		case stored.FixedLength && stored.Program == "train":
+			advice = fmt.Sprintf("this job's results depend on its length, since its optimizer.schedule is a cosine; %s, and add --set model.init=%s to go on from this model",
+				advice, shellWord(s.config.Dir))
+		case stored.FixedLength || s.config.Job.FixedLength:
+			advice = "this job's results depend on its length; " + advice
+		}
 	}
-	if changesLength && stored.FixedLength && stored.Program == "train" {
-		err = fmt.Errorf("%w: its optimizer.schedule is a cosine, which ends at the last step; the new run can go on from this one's model, with --set model.init=%s", err, shellWord(s.config.Dir))
-	}
-	return fmt.Errorf("%w; to start a new run, give --run another folder", err)
+	return fmt.Errorf("%w; %s", err, advice)
 }
 
 // explainEnd adds to err what the user can do about it.

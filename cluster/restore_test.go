@@ -40,6 +40,15 @@ func TestARestoreStillHappensWhenItsStepLosesAllWorkers(t *testing.T) {
 	}
 }
 
+func TestAStandbyOfARestoredStepStartsWithTheNewCoordinator(t *testing.T) {
+	t.Parallel()
+	events := survive(t, cluster.Config{Faults: []cluster.Fault{cluster.AddStandby(2), cluster.RestoreCheckpoint(2)}}, short)
+	leaders, standbys := events.of(coordinator.Listening), events.of(coordinator.Standby)
+	require.Len(t, leaders, 2)
+	require.Len(t, standbys, 1)
+	assert.Equal(t, leaders[1].Address, standbys[0].Name)
+}
+
 // forgetful keeps a momentum outside its State.
 func forgetful(replica.Spec) (replica.Program, error) {
 	position, momentum := tensor.Scalar(0.0), 0.0

@@ -2,7 +2,8 @@
 //
 // The fenced blocks of a page are tried by their language:
 //
-//   - sh blocks run in order, in one bash and an empty folder that has the sample files which the page names.
+//   - sh blocks run in order, in one bash and a new folder. That has the guides' samples if the page starts in
+//     "the folder of samples", and otherwise small files of the names that the page uses.
 //     Every command must succeed, those in the background too. `lockstep ui` is stopped once it serves, port 7946
 //     becomes a free one, and `go run` of ./cmd/NAME or ./docs/samples runs the checkout's program.
 //     A module that replaces Lockstep with a clone gets the checkout.

@@ -37,7 +37,8 @@ func TestManualStatesTheLimitsThatHold(t *testing.T) {
 	require.NoError(t, err)
 	bin := t.TempDir()
 	goCommand(t, testbed.Path("."), "build", "-o", bin, "./cmd/lockstep")
-	rows := limitRow.FindAllStringSubmatch(string(text), -1)
+	limits, _, _ := strings.Cut(string(text), "\n## Memory\n") // That section has estimates.
+	rows := limitRow.FindAllStringSubmatch(limits, -1)
 	assert.Len(t, rows, len(commandLimits)+len(libraryLimits))
 	for _, row := range rows {
 		what, stated := row[1], row[2]

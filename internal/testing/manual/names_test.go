@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -108,6 +109,9 @@ func declaredIn(t *testing.T, dir string) map[string]bool {
 
 func TestManualLinksLeadSomewhere(t *testing.T) {
 	eachMatch(t, link, func(p page, line int, m []string) {
+		if slices.ContainsFunc(p.blocks, func(b block) bool { return b.fence < line && line <= b.fence+len(b.lines) }) {
+			return // Go's f[T](x) looks like a link.
+		}
 		target := testbed.Path(p.name)
 		if m[1] != "" {
 			target = filepath.Join(filepath.Dir(target), m[1])

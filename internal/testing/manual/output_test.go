@@ -17,7 +17,7 @@ import (
 const blockStart = "MANUAL-BLOCK"
 
 // varying matches what differs from one run to the next: times, speeds, ports and process IDs.
-var varying = regexp.MustCompile(`[\d.,]+ ?(?:[µm]?s|min)\b|[\d.,]+ \w+/s|127\.0\.0\.1:\d+|\bpid \d+`)
+var varying = regexp.MustCompile(`[\d.,]+ ?(?:[µm]?s|min)(?:[^\w=]|$)|[\d.,]+ \w+/s|127\.0\.0\.1:\d+|\bpid \d+`)
 
 func normalized(line string) string {
 	return strings.Join(strings.Fields(varying.ReplaceAllString(line, "#")), " ")

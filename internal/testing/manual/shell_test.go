@@ -66,7 +66,11 @@ func runPage(t *testing.T, p page, bin string) error {
 	for _, name := range []string{"GOCACHE", "GOMODCACHE"} {
 		folder = folder.With(name + "=" + goCommand(t, ".", "env", name))
 	}
-	writeSamples(folder, p.text)
+	if strings.Contains(p.text, "[the folder of samples]") {
+		folder.Run(filepath.Join(bin, "samples"), ".")
+	} else {
+		writeSamples(folder, p.text)
+	}
 	script := make([]string, strings.Count(p.text, "\n")+1)
 	script[0] = fmt.Sprintf("source %q", testbed.Path("internal/testing/manual/testdata/prelude.sh"))
 	for _, b := range p.blocks {

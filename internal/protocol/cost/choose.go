@@ -32,9 +32,9 @@ func (j Job) Choose(workers []Worker, margin Margin) Plan {
 	byTotal := func(a, b Plan) int { return cmp.Compare(total(a), total(b)) }
 	most, rankings := min(len(workers), j.Replicas), j.rankings(workers, all)
 	plans := []Plan{j.Divide(workers, all[:most], margin)}
-	best, quickest := plans[0], slices.MinFunc(workers, func(a, b Worker) int { return cmp.Compare(a.Replica, b.Replica) })
+	best, quickest := plans[0], slices.MinFunc(workers, func(a, b Worker) int { return cmp.Compare(a.Replica-a.Drag, b.Replica-b.Drag) })
 	for size := most; size > 0; size -= max(min(size, most-size)/finestStep, 1) {
-		if quickest.Replica*time.Duration((j.Replicas+size-1)/size) > total(best) { // nor can fewer workers be any better
+		if (quickest.Replica-quickest.Drag)*time.Duration((j.Replicas+size-1)/size) > total(best) { // nor can fewer workers be any better
 			break
 		}
 		var sameSize []Plan

@@ -30,6 +30,7 @@ const (
 // A Worker is what is known of one worker.
 type Worker struct {
 	Replica, Apply time.Duration // to compute one replica, and to apply one total
+	Drag           time.Duration // the part of Replica that goes into the exchange beside it, which a lone host is spared
 	Interleave     int           // the most replicas that it can have under way at once
 	// A link whose rate is 0 costs nothing, like that of a worker on the coordinator's machine.
 	ToCoordinator, ToPeers protocol.Link
@@ -130,6 +131,9 @@ func (j Job) hostsOf(workers []Worker, plan Plan) []host {
 	var nodes []tree.Range
 	for i, index := range plan.Hosts {
 		h := host{Worker: workers[index], share: plan.Shares[i], firstNode: plan.Shares[i], owned: 1 / float64(len(hosts))}
+		if len(hosts) == 1 {
+			h.Replica -= h.Drag
+		}
 		if parts > 0 {
 			h.owned = float64(plan.Ownership[i]) / float64(parts)
 		}

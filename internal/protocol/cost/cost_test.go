@@ -36,6 +36,13 @@ func TestEstimatesAgreeWithArithmetic(t *testing.T) {
 	assert.InDelta(t, 0.05+0.15, timeOn(four), 1e-6, "each sends one and a half totals, from the middle of its replica on")
 	assert.InDelta(t, 0.1, timeOn(slices.Repeat([]cost.Worker{{Replica: 100 * ms}}, 4)), 1e-6, "local workers exchange for nothing")
 
+	for i := range four {
+		four[i].Drag = 60 * ms
+	}
+	assert.InDelta(t, 0.16, timeOn(four[:1]), 1e-6, "a lone worker loses no time to an exchange")
+	assert.InDelta(t, 0.05+0.15, timeOn(four), 1e-6, "but several do")
+	assert.Len(t, job.Choose(four, cost.Margin{}).Hosts, 1)
+
 	four[3].Isolated = true
 	assert.InDelta(t, 0.1+0.8, timeOn(four), 1e-6, "four partials go up, and four totals come down")
 }

@@ -125,6 +125,7 @@ func (p *Planner) demote(w *worker, why reason) {
 func (p *Planner) release(w *worker, why string) {
 	hadWork := len(w.nodes) > 0
 	w.role, w.trial, w.speed.replicas, w.speed.applies, p.admissionDue = spare, nil, samples{}, samples{}, true
+	w.drag = drag{}
 	if w.cancelAssignment(); hadWork {
 		p.round.unassigned, p.round.reassigned = why, true
 		p.fallBack(why)

@@ -35,6 +35,7 @@ type worker struct {
 	audited bool
 
 	speed         speed
+	drag          drag
 	interleave    int // the most replicas that it can have under way at once; 0 if unknown
 	links         links
 	asSpare       spareState

@@ -38,6 +38,7 @@ func (s samples) mean() time.Duration {
 // speed is how long a worker takes for one replica, and to apply one total.
 type speed struct {
 	replica, apply    time.Duration
+	share             int // the replicas of its last round that had any
 	known             bool
 	rough             bool          // it rests on a trial alone
 	replicas, applies samples       // since it was last settled
@@ -46,13 +47,14 @@ type speed struct {
 
 func (s *speed) observe(report protocol.Applied) {
 	if s.applies.add(report.Applying); report.Replicas > 0 {
-		s.replicas.add(report.Computing / time.Duration(report.Replicas))
+		s.share = report.Replicas
+		s.replicas.add(report.Computing / time.Duration(s.share))
 	}
 }
 
 // sampled is the speed that the samples alone show.
 func (s *speed) sampled() speed {
-	return speed{replica: s.replicas.mean(), apply: s.applies.mean(), known: true}
+	return speed{replica: s.replicas.mean(), apply: s.applies.mean(), share: s.share, known: true}
 }
 
 // settleSpeeds turns a window's samples into estimates.
@@ -76,13 +78,15 @@ func (p *Planner) settleSpeeds() {
 			}
 		}
 	}
+	exchange := p.exchangeTime(members)
 	for _, w := range p.workers.all {
 		if s := &w.speed; s.replicas.count >= minSamples {
-			audit := s.audit
+			last, audit := s.replica, s.audit
 			*s = s.sampled()
 			if s.replica = max(s.replica, quickest); audit > 0 {
 				p.audits.scale = float64(s.replica) / float64(audit)
 			}
+			p.settleDrag(w, last, exchange)
 		} else if before > 0 {
 			s.replica = scaled(s.replica, now/before)
 		}
@@ -141,7 +145,7 @@ func (p *Planner) levelledCosts(workers []*worker) []cost.Worker {
 }
 
 func (p *Planner) costOf(w *worker) cost.Worker {
-	c := cost.Worker{Replica: w.speed.replica, Apply: w.speed.apply, Interleave: cmp.Or(w.interleave, p.fastest.interleave), Isolated: w.isIsolated()}
+	c := cost.Worker{Replica: w.speed.replica, Apply: w.speed.apply, Drag: scaled(w.speed.replica, w.drag.part), Interleave: cmp.Or(w.interleave, p.fastest.interleave), Isolated: w.isIsolated()}
 	if !w.speed.known {
 		c.Replica, c.Apply = p.hopeFor(w), p.fastest.apply
 	}

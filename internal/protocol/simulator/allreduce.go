@@ -60,7 +60,9 @@ func (k *worker) sendToPeer(peer *worker, m protocol.PeerMessage) {
 		k.toPeers[peer.name] = s
 	}
 	s.lastArrival = max(s.lastArrival, k.faults.heldUntil)
-	w.send(s, m.Shard.To-m.Shard.From, func() {
+	bytes := m.Shard.To - m.Shard.From
+	k.sending += w.sendTime * time.Duration(bytes) / time.Duration(w.bytes)
+	w.send(s, bytes, func() {
 		if !k.faults.unsentLost {
 			peer.handle(workerstate.FromPeer{Message: m})
 		}

@@ -33,6 +33,7 @@ type Cluster struct {
 	Replicas               int
 	Steps                  int64
 	ReplicaTime, ApplyTime time.Duration
+	SendTime               time.Duration // that sending one total to peers takes from a machine's computing
 	TotalBytes, StateBytes int
 	Layers                 int // of equal size, which leave one by one in a node's last backward pass
 	Interleave             int // the most replicas that a machine can have under way at once
@@ -80,7 +81,7 @@ func (c Cluster) scenario() scenario {
 		program:  program{replicas: c.Replicas, steps: c.Steps, replicaTime: c.ReplicaTime, applyTime: c.ApplyTime},
 		config:   planner.Config{Replicas: c.Replicas, Audit: !c.SkipAudit, CheckpointEvery: c.CheckpointEvery, NoSpares: c.NoSpares},
 		machines: c.Machines, link: c.Coordinator, latency: c.Coordinator.Latency, diskTime: time.Millisecond,
-		bytes: c.TotalBytes / c.Layers * c.Layers, stateBytes: c.StateBytes, layers: c.Layers, interleave: c.Interleave,
+		bytes: c.TotalBytes / c.Layers * c.Layers, stateBytes: c.StateBytes, layers: c.Layers, interleave: c.Interleave, sendTime: c.SendTime,
 		// Each layer is one bucket, as finer ones would take too long to simulate.
 		shardBytes: max(4*c.TotalBytes/c.Layers/len(c.Machines), 1<<10),
 	}

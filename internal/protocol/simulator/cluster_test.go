@@ -127,6 +127,38 @@ func TestAWorkerThatWouldSlowTheRunIsASpareAndIsToldWhy(t *testing.T) {
 	}
 }
 
+// Replicas take longer beside an exchange, but a lone machine would have none.
+func TestASecondMachineIsJudgedAgainstOneThatSendsNothing(t *testing.T) {
+	for _, test := range []struct {
+		replica time.Duration
+		hosts   int
+	}{{6 * ms, 1}, {8 * ms, 1}, {11 * ms, 2}, {30 * ms, 2}} {
+		for _, first := range []simulator.Machine{local, usual} {
+			for _, joins := range []time.Duration{0, time.Second} {
+				cluster := languageJob(12, 4, first, at(joins, usual))
+				cluster.ReplicaTime, cluster.SendTime, cluster.Interleave, cluster.Steps = test.replica, 9*ms, 8, 2000
+				history := simulate(t, cluster)
+				assert.Len(t, lastShares(history), test.hosts, "%+v", cluster)
+				assert.Equal(t, test.hosts == 2, len(history.Spares) == 0, "%+v: %v", cluster, history.Spares)
+				cluster.Machines = cluster.Machines[:1]
+				assert.Greater(t, speedUp(history, simulate(t, cluster), 0), 0.97, "%+v", cluster)
+			}
+		}
+	}
+}
+
+func TestMachinesThatAllSlowDownStayAtWork(t *testing.T) {
+	for _, slowness := range []float64{1.5, 2, 3, 5} {
+		// The early changes fall between the trials and the first window's end.
+		for batch, when := range map[int]time.Duration{7: 3 * time.Second, 8: 3 * time.Second, 12: 200 * ms, 48: 300 * ms} {
+			tiring := turning(usual, when, simulator.Machine{Link: lan, Slowness: slowness})
+			cluster := languageJob(batch, 4, tiring, tiring)
+			cluster.Interleave, cluster.Steps = 8, 200
+			assert.Empty(t, simulate(t, cluster).Spares, "batch %d, %v times slower", batch, slowness)
+		}
+	}
+}
+
 func TestWorkersAreTimedWithoutTheAuditToo(t *testing.T) {
 	for _, bad := range []simulator.Machine{crawling, far, narrow} {
 		for _, joins := range []time.Duration{0, time.Second} {

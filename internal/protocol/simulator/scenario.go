@@ -20,6 +20,7 @@ type scenario struct {
 	stateBytes         int
 	layers, shardBytes int
 	interleave         int           // the most replicas that a worker can have under way at once
+	sendTime           time.Duration // that sending one total to peers takes from a worker's computing
 	link               Link          // the coordinator's
 	latency            time.Duration // the most between two hosts
 	diskTime           time.Duration

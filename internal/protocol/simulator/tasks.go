@@ -122,7 +122,8 @@ func (k *worker) compute(task workerstate.Compute, partial payload) {
 		k.handle(workerstate.Done{})
 		return
 	}
-	replica, took, backward := task.Node.From+len(partial.replicas), k.replicaTime(), time.Duration(0)
+	replica, took, backward := task.Node.From+len(partial.replicas), k.replicaTime()+k.sending, time.Duration(0)
+	k.sending = 0
 	isLast, interleaved := replica == task.Node.To-1, min(max(task.Interleave, 1), task.Node.Len())
 	if k.effort.Computing, k.effort.Replicas = k.effort.Computing+took, k.effort.Replicas+1; task.AllReduce && replica >= task.Node.To-interleaved {
 		backward = took * 2 / 3 // put off until the last replica's forward pass is over

@@ -22,6 +22,7 @@ type worker struct {
 	events      []workerstate.Event // that wait while it is frozen
 
 	effort    protocol.Applied // since the last Apply
+	sending   time.Duration    // by which its next replica is delayed
 	cancelled bool
 	total     map[protocol.Shard]uint64 // of the all-reduce under way
 

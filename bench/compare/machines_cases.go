@@ -57,6 +57,7 @@ func machinesCases() []machinesCase {
 	const ownBatch, ownSteps = 12, 170
 	var (
 		two       = equalHosts(2)
+		twoAtWork = hostLayout{workers: two.workers, noSpares: true}
 		language  = languageOnHosts(ownBatch, ownSteps)
 		large     = languageOnHosts(48, 64)
 		image     = fashionOnHosts(imageJob, 140)
@@ -68,7 +69,7 @@ func machinesCases() []machinesCase {
 	)
 	cases := []machinesCase{
 		{"two-hosts-language-48", large, two, []measure{speedOverOne(0, 1.7, 1.9), separateRuns(large), exchanging}},
-		{"two-hosts-language-12", language, two, []measure{speedOverDDP(ddp, 1.05, 1.25), speedOverOne(0, 0, 0), exchanging}},
+		{"two-hosts-language-12", language, twoAtWork, []measure{speedOverDDP(ddp, 1.05, 1.25), speedOverOne(0, 0, 0), exchanging}},
 		{"two-hosts-language-12-bfloat16", languageOnHosts(ownBatch, ownSteps, "gradient_dtype=bfloat16"), two, []measure{speedOverDDP(ddp, 0, 0), speedOverOne(0, 0, 0), exchanging}},
 		{"two-hosts-image-512", image, two, []measure{speedOverOne(0, 1.65, 1.9), separateRuns(image), exchanging}},
 	}
@@ -79,6 +80,7 @@ func machinesCases() []machinesCase {
 		must, aim float64
 	}{
 		{"half-speed-language-48", languageOnHosts(48, 64, "replicas=16"), hostWorker{speed: 0.5}, 1.25, 1.4},
+		{"equal-language-12", language, hostWorker{}, 0.95, 0.99},
 		{"tenth-speed-language-12", language, hostWorker{speed: 0.1}, 0.95, 0.99},
 		{"100ms-language-12", language, far, 0.95, 0.99},
 		{"10mbit-language-12", language, thin, 0.95, 0.99},
